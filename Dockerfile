@@ -1,0 +1,27 @@
+# The two trusted images, chosen with --build-arg PART:
+#   operator   holds cluster credentials, so it has neither litellm nor git
+#   worker     runs the Jobs' main container and the gateways
+FROM debian:trixie-slim AS python
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends ca-certificates python3 python3-venv \
+ && rm -rf /var/lib/apt/lists/* \
+ && python3 -m venv /opt/hyperagents
+ENV PATH=/opt/hyperagents/bin:$PATH HOME=/tmp PYTHONUNBUFFERED=1
+
+FROM python AS wheel
+COPY requirements/build.txt /tmp/requirements.txt
+RUN pip install --no-cache-dir --require-hashes -r /tmp/requirements.txt
+COPY . /source
+RUN pip wheel --no-cache-dir --no-deps --no-build-isolation --wheel-dir /wheel /source
+
+FROM python
+ARG PART=operator
+RUN if [ "$PART" = worker ]; then \
+      apt-get update && apt-get install -y --no-install-recommends git openssh-client && rm -rf /var/lib/apt/lists/*; \
+    fi \
+ && useradd --uid 65532 --no-create-home --home-dir /tmp hyperagents
+COPY requirements/$PART.txt /tmp/requirements.txt
+RUN pip install --no-cache-dir --require-hashes --only-binary :all: -r /tmp/requirements.txt
+COPY --from=wheel /wheel /wheel
+RUN pip install --no-cache-dir --no-deps --no-index /wheel/*.whl
+USER 65532:65532

@@ -1,0 +1,234 @@
+# Made by `make generate` from the models in operator/hyperagents/api. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: evaluations.hyperagents.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: hyperagents.dev
+  scope: Namespaced
+  names:
+    kind: Evaluation
+    plural: evaluations
+    singular: evaluation
+    shortNames:
+    - eval
+    categories:
+    - hyperagents
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Generation
+      type: integer
+      jsonPath: .spec.generation
+      priority: 0
+    - name: Domain
+      type: string
+      jsonPath: .spec.domain
+      priority: 0
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+      priority: 0
+    - name: Train
+      type: number
+      jsonPath: .status.splits.train.score
+      priority: 0
+    - name: Validation
+      type: number
+      jsonPath: .status.splits.validation.score
+      priority: 0
+    - name: Test
+      type: number
+      jsonPath: .status.splits.test.score
+      priority: 0
+    - name: Message
+      type: string
+      jsonPath: .status.message
+      priority: 1
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+      priority: 0
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              run:
+                type: string
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                description: The run's name.
+              generation:
+                type: integer
+                minimum: 0
+                description: The agent's index.
+              domain:
+                type: string
+                maxLength: 40
+                pattern: ^[a-z][a-z0-9]*([-_][a-z0-9]+)*$
+                description: One of the run's domains.
+              splits:
+                type: array
+                items:
+                  enum:
+                  - train
+                  - validation
+                  - test
+                  type: string
+                minItems: 1
+                maxItems: 3
+                description: The splits to score. Scoring `test` raises the run's `testLooks`.
+              tasks:
+                type: object
+                properties:
+                  offset:
+                    type: integer
+                    minimum: 0
+                    description: Tasks to pass over, in each split.
+                    default: 0
+                  count:
+                    type: integer
+                    minimum: 1
+                    description: Tasks to score, in each split. Without it, all the rest.
+                description: A part of each split. Without it, all.
+            required:
+            - run
+            - generation
+            - domain
+            - splits
+            x-kubernetes-validations:
+            - rule: self == oldSelf
+              message: spec cannot change; make a new object
+          status:
+            type: object
+            properties:
+              phase:
+                enum:
+                - Pending
+                - Running
+                - Succeeded
+                - Unscored
+                type: string
+                description: '`Unscored` means that outages used up its attempts.'
+                default: Pending
+              message:
+                type: string
+                description: What it is waiting for.
+                default: ''
+              splits:
+                type: object
+                description: Results by split, from the Jobs that have finished.
+                default: {}
+                additionalProperties:
+                  type: object
+                  properties:
+                    score:
+                      type: number
+                      description: The mean over the tasks scored.
+                    scored:
+                      type: integer
+                      description: Tasks scored.
+                      default: 0
+                    total:
+                      type: integer
+                      description: Tasks asked for.
+                      default: 0
+                    invalid:
+                      type: integer
+                      description: Tasks on which the agent crashed, timed out or gave no usable answer.
+                      default: 0
+              shards:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    attempt:
+                      type: integer
+                      default: 0
+                    failures:
+                      type: integer
+                      description: Attempts lost to outages.
+                      default: 0
+                    setbacks:
+                      type: integer
+                      description: Attempts in a row that ended with a problem; it sets the pause before the next.
+                      default: 0
+                    problem:
+                      type: object
+                      properties:
+                        reason:
+                          enum:
+                          - InvalidSpec
+                          - InvalidData
+                          - SourceUnreadable
+                          - SeedBroken
+                          - KeyMissing
+                          - ModelRefused
+                          - PriceUnknown
+                          - PolicyNotEnforced
+                          - SandboxUnfit
+                          - OutOfBudget
+                          - Refused
+                          - ProviderUnavailable
+                          - StorageUnavailable
+                          - Interrupted
+                          type: string
+                        message:
+                          type: string
+                        budget:
+                          type: object
+                          properties:
+                            usd:
+                              type: number
+                              exclusiveMinimum: true
+                              description: US dollars.
+                              minimum: 0
+                            tokens:
+                              type: integer
+                              minimum: 1
+                              description: Input and output tokens together.
+                            verdictShare:
+                              type: number
+                              minimum: 0
+                              exclusiveMaximum: true
+                              description: The share that the search leaves for scoring the test split.
+                              default: 0.1
+                              maximum: 1
+                          description: With `OutOfBudget`, the budget that was too small.
+                      required:
+                      - reason
+                      - message
+                      description: Why an attempt ended without a result. It is never the agent's doing, so it never costs
+                        the agent score.
+                    retryAt:
+                      type: string
+                      format: date-time
+                    runGeneration:
+                      type: integer
+                      description: The run's `metadata.generation` when the problem was seen. An edit to the run ends the
+                        pause.
+                    finishedJob:
+                      type: string
+                      description: The Job whose result counts.
+                  description: The operator's own bookkeeping for one piece of work.
+                description: The operator's own bookkeeping, one entry for each Job.
+                default: []
+            default: {}
+        required:
+        - spec
+        description: Scores one agent on one domain. Apply one yourself to score any archived agent afresh.

@@ -1,0 +1,99 @@
+{{- if not .Values.storage.bucket }}
+apiVersion: v1
+kind: Service
+metadata:
+  name: hyperagents-store
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "hyperagents.labels" . | nindent 4 }}
+spec:
+  selector: {app.kubernetes.io/name: hyperagents-store}
+  ports:
+    - {name: s3, port: 8333}
+---
+# Its other ports serve objects without credentials.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: hyperagents-store
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "hyperagents.labels" . | nindent 4 }}
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: hyperagents-store}
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - ports: [{port: 8333}]
+      from:
+        - podSelector:
+            matchLabels: {app.kubernetes.io/name: hyperagents-operator}
+        - podSelector:
+            matchLabels: {hyperagents.dev/role: gateway}
+          namespaceSelector:
+            matchExpressions:
+              - {key: kubernetes.io/metadata.name, operator: In, values: {{ include "hyperagents.namespaces" . }}}
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: hyperagents-store
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "hyperagents.labels" . | nindent 4 }}
+spec:
+  serviceName: hyperagents-store
+  replicas: 1
+  selector:
+    matchLabels: {app.kubernetes.io/name: hyperagents-store}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: hyperagents-store
+        app.kubernetes.io/part-of: hyperagents
+    spec:
+      automountServiceAccountToken: false
+      {{- include "hyperagents.pod" . | nindent 6 }}
+      containers:
+        - name: store
+          image: {{ .Values.storage.bundled.image }}
+          {{- include "hyperagents.container" . | nindent 10 }}
+          command: [/usr/bin/weed]
+          args:
+            - server
+            - -dir=/data
+            - -ip=127.0.0.1
+            - -ip.bind=127.0.0.1
+            - -master.peers=none
+            - -master.volumeSizeLimitMB=256
+            - -volume.max=0
+            - -volume.preStopSeconds=0
+            - -s3
+            - -s3.ip.bind=0.0.0.0
+            - -s3.port.iceberg=0
+          envFrom:
+            - secretRef: {name: {{ include "hyperagents.storageSecret" . | quote }}}
+          lifecycle:
+            postStart:
+              exec:
+                command:
+                  - sh
+                  - -c
+                  - until echo s3.bucket.list | weed shell | grep -qw archive; do echo s3.bucket.create -name archive | weed shell; sleep 1; done
+          readinessProbe:
+            httpGet: {path: /healthz, port: 8333}
+            periodSeconds: 2
+            timeoutSeconds: 10
+          resources: {{ toJson .Values.storage.bundled.resources }}
+          volumeMounts:
+            - {name: data, mountPath: /data}
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - {name: tmp, emptyDir: {}}
+  volumeClaimTemplates:
+    - metadata: {name: data}
+      spec:
+        accessModes: [ReadWriteOnce]
+        {{- with .Values.storage.bundled.storageClassName }}
+        storageClassName: {{ . | quote }}
+        {{- end }}
+        resources:
+          requests: {storage: {{ .Values.storage.bundled.size }}}
+{{- end }}

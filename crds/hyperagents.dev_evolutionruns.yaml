@@ -1,0 +1,1189 @@
+# Made by `make generate` from the models in operator/hyperagents/api. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: evolutionruns.hyperagents.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: hyperagents.dev
+  scope: Namespaced
+  names:
+    kind: EvolutionRun
+    plural: evolutionruns
+    singular: evolutionrun
+    shortNames:
+    - evo
+    - evorun
+    categories:
+    - hyperagents
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+      priority: 0
+    - name: Finished
+      type: integer
+      jsonPath: .status.finished
+      priority: 0
+    - name: Of
+      type: integer
+      jsonPath: .spec.generations
+      priority: 0
+    - name: Best
+      type: integer
+      jsonPath: .status.best.generation
+      priority: 0
+    - name: Score
+      type: number
+      jsonPath: .status.best.score
+      priority: 0
+    - name: USD
+      type: number
+      jsonPath: .status.spend.usd
+      priority: 0
+    - name: Tokens
+      type: integer
+      jsonPath: .status.spend.tokens
+      priority: 1
+    - name: Verdict
+      type: string
+      jsonPath: .status.verdict.result
+      priority: 0
+    - name: Message
+      type: string
+      jsonPath: .status.message
+      priority: 1
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+      priority: 0
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              generations:
+                type: integer
+                maximum: 100000
+                minimum: 0
+                description: Children to attempt.
+                default: 10
+              parallelism:
+                type: integer
+                maximum: 256
+                minimum: 1
+                description: Children in flight at a time.
+                default: 1
+              suspend:
+                type: boolean
+                description: Stops the run's Jobs. Finished tasks are kept; an unfinished edit starts again on resuming.
+                default: false
+              randomSeed:
+                type: integer
+                description: Seeds the drawing of parents.
+                default: 0
+              budget:
+                type: object
+                properties:
+                  usd:
+                    type: number
+                    exclusiveMinimum: true
+                    description: US dollars.
+                    minimum: 0
+                  tokens:
+                    type: integer
+                    minimum: 1
+                    description: Input and output tokens together.
+                  verdictShare:
+                    type: number
+                    minimum: 0
+                    exclusiveMaximum: true
+                    description: The share that the search leaves for scoring the test split.
+                    default: 0.1
+                    maximum: 1
+                description: A hard limit on model spend. At least one of `usd` and `tokens`, unless every model is `offline`.
+                default: {}
+              models:
+                type: object
+                maxProperties: 16
+                description: '`meta` and `task`, and others by name, such as `judge`.'
+                additionalProperties:
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                      minLength: 1
+                      maxLength: 253
+                      description: A litellm model name, or `offline`, which is a rule learner and not a language model.
+                    apiBase:
+                      type: string
+                      maxLength: 2048
+                      pattern: ^https?://
+                      description: The server's address, where it is not the provider's usual one.
+                    apiKeyFrom:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          description: The object's name, in the run's namespace.
+                        key:
+                          type: string
+                          maxLength: 253
+                          pattern: ^[-._a-zA-Z0-9]+$
+                          description: The entry to read.
+                      required:
+                      - name
+                      - key
+                      description: The Secret entry that holds the key. It is read again for each call.
+                    credentialsFrom:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          description: The object's name, in the run's namespace.
+                      required:
+                      - name
+                      description: A Secret whose entries are litellm arguments, such as `aws_access_key_id` or `vertex_credentials`.
+                    price:
+                      type: object
+                      properties:
+                        inputPerMillion:
+                          type: number
+                          minimum: 0
+                          description: Dollars for a million input tokens.
+                        outputPerMillion:
+                          type: number
+                          minimum: 0
+                          description: Dollars for a million output tokens.
+                      required:
+                      - inputPerMillion
+                      - outputPerMillion
+                      description: Replaces litellm's price. Needed under a dollar budget when litellm knows none.
+                    maxOutputTokens:
+                      type: integer
+                      minimum: 1
+                      description: The longest reply that a call may ask for.
+                      default: 4096
+                    maxConcurrent:
+                      type: integer
+                      maximum: 4096
+                      minimum: 1
+                      description: Calls at a time, over the whole run.
+                      default: 32
+                    parameters:
+                      type: object
+                      description: litellm arguments, such as `temperature`. They win over the agent's own.
+                      default: {}
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - name
+              agent:
+                type: object
+                properties:
+                  source:
+                    type: object
+                    properties:
+                      url:
+                        type: string
+                        maxLength: 2048
+                        pattern: ^https?://
+                        description: A file to download. A zip or tar file is unpacked where a folder is needed or `subPath`
+                          is set.
+                      sha256:
+                        type: string
+                        maxLength: 64
+                        pattern: ^[0-9a-f]{64}$
+                        description: The digest that the download must have.
+                      git:
+                        type: object
+                        properties:
+                          url:
+                            type: string
+                            maxLength: 2048
+                            pattern: ^[^-\s]
+                            description: An https, http, ssh or git address. The embedded engine also takes file addresses.
+                          ref:
+                            type: string
+                            maxLength: 255
+                            pattern: ^[A-Za-z0-9_][-A-Za-z0-9_./+@]*$
+                            description: A branch, a tag or a full commit id.
+                            default: HEAD
+                        required:
+                        - url
+                        description: A git repository.
+                      configMap:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            description: The object's name, in the run's namespace.
+                          key:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            description: One entry, as a file. Without it, all entries as a folder.
+                        required:
+                        - name
+                        description: A ConfigMap.
+                      persistentVolumeClaim:
+                        type: object
+                        properties:
+                          claimName:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            description: The claim's name, in the run's namespace. It is mounted read-only.
+                        required:
+                        - claimName
+                        description: A volume. Cluster only.
+                      path:
+                        type: string
+                        minLength: 1
+                        maxLength: 2048
+                        description: A file or folder, relative to the manifest. Embedded engine only.
+                      subPath:
+                        type: string
+                        minLength: 1
+                        maxLength: 2048
+                        description: A file or folder inside the source.
+                      secretRef:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            description: The object's name, in the run's namespace.
+                        required:
+                        - name
+                        description: A Secret with `token`, or `username` and `password`, or for ssh `identity` and `known_hosts`.
+                    description: 'A folder with `task_agent.py`, and `meta_agent.py` if it has its own. Default: the built-in
+                      seed.'
+                    x-kubernetes-validations:
+                    - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path)].exists_one(given,
+                        given)'
+                      message: set exactly one of url, git, configMap, persistentVolumeClaim, path
+                    - rule: '!has(self.sha256) || has(self.url)'
+                      message: sha256 goes with url; remove it
+                  instructions:
+                    type: string
+                    maxLength: 16384
+                    description: Shown to the meta agent.
+                description: The agent to start from.
+                default: {}
+              search:
+                type: object
+                properties:
+                  parentSelection:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                        description: Favours high scores and few children.
+                        default: ScoreChildProportional
+                        enum:
+                        - ScoreChildProportional
+                    description: How each child's parent is drawn.
+                    default: {}
+                  metaAgent:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                        description: Each parent's own meta agent makes its children.
+                        default: Evolving
+                        enum:
+                        - Evolving
+                      timeoutSeconds:
+                        type: integer
+                        minimum: 1
+                        description: The time for one edit, not counting waits for the model. The edits made by then become
+                          the child.
+                        default: 3600
+                      limits:
+                        type: object
+                        properties:
+                          calls:
+                            type: integer
+                            minimum: 1
+                            description: Model calls.
+                            default: 200
+                          usd:
+                            type: number
+                            exclusiveMinimum: true
+                            description: US dollars.
+                            minimum: 0
+                          tokens:
+                            type: integer
+                            minimum: 1
+                            description: Tokens.
+                        description: What one edit may use. The edits made by then become the child.
+                        default: {}
+                    description: How children are made.
+                    default: {}
+                description: The method's settings.
+                default: {}
+              domains:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                      maxLength: 40
+                      pattern: ^[a-z][a-z0-9]*([-_][a-z0-9]+)*$
+                      description: Names the domain in results, and is each task's `domain` input.
+                    type:
+                      type: string
+                      minLength: 1
+                      maxLength: 253
+                      description: 'An installed domain such as `labels` or `polyglot`, or a class in `code`. Default: the
+                        name.'
+                    data:
+                      type: object
+                      properties:
+                        url:
+                          type: string
+                          maxLength: 2048
+                          pattern: ^https?://
+                          description: A file to download. A zip or tar file is unpacked where a folder is needed or `subPath`
+                            is set.
+                        sha256:
+                          type: string
+                          maxLength: 64
+                          pattern: ^[0-9a-f]{64}$
+                          description: The digest that the download must have.
+                        git:
+                          type: object
+                          properties:
+                            url:
+                              type: string
+                              maxLength: 2048
+                              pattern: ^[^-\s]
+                              description: An https, http, ssh or git address. The embedded engine also takes file addresses.
+                            ref:
+                              type: string
+                              maxLength: 255
+                              pattern: ^[A-Za-z0-9_][-A-Za-z0-9_./+@]*$
+                              description: A branch, a tag or a full commit id.
+                              default: HEAD
+                          required:
+                          - url
+                          description: A git repository.
+                        configMap:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              description: The object's name, in the run's namespace.
+                            key:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              description: One entry, as a file. Without it, all entries as a folder.
+                          required:
+                          - name
+                          description: A ConfigMap.
+                        persistentVolumeClaim:
+                          type: object
+                          properties:
+                            claimName:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              description: The claim's name, in the run's namespace. It is mounted read-only.
+                          required:
+                          - claimName
+                          description: A volume. Cluster only.
+                        path:
+                          type: string
+                          minLength: 1
+                          maxLength: 2048
+                          description: A file or folder, relative to the manifest. Embedded engine only.
+                        subPath:
+                          type: string
+                          minLength: 1
+                          maxLength: 2048
+                          description: A file or folder inside the source.
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              description: The object's name, in the run's namespace.
+                          required:
+                          - name
+                          description: A Secret with `token`, or `username` and `password`, or for ssh `identity` and `known_hosts`.
+                      description: The domain's data.
+                      x-kubernetes-validations:
+                      - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path)].exists_one(given,
+                          given)'
+                        message: set exactly one of url, git, configMap, persistentVolumeClaim, path
+                      - rule: '!has(self.sha256) || has(self.url)'
+                        message: sha256 goes with url; remove it
+                    code:
+                      type: object
+                      properties:
+                        url:
+                          type: string
+                          maxLength: 2048
+                          pattern: ^https?://
+                          description: A file to download. A zip or tar file is unpacked where a folder is needed or `subPath`
+                            is set.
+                        sha256:
+                          type: string
+                          maxLength: 64
+                          pattern: ^[0-9a-f]{64}$
+                          description: The digest that the download must have.
+                        git:
+                          type: object
+                          properties:
+                            url:
+                              type: string
+                              maxLength: 2048
+                              pattern: ^[^-\s]
+                              description: An https, http, ssh or git address. The embedded engine also takes file addresses.
+                            ref:
+                              type: string
+                              maxLength: 255
+                              pattern: ^[A-Za-z0-9_][-A-Za-z0-9_./+@]*$
+                              description: A branch, a tag or a full commit id.
+                              default: HEAD
+                          required:
+                          - url
+                          description: A git repository.
+                        configMap:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              description: The object's name, in the run's namespace.
+                            key:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              description: One entry, as a file. Without it, all entries as a folder.
+                          required:
+                          - name
+                          description: A ConfigMap.
+                        persistentVolumeClaim:
+                          type: object
+                          properties:
+                            claimName:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              description: The claim's name, in the run's namespace. It is mounted read-only.
+                          required:
+                          - claimName
+                          description: A volume. Cluster only.
+                        path:
+                          type: string
+                          minLength: 1
+                          maxLength: 2048
+                          description: A file or folder, relative to the manifest. Embedded engine only.
+                        subPath:
+                          type: string
+                          minLength: 1
+                          maxLength: 2048
+                          description: A file or folder inside the source.
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              description: The object's name, in the run's namespace.
+                          required:
+                          - name
+                          description: A Secret with `token`, or `username` and `password`, or for ssh `identity` and `known_hosts`.
+                      description: A Python file or folder with your own domain. It is trusted, and runs in the worker.
+                      x-kubernetes-validations:
+                      - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path)].exists_one(given,
+                          given)'
+                        message: set exactly one of url, git, configMap, persistentVolumeClaim, path
+                      - rule: '!has(self.sha256) || has(self.url)'
+                        message: sha256 goes with url; remove it
+                    options:
+                      type: object
+                      description: The domain's own settings.
+                      default: {}
+                      x-kubernetes-preserve-unknown-fields: true
+                    splitSeed:
+                      type: integer
+                      description: Seeds the drawing of splits, apart from `randomSeed`, so that repeated runs share their
+                        splits.
+                      default: 0
+                    stages:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          tasks:
+                            type: integer
+                            minimum: 1
+                            description: A running total, for each of train and validation. Without it, all.
+                          scoreAbove:
+                            type: number
+                            maximum: 1
+                            minimum: 0
+                            description: An agent goes on only with a train score above this.
+                          minScore:
+                            type: number
+                            maximum: 1
+                            minimum: 0
+                            description: An agent goes on only with a train score of at least this.
+                        x-kubernetes-validations:
+                        - rule: '!(has(self.scoreAbove) && has(self.minScore))'
+                          message: set scoreAbove or minScore, not both
+                      minItems: 1
+                      maxItems: 16
+                      description: 'Steps of scoring, each with a gate to the next. Default: the domain''s.'
+                    concurrency:
+                      type: integer
+                      maximum: 512
+                      minimum: 1
+                      description: Tasks at a time in one sandbox.
+                      default: 10
+                    tasksPerJob:
+                      type: integer
+                      minimum: 1
+                      description: An Evaluation with more tasks in a split is spread over several Jobs, 32 at most.
+                      default: 500
+                    taskTimeoutSeconds:
+                      type: integer
+                      minimum: 1
+                      description: The time for one task, not counting waits for the model.
+                      default: 600
+                    taskLimits:
+                      type: object
+                      properties:
+                        calls:
+                          type: integer
+                          minimum: 1
+                          description: Model calls.
+                          default: 200
+                        usd:
+                          type: number
+                          exclusiveMinimum: true
+                          description: US dollars.
+                          minimum: 0
+                        tokens:
+                          type: integer
+                          minimum: 1
+                          description: Tokens.
+                      description: What one task may use.
+                      default: {}
+                    sandbox:
+                      type: object
+                      properties:
+                        image:
+                          type: string
+                          minLength: 1
+                          maxLength: 2048
+                          description: 'Any image with `python3`. Default: the domain''s own, or the chart''s.'
+                        resources:
+                          type: object
+                          properties:
+                            requests:
+                              type: object
+                              maxProperties: 16
+                              description: 'As for a container. Default: 100m of CPU and 256Mi.'
+                              default: {}
+                              additionalProperties:
+                                x-kubernetes-int-or-string: true
+                                pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$
+                            limits:
+                              type: object
+                              maxProperties: 16
+                              description: 'As for a container, GPUs included. Default: 2Gi of memory.'
+                              default: {}
+                              additionalProperties:
+                                x-kubernetes-int-or-string: true
+                                pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$
+                          description: For the sandbox container alone.
+                        runtimeClassName:
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          description: Such as `gvisor` or `nvidia`.
+                        nodeSelector:
+                          type: object
+                          maxProperties: 64
+                          description: As for a Pod.
+                          additionalProperties:
+                            type: string
+                        tolerations:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              key:
+                                type: string
+                              operator:
+                                enum:
+                                - Equal
+                                - Exists
+                                type: string
+                              value:
+                                type: string
+                              effect:
+                                enum:
+                                - NoSchedule
+                                - PreferNoSchedule
+                                - NoExecute
+                                type: string
+                              tolerationSeconds:
+                                type: integer
+                            description: As for a Pod.
+                          maxItems: 32
+                          description: As for a Pod.
+                        priorityClassName:
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          description: As for a Pod.
+                        queueName:
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          description: A Kueue LocalQueue that admits the Jobs.
+                        labels:
+                          type: object
+                          maxProperties: 64
+                          description: Added to the Jobs and their Pods.
+                          additionalProperties:
+                            type: string
+                        annotations:
+                          type: object
+                          maxProperties: 64
+                          description: Added to the Jobs and their Pods.
+                          additionalProperties:
+                            type: string
+                      description: Overrides `spec.sandbox`, field by field.
+                      default: {}
+                    workerImage:
+                      type: string
+                      minLength: 1
+                      maxLength: 2048
+                      description: An image built on the worker's, with what the domain's trusted code needs.
+                  required:
+                  - name
+                minItems: 1
+                maxItems: 16
+                description: What agents are scored on. An agent's score is the mean over domains.
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+              sandbox:
+                type: object
+                properties:
+                  image:
+                    type: string
+                    minLength: 1
+                    maxLength: 2048
+                    description: 'Any image with `python3`. Default: the domain''s own, or the chart''s.'
+                  resources:
+                    type: object
+                    properties:
+                      requests:
+                        type: object
+                        maxProperties: 16
+                        description: 'As for a container. Default: 100m of CPU and 256Mi.'
+                        default: {}
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                          pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$
+                      limits:
+                        type: object
+                        maxProperties: 16
+                        description: 'As for a container, GPUs included. Default: 2Gi of memory.'
+                        default: {}
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                          pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$
+                    description: For the sandbox container alone.
+                  runtimeClassName:
+                    type: string
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    description: Such as `gvisor` or `nvidia`.
+                  nodeSelector:
+                    type: object
+                    maxProperties: 64
+                    description: As for a Pod.
+                    additionalProperties:
+                      type: string
+                  tolerations:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        key:
+                          type: string
+                        operator:
+                          enum:
+                          - Equal
+                          - Exists
+                          type: string
+                        value:
+                          type: string
+                        effect:
+                          enum:
+                          - NoSchedule
+                          - PreferNoSchedule
+                          - NoExecute
+                          type: string
+                        tolerationSeconds:
+                          type: integer
+                      description: As for a Pod.
+                    maxItems: 32
+                    description: As for a Pod.
+                  priorityClassName:
+                    type: string
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    description: As for a Pod.
+                  queueName:
+                    type: string
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    description: A Kueue LocalQueue that admits the Jobs.
+                  labels:
+                    type: object
+                    maxProperties: 64
+                    description: Added to the Jobs and their Pods.
+                    additionalProperties:
+                      type: string
+                  annotations:
+                    type: object
+                    maxProperties: 64
+                    description: Added to the Jobs and their Pods.
+                    additionalProperties:
+                      type: string
+                description: The container in which agent code runs, and where its Pod is placed. The embedded engine ignores
+                  it.
+                default: {}
+              resumeFrom:
+                type: string
+                minLength: 1
+                maxLength: 2048
+                description: The `status.archive` of an earlier run in this namespace, to go on with. Cluster only.
+            required:
+            - models
+            - domains
+            x-kubernetes-validations:
+            - rule: '''meta'' in self.models && ''task'' in self.models'
+              message: models needs both meta and task
+            - rule: has(self.budget.usd) || has(self.budget.tokens) || self.models.all(m, self.models[m].name == 'offline')
+              message: set budget.usd or budget.tokens; only offline models may run without a budget
+          status:
+            type: object
+            properties:
+              phase:
+                enum:
+                - Pending
+                - Running
+                - Suspended
+                - Stalled
+                - Succeeded
+                - Failed
+                type: string
+                description: '`Stalled` needs you, and goes on by itself afterwards. `Failed` is final.'
+                default: Pending
+              message:
+                type: string
+                description: What the run is doing or waiting for.
+                default: No operator has seen this run. Is its namespace among the chart's `namespaces`?
+              observedGeneration:
+                type: integer
+                description: The `metadata.generation` that this status reflects.
+                default: 0
+              conditions:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      enum:
+                      - 'True'
+                      - 'False'
+                      type: string
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                      default: ''
+                    observedGeneration:
+                      type: integer
+                    lastTransitionTime:
+                      type: string
+                      format: date-time
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - observedGeneration
+                  - lastTransitionTime
+                description: '`Complete`, `Stalled` and `Waiting`.'
+                default: []
+              archive:
+                type: string
+                description: Where everything about the run is kept. It outlives the run.
+              children:
+                type: integer
+                description: Children begun.
+                default: 0
+              finished:
+                type: integer
+                description: Children with an outcome.
+                default: 0
+              outcomes:
+                type: object
+                description: Children by outcome.
+                default: {}
+                additionalProperties:
+                  type: integer
+              best:
+                type: object
+                properties:
+                  generation:
+                    type: integer
+                    description: Its index.
+                  score:
+                    type: number
+                    description: On validation where a domain has it, else on train.
+                required:
+                - generation
+                - score
+                description: The agent that selection ranks best, the earliest among equals.
+              spend:
+                type: object
+                properties:
+                  usd:
+                    type: number
+                    description: US dollars.
+                    default: 0
+                  tokens:
+                    type: integer
+                    description: Input and output tokens together.
+                    default: 0
+                description: Model spend so far.
+                default: {}
+              verdict:
+                type: object
+                properties:
+                  result:
+                    enum:
+                    - Improved
+                    - Regressed
+                    - Inconclusive
+                    - NotTested
+                    type: string
+                    description: '`Improved` or `Regressed` when the interval excludes 0. `NotTested` without a test split.'
+                  seedScore:
+                    type: number
+                    description: The seed's test score.
+                  bestScore:
+                    type: number
+                    description: The best agent's test score.
+                  difference:
+                    type: number
+                    description: Best minus seed, paired by task.
+                  low:
+                    type: number
+                    description: The lower end of the difference's 95% interval.
+                  high:
+                    type: number
+                    description: Its upper end.
+                  seedInvalid:
+                    type: number
+                    description: The share of the seed's answers that were invalid. A gain may be mere formatting.
+                  bestInvalid:
+                    type: number
+                    description: The same share for the best agent.
+                  tasks:
+                    type: integer
+                    description: Test tasks.
+                    default: 0
+                  generation:
+                    type: integer
+                    description: The agent that was compared with the seed.
+                  children:
+                    type: integer
+                    description: Children finished by then.
+                  testLooks:
+                    type: integer
+                    description: 'Times that the test split was scored: once for each verdict and for each Evaluation of it
+                      that you applied.'
+                  domains:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        result:
+                          enum:
+                          - Improved
+                          - Regressed
+                          - Inconclusive
+                          - NotTested
+                          type: string
+                          description: '`Improved` or `Regressed` when the interval excludes 0. `NotTested` without a test
+                            split.'
+                        seedScore:
+                          type: number
+                          description: The seed's test score.
+                        bestScore:
+                          type: number
+                          description: The best agent's test score.
+                        difference:
+                          type: number
+                          description: Best minus seed, paired by task.
+                        low:
+                          type: number
+                          description: The lower end of the difference's 95% interval.
+                        high:
+                          type: number
+                          description: Its upper end.
+                        seedInvalid:
+                          type: number
+                          description: The share of the seed's answers that were invalid. A gain may be mere formatting.
+                        bestInvalid:
+                          type: number
+                          description: The same share for the best agent.
+                        tasks:
+                          type: integer
+                          description: Test tasks.
+                          default: 0
+                        name:
+                          type: string
+                          description: The domain.
+                      required:
+                      - result
+                      - name
+                    description: The same comparison for each domain.
+                    default: []
+                required:
+                - result
+                - generation
+                - children
+                - testLooks
+                description: The best agent against the seed on the test split, as of the last time that the search ended.
+              startedAt:
+                type: string
+                format: date-time
+                description: When an operator first saw the run.
+              prepared:
+                type: object
+                properties:
+                  seedCommit:
+                    type: string
+                  agentSource:
+                    type: string
+                    description: The commit or digest of `agent.source`.
+                  domains:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        digest:
+                          type: string
+                          description: Of the tasks, as stored in the archive.
+                        source:
+                          type: string
+                          description: The commit or digest of `data`.
+                        code:
+                          type: string
+                          description: The digest of `code`, as stored in the archive.
+                        sizes:
+                          type: object
+                          description: Tasks in each split.
+                          additionalProperties:
+                            type: integer
+                        stages:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              tasks:
+                                type: integer
+                                minimum: 1
+                                description: A running total, for each of train and validation. Without it, all.
+                              scoreAbove:
+                                type: number
+                                maximum: 1
+                                minimum: 0
+                                description: An agent goes on only with a train score above this.
+                              minScore:
+                                type: number
+                                maximum: 1
+                                minimum: 0
+                                description: An agent goes on only with a train score of at least this.
+                            x-kubernetes-validations:
+                            - rule: '!(has(self.scoreAbove) && has(self.minScore))'
+                              message: set scoreAbove or minScore, not both
+                          description: The stages in force.
+                        sandbox:
+                          type: string
+                          description: Which of the chart's sandbox images the domain asks for.
+                          default: default
+                        notes:
+                          type: array
+                          items:
+                            type: string
+                          description: What you should know about the data.
+                          default: []
+                      required:
+                      - name
+                      - digest
+                      - sizes
+                      - stages
+                required:
+                - seedCommit
+                - domains
+                description: What the run is made of. Once this is set, the run has begun.
+              prepare:
+                type: object
+                properties:
+                  attempt:
+                    type: integer
+                    default: 0
+                  failures:
+                    type: integer
+                    description: Attempts lost to outages.
+                    default: 0
+                  setbacks:
+                    type: integer
+                    description: Attempts in a row that ended with a problem; it sets the pause before the next.
+                    default: 0
+                  problem:
+                    type: object
+                    properties:
+                      reason:
+                        enum:
+                        - InvalidSpec
+                        - InvalidData
+                        - SourceUnreadable
+                        - SeedBroken
+                        - KeyMissing
+                        - ModelRefused
+                        - PriceUnknown
+                        - PolicyNotEnforced
+                        - SandboxUnfit
+                        - OutOfBudget
+                        - Refused
+                        - ProviderUnavailable
+                        - StorageUnavailable
+                        - Interrupted
+                        type: string
+                      message:
+                        type: string
+                      budget:
+                        type: object
+                        properties:
+                          usd:
+                            type: number
+                            exclusiveMinimum: true
+                            description: US dollars.
+                            minimum: 0
+                          tokens:
+                            type: integer
+                            minimum: 1
+                            description: Input and output tokens together.
+                          verdictShare:
+                            type: number
+                            minimum: 0
+                            exclusiveMaximum: true
+                            description: The share that the search leaves for scoring the test split.
+                            default: 0.1
+                            maximum: 1
+                        description: With `OutOfBudget`, the budget that was too small.
+                    required:
+                    - reason
+                    - message
+                    description: Why an attempt ended without a result. It is never the agent's doing, so it never costs the
+                      agent score.
+                  retryAt:
+                    type: string
+                    format: date-time
+                  runGeneration:
+                    type: integer
+                    description: The run's `metadata.generation` when the problem was seen. An edit to the run ends the pause.
+                  finishedJob:
+                    type: string
+                    description: The Job whose result counts.
+                description: The operator's own bookkeeping for one piece of work.
+                default: {}
+              looks:
+                type: object
+                properties:
+                  count:
+                    type: integer
+                    default: 0
+                  counted:
+                    type: array
+                    items:
+                      type: string
+                    default: []
+                description: The operator's own bookkeeping for `verdict.testLooks`.
+                default: {}
+            default: {}
+        required:
+        - spec
+        description: Evolves an agent on one or more domains, under a budget, and says whether the gain is real.
+        x-kubernetes-validations:
+        - rule: size(self.metadata.name) <= 63
+          message: metadata.name may have 63 characters at most; shorten it
+        - rule: '!has(oldSelf.status.prepared) || (self.spec.randomSeed == oldSelf.spec.randomSeed)'
+          message: spec.randomSeed cannot change once the run has begun; undo the edit or start a new run
+        - rule: '!has(oldSelf.status.prepared) || (self.spec.agent == oldSelf.spec.agent)'
+          message: spec.agent cannot change once the run has begun; undo the edit or start a new run
+        - rule: '!has(oldSelf.status.prepared) || (self.spec.search == oldSelf.spec.search)'
+          message: spec.search cannot change once the run has begun; undo the edit or start a new run
+        - rule: '!has(oldSelf.status.prepared) || (self.spec.sandbox.?image == oldSelf.spec.sandbox.?image)'
+          message: spec.sandbox.image cannot change once the run has begun; undo the edit or start a new run
+        - rule: '!has(oldSelf.status.prepared) || (size(self.spec.models) == size(oldSelf.spec.models) && self.spec.models.all(m,
+            m in oldSelf.spec.models && self.spec.models[m].name == oldSelf.spec.models[m].name && self.spec.models[m].parameters
+            == oldSelf.spec.models[m].parameters))'
+          message: spec.models cannot change but for addresses, keys, prices and limits once the run has begun; undo the edit
+            or start a new run
+        - rule: '!has(oldSelf.status.prepared) || (size(self.spec.domains) == size(oldSelf.spec.domains) && oldSelf.spec.domains.all(old,
+            self.spec.domains.exists(new, new.?name == old.?name && new.?type == old.?type && new.?data == old.?data && new.?code
+            == old.?code && new.?options == old.?options && new.?splitSeed == old.?splitSeed && new.?stages == old.?stages
+            && new.?concurrency == old.?concurrency && new.?tasksPerJob == old.?tasksPerJob && new.?taskTimeoutSeconds ==
+            old.?taskTimeoutSeconds && new.?taskLimits == old.?taskLimits && new.?workerImage == old.?workerImage && new.?sandbox.?image
+            == old.?sandbox.?image)))'
+          message: spec.domains cannot change but for sandbox placement once the run has begun; undo the edit or start a new
+            run

@@ -1,0 +1,223 @@
+# Made by `make generate` from the models in operator/hyperagents/api. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: generations.hyperagents.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: hyperagents.dev
+  scope: Namespaced
+  names:
+    kind: Generation
+    plural: generations
+    singular: generation
+    shortNames:
+    - gen
+    categories:
+    - hyperagents
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Index
+      type: integer
+      jsonPath: .spec.index
+      priority: 0
+    - name: Parent
+      type: integer
+      jsonPath: .spec.parent
+      priority: 0
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+      priority: 0
+    - name: Outcome
+      type: string
+      jsonPath: .status.outcome
+      priority: 0
+    - name: Score
+      type: number
+      jsonPath: .status.score
+      priority: 0
+    - name: Commit
+      type: string
+      jsonPath: .status.commit
+      priority: 1
+    - name: Message
+      type: string
+      jsonPath: .status.message
+      priority: 1
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+      priority: 0
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              run:
+                type: string
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                description: The run's name.
+              index:
+                type: integer
+                minimum: 0
+                description: 0 is the seed.
+              parent:
+                type: integer
+                minimum: 0
+                description: The parent's index. The seed has none.
+            required:
+            - run
+            - index
+            x-kubernetes-validations:
+            - rule: self == oldSelf
+              message: spec cannot change; make a new object
+          status:
+            type: object
+            properties:
+              phase:
+                enum:
+                - Pending
+                - Editing
+                - Evaluating
+                - Done
+                type: string
+                description: Where it stands.
+                default: Pending
+              outcome:
+                enum:
+                - Scored
+                - StoppedEarly
+                - NoChange
+                - Broken
+                - Unscored
+                type: string
+                description: How it ended. Only `Scored` and `StoppedEarly` agents become parents.
+              message:
+                type: string
+                description: Why it ended so, or what it is waiting for.
+                default: ''
+              score:
+                type: number
+                description: What selection sees. Tasks that an agent stopped early never met count as 0.
+              commit:
+                type: string
+                description: Its git commit in the archive.
+              changedMetaAgent:
+                type: boolean
+                description: Whether its edit touched `meta_agent.py`.
+              domains:
+                type: object
+                description: Raw scores by domain and split.
+                default: {}
+                additionalProperties:
+                  type: object
+                  additionalProperties:
+                    type: object
+                    properties:
+                      score:
+                        type: number
+                        description: The mean over the tasks scored.
+                      scored:
+                        type: integer
+                        description: Tasks scored.
+                        default: 0
+                      total:
+                        type: integer
+                        description: Tasks asked for.
+                        default: 0
+                      invalid:
+                        type: integer
+                        description: Tasks on which the agent crashed, timed out or gave no usable answer.
+                        default: 0
+              edit:
+                type: object
+                properties:
+                  attempt:
+                    type: integer
+                    default: 0
+                  failures:
+                    type: integer
+                    description: Attempts lost to outages.
+                    default: 0
+                  setbacks:
+                    type: integer
+                    description: Attempts in a row that ended with a problem; it sets the pause before the next.
+                    default: 0
+                  problem:
+                    type: object
+                    properties:
+                      reason:
+                        enum:
+                        - InvalidSpec
+                        - InvalidData
+                        - SourceUnreadable
+                        - SeedBroken
+                        - KeyMissing
+                        - ModelRefused
+                        - PriceUnknown
+                        - PolicyNotEnforced
+                        - SandboxUnfit
+                        - OutOfBudget
+                        - Refused
+                        - ProviderUnavailable
+                        - StorageUnavailable
+                        - Interrupted
+                        type: string
+                      message:
+                        type: string
+                      budget:
+                        type: object
+                        properties:
+                          usd:
+                            type: number
+                            exclusiveMinimum: true
+                            description: US dollars.
+                            minimum: 0
+                          tokens:
+                            type: integer
+                            minimum: 1
+                            description: Input and output tokens together.
+                          verdictShare:
+                            type: number
+                            minimum: 0
+                            exclusiveMaximum: true
+                            description: The share that the search leaves for scoring the test split.
+                            default: 0.1
+                            maximum: 1
+                        description: With `OutOfBudget`, the budget that was too small.
+                    required:
+                    - reason
+                    - message
+                    description: Why an attempt ended without a result. It is never the agent's doing, so it never costs the
+                      agent score.
+                  retryAt:
+                    type: string
+                    format: date-time
+                  runGeneration:
+                    type: integer
+                    description: The run's `metadata.generation` when the problem was seen. An edit to the run ends the pause.
+                  finishedJob:
+                    type: string
+                    description: The Job whose result counts.
+                description: The operator's own bookkeeping for one piece of work.
+                default: {}
+            default: {}
+        required:
+        - spec
+        description: One agent in a run's archive. The operator makes these.

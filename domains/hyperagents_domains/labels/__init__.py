@@ -1,0 +1,1 @@
+"""Any table of inputs and a label."""

@@ -1,0 +1,1 @@
+"""Coding exercises with hidden tests, laid out as in Aider-AI/polyglot-benchmark."""

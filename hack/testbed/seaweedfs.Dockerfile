@@ -1,0 +1,2 @@
+FROM debian:trixie-slim
+COPY weed /usr/bin/weed

@@ -1,0 +1,1 @@
+"""HyperAgents: a Kubernetes operator for self-improving agents."""

@@ -1,0 +1,121 @@
+"""What every API type shares: wire names, cross-field rules, metadata and conditions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+GROUP = "hyperagents.dev"
+VERSION = "v1alpha1"
+API_VERSION = f"{GROUP}/{VERSION}"
+RUN_LABEL = f"{GROUP}/run"
+
+Split = Literal["train", "validation", "test"]
+SPLITS: tuple[Split, ...] = ("train", "validation", "test")
+Score = Annotated[float, Field(ge=0, le=1)]
+Json = dict[str, Any]
+
+DNS_NAME = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
+ObjectName = Annotated[str, Field(pattern=DNS_NAME, max_length=253)]
+ShortName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9]*([-_][a-z0-9]+)*$", max_length=40)]
+Text = Annotated[str, Field(min_length=1, max_length=2048)]
+
+
+class BadInput(Exception):
+    """Something that the user gave is wrong. The message names it and says how to mend it."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """One check, stated for the API server and for Python, so that both refuse in the same words."""
+
+    cel: str
+    holds: Callable[[Any], bool]
+    message: str
+
+
+class ApiModel(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,  # each process uses few of the types, and workers start often
+    )
+    rules: ClassVar[tuple[Rule, ...]] = ()
+
+    @model_validator(mode="after")
+    def _follow_rules(self) -> Self:
+        for rule in self.rules:
+            if not rule.holds(self):
+                raise ValueError(rule.message)
+        return self
+
+    def wire(self) -> Json:
+        return self.model_dump(mode="json", exclude_none=True)
+
+    def encode(self) -> bytes:
+        return self.model_dump_json(exclude_none=True).encode()
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+
+class OwnerReference(ApiModel):
+    model_config = ConfigDict(extra="ignore")
+
+    api_version: str
+    kind: str
+    name: str
+    uid: str
+    controller: bool = False
+
+
+class Metadata(ApiModel):
+    model_config = ConfigDict(extra="ignore")
+
+    name: ObjectName
+    namespace: str = "default"
+    uid: str = ""
+    generation: int = 1
+    resource_version: str | None = None
+    creation_timestamp: datetime | None = None
+    deletion_timestamp: datetime | None = None
+    labels: dict[str, str] = {}
+    owner_references: list[OwnerReference] = []
+
+
+class Resource(ApiModel):
+    plural: ClassVar[str]
+
+    api_version: Literal["hyperagents.dev/v1alpha1"] = "hyperagents.dev/v1alpha1"
+    kind: str
+    metadata: Metadata
+
+    @property
+    def name(self) -> str:
+        return self.metadata.name
+
+    @property
+    def owner_uid(self) -> str | None:
+        return next((owner.uid for owner in self.metadata.owner_references if owner.controller), None)
+
+    def as_owner(self) -> OwnerReference:
+        return OwnerReference(
+            api_version=self.api_version, kind=self.kind, name=self.name, uid=self.metadata.uid, controller=True
+        )
+
+
+class Condition(ApiModel):
+    type: str
+    status: Literal["True", "False"]
+    reason: str
+    message: str = ""
+    observed_generation: int
+    last_transition_time: datetime

@@ -1,0 +1,48 @@
+"""The Generation kind: one agent of a run."""
+
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
+
+from hyperagents.api.base import ApiModel, ObjectName, Resource, Split
+from hyperagents.api.evaluation import SplitScore
+from hyperagents.api.progress import JobProgress
+
+Outcome = Literal["Scored", "StoppedEarly", "NoChange", "Broken", "Unscored"]
+
+
+class GenerationSpec(ApiModel):
+    run: ObjectName
+    """The run's name."""
+    index: Annotated[int, Field(ge=0)]
+    """0 is the seed."""
+    parent: Annotated[int, Field(ge=0)] | None = None
+    """The parent's index. The seed has none."""
+
+
+class GenerationStatus(ApiModel):
+    phase: Literal["Pending", "Editing", "Evaluating", "Done"] = "Pending"
+    """Where it stands."""
+    outcome: Outcome | None = None
+    """How it ended. Only `Scored` and `StoppedEarly` agents become parents."""
+    message: str = ""
+    """Why it ended so, or what it is waiting for."""
+    score: float | None = None
+    """What selection sees. Tasks that an agent stopped early never met count as 0."""
+    commit: str | None = None
+    """Its git commit in the archive."""
+    changed_meta_agent: bool | None = None
+    """Whether its edit touched `meta_agent.py`."""
+    domains: dict[str, dict[Split, SplitScore]] = {}
+    """Raw scores by domain and split."""
+    edit: JobProgress = JobProgress()
+
+
+class Generation(Resource):
+    """One agent in a run's archive. The operator makes these."""
+
+    plural: ClassVar[str] = "generations"
+
+    kind: Literal["Generation"] = "Generation"
+    spec: GenerationSpec
+    status: GenerationStatus = GenerationStatus()

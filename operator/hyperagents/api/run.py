@@ -1,0 +1,160 @@
+"""The EvolutionRun kind and its status."""
+
+from datetime import datetime
+from typing import ClassVar, Literal
+
+from hyperagents.api.base import ApiModel, Condition, Resource, Rule, Split
+from hyperagents.api.progress import JobProgress
+from hyperagents.api.spec import RunSpec, Stage
+
+RunPhase = Literal["Pending", "Running", "Suspended", "Stalled", "Succeeded", "Failed"]
+VerdictResult = Literal["Improved", "Regressed", "Inconclusive", "NotTested"]
+
+
+class Spend(ApiModel):
+    usd: float = 0
+    """US dollars."""
+    tokens: int = 0
+    """Input and output tokens together."""
+
+    def __add__(self, other: "Spend") -> "Spend":
+        return Spend(usd=round(self.usd + other.usd, 12), tokens=self.tokens + other.tokens)
+
+    def __sub__(self, other: "Spend") -> "Spend":
+        return Spend(usd=round(self.usd - other.usd, 12), tokens=self.tokens - other.tokens)
+
+
+class Best(ApiModel):
+    generation: int
+    """Its index."""
+    score: float
+    """On validation where a domain has it, else on train."""
+
+
+class Comparison(ApiModel):
+    result: VerdictResult
+    """`Improved` or `Regressed` when the interval excludes 0. `NotTested` without a test split."""
+    seed_score: float | None = None
+    """The seed's test score."""
+    best_score: float | None = None
+    """The best agent's test score."""
+    difference: float | None = None
+    """Best minus seed, paired by task."""
+    low: float | None = None
+    """The lower end of the difference's 95% interval."""
+    high: float | None = None
+    """Its upper end."""
+    seed_invalid: float | None = None
+    """The share of the seed's answers that were invalid. A gain may be mere formatting."""
+    best_invalid: float | None = None
+    """The same share for the best agent."""
+    tasks: int = 0
+    """Test tasks."""
+
+
+class DomainVerdict(Comparison):
+    name: str
+    """The domain."""
+
+
+class Verdict(Comparison):
+    generation: int
+    """The agent that was compared with the seed."""
+    children: int
+    """Children finished by then."""
+    test_looks: int
+    """Times that the test split was scored: once for each verdict and for each Evaluation of it that you applied."""
+    domains: list[DomainVerdict] = []
+    """The same comparison for each domain."""
+
+
+class PreparedDomain(ApiModel):
+    name: str
+    digest: str
+    """Of the tasks, as stored in the archive."""
+    source: str | None = None
+    """The commit or digest of `data`."""
+    code: str | None = None
+    """The digest of `code`, as stored in the archive."""
+    sizes: dict[Split, int]
+    """Tasks in each split."""
+    stages: list[Stage]
+    """The stages in force."""
+    sandbox: str = "default"
+    """Which of the chart's sandbox images the domain asks for."""
+    notes: list[str] = []
+    """What you should know about the data."""
+
+    @property
+    def selection_split(self) -> Split:
+        return "validation" if self.sizes["validation"] else "train"
+
+
+class Prepared(ApiModel):
+    """What the run is made of. Once this is set, the run has begun."""
+
+    seed_commit: str
+    agent_source: str | None = None
+    """The commit or digest of `agent.source`."""
+    domains: list[PreparedDomain]
+
+    def domain(self, name: str) -> PreparedDomain:
+        return next(domain for domain in self.domains if domain.name == name)
+
+
+class TestLooks(ApiModel):
+    """The operator's own bookkeeping for `verdict.testLooks`."""
+
+    count: int = 0
+    counted: list[str] = []
+
+
+class RunStatus(ApiModel):
+    phase: RunPhase = "Pending"
+    """`Stalled` needs you, and goes on by itself afterwards. `Failed` is final."""
+    message: str = "No operator has seen this run. Is its namespace among the chart's `namespaces`?"
+    """What the run is doing or waiting for."""
+    observed_generation: int = 0
+    """The `metadata.generation` that this status reflects."""
+    conditions: list[Condition] = []
+    """`Complete`, `Stalled` and `Waiting`."""
+    archive: str | None = None
+    """Where everything about the run is kept. It outlives the run."""
+    children: int = 0
+    """Children begun."""
+    finished: int = 0
+    """Children with an outcome."""
+    outcomes: dict[str, int] = {}
+    """Children by outcome."""
+    best: Best | None = None
+    """The agent that selection ranks best, the earliest among equals."""
+    spend: Spend = Spend()
+    """Model spend so far."""
+    verdict: Verdict | None = None
+    """The best agent against the seed on the test split, as of the last time that the search ended."""
+    started_at: datetime | None = None
+    """When an operator first saw the run."""
+    prepared: Prepared | None = None
+    prepare: JobProgress = JobProgress()
+    looks: TestLooks = TestLooks()
+
+    def condition(self, type: str) -> Condition | None:
+        return next((condition for condition in self.conditions if condition.type == type), None)
+
+
+class EvolutionRun(Resource):
+    """Evolves an agent on one or more domains, under a budget, and says whether the gain is real."""
+
+    plural: ClassVar[str] = "evolutionruns"
+
+    kind: Literal["EvolutionRun"] = "EvolutionRun"
+    spec: RunSpec
+    status: RunStatus = RunStatus()
+
+    rules = (
+        Rule(
+            "size(self.metadata.name) <= 63",
+            lambda run: len(run.name) <= 63,
+            "metadata.name may have 63 characters at most; shorten it",
+        ),
+    )

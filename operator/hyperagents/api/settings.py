@@ -1,0 +1,62 @@
+"""How an engine tells a worker or a gateway where it is. Secrets travel apart from this."""
+
+import hashlib
+import re
+from pathlib import Path
+from typing import Literal
+
+from hyperagents.api.base import ApiModel
+
+SETTINGS_VARIABLE = "HYPERAGENTS_SETTINGS"
+TOKEN_VARIABLE = "HYPERAGENTS_TOKEN"
+GATEWAY_PORT = 8080
+CANARY_PORT = 8081
+# The chart puts this in each namespace: the AWS_ variables of its store, and the name of the Secret with the rest.
+STORAGE_CONFIG_MAP = "hyperagents-storage"
+STORAGE_SECRET_ENTRY = "CREDENTIALS_SECRET"
+
+Isolation = Literal["sidecar", "bubblewrap", "none"]
+
+
+class SandboxSettings(ApiModel):
+    isolation: Isolation
+    control: Path | None = None
+    """The folder that a sidecar shares with its worker."""
+    hidden: list[Path] = []
+    """Folders that bubblewrap must hide even if they lie among the system's programs."""
+
+
+class SourceSettings(ApiModel):
+    mounts: Path
+    """Holds a folder for each ConfigMap, volume and Secret of a source, named by `mount_name`."""
+    manifest_folder: Path | None = None
+    """Set in the embedded engine alone."""
+
+
+class WorkerSettings(ApiModel):
+    job: str
+    gateway: str
+    check_policy: bool = False
+    sandbox: SandboxSettings
+    sources: SourceSettings
+
+
+class GatewaySettings(ApiModel):
+    archive: str
+    secrets: Path
+    """Holds a folder for each Secret that a model names, named by `secret_mount_name`."""
+
+
+def mount_name(field: str, *, secret: bool = False) -> str:
+    return re.sub(r"\W+", "-", field.removeprefix("spec.")) + ("-secret" if secret else "")
+
+
+def secret_mount_name(secret: str, key: str | None) -> str:
+    """Follows from what is mounted, so a gateway never takes an old key for a model's new one."""
+    return f"model-{hashlib.sha256(f'{secret}/{key}'.encode()).hexdigest()[:12]}"
+
+
+def read_mount(folder: Path) -> dict[str, bytes]:
+    """The entries of a mounted ConfigMap or Secret, without the kubelet's own `..data` links."""
+    entries = folder.iterdir() if folder.is_dir() else ()
+    return {entry.name: entry.read_bytes() for entry in entries if not entry.name.startswith("..") and entry.is_file()}

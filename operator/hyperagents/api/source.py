@@ -1,0 +1,71 @@
+"""Where data and code come from."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from hyperagents.api.base import ApiModel, ObjectName, Rule, Text
+
+SOURCE_KINDS = ("url", "git", "configMap", "persistentVolumeClaim", "path")
+Key = Annotated[str, Field(pattern=r"^[-._a-zA-Z0-9]+$", max_length=253)]
+
+
+class NameRef(ApiModel):
+    name: ObjectName
+    """The object's name, in the run's namespace."""
+
+
+class KeyRef(NameRef):
+    key: Key
+    """The entry to read."""
+
+
+class ConfigMapSource(NameRef):
+    key: Key | None = None
+    """One entry, as a file. Without it, all entries as a folder."""
+
+
+class ClaimSource(ApiModel):
+    claim_name: ObjectName
+    """The claim's name, in the run's namespace. It is mounted read-only."""
+
+
+class GitSource(ApiModel):
+    url: Annotated[str, Field(pattern=r"^[^-\s]", max_length=2048)]
+    """An https, http, ssh or git address. The embedded engine also takes file addresses."""
+    ref: Annotated[str, Field(pattern=r"^[A-Za-z0-9_][-A-Za-z0-9_./+@]*$", max_length=255)] = "HEAD"
+    """A branch, a tag or a full commit id."""
+
+
+class Source(ApiModel):
+    """Copied into the archive once, so that a run never changes under its own feet."""
+
+    url: Annotated[str, Field(pattern=r"^https?://", max_length=2048)] | None = None
+    """A file to download. A zip or tar file is unpacked where a folder is needed or `subPath` is set."""
+    sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$", max_length=64)] | None = None
+    """The digest that the download must have."""
+    git: GitSource | None = None
+    """A git repository."""
+    config_map: ConfigMapSource | None = None
+    """A ConfigMap."""
+    persistent_volume_claim: ClaimSource | None = None
+    """A volume. Cluster only."""
+    path: Text | None = None
+    """A file or folder, relative to the manifest. Embedded engine only."""
+    sub_path: Text | None = None
+    """A file or folder inside the source."""
+    secret_ref: NameRef | None = None
+    """A Secret with `token`, or `username` and `password`, or for ssh `identity` and `known_hosts`."""
+
+    rules = (
+        Rule(
+            f"[{', '.join(f'has(self.{kind})' for kind in SOURCE_KINDS)}].exists_one(given, given)",
+            lambda source: len(source.wire().keys() & SOURCE_KINDS) == 1,
+            f"set exactly one of {', '.join(SOURCE_KINDS)}",
+        ),
+        Rule(
+            "!has(self.sha256) || has(self.url)",
+            lambda source: source.sha256 is None or source.url is not None,
+            "sha256 goes with url; remove it",
+        ),
+    )

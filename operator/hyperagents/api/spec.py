@@ -1,0 +1,282 @@
+"""What a user asks of an EvolutionRun."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, WithJsonSchema
+
+from hyperagents.api.base import ApiModel, Json, ObjectName, Rule, Score, ShortName, Text
+from hyperagents.api.source import KeyRef, NameRef, Source
+
+OFFLINE = "offline"
+Positive = Annotated[int, Field(ge=1)]
+QUANTITY = r"^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$"
+Quantity = Annotated[
+    int | Annotated[str, Field(pattern=QUANTITY)],
+    WithJsonSchema({"x-kubernetes-int-or-string": True, "pattern": QUANTITY}),
+]
+Labels = Annotated[dict[str, str], Field(max_length=64)]
+
+
+class Budget(ApiModel):
+    """A hard limit on model spend. At least one of `usd` and `tokens`, unless every model is `offline`."""
+
+    usd: Annotated[float, Field(gt=0)] | None = None
+    """US dollars."""
+    tokens: Positive | None = None
+    """Input and output tokens together."""
+    verdict_share: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    """The share that the search leaves for scoring the test split."""
+
+
+class Price(ApiModel):
+    input_per_million: Annotated[float, Field(ge=0)]
+    """Dollars for a million input tokens."""
+    output_per_million: Annotated[float, Field(ge=0)]
+    """Dollars for a million output tokens."""
+
+
+class Model(ApiModel):
+    name: Annotated[str, Field(min_length=1, max_length=253)]
+    """A litellm model name, or `offline`, which is a rule learner and not a language model."""
+    api_base: Annotated[str, Field(pattern=r"^https?://", max_length=2048)] | None = None
+    """The server's address, where it is not the provider's usual one."""
+    api_key_from: KeyRef | None = None
+    """The Secret entry that holds the key. It is read again for each call."""
+    credentials_from: NameRef | None = None
+    """A Secret whose entries are litellm arguments, such as `aws_access_key_id` or `vertex_credentials`."""
+    price: Price | None = None
+    """Replaces litellm's price. Needed under a dollar budget when litellm knows none."""
+    max_output_tokens: Positive = 4096
+    """The longest reply that a call may ask for."""
+    max_concurrent: Annotated[int, Field(ge=1, le=4096)] = 32
+    """Calls at a time, over the whole run."""
+    parameters: Json = {}
+    """litellm arguments, such as `temperature`. They win over the agent's own."""
+
+
+class Limits(ApiModel):
+    """What one task or one edit may use. Once a limit is reached, its further model calls are refused."""
+
+    calls: Positive = 200
+    """Model calls."""
+    usd: Annotated[float, Field(gt=0)] | None = None
+    """US dollars."""
+    tokens: Positive | None = None
+    """Tokens."""
+
+
+class AgentSpec(ApiModel):
+    source: Source | None = None
+    """A folder with `task_agent.py`, and `meta_agent.py` if it has its own. Default: the built-in seed."""
+    instructions: Annotated[str, Field(max_length=16384)] | None = None
+    """Shown to the meta agent."""
+
+
+SelectionType = Literal["ScoreChildProportional"]
+
+
+class ParentSelection(ApiModel):
+    type: SelectionType = "ScoreChildProportional"
+    """Favours high scores and few children."""
+
+
+class MetaAgentSpec(ApiModel):
+    type: Literal["Evolving"] = "Evolving"
+    """Each parent's own meta agent makes its children."""
+    timeout_seconds: Positive = 3600
+    """The time for one edit, not counting waits for the model. The edits made by then become the child."""
+    limits: Limits = Limits()
+    """What one edit may use. The edits made by then become the child."""
+
+
+class Search(ApiModel):
+    parent_selection: ParentSelection = ParentSelection()
+    """How each child's parent is drawn."""
+    meta_agent: MetaAgentSpec = MetaAgentSpec()
+    """How children are made."""
+
+
+class Resources(ApiModel):
+    requests: Annotated[dict[str, Quantity], Field(max_length=16)] = {}
+    """As for a container. Default: 100m of CPU and 256Mi."""
+    limits: Annotated[dict[str, Quantity], Field(max_length=16)] = {}
+    """As for a container, GPUs included. Default: 2Gi of memory."""
+
+
+class Toleration(ApiModel):
+    """As for a Pod."""
+
+    key: str | None = None
+    operator: Literal["Equal", "Exists"] | None = None
+    value: str | None = None
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] | None = None
+    toleration_seconds: int | None = None
+
+
+class SandboxSpec(ApiModel):
+    """The container in which agent code runs, and where its Pod is placed. The embedded engine ignores it."""
+
+    image: Text | None = None
+    """Any image with `python3`. Default: the domain's own, or the chart's."""
+    resources: Resources | None = None
+    """For the sandbox container alone."""
+    runtime_class_name: ObjectName | None = None
+    """Such as `gvisor` or `nvidia`."""
+    node_selector: Labels | None = None
+    """As for a Pod."""
+    tolerations: Annotated[list[Toleration], Field(max_length=32)] | None = None
+    """As for a Pod."""
+    priority_class_name: ObjectName | None = None
+    """As for a Pod."""
+    queue_name: ObjectName | None = None
+    """A Kueue LocalQueue that admits the Jobs."""
+    labels: Labels | None = None
+    """Added to the Jobs and their Pods."""
+    annotations: Labels | None = None
+    """Added to the Jobs and their Pods."""
+
+    def under(self, override: "SandboxSpec") -> "SandboxSpec":
+        return self.but(**{name: value for name, value in override if value is not None})
+
+
+class Stage(ApiModel):
+    tasks: Positive | None = None
+    """A running total, for each of train and validation. Without it, all."""
+    score_above: Score | None = None
+    """An agent goes on only with a train score above this."""
+    min_score: Score | None = None
+    """An agent goes on only with a train score of at least this."""
+
+    rules = (
+        Rule(
+            "!(has(self.scoreAbove) && has(self.minScore))",
+            lambda stage: stage.score_above is None or stage.min_score is None,
+            "set scoreAbove or minScore, not both",
+        ),
+    )
+
+
+class DomainSpec(ApiModel):
+    name: ShortName
+    """Names the domain in results, and is each task's `domain` input."""
+    type: Annotated[str, Field(min_length=1, max_length=253)] | None = None
+    """An installed domain such as `labels` or `polyglot`, or a class in `code`. Default: the name."""
+    data: Source | None = None
+    """The domain's data."""
+    code: Source | None = None
+    """A Python file or folder with your own domain. It is trusted, and runs in the worker."""
+    options: Json = {}
+    """The domain's own settings."""
+    split_seed: int = 0
+    """Seeds the drawing of splits, apart from `randomSeed`, so that repeated runs share their splits."""
+    stages: Annotated[list[Stage], Field(min_length=1, max_length=16)] | None = None
+    """Steps of scoring, each with a gate to the next. Default: the domain's."""
+    concurrency: Annotated[int, Field(ge=1, le=512)] = 10
+    """Tasks at a time in one sandbox."""
+    tasks_per_job: Positive = 500
+    """An Evaluation with more tasks in a split is spread over several Jobs, 32 at most."""
+    task_timeout_seconds: Positive = 600
+    """The time for one task, not counting waits for the model."""
+    task_limits: Limits = Limits()
+    """What one task may use."""
+    sandbox: SandboxSpec = SandboxSpec()
+    """Overrides `spec.sandbox`, field by field."""
+    worker_image: Text | None = None
+    """An image built on the worker's, with what the domain's trusted code needs."""
+
+
+def _has_budget(spec: "RunSpec") -> bool:
+    return bool(spec.budget.usd or spec.budget.tokens) or spec.is_offline
+
+
+class RunSpec(ApiModel):
+    generations: Annotated[int, Field(ge=0, le=100_000)] = 10
+    """Children to attempt."""
+    parallelism: Annotated[int, Field(ge=1, le=256)] = 1
+    """Children in flight at a time."""
+    suspend: bool = False
+    """Stops the run's Jobs. Finished tasks are kept; an unfinished edit starts again on resuming."""
+    random_seed: int = 0
+    """Seeds the drawing of parents."""
+    budget: Budget = Budget()
+    models: Annotated[dict[str, Model], Field(max_length=16)]
+    """`meta` and `task`, and others by name, such as `judge`."""
+    agent: AgentSpec = AgentSpec()
+    """The agent to start from."""
+    search: Search = Search()
+    """The method's settings."""
+    domains: Annotated[
+        list[DomainSpec],
+        Field(
+            min_length=1,
+            max_length=16,
+            json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]},
+        ),
+    ]
+    """What agents are scored on. An agent's score is the mean over domains."""
+    sandbox: SandboxSpec = SandboxSpec()
+    resume_from: Text | None = None
+    """The `status.archive` of an earlier run in this namespace, to go on with. Cluster only."""
+
+    rules = (
+        Rule(
+            "'meta' in self.models && 'task' in self.models",
+            lambda spec: {"meta", "task"} <= spec.models.keys(),
+            "models needs both meta and task",
+        ),
+        Rule(
+            "has(self.budget.usd) || has(self.budget.tokens) || self.models.all(m, self.models[m].name == 'offline')",
+            _has_budget,
+            "set budget.usd or budget.tokens; only offline models may run without a budget",
+        ),
+        Rule(
+            "",  # the API server holds this through the list's key
+            lambda spec: len({domain.name for domain in spec.domains}) == len(spec.domains),
+            "two domains have the same name; rename one",
+        ),
+    )
+
+    @property
+    def is_offline(self) -> bool:
+        return all(model.name == OFFLINE for model in self.models.values())
+
+    def domain(self, name: str) -> DomainSpec:
+        return next(domain for domain in self.domains if domain.name == name)
+
+    def sources(self) -> dict[str, Source]:
+        """Every source, by the path of its field."""
+        found = {"spec.agent.source": self.agent.source}
+        for index, domain in enumerate(self.domains):
+            found |= {f"spec.domains[{index}].data": domain.data, f"spec.domains[{index}].code": domain.code}
+        return {field: source for field, source in found.items() if source}
+
+    def fixed_part(self) -> dict[str, Any]:
+        """What may not change once the run has begun, by field. `fixed_rules` says the same to the API server."""
+        wire = self.wire()
+        return {field: wire.get(field) for field in FIXED_FIELDS} | {
+            "sandbox.image": self.sandbox.image,
+            "models": {role: (model.name, model.parameters) for role, model in self.models.items()},
+            "domains": {d.name: d.but(sandbox=SandboxSpec(image=d.sandbox.image)).wire() for d in self.domains},
+        }
+
+
+FIXED_FIELDS = ("randomSeed", "agent", "search")
+
+
+def fixed_message(field: str) -> str:
+    but = {"models": " but for addresses, keys, prices and limits", "domains": " but for sandbox placement"}
+    return f"spec.{field} cannot change{but.get(field, '')} once the run has begun; undo the edit or start a new run"
+
+
+def fixed_rules() -> dict[str, str]:
+    """CEL conditions on a whole run, by field."""
+    domain_fields = [field.alias for name, field in DomainSpec.model_fields.items() if name != "sandbox"]
+    same_domain = " && ".join(f"new.?{field} == old.?{field}" for field in [*domain_fields, "sandbox.?image"])
+    same_model = " && ".join(f"self.spec.models[m].{f} == oldSelf.spec.models[m].{f}" for f in ("name", "parameters"))
+    return {field: f"self.spec.{field} == oldSelf.spec.{field}" for field in FIXED_FIELDS} | {
+        "sandbox.image": "self.spec.sandbox.?image == oldSelf.spec.sandbox.?image",
+        "models": "size(self.spec.models) == size(oldSelf.spec.models) && "
+        f"self.spec.models.all(m, m in oldSelf.spec.models && {same_model})",
+        "domains": "size(self.spec.domains) == size(oldSelf.spec.domains) && "
+        f"oldSelf.spec.domains.all(old, self.spec.domains.exists(new, {same_domain}))",
+    }

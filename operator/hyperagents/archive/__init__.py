@@ -1,0 +1,1 @@
+"""The bucket's layout, and the git history kept in it."""

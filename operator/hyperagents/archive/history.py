@@ -1,0 +1,96 @@
+"""The archive's git history: a commit for each agent, stored as a bundle of what it adds to its parent.
+
+Commits are made from trees in memory, so no file of an agent's is ever read as git configuration.
+"""
+
+import os
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+from git import Git, GitCommandError, Repo
+
+from hyperagents.archive import layout
+from hyperagents.archive.store import Store, require, several
+from hyperagents.archive.tree import BadTree, File, Tree
+
+AUTHOR = "HyperAgents <agents@hyperagents.invalid>"
+BRANCH = "refs/heads/main"
+# The user's own settings (hooks, filters, signing) must not shape an archive.
+NEUTRAL = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_TERMINAL_PROMPT": "0"}
+
+
+class History:
+    def __init__(self, folder: Path, *, bare: bool = True) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        Git(folder).init(bare=bare, template="", initial_branch="main", env=NEUTRAL)
+        self._repo = Repo(folder)
+        self.git = self._repo.git
+        self.git.update_environment(**NEUTRAL)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._repo.close()
+
+    async def load(self, store: Store, commits: Sequence[str]) -> None:
+        """Each commit's parent must come before it."""
+        for bundle in await several(require(store, layout.bundle(commit)) for commit in commits):
+            with tempfile.NamedTemporaryFile() as file:
+                file.write(bundle)
+                file.flush()
+                self.git.bundle("unbundle", file.name)
+
+    async def save(self, store: Store, commit: str, parent: str | None) -> None:
+        self.git.update_ref(BRANCH, commit)
+        if parent:
+            await store.put(layout.patch(commit), self.diff(parent, commit))
+        bundle = self._bytes("bundle", "create", "-", BRANCH, *([f"^{parent}"] if parent else []))
+        await store.put(layout.bundle(commit), bundle)
+
+    def commit(self, tree: Mapping[str, File], parent: str | None, message: str) -> str:
+        def data(content: bytes) -> bytes:
+            return b"data %d\n%b\n" % (len(content), content)
+
+        with tempfile.TemporaryFile() as stream:
+            stream.write(f"commit {BRANCH}\ncommitter {AUTHOR} {int(time.time())} +0000\n".encode())
+            stream.write(data(message.encode()) + (f"from {parent}\n".encode() if parent else b"") + b"deleteall\n")
+            for path, file in sorted(tree.items()):
+                quoted = path.replace('"', '\\"')
+                stream.write(f'M {"100755" if file.executable else "100644"} inline "{quoted}"\n'.encode())
+                stream.write(data(file.content))
+            stream.seek(0)
+            self.git.fast_import("--quiet", "--force", istream=stream)
+        try:
+            self.git.fsck("--strict", "--no-dangling")
+        except GitCommandError as error:
+            raise BadTree(f"git refuses it: {error.stderr.strip()}") from None
+        return str(self.git.rev_parse(BRANCH))
+
+    def tree(self, commit: str) -> Tree:
+        tree: Tree = {}
+        for line in filter(None, self._bytes("ls-tree", "-r", "-z", commit).split(b"\0")):
+            details, path = line.decode().split("\t", 1)
+            mode, _, blob = details.split()
+            tree[path] = File(self.git.get_object_data(blob)[3], mode == "100755")
+        return tree
+
+    def diff(self, before: str, after: str) -> bytes:
+        return self._bytes("diff", "--binary", "--no-ext-diff", "--no-textconv", before, after)
+
+    def git_folder(self, commit: str) -> Tree:
+        """A `.git` with this commit checked out and its ancestors behind it."""
+        self.git.update_ref(BRANCH, commit)
+        self.git.read_tree(commit)
+        self.git.repack("-adq")
+        root = Path(self._repo.git_dir)
+        paths = [root / "HEAD", root / "index", root / BRANCH, *root.glob("objects/pack/*")]
+        files = {path.relative_to(root).as_posix(): File(path.read_bytes()) for path in paths}
+        return files | {"config": File(b"[user]\n\tname = agent\n\temail = agent@hyperagents.invalid\n")}
+
+    def _bytes(self, *arguments: str) -> bytes:
+        output = self.git.execute(["git", *arguments], stdout_as_string=False, strip_newline_in_stdout=False)
+        return bytes(output)

@@ -1,0 +1,113 @@
+"""A run's archive as keys and bytes, on local disk or in a bucket."""
+
+import asyncio
+import json
+import os
+from collections.abc import Awaitable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+from hyperagents.api.base import ApiModel, BadInput
+from hyperagents.api.progress import Blocked, Reason
+from hyperagents.archive import layout
+
+if TYPE_CHECKING:
+    from obstore.store import ObjectStore
+
+M = TypeVar("M", bound=ApiModel)
+T = TypeVar("T")
+READS_AT_ONCE = 32
+
+
+class Store(Protocol):
+    """A failure that is not a missing key raises Blocked."""
+
+    async def get(self, key: str) -> bytes | None: ...
+    async def put(self, key: str, data: bytes) -> None: ...
+    async def keys(self, prefix: str) -> list[str]: ...
+
+
+class Bucket:
+    def __init__(self, location: str | Path, settings: dict[str, str] | None = None) -> None:
+        """`location` is a folder or a URL. Without `settings`, a bucket's come from the usual AWS_ variables."""
+        from obstore.store import LocalStore, from_url  # workers reach the archive through the gateway instead
+
+        self.location = str(location)
+        self._store: ObjectStore
+        with self._outages():
+            if isinstance(location, Path):
+                self._store = LocalStore(location)
+                return
+            endpoint = (settings or os.environ).get("AWS_ENDPOINT_URL", "")
+            self._store = from_url(  # type: ignore[call-overload]
+                location,
+                config={name.lower(): value for name, value in settings.items()} if settings else None,
+                client_options={"allow_http": endpoint.startswith("http://"), "timeout": timedelta(seconds=120)},
+                retry_config={"max_retries": 5, "retry_timeout": timedelta(seconds=20)},
+            )
+
+    async def get(self, key: str) -> bytes | None:
+        with self._outages():
+            try:
+                return bytes(await (await self._store.get_async(key)).bytes_async())
+            except FileNotFoundError:
+                return None
+
+    async def put(self, key: str, data: bytes) -> None:
+        with self._outages():
+            await self._store.put_async(key, data)
+
+    async def keys(self, prefix: str) -> list[str]:
+        with self._outages():
+            return sorted(entry["path"] for entry in await self._store.list(prefix).collect_async())
+
+    @contextmanager
+    def _outages(self) -> Iterator[None]:
+        from obstore.exceptions import BaseError
+
+        try:
+            yield
+        except (BaseError, OSError) as error:
+            cause = str(error).split("\n\nDebug source")[0]
+            raise Blocked(Reason.STORAGE_UNAVAILABLE, f"the archive at {self.location} fails: {cause}") from error
+
+
+async def require(store: Store, key: str) -> bytes:
+    if (data := await store.get(key)) is None:
+        raise Blocked(Reason.STORAGE_UNAVAILABLE, f"{key} is missing from the archive; restore it from a backup")
+    return data
+
+
+async def read(store: Store, key: str, model: type[M]) -> M | None:
+    data = await store.get(key)
+    return None if data is None else model.model_validate_json(data)
+
+
+async def several(requests: Iterable[Awaitable[T]]) -> list[T]:
+    """Awaits many requests to a store, a few at a time. The first failure is raised once all have ended."""
+    slots = asyncio.Semaphore(READS_AT_ONCE)
+
+    async def in_turn(request: Awaitable[T]) -> T:
+        async with slots:
+            return await request
+
+    tasks = [asyncio.ensure_future(in_turn(request)) for request in requests]
+    await asyncio.gather(*tasks, return_exceptions=True)
+    return [task.result() for task in tasks]
+
+
+async def mark_format(store: Store) -> None:
+    await store.put(layout.FORMAT, json.dumps({"version": layout.FORMAT_VERSION}).encode())
+
+
+async def check_format(store: Store, location: str) -> None:
+    if (data := await store.get(layout.FORMAT)) is None:
+        raise BadInput(f"{location} holds no run; give a run's output folder or its status.archive")
+    try:
+        version = json.loads(data)["version"]
+    except (ValueError, KeyError, TypeError):
+        raise BadInput(f"{location}/{layout.FORMAT} is not a run's; name another place") from None
+    if version != layout.FORMAT_VERSION:
+        raise BadInput(f"{location} has archive format {version}, which this release cannot read; upgrade hyperagents")

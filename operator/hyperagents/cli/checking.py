@@ -1,0 +1,71 @@
+"""`validate` and `domain check`."""
+
+import asyncio
+from pathlib import Path
+
+from rich.console import Console
+
+from hyperagents.api.progress import shorten
+from hyperagents.api.settings import SandboxSettings
+from hyperagents.api.spec import OFFLINE
+from hyperagents.cli.exits import FAILED, SUCCEEDED
+from hyperagents.local import validate as validation
+from hyperagents.local.domain_check import Checked, check_domains
+from hyperagents.local.isolation import choose_sandbox
+from hyperagents.local.manifest import load_manifest
+from hyperagents.report import terminal
+from hyperagents.report.terminal import plain
+
+MOST_LISTED = 30
+
+
+def validate(console: Console, file: Path, *, fetch: bool) -> int:
+    manifest = load_manifest(file)
+    spec, findings = manifest.run.spec, validation.validate(manifest, fetch=fetch)
+    console.print(plain(f"{manifest.run.name} is valid.", "bold green"))
+    for domain in findings.domains:
+        console.print(terminal.domain_lines(domain))
+    for field in findings.unread:
+        console.print(plain(f"{field} is not on this machine, and was not read. --fetch reads url and git sources."))
+    if spec.models["meta"].name == OFFLINE:
+        console.print(plain(f"{terminal.OFFLINE_NOTICE} It costs nothing."))
+    elif findings.child:
+        basis = f"the paper's {validation.EDIT_INPUT + validation.EDIT_OUTPUT:,} tokens an edit and one call a task"
+        console.print(plain(f"A child costs about {terminal.money(findings.child)}, at {basis}."))
+        if findings.affordable is not None:
+            style = "yellow" if findings.affordable < spec.generations else ""
+            console.print(
+                plain(f"The budget buys about {findings.affordable} children; {spec.generations} are asked for.", style)
+            )
+    return SUCCEEDED
+
+
+def check_domain(console: Console, file: Path, *, no_sandbox: bool) -> int:
+    manifest = load_manifest(file)
+
+    def sandbox() -> SandboxSettings:
+        return choose_sandbox(manifest, no_sandbox=no_sandbox, harmless=False).settings
+
+    async def check() -> list[bool]:
+        return [_report(console, name, tasks) async for name, tasks in check_domains(manifest, sandbox)]
+
+    return SUCCEEDED if all(asyncio.run(check())) else FAILED
+
+
+def _report(console: Console, name: str, tasks: list[Checked]) -> bool:
+    sound = all(task.is_sound for task in tasks)
+    full, none = sum(task.reference.score == 1 for task in tasks), sum(task.empty.score == 0 for task in tasks)
+    summary = f"{full} of {len(tasks)} reference answers get full marks; {none} of {len(tasks)} empty answers get none"
+    console.print(plain(f"{name}: {summary}", "green" if sound else "red"), soft_wrap=True)
+    lines = [
+        f"{task.task}: {kind} answer scores {grade.score:g}. {shorten(grade.feedback, 600)}"
+        for task in tasks
+        for kind, grade, wanted in (("the reference", task.reference, 1), ("an empty", task.empty, 0))
+        if grade.score != wanted
+    ]
+    lines += [f"{task.task}: {remark}" for task in tasks if (remark := task.empty.remark or task.reference.remark)]
+    for line in lines[:MOST_LISTED]:
+        console.print(plain(f"  {line}"), soft_wrap=True)
+    if len(lines) > MOST_LISTED:
+        console.print(f"  and {len(lines) - MOST_LISTED} more")
+    return sound

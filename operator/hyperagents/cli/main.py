@@ -1,0 +1,145 @@
+"""The commands and their flags. Each imports what it needs only when it runs, so that --help is quick."""
+
+import shutil
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hyperagents.cli import exits
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+app = typer.Typer(
+    help="Evolve self-improving agents, and learn whether the gain is real.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+domain_app = typer.Typer(help="Work on a domain.", no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(domain_app, name="domain")
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="A manifest with one EvolutionRun.")]
+Run = Annotated[
+    str, typer.Argument(metavar="RUN", help="An output folder, a run's name in the cluster, or a bucket URL.")
+]
+Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="The run's namespace in the cluster.")]
+NoSandbox = Annotated[bool, typer.Option("--no-sandbox", help="Run agent code as you, without bubblewrap.")]
+
+
+class Output(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    YAML = "yaml"
+
+
+def _console(*, errors: bool = False) -> "Console":
+    from rich.console import Console
+
+    stream = sys.stderr if errors else sys.stdout
+    return Console(
+        stderr=errors, highlight=False, soft_wrap=not stream.isatty(), width=None if stream.isatty() else 160
+    )
+
+
+@app.command()
+def demo(
+    model: Annotated[
+        str, typer.Option(help="A litellm model name. Its key comes from its usual variable.")
+    ] = "offline",
+    api_base: Annotated[str | None, typer.Option(help="The address of your own server for --model.")] = None,
+    usd: Annotated[float | None, typer.Option(help="The budget in dollars. With --model and no --tokens, 5.")] = None,
+    tokens: Annotated[int | None, typer.Option(help="The budget in tokens.")] = None,
+    generations: Annotated[int, typer.Option(help="Children to attempt.")] = 8,
+    out: Annotated[Path | None, typer.Option(help="A new folder. Default: hyperagents-demo.")] = None,
+    no_sandbox: NoSandbox = False,
+) -> None:
+    """Run the quick start. It needs no cluster or key."""
+    from hyperagents.cli import running
+
+    chosen = {"name": model} | ({"apiBase": api_base} if api_base else {})
+    budget = {name: limit for name, limit in (("usd", usd), ("tokens", tokens)) if limit is not None}
+    raise typer.Exit(running.demo(_console(), out, chosen, budget, generations, no_sandbox=no_sandbox))
+
+
+@app.command()
+def run(
+    file: File,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The run's archive. Give it again to resume.")],
+    no_sandbox: NoSandbox = False,
+) -> None:
+    """Run a manifest on this machine.
+
+    Exits with 0 when it succeeded, 2 on bad input, 3 when it is stalled or suspended, and 1 when it failed.
+    """
+    from hyperagents.cli import running
+
+    raise typer.Exit(running.run(_console(), file, out, no_sandbox=no_sandbox))
+
+
+@app.command()
+def validate(
+    file: File, fetch: Annotated[bool, typer.Option("--fetch", help="Also read url and git sources.")] = False
+) -> None:
+    """Check a manifest and its data, and estimate its cost."""
+    from hyperagents.cli import checking
+
+    raise typer.Exit(checking.validate(_console(), file, fetch=fetch))
+
+
+@app.command()
+def get(
+    run: Run, output: Annotated[Output, typer.Option("--output", "-o")] = Output.TABLE, namespace: Namespace = None
+) -> None:
+    """Show a run's agents and verdict, or all its objects."""
+    from hyperagents.cli import reading
+
+    raise typer.Exit(reading.get(_console(), run, namespace, output))
+
+
+@app.command()
+def export(
+    run: Run,
+    git: Annotated[
+        Path, typer.Option(metavar="DIR", help="Make a repository with tags gen-<index> and a branch best.")
+    ],
+    namespace: Namespace = None,
+) -> None:
+    """Take a run's agents out."""
+    from hyperagents.cli import reading
+
+    raise typer.Exit(reading.export(_console(), run, namespace, git))
+
+
+@domain_app.command()
+def check(file: File, no_sandbox: NoSandbox = False) -> None:
+    """Check that reference answers score full marks, and empty answers none."""
+    from hyperagents.cli import checking
+
+    raise typer.Exit(checking.check_domain(_console(), file, no_sandbox=no_sandbox))
+
+
+def main() -> None:
+    try:
+        app()
+    except Exception as error:
+        from hyperagents.api.base import BadInput
+        from hyperagents.api.progress import Blocked
+        from hyperagents.report.terminal import plain
+
+        if isinstance(error, Blocked):
+            code = exits.BAD_INPUT if error.problem.reason.is_bad_input else exits.STALLED
+        elif isinstance(error, BadInput):
+            code = exits.BAD_INPUT
+        elif isinstance(error, ImportError) and not shutil.which("git"):
+            error, code = BadInput("git is not installed; install it"), exits.STALLED
+        elif isinstance(error, OSError):
+            code = exits.FAILED
+        else:
+            raise
+        _console(errors=True).print(plain("error: ", "bold red") + plain(str(error)))
+        sys.exit(code)

@@ -1,0 +1,1 @@
+"""The operator: the engine that runs on Kubernetes."""

@@ -1,0 +1,36 @@
+"""The Events that tell a run's story in `kubectl describe`. They mark transitions only."""
+
+from datetime import UTC, datetime
+
+from hyperagents.api.base import Json
+from hyperagents.api.generation import Generation
+from hyperagents.api.progress import shorten
+from hyperagents.api.run import EvolutionRun
+from hyperagents.reconcile.state import Object
+
+WARNINGS = ("Stalled", "Failed", "Broken", "Unscored")
+
+
+def transition_event(before: Object, after: Object) -> Json | None:
+    if isinstance(after, EvolutionRun) and after.status.phase != before.status.phase:
+        subject, reason, message = after.as_owner(), str(after.status.phase), after.status.message
+    elif isinstance(after, Generation) and after.status.outcome:
+        score = "" if after.status.score is None else f" scores {after.status.score:.3f}"
+        message = f"{after.name}{score}: {after.status.message}".removesuffix(": ")
+        subject, reason = after.metadata.owner_references[0], after.status.outcome
+    else:
+        return None
+    namespace, now = after.metadata.namespace, datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return {
+        "apiVersion": "v1",
+        "kind": "Event",
+        "metadata": {"generateName": f"{subject.name}-", "namespace": namespace},
+        "involvedObject": subject.model_dump(exclude={"controller"}) | {"namespace": namespace},
+        "type": "Warning" if reason in WARNINGS else "Normal",
+        "reason": reason,
+        "message": shorten(message),
+        "source": {"component": "hyperagents"},
+        "firstTimestamp": now,
+        "lastTimestamp": now,
+        "count": 1,
+    }

@@ -1,0 +1,119 @@
+"""The Job for one order: a trusted worker, and for all but prepare a sandbox beside it."""
+
+from pathlib import Path
+
+from hyperagents.api.base import Json
+from hyperagents.api.records import EvaluateOrder, Order, PrepareOrder
+from hyperagents.api.run import EvolutionRun
+from hyperagents.api.settings import GATEWAY_PORT, SandboxSettings, SourceSettings, WorkerSettings, mount_name
+from hyperagents.api.spec import Resources, SandboxSpec
+from hyperagents.cluster import pods
+from hyperagents.cluster.settings import OperatorSettings
+
+CONTROL, SOURCES = "/control", "/sources"
+SANDBOX_FOLDERS = {"work": "/sandbox", "sandbox-tmp": "/tmp", "shared-memory": "/dev/shm"}
+DEFAULT_REQUESTS = {"cpu": "100m", "memory": "256Mi"}
+DEFAULT_LIMITS = {"memory": "2Gi", "ephemeral-storage": "8Gi"}
+QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+# The worker brings the server, so that any image with python3 will do. PID 1 ignores SIGTERM unless it handles it.
+START_SERVER = f"""\
+import os, runpy, signal, time
+signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+while not os.path.exists("{CONTROL}/server.py"): time.sleep(0.02)
+runpy.run_path("{CONTROL}/server.py", run_name="__main__")
+"""
+
+
+def job_manifest(run: EvolutionRun, name: str, order: Order, gateway_ip: str, settings: OperatorSettings) -> Json:
+    work, sandbox = order.work, settings.sandbox.under(order.spec.sandbox)
+    host = f"[{gateway_ip}]" if ":" in gateway_ip else gateway_ip
+    told = WorkerSettings(
+        job=name,
+        gateway=f"http://{host}:{GATEWAY_PORT}",
+        check_policy=settings.require_policy,
+        sandbox=SandboxSettings(isolation="sidecar", control=Path(CONTROL)),
+        sources=SourceSettings(mounts=Path(SOURCES)),
+    )
+    domains, asked_image = order.spec.domains, None
+    if isinstance(work, EvaluateOrder):
+        assert order.prepared
+        domains, asked_image = [order.spec.domain(work.domain)], order.prepared.domain(work.domain).sandbox
+        sandbox = sandbox.under(domains[0].sandbox)
+    worker_image = next((domain.worker_image for domain in domains if domain.worker_image), settings.images.worker)
+    worker = pods.container("worker", worker_image, pods.TRUSTED_USER, settings) | {
+        "command": ["python3", "-P", "-m", "hyperagents.worker"],
+        "env": pods.trusted_environment(run, told.encode()),
+        "resources": settings.worker_resources,
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+        "volumeMounts": [{"name": "worker-tmp", "mountPath": "/tmp"}],
+    }
+    pod = pods.pod_spec(settings) | {"restartPolicy": "Never", "terminationGracePeriodSeconds": 10}
+    if isinstance(work, PrepareOrder):
+        role, volumes = "prepare", _source_volumes(order)
+        worker["volumeMounts"] += pods.mounts(volumes, SOURCES)
+        # It needs no GPU, and a queue for GPUs would only hold it up.
+        sandbox = sandbox.but(queue_name=None, runtime_class_name=None)
+    else:
+        role, volumes = "sandboxed", {name: {"emptyDir": {}} for name in ("control", *SANDBOX_FOLDERS)}
+        volumes["shared-memory"] = {"emptyDir": {"medium": "Memory"}}
+        worker["volumeMounts"].append({"name": "control", "mountPath": CONTROL})
+        images = settings.images.sandboxes
+        image = sandbox.image or images.get(asked_image or "", images["default"])
+        # A lookup could carry data out, so these Pods have no resolver.
+        pod |= {"dnsPolicy": "None", "dnsConfig": {"nameservers": ["127.0.0.1"]}}
+        pod["initContainers"] = [_sandbox_container(image, sandbox.resources or Resources(), settings)]
+    pod |= {"containers": [worker], "volumes": pods.listed(volumes | {"worker-tmp": {"emptyDir": {}}})}
+
+    job = pods.owned(run, "batch/v1", "Job", name, role)
+    queue = {QUEUE_LABEL: sandbox.queue_name} if sandbox.queue_name else {}
+    extra = {
+        "labels": (sandbox.labels or {}) | pods.NO_MESH_LABELS | pods.labels(run, role),
+        "annotations": (sandbox.annotations or {}) | pods.NO_MESH_ANNOTATIONS,
+    }
+    job["metadata"] |= extra | {"labels": extra["labels"] | queue}
+    return job | {"spec": {"backoffLimit": 0, "template": {"metadata": extra, "spec": pod | _placement(sandbox)}}}
+
+
+def _placement(sandbox: SandboxSpec) -> Json:
+    wanted = ("runtimeClassName", "nodeSelector", "tolerations", "priorityClassName")
+    return {name: value for name, value in sandbox.wire().items() if name in wanted}
+
+
+def _sandbox_container(image: str, given: Resources, settings: OperatorSettings) -> Json:
+    # A default gives way to either of the user's figures, since a request above its limit is refused.
+    named = given.requests.keys() | given.limits.keys()
+    requests = {name: amount for name, amount in DEFAULT_REQUESTS.items() if name not in named} | given.requests
+    limits = {name: amount for name, amount in DEFAULT_LIMITS.items() if name not in named} | given.limits
+    if "ephemeral-storage" not in named:
+        requests["ephemeral-storage"] = "64Mi"
+    # Kubernetes wants a device in limits, and takes the request from there.
+    limits |= {name: amount for name, amount in requests.items() if "/" in name and name not in limits}
+    has_device = any("/" in name and str(amount) != "0" for name, amount in limits.items())
+    return pods.container("sandbox", image, pods.SANDBOX_USER, settings) | {
+        "restartPolicy": "Always",
+        "command": ["python3", "-I", "-c", START_SERVER, f"{CONTROL}/socket", *SANDBOX_FOLDERS.values()],
+        "env": [{"name": "HOME", "value": "/tmp"}, {"name": "LANG", "value": "C.UTF-8"}]
+        + [pods.NO_GPUS] * (not has_device),
+        "resources": {"requests": _as_text(requests), "limits": _as_text(limits)},
+        "volumeMounts": [
+            {"name": "control", "mountPath": CONTROL, "readOnly": True},
+            *({"name": name, "mountPath": path} for name, path in SANDBOX_FOLDERS.items()),
+        ],
+    }
+
+
+def _as_text(amounts: Json) -> dict[str, str]:
+    return {name: str(amount) for name, amount in amounts.items()}
+
+
+def _source_volumes(order: Order) -> dict[str, Json]:
+    """Optional, so that the worker starts and can say which one is missing."""
+    volumes: dict[str, Json] = {}
+    for field, source in order.spec.sources().items():
+        if source.config_map:
+            volumes[mount_name(field)] = {"configMap": {"name": source.config_map.name, "optional": True}}
+        if claim := source.persistent_volume_claim:
+            volumes[mount_name(field)] = {"persistentVolumeClaim": {"claimName": claim.claim_name, "readOnly": True}}
+        if secret := source.secret_ref:
+            volumes[mount_name(field, secret=True)] = {"secret": {"secretName": secret.name, "optional": True}}
+    return volumes

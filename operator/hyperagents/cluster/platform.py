@@ -1,0 +1,162 @@
+"""Carries out a run's actions on Kubernetes."""
+
+import contextlib
+import logging
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from hyperagents.api.base import BadInput, Json
+from hyperagents.api.evaluation import Evaluation
+from hyperagents.api.generation import Generation
+from hyperagents.api.progress import Blocked, Reason
+from hyperagents.api.records import Order
+from hyperagents.api.run import EvolutionRun
+from hyperagents.archive.store import Bucket
+from hyperagents.cluster import gateway_manifest, pods
+from hyperagents.cluster.cache import Cache, RunKey
+from hyperagents.cluster.client import ApiError, Client, path_of
+from hyperagents.cluster.events import transition_event
+from hyperagents.cluster.job_manifest import job_manifest
+from hyperagents.cluster.pod_states import gateway_state, job_state
+from hyperagents.cluster.settings import OperatorSettings
+from hyperagents.engine.platform import AnyObject, Place, Stale
+from hyperagents.reconcile.state import GatewayState, Object, Observed
+
+# A running gateway's objects are applied again this often, in case somebody changed or deleted one.
+REAPPLY_SECONDS = 30
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Gateway:
+    stateful_set: Json
+    address: str
+    applied_at: float
+    wanted_since: datetime | None
+
+
+def key_of(run: EvolutionRun) -> RunKey:
+    return run.metadata.namespace, run.name
+
+
+class ClusterPlatform:
+    """One for each run."""
+
+    def __init__(self, client: Client, cache: Cache, settings: OperatorSettings) -> None:
+        self._client, self._cache, self._settings = client, cache, settings
+        self._gateway: _Gateway | None = None
+
+    def observe(self, run: EvolutionRun) -> Observed:
+        uid, now = run.metadata.uid, datetime.now(UTC)
+
+        def values(kind: str) -> Iterator[Object | Json]:
+            return (entry.value for entry in self._cache.of(key_of(run), kind).values())
+
+        def labelled(kind: str) -> list[Json]:
+            # What an earlier run of the same name left behind has another uid.
+            bodies = (value for value in values(kind) if isinstance(value, dict))
+            return [body for body in bodies if body["metadata"]["labels"].get(pods.RUN_UID_LABEL) == uid]
+
+        run_pods = labelled("Pod")
+        gateway_pods = [pod for pod in run_pods if pod["metadata"]["labels"].get(pods.ROLE_LABEL) == "gateway"]
+        wanted_since = self._gateway.wanted_since if self._gateway else None
+        return Observed(
+            run,
+            now,
+            {g.spec.index: g for g in values("Generation") if isinstance(g, Generation) and g.owner_uid == uid},
+            {e.name: e for e in values("Evaluation") if isinstance(e, Evaluation) and _serves(e, uid)},
+            {job["metadata"]["name"]: job_state(job, run_pods, now) for job in labelled("Job")},
+            gateway_state(gateway_pods, wanted_since, now) if wanted_since else GatewayState(),
+        )
+
+    def place(self, run: EvolutionRun) -> Place:
+        home = f"{self._settings.storage.rstrip('/')}/{run.metadata.namespace}/"
+        if not run.spec.resume_from:
+            return Place(f"{home}{run.name}-{run.metadata.uid[:8]}")
+        location = run.spec.resume_from.rstrip("/")
+        if not re.fullmatch(re.escape(home) + r"[a-z0-9][-.a-z0-9]*", location):
+            raise BadInput(f"spec.resumeFrom: a run here may adopt only an archive in {home}; copy it there")
+        for key in self._cache.runs():
+            for other in (entry.value for entry in self._cache.of(key, "EvolutionRun").values()):
+                if isinstance(other, EvolutionRun) and other.status.archive == location:
+                    raise BadInput(f"spec.resumeFrom: the run {other.name} still uses that archive; delete it first")
+        return Place(location, adopted=True)
+
+    def open(self, location: str) -> Bucket:
+        return Bucket(location)
+
+    async def create(self, resource: AnyObject) -> AnyObject:
+        body = {name: value for name, value in resource.wire().items() if name != "status"}
+        created = await self._create(body)
+        return type(resource).model_validate(created)  # type: ignore[return-value]
+
+    async def write_status(self, before: Object, after: Object) -> None:
+        with _translated():
+            self._cache.put(after.kind, await self._client.replace_status(after.wire()))
+        if event := transition_event(before, after):
+            log.info("%s/%s %s: %s", after.metadata.namespace, after.name, event["reason"], event["message"])
+            with contextlib.suppress(ApiError):
+                await self._client.create(event)
+
+    async def start_job(self, run: EvolutionRun, name: str, order: Order) -> None:
+        assert self._gateway
+        await self._create(job_manifest(run, name, order, self._gateway.address, self._settings))
+
+    async def delete_job(self, run: EvolutionRun, name: str) -> None:
+        if entry := self._cache.of(key_of(run), "Job").get(name):
+            with contextlib.suppress(Stale), _translated():
+                await self._client.delete(path_of("batch/v1", "Job", run.metadata.namespace, name), entry.uid)
+            self._cache.forget(key_of(run), "Job", name, entry.uid)
+
+    async def set_gateway(self, run: EvolutionRun, running: bool) -> None:
+        wanted, known = gateway_manifest.stateful_set(run, running, self._settings), self._gateway
+        if (
+            known
+            and known.stateful_set == wanted
+            and not (running and time.time() - known.applied_at > REAPPLY_SECONDS)
+        ):
+            return
+        address, since = "", None
+        with _translated():
+            if running:
+                for policy in gateway_manifest.policies(run):
+                    await self._client.apply(policy)
+                await self._client.create_if_absent(gateway_manifest.token_secret(run))
+                address = (await self._client.apply(gateway_manifest.service(run)))["spec"]["clusterIP"]
+                since = (known and known.wanted_since) or datetime.now(UTC)
+            await self._client.apply(wanted)
+        self._gateway = _Gateway(wanted, address, time.time(), since)
+
+    async def _create(self, body: Json) -> Json:
+        kind, metadata = body["kind"], body["metadata"]
+        with _translated():
+            if not (found := await self._client.create_if_absent(body)):
+                found = await self._client.get(
+                    path_of(body["apiVersion"], kind, metadata["namespace"], metadata["name"])
+                )
+                self._cache.put(kind, found)
+                if found["metadata"].get("ownerReferences") == metadata["ownerReferences"]:
+                    raise Stale  # it was made before, and may have moved on since
+                raise Blocked(Reason.REFUSED, f"{kind} {metadata['name']} exists and is not this run's; delete it")
+        self._cache.put(kind, found)
+        return found
+
+
+def _serves(evaluation: Evaluation, run_uid: str) -> bool:
+    owners = [owner.uid for owner in evaluation.metadata.owner_references if owner.kind == "EvolutionRun"]
+    return not owners or run_uid in owners
+
+
+@contextlib.contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        if error.status in (404, 409):
+            raise Stale from error
+        if error.status in (400, 403, 422):
+            raise Blocked(Reason.REFUSED, f"the API server refuses: {error}") from error
+        raise

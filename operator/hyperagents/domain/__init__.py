@@ -1,0 +1,22 @@
+"""The interface that domains implement. docs/domains.md shows how to write one."""
+
+from hyperagents.api.base import BadInput, Split
+from hyperagents.api.errors import did_you_mean
+from hyperagents.api.spec import Stage
+from hyperagents.domain.interface import AgentFailure, Dataset, Domain, Grade, Handle, Options, Task
+from hyperagents.sandbox.client import Completed
+
+__all__ = [
+    "AgentFailure",
+    "BadInput",
+    "Completed",
+    "Dataset",
+    "Domain",
+    "Grade",
+    "Handle",
+    "Options",
+    "Split",
+    "Stage",
+    "Task",
+    "did_you_mean",
+]

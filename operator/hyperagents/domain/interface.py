@@ -1,0 +1,113 @@
+"""A domain turns data into tasks, has the agent attempt them, and grades the answers. Its code is trusted."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
+
+from hyperagents.api.base import ApiModel, Json, Split
+from hyperagents.api.spec import Stage
+from hyperagents.sandbox.client import Completed
+
+
+class Options(ApiModel):
+    """Subclass it to declare a domain's options. They are written in camelCase, and unknown ones are refused."""
+
+
+@dataclass(frozen=True)
+class Task:
+    id: str
+    inputs: Json
+    """What the agent gets, with `domain` added."""
+    hidden: Any = None
+    """What only the domain gets, such as the label. Anything that JSON can hold."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    splits: Mapping[Split, Sequence[Task]]
+    """Stages take tasks from the front, so put each split in a fair order."""
+    stages: Sequence[Stage] = (Stage(tasks=10, score_above=0), Stage())
+    facts: Json = field(default_factory=dict)
+    """What grading needs to know of the data as a whole. It comes back as `Domain.facts`."""
+    notes: Sequence[str] = ()
+    """What the user should know about their data."""
+
+
+@dataclass(frozen=True)
+class Grade:
+    score: float
+    """From 0 to 1."""
+    valid: bool = True
+    """False for an answer that is not even of the right form."""
+    feedback: str = ""
+    """Such as test output. Meta agents see it for train tasks."""
+    remark: str = ""
+    """Something odd about the task itself, which `domain check` lists."""
+
+
+class AgentFailure(Exception):
+    """The agent crashed or passed a limit. Unless the domain catches it, the task scores 0."""
+
+
+class Handle(Protocol):
+    """One task's reach into the sandbox and the run's models."""
+
+    @property
+    def folder(self) -> str:
+        """The task's own folder in the sandbox. Paths below are relative to it."""
+
+    async def ask(self, inputs: Json) -> Any:
+        """The agent's prediction. Repeated calls reach the same agent object, which makes an episode."""
+
+    async def judge(self, prompt: str, model: str = "judge") -> str:
+        """The reply of one of the run's models."""
+
+    async def put(self, files: Mapping[str, str | bytes]) -> None: ...
+
+    async def get(self, paths: Sequence[str]) -> dict[str, bytes]:
+        """Those of the files that exist."""
+
+    async def run(self, argv: Sequence[str], seconds: float, env: Mapping[str, str] | None = None) -> Completed:
+        """Runs a command in the task's folder, with no access to models."""
+
+
+class Domain(ABC):
+    options_type: ClassVar[type[Options]] = Options
+    grades_in_sandbox: ClassVar[bool] = False
+    """If so, grading waits until the answers are stored, the sandbox is reset and model access is closed."""
+    sandbox: ClassVar[str] = "default"
+    """Which of the chart's sandbox images it needs."""
+
+    def __init__(self, options: Any) -> None:
+        self.options = options
+        self.facts: Json = {}
+
+    @abstractmethod
+    def load(self, data: Path | None, seed: int) -> Dataset:
+        """Runs once for a run. Raise BadInput to name what is wrong with the data, and the mend."""
+
+    async def check_sandbox(self, handle: Handle) -> str | None:
+        """What the sandbox lacks, if anything. The run then stalls instead of scoring 0."""
+        return None
+
+    async def attempt(self, task: Task, handle: Handle) -> Any:
+        """The agent's answer, as anything that JSON can hold."""
+        return await handle.ask(task.inputs)
+
+    @abstractmethod
+    async def grade(self, task: Task, answer: Any, handle: Handle) -> Grade:
+        """The answer is untrusted and may be of any type."""
+
+    def expected(self, task: Task) -> str | None:
+        """The label that meta agents see beside a train task, if they may see one."""
+        return None
+
+    def reference_answer(self, task: Task) -> Any:
+        """An answer that must get full marks."""
+        return task.hidden
+
+    def empty_answer(self, task: Task) -> Any:
+        """An answer that must get none."""
+        return ""

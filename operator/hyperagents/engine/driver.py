@@ -1,0 +1,162 @@
+"""Drives one run on a platform: observe, ask the reconcilers, carry out."""
+
+from dataclasses import replace
+
+from hyperagents.api.base import BadInput
+from hyperagents.api.generation import Generation
+from hyperagents.api.progress import Blocked, JobProgress, Problem, Reason, shorten
+from hyperagents.api.records import JobResult, LedgerRecord
+from hyperagents.api.run import EvolutionRun, RunStatus
+from hyperagents.api.spec import fixed_message
+from hyperagents.archive import layout
+from hyperagents.archive.objects import load_objects
+from hyperagents.archive.store import Bucket, mark_format, read, several
+from hyperagents.engine.platform import Platform, Stale
+from hyperagents.reconcile import names
+from hyperagents.reconcile.conditions import in_phase, stalled
+from hyperagents.reconcile.plan import plan
+from hyperagents.reconcile.state import (
+    Action,
+    Create,
+    DeleteJob,
+    Observed,
+    SetGateway,
+    StartJob,
+    Wait,
+    WriteStatus,
+)
+from hyperagents.reconcile.work import needed_results
+
+
+class Driver:
+    """Holds only caches, so a new one can take over at any moment."""
+
+    def __init__(self, platform: Platform) -> None:
+        self._platform = platform
+        self._bucket: Bucket | None = None
+        self._results: dict[str, JobResult] = {}
+        self._recorded_generation = 0
+        self._refusal: Problem | None = None
+
+    async def step(self, run: EvolutionRun) -> bool:
+        """One pass. True if it changed an object, so that another should follow at once."""
+        observed = self._platform.observe(run)
+        try:
+            try:
+                return await self._step(observed)
+            except BadInput as error:
+                return await self._report(
+                    run, observed, Problem(reason=Reason.INVALID_SPEC, message=shorten(str(error)))
+                )
+            except Blocked as blocked:
+                return await self._report(run, observed, blocked.problem)
+        except Stale:
+            return False  # the change that overtook us brings the next pass
+
+    async def _step(self, observed: Observed) -> bool:
+        run = observed.run
+        if not run.status.archive:
+            await self._platform.write_status(run, run.but(status=await self._first_status(observed)))
+            return True
+        bucket = self._bucket = self._bucket or self._platform.open(run.status.archive)
+        if self._recorded_generation != run.metadata.generation:
+            # The gateway takes its budget and models from this record, so it goes before any Job.
+            await bucket.put(layout.RUN, run.encode())
+            self._recorded_generation = run.metadata.generation
+        if await self._restore_generations(observed, bucket):
+            return True
+
+        changed, refusal = False, None
+        for action in plan(await self._with_archive(observed, bucket)):
+            try:
+                await self._carry_out(action, run, bucket)
+                changed |= isinstance(action, Create | WriteStatus)
+            except Blocked as blocked:
+                if blocked.problem.reason is not Reason.REFUSED:
+                    raise
+                refusal = refusal or blocked.problem
+        self._refusal = refusal
+        return changed
+
+    async def _with_archive(self, observed: Observed, bucket: Bucket) -> Observed:
+        # In this order: a worker settles the ledger, stores its result, and only then ends.
+        needed = needed_results(observed)
+        unknown = sorted(needed - self._results.keys())
+        loaded = await several(read(bucket, layout.result(job), JobResult) for job in unknown)
+        known = self._results | {job: result for job, result in zip(unknown, loaded, strict=True) if result}
+        self._results = {job: result for job, result in known.items() if job in needed}
+        ledger = await read(bucket, layout.LEDGER, LedgerRecord) or LedgerRecord()
+        return replace(observed, results=self._results, spend=ledger.spent, refusal=self._refusal)
+
+    async def _carry_out(self, action: Action, run: EvolutionRun, bucket: Bucket) -> None:
+        match action:
+            case Create(resource):
+                created = await self._platform.create(resource)
+                await bucket.put(layout.record(created), created.encode())
+            case WriteStatus(before, after):
+                # The archive first: an object that is finished is never written again.
+                await bucket.put(layout.record(after), after.encode())
+                await self._platform.write_status(before, after)
+            case StartJob(name, order):
+                await bucket.put(layout.order(name), order.encode())
+                await self._platform.start_job(run, name, order)
+            case DeleteJob(name):
+                await self._platform.delete_job(run, name)
+            case SetGateway(running):
+                await self._platform.set_gateway(run, running)
+
+    async def _first_status(self, observed: Observed) -> RunStatus:
+        run, place = observed.run, self._platform.place(observed.run)
+        bucket = self._platform.open(place.location)
+        status = run.status.but(started_at=observed.now.replace(microsecond=0))
+        if place.adopted:
+            try:
+                earlier = await load_objects(bucket)
+            except BadInput as error:
+                raise BadInput(f"spec.resumeFrom: {error}") from None
+            check_unchanged(earlier.run, run)
+            newest = max((generation.spec.index for generation in earlier.generations), default=0)
+            status = earlier.run.status.but(children=newest, prepare=JobProgress())
+        else:
+            await mark_format(bucket)
+        status = status.but(archive=place.location, observed_generation=run.metadata.generation)
+        return in_phase(status, observed.now, "Pending", "Preparing", "starting")
+
+    async def _restore_generations(self, observed: Observed, bucket: Bucket) -> bool:
+        """Brings back Generations that the archive has and the platform lacks, so that no child is made twice."""
+        run, restored = observed.run, False
+        for index in range(run.status.children + 1) if run.status.prepared else ():
+            present = observed.generations.get(index)
+            if present and present.status.phase != "Pending":
+                continue
+            if not (record := await read(bucket, layout.generation(index), Generation)):
+                continue
+            if not present:
+                present = await self._platform.create(names.new_generation(run, index, record.spec.parent))
+                restored = True
+            if record.status.phase != "Pending":
+                await self._platform.write_status(present, present.but(status=record.status))
+                restored = True
+        return restored
+
+    async def _report(self, run: EvolutionRun, observed: Observed, problem: Problem) -> bool:
+        """Shows a problem that stopped the pass itself. A finished run keeps its phase."""
+        status = run.status.but(observed_generation=run.metadata.generation)
+        if status.phase in ("Succeeded", "Failed"):
+            return False
+        if problem.reason.is_transient:
+            phase = "Running" if status.prepared else "Pending"
+            wait = Wait(problem.reason.value, problem.message)
+            status = in_phase(status, observed.now, phase, wait.reason, wait.message, wait)  # type: ignore[arg-type]
+        else:
+            status = stalled(status, observed.now, problem)
+        if status != run.status:
+            await self._platform.write_status(run, run.but(status=status))
+        return False
+
+
+def check_unchanged(earlier: EvolutionRun, run: EvolutionRun) -> None:
+    if earlier.status.prepared:
+        before, after = earlier.spec.fixed_part(), run.spec.fixed_part()
+        if changed := [field for field in before if before[field] != after[field]]:
+            raise BadInput("\n".join(map(fixed_message, changed)))

@@ -1,0 +1,41 @@
+"""A gateway in its own Pod."""
+
+import asyncio
+import logging
+import os
+import signal
+
+from hyperagents.api.settings import (
+    CANARY_PORT,
+    GATEWAY_PORT,
+    SETTINGS_VARIABLE,
+    TOKEN_VARIABLE,
+    GatewaySettings,
+    read_mount,
+    secret_mount_name,
+)
+from hyperagents.api.spec import Model
+from hyperagents.archive.store import Bucket
+from hyperagents.gateway.credentials import from_secrets
+from hyperagents.gateway.server import serving
+
+GRACE_SECONDS = 20
+
+
+async def main() -> None:
+    settings = GatewaySettings.model_validate_json(os.environ[SETTINGS_VARIABLE])
+    bucket = Bucket(settings.archive)
+
+    def credentials(role: str, model: Model) -> dict[str, str]:
+        return from_secrets(role, model, lambda *secret: read_mount(settings.secrets / secret_mount_name(*secret)))
+
+    stop = asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
+    # The canary is open before the gateway answers and until it stops, so only a policy can explain its silence.
+    canary = await asyncio.start_server(lambda _, writer: writer.close(), None, CANARY_PORT, backlog=1024)
+    async with canary, serving(bucket, os.environ[TOKEN_VARIABLE], credentials, None, GATEWAY_PORT, GRACE_SECONDS):
+        await stop.wait()
+
+
+logging.basicConfig(level=logging.WARNING)
+asyncio.run(main())

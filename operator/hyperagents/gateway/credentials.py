@@ -1,0 +1,21 @@
+"""A model's credentials, from the Secrets that its spec names."""
+
+from collections.abc import Callable, Mapping
+
+from hyperagents.api.progress import Blocked, Reason
+from hyperagents.api.spec import Model
+
+
+def from_secrets(role: str, model: Model, entries: Callable[[str, str | None], Mapping[str, bytes]]) -> dict[str, str]:
+    """`entries` reads a Secret, given its name and the one entry that is wanted, if it is only one."""
+    found: dict[str, bytes] = {}
+    if secret := model.credentials_from:
+        found = {name.lower(): value for name, value in entries(secret.name, None).items()}
+        if not found:
+            raise Blocked(Reason.KEY_MISSING, f"spec.models.{role}.credentialsFrom: create Secret {secret.name!r}")
+    if key := model.api_key_from:
+        found["api_key"] = entries(key.name, key.key).get(key.key, b"")
+        if not found["api_key"].strip():
+            mend = f"create Secret {key.name!r} with the entry {key.key!r}"
+            raise Blocked(Reason.KEY_MISSING, f"spec.models.{role}.apiKeyFrom: {mend}")
+    return {name: value.decode(errors="replace").strip() for name, value in found.items()}

@@ -1,0 +1,143 @@
+"""The `offline` model: a keyword-rule learner that speaks the chat protocol. It is not a language model.
+
+Offered tools, it acts as a meta model: it reads the parent's train results with the agent's shell tool, and adds
+rules to prompt.md. Otherwise it acts as a task model, and follows the rules that it finds in its prompt.
+It knows no answers and no data set.
+"""
+
+import json
+import random
+import re
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+
+from hyperagents.api.base import Json
+
+RULES_PER_EDIT = 5
+LEAST_PURITY = 0.75
+KEYWORD_RULE = re.compile(r'^- If the input mentions "(\w+)", answer: (.+)$', re.MULTILINE)
+DEFAULT_RULE = re.compile(r"^- Otherwise answer: (.+)$", re.MULTILINE)
+# Prints [input text, label, whether it was right] for the parent's train tasks, as many as a tool's output may hold.
+READ_RESULTS = """
+import csv, glob, json, random, sys
+csv.field_size_limit(2**30)
+folder = sys.argv[1] + "/" + json.load(open(sys.argv[1] + "/index.json"))["parent_folder"]
+rows = [r for f in sorted(glob.glob(folder + "/*_eval/predictions.csv")) for r in csv.DictReader(open(f, newline=""))]
+random.Random(sys.argv[2]).shuffle(rows)
+room = 15000
+for row in rows:
+    text = " ".join(v for k, v in row.items() if k not in ("question_id", "label", "prediction", "score", "feedback"))
+    line = json.dumps([text[:400], row["label"], float(row["score"]) == 1])
+    room -= len(line) + 1
+    if room > 0 and row["label"]:
+        print(line)
+"""
+
+Example = tuple[set[str], str, bool]
+
+
+def complete(arguments: Json) -> Json:
+    messages = arguments["messages"]
+    tools = [tool["function"].get("name") for tool in arguments.get("tools", [])]
+    message = _edit(messages) if "bash" in tools else {"content": _answer(messages)}
+    choice = {
+        "message": {"role": "assistant"} | message,
+        "finish_reason": "tool_calls" if "tool_calls" in message else "stop",
+    }
+    choices = [choice | {"index": index} for index in range(arguments.get("n", 1))]
+    # It has no tokenizer, so it counts four characters as a token.
+    used = len(json.dumps(messages)) // 4, min(len(json.dumps(message)) // 4, arguments["max_tokens"]) * len(choices)
+    usage = {"prompt_tokens": used[0], "completion_tokens": used[1], "total_tokens": sum(used)}
+    return {
+        "id": "offline",
+        "object": "chat.completion",
+        "created": 0,
+        "model": "offline",
+        "choices": choices,
+        "usage": usage,
+    }
+
+
+def _text(message: Json) -> str:
+    content = message.get("content") or ""
+    return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w{3,}", text.casefold()))
+
+
+def _answer(messages: Sequence[Json]) -> str:
+    prompt = "\n".join(map(_text, messages))
+    task = DEFAULT_RULE.sub("", KEYWORD_RULE.sub("", _text(messages[-1])))
+    with suppress(ValueError, AttributeError, RecursionError):
+        task = " ".join(str(value) for name, value in json.loads(task).items() if name != "domain")
+    words = _words(task)
+    votes = Counter(label for word, label in KEYWORD_RULE.findall(prompt) if word in words)
+    answer = votes.most_common(1)[0][0] if votes else ["unknown", *DEFAULT_RULE.findall(prompt)][-1]
+    return json.dumps({"response": answer})
+
+
+def _edit(messages: Sequence[Json]) -> Json:
+    brief = "\n".join(_text(message) for message in messages if message["role"] in ("system", "user"))
+    outputs = [_text(message) for message in messages if message["role"] == "tool"]
+    repository, results = (re.search(rf"^{name}: (\S+)$", brief, re.MULTILINE) for name in ("Repository", "Results"))
+    if not repository or not results:
+        return {"content": "I need lines that start with 'Repository:' and 'Results:'."}
+    prompt_file, generator = (
+        shlex.quote(f"{repository[1]}/prompt.md"),
+        random.Random(brief.replace(results[1], "").replace(repository[1], "")),
+    )
+    if not outputs:
+        return _call(0, shlex.join(["python3", "-c", READ_RESULTS, results[1], str(generator.random())]))
+    if len(outputs) == 1:
+        return _call(1, f"cat {prompt_file}")
+    if len(outputs) == 2 and (rules := _new_rules(_examples(outputs[0]), outputs[1], generator)):
+        return _call(2, f"printf '%s\\n' {shlex.join(rules)} >> {prompt_file}")
+    return {"content": "I added rules to prompt.md." if len(outputs) > 2 else "I found no rule to add."}
+
+
+def _call(number: int, command: str) -> Json:
+    function = {"name": "bash", "arguments": json.dumps({"command": command})}
+    return {"content": None, "tool_calls": [{"id": f"call_{number}", "type": "function", "function": function}]}
+
+
+def _examples(output: str) -> list[Example]:
+    examples = []
+    for line in output.splitlines():
+        with suppress(ValueError, TypeError, AttributeError):
+            text, label, right = json.loads(line)
+            examples.append((_words(text), " ".join(label.split()), bool(right)))
+    return examples
+
+
+def _new_rules(examples: Sequence[Example], prompt: str, generator: random.Random) -> list[str]:
+    """Rules for words that nearly always go with one label, those that mend the most wrong answers first."""
+    labels_by_word: dict[str, Counter[str]] = defaultdict(Counter)
+    for words, label, _ in examples:
+        for word in sorted(words):
+            labels_by_word[word][label] += 1
+    least_count = 2 if len(examples) >= 30 else 3  # among few rows, two of a kind are often chance
+    known = {word for word, _ in KEYWORD_RULE.findall(prompt)}
+    candidates = [
+        (word, label)
+        for word, labels in labels_by_word.items()
+        for label, count in labels.most_common(1)
+        if word not in known and count >= least_count and count / labels.total() >= LEAST_PURITY
+    ]
+    generator.shuffle(candidates)
+
+    rules: list[str] = []
+    wrong = [(words, label) for words, label, right in examples if not right]
+    while candidates and len(rules) < RULES_PER_EDIT:
+        mended = {rule: sum(rule[0] in words and rule[1] == label for words, label in wrong) for rule in candidates}
+        word, answer = max(candidates, key=lambda rule: (mended[rule], labels_by_word[rule[0]][rule[1]]))
+        if not mended[word, answer]:
+            break
+        rules.append(f'- If the input mentions "{word}", answer: {answer}')
+        wrong = [(words, label) for words, label in wrong if word not in words or label != answer]
+    if examples and not DEFAULT_RULE.search(prompt):
+        rules.append(f"- Otherwise answer: {Counter(label for _, label, _ in examples).most_common(1)[0][0]}")
+    return rules

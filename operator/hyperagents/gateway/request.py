@@ -1,0 +1,128 @@
+"""What an agent may put in a chat request. Anything else could steer litellm, or be fetched or billed unseen."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic_core import from_json
+
+from hyperagents.api.base import Json
+from hyperagents.api.spec import Model
+
+NUMBER = (int, float)
+SETTINGS: dict[str, type | tuple[type, ...]] = {
+    "temperature": NUMBER,
+    "top_p": NUMBER,
+    "frequency_penalty": NUMBER,
+    "presence_penalty": NUMBER,
+    "seed": int,
+    "stop": (str, list),
+    "logprobs": bool,
+    "top_logprobs": int,
+    "reasoning_effort": str,
+    "response_format": dict,
+    "parallel_tool_calls": bool,
+    "tool_choice": (str, dict),
+}
+# Accepted so that ordinary clients work, but not passed on. The worker makes a stream from the whole reply.
+IGNORED = ("model", "stream", "stream_options", "user", "metadata", "store")
+HANDLED = ("messages", "tools", "n", "max_tokens", "max_completion_tokens")
+ROLES = ("system", "developer", "user", "assistant", "tool")
+MOST_CHOICES = 16
+# Chat templates and tool preambles add tokens that are in no request, and an image may be dearer than its bytes.
+TEMPLATE_TOKENS, MESSAGE_TOKENS, TOOLS_TOKENS, IMAGE_TOKENS = 100, 8, 1000, 50_000
+
+
+class Rejected(Exception):
+    """The request itself is at fault. The agent gets this as an HTTP 400."""
+
+    def __init__(self, message: str, code: str = "invalid_request") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+@dataclass(frozen=True)
+class ChatRequest:
+    arguments: Json
+    most_input_tokens: int
+    most_output_tokens: int
+
+
+def parse_request(body: bytes, model: Model) -> ChatRequest:
+    try:
+        given = {name: value for name, value in from_json(body, allow_inf_nan=False).items() if value is not None}
+    except (ValueError, AttributeError):
+        raise Rejected("the body must be a JSON object") from None
+    if unknown := sorted(given.keys() - {*SETTINGS, *IGNORED, *HANDLED}):
+        raise Rejected(f"{unknown[0]!r:.80} is not allowed; a request may have {', '.join([*HANDLED, *SETTINGS])}")
+
+    arguments = {name: _typed(given[name], SETTINGS[name], name) for name in given.keys() & SETTINGS.keys()}
+    messages = arguments["messages"] = [_message(each) for each in _typed(given.get("messages"), list, "messages")]
+    if not messages:
+        raise Rejected("messages is empty")
+    if tools := _typed(given.get("tools", []), list, "tools"):
+        arguments["tools"] = [_function(tool, ("name", "description", "parameters", "strict")) for tool in tools]
+    if isinstance(arguments.get("tool_choice"), dict):
+        arguments["tool_choice"] = _function(arguments["tool_choice"], ("name",))
+    choices = _typed(given.get("n", 1), int, "n")
+    asked = _typed(
+        given.get("max_completion_tokens", given.get("max_tokens", model.max_output_tokens)), int, "max_tokens"
+    )
+    if not 1 <= choices <= MOST_CHOICES or asked < 1:
+        raise Rejected(f"n must be from 1 to {MOST_CHOICES}, and max_tokens at least 1")
+    arguments |= {"max_tokens": min(asked, model.max_output_tokens)} | ({"n": choices} if choices > 1 else {})
+
+    # No tokenizer makes more tokens than there are bytes.
+    size = len(json.dumps(arguments, ensure_ascii=False).encode())
+    parts = [part for message in messages if isinstance(message.get("content"), list) for part in message["content"]]
+    size += IMAGE_TOKENS * sum(part["type"] == "image_url" for part in parts)
+    size += TEMPLATE_TOKENS + MESSAGE_TOKENS * len(messages) + TOOLS_TOKENS * bool(tools)
+    return ChatRequest(arguments, size, arguments["max_tokens"] * choices)
+
+
+def _typed(value: Any, types: type | tuple[type, ...], name: str) -> Any:
+    if not isinstance(value, types):
+        raise Rejected(f"{name} is missing or has the wrong type")
+    return value
+
+
+def _pick(given: Json, names: tuple[str, ...]) -> Json:
+    return {name: given[name] for name in names if given.get(name) is not None}
+
+
+def _function(given: Any, names: tuple[str, ...]) -> Json:
+    if _typed(given, dict, "a tool").get("type", "function") != "function":
+        raise Rejected("only function tools are allowed")
+    return {"type": "function", "function": _pick(_typed(given.get("function"), dict, "function"), names)}
+
+
+def _message(given: Any) -> Json:
+    if _typed(given, dict, "a message").get("role") not in ROLES:
+        raise Rejected(f"a message's role must be one of {', '.join(ROLES)}")
+    message = _pick(given, ("role", "content", "name", "tool_call_id", "reasoning_content"))
+    if isinstance(content := message.get("content"), list):
+        message["content"] = [_part(part) for part in content]
+    for name, value in message.items():
+        _typed(value, (str, list) if name == "content" else str, f"a message's {name}")
+    if calls := given.get("tool_calls"):
+        message["tool_calls"] = [
+            _function(call, ("name", "arguments")) | _pick(call, ("id",)) for call in _typed(calls, list, "tool_calls")
+        ]
+    # Reasoning models need their own thinking back, unchanged, to go on after a tool call.
+    blocks = _typed(given.get("thinking_blocks") or [], list, "thinking_blocks")
+    if blocks := [b for b in blocks if _typed(b, dict, "a block").get("type") in ("thinking", "redacted_thinking")]:
+        message["thinking_blocks"] = [_pick(block, ("type", "thinking", "signature", "data")) for block in blocks]
+    return {"content": None} | message
+
+
+def _part(given: Any) -> Json:
+    kind = _typed(given, dict, "a content part").get("type")
+    cached = {"cache_control": {"type": "ephemeral"}} if given.get("cache_control") else {}
+    if kind == "text":
+        return {"type": "text", "text": _typed(given.get("text"), str, "a part's text")} | cached
+    if kind == "image_url":
+        url = _typed(_typed(given.get("image_url"), dict, "image_url").get("url"), str, "an image's url")
+        # litellm fetches any url that merely contains an address, and base64 has no colon.
+        if url.startswith("data:image/") and url.count(":") == 1:
+            return {"type": "image_url", "image_url": {"url": url}} | cached
+    raise Rejected("content may be text, or an image in a data: URL")

@@ -1,0 +1,90 @@
+"""Runs a manifest to its end on this machine. The output folder is the run's archive."""
+
+import asyncio
+import contextlib
+import fcntl
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from hyperagents.api.base import BadInput
+from hyperagents.api.evaluation import Evaluation
+from hyperagents.api.progress import JobProgress
+from hyperagents.api.settings import SandboxSettings
+from hyperagents.archive import layout
+from hyperagents.archive.objects import RunObjects, load_objects
+from hyperagents.archive.store import Bucket
+from hyperagents.engine.driver import Driver, check_unchanged
+from hyperagents.local.manifest import Manifest
+from hyperagents.local.platform import LocalPlatform, admitted
+from hyperagents.reconcile.state import Observed
+from hyperagents.reconcile.work import open_work
+
+LOCK = ".lock"
+TICK_SECONDS = 1
+
+
+async def run_embedded(
+    manifest: Manifest, out: Path, sandbox: SandboxSettings, show: Callable[[RunObjects], None]
+) -> RunObjects:
+    if manifest.run.spec.resume_from:
+        raise BadInput("spec.resumeFrom works only on a cluster; remove it, and give the earlier run's folder as --out")
+    with _claim(out):
+        async with LocalPlatform(manifest, await _applied(manifest, out), out, sandbox) as platform:
+            driver = Driver(platform)
+            while True:
+                platform.changed.clear()
+                if await driver.step(platform.run):
+                    continue
+                show(platform.objects())
+                if _is_at_rest(platform.observe(platform.run)):
+                    return platform.objects()
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(platform.changed.wait(), TICK_SECONDS)
+
+
+def _is_at_rest(observed: Observed) -> bool:
+    phase = observed.run.status.phase
+    if phase == "Succeeded":  # the manifest's own Evaluations may still be running
+        return all(work.problem and not work.problem.reason.is_transient for work in open_work(observed))
+    return phase in ("Failed", "Stalled", "Suspended")
+
+
+@contextlib.contextmanager
+def _claim(out: Path) -> Iterator[None]:
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        if not any((out / name).exists() for name in (LOCK, layout.FORMAT)) and any(out.iterdir()):
+            raise BadInput(f"--out: {out} has other files in it; name a new folder, or an earlier run's")
+        lock = (out / LOCK).open("w")
+    except OSError as error:
+        raise BadInput(f"--out: {out} cannot be used as a folder ({error.strerror}); name another") from None
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise BadInput(f"--out: another `hyperagents run` is at work in {out}; wait for it, or stop it") from None
+        yield
+
+
+async def _applied(manifest: Manifest, out: Path) -> RunObjects:
+    """The folder's objects, as `kubectl apply` of the manifest would leave them."""
+    run = manifest.run
+    if not (out / layout.RUN).exists():
+        return RunObjects(admitted(run), [], [admitted(evaluation) for evaluation in manifest.evaluations])
+    earlier = await load_objects(Bucket(out))
+    if earlier.run.name != run.name:
+        raise BadInput(f"--out: {out} holds the run {earlier.run.name!r}, not {run.name!r}; name a new folder")
+    check_unchanged(earlier.run, run)
+    # Starting again counts as an edit, so that whatever stalled the run is tried at once.
+    edited = earlier.run.spec != run.spec or earlier.run.status.phase != "Succeeded"
+    metadata = earlier.run.metadata.but(generation=earlier.run.metadata.generation + edited, labels=run.metadata.labels)
+    status = earlier.run.status.but(archive=str(out))
+    if not status.prepared:
+        status = status.but(prepare=JobProgress(attempt=status.prepare.attempt + 1))  # the data may have been mended
+    evaluations: dict[str, Evaluation] = {evaluation.name: evaluation for evaluation in earlier.evaluations}
+    for evaluation in manifest.evaluations:
+        if (known := evaluations.setdefault(evaluation.name, admitted(evaluation))).spec != evaluation.spec:
+            if known.status.phase != "Pending":
+                raise BadInput(f"Evaluation {evaluation.name}: spec cannot change; give it a new name")
+            evaluations[evaluation.name] = admitted(evaluation)
+    return RunObjects(run.but(metadata=metadata, status=status), earlier.generations, list(evaluations.values()))

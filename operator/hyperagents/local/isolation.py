@@ -1,0 +1,32 @@
+"""How agent code is kept apart on this machine, and when it may run without that."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from hyperagents.api.base import BadInput
+from hyperagents.api.settings import SandboxSettings
+from hyperagents.local.manifest import Manifest
+from hyperagents.sandbox import bubblewrap
+
+
+@dataclass(frozen=True)
+class Choice:
+    settings: SandboxSettings
+    notice: str | None = None
+
+
+def choose_sandbox(manifest: Manifest, *, no_sandbox: bool, harmless: bool, out: Path | None = None) -> Choice:
+    """`harmless` says that no code but the product's own will run."""
+    bare = SandboxSettings(isolation="none")
+    if no_sandbox:
+        return Choice(bare, "No sandbox: agent code runs as you, and can reach your files, keys, labels and network.")
+    if obstacle := bubblewrap.obstacle():
+        if harmless:
+            return Choice(bare, f"No sandbox: {obstacle}. Only the built-in seed and the offline model run here.")
+        raise BadInput(
+            f"{obstacle}, and this would run code that nobody has read. Install or mend bubblewrap, use a cluster, "
+            "or pass --no-sandbox on a machine that you can throw away"
+        )
+    paths = [manifest.folder / source.path for source in manifest.run.spec.sources().values() if source.path]
+    folders = [path if path.is_dir() else path.parent for path in (p.expanduser().resolve() for p in paths)]
+    return Choice(SandboxSettings(isolation="bubblewrap", hidden=[manifest.folder, *folders, *filter(None, [out])]))

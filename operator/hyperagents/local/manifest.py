@@ -1,0 +1,84 @@
+"""A manifest: one EvolutionRun, with the ConfigMaps, Secrets and Evaluations that stand beside it."""
+
+import base64
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from hyperagents.api.base import GROUP, BadInput, Json, Metadata
+from hyperagents.api.errors import did_you_mean, parse
+from hyperagents.api.evaluation import Evaluation
+from hyperagents.api.run import EvolutionRun
+from hyperagents.api.settings import SourceSettings, mount_name
+from hyperagents.local.documents import read_documents
+
+Entries = dict[str, bytes]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    folder: Path
+    run: EvolutionRun
+    evaluations: list[Evaluation]
+    config_maps: dict[str, Entries]
+    secrets: dict[str, Entries]
+
+    def mount_sources(self, mounts: Path) -> SourceSettings:
+        """Lays out the sources' ConfigMaps and Secrets as a kubelet would, so that prepare is one in both engines."""
+        for field, source in self.run.spec.sources().items():
+            wanted = {
+                mount_name(field): source.config_map and self.config_maps.get(source.config_map.name),
+                mount_name(field, secret=True): source.secret_ref and self.secrets.get(source.secret_ref.name),
+            }
+            for name, entries in wanted.items():
+                (mounts / name).mkdir(parents=True)
+                for key, content in (entries or {}).items():
+                    (mounts / name / key).write_bytes(content)
+        return SourceSettings(mounts=mounts, manifest_folder=self.folder)
+
+
+def load_manifest(path: Path) -> Manifest:
+    by_kind: dict[str, list[Json]] = {"EvolutionRun": [], "Evaluation": [], "ConfigMap": [], "Secret": []}
+    for number, document in enumerate(read_documents(path), 1):
+        listed = isinstance(document, dict) and document.get("kind") == "List" and document.get("items")
+        for item in listed if isinstance(listed, list) else [document]:
+            if not isinstance(item, dict) or not isinstance(item.get("kind"), str):
+                raise BadInput(f"{path}: document {number} has no kind; start it with apiVersion and kind")
+            if item["kind"] in by_kind:
+                by_kind[item["kind"]].append({name: value for name, value in item.items() if name != "status"})
+            elif str(item.get("apiVersion")).startswith(GROUP) and item["kind"] != "Generation":
+                raise BadInput(f"kind: {item['kind']!r} is unknown; {did_you_mean(item['kind'], list(by_kind))}")
+    if len(by_kind["EvolutionRun"]) != 1:
+        raise BadInput(
+            f"{path} has {len(by_kind['EvolutionRun'])} documents of kind EvolutionRun; it needs exactly one"
+        )
+    run = parse(EvolutionRun, by_kind["EvolutionRun"][0])
+    evaluations = [parse(Evaluation, document, "Evaluation") for document in by_kind["Evaluation"]]
+    if strangers := [evaluation.name for evaluation in evaluations if evaluation.spec.run != run.name]:
+        raise BadInput(f"Evaluation {strangers[0]}: spec.run must be {run.name!r}, the run in this file")
+    return Manifest(
+        path.resolve().parent,
+        run,
+        evaluations,
+        dict(_entries(document, "data", "binaryData") for document in by_kind["ConfigMap"]),
+        dict(_entries(document, "stringData", "data") for document in by_kind["Secret"]),
+    )
+
+
+def _entries(document: Json, plain: str, encoded: str) -> tuple[str, Entries]:
+    name, entries = parse(Metadata, document.get("metadata", {}), f"{document['kind']} metadata").name, {}
+    for field in (encoded, plain):
+        where, given = f"{document['kind']} {name}: {field}", document.get(field, {})
+        if not isinstance(given, dict):
+            raise BadInput(f"{where} must map keys to text")
+        for key, value in given.items():
+            if not re.fullmatch(r"(?!\.\.|\.$)[-._a-zA-Z0-9]{1,253}", key):
+                raise BadInput(f"{where} has the key {key!r}; use only letters, digits, '-', '_' and '.'")
+            try:
+                entries[key] = (
+                    value.encode() if field == plain else base64.b64decode("".join(value.split()), validate=True)
+                )
+            except (ValueError, AttributeError):
+                mend = "put it in quotes" if field == plain else f"encode it in base64, or move it to {plain}"
+                raise BadInput(f"{where}.{key} cannot be read; {mend}") from None
+    return name, entries

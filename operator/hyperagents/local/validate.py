@@ -1,0 +1,75 @@
+"""Checks a manifest without running it, and estimates what its budget buys."""
+
+import json
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from hyperagents.api.base import Split
+from hyperagents.api.run import PreparedDomain, Spend
+from hyperagents.api.source import Source
+from hyperagents.api.spec import RunSpec
+from hyperagents.domain.registry import make_domain
+from hyperagents.gateway import pricing
+from hyperagents.gateway.provider import check_model
+from hyperagents.local.manifest import Manifest
+from hyperagents.search.stages import SEARCH_SPLITS, check_stages, planned_tasks
+from hyperagents.worker.datasets import LoadedDomain, load_domain
+from hyperagents.worker.prepare import load_seed
+
+# The paper's edits took 330,000 tokens on average. A tool loop's tokens are nearly all input.
+EDIT_INPUT, EDIT_OUTPUT = 320_000, 10_000
+PROMPT_TOKENS, ANSWER_TOKENS, CHARACTERS_PER_TOKEN = 300, 300, 4
+
+
+@dataclass(frozen=True)
+class Findings:
+    domains: list[PreparedDomain]
+    unread: list[str]
+    """The fields of sources that are not on this machine."""
+    child: Spend | None
+    """About what a child costs, if all the data was read."""
+    affordable: int | None
+    """None without a limit or an estimate."""
+
+
+def validate(manifest: Manifest, *, fetch: bool) -> Findings:
+    spec = manifest.run.spec
+    unread = [field for field, source in spec.sources().items() if not _can_read(source, manifest, fetch)]
+    loaded = []
+    with tempfile.TemporaryDirectory() as folder:
+        settings = manifest.mount_sources(Path(folder, "mounts"))
+        for index, domain in enumerate(spec.domains):
+            where = f"spec.domains[{index}]"
+            if not any(field.startswith(where) for field in unread):
+                loaded.append(load_domain(domain, index, settings, Path(folder)))
+                continue
+            if not domain.code and not domain.worker_image:
+                make_domain(domain, None, where)
+            if domain.stages:
+                check_stages(domain.stages, f"{where}.stages")
+        if "spec.agent.source" not in unread:
+            load_seed(spec, settings, Path(folder))
+    for role, model in spec.models.items():
+        check_model(role, model, spec.budget)
+    domains = [domain.prepared for domain in loaded]
+    if len(loaded) < len(spec.domains):
+        return Findings(domains, unread, None, None)
+    scoring = sum((_scoring_cost(spec, domain, split) for domain in loaded for split in SEARCH_SPLITS), Spend())
+    child = scoring + pricing.cost_at(pricing.price(spec.models["meta"], highest=False), EDIT_INPUT, EDIT_OUTPUT)
+    limits = ((spec.budget.usd, scoring.usd, child.usd), (spec.budget.tokens, scoring.tokens, child.tokens))
+    share = 1 - spec.budget.verdict_share
+    bought = [max(0, int((limit * share - seed) / each)) for limit, seed, each in limits if limit and each]
+    return Findings(domains, unread, child, min(bought, default=None))
+
+
+def _can_read(source: Source, manifest: Manifest, fetch: bool) -> bool:
+    if source.config_map:
+        return source.config_map.name in manifest.config_maps
+    return bool(source.path or (fetch and not source.persistent_volume_claim))
+
+
+def _scoring_cost(spec: RunSpec, domain: LoadedDomain, split: Split) -> Spend:
+    tasks = domain.dataset.splits.get(split, ())[: planned_tasks(domain.prepared, split)]
+    read = sum(PROMPT_TOKENS + len(json.dumps(task.inputs)) // CHARACTERS_PER_TOKEN for task in tasks)
+    return pricing.cost_at(pricing.price(spec.models["task"], highest=False), read, ANSWER_TOKENS * len(tasks))

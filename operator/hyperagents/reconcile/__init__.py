@@ -1,0 +1,1 @@
+"""Every decision, as pure functions from observed state to actions."""

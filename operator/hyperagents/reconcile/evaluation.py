@@ -1,0 +1,91 @@
+"""An Evaluation: a Job for each shard of its tasks, and the sum of their results."""
+
+from statistics import fmean
+
+from hyperagents.api.base import Split
+from hyperagents.api.errors import did_you_mean
+from hyperagents.api.evaluation import Evaluation, EvaluationStatus, SplitScore, Window
+from hyperagents.api.progress import JobProgress
+from hyperagents.api.records import SEARCH_ROUND, EvaluateOrder, Order
+from hyperagents.reconcile import names
+from hyperagents.reconcile.attempts import advance
+from hyperagents.reconcile.state import Action, Observed, StartJob, status_change
+from hyperagents.reconcile.work import is_indispensable, purpose_of
+from hyperagents.search.stages import shards
+
+
+def reconcile_evaluation(evaluation: Evaluation, observed: Observed) -> list[Action]:
+    if obstacle := _obstacle(evaluation, observed):
+        return status_change(evaluation, EvaluationStatus(message=obstacle))
+    spec, status, positions = evaluation.spec, evaluation.status, _positions(evaluation, observed)
+    parts = shards(positions, observed.run.spec.domain(spec.domain).tasks_per_job)
+    splits = {split: SplitScore(total=len(tasks)) for split, tasks in positions.items()}
+    if len(status.shards) != len(parts):
+        # Jobs start only once the status lists them, or they would be swept away as strays.
+        fresh = EvaluationStatus(phase="Running", splits=splits, shards=[JobProgress()] * len(parts))
+        return status_change(evaluation, fresh)
+
+    actions: list[Action] = []
+    steps = []
+    for number, (part, progress) in enumerate(zip(parts, status.shards, strict=True)):
+        job = names.shard_job(evaluation, number, progress.attempt)
+        step = advance(progress, job, observed)
+        steps.append(step)
+        if step.start:
+            actions.append(StartJob(job, _order(evaluation, part, observed)))
+        if step.result and (shard := step.result.shard):
+            for split, scores in shard.scores.items():
+                splits[split] += SplitScore(score=fmean(scores), scored=len(scores), invalid=shard.invalid[split])
+
+    status = EvaluationStatus(
+        phase="Running",
+        message=next((step.message for step in steps if step.message), ""),
+        splits=splits,
+        shards=[step.progress for step in steps],
+    )
+    if all(step.result for step in steps):
+        return status_change(evaluation, status.but(phase="Succeeded"))
+    if any(step.exhausted for step in steps) and not is_indispensable(
+        purpose_of(evaluation, observed), spec.generation
+    ):
+        return status_change(evaluation, status.but(phase="Unscored"))
+    return status_change(evaluation, status) + actions
+
+
+def reconcile_without_run(evaluation: Evaluation) -> list[Action]:
+    message = f"spec.run: there is no EvolutionRun {evaluation.spec.run!r} in this namespace; apply it first"
+    return status_change(evaluation, EvaluationStatus(message=message))
+
+
+def _obstacle(evaluation: Evaluation, observed: Observed) -> str | None:
+    spec, status = evaluation.spec, observed.run.status
+    if not status.prepared or status.phase == "Failed":
+        return f"the run is {status.phase}: {status.message}"
+    if spec.domain not in (domains := [domain.name for domain in status.prepared.domains]):
+        return f"spec.domain: the run has no domain {spec.domain!r}; {did_you_mean(spec.domain, domains)}"
+    agent = observed.generations.get(spec.generation)
+    if not agent or not agent.status.commit:
+        return f"spec.generation: agent {spec.generation} is not in the archive; name one that has a commit"
+    if empty := [split for split, tasks in _positions(evaluation, observed).items() if not tasks]:
+        size = status.prepared.domain(spec.domain).sizes[empty[0]]
+        return f"spec.splits: {empty[0]} has {size} tasks and none is chosen; leave it out, or lower spec.tasks.offset"
+    if purpose_of(evaluation, observed) == "user" and "test" in spec.splits:
+        return None if evaluation.metadata.uid in status.looks.counted else "being counted in the run's testLooks"
+    return None
+
+
+def _positions(evaluation: Evaluation, observed: Observed) -> dict[Split, range]:
+    sizes, window = observed.prepared.domain(evaluation.spec.domain).sizes, evaluation.spec.tasks or Window()
+    return {split: window.positions(sizes[split]) for split in evaluation.spec.splits}
+
+
+def _order(evaluation: Evaluation, part: dict[Split, range], observed: Observed) -> Order:
+    purpose = purpose_of(evaluation, observed)
+    work = EvaluateOrder(
+        lineage=observed.lineage(evaluation.spec.generation),
+        domain=evaluation.spec.domain,
+        positions={split: (tasks.start, tasks.stop) for split, tasks in part.items()},
+        round=evaluation.metadata.uid if purpose == "user" else SEARCH_ROUND,
+        after_search=purpose != "search",
+    )
+    return Order(spec=observed.run.spec, prepared=observed.prepared, work=work)

@@ -1,0 +1,49 @@
+"""Derived names and objects, so that repeating a create is harmless."""
+
+import hashlib
+import json
+
+from hyperagents.api.base import RUN_LABEL, Metadata, Split
+from hyperagents.api.evaluation import Evaluation, EvaluationSpec, Window
+from hyperagents.api.generation import Generation, GenerationSpec
+from hyperagents.api.run import EvolutionRun
+
+
+def short_name(stem: str, *identity: object) -> str:
+    """A DNS label of 52 characters at most, which leaves room for what Kubernetes appends."""
+    digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
+    return f"{stem.replace('.', '-')[:43].rstrip('-')}-{digest[:8]}"
+
+
+def prepare_job(run: EvolutionRun, attempt: int) -> str:
+    # An edit to the spec gives another name, so a result for the old spec is never taken.
+    return f"{short_name(f'{run.name}-prepare', run.metadata.uid, run.spec.fixed_part())}-{attempt}"
+
+
+def edit_job(generation: Generation, attempt: int) -> str:
+    return f"{short_name(f'{generation.name}-edit', generation.metadata.uid)}-{attempt}"
+
+
+def shard_job(evaluation: Evaluation, shard: int, attempt: int) -> str:
+    return f"{short_name(evaluation.name, evaluation.metadata.uid, shard)}-{attempt}"
+
+
+def child_metadata(run: EvolutionRun, name: str) -> Metadata:
+    labels = {RUN_LABEL: run.name}
+    return Metadata(name=name, namespace=run.metadata.namespace, labels=labels, owner_references=[run.as_owner()])
+
+
+def new_generation(run: EvolutionRun, index: int, parent: int | None) -> Generation:
+    return Generation(
+        metadata=child_metadata(run, f"{run.name}-{index}"),
+        spec=GenerationSpec(run=run.name, index=index, parent=parent),
+    )
+
+
+def new_evaluation(
+    run: EvolutionRun, index: int, domain: str, step: str, splits: list[Split], tasks: Window | None = None
+) -> Evaluation:
+    return Evaluation(
+        metadata=child_metadata(run, f"{run.name}-{index}-{domain.replace('_', '.')}-{step}"),
+        spec=EvaluationSpec(run=run.name, generation=index, domain=domain, splits=splits, tasks=tasks),
+    )

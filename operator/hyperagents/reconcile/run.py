@@ -1,0 +1,162 @@
+"""An EvolutionRun: prepare, score the seed, keep children in flight, reach the verdict."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import count, islice
+
+from hyperagents.api.progress import Problem
+from hyperagents.api.records import Order, PrepareOrder
+from hyperagents.api.run import Best, RunPhase, RunStatus
+from hyperagents.reconcile import names
+from hyperagents.reconcile.attempts import advance, current_problem
+from hyperagents.reconcile.conditions import in_phase, stalled
+from hyperagents.reconcile.state import Action, Create, DeleteJob, Observed, SetGateway, StartJob, Wait, status_change
+from hyperagents.reconcile.verdict import count_looks, describe, reach_verdict, verdict_evaluations
+from hyperagents.reconcile.work import Work, open_work
+from hyperagents.search import selection
+
+# Outages that indispensable work may meet before the run asks for a person.
+PATIENCE = 2
+
+
+@dataclass(frozen=True)
+class _Standing:
+    status: RunStatus
+    phase: RunPhase
+    reason: str
+    message: str
+    awaited: Sequence[Work] = ()
+    """The work whose problems are the run's problems."""
+    actions: Sequence[Action] = field(default_factory=list)
+
+
+def reconcile_run(observed: Observed) -> list[Action]:
+    run, work = observed.run, open_work(observed)
+    status = run.status.but(observed_generation=run.metadata.generation, spend=observed.spend)
+    standing = (_search if status.prepared else _prepare)(status, work, observed)
+    status = _with_phase(standing, observed)
+
+    wanted = set() if run.spec.suspend else {each.job for each in work}
+    busy = status.phase in ("Pending", "Running") or any(not each.out_of_budget for each in work)
+    # A finished Job goes only in the pass after its result reached a status, since it is no longer open work then.
+    return [
+        *(() if run.spec.suspend else standing.actions),
+        *status_change(run, status),
+        *(DeleteJob(name) for name in observed.jobs if name not in wanted),
+        SetGateway(running=busy and not run.spec.suspend),
+    ]
+
+
+def _prepare(status: RunStatus, work: list[Work], observed: Observed) -> _Standing:
+    job = names.prepare_job(observed.run, status.prepare.attempt)
+    step = advance(status.prepare, job, observed)
+    status = status.but(prepare=step.progress, prepared=step.result and step.result.prepared)
+    awaited = [Work(job, "prepare", None, step.progress.failures, current_problem(step.progress, observed.run))]
+    actions = [StartJob(job, Order(spec=observed.run.spec, work=PrepareOrder()))] if step.start else []
+    return _Standing(status, "Pending", "Preparing", "fetching the agent and the data", awaited, actions)
+
+
+def _search(status: RunStatus, work: list[Work], observed: Observed) -> _Standing:
+    run, seed = observed.run, observed.generations.get(0)
+    children = [generation for index, generation in observed.generations.items() if index]
+    outcomes = Counter(child.status.outcome for child in children if child.status.outcome)
+    candidates = _candidates(observed)
+    leader = selection.best(candidates) if candidates else None
+    status = status.but(
+        children=max(status.children, len(children)),
+        finished=outcomes.total(),
+        outcomes=dict(outcomes),
+        best=leader and Best(generation=leader.index, score=leader.score),
+        looks=count_looks(observed, None),
+    )
+    searching = [each for each in work if each.purpose == "search"]
+    if seed and seed.status.outcome == "Broken":
+        return _Standing(status, "Failed", "SeedBroken", seed.status.message)
+    if not seed or not leader:
+        actions = [] if seed else [Create(names.new_generation(run, 0, None))]
+        return _Standing(status, "Running", "ScoringSeed", "scoring the seed", searching, actions)
+
+    # A child that the budget holds up stays as it is, and goes on if the budget is raised.
+    affordable = [each for each in searching if not each.out_of_budget]
+    held = {each.generation for each in searching} - {each.generation for each in affordable}
+    in_flight = {child.spec.index for child in children if not child.status.outcome}
+    broke = len(affordable) < len(searching) or _search_budget_is_spent(observed)
+    to_make = 0 if broke else run.spec.generations - len(children)
+    if to_make <= 0 and in_flight <= held:
+        return _conclude(status, leader.index, status.finished < run.spec.generations, work, observed)
+    actions = _new_children(min(to_make, run.spec.parallelism - len(in_flight)), candidates, observed)
+    message = f"{status.finished} of {run.spec.generations} children finished, {len(in_flight)} in flight"
+    return _Standing(status, "Running", "Searching", message, affordable, actions)
+
+
+def _candidates(observed: Observed) -> list[selection.Candidate]:
+    # As in the paper, only children that import count against their parent. Those in flight may yet.
+    children = Counter(
+        generation.spec.parent
+        for generation in observed.generations.values()
+        if generation.status.outcome in (None, "Scored", "StoppedEarly")
+    )
+    return [
+        selection.Candidate(index, generation.status.score, children[index])
+        for index, generation in sorted(observed.generations.items())
+        if generation.status.score is not None
+    ]
+
+
+def _new_children(number: int, candidates: list[selection.Candidate], observed: Observed) -> list[Create]:
+    created = []
+    for index in islice((i for i in count(1) if i not in observed.generations), max(0, number)):
+        parent = selection.draw_parent(candidates, observed.run.spec.random_seed, index)
+        candidates = [selection.Candidate(c.index, c.score, c.children + (c.index == parent)) for c in candidates]
+        created.append(Create(names.new_generation(observed.run, index, parent)))
+    return created
+
+
+def _search_budget_is_spent(observed: Observed) -> bool:
+    budget, spend = observed.run.spec.budget, observed.spend
+    share = 1 - budget.verdict_share
+    return any(
+        limit and used >= limit * share for used, limit in ((spend.usd, budget.usd), (spend.tokens, budget.tokens))
+    )
+
+
+def _conclude(status: RunStatus, best: int, cut_short: bool, work: list[Work], observed: Observed) -> _Standing:
+    verdict = status.verdict
+    if not verdict or (verdict.generation, verdict.children) != (best, status.finished):
+        if not observed.run.spec.suspend:
+            status = status.but(looks=count_looks(observed, status.finished))
+        verdict = reach_verdict(observed, best, status.finished, status.looks.count)
+    if not verdict:
+        wanted = verdict_evaluations(observed, best)
+        present = {name for name, evaluation in observed.evaluations.items() if observed.owns(evaluation)}
+        awaited = [each for each in work if each.purpose == "verdict" and each.generation in (0, best)]
+        actions = [Create(evaluation) for evaluation in wanted if evaluation.name not in present]
+        return _Standing(status, "Running", "Testing", f"scoring the seed and agent {best} on test", awaited, actions)
+    message = describe(verdict)
+    if cut_short:
+        message += f". The budget ended the search after {status.finished} children; raise it to go on"
+    reason = "BudgetSpent" if cut_short else "GenerationsDone"
+    return _Standing(status.but(verdict=verdict), "Succeeded", reason, message)
+
+
+def _with_phase(standing: _Standing, observed: Observed) -> RunStatus:
+    status, now = standing.status, observed.now
+    if status.verdict:
+        status = status.but(verdict=status.verdict.but(test_looks=status.looks.count))
+    if standing.phase in ("Succeeded", "Failed"):
+        return in_phase(status, now, standing.phase, standing.reason, standing.message)
+    if observed.run.spec.suspend:
+        return in_phase(status, now, "Suspended", "Suspended", "set spec.suspend to false to go on")
+    if problem := observed.refusal or next(filter(None, map(_needs_a_person, standing.awaited)), None):
+        return stalled(status, now, problem)
+    waits = [observed.gateway.waiting]
+    waits += [job.waiting for each in standing.awaited if (job := observed.jobs.get(each.job))]
+    waits += [Wait(each.problem.reason.value, each.problem.message) for each in standing.awaited if each.problem]
+    return in_phase(status, now, standing.phase, standing.reason, standing.message, next(filter(None, waits), None))
+
+
+def _needs_a_person(work: Work) -> Problem | None:
+    if work.problem and work.problem.reason.is_transient:
+        return work.problem if work.indispensable and work.failures >= PATIENCE else None
+    return work.problem

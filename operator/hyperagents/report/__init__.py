@@ -1,0 +1,1 @@
+"""Reading a run back, for people and for other programs."""

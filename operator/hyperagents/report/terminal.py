@@ -1,0 +1,94 @@
+"""Runs as terminal text. Whatever came from agents or data passes through `plain`."""
+
+from rich import box
+from rich.console import Group
+from rich.table import Table
+from rich.text import Text
+
+from hyperagents.api.generation import Generation
+from hyperagents.api.run import Comparison, EvolutionRun, PreparedDomain, Spend, Verdict
+from hyperagents.api.spec import OFFLINE, RunSpec
+from hyperagents.archive.objects import RunObjects
+
+OFFLINE_NOTICE = "The `offline` model is a keyword-rule learner, not a language model."
+STYLES = {
+    "Improved": "bold green",
+    "Regressed": "bold red",
+    "Scored": "green",
+    "StoppedEarly": "yellow",
+    "Broken": "red",
+    "Unscored": "magenta",
+}
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Neither markup nor control characters survive this."""
+    return Text("".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text), style)
+
+
+def uses_offline(spec: RunSpec) -> bool:
+    return any(model.name == OFFLINE for model in spec.models.values())
+
+
+def money(spend: Spend) -> str:
+    return f"{spend.tokens:,} tokens" + (f", ${spend.usd:,.{2 if spend.usd >= 0.1 else 4}f}" if spend.usd else "")
+
+
+def domain_lines(domain: PreparedDomain) -> Text:
+    sizes = ", ".join(f"{size} {split}" for split, size in domain.sizes.items())
+    return plain(f"{domain.name}: {sizes} tasks") + plain("".join(f"\n  {note}" for note in domain.notes), "dim")
+
+
+def generation_line(generation: Generation, best: bool = False) -> Text:
+    spec, status = generation.spec, generation.status
+    origin = "seed" if spec.parent is None else f"from {spec.parent}"
+    score = "" if status.score is None else f"{status.score:.3f}"
+    remarks = ["best" if best else "", "changed its meta agent" if status.changed_meta_agent else "", status.message]
+    return Text.assemble(
+        f"{spec.index:>5}  {origin:<10}",
+        (f"{status.outcome or status.phase:<14}", STYLES.get(status.outcome or "", "dim")),
+        f"{score:<7}",
+        plain(" ".join("; ".join(filter(None, remarks)).split()), "dim"),
+    )
+
+
+def headline(run: EvolutionRun) -> Text:
+    best = f" | best {run.status.best.score:.3f}" if run.status.best else ""
+    return plain(f"{run.status.phase}: {run.status.message}{best} | {money(run.status.spend)}")
+
+
+def verdict_table(verdict: Verdict) -> Table:
+    def row(name: str, result: Comparison) -> list[Text | str]:
+        if result.difference is None:
+            return [name, result.result]
+        return [
+            name,
+            Text(result.result, STYLES.get(result.result, "bold")),
+            f"{result.seed_score:.3f}",
+            f"{result.best_score:.3f}",
+            f"{result.difference:+.3f} ({result.low:+.2f} to {result.high:+.2f})",
+            f"{result.seed_invalid:.0%} > {result.best_invalid:.0%}",
+        ]
+
+    columns = ("Test", "Verdict", "Seed", f"Agent {verdict.generation}", "Gain (95% interval)", "Invalid")
+    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for domain in verdict.domains:
+        table.add_row(*row(domain.name, domain))
+    if len(verdict.domains) > 1:
+        table.add_row(*row("overall", verdict))
+    return table
+
+
+def ending(run: EvolutionRun) -> Group:
+    status = run.status
+    parts: list[Text | Table] = [verdict_table(status.verdict)] if status.verdict else []
+    parts.append(plain(status.message if status.phase == "Succeeded" else f"{status.phase}: {status.message}", "bold"))
+    looks = f" Looks at the test split: {status.verdict.test_looks}." if status.verdict else ""
+    parts.append(Text(f"Spent {money(status.spend)}.{looks}"))
+    return Group(*parts, *([Text(OFFLINE_NOTICE, "dim")] if uses_offline(run.spec) else []))
+
+
+def overview(objects: RunObjects) -> Group:
+    best = objects.run.status.best
+    lines = [generation_line(each, bool(best and best.generation == each.spec.index)) for each in objects.generations]
+    return Group(*lines, ending(objects.run))

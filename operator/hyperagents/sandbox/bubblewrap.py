@@ -1,0 +1,58 @@
+"""The embedded engine's sandbox: this machine's programs, read-only, with no network and none of the user's files."""
+
+import functools
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+CONTROL = "/control"
+WRITABLE = ("/sandbox", "/tmp", "/dev/shm")
+FOLDER_BYTES = 2 * 2**30
+SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
+
+
+def command(control: Path, hidden: Sequence[Path]) -> list[str]:
+    """Ends where the program to run begins."""
+    arguments = ["bwrap", "--unshare-all", "--unshare-user", "--uid", "65533", "--gid", "65533", "--cap-drop", "ALL"]
+    arguments += ["--as-pid-1", "--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev"]
+    for folder in WRITABLE:
+        arguments += [*(["--size", str(FOLDER_BYTES)] if _can_limit_size() else []), "--tmpfs", folder]
+    for path in map(Path, SYSTEM):
+        arguments += ["--symlink", str(path.readlink())] if path.is_symlink() else ["--ro-bind-try", str(path)]
+        arguments.append(str(path))
+    masks = sorted({p for p in hidden if p.is_dir() and any(Path(system) in p.parents for system in SYSTEM)})
+    # A Python under /tmp gets a read-only mount of its own there, which a reset leaves alone.
+    masks += sorted({top for p in _python_folders() for top in p.parents if str(top.parent) in WRITABLE})
+    for path in masks:
+        arguments += ["--tmpfs", str(path)]
+    for path in _python_folders():
+        arguments += ["--ro-bind-try", str(path), str(path)]
+    for path in (*masks, Path("/dev")):
+        arguments += ["--remount-ro", str(path)]
+    return [*arguments, "--ro-bind", str(control), CONTROL, "--remount-ro", "/", "--chdir", "/"]
+
+
+def _python_folders() -> list[Path]:
+    """Only the parts of each prefix that Python needs: a prefix may be a project's own folder."""
+    prefixes, link = {Path(sys.prefix), Path(sys.base_prefix)}, Path(sys.executable)
+    while link.is_symlink():
+        link = link.parent / link.readlink()
+        prefixes.add(link.parent.parent)
+    prefixes -= {Path("/"), Path("/usr")}
+    return [prefix / part for prefix in sorted(prefixes) for part in ("bin", "lib", "lib64", "pyvenv.cfg")]
+
+
+@functools.cache
+def _can_limit_size() -> bool:
+    return "--size" in subprocess.run(["bwrap", "--help"], capture_output=True, text=True, check=False).stdout
+
+
+def obstacle() -> str | None:
+    """Why bubblewrap does not work here, if it does not."""
+    if not shutil.which("bwrap"):
+        return "bubblewrap is not installed"
+    trial = [*command(Path(__file__).parent, []), sys.executable, "-I", "-c", "pass"]
+    result = subprocess.run(trial, capture_output=True, text=True, check=False)
+    return f"bubblewrap fails here ({result.stderr.strip()[:300]})" if result.returncode else None

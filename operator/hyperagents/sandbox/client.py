@@ -1,0 +1,229 @@
+"""The worker's end of the sandbox protocol. All that comes back is untrusted, and capped in size."""
+
+import asyncio
+import contextlib
+import itertools
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from hyperagents.archive import tree
+from hyperagents.archive.tree import BadTree, File, Tree
+from hyperagents.sandbox.server import LENGTHS, Header, frame
+
+MOST_HEADER_BYTES = 16 * 2**20
+MOST_LINE_BYTES = 4 * 2**20
+MOST_OUTPUT_BYTES = 64 * 2**20
+KEPT_LOG_BYTES = 64 * 2**10
+REPLY_SECONDS = 300
+
+
+class SandboxDied(Exception):
+    """The server is gone, and every process with it."""
+
+
+class SandboxError(Exception):
+    """The server could not do one thing, as when the disk is full or a program is missing."""
+
+
+@dataclass(frozen=True)
+class HttpReply:
+    status: int
+    body: bytes
+    content_type: str = "application/json"
+
+
+CallHandler = Callable[[str, str, bytes], Awaitable[HttpReply]]
+"""Takes the key, the path and the body of a request that agent code made."""
+
+
+@dataclass(frozen=True)
+class Completed:
+    code: int | None
+    """None if it ran out of time."""
+    output: str
+    """The end of what it printed."""
+
+
+class Process:
+    def __init__(self, send: Callable[[str, bytes], None], *, merge_output: bool) -> None:
+        self._send, self._merge_output = send, merge_output
+        self._lines, self._log = bytearray(), bytearray()
+        self._received = 0
+        self._changed = asyncio.Event()
+        self._sandbox_died = False
+        self.code: int | None = None
+        self.overflowed = False
+
+    @property
+    def log(self) -> str:
+        return self._log.decode(errors="replace")
+
+    def write(self, data: bytes) -> None:
+        """Empty data closes its input."""
+        self._send("write", data)
+
+    async def read_line(self) -> bytes | None:
+        """None once the process has ended."""
+        await self._until(lambda: b"\n" in self._lines or self.code is not None)
+        line, newline, self._lines = self._lines.partition(b"\n")
+        return bytes(line) if newline else None
+
+    async def wait(self) -> None:
+        await self._until(lambda: self.code is not None)
+
+    def receive(self, header: Header | None, data: bytes) -> None:
+        """A header of None means that the sandbox died."""
+        self._changed.set()
+        if header is None:
+            self._sandbox_died = True
+        elif header["op"] == "exit":
+            self.code = int(header["code"])
+        elif not self.overflowed:
+            self._received += len(data)
+            (self._lines if header["op"] == "out" and not self._merge_output else self._log).extend(data)
+            del self._log[:-KEPT_LOG_BYTES]
+            if self._received > MOST_OUTPUT_BYTES or len(self._lines) > MOST_LINE_BYTES:
+                self.overflowed, self._lines = True, bytearray()
+                self._send("kill", b"")
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            if self._sandbox_died:
+                raise SandboxDied
+            self._changed.clear()
+            await self._changed.wait()
+
+
+class Sandbox:
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, hello: Header, on_call: CallHandler):
+        self._reader, self._writer, self._on_call = reader, writer, on_call
+        self.root, self.control = str(hello["root"]), str(hello["control"])
+        self.model_url = f"http://127.0.0.1:{int(hello['port'])}/v1"
+        self._ids = itertools.count()
+        self._replies: dict[int, asyncio.Future[tuple[Header, bytes]]] = {}
+        self._processes: dict[int, Process] = {}
+        self._calls: set[asyncio.Task[None]] = set()
+        self._listening = asyncio.create_task(self._listen())
+
+    @property
+    def alive(self) -> bool:
+        return not self._listening.done()
+
+    async def put(self, folder: str, files: Mapping[str, File]) -> None:
+        listing = [[path, len(file.content), file.executable] for path, file in files.items()]
+        await self._ask({"op": "put", "folder": folder, "files": listing}, b"".join(f.content for f in files.values()))
+
+    async def get(self, folder: str, only: Sequence[str] | None = None) -> Tree:
+        """The files under a folder, or those of `only` that exist. Raises BadTree for links and oversize trees."""
+        request = {"op": "get", "folder": folder, "only": only}
+        limits = {"most_files": tree.MOST_FILES, "most_bytes": tree.MOST_BYTES}
+        skipped = {"skip_names": tree.LEFT_OUT_NAMES, "skip_suffixes": tree.LEFT_OUT_SUFFIXES}
+        files, offset = {}, 0
+        try:
+            header, body = await self._ask(request | limits | skipped)
+            for path, size, executable in header["files"][: tree.MOST_FILES]:
+                files[str(path)] = File(body[offset : offset + size], bool(executable))
+                offset += max(0, size)
+        except (SandboxError, KeyError, TypeError, ValueError) as error:
+            raise BadTree(str(error)) from None
+        tree.check_tree(files)
+        return {path: file for path, file in files.items() if only is None or path in only}
+
+    @contextlib.asynccontextmanager
+    async def process(
+        self, argv: Sequence[str], cwd: str, env: Mapping[str, str] | None = None, *, merge_output: bool = False
+    ) -> AsyncIterator[Process]:
+        """The process and its group are killed on leaving."""
+        number = next(self._ids)
+        process = Process(lambda op, data: self._send({"op": op, "id": number}, data), merge_output=merge_output)
+        self._processes[number] = process
+        environment = {"PYTHONDONTWRITEBYTECODE": "1", **(env or {})}
+        try:
+            await self._ask({"op": "spawn", "id": number, "argv": list(argv), "cwd": cwd, "env": environment})
+            yield process
+        finally:
+            self._send({"op": "kill", "id": number})
+            del self._processes[number]
+
+    async def run(
+        self, argv: Sequence[str], cwd: str, seconds: float, env: Mapping[str, str] | None = None
+    ) -> Completed:
+        async with self.process(argv, cwd, env, merge_output=True) as process:
+            process.write(b"")
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(process.wait(), seconds)
+            return Completed(process.code, process.log)
+
+    async def kill_processes(self) -> None:
+        await self._ask({"op": "reset", "wipe": False})
+
+    async def reset(self) -> None:
+        """Ends every process and empties every writable folder."""
+        await self._ask({"op": "reset", "wipe": True})
+
+    async def close(self) -> bool:
+        """True once the server has hung up, which it does by exiting."""
+        with contextlib.suppress(OSError):
+            self._writer.write_eof()
+        await asyncio.wait([self._listening], timeout=10)
+        hung_up = self._reader.at_eof() or self._reader.exception() is not None
+        self._listening.cancel()
+        self._writer.close()
+        return hung_up
+
+    def _send(self, header: Header, body: bytes = b"") -> None:
+        if self.alive:
+            with contextlib.suppress(RuntimeError):  # after write_eof
+                self._writer.write(frame(header, body))
+
+    async def _ask(self, header: Header, body: bytes = b"") -> tuple[Header, bytes]:
+        if not self.alive:
+            raise SandboxDied
+        header = {"id": next(self._ids), **header}
+        reply = self._replies[header["id"]] = asyncio.get_running_loop().create_future()
+        self._send(header, body)
+        try:
+            answer, content = await asyncio.wait_for(reply, REPLY_SECONDS)
+        except TimeoutError:
+            await self.close()
+            raise SandboxDied from None
+        finally:
+            del self._replies[header["id"]]
+        if "error" in answer:
+            raise SandboxError(str(answer["error"]))
+        return answer, content
+
+    async def _listen(self) -> None:
+        try:
+            while True:
+                header, body = await read_frame(self._reader)
+                number = header["id"]
+                if header["op"] == "call":
+                    call = asyncio.create_task(self._answer(number, str(header["key"]), str(header["path"]), body))
+                    self._calls.add(call)
+                    call.add_done_callback(self._calls.discard)
+                elif header["op"] == "reply":
+                    if (reply := self._replies.get(number)) and not reply.done():
+                        reply.set_result((header, body))
+                elif process := self._processes.get(number):
+                    process.receive(header, body)
+        except (EOFError, OSError, ValueError, KeyError, TypeError, RecursionError):
+            pass
+        finally:
+            for reply in self._replies.values():
+                if not reply.done():
+                    reply.set_exception(SandboxDied())
+            for process in self._processes.values():
+                process.receive(None, b"")
+
+    async def _answer(self, number: int, key: str, path: str, body: bytes) -> None:
+        reply = await self._on_call(key, path, body)
+        self._send({"op": "answer", "id": number, "status": reply.status, "type": reply.content_type}, reply.body)
+
+
+async def read_frame(reader: asyncio.StreamReader) -> tuple[Header, bytes]:
+    header_size, body_size = LENGTHS.unpack(await reader.readexactly(LENGTHS.size))
+    if header_size > MOST_HEADER_BYTES or body_size > tree.MOST_BYTES:
+        raise ValueError("the sandbox sent an oversize frame")
+    return json.loads(await reader.readexactly(header_size)), await reader.readexactly(body_size)

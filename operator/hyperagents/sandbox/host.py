@@ -1,0 +1,109 @@
+"""Provides a worker with a live sandbox, and with a fresh one after that dies."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import socket
+import sys
+import tempfile
+from pathlib import Path
+from typing import Self
+
+from hyperagents.api.progress import Blocked, Reason
+from hyperagents.api.settings import SandboxSettings
+from hyperagents.sandbox import bubblewrap
+from hyperagents.sandbox.client import CallHandler, Sandbox, SandboxDied, SandboxError, read_frame
+
+SOCKET = "socket"
+# A large image may still be unpacking, and the kubelet waits up to five minutes before it restarts a sidecar.
+CONNECT_SECONDS = 420
+# The kernel closes a dying server's socket a moment before it kills the other processes there.
+AFTER_DEATH_SECONDS = 0.3
+
+
+class SandboxHost:
+    def __init__(self, settings: SandboxSettings, on_call: CallHandler) -> None:
+        self._settings, self._on_call = settings, on_call
+        self._scratch = tempfile.TemporaryDirectory(prefix="hyperagents-", ignore_cleanup_errors=True)
+        self._control = settings.control or Path(self._scratch.name, "control")
+        self._log = Path(self._scratch.name, "server.log")
+        self._sandbox: Sandbox | None = None
+        self._server: asyncio.subprocess.Process | None = None
+
+    async def __aenter__(self) -> Self:
+        self._control.mkdir(exist_ok=True)
+        for name in ("runner.py", "server.py"):  # a sidecar starts the moment that server.py appears
+            shutil.copyfile(Path(__file__).with_name(name), self._control / "partial")
+            (self._control / "partial").replace(self._control / name)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._stop()
+        self._scratch.cleanup()
+
+    async def fresh(self) -> Sandbox:
+        """A sandbox with no processes and no files."""
+        if self._sandbox:
+            with contextlib.suppress(SandboxDied, SandboxError):
+                await self._sandbox.reset()
+                return self._sandbox
+            if not await self._stop():
+                raise Blocked(Reason.INTERRUPTED, "the sandbox stopped answering and did not exit")
+            await asyncio.sleep(AFTER_DEATH_SECONDS)
+        self._sandbox = await self._connect()
+        return self._sandbox
+
+    async def _stop(self) -> bool:
+        ended = not self._sandbox or await self._sandbox.close()
+        if self._server:
+            with contextlib.suppress(ProcessLookupError):
+                self._server.kill()
+            await self._server.wait()
+        self._sandbox = self._server = None
+        return ended or self._settings.isolation != "sidecar"
+
+    async def _connect(self) -> Sandbox:
+        # The socket exists only until one server has connected, so agent code never gets to pose as the server.
+        path = self._control / SOCKET
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(str(path))
+            path.chmod(0o666)
+            listener.listen(0)
+            listener.setblocking(False)
+            accepting = asyncio.ensure_future(asyncio.get_running_loop().sock_accept(listener))
+            try:
+                self._server = await self._start_server()
+                waits = [accepting, *([asyncio.ensure_future(self._server.wait())] if self._server else [])]
+                await asyncio.wait(waits, timeout=CONNECT_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+                if not accepting.done():
+                    cause = self._log.read_text() if self._server else "its image needs python3, 3.9 or later"
+                    raise Blocked(Reason.SANDBOX_UNFIT, f"the sandbox did not start: {cause.strip()}")
+            finally:
+                accepting.cancel()
+                path.unlink()
+        reader, writer = await asyncio.open_unix_connection(sock=accepting.result()[0])
+        hello, _ = await read_frame(reader)
+        return Sandbox(reader, writer, hello, self._on_call)
+
+    async def _start_server(self) -> asyncio.subprocess.Process | None:
+        if self._settings.isolation == "sidecar":
+            return None
+        if self._settings.isolation == "bubblewrap":
+            prefix, control = bubblewrap.command(self._control, self._settings.hidden), bubblewrap.CONTROL
+            writable, path = list(bubblewrap.WRITABLE), "/usr/local/bin:/usr/bin:/bin"
+        else:
+            prefix, control = [], str(self._control)
+            writable, path = [f"{self._scratch.name}/{name}" for name in ("work", "tmp")], os.environ["PATH"]
+            for folder in writable:
+                os.makedirs(folder, exist_ok=True)
+        env = {"PATH": f"{Path(sys.executable).parent}:{path}", "HOME": writable[1], "TMPDIR": writable[1]}
+        with self._log.open("w") as log:
+            return await asyncio.create_subprocess_exec(
+                *prefix,
+                *(sys.executable, "-I", f"{control}/server.py", f"{control}/{SOCKET}", *writable),
+                stdin=asyncio.subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=env | {"LANG": "C.UTF-8"},
+            )

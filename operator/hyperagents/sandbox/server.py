@@ -1,0 +1,275 @@
+"""The sandbox server: runs what the worker sends, and holds nothing worth stealing.
+
+    python3 -I server.py SOCKET ROOT [OTHER WRITABLE FOLDERS...]
+
+One file on the standard library of Python 3.9, so that any image with python3 can be a sandbox.
+A frame is two 32-bit lengths, a JSON header and a body of bytes.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import ctypes
+import itertools
+import json
+import os
+import signal
+import stat
+import struct
+import subprocess
+import sys
+from collections.abc import Coroutine
+from typing import IO, Any
+
+Header = dict[str, Any]
+LENGTHS = struct.Struct(">II")
+MOST_REQUEST_BYTES = 32 * 2**20
+MOST_REQUESTS = 1024
+PR_SET_DUMPABLE = 4
+IS_INIT = os.getpid() == 1
+
+
+def frame(header: Header, body: bytes = b"") -> bytes:
+    encoded = json.dumps(header).encode()
+    return LENGTHS.pack(len(encoded), len(body)) + encoded + body
+
+
+def wipe(top: str) -> None:
+    """Empties a folder. Subfolders are moved up before they are emptied, so depth and permissions cannot stop it."""
+    with contextlib.suppress(OSError):
+        if os.stat(top).st_mode & 0o700 != 0o700:
+            os.chmod(top, 0o700)
+    pending = [top] if os.path.isdir(top) else []
+    while pending:
+        folder = pending.pop()
+        for entry in list(os.scandir(folder)):
+            if os.path.ismount(entry.path):
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                os.chmod(entry.path, 0o700)
+                pending.append(os.path.join(top, os.urandom(16).hex()))
+                os.rename(entry.path, pending[-1])
+            else:
+                os.unlink(entry.path)
+        if folder != top:
+            os.rmdir(folder)
+
+
+def put_files(header: Header, body: bytes) -> None:
+    offset = 0
+    os.makedirs(header["folder"], exist_ok=True)
+    for relative, size, executable in header["files"]:
+        path = os.path.join(header["folder"], relative)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(path)  # never write through a link or into a pipe
+        with open(path, "xb") as file:
+            file.write(body[offset : offset + size])
+        os.chmod(path, 0o755 if executable else 0o644)
+        offset += size
+
+
+def get_files(header: Header) -> tuple[Header, bytes]:
+    top, only = header["folder"], header["only"]
+    if os.path.islink(top):
+        raise ValueError("the folder itself is a link")
+    pending = list(os.listdir(top) if only is None else (p for p in only if os.path.lexists(os.path.join(top, p))))
+    files: list[list[object]] = []
+    contents, size, seen = [], 0, 0
+    while pending:
+        relative = pending.pop()
+        path, seen = os.path.join(top, relative), seen + 1
+        if os.path.basename(relative) in header["skip_names"] or relative.endswith(tuple(header["skip_suffixes"])):
+            continue
+        info = os.lstat(path)
+        size += info.st_size if stat.S_ISREG(info.st_mode) else 0
+        if seen > 2 * header["most_files"] or len(files) >= header["most_files"] or size > header["most_bytes"]:
+            raise ValueError(
+                f"it is over the limit of {header['most_files']:,} files or {header['most_bytes']:,} bytes"
+            )
+        if stat.S_ISDIR(info.st_mode):
+            pending += [os.path.join(relative, name) for name in os.listdir(path)]
+        elif stat.S_ISREG(info.st_mode):
+            with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+                contents.append(file.read(info.st_size) or b"")
+            files.append([relative, len(contents[-1]), bool(info.st_mode & stat.S_IXUSR)])
+        else:
+            raise ValueError(f"{relative!r} is a link or a device; only plain files are allowed")
+    return {"files": files}, b"".join(contents)
+
+
+class Process:
+    def __init__(self, header: Header) -> None:
+        self.popen = subprocess.Popen(
+            header["argv"],
+            cwd=header["cwd"],
+            env={**os.environ, **header["env"]},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+        with contextlib.suppress(OSError), open(f"/proc/{self.popen.pid}/oom_score_adj", "w") as score:
+            score.write("1000")  # when memory runs out, the kernel should take it and not the server
+        self.exited = asyncio.Event()
+        self.stdin: asyncio.Future[asyncio.WriteTransport] = asyncio.get_running_loop().create_future()
+
+    def kill(self) -> None:
+        with contextlib.suppress(OSError):
+            os.killpg(self.popen.pid, signal.SIGKILL)
+
+
+class Server:
+    def __init__(self, writer: asyncio.StreamWriter, writable: list[str]) -> None:
+        self.writer, self.writable = writer, writable
+        self.sending = asyncio.Lock()
+        self.processes: dict[int, Process] = {}
+        self.calls: dict[int, asyncio.Future[tuple[Header, bytes]]] = {}
+        self.call_ids = itertools.count()
+        self.connections = 0
+        self.tasks: set[asyncio.Task[None]] = set()
+
+    async def send(self, header: Header, body: bytes = b"") -> None:
+        async with self.sending:
+            self.writer.write(frame(header, body))
+            await self.writer.drain()
+
+    def background(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.ensure_future(work)
+        self.tasks.add(task)
+        task.add_done_callback(self.tasks.discard)
+
+    async def handle(self, header: Header, body: bytes) -> None:
+        op, number = header["op"], header["id"]
+        process = self.processes.get(number)
+        if op == "write" and process:
+            stdin = await process.stdin
+            stdin.write(body) if body else stdin.close()
+        elif op == "kill" and process:
+            process.kill()
+        elif op == "answer" and number in self.calls:
+            self.calls.pop(number).set_result((header, body))
+        elif op in ("put", "get", "spawn", "reset"):
+            reply: tuple[Header, bytes] = {}, b""
+            try:
+                if op == "put":
+                    put_files(header, body)
+                elif op == "get":
+                    reply = get_files(header)
+                elif op == "spawn":
+                    self.processes[number] = Process(header)
+                    self.background(self.follow(number))
+                else:
+                    await self.reset(self.writable if header["wipe"] else [])
+            except (OSError, ValueError) as error:
+                reply = {"error": str(error)}, b""
+            await self.send({"op": "reply", "id": number, **reply[0]}, reply[1])
+
+    async def follow(self, number: int) -> None:
+        process, loop = self.processes[number], asyncio.get_running_loop()
+        stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, process.popen.stdin)
+        process.stdin.set_result(stdin)
+        pipes = ((process.popen.stdout, "out"), (process.popen.stderr, "err"))
+        pumps = [asyncio.ensure_future(self.pump(number, pipe, op)) for pipe, op in pipes]
+        await process.exited.wait()
+        process.kill()
+        await asyncio.wait(pumps, timeout=2)  # a process that left its group may hold the pipes for ever
+        for pump in pumps:
+            pump.cancel()
+        stdin.close()
+        del self.processes[number]
+        await self.send({"op": "exit", "id": number, "code": process.popen.returncode})
+
+    async def pump(self, number: int, pipe: IO[bytes] | None, op: str) -> None:
+        reader = asyncio.StreamReader()
+        loop = asyncio.get_running_loop()
+        transport, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), pipe)
+        with contextlib.closing(transport):
+            while data := await reader.read(2**16):
+                await self.send({"op": op, "id": number}, data)
+
+    def reap(self) -> None:
+        with contextlib.suppress(ChildProcessError):
+            while (child := os.waitpid(-1, os.WNOHANG))[0]:
+                for process in self.processes.values():
+                    if process.popen.pid == child[0]:
+                        process.popen.returncode = os.waitstatus_to_exitcode(child[1])
+                        process.exited.set()
+
+    def kill_all(self) -> bool:
+        """False once nothing is left. Only PID 1 of its own namespace may signal every process."""
+        for process in self.processes.values():
+            process.kill()
+        if IS_INIT:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(-1, signal.SIGKILL)
+                return True
+        return bool(self.processes)
+
+    async def reset(self, folders: list[str]) -> None:
+        while self.kill_all():
+            await asyncio.sleep(0.005)
+        for folder in folders:
+            wipe(folder)
+
+    async def relay(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """Passes the HTTP requests of one connection to the worker, which decides what they may do."""
+        self.connections += 1
+        try:
+            while self.connections <= MOST_REQUESTS:
+                request, *lines = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1").strip().split("\r\n")
+                fields = {name.lower(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
+                length = int(fields.get("content-length", 0))
+                if length > MOST_REQUEST_BYTES or "transfer-encoding" in fields:
+                    writer.write(b"HTTP/1.1 413 Send a Content-Length of at most 32 MiB\r\nContent-Length: 0\r\n\r\n")
+                    break
+                if "expect" in fields:
+                    writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+                content, number = await reader.readexactly(length), next(self.call_ids)
+                answer = self.calls[number] = asyncio.get_running_loop().create_future()
+                key = fields.get("authorization", "").rpartition(" ")[2]
+                await self.send({"op": "call", "id": number, "path": request.split(" ")[1], "key": key}, content)
+                header, body = await answer
+                head = f"HTTP/1.1 {header['status']} -\r\nContent-Type: {header['type']}\r\nContent-Length: {len(body)}"
+                writer.write(head.encode() + b"\r\n\r\n" + body)
+                await writer.drain()
+        except (OSError, ValueError, IndexError, EOFError, asyncio.LimitOverrunError):
+            pass
+        finally:
+            self.connections -= 1
+            writer.close()
+
+
+async def serve(socket_path: str, writable: list[str]) -> None:
+    for folder in writable:
+        wipe(folder)
+    while True:
+        try:
+            reader, writer = await asyncio.open_unix_connection(socket_path)
+            break
+        except OSError:
+            await asyncio.sleep(0.02)
+    # PID 1 gets from its own namespace only the signals that it handles. From here on it ends with its connection.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, signal.SIG_DFL)
+    server = Server(writer, writable)
+    asyncio.get_running_loop().add_signal_handler(signal.SIGCHLD, server.reap)
+    port = (await asyncio.start_server(server.relay, "127.0.0.1", 0, backlog=MOST_REQUESTS)).sockets[0].getsockname()[1]
+    try:
+        await server.send({"op": "hello", "root": writable[0], "control": os.path.dirname(socket_path), "port": port})
+        while True:
+            header_size, body_size = LENGTHS.unpack(await reader.readexactly(LENGTHS.size))
+            header = json.loads(await reader.readexactly(header_size))
+            await server.handle(header, await reader.readexactly(body_size))
+    except (EOFError, OSError):
+        server.kill_all()
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    if sys.platform == "linux":
+        # Agent code has the same user id. This keeps it from tracing the server or opening its socket in /proc.
+        ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    asyncio.run(serve(sys.argv[1], sys.argv[2:]))

@@ -1,0 +1,1 @@
+"""The method's arithmetic, free of I/O: selection, stages and statistics."""

@@ -1,0 +1,66 @@
+"""Staged scoring: which tasks each stage adds, who passes a gate, and the score that selection sees."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from statistics import fmean
+
+from hyperagents.api.base import BadInput, Split
+from hyperagents.api.evaluation import SplitScore, Window
+from hyperagents.api.run import PreparedDomain
+from hyperagents.api.spec import Stage
+
+SEARCH_SPLITS: tuple[Split, ...] = ("train", "validation")
+MOST_SHARDS = 32
+Scores = Mapping[str, Mapping[Split, SplitScore]]
+
+
+def check_stages(stages: Sequence[Stage], where: str) -> None:
+    for number, (earlier, later) in enumerate(pairwise(stages)):
+        if earlier.tasks is None:
+            raise BadInput(f"{where}[{number}]: only the last stage may leave out tasks; set it")
+        if later.tasks is not None and later.tasks <= earlier.tasks:
+            raise BadInput(f"{where}[{number + 1}].tasks: it is a running total; make it more than {earlier.tasks}")
+    if stages[-1].score_above is not None or stages[-1].min_score is not None:
+        raise BadInput(f"{where}[{len(stages) - 1}]: the last stage has nothing to gate; add a stage {{}} after it")
+
+
+def stage_tasks(domain: PreparedDomain, number: int) -> tuple[list[Split], Window]:
+    """The splits and tasks that a stage adds. No splits means that it has nothing left to add."""
+    if number >= len(domain.stages):
+        return [], Window()
+    offset = (domain.stages[number - 1].tasks or 0) if number else 0
+    end = domain.stages[number].tasks
+    window = Window(offset=offset, count=None if end is None else end - offset)
+    return [split for split in SEARCH_SPLITS if window.positions(domain.sizes[split])], window
+
+
+def planned_tasks(domain: PreparedDomain, split: Split) -> int:
+    return len(Window(count=domain.stages[-1].tasks).positions(domain.sizes[split]))
+
+
+def failed_gate(domain: PreparedDomain, number: int, train: SplitScore) -> str | None:
+    """Why the agent may not go on after this stage, if it may not."""
+    if number >= len(domain.stages) or train.score is None:
+        return None
+    stage, scored = domain.stages[number], f"{domain.name}: {train.score:.3g} on {train.scored} train tasks"
+    if stage.score_above is not None and train.score <= stage.score_above:
+        return f"{scored} is not above {stage.score_above:g}"
+    if stage.min_score is not None and train.score < stage.min_score:
+        return f"{scored} is below {stage.min_score:g}"
+    return None
+
+
+def selection_score(domains: Sequence[PreparedDomain], scores: Scores) -> float:
+    """The mean over domains, with every planned task that the agent never met counted as 0."""
+    return round(
+        fmean(scores[d.name][d.selection_split].points / planned_tasks(d, d.selection_split) for d in domains), 12
+    )
+
+
+def shards(positions: Mapping[Split, range], tasks_per_job: int) -> list[dict[Split, range]]:
+    longest = max(map(len, positions.values()), default=0)
+    size = max(tasks_per_job, -(-longest // MOST_SHARDS))
+    return [
+        {split: part for split, whole in positions.items() if (part := whole[start : start + size])}
+        for start in range(0, longest, size)
+    ]

@@ -1,0 +1,1 @@
+"""The trusted main process of each Job."""

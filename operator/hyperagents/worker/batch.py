@@ -1,0 +1,51 @@
+"""Works through tasks in a shared sandbox, so that one task's crash or an outage costs the others nothing."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+
+from hyperagents.api.progress import Blocked
+from hyperagents.sandbox.client import Sandbox, SandboxDied, SandboxError
+
+
+async def work_through(
+    positions: Sequence[int],
+    concurrency: int,
+    set_up: Callable[[], Awaitable[Sandbox]],
+    do: Callable[[Sandbox, int], Awaitable[None]],
+    blame: Callable[[int, str], Awaitable[None]],
+) -> None:
+    """When the sandbox fails, the tasks in flight run again singly, and only one that fails it alone is blamed."""
+    pending = list(reversed(positions))
+    while pending:
+        suspects = await _until_trouble(await set_up(), pending, concurrency, do)
+        for position, error in suspects.items():
+            if len(suspects) > 1 or concurrency > 1:
+                retried = await _until_trouble(await set_up(), [position], 1, do)
+                if not retried:
+                    continue
+                error = retried[position]
+            await blame(position, f"it brought the sandbox down, most likely by a limit of memory or disk: {error!r}")
+
+
+async def _until_trouble(
+    sandbox: Sandbox, pending: list[int], concurrency: int, do: Callable[[Sandbox, int], Awaitable[None]]
+) -> dict[int, Exception]:
+    suspects: dict[int, Exception] = {}
+    blocked: list[Blocked] = []
+
+    async def lane() -> None:
+        while pending and not suspects and not blocked:
+            position = pending.pop()
+            try:
+                await do(sandbox, position)
+            except (SandboxDied, SandboxError) as error:
+                suspects[position] = error
+            except Blocked as error:
+                blocked.append(error)  # the other lanes finish their tasks, which are already paid for
+
+    async with asyncio.TaskGroup() as lanes:
+        for _ in range(min(concurrency, len(pending))):
+            lanes.create_task(lane())
+    if blocked:
+        raise blocked[0]
+    return suspects

@@ -1,0 +1,123 @@
+"""A domain's tasks and code: loaded from their sources once, then kept in the archive."""
+
+import base64
+import hashlib
+import json
+import traceback
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from hyperagents.api.base import SPLITS, BadInput, Split
+from hyperagents.api.progress import shorten
+from hyperagents.api.run import PreparedDomain
+from hyperagents.api.settings import SourceSettings
+from hyperagents.api.spec import DomainSpec
+from hyperagents.archive import layout
+from hyperagents.archive.store import Store, require, several
+from hyperagents.archive.tree import BadTree, File, read_tree, write_tree
+from hyperagents.domain import Dataset, Domain, Task
+from hyperagents.domain.registry import make_domain
+from hyperagents.search.stages import check_stages
+
+MOST_NOTES = 5
+
+
+@dataclass(frozen=True)
+class LoadedDomain:
+    domain: Domain
+    dataset: Dataset
+    prepared: PreparedDomain
+    code: bytes | None
+
+    async def save(self, store: Store) -> None:
+        if self.code and self.prepared.code:
+            await store.put(layout.code(self.prepared.code), self.code)
+        await store.put(layout.facts(self.prepared.digest), json.dumps(self.dataset.facts).encode())
+        for split, number, chunk in _chunks(self.dataset):
+            await store.put(layout.tasks(self.prepared.digest, split, number), chunk)
+
+
+def load_domain(spec: DomainSpec, index: int, settings: SourceSettings, scratch: Path) -> LoadedDomain:
+    from hyperagents.worker.sources import fetch  # only prepare needs its many imports
+
+    where = f"spec.domains[{index}]"
+    code = _pack_code(fetch(spec.code, f"{where}.code", settings, scratch).path, where) if spec.code else None
+    domain = make_domain(spec, _unpack_code(code, scratch), where)
+    data = fetch(spec.data, f"{where}.data", settings, scratch) if spec.data else None
+    try:
+        dataset = domain.load(data.path if data else None, spec.split_seed)
+        digest = hashlib.sha256(json.dumps(dataset.facts).encode())
+        for split, _, chunk in _chunks(dataset):
+            digest.update(split.encode() + chunk)
+    except BadInput as error:
+        raise BadInput(
+            f"{where}.{error}" if str(error).startswith(("options", "data")) else f"{where}: {error}"
+        ) from None
+    except Exception:
+        raise BadInput(f"{where}: the domain failed to load its data:\n{traceback.format_exc(limit=-3)}") from None
+    _check(dataset, where)
+    stages = list(spec.stages or dataset.stages)
+    check_stages(stages, f"{where}.stages")
+    domain.facts = dataset.facts
+    prepared = PreparedDomain(
+        name=spec.name,
+        digest=digest.hexdigest(),
+        source=data.identity if data else None,
+        code=hashlib.sha256(code).hexdigest() if code else None,
+        sizes={split: len(dataset.splits.get(split, ())) for split in SPLITS},
+        stages=stages,
+        sandbox=domain.sandbox,
+        notes=[shorten(note, 300) for note in dataset.notes[:MOST_NOTES]],
+    )
+    return LoadedDomain(domain, dataset, prepared, code)
+
+
+async def open_domain(store: Store, spec: DomainSpec, prepared: PreparedDomain, scratch: Path) -> Domain:
+    code = await require(store, layout.code(prepared.code)) if prepared.code else None
+    domain = make_domain(spec, _unpack_code(code, scratch), f"domain {spec.name}")
+    domain.facts = json.loads(await require(store, layout.facts(prepared.digest)))
+    return domain
+
+
+async def read_tasks(store: Store, prepared: PreparedDomain, split: Split, positions: range) -> dict[int, Task]:
+    size = layout.TASKS_PER_CHUNK
+    numbers = range(positions.start // size, -(-positions.stop // size))
+    chunks = await several(require(store, layout.tasks(prepared.digest, split, number)) for number in numbers)
+    lines = enumerate((line for chunk in chunks for line in chunk.splitlines()), numbers.start * size)
+    return {position: Task(**json.loads(line)) for position, line in lines if position in positions}
+
+
+def _chunks(dataset: Dataset) -> Iterator[tuple[Split, int, bytes]]:
+    for split in SPLITS:
+        tasks = dataset.splits.get(split, ())
+        for number, start in enumerate(range(0, len(tasks), layout.TASKS_PER_CHUNK)):
+            lines = (json.dumps(vars(task), allow_nan=False) for task in tasks[start : start + layout.TASKS_PER_CHUNK])
+            yield split, number, "\n".join(lines).encode()
+
+
+def _check(dataset: Dataset, where: str) -> None:
+    if unknown := dataset.splits.keys() - SPLITS:
+        raise BadInput(f"{where}: the domain made a split {min(unknown)!r}; splits are {', '.join(SPLITS)}")
+    if not dataset.splits.get("train"):
+        raise BadInput(f"{where}.data: the train split is empty; give it at least one task")
+    ids = Counter(task.id for tasks in dataset.splits.values() for task in tasks)
+    if odd := [name for name, count in ids.items() if count > 1 or not isinstance(name, str)]:
+        raise BadInput(f"{where}.data: the task id {odd[0]!r:.100} is repeated or is not text; give each task its own")
+
+
+def _pack_code(path: Path, where: str) -> bytes:
+    try:
+        tree = read_tree(path) if path.is_dir() else {f"{path.stem}.py": File(path.read_bytes())}
+    except BadTree as error:
+        raise BadInput(f"{where}.code: {error}") from None
+    return json.dumps({name: base64.b64encode(file.content).decode() for name, file in sorted(tree.items())}).encode()
+
+
+def _unpack_code(code: bytes | None, scratch: Path) -> Path | None:
+    if code is None:
+        return None
+    folder = scratch / f"code-{hashlib.sha256(code).hexdigest()[:12]}"
+    write_tree({name: File(base64.b64decode(content)) for name, content in json.loads(code).items()}, folder)
+    return folder

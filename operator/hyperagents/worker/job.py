@@ -1,0 +1,53 @@
+"""One Job, from its order to its stored result."""
+
+import logging
+import traceback
+from pathlib import Path
+
+from hyperagents.api.progress import Blocked, Problem, Reason, shorten
+from hyperagents.api.records import EditOrder, EvaluateOrder, JobResult, Order
+from hyperagents.api.settings import WorkerSettings
+from hyperagents.archive import layout
+from hyperagents.archive.store import require
+from hyperagents.sandbox.host import SandboxHost
+from hyperagents.worker.edit import edit
+from hyperagents.worker.evaluate import evaluate
+from hyperagents.worker.gateway_client import GatewayClient
+from hyperagents.worker.policy import require_enforcement
+from hyperagents.worker.relay import Relay
+
+log = logging.getLogger(__name__)
+
+
+async def run_job(settings: WorkerSettings, token: str, scratch: Path) -> None:
+    async with GatewayClient(settings.gateway, token) as gateway:
+        if await gateway.get(layout.result(settings.job)) is not None:
+            return  # Kubernetes may start a Job's program twice
+        try:
+            order = Order.model_validate_json(await require(gateway, layout.order(settings.job)))
+            result = await _carry_out(order, settings, gateway, scratch)
+        except Blocked as blocked:
+            result = JobResult(problem=blocked.problem)
+        except Exception as error:
+            log.exception("the worker failed")
+            cause = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
+            message = shorten("the worker failed: " + "".join(traceback.format_exception(cause, limit=-2)))
+            result = JobResult(problem=Problem(reason=Reason.INTERRUPTED, message=message))
+        await gateway.settle()
+        await gateway.put(layout.result(settings.job), result.encode())
+
+
+async def _carry_out(order: Order, settings: WorkerSettings, gateway: GatewayClient, scratch: Path) -> JobResult:
+    work = order.work
+    if not isinstance(work, EditOrder | EvaluateOrder):
+        from hyperagents.worker.prepare import prepare  # its imports would slow every other Job
+
+        return JobResult(prepared=await prepare(order.spec, settings.sources, gateway, scratch))
+    await gateway.check()
+    relay = Relay(gateway, after_search=isinstance(work, EvaluateOrder) and work.after_search)
+    async with SandboxHost(settings.sandbox, relay.on_call) as host:
+        if settings.check_policy:
+            await require_enforcement(gateway)
+        if isinstance(work, EditOrder):
+            return JobResult(edit=await edit(settings.job, order, work, gateway, host, relay, scratch))
+        return JobResult(shard=await evaluate(order, work, gateway, host, relay, scratch))

@@ -1,0 +1,1 @@
+"""What both agents are built from: a model client, two tools and a tool loop."""

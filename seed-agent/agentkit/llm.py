@@ -1,0 +1,36 @@
+"""A client for any OpenAI-compatible server."""
+
+import http.client
+import json
+import os
+from typing import Any
+from urllib.parse import urlsplit
+
+Message = dict[str, Any]
+
+
+class ModelError(Exception):
+    pass
+
+
+class ContextFull(ModelError):
+    pass
+
+
+def chat(model: str, messages: list[Message], **settings: Any) -> tuple[Message, str]:
+    """The model's message, and why it stopped ("length" means that it was cut off)."""
+    url = urlsplit(os.environ.get("OPENAI_BASE_URL", "https://api.openai.com/v1"))
+    secure = url.scheme == "https"
+    connection = (http.client.HTTPSConnection if secure else http.client.HTTPConnection)(url.netloc)
+    headers = {"Authorization": f"Bearer {os.environ['OPENAI_API_KEY']}", "Content-Type": "application/json"}
+    body = json.dumps({"model": model, "messages": messages, **settings})
+    try:
+        connection.request("POST", f"{url.path.rstrip('/')}/chat/completions", body.encode(), headers)
+        response = connection.getresponse()
+        text = response.read().decode()
+    finally:
+        connection.close()
+    if response.status != 200:
+        raise (ContextFull if "context_length_exceeded" in text else ModelError)(f"{response.status}: {text}")
+    choice = json.loads(text)["choices"][0]
+    return {key: value for key, value in choice["message"].items() if value is not None}, choice["finish_reason"]
