@@ -1054,6 +1054,7 @@ spec:
                             x-kubernetes-validations:
                             - rule: '!(has(self.scoreAbove) && has(self.minScore))'
                               message: set scoreAbove or minScore, not both
+                          maxItems: 16
                           description: The stages in force.
                         sandbox:
                           type: string
@@ -1070,6 +1071,7 @@ spec:
                       - digest
                       - sizes
                       - stages
+                    maxItems: 16
                 required:
                 - seedCommit
                 - domains
@@ -1172,7 +1174,8 @@ spec:
           message: spec.agent cannot change once the run has begun; undo the edit or start a new run
         - rule: '!has(oldSelf.status.prepared) || (self.spec.search == oldSelf.spec.search)'
           message: spec.search cannot change once the run has begun; undo the edit or start a new run
-        - rule: '!has(oldSelf.status.prepared) || (self.spec.sandbox.?image == oldSelf.spec.sandbox.?image)'
+        - rule: '!has(oldSelf.status.prepared) || ((has(self.spec.sandbox.image) ? has(oldSelf.spec.sandbox.image) && self.spec.sandbox.image
+            == oldSelf.spec.sandbox.image : !has(oldSelf.spec.sandbox.image)))'
           message: spec.sandbox.image cannot change once the run has begun; undo the edit or start a new run
         - rule: '!has(oldSelf.status.prepared) || (size(self.spec.models) == size(oldSelf.spec.models) && self.spec.models.all(m,
             m in oldSelf.spec.models && self.spec.models[m].name == oldSelf.spec.models[m].name && self.spec.models[m].parameters
@@ -1180,10 +1183,17 @@ spec:
           message: spec.models cannot change but for addresses, keys, prices and limits once the run has begun; undo the edit
             or start a new run
         - rule: '!has(oldSelf.status.prepared) || (size(self.spec.domains) == size(oldSelf.spec.domains) && oldSelf.spec.domains.all(old,
-            self.spec.domains.exists(new, new.?name == old.?name && new.?type == old.?type && new.?data == old.?data && new.?code
-            == old.?code && new.?options == old.?options && new.?splitSeed == old.?splitSeed && new.?stages == old.?stages
-            && new.?concurrency == old.?concurrency && new.?tasksPerJob == old.?tasksPerJob && new.?taskTimeoutSeconds ==
-            old.?taskTimeoutSeconds && new.?taskLimits == old.?taskLimits && new.?workerImage == old.?workerImage && new.?sandbox.?image
-            == old.?sandbox.?image)))'
+            self.spec.domains.exists(new, (has(new.name) ? has(old.name) && new.name == old.name : !has(old.name)) && (has(new.type)
+            ? has(old.type) && new.type == old.type : !has(old.type)) && (has(new.data) ? has(old.data) && new.data == old.data
+            : !has(old.data)) && (has(new.code) ? has(old.code) && new.code == old.code : !has(old.code)) && (has(new.options)
+            ? has(old.options) && new.options == old.options : !has(old.options)) && (has(new.splitSeed) ? has(old.splitSeed)
+            && new.splitSeed == old.splitSeed : !has(old.splitSeed)) && (has(new.stages) ? has(old.stages) && new.stages ==
+            old.stages : !has(old.stages)) && (has(new.concurrency) ? has(old.concurrency) && new.concurrency == old.concurrency
+            : !has(old.concurrency)) && (has(new.tasksPerJob) ? has(old.tasksPerJob) && new.tasksPerJob == old.tasksPerJob
+            : !has(old.tasksPerJob)) && (has(new.taskTimeoutSeconds) ? has(old.taskTimeoutSeconds) && new.taskTimeoutSeconds
+            == old.taskTimeoutSeconds : !has(old.taskTimeoutSeconds)) && (has(new.taskLimits) ? has(old.taskLimits) && new.taskLimits
+            == old.taskLimits : !has(old.taskLimits)) && (has(new.workerImage) ? has(old.workerImage) && new.workerImage ==
+            old.workerImage : !has(old.workerImage)) && (has(new.sandbox.image) ? has(old.sandbox.image) && new.sandbox.image
+            == old.sandbox.image : !has(old.sandbox.image)))))'
           message: spec.domains cannot change but for sandbox placement once the run has begun; undo the edit or start a new
             run

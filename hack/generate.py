@@ -42,7 +42,7 @@ def reference() -> str:
 
 
 def generated() -> dict[Path, str]:
-    yaml.SafeDumper.ignore_aliases = lambda *_: True  # type: ignore[method-assign, assignment]
+    yaml.SafeDumper.ignore_aliases = lambda *_: True  # type: ignore[method-assign]
     definitions = {
         f"{GROUP}_{kind.plural}.yaml": f"# {NOTICE}\n"
         + yaml.safe_dump(crd.definition(kind), sort_keys=False, width=120)

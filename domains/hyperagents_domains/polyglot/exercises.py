@@ -25,7 +25,8 @@ class Exercise:
 
 
 def read_exercises(root: Path, language: str) -> list[Task]:
-    folders = sorted(config.parents[1] for config in root.glob(f"{language}/exercises/practice/*/.meta/config.json"))
+    track = root if root.name == language and (root / "exercises").is_dir() else root / language
+    folders = sorted(config.parents[1] for config in track.glob("exercises/practice/*/.meta/config.json"))
     if not folders:
         mend = "give the top folder of a checkout of Aider-AI/polyglot-benchmark"
         raise BadInput(f"data: it has no exercises under {language}/exercises/practice; {mend}")

@@ -1,7 +1,9 @@
 """The EvolutionRun kind and its status."""
 
 from datetime import datetime
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
 
 from hyperagents.api.base import ApiModel, Condition, Resource, Rule, Split
 from hyperagents.api.progress import JobProgress
@@ -78,7 +80,7 @@ class PreparedDomain(ApiModel):
     """The digest of `code`, as stored in the archive."""
     sizes: dict[Split, int]
     """Tasks in each split."""
-    stages: list[Stage]
+    stages: Annotated[list[Stage], Field(max_length=16)]
     """The stages in force."""
     sandbox: str = "default"
     """Which of the chart's sandbox images the domain asks for."""
@@ -96,7 +98,7 @@ class Prepared(ApiModel):
     seed_commit: str
     agent_source: str | None = None
     """The commit or digest of `agent.source`."""
-    domains: list[PreparedDomain]
+    domains: Annotated[list[PreparedDomain], Field(max_length=16)]
 
     def domain(self, name: str) -> PreparedDomain:
         return next(domain for domain in self.domains if domain.name == name)

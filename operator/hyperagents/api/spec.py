@@ -270,11 +270,16 @@ def fixed_message(field: str) -> str:
 
 def fixed_rules() -> dict[str, str]:
     """CEL conditions on a whole run, by field."""
-    domain_fields = [field.alias for name, field in DomainSpec.model_fields.items() if name != "sandbox"]
-    same_domain = " && ".join(f"new.?{field} == old.?{field}" for field in [*domain_fields, "sandbox.?image"])
+
+    def same(new: str, old: str, field: str) -> str:
+        # Comparing optionals would be shorter, but the server cannot estimate its cost.
+        return f"(has({new}.{field}) ? has({old}.{field}) && {new}.{field} == {old}.{field} : !has({old}.{field}))"
+
+    domain_fields = [str(field.alias) for name, field in DomainSpec.model_fields.items() if name != "sandbox"]
+    same_domain = " && ".join(same("new", "old", field) for field in [*domain_fields, "sandbox.image"])
     same_model = " && ".join(f"self.spec.models[m].{f} == oldSelf.spec.models[m].{f}" for f in ("name", "parameters"))
     return {field: f"self.spec.{field} == oldSelf.spec.{field}" for field in FIXED_FIELDS} | {
-        "sandbox.image": "self.spec.sandbox.?image == oldSelf.spec.sandbox.?image",
+        "sandbox.image": same("self.spec", "oldSelf.spec", "sandbox.image"),
         "models": "size(self.spec.models) == size(oldSelf.spec.models) && "
         f"self.spec.models.all(m, m in oldSelf.spec.models && {same_model})",
         "domains": "size(self.spec.domains) == size(oldSelf.spec.domains) && "

@@ -58,5 +58,6 @@ async def main() -> None:
 
 
 kopf.configure(log_format=kopf.LogFormat.JSON)
-logging.getLogger("kopf.objects").setLevel(logging.WARNING)  # it reports each watch event
+for chatty in ("kopf.objects", "kopf.activities", "aiohttp.access"):  # they report each watch event and probe
+    logging.getLogger(chatty).setLevel(logging.WARNING)
 asyncio.run(main())

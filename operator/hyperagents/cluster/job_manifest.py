@@ -40,7 +40,7 @@ def job_manifest(run: EvolutionRun, name: str, order: Order, gateway_ip: str, se
         domains, asked_image = [order.spec.domain(work.domain)], order.prepared.domain(work.domain).sandbox
         sandbox = sandbox.under(domains[0].sandbox)
     worker_image = next((domain.worker_image for domain in domains if domain.worker_image), settings.images.worker)
-    worker = pods.container("worker", worker_image, pods.TRUSTED_USER, settings) | {
+    worker: Json = pods.container("worker", worker_image, pods.TRUSTED_USER, settings) | {
         "command": ["python3", "-P", "-m", "hyperagents.worker"],
         "env": pods.trusted_environment(run, told.encode()),
         "resources": settings.worker_resources,

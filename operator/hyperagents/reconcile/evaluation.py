@@ -10,6 +10,7 @@ from hyperagents.api.records import SEARCH_ROUND, EvaluateOrder, Order
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance
 from hyperagents.reconcile.state import Action, Observed, StartJob, status_change
+from hyperagents.reconcile.verdict import is_users_look
 from hyperagents.reconcile.work import is_indispensable, purpose_of
 from hyperagents.search.stages import shards
 
@@ -24,6 +25,8 @@ def reconcile_evaluation(evaluation: Evaluation, observed: Observed) -> list[Act
         # Jobs start only once the status lists them, or they would be swept away as strays.
         fresh = EvaluationStatus(phase="Running", splits=splits, shards=[JobProgress()] * len(parts))
         return status_change(evaluation, fresh)
+    if is_users_look(evaluation, observed) and evaluation.metadata.uid not in observed.run.status.looks.counted:
+        return []
 
     actions: list[Action] = []
     steps = []
@@ -69,8 +72,6 @@ def _obstacle(evaluation: Evaluation, observed: Observed) -> str | None:
     if empty := [split for split, tasks in _positions(evaluation, observed).items() if not tasks]:
         size = status.prepared.domain(spec.domain).sizes[empty[0]]
         return f"spec.splits: {empty[0]} has {size} tasks and none is chosen; leave it out, or lower spec.tasks.offset"
-    if purpose_of(evaluation, observed) == "user" and "test" in spec.splits:
-        return None if evaluation.metadata.uid in status.looks.counted else "being counted in the run's testLooks"
     return None
 
 

@@ -43,10 +43,14 @@ def reach_verdict(observed: Observed, best: int, children: int, test_looks: int)
     )
 
 
+def is_users_look(evaluation: Evaluation, observed: Observed) -> bool:
+    return "test" in evaluation.spec.splits and not observed.owns(evaluation) and evaluation.status.phase != "Pending"
+
+
 def count_looks(observed: Observed, verdict_after: int | None) -> TestLooks:
     """Counts each look once, before it is taken. The count stays when its Evaluation is deleted."""
     before = observed.run.status.looks
-    looks = {e.metadata.uid for e in observed.evaluations.values() if "test" in e.spec.splits and not observed.owns(e)}
+    looks = {each.metadata.uid for each in observed.evaluations.values() if is_users_look(each, observed)}
     if verdict_after is not None and any(domain.sizes["test"] for domain in observed.prepared.domains):
         looks.add(f"verdict-{verdict_after}")
     else:

@@ -39,7 +39,9 @@ class SandboxHost:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._stop()
+        # A sidecar ends with the worker's process. Any sooner, and the kubelet would start it again for nothing.
+        if self._settings.isolation != "sidecar":
+            await self._stop()
         self._scratch.cleanup()
 
     async def fresh(self) -> Sandbox:

@@ -53,7 +53,7 @@ def failed_gate(domain: PreparedDomain, number: int, train: SplitScore) -> str |
 def selection_score(domains: Sequence[PreparedDomain], scores: Scores) -> float:
     """The mean over domains, with every planned task that the agent never met counted as 0."""
     return round(
-        fmean(scores[d.name][d.selection_split].points / planned_tasks(d, d.selection_split) for d in domains), 12
+        fmean(scores[d.name][d.selection_split].points / planned_tasks(d, d.selection_split) for d in domains), 6
     )
 
 

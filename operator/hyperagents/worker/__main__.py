@@ -1,6 +1,7 @@
 """A worker process, in a Pod or under the embedded engine."""
 
 import asyncio
+import contextlib
 import logging
 import os
 import signal
@@ -8,28 +9,30 @@ import sys
 import tempfile
 from pathlib import Path
 
-from hyperagents.api.progress import Blocked
 from hyperagents.api.settings import SETTINGS_VARIABLE, TOKEN_VARIABLE, WorkerSettings
 from hyperagents.worker.job import run_job
 
 
-async def main(scratch: Path) -> None:
+async def work(settings: WorkerSettings) -> None:
+    with tempfile.TemporaryDirectory(prefix="hyperagents-", ignore_cleanup_errors=True) as scratch:
+        await run_job(settings, os.environ.pop(TOKEN_VARIABLE), Path(scratch))
+
+
+async def main() -> None:
     settings = WorkerSettings.model_validate_json(os.environ[SETTINGS_VARIABLE])
-    job = asyncio.create_task(run_job(settings, os.environ.pop(TOKEN_VARIABLE), scratch))
-    loop = asyncio.get_running_loop()
+    job, loop = asyncio.create_task(work(settings)), asyncio.get_running_loop()
     # A stopped worker stores no result: the sandbox goes down with the Pod, and that is not the agent's doing.
     loop.add_signal_handler(signal.SIGTERM, job.cancel)
     if settings.sandbox.isolation != "sidecar":
         # The embedded engine holds the other end of standard input, so it closes even if that is killed.
         loop.add_reader(0, lambda: loop.remove_reader(0) and job.cancel())
-    await job
+    await asyncio.wait([job])
+    failure = "the worker was told to stop" if job.cancelled() else job.exception()
+    if failure:
+        with contextlib.suppress(BrokenPipeError):
+            print(failure, file=sys.stderr, flush=True)
+    os._exit(bool(failure))  # a download's thread must not hold up a stop
 
 
 logging.basicConfig(level=logging.WARNING)
-with tempfile.TemporaryDirectory(prefix="hyperagents-", ignore_cleanup_errors=True) as folder:
-    try:
-        asyncio.run(main(Path(folder)))
-    except Blocked as blocked:
-        sys.exit(str(blocked))
-    except asyncio.CancelledError:
-        sys.exit("the worker was told to stop")
+asyncio.run(main())

@@ -1,0 +1,62 @@
+SHELL := bash
+BIN := .venv/bin
+READY := .venv/.ready
+# kubectl, helm and the kubeconfig of the cluster that `make cluster-up` started, unless KUBECONFIG names another.
+CLUSTER := eval "$$(hack/cluster env)" &&
+REGISTRY ?= localhost/hyperagents
+export REGISTRY
+
+.PHONY: help demo test lint format generate pin cluster-up cluster-down images deploy test-cluster test-model
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-14s %s\n", $$1, $$2}' Makefile
+
+$(READY): requirements/dev.txt pyproject.toml
+	@hack/setup
+	@touch $@
+
+demo: $(READY) ## Evolve an agent on this machine, with no cluster or key
+	@$(BIN)/hyperagents demo
+
+test: $(READY) ## Run the tests that need no cluster
+	$(BIN)/pytest -n auto --maxprocesses 4 tests/unit tests/embedded
+
+lint: $(READY) ## Check style, types and imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(READY) ## Format the code
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+generate: $(READY) ## Write the CRDs, the API reference and the quick start from the models
+	$(BIN)/python hack/generate.py
+
+PIN := hack/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header --no-annotate
+pin: ## Pin the dependencies in requirements/
+	$(PIN) pyproject.toml --group dev --output-file requirements/dev.txt
+	$(PIN) pyproject.toml --constraint requirements/dev.txt --output-file requirements/worker.txt
+	$(PIN) --group operator --constraint requirements/dev.txt --output-file requirements/operator.txt
+	$(PIN) --group build --output-file requirements/build.txt
+
+cluster-up: ## Start a test cluster: kind, or without Docker the node in hack/testbed
+	hack/cluster up
+
+cluster-down: ## Stop and erase it
+	hack/cluster down
+
+images: ## Build the images for the current cluster
+	$(CLUSTER) hack/cluster images
+
+deploy: images ## Build the images and install the chart in the current namespace
+	$(CLUSTER) helm upgrade --install hyperagents charts/hyperagents --set image.registry=$(REGISTRY) --wait --timeout 10m
+
+test-cluster: $(READY) images ## Install the chart in namespaces of its own on the current cluster, and test it
+	$(CLUSTER) $(BIN)/pytest tests/cluster
+
+test-model: $(READY) ## Run against a small real model on loopback; downloads several gigabytes
+	hack/uv venv --quiet --allow-existing .venv-model
+	hack/uv pip install --quiet --python .venv-model torch 'transformers[serving]' requests pillow
+	$(BIN)/pytest -s tests/model

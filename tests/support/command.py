@@ -1,0 +1,79 @@
+"""The real command, in a folder of its own."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import yaml
+
+HYPERAGENTS = str(Path(sys.executable).with_name("hyperagents"))
+
+
+def until(condition, what, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"waited in vain for {what}"
+        time.sleep(0.2)
+    return value
+
+
+def git(folder, *arguments):
+    return subprocess.run(["git", "-C", folder, *arguments], capture_output=True, text=True, check=True).stdout
+
+
+class Objects:
+    """What `hyperagents get -o json` prints."""
+
+    def __init__(self, listed):
+        (self.run,) = (item for item in listed["items"] if item["kind"] == "EvolutionRun")
+        self.status = self.run["status"]
+        self.generations = [item for item in listed["items"] if item["kind"] == "Generation"]
+        self.evaluations = {item["metadata"]["name"]: item for item in listed["items"] if item["kind"] == "Evaluation"}
+        self.outcomes = [generation["status"].get("outcome") for generation in self.generations]
+        self.parents = [generation["spec"].get("parent") for generation in self.generations]
+        self.scores = [generation["status"].get("score") for generation in self.generations]
+        self.messages = [generation["status"].get("message") for generation in self.generations]
+
+
+class Workplace:
+    def __init__(self, folder):
+        self.folder, self.out = folder, folder / "out"
+        # No test may spend a real key.
+        self.environment = {name: value for name, value in os.environ.items() if not name.endswith("_API_KEY")}
+
+    def write(self, documents):
+        (self.folder / "run.yaml").write_text(yaml.safe_dump_all(documents))
+
+    def start(self, *arguments):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return subprocess.Popen([HYPERAGENTS, *map(str, arguments)], cwd=self.folder, env=self.environment, **pipes)
+
+    def command(self, *arguments, code=0):
+        with self.start(*arguments) as process:
+            try:
+                output, _ = process.communicate()
+            finally:
+                process.kill()
+        assert process.returncode == code, output
+        assert code != 2 or "Traceback" not in output
+        return output
+
+    def run(self, documents, *flags, code=0):
+        self.write(documents)
+        self.output = self.command("run", "run.yaml", "--out", "out", *flags, code=code)
+        return self.get() if code != 2 else None
+
+    def get(self):
+        return Objects(json.loads(self.command("get", self.out, "-o", "json")))
+
+    def export(self):
+        self.command("export", self.out, "--git", "agents")
+        return self.folder / "agents"
+
+    def results(self, commit, split):
+        """An agent's stored task results."""
+        files = (self.out / "scores" / commit / "search").glob(f"*/{split}/*.json")
+        return [json.loads(file.read_text()) for file in sorted(files) if file.stem.isdigit()]

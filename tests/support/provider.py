@@ -1,0 +1,96 @@
+"""A scripted OpenAI-compatible server. Standard library only, so that it also runs in a Pod.
+
+The request's model name picks the script:
+  shell    calls the bash tool once, with the text between <<< and >>> in its prompt
+  lookup   with USE ANSWERS in its system prompt, gives the answer whose key the task mentions
+  others   say "ok"
+"""
+
+import json
+import re
+import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+
+def reply_to(request, answers):
+    messages = request["messages"]
+    if request["model"] == "shell" and len(messages) == 1:
+        command = re.search(r"<<<(.*)>>>", messages[0]["content"], re.DOTALL)[1]
+        function = {"name": "bash", "arguments": json.dumps({"command": command})}
+        return {"content": None, "tool_calls": [{"id": "call_1", "type": "function", "function": function}]}
+    if request["model"] == "lookup" and "USE ANSWERS" in messages[0]["content"]:
+        answer = next((answer for key, answer in answers.items() if key in messages[-1]["content"]), "no idea")
+        return {"content": json.dumps({"response": answer})}
+    return {"content": "ok"}
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def do_GET(self):
+        self.answer(200, json.dumps(self.server.calls).encode())
+
+    def do_POST(self):
+        server, request = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        key = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        with server.lock:
+            server.requests.append(request)
+            fault = server.faults.pop(0) if server.faults else server.lasting_fault
+        if server.key and key != server.key:
+            fault = {"status": 401, "message": f"Incorrect API key provided: {key}"}
+        time.sleep(server.seconds)
+        if fault and "status" in fault:
+            error = json.dumps({"error": {"message": fault.get("message", "scripted fault")}})
+            return self.answer(fault["status"], fault.get("body", error).encode(), fault.get("headers", {}))
+        message = {"role": "assistant"} | reply_to(request, server.answers)
+        used = server.usage or (len(json.dumps(request["messages"])) // 5, 7)
+        usage = {"prompt_tokens": used[0], "completion_tokens": used[1], "total_tokens": sum(used)}
+        server.calls.append({"model": request["model"], "key": key, "usage": usage, "last": request["messages"][-1]})
+        choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
+        reply = {"id": "1", "object": "chat.completion", "created": 1, "model": request["model"], "choices": choices}
+        return self.answer(200, json.dumps(reply | {"usage": usage} | (fault or {})).encode())
+
+    def answer(self, status, body, headers=()):
+        self.send_response(status)
+        for name, value in {"Content-Type": "application/json", "Content-Length": len(body), **dict(headers)}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+class Provider(ThreadingHTTPServer):
+    request_queue_size = 512
+
+    def __init__(self, address=("127.0.0.1", 0)):
+        super().__init__(address, Handler)
+        self.lock = threading.Lock()
+        self.requests, self.calls, self.answers = [], [], {}
+        # A fault with a status replaces the reply; any other changes its fields.
+        self.faults, self.lasting_fault = [], None
+        self.key, self.usage, self.seconds = None, None, 0
+
+    def handle_error(self, *_):
+        pass  # clients are killed on purpose
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.server_port}/v1"
+
+    @property
+    def tokens(self):
+        return sum(call["usage"]["total_tokens"] for call in self.calls)
+
+    def model(self, script, **fields):
+        return {"name": f"openai/{script}", "apiBase": self.url, **fields}
+
+
+if __name__ == "__main__":
+    provider = Provider(("", 8000))
+    vars(provider).update(json.loads(Path(sys.argv[1]).read_text()))
+    provider.serve_forever()

@@ -1,0 +1,54 @@
+"""Specs and edits on which the API server and the embedded engine must agree."""
+
+import copy
+
+from support.manifests import OFFLINE, run_document
+
+REFUSED_SPECS = [
+    ({"generatons": 3}, "generatons"),
+    ({"generations": -1}, "spec.generations"),
+    ({"generations": "3"}, "spec.generations"),
+    ({"models": {"meta": OFFLINE}}, "needs both meta and task"),
+    ({"models": {"meta": OFFLINE, "task": {"name": "openai/x"}}}, "set budget.usd or budget.tokens"),
+    ({"budget": {"usd": 0}}, "spec.budget.usd"),
+    ({"domains": []}, "spec.domains"),
+    ({"domains": [{"name": "a"}, {"name": "a"}]}, "same name|Duplicate"),
+    ({"domain": {"data": {}}}, "set exactly one of"),
+    ({"domain": {"data": {"path": "a", "url": "https://example.org/a"}}}, "set exactly one of"),
+    ({"domain": {"data": {"git": {"url": "--upload-pack=x"}}}}, "git.url"),
+    ({"domain": {"stages": [{"scoreAbove": 0, "minScore": 0}]}}, "not both"),
+    ({"search": {"parentSelection": {"type": "Luck"}}}, "parentSelection.type"),
+]
+ALLOWED_EDITS = [
+    ("generations", 2),
+    ("parallelism", 2),
+    ("budget", {"tokens": 10**9}),
+    ("models.task.apiBase", "http://models.example:8000/v1"),
+    ("models.task.price", {"inputPerMillion": 1, "outputPerMillion": 1.5}),
+    ("models.task.maxConcurrent", 2),
+    ("sandbox", {"resources": {"limits": {"memory": "1Gi", "cpu": 1}}, "nodeSelector": {"a": "b"}}),
+    ("domains.0.sandbox", {"priorityClassName": "low"}),
+]
+REFUSED_EDITS = [
+    ("randomSeed", 1),
+    ("agent", {"instructions": "be brief"}),
+    ("search", {"metaAgent": {"timeoutSeconds": 5}}),
+    ("models.task.parameters", {"temperature": 1}),
+    ("models.judge", OFFLINE),
+    ("sandbox", {"image": "other"}),
+    ("domains.0.options", {"label": "text"}),
+    ("domains.0.stages", [{"tasks": 2}]),
+    ("domains.0.data.subPath", "table.csv"),
+    ("domains.0.sandbox", {"image": "other"}),
+]
+
+
+def edited(path, value, name="trial"):
+    models = {"meta": {**OFFLINE}, "task": OFFLINE | {"parameters": {"temperature": 0}}}
+    document = copy.deepcopy(run_document(name, models=models, domain={"options": {"label": "label"}}))
+    *parents, last = path.split(".")
+    place = document["spec"]
+    for part in parents:
+        place = place[int(part) if part.isdigit() else part]
+    place[last] = value
+    return document

@@ -1,0 +1,102 @@
+"""What the operator decides without a cluster. tests/cluster shows the rest on a real one."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from hyperagents.api.base import RUN_LABEL
+from hyperagents.cluster.cache import Cache
+from hyperagents.cluster.job_manifest import job_manifest
+from hyperagents.cluster.pod_states import job_state
+from hyperagents.cluster.settings import Images, OperatorSettings
+from support.world import World
+
+SETTINGS = OperatorSettings(namespaces=["a"], storage="s3://b", images=Images(worker="w", sandboxes={"default": "s"}))
+NOW = datetime(2030, 1, 1, tzinfo=UTC)
+
+
+def jobs(**spec):
+    world = World(**spec).play()
+    return {
+        order.work.type: job_manifest(world.run, name, order, "10.0.0.1", SETTINGS)
+        for name, order in world.orders.items()
+    }
+
+
+def containers(job):
+    pod = job["spec"]["template"]["spec"]
+    return {container["name"]: container for container in pod["containers"] + pod.get("initContainers", [])}
+
+
+def test_only_the_domains_sandbox_gets_its_gpu_and_no_other_container_sees_one():
+    made = jobs(domain={"sandbox": {"resources": {"limits": {"nvidia.com/gpu": 1}}}})
+    for kind, job in made.items():
+        for name, container in containers(job).items():
+            wanted = (kind, name) == ("evaluate", "sandbox")
+            assert container["resources"].get("limits", {}).get("nvidia.com/gpu") == ("1" if wanted else None)
+            assert ({"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"} in container["env"]) != wanted
+
+
+def test_the_sandbox_holds_no_secret_and_runs_as_another_user():
+    both = containers(jobs()["edit"])
+    assert "valueFrom" in str(both["worker"])
+    assert "valueFrom" not in str(both["sandbox"])
+    assert len({container["securityContext"]["runAsUser"] for container in both.values()}) == 2
+
+
+def test_a_users_labels_cannot_take_a_pod_out_of_its_policy():
+    job = jobs(sandbox={"labels": {"hyperagents.dev/role": "prepare", "team": "a"}, "queueName": "gpus"})["edit"]
+    labels = job["spec"]["template"]["metadata"]["labels"]
+    assert (labels["hyperagents.dev/role"], labels["team"]) == ("sandboxed", "a")
+    assert job["metadata"]["labels"]["kueue.x-k8s.io/queue-name"] == "gpus"
+
+
+def test_the_longest_names_still_fit_a_label():
+    names = [job["metadata"]["name"] for job in jobs(name="a." + "b" * 61, domain={"name": "c_" + "d" * 38}).values()]
+    assert max(map(len, names)) <= 58
+    assert len(set(names)) == 3
+
+
+def body(uid, version, **fields):
+    metadata = {"name": "x", "namespace": "a", "uid": uid, "resourceVersion": str(version), "labels": {RUN_LABEL: "r"}}
+    return {"metadata": metadata | {"creationTimestamp": NOW.isoformat()} | fields, "status": {}}
+
+
+def test_the_cache_never_goes_back_and_a_list_removes_ghosts():
+    cache = Cache(lambda _: None)
+
+    def known():
+        return [(entry.uid, entry.version) for entry in cache.of(("a", "r"), "Job").values()]
+
+    for event in (body("old", 5), body("old", 4)):
+        cache.put("Job", event)
+    assert known() == [("old", 5)]
+    cache.put("Job", body("new", 9))
+    cache.remove("Job", body("old", 6))
+    cache.replace("a", "Job", [], listed_at=8)
+    assert known() == [("new", 9)]
+    cache.replace("a", "Job", [], listed_at=10)
+    cache.put("Job", body("new", 9))
+    assert known() == []
+
+
+def status(name, **state):
+    return {"name": name, "state": state}
+
+
+@pytest.mark.parametrize(
+    ("pod", "ended", "waiting"),
+    [
+        ({"containerStatuses": [status("worker", terminated={"exitCode": 0})]}, True, None),
+        ({"initContainerStatuses": [status("sandbox", terminated={"exitCode": 0})]}, False, None),
+        ({"phase": "Failed", "reason": "Evicted"}, True, None),
+        ({"initContainerStatuses": [status("sandbox", waiting={"reason": "ErrImagePull"})]}, False, "ImagePull"),
+        ({"conditions": [{"type": "PodScheduled", "status": "False"}]}, False, "Unschedulable"),
+        (None, False, "NoPod"),
+    ],
+)
+def test_a_jobs_state_comes_from_its_own_pod(pod, ended, waiting):
+    stranger = body("p0", 1, ownerReferences=[{"uid": "earlier"}]) | {"status": {"reason": "Evicted"}}
+    pods = [body("p1", 1, ownerReferences=[{"uid": "job"}]) | {"status": pod}] if pod else []
+    state = job_state(body("job", 1), [stranger, *pods], NOW + timedelta(minutes=1))
+    assert (bool(state.ended), state.waiting and state.waiting.reason) == (ended, waiting)

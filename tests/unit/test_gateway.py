@@ -1,0 +1,147 @@
+"""The real gateway and litellm, in front of a scripted provider."""
+
+import contextlib
+import json
+
+import aiohttp
+import pytest
+
+from hyperagents.api.progress import Blocked, Reason
+from hyperagents.api.records import LedgerRecord
+from hyperagents.api.run import EvolutionRun
+from hyperagents.archive import layout
+from hyperagents.archive.store import Bucket, read
+from hyperagents.gateway import provider as provider_module
+from hyperagents.gateway.server import serving
+from hyperagents.worker.gateway_client import GatewayClient
+from support.manifests import OFFLINE, run_document
+
+HELLO = {"messages": [{"role": "user", "content": "hello"}]}
+PRICE = {"inputPerMillion": 1000, "outputPerMillion": 2000}
+
+
+@pytest.fixture
+async def gateway(tmp_path, provider, monkeypatch):
+    monkeypatch.setattr(provider_module, "LONGEST_PAUSE", 0.01)
+    bucket, provider.usage = Bucket(tmp_path), (10, 5)
+
+    async def start(**fields):
+        task = provider.model("plain", price=PRICE, maxOutputTokens=100) | fields
+        run = EvolutionRun.model_validate(run_document(budget={"usd": 10}, models={"meta": OFFLINE, "task": task}))
+        await bucket.put(layout.RUN, run.encode())
+        port = await stack.enter_async_context(
+            serving(bucket, "token", lambda *_: {"api_key": "sk-secret"}, "127.0.0.1", 0, 1)
+        )
+        return await stack.enter_async_context(GatewayClient(f"http://127.0.0.1:{port}", "token"))
+
+    async with contextlib.AsyncExitStack() as stack:
+        yield start
+
+
+async def chat(client, **fields):
+    return await client.chat("task", json.dumps(HELLO | fields).encode(), after_search=False)
+
+
+async def spent(client):
+    await client.settle()
+    return (await read(client, layout.LEDGER, LedgerRecord)).spent
+
+
+async def test_a_call_is_made_as_the_run_says_and_charged_as_the_provider_counts(gateway, provider):
+    client = await gateway(parameters={"temperature": 0})
+    reply = await chat(client, model="gpt-expensive", max_tokens=10**6, temperature=1)
+    assert json.loads(reply.body)["choices"][0]["message"]["content"] == "ok"
+    assert [(r["model"], r["max_tokens"], r["temperature"]) for r in provider.requests] == [("plain", 100, 0)]
+    assert provider.calls[0]["key"] == "sk-secret"
+    assert (await spent(client)).wire() == reply.cost.wire() == {"usd": 0.02, "tokens": 15}
+
+
+async def test_a_listed_model_needs_no_price(gateway):
+    client = await gateway(name="openai/gpt-4o", price=None)
+    assert (await chat(client)).cost.usd == pytest.approx(10 * 2.5e-6 + 5 * 10e-6)
+
+
+async def test_an_unlisted_model_under_a_dollar_budget_needs_one(gateway, provider):
+    with pytest.raises(Blocked, match=r"spec.models.task.price") as raised:
+        await chat(await gateway(price=None))
+    assert (raised.value.problem.reason, provider.requests) == (Reason.PRICE_UNKNOWN, [])
+
+
+async def test_a_reply_without_usage_costs_its_worst_case(gateway, provider):
+    provider.faults = [{"usage": None}]
+    assert (await chat(await gateway(), n=3)).cost.tokens > 300
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"api_base": "http://127.0.0.1:9"},
+        {"api_key": "mine"},
+        {"mock_response": "free"},
+        {"extra_body": {"model": "other"}},
+        {"tools": [{"type": "web_search"}]},
+        {
+            "messages": [
+                {"role": "user", "content": [{"type": "image_url", "image_url": {"url": "http://127.0.0.1:9"}}]}
+            ]
+        },
+        {"messages": [{"role": "user", "content": [{"type": "file", "file": {"file_id": "x"}}]}]},
+        {"messages": "hello"},
+        {"n": 1000},
+    ],
+)
+async def test_requests_outside_the_allow_list_never_reach_the_provider(gateway, provider, fields):
+    assert (await chat(await gateway(), **fields)).status == 400
+    assert provider.requests == []
+
+
+@pytest.mark.parametrize("status", [429, 500, 503])
+async def test_a_passing_error_is_retried_and_not_charged(gateway, provider, status):
+    provider.faults = [{"status": status, "headers": {"Retry-After": "1"}}] * 2
+    client = await gateway()
+    assert (await chat(client)).status == 200
+    assert (len(provider.requests), (await spent(client)).tokens) == (3, 15)
+
+
+async def test_garbage_is_retried_and_charged_as_it_may_be_billed(gateway, provider):
+    provider.faults = [{"status": 200, "body": "<html>"}]
+    client = await gateway()
+    assert (await chat(client)).status == 200
+    assert (await spent(client)).tokens > 115
+
+
+async def test_a_server_that_is_down_is_an_outage_and_costs_nothing(gateway, provider):
+    client = await gateway()
+    provider.shutdown()
+    provider.server_close()
+    with pytest.raises(Blocked) as raised:
+        await chat(client)
+    assert (raised.value.problem.reason, (await spent(client)).tokens) == (Reason.PROVIDER_UNAVAILABLE, 0)
+
+
+async def test_a_refused_key_blocks_and_is_not_quoted(gateway, provider):
+    provider.key = "another"
+    with pytest.raises(Blocked, match="Incorrect API key") as raised:
+        await chat(await gateway())
+    assert raised.value.problem.reason == Reason.MODEL_REFUSED
+    assert "sk-secret" not in str(raised.value)
+
+
+async def test_a_bad_request_is_the_agents_unless_every_request_is_bad(gateway, provider):
+    provider.faults = [{"status": 400, "message": "This model's maximum context length is 8 tokens"}]
+    reply = await chat(await gateway())
+    assert (reply.status, json.loads(reply.body)["error"]["code"]) == (400, "context_length_exceeded")
+    provider.lasting_fault = {"status": 400, "message": "no such model"}
+    with pytest.raises(Blocked, match="check its name and parameters"):
+        await chat(await gateway())
+
+
+async def test_the_archive_needs_the_token_and_workers_write_only_their_part(gateway):
+    client = await gateway()
+    await client.put("jobs/a/result.json", b"1")
+    assert await client.keys("jobs") == ["jobs/a/result.json"]
+    for key in (layout.LEDGER, layout.RUN, "jobs/../ledger.json"):
+        with pytest.raises(Blocked, match="403"):
+            await client.put(key, b"{}")
+    async with aiohttp.request("GET", f"{client.url}/archive?key=ledger.json") as response:
+        assert response.status == 401

@@ -1,0 +1,79 @@
+import random
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hyperagents.api.base import BadInput
+from hyperagents.api.spec import Stage
+from hyperagents.search import selection
+from hyperagents.search.stages import MOST_SHARDS, check_stages, shards
+from hyperagents.search.verdict import Paired, compare
+
+CANDIDATES = [selection.Candidate(i, *pair) for i, pair in enumerate([(0.1, 3), (0.5, 0), (0.6, 8), (0.7, 1)])]
+PAPERS_FORMULA = [0.0024, 0.3888, 0.0803, 0.5285]
+
+
+def test_draws_follow_the_papers_formula():
+    assert selection.probabilities(CANDIDATES) == pytest.approx(PAPERS_FORMULA, abs=5e-5)
+    drawn = Counter(selection.draw_parent(CANDIDATES, 0, child) for child in range(4000))
+    assert [drawn[index] / 4000 for index in range(4)] == pytest.approx(PAPERS_FORMULA, abs=0.025)
+
+
+def test_the_earliest_of_equals_is_best():
+    assert selection.best([selection.Candidate(index, 0.5, 0) for index in (3, 1, 2)]).index == 1
+
+
+@given(st.integers(0, 50), st.integers(0, 3000), st.integers(0, 3000), st.integers(1, 600))
+def test_shards_cover_each_task_once(offset, train, validation, per_job):
+    positions = {"train": range(offset, train), "validation": range(offset, validation)}
+    parts = shards(positions, per_job)
+    assert len(parts) <= MOST_SHARDS
+    for split, tasks in positions.items():
+        assert [task for part in parts for task in part.get(split, ())] == list(tasks)
+
+
+@pytest.mark.parametrize(
+    ("stages", "said"),
+    [
+        ([{}, {}], "only the last"),
+        ([{"tasks": 5}, {"tasks": 5}], "running total"),
+        ([{"minScore": 1}], "nothing to gate"),
+    ],
+)
+def test_senseless_stages_are_refused(stages, said):
+    with pytest.raises(BadInput, match=said):
+        check_stages([Stage.model_validate(stage) for stage in stages], "stages")
+
+
+def paired(wins, losses, ties):
+    return Paired([0] * wins + [1] * losses + [1] * ties, [1] * wins + [0] * losses + [1] * ties)
+
+
+@pytest.mark.parametrize(
+    ("counts", "result"),
+    [((3, 0, 0), "Inconclusive"), ((8, 0, 0), "Improved"), ((2, 20, 78), "Regressed"), ((12, 8, 80), "Inconclusive")],
+)
+def test_verdicts(counts, result):
+    assert compare([paired(*counts)]).result == result
+
+
+def test_the_interval_is_students_with_a_win_and_a_loss_added():
+    # 21 wins, 6 losses, 75 ties: mean 15/102, variance (27 - 15**2 / 102) / 101, t(101) = 1.98373.
+    verdict = compare([paired(20, 5, 75)])
+    assert (verdict.difference, verdict.low, verdict.high) == pytest.approx((0.15, 0.04974, 0.24438), abs=1e-5)
+
+
+def test_domains_weigh_alike_whatever_their_size():
+    assert compare([paired(10, 0, 0), paired(0, 0, 1000)]).difference == 0.5
+
+
+@pytest.mark.parametrize("tasks", [5, 23, 100])
+def test_chance_alone_is_rarely_called_a_gain(tasks):
+    generator = random.Random(tasks)
+
+    def scores():
+        return [generator.randrange(2) for _ in range(tasks)]
+
+    assert sum(compare([Paired(scores(), scores())]).result == "Improved" for _ in range(600)) / 600 <= 0.04
