@@ -28,8 +28,9 @@ storage:
     # The volume outlives `helm uninstall`.
     size: 20Gi
     storageClassName: ""
+    # For each of its two containers.
     resources:
-      requests: {cpu: 50m, memory: 256Mi}
+      requests: {cpu: 25m, memory: 128Mi}
       limits: {memory: 1Gi}
 
 networkPolicy:

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from support.command import git
 from support.manifests import OFFLINE, TABLE, agent_files, documents
 
 BAD_INPUT = {
@@ -83,3 +84,14 @@ def test_without_bubblewrap_only_the_built_in_offline_run_goes_ahead(workplace):
         workplace.run(refused, code=2)
         assert "--no-sandbox" in workplace.output
     assert workplace.run(documents(agent=agent_files()), "--no-sandbox").outcomes == ["Scored", "Scored"]
+
+
+@pytest.mark.usefixtures("sandboxed")
+def test_labels_and_keys_beside_an_agent_stay_out_of_it(workplace):
+    for name, text in (agent_files() | {"table.csv": TABLE, "copy.txt": TABLE, "notes.md": "kept"}).items():
+        (workplace.folder / name).write_text(text)
+    run = documents(generations=0, domain={"data": {"path": "table.csv"}})
+    run[0]["spec"]["agent"] = {"source": {"path": "."}}
+    workplace.run(run)
+    files = git(workplace.export(), "ls-tree", "--name-only", "gen-0").split()
+    assert files == ["meta_agent.py", "notes.md", "task_agent.py"]

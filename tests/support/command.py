@@ -12,11 +12,11 @@ import yaml
 HYPERAGENTS = str(Path(sys.executable).with_name("hyperagents"))
 
 
-def until(condition, what, seconds=300):
+def until(condition, what, seconds=300, pause=0.2):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"waited in vain for {what}"
-        time.sleep(0.2)
+        time.sleep(pause)
     return value
 
 

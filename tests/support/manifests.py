@@ -14,7 +14,7 @@ TABLE = "text,label,split\n" + "".join(",".join(row) + "\n" for row in ROWS)
 ANSWERS = {text: label for text, label, _ in ROWS}
 SOLVE = 'return ("odd" if int(inputs["text"][-3:]) % 2 else "even"), []'
 # Each child gets a file of its own, so that none is a NoChange.
-LEAVE_A_NOTE = 'Path(repo_path, f"note-{iterations_left}").write_text("")'
+LEAVE_A_NOTE = 'Path(repo_path, f"note-{time.time_ns()}").write_text("")'
 
 # For the seed's own meta agent under the `shell` script: makes the task agent right, and rewrites the meta agent.
 REWRITE_META_AGENT = """<<<

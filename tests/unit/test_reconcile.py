@@ -163,10 +163,12 @@ def test_no_budget_for_the_verdict_stalls_the_run():
 
 def test_a_pod_that_cannot_start_shows_as_a_condition_and_costs_no_attempt():
     world = World().play(rounds=2)
-    world.jobs[world.running[0]] = JobState(waiting=Wait("Unschedulable", "no GPU"))
+    world.jobs[world.running[0]] = JobState(waiting=Wait("Unschedulable", "no GPU"), run_generation=1)
     world.now += timedelta(days=3)
     world.reconcile()
     assert (world.status.condition("Waiting").reason, world.status.message) == ("Unschedulable", "no GPU")
+    world.edit(sandbox={"nodeSelector": {"pool": "cpu"}})
+    assert world.orders[world.running[0]].spec.sandbox.node_selector == {"pool": "cpu"}
     assert world.generations[1].status.edit.attempt == 0
 
 

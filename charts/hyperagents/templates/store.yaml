@@ -51,8 +51,10 @@ spec:
     spec:
       automountServiceAccountToken: false
       {{- include "hyperagents.pod" . | nindent 6 }}
+      # Two containers, because inside one `weed server` the S3 part is redirected to the master's longer address. In
+      # releases 4.12 to 4.20 that can leave it spinning on a whole core. Here it is given that address from the start.
       containers:
-        - name: store
+        - name: volumes
           image: {{ .Values.storage.bundled.image }}
           {{- include "hyperagents.container" . | nindent 10 }}
           command: [/usr/bin/weed]
@@ -65,6 +67,20 @@ spec:
             - -master.volumeSizeLimitMB=256
             - -volume.max=0
             - -volume.preStopSeconds=0
+          resources: {{ toJson .Values.storage.bundled.resources }}
+          volumeMounts:
+            - {name: data, mountPath: /data}
+            - {name: tmp, mountPath: /tmp}
+        - name: s3
+          image: {{ .Values.storage.bundled.image }}
+          {{- include "hyperagents.container" . | nindent 10 }}
+          command: [/usr/bin/weed]
+          args:
+            - filer
+            - -master=127.0.0.1:9333.19333
+            - -defaultStoreDir=/data
+            - -ip=127.0.0.1
+            - -ip.bind=127.0.0.1
             - -s3
             - -s3.ip.bind=0.0.0.0
             - -s3.port.iceberg=0

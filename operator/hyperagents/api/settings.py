@@ -31,6 +31,8 @@ class SourceSettings(ApiModel):
     """Holds a folder for each ConfigMap, volume and Secret of a source, named by `mount_name`."""
     manifest_folder: Path | None = None
     """Set in the embedded engine alone."""
+    private: list[Path] = []
+    """The manifest and the output folder, which are no part of an agent even if they lie in its folder."""
 
 
 class WorkerSettings(ApiModel):

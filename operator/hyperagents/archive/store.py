@@ -3,7 +3,8 @@
 import asyncio
 import json
 import os
-from collections.abc import Awaitable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 M = TypeVar("M", bound=ApiModel)
 T = TypeVar("T")
 READS_AT_ONCE = 32
+# obstore's own async calls end on threads that Python does not know, and can crash a process that is exiting.
+_THREADS = ThreadPoolExecutor(2 * READS_AT_ONCE)
 
 
 class Store(Protocol):
@@ -49,19 +52,23 @@ class Bucket:
             )
 
     async def get(self, key: str) -> bytes | None:
-        with self._outages():
+        def get() -> bytes | None:
             try:
-                return bytes(await (await self._store.get_async(key)).bytes_async())
+                return bytes(self._store.get(key).bytes())
             except FileNotFoundError:
                 return None
 
+        return await self._in_thread(get)
+
     async def put(self, key: str, data: bytes) -> None:
-        with self._outages():
-            await self._store.put_async(key, data)
+        await self._in_thread(lambda: self._store.put(key, data))
 
     async def keys(self, prefix: str) -> list[str]:
+        return sorted(entry["path"] for entry in await self._in_thread(lambda: self._store.list(prefix).collect()))
+
+    async def _in_thread(self, request: Callable[[], T]) -> T:
         with self._outages():
-            return sorted(entry["path"] for entry in await self._store.list(prefix).collect_async())
+            return await asyncio.get_running_loop().run_in_executor(_THREADS, request)
 
     @contextmanager
     def _outages(self) -> Iterator[None]:

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,12 +50,13 @@ def check_tree(tree: Mapping[str, File]) -> None:
         raise BadTree(f"{min(clash)!r} is both a file and a folder")
 
 
-def read_tree(root: Path) -> Tree:
+def read_tree(root: Path, left_out: Collection[Path] = ()) -> Tree:
     tree: Tree = {}
     size = 0
     for folder, folders, files in os.walk(root):
-        folders[:] = [name for name in folders if name not in LEFT_OUT_NAMES]
-        for name in folders + [f for f in files if f not in LEFT_OUT_NAMES and not f.endswith(LEFT_OUT_SUFFIXES)]:
+        for names in (folders, files):
+            names[:] = [name for name in names if name not in LEFT_OUT_NAMES and Path(folder, name) not in left_out]
+        for name in folders + [name for name in files if not name.endswith(LEFT_OUT_SUFFIXES)]:
             path = Path(folder, name)
             info, relative = path.lstat(), path.relative_to(root).as_posix()
             if stat.S_ISDIR(info.st_mode):

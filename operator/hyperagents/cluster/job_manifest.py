@@ -70,7 +70,8 @@ def job_manifest(run: EvolutionRun, name: str, order: Order, gateway_ip: str, se
         "labels": (sandbox.labels or {}) | pods.NO_MESH_LABELS | pods.labels(run, role),
         "annotations": (sandbox.annotations or {}) | pods.NO_MESH_ANNOTATIONS,
     }
-    job["metadata"] |= extra | {"labels": extra["labels"] | queue}
+    made_at = {pods.RUN_GENERATION_LABEL: str(run.metadata.generation)}
+    job["metadata"] |= extra | {"labels": extra["labels"] | queue | made_at}
     return job | {"spec": {"backoffLimit": 0, "template": {"metadata": extra, "spec": pod | _placement(sandbox)}}}
 
 

@@ -1,9 +1,11 @@
 """Reads what Jobs and Pods say of themselves. Nothing that a sandbox container writes is read here."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from hyperagents.api.base import Json
 from hyperagents.api.progress import shorten
+from hyperagents.cluster.pods import RUN_GENERATION_LABEL
 from hyperagents.reconcile.state import GatewayState, JobState, Wait
 
 NORMAL_WAITS = ("ContainerCreating", "PodInitializing")
@@ -11,6 +13,11 @@ SLOW_START = timedelta(seconds=30)
 
 
 def job_state(job: Json, pods: list[Json], now: datetime) -> JobState:
+    made_at = job["metadata"]["labels"].get(RUN_GENERATION_LABEL, "")
+    return replace(_progress(job, pods, now), run_generation=int(made_at) if made_at.isdigit() else None)
+
+
+def _progress(job: Json, pods: list[Json], now: datetime) -> JobState:
     ours = [pod for pod in pods if any(o["uid"] == job["metadata"]["uid"] for o in _owners(pod))]
     # The Job's own conditions come seconds after its worker has exited.
     for pod in ours:
@@ -26,8 +33,7 @@ def job_state(job: Json, pods: list[Json], now: datetime) -> JobState:
         refused = Wait("NoPod", f"Job {name} gets no Pod; `kubectl describe job {name}` names the quota or policy")
         return JobState(waiting=refused if now - _created(job) > SLOW_START else None)
     started = _state(ours[0], "worker").get("running", {}).get("startedAt")
-    waiting = _wait(ours[0], now)
-    return JobState(running_since=datetime.fromisoformat(started) if started and not waiting else None, waiting=waiting)
+    return JobState(running_since=datetime.fromisoformat(started) if started else None, waiting=_wait(ours[0], now))
 
 
 def gateway_state(pods: list[Json], wanted_since: datetime | None, now: datetime) -> GatewayState:

@@ -7,6 +7,7 @@ from hyperagents.cluster.settings import OperatorSettings
 from hyperagents.reconcile.names import short_name
 
 RUN_UID_LABEL = f"{GROUP}/run-uid"
+RUN_GENERATION_LABEL = f"{GROUP}/run-generation"
 ROLE_LABEL = f"{GROUP}/role"
 TRUSTED_USER, SANDBOX_USER = 65532, 65533
 TOKEN_ENTRY = "token"

@@ -17,13 +17,17 @@ Entries = dict[str, bytes]
 
 @dataclass(frozen=True)
 class Manifest:
-    folder: Path
+    path: Path
     run: EvolutionRun
     evaluations: list[Evaluation]
     config_maps: dict[str, Entries]
     secrets: dict[str, Entries]
 
-    def mount_sources(self, mounts: Path) -> SourceSettings:
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+    def mount_sources(self, mounts: Path, *private: Path) -> SourceSettings:
         """Lays out the sources' ConfigMaps and Secrets as a kubelet would, so that prepare is one in both engines."""
         for field, source in self.run.spec.sources().items():
             wanted = {
@@ -34,7 +38,7 @@ class Manifest:
                 (mounts / name).mkdir(parents=True)
                 for key, content in (entries or {}).items():
                     (mounts / name / key).write_bytes(content)
-        return SourceSettings(mounts=mounts, manifest_folder=self.folder)
+        return SourceSettings(mounts=mounts, manifest_folder=self.folder, private=[self.path, *private])
 
 
 def load_manifest(path: Path) -> Manifest:
@@ -57,7 +61,7 @@ def load_manifest(path: Path) -> Manifest:
     if strangers := [evaluation.name for evaluation in evaluations if evaluation.spec.run != run.name]:
         raise BadInput(f"Evaluation {strangers[0]}: spec.run must be {run.name!r}, the run in this file")
     return Manifest(
-        path.resolve().parent,
+        path.resolve(),
         run,
         evaluations,
         dict(_entries(document, "data", "binaryData") for document in by_kind["ConfigMap"]),

@@ -52,7 +52,7 @@ class LocalPlatform:
         self._workers: dict[str, _Worker] = {}
         self._token, self._port = secrets.token_hex(32), 0
         self._stack = contextlib.AsyncExitStack()
-        self._sources = manifest.mount_sources(Path(self._stack.enter_context(tempfile.TemporaryDirectory())))
+        self._sources = manifest.mount_sources(Path(self._stack.enter_context(tempfile.TemporaryDirectory())), out)
         self.changed = asyncio.Event()
 
     async def __aenter__(self) -> Self:

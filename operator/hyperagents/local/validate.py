@@ -49,7 +49,7 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
             if domain.stages:
                 check_stages(domain.stages, f"{where}.stages")
         if "spec.agent.source" not in unread:
-            load_seed(spec, settings, Path(folder))
+            load_seed(spec, loaded, settings, Path(folder))
     for role, model in spec.models.items():
         check_model(role, model, spec.budget)
     domains = [domain.prepared for domain in loaded]

@@ -38,6 +38,9 @@ def reconcile_run(observed: Observed) -> list[Action]:
     status = _with_phase(standing, observed)
 
     wanted = set() if run.spec.suspend else {each.job for each in work}
+    # An edit may be the mend for a Job that cannot start, so such a Job is made again.
+    stuck = {name: job for name, job in observed.jobs.items() if job.waiting and not job.running_since}
+    wanted -= {name for name, job in stuck.items() if job.run_generation != run.metadata.generation}
     busy = status.phase in ("Pending", "Running") or any(not each.out_of_budget for each in work)
     # A finished Job goes only in the pass after its result reached a status, since it is no longer open work then.
     return [

@@ -28,6 +28,8 @@ class JobState:
     waiting: Wait | None = None
     ended: str | None = None
     """How the worker ended, once it has."""
+    run_generation: int | None = None
+    """The run's `metadata.generation` when the Job was made."""
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ class LoadedDomain:
     dataset: Dataset
     prepared: PreparedDomain
     code: bytes | None
+    read_from: list[Path]
 
     async def save(self, store: Store) -> None:
         if self.code and self.prepared.code:
@@ -43,7 +44,8 @@ def load_domain(spec: DomainSpec, index: int, settings: SourceSettings, scratch:
     from hyperagents.worker.sources import fetch  # only prepare needs its many imports
 
     where = f"spec.domains[{index}]"
-    code = _pack_code(fetch(spec.code, f"{where}.code", settings, scratch).path, where) if spec.code else None
+    code_source = fetch(spec.code, f"{where}.code", settings, scratch) if spec.code else None
+    code = _pack_code(code_source.path, where) if code_source else None
     domain = make_domain(spec, _unpack_code(code, scratch), where)
     data = fetch(spec.data, f"{where}.data", settings, scratch) if spec.data else None
     try:
@@ -71,7 +73,7 @@ def load_domain(spec: DomainSpec, index: int, settings: SourceSettings, scratch:
         sandbox=domain.sandbox,
         notes=[shorten(note, 300) for note in dataset.notes[:MOST_NOTES]],
     )
-    return LoadedDomain(domain, dataset, prepared, code)
+    return LoadedDomain(domain, dataset, prepared, code, [source.path for source in (data, code_source) if source])
 
 
 async def open_domain(store: Store, spec: DomainSpec, prepared: PreparedDomain, scratch: Path) -> Domain:

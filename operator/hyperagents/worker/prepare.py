@@ -23,17 +23,18 @@ class Seed:
     source: str | None = None
 
 
-def load_seed(spec: RunSpec, settings: SourceSettings, scratch: Path) -> Seed:
+def load_seed(spec: RunSpec, domains: list[LoadedDomain], settings: SourceSettings, scratch: Path) -> Seed:
     if not spec.agent.source:
         return Seed(seed.built_in_seed())
     fetched = fetch(spec.agent.source, seed.FIELD, settings, scratch)
-    return Seed(seed.seed_from(fetched.path), fetched.identity)
+    private = [*settings.private, *(path for domain in domains for path in domain.read_from)]
+    return Seed(seed.seed_from(fetched.path, private), fetched.identity)
 
 
 async def prepare(spec: RunSpec, settings: SourceSettings, gateway: GatewayClient, scratch: Path) -> Prepared:
     def load() -> tuple[Seed, list[LoadedDomain]]:
         domains = [load_domain(domain, index, settings, scratch) for index, domain in enumerate(spec.domains)]
-        return load_seed(spec, settings, scratch), domains
+        return load_seed(spec, domains, settings, scratch), domains
 
     with History(scratch / "history") as history:
         try:

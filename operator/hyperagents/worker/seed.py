@@ -1,11 +1,12 @@
 """The agent that a run starts from."""
 
 import ast
+from collections.abc import Sequence
 from pathlib import Path
 
 import hyperagents
 from hyperagents.api.base import BadInput
-from hyperagents.archive.tree import BadTree, Tree, read_tree
+from hyperagents.archive.tree import MOST_BYTES, BadTree, Tree, read_tree
 
 FIELD = "spec.agent.source"
 META_AGENT_FILES = ("meta_agent.py", "agentkit/")
@@ -17,15 +18,16 @@ def built_in_seed() -> Tree:
     return read_tree(in_wheel if in_wheel.is_dir() else in_checkout)
 
 
-def seed_from(folder: Path) -> Tree:
+def seed_from(folder: Path, private: Sequence[Path]) -> Tree:
+    """Agents read their own folder, so keys and labels that happen to lie in it stay out: `private`, and `.env`."""
     if not (folder / "task_agent.py").is_file():
         raise BadInput(f"{FIELD}: it has no task_agent.py at its top; name the agent's folder, with subPath if needed")
     try:
-        tree = read_tree(folder)
+        tree = read_tree(folder.resolve(), {path.resolve() for path in private})
     except (BadTree, OSError) as error:
         raise BadInput(f"{FIELD}: {error}; remove that from the agent's folder") from None
-    # The archive is shared, and agents read their own folder: a file of keys belongs in neither.
-    tree = {path: file for path, file in tree.items() if Path(path).name != ".env"}
+    copies = {path.read_bytes() for path in private if path.is_file() and path.stat().st_size <= MOST_BYTES}
+    tree = {path: file for path, file in tree.items() if Path(path).name != ".env" and file.content not in copies}
     if "meta_agent.py" not in tree:
         borrowed = {path: file for path, file in built_in_seed().items() if path.startswith(META_AGENT_FILES)}
         tree = borrowed | tree

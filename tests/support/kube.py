@@ -1,0 +1,98 @@
+"""kubectl and helm, against the current kubeconfig."""
+
+import json
+import os
+import subprocess
+
+import yaml
+
+from support.command import Objects, until
+from support.manifests import ROOT, config_map
+
+REGISTRY = os.environ.get("REGISTRY", "localhost/hyperagents")
+SANDBOX_IMAGE = (
+    f"{REGISTRY}/sandbox-default:{yaml.safe_load((ROOT / 'charts/hyperagents/Chart.yaml').read_text())['appVersion']}"
+)
+
+
+def call(*command, stdin=None, check=True):
+    result = subprocess.run(list(map(str, command)), input=stdin, capture_output=True, text=True, check=False)
+    assert not check or result.returncode == 0, result.stderr
+    return result
+
+
+class Namespace:
+    def __init__(self, name):
+        self.name = name
+
+    def create(self):
+        call("kubectl", "create", "namespace", self.name)
+        call("kubectl", "label", "namespace", self.name, "pod-security.kubernetes.io/enforce=restricted")
+
+    def delete(self):
+        call("kubectl", "delete", "namespace", self.name, "--ignore-not-found", "--timeout=300s")
+
+    def kubectl(self, *arguments, **options):
+        return call("kubectl", "-n", self.name, *arguments, **options)
+
+    def apply(self, documents, *flags, check=True):
+        return self.kubectl("apply", "-f", "-", *flags, stdin=yaml.safe_dump_all(documents), check=check)
+
+    def get(self, *what):
+        return json.loads(self.kubectl("get", *what, "-o", "json").stdout)
+
+    def names(self, kinds, run):
+        return self.kubectl("get", kinds, "-l", f"hyperagents.dev/run={run}", "-o", "name").stdout.split()
+
+    def patch(self, run, **spec):
+        self.kubectl("patch", "evolutionrun", run, "--type=merge", "-p", json.dumps({"spec": spec}))
+
+    def wait(self, run, condition, seconds=500):
+        """For a status that reflects the latest spec and meets the condition, which may be a phase."""
+
+        def reached():
+            self.last = (found := self.get("evolutionrun", run))["status"]
+            met = self.last["phase"] == condition if isinstance(condition, str) else condition(self.last)
+            return met and self.last["observedGeneration"] == found["metadata"]["generation"]
+
+        try:
+            until(reached, f"{run} to be {condition}", seconds, pause=1)
+        except AssertionError as error:
+            raise AssertionError(f"{error}: {self.last}\n{self.kubectl('get', 'pods,generations').stdout}") from None
+        return self.last
+
+    def objects(self, run):
+        children = self.get("generations,evaluations", "-l", f"hyperagents.dev/run={run}")["items"]
+        children.sort(key=lambda item: item["spec"].get("index", 0))
+        return Objects({"items": [self.get("evolutionrun", run), *children]})
+
+    def start_provider(self, name, **settings):
+        """The scripted model server, in a Pod. Returns what makes a model's spec from a script's name."""
+        files = {"provider.py": (ROOT / "tests/support/provider.py").read_text(), "settings": json.dumps(settings)}
+        security = {"runAsNonRoot": True, "allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
+        container = {
+            "name": "provider",
+            "image": SANDBOX_IMAGE,
+            "command": ["python3", "/files/provider.py", "/files/settings"],
+            "securityContext": security | {"seccompProfile": {"type": "RuntimeDefault"}},
+            "readinessProbe": {"tcpSocket": {"port": 8000}, "periodSeconds": 1},
+            "volumeMounts": [{"name": "files", "mountPath": "/files"}],
+        }
+        head = {"apiVersion": "v1", "metadata": {"name": name, "labels": {"app": name}}}
+        volumes = [{"name": "files", "configMap": {"name": name}}]
+        pod = {
+            "kind": "Pod",
+            "spec": {"containers": [container], "volumes": volumes, "terminationGracePeriodSeconds": 0},
+        }
+        service = {"kind": "Service", "spec": {"selector": {"app": name}, "ports": [{"port": 8000}]}}
+        self.apply([config_map(name, files), head | pod, head | service])
+        self.kubectl("wait", f"pod/{name}", "--for=condition=Ready", "--timeout=120s")
+        return lambda script, **fields: {"name": f"openai/{script}", "apiBase": f"http://{name}:8000/v1", **fields}
+
+    def provider_calls(self, name):
+        script = "import urllib.request as u; print(u.urlopen('http://127.0.0.1:8000').read().decode())"
+        return json.loads(self.kubectl("exec", name, "--", "python3", "-c", script).stdout)
+
+
+def condition(status, type):
+    return next((c for c in status.get("conditions", []) if c["type"] == type and c["status"] == "True"), {})
