@@ -327,8 +327,7 @@ spec:
                           calls:
                             type: integer
                             minimum: 1
-                            description: Model calls.
-                            default: 200
+                            description: 'Model calls. Default: 200, or for a task the domain''s own figure.'
                           usd:
                             type: number
                             exclusiveMinimum: true
@@ -571,8 +570,7 @@ spec:
                       type: integer
                       maximum: 512
                       minimum: 1
-                      description: Tasks at a time in one sandbox.
-                      default: 10
+                      description: 'Tasks at a time in one sandbox. Default: the domain''s, usually 10.'
                     tasksPerJob:
                       type: integer
                       minimum: 1
@@ -581,16 +579,15 @@ spec:
                     taskTimeoutSeconds:
                       type: integer
                       minimum: 1
-                      description: The time for one task, not counting waits for the model.
-                      default: 600
+                      description: 'The time for one task, not counting waits for the model. Default: the domain''s, usually
+                        600.'
                     taskLimits:
                       type: object
                       properties:
                         calls:
                           type: integer
                           minimum: 1
-                          description: Model calls.
-                          default: 200
+                          description: 'Model calls. Default: 200, or for a task the domain''s own figure.'
                         usd:
                           type: number
                           exclusiveMinimum: true
@@ -694,7 +691,8 @@ spec:
                       type: string
                       minLength: 1
                       maxLength: 2048
-                      description: An image built on the worker's, with what the domain's trusted code needs.
+                      description: 'An image built on the worker''s, with what the domain''s trusted code needs. Default:
+                        the domain''s.'
                   required:
                   - name
                 minItems: 1
@@ -1056,10 +1054,35 @@ spec:
                               message: set scoreAbove or minScore, not both
                           maxItems: 16
                           description: The stages in force.
-                        sandbox:
+                        concurrency:
+                          type: integer
+                          description: Tasks at a time, as in force.
+                        taskTimeoutSeconds:
+                          type: integer
+                          description: The time for one task, as in force.
+                        taskLimits:
+                          type: object
+                          properties:
+                            calls:
+                              type: integer
+                              minimum: 1
+                              description: 'Model calls. Default: 200, or for a task the domain''s own figure.'
+                            usd:
+                              type: number
+                              exclusiveMinimum: true
+                              description: US dollars.
+                              minimum: 0
+                            tokens:
+                              type: integer
+                              minimum: 1
+                              description: Tokens.
+                          description: What one task may use, as in force.
+                        sandboxImage:
                           type: string
-                          description: Which of the chart's sandbox images the domain asks for.
-                          default: default
+                          description: The sandbox image that the domain asks for, by its name in the chart's registry.
+                        workerImage:
+                          type: string
+                          description: The same for the worker.
                         notes:
                           type: array
                           items:
@@ -1071,6 +1094,11 @@ spec:
                       - digest
                       - sizes
                       - stages
+                      - concurrency
+                      - taskTimeoutSeconds
+                      - taskLimits
+                      - sandboxImage
+                      - workerImage
                     maxItems: 16
                 required:
                 - seedCommit

@@ -2,7 +2,7 @@
 namespaces: []
 
 image:
-  # Holds operator, worker, sandbox-default and sandbox-polyglot. `make images` builds them.
+  # Holds the images that `make images` builds.
   registry: localhost/hyperagents
   # Default: the chart's appVersion.
   tag: ""

@@ -15,6 +15,8 @@ from hyperagents.reconcile.state import Create, DeleteJob, GatewayState, JobStat
 from hyperagents.reconcile.work import needed_results
 from support.manifests import run_document
 
+IN_FORCE = {"concurrency": 1, "task_timeout_seconds": 1, "task_limits": {}, "sandbox_image": "s", "worker_image": "w"}
+
 
 class World:
     def __init__(self, sizes=None, **spec):
@@ -107,7 +109,9 @@ class World:
             scores = {split: [float(p % 10 < solved) for p in range(*ends)] for split, ends in work.positions.items()}
             return JobResult(shard=ShardResult(scores=scores, invalid=dict.fromkeys(scores, 0)))
         domains = [
-            PreparedDomain(name=domain.name, digest="d", sizes=self.sizes, stages=domain.stages or [Stage()])
+            PreparedDomain(
+                name=domain.name, digest="d", sizes=self.sizes, stages=domain.stages or [Stage()], **IN_FORCE
+            )
             for domain in order.spec.domains
         ]
         return JobResult(prepared=Prepared(seed_commit="0", domains=domains))

@@ -11,7 +11,7 @@ from hyperagents.cluster.pod_states import job_state
 from hyperagents.cluster.settings import Images, OperatorSettings
 from support.world import World
 
-SETTINGS = OperatorSettings(namespaces=["a"], storage="s3://b", images=Images(worker="w", sandboxes={"default": "s"}))
+SETTINGS = OperatorSettings(namespaces=["a"], storage="s3://b", images=Images(registry="r", tag="t"))
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 
 

@@ -33,11 +33,8 @@ CREDENTIALS_SECRET: {{ include "hyperagents.storageSecret" . | quote }}
 {{- define "hyperagents.settings" -}}
 namespaces: {{ include "hyperagents.namespaces" . }}
 images:
-  worker: {{ include "hyperagents.image" (list . "worker") }}
-  sandboxes:
-    {{- range list "default" "polyglot" }}
-    {{ . }}: {{ include "hyperagents.image" (list $ (print "sandbox-" .)) }}
-    {{- end }}
+  registry: {{ .Values.image.registry | quote }}
+  tag: {{ .Values.image.tag | default .Chart.AppVersion | quote }}
   pullPolicy: {{ .Values.image.pullPolicy }}
   pullSecrets: {{ toJson .Values.image.pullSecrets }}
 storage: {{ printf "s3://%s/%s" (.Values.storage.bucket | default "archive") (trimAll "/" .Values.storage.prefix) | quote }}

@@ -43,7 +43,7 @@ class Polyglot(Domain):
     options_type = PolyglotOptions
     options: PolyglotOptions
     grades_in_sandbox = True
-    sandbox = "polyglot"
+    sandbox_image = "sandbox-polyglot"
 
     def load(self, data: Path | None, seed: int) -> Dataset:
         if data is None:
@@ -87,11 +87,11 @@ class Polyglot(Domain):
             return Grade(0, valid=False, feedback=f"No solution file was changed.\n{output}", remark=remark)
         return Grade(float(passed), feedback=output)
 
-    def reference_answer(self, task: Task) -> dict[str, str]:
+    async def reference_answer(self, task: Task, handle: Handle) -> dict[str, str]:
         exercise = Exercise.of(task)
         return exercise.stubs | exercise.reference
 
-    def empty_answer(self, task: Task) -> dict[str, str]:
+    async def empty_answer(self, task: Task, handle: Handle) -> dict[str, str]:
         return Exercise.of(task).stubs
 
 

@@ -37,6 +37,8 @@ def _describe(model: type[BaseModel], detail: ErrorDetails, where: str) -> str:
         text = f"unknown field; {did_you_mean(str(location[-1]), known) if known else 'remove it'}"
     elif detail["type"] == "missing":
         text = "this field is required; add it"
+    elif detail["type"] == "string_pattern_mismatch" and location[-1] == "name":
+        text = f"{detail['input']!r:.80} is not a valid name; use lower-case letters and digits, with '-' between words"
     elif detail["type"] == "value_error":
         text = detail["msg"].removeprefix("Value error, ")
     else:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from hyperagents.api.base import ApiModel, Condition, Resource, Rule, Split
 from hyperagents.api.progress import JobProgress
-from hyperagents.api.spec import RunSpec, Stage
+from hyperagents.api.spec import Limits, RunSpec, Stage
 
 RunPhase = Literal["Pending", "Running", "Suspended", "Stalled", "Succeeded", "Failed"]
 VerdictResult = Literal["Improved", "Regressed", "Inconclusive", "NotTested"]
@@ -82,8 +82,16 @@ class PreparedDomain(ApiModel):
     """Tasks in each split."""
     stages: Annotated[list[Stage], Field(max_length=16)]
     """The stages in force."""
-    sandbox: str = "default"
-    """Which of the chart's sandbox images the domain asks for."""
+    concurrency: int
+    """Tasks at a time, as in force."""
+    task_timeout_seconds: int
+    """The time for one task, as in force."""
+    task_limits: Limits
+    """What one task may use, as in force."""
+    sandbox_image: str
+    """The sandbox image that the domain asks for, by its name in the chart's registry."""
+    worker_image: str
+    """The same for the worker."""
     notes: list[str] = []
     """What you should know about the data."""
 

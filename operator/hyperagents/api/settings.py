@@ -22,6 +22,8 @@ class SandboxSettings(ApiModel):
     isolation: Isolation
     control: Path | None = None
     """The folder that a sidecar shares with its worker."""
+    rootfs: Path | None = None
+    """An unpacked image that bubblewrap shows in place of this machine's programs."""
     hidden: list[Path] = []
     """Folders that bubblewrap must hide even if they lie among the system's programs."""
 

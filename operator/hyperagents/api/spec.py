@@ -8,6 +8,7 @@ from hyperagents.api.base import ApiModel, Json, ObjectName, Rule, Score, ShortN
 from hyperagents.api.source import KeyRef, NameRef, Source
 
 OFFLINE = "offline"
+DEFAULT_CALLS = 200
 Positive = Annotated[int, Field(ge=1)]
 QUANTITY = r"^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$"
 Quantity = Annotated[
@@ -57,8 +58,8 @@ class Model(ApiModel):
 class Limits(ApiModel):
     """What one task or one edit may use. Once a limit is reached, its further model calls are refused."""
 
-    calls: Positive = 200
-    """Model calls."""
+    calls: Positive | None = None
+    """Model calls. Default: 200, or for a task the domain's own figure."""
     usd: Annotated[float, Field(gt=0)] | None = None
     """US dollars."""
     tokens: Positive | None = None
@@ -87,6 +88,10 @@ class MetaAgentSpec(ApiModel):
     """The time for one edit, not counting waits for the model. The edits made by then become the child."""
     limits: Limits = Limits()
     """What one edit may use. The edits made by then become the child."""
+
+    @property
+    def limits_in_force(self) -> Limits:
+        return self.limits.but(calls=self.limits.calls or DEFAULT_CALLS)
 
 
 class Search(ApiModel):
@@ -171,18 +176,18 @@ class DomainSpec(ApiModel):
     """Seeds the drawing of splits, apart from `randomSeed`, so that repeated runs share their splits."""
     stages: Annotated[list[Stage], Field(min_length=1, max_length=16)] | None = None
     """Steps of scoring, each with a gate to the next. Default: the domain's."""
-    concurrency: Annotated[int, Field(ge=1, le=512)] = 10
-    """Tasks at a time in one sandbox."""
+    concurrency: Annotated[int, Field(ge=1, le=512)] | None = None
+    """Tasks at a time in one sandbox. Default: the domain's, usually 10."""
     tasks_per_job: Positive = 500
     """An Evaluation with more tasks in a split is spread over several Jobs, 32 at most."""
-    task_timeout_seconds: Positive = 600
-    """The time for one task, not counting waits for the model."""
+    task_timeout_seconds: Positive | None = None
+    """The time for one task, not counting waits for the model. Default: the domain's, usually 600."""
     task_limits: Limits = Limits()
     """What one task may use."""
     sandbox: SandboxSpec = SandboxSpec()
     """Overrides `spec.sandbox`, field by field."""
     worker_image: Text | None = None
-    """An image built on the worker's, with what the domain's trusted code needs."""
+    """An image built on the worker's, with what the domain's trusted code needs. Default: the domain's."""
 
 
 def _has_budget(spec: "RunSpec") -> bool:

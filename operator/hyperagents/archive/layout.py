@@ -71,3 +71,13 @@ class Scores:
 
     def transcript(self, position: int) -> str:
         return f"{self.prefix}/{position}.md"
+
+    def is_result(self, key: str) -> bool:
+        return key.removeprefix(f"{self.prefix}/").removesuffix(".json").isdigit()
+
+    @property
+    def reports(self) -> str:
+        return f"{self.prefix}-reports"
+
+    def report(self, tasks: int) -> str:
+        return f"{self.reports}/{tasks:09}.json"

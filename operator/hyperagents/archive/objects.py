@@ -1,5 +1,6 @@
 """The copies of a run's objects that the archive keeps, from which the run can be read or rebuilt."""
 
+import json
 from dataclasses import dataclass
 
 from hyperagents.api.base import BadInput, Json
@@ -7,7 +8,7 @@ from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.generation import Generation
 from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import layout
-from hyperagents.archive.store import Bucket, check_format, read, several
+from hyperagents.archive.store import Bucket, Store, check_format, read, require, several
 
 
 @dataclass(frozen=True)
@@ -32,3 +33,9 @@ async def load_objects(bucket: Bucket) -> RunObjects:
         sorted(filter(None, generations), key=lambda generation: generation.spec.index),
         sorted(filter(None, evaluations), key=lambda evaluation: (evaluation.spec.generation, evaluation.name)),
     )
+
+
+async def load_report(store: Store, scores: layout.Scores) -> Json:
+    """The domain's own figures for one agent on one split, or nothing if it was not scored there."""
+    keys = await store.keys(scores.reports)
+    return dict(json.loads(await require(store, keys[-1]))) if keys else {}

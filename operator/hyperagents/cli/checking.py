@@ -11,7 +11,7 @@ from hyperagents.api.spec import OFFLINE
 from hyperagents.cli.exits import FAILED, SUCCEEDED
 from hyperagents.local import validate as validation
 from hyperagents.local.domain_check import Checked, check_domains
-from hyperagents.local.isolation import choose_sandbox
+from hyperagents.local.isolation import SandboxFlags, choose_sandbox
 from hyperagents.local.manifest import load_manifest
 from hyperagents.report import terminal
 from hyperagents.report.terminal import plain
@@ -40,11 +40,11 @@ def validate(console: Console, file: Path, *, fetch: bool) -> int:
     return SUCCEEDED
 
 
-def check_domain(console: Console, file: Path, *, no_sandbox: bool) -> int:
+def check_domain(console: Console, file: Path, flags: SandboxFlags) -> int:
     manifest = load_manifest(file)
 
     def sandbox() -> SandboxSettings:
-        return choose_sandbox(manifest, no_sandbox=no_sandbox, harmless=False).settings
+        return choose_sandbox(manifest, flags, harmless=False).settings
 
     async def check() -> list[bool]:
         return [_report(console, name, tasks) async for name, tasks in check_domains(manifest, sandbox)]
@@ -53,19 +53,17 @@ def check_domain(console: Console, file: Path, *, no_sandbox: bool) -> int:
 
 
 def _report(console: Console, name: str, tasks: list[Checked]) -> bool:
-    sound = all(task.is_sound for task in tasks)
-    full, none = sum(task.reference.score == 1 for task in tasks), sum(task.empty.score == 0 for task in tasks)
-    summary = f"{full} of {len(tasks)} reference answers get full marks; {none} of {len(tasks)} empty answers get none"
-    console.print(plain(f"{name}: {summary}", "green" if sound else "red"), soft_wrap=True)
-    lines = [
-        f"{task.task}: {kind} answer scores {grade.score:g}. {shorten(grade.feedback, 600)}"
-        for task in tasks
-        for kind, grade, wanted in (("the reference", task.reference, 1), ("an empty", task.empty, 0))
-        if grade.score != wanted
-    ]
-    lines += [f"{task.task}: {remark}" for task in tasks if (remark := task.empty.remark or task.reference.remark)]
+    faults = [f"{task.task}: {shorten(task.fault, 600)}" for task in tasks if task.fault]
+    references = [task.reference.score for task in tasks if task.reference]
+    full, none = references.count(1), sum(task.empty.score == 0 for task in tasks)
+    summary = (
+        f"{full} of {len(references)} reference answers get full marks; {none} of {len(tasks)} empty answers get none"
+    )
+    console.print(plain(f"{name}: {summary}", "red" if faults else "green"), soft_wrap=True)
+    lines = [f"{len(tasks) - len(references)} tasks have no reference answer"] * (len(references) < len(tasks)) + faults
+    lines += [f"{t.task}: {grade.remark}" for t in tasks for grade in (t.reference, t.empty) if grade and grade.remark]
     for line in lines[:MOST_LISTED]:
         console.print(plain(f"  {line}"), soft_wrap=True)
     if len(lines) > MOST_LISTED:
         console.print(f"  and {len(lines) - MOST_LISTED} more")
-    return sound
+    return not faults

@@ -1,5 +1,6 @@
 """The commands and their flags. Each imports what it needs only when it runs, so that --help is quick."""
 
+import io
 import shutil
 import sys
 from enum import StrEnum
@@ -29,6 +30,7 @@ Run = Annotated[
 ]
 Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="The run's namespace in the cluster.")]
 NoSandbox = Annotated[bool, typer.Option("--no-sandbox", help="Run agent code as you, without bubblewrap.")]
+Rootfs = Annotated[Path | None, typer.Option(metavar="DIR", help="An unpacked sandbox image to run agent code in.")]
 
 
 class Output(StrEnum):
@@ -41,6 +43,8 @@ def _console(*, errors: bool = False) -> "Console":
     from rich.console import Console
 
     stream = sys.stderr if errors else sys.stdout
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(errors="backslashreplace")  # the terminal may know fewer characters than the data has
     return Console(
         stderr=errors, highlight=False, soft_wrap=not stream.isatty(), width=None if stream.isatty() else 160
     )
@@ -60,10 +64,11 @@ def demo(
 ) -> None:
     """Run the quick start. It needs no cluster or key."""
     from hyperagents.cli import running
+    from hyperagents.local.isolation import SandboxFlags
 
     chosen = {"name": model} | ({"apiBase": api_base} if api_base else {})
     budget = {name: limit for name, limit in (("usd", usd), ("tokens", tokens)) if limit is not None}
-    raise typer.Exit(running.demo(_console(), out, chosen, budget, generations, no_sandbox=no_sandbox))
+    raise typer.Exit(running.demo(_console(), out, chosen, budget, generations, SandboxFlags(no_sandbox)))
 
 
 @app.command()
@@ -71,14 +76,16 @@ def run(
     file: File,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The run's archive. Give it again to resume.")],
     no_sandbox: NoSandbox = False,
+    rootfs: Rootfs = None,
 ) -> None:
     """Run a manifest on this machine.
 
     Exits with 0 when it succeeded, 2 on bad input, 3 when it is stalled or suspended, and 1 when it failed.
     """
     from hyperagents.cli import running
+    from hyperagents.local.isolation import SandboxFlags
 
-    raise typer.Exit(running.run(_console(), file, out, no_sandbox=no_sandbox))
+    raise typer.Exit(running.run(_console(), file, out, SandboxFlags(no_sandbox, rootfs)))
 
 
 @app.command()
@@ -116,11 +123,12 @@ def export(
 
 
 @domain_app.command()
-def check(file: File, no_sandbox: NoSandbox = False) -> None:
+def check(file: File, no_sandbox: NoSandbox = False, rootfs: Rootfs = None) -> None:
     """Check that reference answers score full marks, and empty answers none."""
     from hyperagents.cli import checking
+    from hyperagents.local.isolation import SandboxFlags
 
-    raise typer.Exit(checking.check_domain(_console(), file, no_sandbox=no_sandbox))
+    raise typer.Exit(checking.check_domain(_console(), file, SandboxFlags(no_sandbox, rootfs)))
 
 
 def main() -> None:

@@ -19,7 +19,7 @@ from hyperagents.archive.store import Bucket
 from hyperagents.cli import quickstart
 from hyperagents.cli.exits import FAILED, STALLED, SUCCEEDED
 from hyperagents.local.engine import run_embedded
-from hyperagents.local.isolation import choose_sandbox
+from hyperagents.local.isolation import SandboxFlags, choose_sandbox
 from hyperagents.local.manifest import load_manifest
 from hyperagents.report import terminal
 from hyperagents.report.export import export_git
@@ -55,8 +55,8 @@ class Progress:
             self.live.update(Group(*flying, self._spinner))
 
 
-def run(console: Console, file: Path, out: Path, *, no_sandbox: bool) -> int:
-    objects = _run(console, file, out, no_sandbox)
+def run(console: Console, file: Path, out: Path, flags: SandboxFlags) -> int:
+    objects = _run(console, file, out, flags)
     if objects.run.status.phase == "Succeeded":
         agents = shlex.quote(f"{out}-agents")
         console.print(plain("\nSee what the best agent changed:"))
@@ -65,7 +65,7 @@ def run(console: Console, file: Path, out: Path, *, no_sandbox: bool) -> int:
     return _exit_code(objects)
 
 
-def demo(console: Console, out: Path | None, model: Json, budget: Json, generations: int, *, no_sandbox: bool) -> int:
+def demo(console: Console, out: Path | None, model: Json, budget: Json, generations: int, flags: SandboxFlags) -> int:
     names = (Path("hyperagents-demo" + (f"-{number}" if number > 1 else "")) for number in count(1))
     out = out or next(name for name in names if not name.exists())
     file = out / "quickstart.yaml"
@@ -78,7 +78,7 @@ def demo(console: Console, out: Path | None, model: Json, budget: Json, generati
     file.write_text(quickstart.manifest(model, budget, generations))
     limit = "".join(f", budget {value:,} {name}" for name, value in budget.items())
     console.print(plain(f"Evolving an agent that routes synthetic support tickets (model {model['name']}{limit})."))
-    objects = _run(console, file, out / "run", no_sandbox)
+    objects = _run(console, file, out / "run", flags)
     again = f"hyperagents run {shlex.quote(str(file))} --out {shlex.quote(str(out / 'run'))}"
     if objects.run.status.phase == "Succeeded":
         asyncio.run(export_git(objects, Bucket((out / "run").resolve()), out / "agents"))
@@ -89,12 +89,10 @@ def demo(console: Console, out: Path | None, model: Json, budget: Json, generati
     return _exit_code(objects)
 
 
-def _run(console: Console, file: Path, out: Path, no_sandbox: bool) -> RunObjects:
+def _run(console: Console, file: Path, out: Path, flags: SandboxFlags) -> RunObjects:
     manifest, out = load_manifest(file), out.resolve()
     spec = manifest.run.spec
-    choice = choose_sandbox(
-        manifest, no_sandbox=no_sandbox, harmless=spec.is_offline and not spec.agent.source, out=out
-    )
+    choice = choose_sandbox(manifest, flags, harmless=spec.is_offline and not spec.agent.source, out=out)
     if choice.notice:
         console.print(plain(choice.notice, "yellow"))
     progress = Progress(console)

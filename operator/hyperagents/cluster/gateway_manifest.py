@@ -52,7 +52,7 @@ def stateful_set(run: EvolutionRun, running: bool, settings: OperatorSettings) -
     volumes = _secret_volumes(run)
     credentials = [{"secretRef": {"name": settings.storage_secret}}] if settings.storage_secret else []
     told = GatewaySettings(archive=run.status.archive, secrets=Path(SECRETS))
-    container = pods.container("gateway", settings.images.worker, pods.TRUSTED_USER, settings) | {
+    container = pods.container("gateway", settings.images.named("worker"), pods.TRUSTED_USER, settings) | {
         "command": ["python3", "-P", "-m", "hyperagents.gateway"],
         "env": pods.trusted_environment(run, told.encode()),
         "envFrom": [{"configMapRef": {"name": STORAGE_CONFIG_MAP}}, *credentials],

@@ -34,12 +34,14 @@ def job_manifest(run: EvolutionRun, name: str, order: Order, gateway_ip: str, se
         sandbox=SandboxSettings(isolation="sidecar", control=Path(CONTROL)),
         sources=SourceSettings(mounts=Path(SOURCES)),
     )
-    domains, asked_image = order.spec.domains, None
+    domains, worker_image, sandbox_image = order.spec.domains, "worker", "sandbox-default"
     if isinstance(work, EvaluateOrder):
         assert order.prepared
-        domains, asked_image = [order.spec.domain(work.domain)], order.prepared.domain(work.domain).sandbox
+        asked = order.prepared.domain(work.domain)
+        domains, worker_image, sandbox_image = [order.spec.domain(asked.name)], asked.worker_image, asked.sandbox_image
         sandbox = sandbox.under(domains[0].sandbox)
-    worker_image = next((domain.worker_image for domain in domains if domain.worker_image), settings.images.worker)
+    # Prepare loads every domain, so it takes the first image that one of them names.
+    worker_image = next((d.worker_image for d in domains if d.worker_image), settings.images.named(worker_image))
     worker: Json = pods.container("worker", worker_image, pods.TRUSTED_USER, settings) | {
         "command": ["python3", "-P", "-m", "hyperagents.worker"],
         "env": pods.trusted_environment(run, told.encode()),
@@ -57,8 +59,7 @@ def job_manifest(run: EvolutionRun, name: str, order: Order, gateway_ip: str, se
         role, volumes = "sandboxed", {name: {"emptyDir": {}} for name in ("control", *SANDBOX_FOLDERS)}
         volumes["shared-memory"] = {"emptyDir": {"medium": "Memory"}}
         worker["volumeMounts"].append({"name": "control", "mountPath": CONTROL})
-        images = settings.images.sandboxes
-        image = sandbox.image or images.get(asked_image or "", images["default"])
+        image = sandbox.image or settings.images.named(sandbox_image)
         # A lookup could carry data out, so these Pods have no resolver.
         pod |= {"dnsPolicy": "None", "dnsConfig": {"nameservers": ["127.0.0.1"]}}
         pod["initContainers"] = [_sandbox_container(image, sandbox.resources or Resources(), settings)]

@@ -5,11 +5,13 @@ from hyperagents.api.spec import SandboxSpec
 
 
 class Images(ApiModel):
-    worker: str
-    sandboxes: dict[str, str]
-    """By the name that a domain asks for."""
+    registry: str
+    tag: str
     pull_policy: str = "IfNotPresent"
     pull_secrets: list[str] = []
+
+    def named(self, name: str) -> str:
+        return f"{self.registry}/{name}:{self.tag}"
 
 
 class OperatorSettings(ApiModel):

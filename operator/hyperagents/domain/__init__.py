@@ -2,6 +2,7 @@
 
 from hyperagents.api.base import BadInput, Split
 from hyperagents.api.errors import did_you_mean
+from hyperagents.api.records import TaskResult
 from hyperagents.api.spec import Stage
 from hyperagents.domain.interface import AgentFailure, Dataset, Domain, Grade, Handle, Options, Task
 from hyperagents.sandbox.client import Completed
@@ -18,5 +19,6 @@ __all__ = [
     "Split",
     "Stage",
     "Task",
+    "TaskResult",
     "did_you_mean",
 ]

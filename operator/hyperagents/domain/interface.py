@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 from hyperagents.api.base import ApiModel, Json, Split
-from hyperagents.api.spec import Stage
+from hyperagents.api.records import TaskResult
+from hyperagents.api.spec import DEFAULT_CALLS, Stage
 from hyperagents.sandbox.client import Completed
 
 
@@ -77,8 +78,13 @@ class Domain(ABC):
     options_type: ClassVar[type[Options]] = Options
     grades_in_sandbox: ClassVar[bool] = False
     """If so, grading waits until the answers are stored, the sandbox is reset and model access is closed."""
-    sandbox: ClassVar[str] = "default"
-    """Which of the chart's sandbox images it needs."""
+    sandbox_image: ClassVar[str] = "sandbox-default"
+    worker_image: ClassVar[str] = "worker"
+    """Both by their names in the chart's registry. `load` runs in the plain worker unless the run names another."""
+    concurrency = 10
+    task_timeout_seconds = 600
+    task_calls = DEFAULT_CALLS
+    """These three are defaults, which a run may override. An instance may set them from its options."""
 
     def __init__(self, options: Any) -> None:
         self.options = options
@@ -104,10 +110,20 @@ class Domain(ABC):
         """The label that meta agents see beside a train task, if they may see one."""
         return None
 
-    def reference_answer(self, task: Task) -> Any:
-        """An answer that must get full marks."""
+    def report(self, results: Sequence[TaskResult]) -> Json:
+        """Figures beside the mean score, such as precision and recall, for one agent on one split."""
+        return {}
+
+    async def reference_answer(self, task: Task, handle: Handle) -> Any:
+        """For `domain check`: a right answer, as `attempt` would return it, or None if none is known."""
         return task.hidden
 
-    def empty_answer(self, task: Task) -> Any:
-        """An answer that must get none."""
+    async def empty_answer(self, task: Task, handle: Handle) -> Any:
+        """For `domain check`: the answer of an agent that does nothing."""
         return ""
+
+    def check_grades(self, reference: Grade | None, empty: Grade) -> str | None:
+        """For `domain check`: what is wrong with the grades of those two answers, if anything."""
+        if reference and reference.score != 1:
+            return f"the reference answer scores {reference.score:g}. {reference.feedback}"
+        return f"an empty answer scores {empty.score:g}. {empty.feedback}" if empty.score else None

@@ -1,33 +1,36 @@
 """Checks a domain's grading without an agent: reference answers must get full marks, and empty answers none."""
 
+import contextlib
+import secrets
 import tempfile
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hyperagents.api.base import BadInput
 from hyperagents.api.records import Answer
 from hyperagents.api.settings import SandboxSettings
-from hyperagents.domain import Grade, Task
+from hyperagents.archive import layout
+from hyperagents.archive.store import Bucket
+from hyperagents.domain import AgentFailure, Grade, Handle, Task
+from hyperagents.gateway.server import serving
 from hyperagents.local.manifest import Manifest
-from hyperagents.sandbox.client import HttpReply, Sandbox
+from hyperagents.sandbox.client import Sandbox
 from hyperagents.sandbox.host import SandboxHost
 from hyperagents.worker import grading
 from hyperagents.worker.batch import work_through
 from hyperagents.worker.datasets import LoadedDomain, load_domain
+from hyperagents.worker.gateway_client import GatewayClient
 from hyperagents.worker.handle import TaskHandle
+from hyperagents.worker.relay import Relay
 
 
 @dataclass(frozen=True)
 class Checked:
     task: str
-    reference: Grade
+    reference: Grade | None
     empty: Grade
-
-    @property
-    def is_sound(self) -> bool:
-        return self.reference.score == 1 and self.empty.score == 0
+    fault: str | None
 
 
 async def check_domains(
@@ -35,45 +38,73 @@ async def check_domains(
 ) -> AsyncIterator[tuple[str, list[Checked]]]:
     with tempfile.TemporaryDirectory() as folder:
         settings = manifest.mount_sources(Path(folder, "mounts"))
-        for index, spec in enumerate(manifest.run.spec.domains):
-            loaded = load_domain(spec, index, settings, Path(folder))
-            tasks = [task for split in loaded.dataset.splits.values() for task in split]
-            references, empties = [
-                await _grades(loaded, tasks, [answer(task) for task in tasks], spec.concurrency, sandbox)
-                for answer in (loaded.domain.reference_answer, loaded.domain.empty_answer)
-            ]
-            yield spec.name, [Checked(task.id, references[n], empties[n]) for n, task in enumerate(tasks)]
+        async with _judges(manifest, Path(folder)) as relay:
+            for index, spec in enumerate(manifest.run.spec.domains):
+                loaded = load_domain(spec, index, settings, Path(folder))
+                async with contextlib.AsyncExitStack() as stack:
+                    host = None
+                    if loaded.domain.grades_in_sandbox:
+                        host = await stack.enter_async_context(SandboxHost(sandbox(), relay.on_call))
+                        handle = TaskHandle("check", spec.name, await host.fresh(), relay.ask)
+                        await grading.require_fit_sandbox(loaded.domain, spec.name, handle)
+                    yield spec.name, await _check(loaded, host, relay)
+
+
+@contextlib.asynccontextmanager
+async def _judges(manifest: Manifest, folder: Path) -> AsyncIterator[Relay]:
+    """A domain that grades with a model is checked with that model, under the manifest's budget."""
+    bucket, token = Bucket(folder), secrets.token_hex(32)
+    await bucket.put(layout.RUN, manifest.run.encode())
+    async with (
+        serving(bucket, token, manifest.credentials, "127.0.0.1", 0, 1) as port,
+        GatewayClient(f"http://127.0.0.1:{port}", token) as gateway,
+    ):
+        yield Relay(gateway, after_search=True)
+
+
+async def _check(loaded: LoadedDomain, host: SandboxHost | None, relay: Relay) -> list[Checked]:
+    domain, tasks = loaded.domain, [task for split in loaded.dataset.splits.values() for task in split]
+    references = await _grades(loaded, tasks, domain.reference_answer, host, relay)
+    empties = await _grades(loaded, tasks, domain.empty_answer, host, relay)
+    return [
+        Checked(task.id, references.get(n), empties[n], domain.check_grades(references.get(n), empties[n]))
+        for n, task in enumerate(tasks)
+    ]
 
 
 async def _grades(
     loaded: LoadedDomain,
     tasks: list[Task],
-    answers: list[Any],
-    concurrency: int,
-    settings: Callable[[], SandboxSettings],
+    answer_of: Callable[[Task, Handle], Awaitable[Any]],
+    host: SandboxHost | None,
+    relay: Relay,
 ) -> dict[int, Grade]:
-    domain, name, grades = loaded.domain, loaded.prepared.name, {}
+    """In two steps with a reset between them, as in a run."""
+    answers: dict[int, Answer] = {}
+    grades: dict[int, Grade] = {}
+
+    async def set_up() -> Sandbox | None:
+        return await host.fresh() if host else None
+
+    def handle(sandbox: Sandbox | None, position: int) -> Handle:
+        return TaskHandle(str(position), loaded.prepared.name, sandbox, relay.ask)
+
+    async def answer(sandbox: Sandbox | None, position: int) -> None:
+        try:
+            value = await answer_of(tasks[position], handle(sandbox, position))
+        except AgentFailure as error:
+            await blame(position, str(error))
+        else:
+            answers.update({} if value is None else {position: Answer(value=value)})
 
     async def grade(sandbox: Sandbox | None, position: int) -> None:
-        handle = TaskHandle(str(position), name, sandbox, _no_judge)
-        grades[position] = await grading.grade(domain, tasks[position], Answer(value=answers[position]), handle)
+        grades[position] = await grading.grade(
+            loaded.domain, tasks[position], answers[position], handle(sandbox, position)
+        )
 
     async def blame(position: int, failure: str) -> None:
         grades[position] = grading.failed(failure)
 
-    if not domain.grades_in_sandbox:
-        for position in range(len(tasks)):
-            await grade(None, position)
-        return grades
-    async with SandboxHost(settings(), _no_models) as host:
-        await grading.require_fit_sandbox(domain, name, TaskHandle("check", name, await host.fresh(), _no_judge))
-        await work_through(range(len(tasks)), concurrency, host.fresh, grade, blame)
+    await work_through(range(len(tasks)), loaded.prepared.concurrency, set_up, answer, blame)
+    await work_through(sorted(answers), loaded.prepared.concurrency, set_up, grade, blame)
     return grades
-
-
-async def _no_judge(role: str, prompt: str) -> str:
-    raise BadInput(f"this domain grades with the {role} model, and `domain check` calls no model; try a small run")
-
-
-async def _no_models(key: str, path: str, body: bytes) -> HttpReply:
-    return HttpReply(401, b"{}")

@@ -1,5 +1,6 @@
 """How agent code is kept apart on this machine, and when it may run without that."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,13 +16,21 @@ class Choice:
     notice: str | None = None
 
 
-def choose_sandbox(manifest: Manifest, *, no_sandbox: bool, harmless: bool, out: Path | None = None) -> Choice:
+@dataclass(frozen=True)
+class SandboxFlags:
+    no_sandbox: bool = False
+    rootfs: Path | None = None
+
+
+def choose_sandbox(manifest: Manifest, flags: SandboxFlags, *, harmless: bool, out: Path | None = None) -> Choice:
     """`harmless` says that no code but the product's own will run."""
     bare = SandboxSettings(isolation="none")
-    if no_sandbox:
+    if flags.rootfs and (flags.no_sandbox or not os.path.lexists(flags.rootfs / "usr")):
+        raise BadInput("--rootfs needs bubblewrap and an unpacked image, as from `docker export`; give its top folder")
+    if flags.no_sandbox:
         return Choice(bare, "No sandbox: agent code runs as you, and can reach your files, keys, labels and network.")
     if obstacle := bubblewrap.obstacle():
-        if harmless:
+        if harmless and not flags.rootfs:
             return Choice(bare, f"No sandbox: {obstacle}. Only the built-in seed and the offline model run here.")
         raise BadInput(
             f"{obstacle}, and this would run code that nobody has read. Install or mend bubblewrap, use a cluster, "
@@ -29,4 +38,5 @@ def choose_sandbox(manifest: Manifest, *, no_sandbox: bool, harmless: bool, out:
         )
     paths = [manifest.folder / source.path for source in manifest.run.spec.sources().values() if source.path]
     folders = [path if path.is_dir() else path.parent for path in (p.expanduser().resolve() for p in paths)]
-    return Choice(SandboxSettings(isolation="bubblewrap", hidden=[manifest.folder, *folders, *filter(None, [out])]))
+    hidden, rootfs = [manifest.folder, *folders, *filter(None, [out])], flags.rootfs and flags.rootfs.resolve()
+    return Choice(SandboxSettings(isolation="bubblewrap", hidden=hidden, rootfs=rootfs))

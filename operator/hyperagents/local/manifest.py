@@ -10,6 +10,8 @@ from hyperagents.api.errors import did_you_mean, parse
 from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.run import EvolutionRun
 from hyperagents.api.settings import SourceSettings, mount_name
+from hyperagents.api.spec import Model
+from hyperagents.gateway.credentials import from_secrets
 from hyperagents.local.documents import read_documents
 
 Entries = dict[str, bytes]
@@ -26,6 +28,13 @@ class Manifest:
     @property
     def folder(self) -> Path:
         return self.path.parent
+
+    def credentials(self, role: str, model: Model) -> dict[str, str]:
+        """What is not in the manifest is left to litellm, which reads the provider's usual variables."""
+        known = self.secrets
+        references = {"api_key_from": model.api_key_from, "credentials_from": model.credentials_from}
+        absent = {field: None for field, secret in references.items() if secret and secret.name not in known}
+        return from_secrets(role, model.but(**absent), lambda name, _: known[name])
 
     def mount_sources(self, mounts: Path, *private: Path) -> SourceSettings:
         """Lays out the sources' ConfigMaps and Secrets as a kubelet would, so that prepare is one in both engines."""

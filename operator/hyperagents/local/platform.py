@@ -18,11 +18,9 @@ from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.records import Order
 from hyperagents.api.run import EvolutionRun
 from hyperagents.api.settings import SETTINGS_VARIABLE, TOKEN_VARIABLE, SandboxSettings, WorkerSettings
-from hyperagents.api.spec import Model
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Bucket
 from hyperagents.engine.platform import AnyObject, Place
-from hyperagents.gateway.credentials import from_secrets
 from hyperagents.gateway.server import serving
 from hyperagents.local.manifest import Manifest
 from hyperagents.reconcile.state import GatewayState, JobState, Object, Observed
@@ -114,16 +112,9 @@ class LocalPlatform:
 
     async def set_gateway(self, run: EvolutionRun, running: bool) -> None:
         if running and not self._port:
-            gateway = serving(self.open(""), self._token, self._credentials, "127.0.0.1", 0, GRACE_SECONDS)
+            gateway = serving(self.open(""), self._token, self._manifest.credentials, "127.0.0.1", 0, GRACE_SECONDS)
             self._port = await self._stack.enter_async_context(gateway)
             self.changed.set()
-
-    def _credentials(self, role: str, model: Model) -> dict[str, str]:
-        """What is not in the manifest is left to litellm, which reads the provider's usual variables."""
-        known = self._manifest.secrets
-        references = {"api_key_from": model.api_key_from, "credentials_from": model.credentials_from}
-        absent = {field: None for field, secret in references.items() if secret and secret.name not in known}
-        return from_secrets(role, model.but(**absent), lambda name, _: known[name])
 
     def _keep(self, resource: Object) -> None:
         if isinstance(resource, Generation):

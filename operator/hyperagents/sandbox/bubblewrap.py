@@ -13,15 +13,39 @@ FOLDER_BYTES = 2 * 2**30
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
 
 
-def command(control: Path, hidden: Sequence[Path]) -> list[str]:
+def command(control: Path, hidden: Sequence[Path], rootfs: Path | None = None) -> list[str]:
     """Ends where the program to run begins."""
-    arguments = ["bwrap", "--unshare-all", "--unshare-user", "--uid", "65533", "--gid", "65533", "--cap-drop", "ALL"]
+    arguments = [
+        shutil.which("bwrap") or "bwrap",
+        "--unshare-all",
+        "--unshare-user",
+        "--uid",
+        "65533",
+        "--gid",
+        "65533",
+        "--cap-drop",
+        "ALL",
+    ]
     arguments += ["--as-pid-1", "--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev"]
     for folder in WRITABLE:
         arguments += [*(["--size", str(FOLDER_BYTES)] if _can_limit_size() else []), "--tmpfs", folder]
-    for path in map(Path, SYSTEM):
-        arguments += ["--symlink", str(path.readlink())] if path.is_symlink() else ["--ro-bind-try", str(path)]
-        arguments.append(str(path))
+    arguments += _image(rootfs) if rootfs else _this_machine(hidden)
+    return [*arguments, "--ro-bind", str(control), CONTROL, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"]
+
+
+def _shown(source: Path, target: Path) -> list[str]:
+    if source.is_symlink():
+        return ["--symlink", str(source.readlink()), str(target)]
+    return ["--ro-bind-try", str(source), str(target)]
+
+
+def _image(rootfs: Path) -> list[str]:
+    tops = [entry for entry in rootfs.iterdir() if f"/{entry.name}" not in (*WRITABLE, CONTROL, "/proc", "/dev")]
+    return [argument for entry in tops for argument in _shown(entry, Path("/", entry.name))]
+
+
+def _this_machine(hidden: Sequence[Path]) -> list[str]:
+    arguments = [argument for path in map(Path, SYSTEM) for argument in _shown(path, path)]
     masks = sorted({p for p in hidden if p.is_dir() and any(Path(system) in p.parents for system in SYSTEM)})
     # A Python under /tmp gets a read-only mount of its own there, which a reset leaves alone.
     masks += sorted({top for p in _python_folders() for top in p.parents if str(top.parent) in WRITABLE})
@@ -29,9 +53,7 @@ def command(control: Path, hidden: Sequence[Path]) -> list[str]:
         arguments += ["--tmpfs", str(path)]
     for path in _python_folders():
         arguments += ["--ro-bind-try", str(path), str(path)]
-    for path in (*masks, Path("/dev")):
-        arguments += ["--remount-ro", str(path)]
-    return [*arguments, "--ro-bind", str(control), CONTROL, "--remount-ro", "/", "--chdir", "/"]
+    return arguments + [argument for path in masks for argument in ("--remount-ro", str(path))]
 
 
 def _python_folders() -> list[Path]:

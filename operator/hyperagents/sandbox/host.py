@@ -91,19 +91,21 @@ class SandboxHost:
     async def _start_server(self) -> asyncio.subprocess.Process | None:
         if self._settings.isolation == "sidecar":
             return None
+        rootfs = self._settings.rootfs
         if self._settings.isolation == "bubblewrap":
-            prefix, control = bubblewrap.command(self._control, self._settings.hidden), bubblewrap.CONTROL
+            prefix, control = bubblewrap.command(self._control, self._settings.hidden, rootfs), bubblewrap.CONTROL
             writable, path = list(bubblewrap.WRITABLE), "/usr/local/bin:/usr/bin:/bin"
         else:
             prefix, control = [], str(self._control)
             writable, path = [f"{self._scratch.name}/{name}" for name in ("work", "tmp")], os.environ["PATH"]
             for folder in writable:
                 os.makedirs(folder, exist_ok=True)
-        env = {"PATH": f"{Path(sys.executable).parent}:{path}", "HOME": writable[1], "TMPDIR": writable[1]}
+        python, path = ("python3", path) if rootfs else (sys.executable, f"{Path(sys.executable).parent}:{path}")
+        env = {"PATH": path, "HOME": writable[1], "TMPDIR": writable[1]}
         with self._log.open("w") as log:
             return await asyncio.create_subprocess_exec(
                 *prefix,
-                *(sys.executable, "-I", f"{control}/server.py", f"{control}/{SOCKET}", *writable),
+                *(python, "-I", f"{control}/server.py", f"{control}/{SOCKET}", *writable),
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

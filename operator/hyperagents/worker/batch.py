@@ -2,16 +2,19 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
 
 from hyperagents.api.progress import Blocked
-from hyperagents.sandbox.client import Sandbox, SandboxDied, SandboxError
+from hyperagents.sandbox.client import SandboxDied, SandboxError
+
+Place = TypeVar("Place")
 
 
 async def work_through(
     positions: Sequence[int],
     concurrency: int,
-    set_up: Callable[[], Awaitable[Sandbox]],
-    do: Callable[[Sandbox, int], Awaitable[None]],
+    set_up: Callable[[], Awaitable[Place]],
+    do: Callable[[Place, int], Awaitable[None]],
     blame: Callable[[int, str], Awaitable[None]],
 ) -> None:
     """When the sandbox fails, the tasks in flight run again singly, and only one that fails it alone is blamed."""
@@ -28,7 +31,7 @@ async def work_through(
 
 
 async def _until_trouble(
-    sandbox: Sandbox, pending: list[int], concurrency: int, do: Callable[[Sandbox, int], Awaitable[None]]
+    sandbox: Place, pending: list[int], concurrency: int, do: Callable[[Place, int], Awaitable[None]]
 ) -> dict[int, Exception]:
     suspects: dict[int, Exception] = {}
     blocked: list[Blocked] = []

@@ -12,6 +12,7 @@ from hyperagents.api.progress import shorten
 from hyperagents.api.records import SEARCH_ROUND, AgentSummary, EditOrder, Order, ShownAgent, TaskResult
 from hyperagents.api.run import PreparedDomain
 from hyperagents.archive import layout, tree
+from hyperagents.archive.objects import load_report
 from hyperagents.archive.store import Store, read, several
 from hyperagents.archive.tree import File, Tree, text_files
 from hyperagents.domain import Task
@@ -41,7 +42,7 @@ descendant. Only files in the repository are inherited: keep notes for your succ
 ## The sandbox
 There is no network, and nothing can be installed. Models answer chat completions at `OPENAI_BASE_URL` with
 `OPENAI_API_KEY`. The key decides the model: you have the meta model now, and the task agent will have the task model.
-This edit may take {edit.timeout_seconds} s and {edit.limits.calls} model calls; what is changed by then is kept.
+This edit may take {edit.timeout_seconds} s and {edit.limits_in_force.calls} calls; what is changed by then is kept.
 {task_limits}
 
 ## This folder
@@ -86,6 +87,7 @@ async def briefing(store: Store, order: Order, work: EditOrder) -> Tree:
 
 
 def _readme(order: Order, work: EditOrder) -> str:
+    assert order.prepared
     spec = order.spec
     text = README.format(
         index=work.index,
@@ -97,7 +99,7 @@ def _readme(order: Order, work: EditOrder) -> str:
         edit=spec.search.meta_agent,
         task_limits="\n".join(
             f"A task of `{domain.name}` may take {domain.task_timeout_seconds} s and {domain.task_limits.calls} calls."
-            for domain in spec.domains
+            for domain in order.prepared.domains
         ),
     )
     return text + (f"\n## From the person running this\n{spec.agent.instructions}\n" if spec.agent.instructions else "")
@@ -132,8 +134,7 @@ async def _train_record(store: Store, agent: AgentSummary, domain: PreparedDomai
         read(store, keys.result(position), TaskResult) for position in tasks if position < total.scored
     )
     results = {position: result for position, result in enumerate(stored) if result}
-    report = {
-        "score": total.score,
+    report = await load_report(store, keys) | {
         "overall_accuracy": total.score,
         "total": total.scored,
         "invalid": total.invalid,

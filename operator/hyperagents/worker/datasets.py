@@ -70,7 +70,11 @@ def load_domain(spec: DomainSpec, index: int, settings: SourceSettings, scratch:
         code=hashlib.sha256(code).hexdigest() if code else None,
         sizes={split: len(dataset.splits.get(split, ())) for split in SPLITS},
         stages=stages,
-        sandbox=domain.sandbox,
+        concurrency=spec.concurrency or domain.concurrency,
+        task_timeout_seconds=spec.task_timeout_seconds or domain.task_timeout_seconds,
+        task_limits=spec.task_limits.but(calls=spec.task_limits.calls or domain.task_calls),
+        sandbox_image=domain.sandbox_image,
+        worker_image=domain.worker_image,
         notes=[shorten(note, 300) for note in dataset.notes[:MOST_NOTES]],
     )
     return LoadedDomain(domain, dataset, prepared, code, [source.path for source in (data, code_source) if source])

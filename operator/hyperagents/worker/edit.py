@@ -80,7 +80,7 @@ async def _run_meta_agent(
     }
     try:
         async with (
-            relay.grant("meta", spec.limits, spec.timeout_seconds, transcript) as grant,
+            relay.grant("meta", spec.limits_in_force, spec.timeout_seconds, transcript) as grant,
             agent.running(sandbox, "meta", grant) as meta_agent,
         ):
             await meta_agent.call(arguments)

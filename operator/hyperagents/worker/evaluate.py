@@ -1,13 +1,15 @@
 """The evaluate Job: one agent on some tasks. Each task is stored as it ends, so a retry runs only the rest."""
 
+import json
 from contextlib import aclosing
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 from hyperagents.api.base import SPLITS, Split
 from hyperagents.api.progress import Blocked, Reason, shorten
 from hyperagents.api.records import Answer, EvaluateOrder, Order, ShardResult, TaskResult
-from hyperagents.api.spec import DomainSpec
+from hyperagents.api.run import PreparedDomain
 from hyperagents.archive import layout
 from hyperagents.archive.history import History
 from hyperagents.archive.store import Store, require, several
@@ -42,7 +44,7 @@ async def evaluate(
     for split in (split for split in SPLITS if split in work.positions):
         tasks = await read_tasks(store, prepared, split, range(*work.positions[split]))
         keys = layout.Scores(commit, work.round, spec.name, split)
-        results[split] = await _Split(spec, domain, tree, tasks, keys, store, host, relay, {}, {}).score()
+        results[split] = await _Split(prepared, domain, tree, tasks, keys, store, host, relay, {}, {}).score()
     return ShardResult(
         scores={split: [result.score for result in each] for split, each in results.items()},
         invalid={split: sum(not result.valid for result in each) for split, each in results.items()},
@@ -51,7 +53,7 @@ async def evaluate(
 
 @dataclass(frozen=True)
 class _Split:
-    spec: DomainSpec
+    spec: PreparedDomain
     domain: Domain
     tree: Tree
     tasks: dict[int, Task]
@@ -69,7 +71,16 @@ class _Split:
         # Every answer is stored and every key is dead by now, and a fresh sandbox has no agent in it.
         ungraded = [position for position in self.tasks if position not in self.results]
         await work_through(ungraded, self.spec.concurrency, self.host.fresh, self._grade, self._fail)
+        await self._report()
         return [self.results[position] for position in self.tasks]
+
+    async def _report(self) -> None:
+        """Covers what earlier stages and other shards have stored too. The report with the most tasks counts."""
+        others = set(await self.store.keys(self.keys.prefix)) - set(map(self.keys.result, self.tasks))
+        stored = await several(require(self.store, key) for key in sorted(others) if self.keys.is_result(key))
+        results = [*map(TaskResult.model_validate_json, stored), *self.results.values()]
+        report = {"tasks": len(results), "score": fmean(r.score for r in results)} | self.domain.report(results)
+        await self.store.put(self.keys.report(len(results)), json.dumps(report).encode())
 
     async def _recall(self) -> None:
         stored = set(await self.store.keys(self.keys.prefix))

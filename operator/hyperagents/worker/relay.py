@@ -58,7 +58,7 @@ class Grant:
         self.refused_at: str | None = None
 
     def limit_reached(self) -> str | None:
-        if self.calls >= self.limits.calls:
+        if self.limits.calls and self.calls >= self.limits.calls:
             return f"its limit of {self.limits.calls} model calls"
         if self.limits.usd and self.spend.usd >= self.limits.usd:
             return f"its limit of ${self.limits.usd:g}"
