@@ -8,8 +8,11 @@ export REGISTRY
 
 .PHONY: help demo test lint format generate pin cluster-up cluster-down images deploy test-cluster test-model
 
+include $(wildcard hack/*.mk)
+.DEFAULT_GOAL := help
+
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-14s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 $(READY): requirements/dev.txt pyproject.toml
 	@hack/setup
