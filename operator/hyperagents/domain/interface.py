@@ -110,6 +110,10 @@ class Domain(ABC):
         """The label that meta agents see beside a train task, if they may see one."""
         return None
 
+    def shown(self, answer: Any) -> Any:
+        """The part of an answer that results keep, and that meta agents see for a train task."""
+        return answer
+
     def report(self, results: Sequence[TaskResult]) -> Json:
         """Figures beside the mean score, such as precision and recall, for one agent on one split."""
         return {}

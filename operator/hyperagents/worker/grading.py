@@ -25,7 +25,8 @@ def failed(failure: str) -> Grade:
 
 
 def as_result(domain: Domain, task: Task, answer: Answer, graded: Grade) -> TaskResult:
-    shown = answer.value if isinstance(answer.value, str) else "" if answer.failure else json.dumps(answer.value)
+    value = "" if answer.failure else domain.shown(answer.value)
+    shown = value if isinstance(value, str) else json.dumps(value)
     expected = domain.expected(task)
     return TaskResult(
         id=task.id,
