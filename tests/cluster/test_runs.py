@@ -116,7 +116,7 @@ def test_a_run_outlives_its_operator_and_can_be_suspended_raised_deleted_and_ado
     cluster.kubectl("delete", "evolutionrun", "life")
     until(lambda: not cluster.names(EVERYTHING, "life"), "the run's objects to go")
     cluster.apply(run("life", generations=6, resumeFrom=status["archive"].replace(cluster.name, "elsewhere")))
-    assert "may adopt only" in cluster.wait("life", "Stalled")["message"]
+    assert "may use only" in cluster.wait("life", "Stalled")["message"]
     cluster.patch("life", resumeFrom=status["archive"], generations=7)
     cluster.wait("life", "Succeeded")
     assert commits()[:-1] == made

@@ -212,6 +212,17 @@ def test_an_agent_on_the_openai_sdk_works_with_streaming_and_gets_the_seeds_meta
     assert files == ["agentkit", "meta_agent.py", "task_agent.py"]
 
 
+def test_the_table_in_the_manual_runs(workplace):
+    manual = (ROOT / "docs/domains.md").read_text().partition("## Your own table")[2]
+    table, manifest, commands = (block for _, block in re.findall(r"```(\w+)\n(.*?)```", manual, re.DOTALL)[:3])
+    header, _, rows = table.partition("\n")
+    (workplace.folder / "tickets.csv").write_text(f"{header}\n{rows * 9}")
+    (workplace.folder / "run.yaml").write_text(manifest)
+    outputs = [workplace.command(*line.split()[1:]) for line in commands.splitlines()]
+    assert "2 inputs are in more than one split" in outputs[0]
+    assert "billing: precision 1.000, recall 1.000, correct 3, total 3" in outputs[2]
+
+
 def test_the_domain_in_the_manual_runs(workplace):
     manual = (ROOT / "docs/domains.md").read_text().partition("## Your own domain")[2]
     (workplace.folder / "sums.py").write_text(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])

@@ -3,6 +3,7 @@
 The request's model name picks the script:
   shell    calls the bash tool once, with the text between <<< and >>> in its prompt
   lookup   with USE ANSWERS in its system prompt, gives the answer whose key the task mentions
+  judge    marks an answer as correct if it has QED, or stands in the prompt above it too
   others   say "ok"
 """
 
@@ -24,6 +25,10 @@ def reply_to(request, answers):
     if request["model"] == "lookup" and "USE ANSWERS" in messages[0]["content"]:
         answer = next((answer for key, answer in answers.items() if key in messages[-1]["content"]), "no idea")
         return {"content": json.dumps({"response": answer})}
+    if request["model"] == "judge":
+        answer = re.search(r"^(=== \w+ ===)$(.*)^\1", messages[0]["content"], re.DOTALL | re.MULTILINE)
+        is_right = answer[2].strip() in messages[0]["content"][: answer.start()] or "QED" in answer[2]
+        return {"content": f"Some reasons.\n**{'Correct' if is_right else 'Incorrect'}**"}
     return {"content": "ok"}
 
 

@@ -3,13 +3,18 @@ import io
 import json
 from collections import Counter
 
+import openpyxl
+import pyarrow
+import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hyperagents.domain import BadInput
 from hyperagents_domains.labels.domain import Labels, LabelsOptions
-from hyperagents_domains.labels.table import read_table
+from hyperagents_domains.labels.scorers import last_word
+from hyperagents_domains.tables import read_table
+from hyperagents_domains.tables import table as table_module
 
 ROWS = [("café, one", "NA"), ('say "two"\nlines', "007"), ("three; more", "None")]
 CLEAN = 'text,label\n"café, one",NA\n"say ""two""\nlines",007\nthree; more,None\n'
@@ -46,9 +51,7 @@ def delimited(rows, delimiter):
     ],
 )
 def test_tables_as_people_save_them_give_the_same_tasks(tmp_path, content):
-    _, dataset = load(tmp_path, content, inputs=["text"])
-    tasks = sorted((task for split in dataset.splits.values() for task in split), key=lambda task: task.id)
-    assert [(task.inputs["text"], task.hidden) for task in tasks] == ROWS
+    assert rows_of(load(tmp_path, content, inputs=["text"])[1]) == ROWS
 
 
 @pytest.mark.parametrize(
@@ -111,3 +114,111 @@ async def test_answers_are_trimmed_and_case_folded(tmp_path, answer, score, vali
     domain, dataset = load(tmp_path, "text,label,split\n" + "a,Straße,train\nb,7,test\n" * 2)
     grade = await domain.grade(dataset.splits["train"][0], answer, None)
     assert (grade.score, grade.valid) == (score, valid)
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    return book
+
+
+def saved(write):
+    content = io.BytesIO()
+    write(content)
+    return content.getvalue()
+
+
+def rows_of(dataset):
+    tasks = sorted((task for split in dataset.splits.values() for task in split), key=lambda task: task.id)
+    return [(task.inputs["text"], task.hidden) for task in tasks]
+
+
+def test_xlsx_gives_the_same_tasks_with_numbers_as_they_are_shown(tmp_path):
+    book = workbook(Notes=[["About"]], Data=[["Tickets"], [], [None, "Text", "Label"], *([None, *row] for row in ROWS)])
+    book["Data"]["C5"] = 7
+    book["Data"]["C5"].number_format = "000"
+    assert rows_of(load(tmp_path, saved(book.save), name="t.xlsx", inputs=["text"])[1]) == ROWS
+
+
+def test_two_fitting_sheets_are_ambiguous_until_one_is_named(tmp_path):
+    content = saved(workbook(Old=[["text", "label"], ["a", 0.1 + 0.2]], New=[["text", "label"], ["b", True]]).save)
+    with pytest.raises(BadInput, match=r"options.sheet: the sheets 'Old', 'New'"):
+        load(tmp_path, content)
+    assert [rows_of(load(tmp_path, content, sheet=name)[1]) for name in ("Old", "New")] == [
+        [("a", "0.3")],
+        [("b", "true")],
+    ]
+
+
+def test_parquet_gives_the_same_tasks(tmp_path):
+    table = pyarrow.Table.from_pylist([record | {"__index_level_0__": 1} for record in RECORDS])
+    dataset = load(tmp_path, saved(lambda file: pyarrow.parquet.write_table(table, file)))[1]
+    assert (rows_of(dataset), list(dataset.splits["train"][0].inputs)) == (ROWS, ["text"])
+
+
+@pytest.mark.parametrize(
+    ("content", "said"), [(b"PAR1 cut", "whole Parquet"), (b"PK\3\4 cut", "whole xlsx"), (b"\xd0\xcf\x11\xe0", "old")]
+)
+def test_a_damaged_file_says_what_it_is(tmp_path, content, said):
+    with pytest.raises(BadInput, match=said):
+        load(tmp_path, content)
+
+
+def test_a_megabyte_cell_with_line_breaks_and_a_nul_survives(tmp_path):
+    cell = 'line, "one"\0\n' * 100_000 + "end"
+    assert rows_of(load(tmp_path, delimited([("text", "label"), (cell, "x")], ","))[1]) == [(cell, "x")]
+
+
+def test_an_oversize_table_is_refused_unread(tmp_path, monkeypatch):
+    with (tmp_path / "huge.csv").open("w") as file:
+        file.truncate(2 * 2**30 + 1)
+    with pytest.raises(BadInput, match="over the limit of 2 GiB"):
+        read_table(tmp_path / "huge.csv", {})
+    content = saved(workbook(Data=[["text", "label"], *[["a" * 100, "b"]] * 2000]).save)
+    monkeypatch.setattr(table_module, "MOST_BYTES", 2 * len(content))
+    with pytest.raises(BadInput, match="over the limit"):
+        load(tmp_path, content)
+
+
+def test_blank_inputs_and_lookalike_labels_are_noted(tmp_path):
+    notes = " ".join(load(tmp_path, "text,label\na,billing\n,billing.\n")[1].notes)
+    assert "1 rows have a label but no input (as row 2)" in notes
+    assert "'billing' and 'billing.' look alike" in notes
+
+
+@pytest.mark.parametrize(
+    ("answer", "options", "score", "valid"),
+    [
+        ("1,200.40", {}, 1, True),
+        (1200.4, {}, 1, True),
+        ("1200.5", {}, 0, True),
+        ("1200.3", {"tolerance": 0.1}, 1, True),
+        ("1.21e3", {"relative_tolerance": 0.01}, 1, True),
+        ("1.22e3", {"relative_tolerance": 0.01}, 0, True),
+        *((odd, {"tolerance": 1e300}, 0, False) for odd in ("nan", "1e999", "1200,4", "about 1200.4", True, None)),
+    ],
+)
+async def test_numeric_answers(tmp_path, answer, options, score, valid):
+    domain, dataset = load(tmp_path, "text,label\na,1200.4\n", scorer="numeric", **options)
+    grade = await domain.grade(dataset.splits["train"][0], answer, None)
+    assert (grade.score, grade.valid) == (score, valid)
+
+
+@pytest.mark.parametrize(
+    ("options", "said"), [({"scorer": "numeric"}, "line 2 .* plain number"), ({"tolerance": 1}, "set scorer")]
+)
+def test_what_a_scorer_cannot_use_is_refused(tmp_path, options, said):
+    with pytest.raises(BadInput, match=said):
+        load(tmp_path, "text;label\na;1,234\n", **options)
+
+
+@pytest.mark.parametrize(
+    ("reply", "word"),
+    [("why\n**CORRECT**\n", "correct"), ("Verdict: Incorrect.", "incorrect"), ("It is not correct", None), ("", None)],
+)
+def test_a_judges_verdict_is_its_last_line_alone(reply, word):
+    assert last_word(reply) == word

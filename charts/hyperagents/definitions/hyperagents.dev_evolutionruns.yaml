@@ -531,6 +531,29 @@ spec:
                         message: set exactly one of url, git, configMap, persistentVolumeClaim, path
                       - rule: '!has(self.sha256) || has(self.url)'
                         message: sha256 goes with url; remove it
+                    grader:
+                      type: object
+                      properties:
+                        run:
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          description: A run in this namespace. Cluster only.
+                        archive:
+                          type: string
+                          minLength: 1
+                          maxLength: 2048
+                          description: A run's `status.archive` in this namespace, or under the embedded engine its output
+                            folder.
+                        generation:
+                          type: integer
+                          minimum: 0
+                          description: 'The agent''s index. Default: that run''s best when this one begins.'
+                      x-kubernetes-validations:
+                      - rule: has(self.run) != has(self.archive)
+                        message: set exactly one of run and archive
+                      description: An agent of another run that grades answers, with the `judge` model, in a domain that takes
+                        one.
                     options:
                       type: object
                       description: The domain's own settings.
@@ -1025,6 +1048,12 @@ spec:
                         code:
                           type: string
                           description: The digest of `code`, as stored in the archive.
+                        grader:
+                          type: array
+                          items:
+                            type: string
+                          description: The commits from the grader's seed to the grader.
+                          default: []
                         sizes:
                           type: object
                           description: Tasks in each split.
@@ -1213,15 +1242,16 @@ spec:
         - rule: '!has(oldSelf.status.prepared) || (size(self.spec.domains) == size(oldSelf.spec.domains) && oldSelf.spec.domains.all(old,
             self.spec.domains.exists(new, (has(new.name) ? has(old.name) && new.name == old.name : !has(old.name)) && (has(new.type)
             ? has(old.type) && new.type == old.type : !has(old.type)) && (has(new.data) ? has(old.data) && new.data == old.data
-            : !has(old.data)) && (has(new.code) ? has(old.code) && new.code == old.code : !has(old.code)) && (has(new.options)
-            ? has(old.options) && new.options == old.options : !has(old.options)) && (has(new.splitSeed) ? has(old.splitSeed)
-            && new.splitSeed == old.splitSeed : !has(old.splitSeed)) && (has(new.stages) ? has(old.stages) && new.stages ==
-            old.stages : !has(old.stages)) && (has(new.concurrency) ? has(old.concurrency) && new.concurrency == old.concurrency
-            : !has(old.concurrency)) && (has(new.tasksPerJob) ? has(old.tasksPerJob) && new.tasksPerJob == old.tasksPerJob
-            : !has(old.tasksPerJob)) && (has(new.taskTimeoutSeconds) ? has(old.taskTimeoutSeconds) && new.taskTimeoutSeconds
-            == old.taskTimeoutSeconds : !has(old.taskTimeoutSeconds)) && (has(new.taskLimits) ? has(old.taskLimits) && new.taskLimits
-            == old.taskLimits : !has(old.taskLimits)) && (has(new.workerImage) ? has(old.workerImage) && new.workerImage ==
-            old.workerImage : !has(old.workerImage)) && (has(new.sandbox.image) ? has(old.sandbox.image) && new.sandbox.image
-            == old.sandbox.image : !has(old.sandbox.image)))))'
+            : !has(old.data)) && (has(new.code) ? has(old.code) && new.code == old.code : !has(old.code)) && (has(new.grader)
+            ? has(old.grader) && new.grader == old.grader : !has(old.grader)) && (has(new.options) ? has(old.options) && new.options
+            == old.options : !has(old.options)) && (has(new.splitSeed) ? has(old.splitSeed) && new.splitSeed == old.splitSeed
+            : !has(old.splitSeed)) && (has(new.stages) ? has(old.stages) && new.stages == old.stages : !has(old.stages)) &&
+            (has(new.concurrency) ? has(old.concurrency) && new.concurrency == old.concurrency : !has(old.concurrency)) &&
+            (has(new.tasksPerJob) ? has(old.tasksPerJob) && new.tasksPerJob == old.tasksPerJob : !has(old.tasksPerJob)) &&
+            (has(new.taskTimeoutSeconds) ? has(old.taskTimeoutSeconds) && new.taskTimeoutSeconds == old.taskTimeoutSeconds
+            : !has(old.taskTimeoutSeconds)) && (has(new.taskLimits) ? has(old.taskLimits) && new.taskLimits == old.taskLimits
+            : !has(old.taskLimits)) && (has(new.workerImage) ? has(old.workerImage) && new.workerImage == old.workerImage
+            : !has(old.workerImage)) && (has(new.sandbox.image) ? has(old.sandbox.image) && new.sandbox.image == old.sandbox.image
+            : !has(old.sandbox.image)))))'
           message: spec.domains cannot change but for sandbox placement once the run has begun; undo the edit or start a new
             run

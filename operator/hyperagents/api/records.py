@@ -33,6 +33,8 @@ class ShownAgent(ApiModel):
 
 class PrepareOrder(ApiModel):
     type: Literal["prepare"] = "prepare"
+    graders: dict[str, list[str]] = {}
+    """By domain. The engine copies their commits in, since a gateway reaches no archive but its own."""
 
 
 class EditOrder(ApiModel):

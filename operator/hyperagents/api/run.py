@@ -78,6 +78,8 @@ class PreparedDomain(ApiModel):
     """The commit or digest of `data`."""
     code: str | None = None
     """The digest of `code`, as stored in the archive."""
+    grader: list[str] = []
+    """The commits from the grader's seed to the grader."""
     sizes: dict[Split, int]
     """Tasks in each split."""
     stages: Annotated[list[Stage], Field(max_length=16)]

@@ -161,6 +161,23 @@ class Stage(ApiModel):
     )
 
 
+class ArchivedAgent(ApiModel):
+    run: ObjectName | None = None
+    """A run in this namespace. Cluster only."""
+    archive: Text | None = None
+    """A run's `status.archive` in this namespace, or under the embedded engine its output folder."""
+    generation: Annotated[int, Field(ge=0)] | None = None
+    """The agent's index. Default: that run's best when this one begins."""
+
+    rules = (
+        Rule(
+            "has(self.run) != has(self.archive)",
+            lambda agent: (agent.run is None) != (agent.archive is None),
+            "set exactly one of run and archive",
+        ),
+    )
+
+
 class DomainSpec(ApiModel):
     name: ShortName
     """Names the domain in results, and is each task's `domain` input."""
@@ -170,6 +187,8 @@ class DomainSpec(ApiModel):
     """The domain's data."""
     code: Source | None = None
     """A Python file or folder with your own domain. It is trusted, and runs in the worker."""
+    grader: ArchivedAgent | None = None
+    """An agent of another run that grades answers, with the `judge` model, in a domain that takes one."""
     options: Json = {}
     """The domain's own settings."""
     split_seed: int = 0

@@ -109,6 +109,19 @@ def get(
 
 
 @app.command()
+def scores(
+    run: Run,
+    agent: Annotated[int | None, typer.Argument(help="The agent's index. Default: the best.")] = None,
+    output: Annotated[Output, typer.Option("--output", "-o")] = Output.TABLE,
+    namespace: Namespace = None,
+) -> None:
+    """Show one agent's figures by domain and split, such as precision and recall."""
+    from hyperagents.cli import reading
+
+    raise typer.Exit(reading.scores(_console(), run, namespace, agent, output))
+
+
+@app.command()
 def export(
     run: Run,
     git: Annotated[

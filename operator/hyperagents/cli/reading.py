@@ -1,4 +1,4 @@
-"""`get` and `export`."""
+"""`get`, `scores` and `export`."""
 
 import asyncio
 import json
@@ -6,23 +6,35 @@ import shlex
 from pathlib import Path
 
 import yaml
-from rich.console import Console
+from rich.console import Console, RenderableType
 
+from hyperagents.api.base import Json
 from hyperagents.cli.exits import SUCCEEDED
 from hyperagents.report import terminal
 from hyperagents.report.export import export_git
 from hyperagents.report.locate import locate
+from hyperagents.report.scores import agent_reports
 from hyperagents.report.terminal import plain
 
 
 def get(console: Console, run: str, namespace: str | None, output: str) -> int:
     objects = asyncio.run(locate(run, namespace).objects())
-    if output == "json":
-        print(json.dumps(objects.as_list(), indent=2))
-    elif output == "yaml":
-        print(yaml.safe_dump(objects.as_list(), sort_keys=False), end="")
+    return _show(console, output, objects.as_list(), terminal.overview(objects))
+
+
+def scores(console: Console, run: str, namespace: str | None, agent: int | None, output: str) -> int:
+    found = locate(run, namespace)
+    objects = asyncio.run(found.objects())
+    with found.archive(objects.run) as bucket:
+        reports = asyncio.run(agent_reports(objects, bucket, agent))
+    return _show(console, output, reports, terminal.reports(reports))
+
+
+def _show(console: Console, output: str, data: Json, for_people: RenderableType) -> int:
+    if output == "table":
+        console.print(for_people)
     else:
-        console.print(terminal.overview(objects))
+        print(json.dumps(data, indent=2) if output == "json" else yaml.safe_dump(data, sort_keys=False).rstrip())
     return SUCCEEDED
 
 

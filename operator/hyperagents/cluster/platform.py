@@ -14,6 +14,7 @@ from hyperagents.api.generation import Generation
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.records import Order
 from hyperagents.api.run import EvolutionRun
+from hyperagents.api.spec import ArchivedAgent
 from hyperagents.archive.store import Bucket
 from hyperagents.cluster import gateway_manifest, pods
 from hyperagents.cluster.cache import Cache, RunKey
@@ -73,17 +74,30 @@ class ClusterPlatform:
         )
 
     def place(self, run: EvolutionRun) -> Place:
-        home = f"{self._settings.storage.rstrip('/')}/{run.metadata.namespace}/"
         if not run.spec.resume_from:
-            return Place(f"{home}{run.name}-{run.metadata.uid[:8]}")
-        location = run.spec.resume_from.rstrip("/")
-        if not re.fullmatch(re.escape(home) + r"[a-z0-9][-.a-z0-9]*", location):
-            raise BadInput(f"spec.resumeFrom: a run here may adopt only an archive in {home}; copy it there")
+            return Place(f"{self._home(run)}{run.name}-{run.metadata.uid[:8]}")
+        location = self._at_home(run, run.spec.resume_from, "spec.resumeFrom")
         for key in self._cache.runs():
             for other in (entry.value for entry in self._cache.of(key, "EvolutionRun").values()):
                 if isinstance(other, EvolutionRun) and other.status.archive == location:
                     raise BadInput(f"spec.resumeFrom: the run {other.name} still uses that archive; delete it first")
         return Place(location, adopted=True)
+
+    def find(self, run: EvolutionRun, agent: ArchivedAgent, field: str) -> Bucket:
+        if agent.archive:
+            return Bucket(self._at_home(run, agent.archive, f"{field}.archive"))
+        entry = self._cache.of((run.metadata.namespace, agent.run or ""), "EvolutionRun").get(agent.run or "")
+        if not entry or not isinstance(entry.value, EvolutionRun) or not entry.value.status.archive:
+            raise BadInput(f"{field}.run: no run {agent.run!r} has begun in this namespace; apply it, or set archive")
+        return Bucket(entry.value.status.archive)
+
+    def _home(self, run: EvolutionRun) -> str:
+        return f"{self._settings.storage.rstrip('/')}/{run.metadata.namespace}/"
+
+    def _at_home(self, run: EvolutionRun, location: str, field: str) -> str:
+        if not re.fullmatch(re.escape(self._home(run)) + r"[a-z0-9][-.a-z0-9]*/?", location):
+            raise BadInput(f"{field}: a run here may use only an archive in {self._home(run)}; copy it there")
+        return location.rstrip("/")
 
     def open(self, location: str) -> Bucket:
         return Bucket(location)

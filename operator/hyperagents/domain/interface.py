@@ -78,6 +78,8 @@ class Domain(ABC):
     options_type: ClassVar[type[Options]] = Options
     grades_in_sandbox: ClassVar[bool] = False
     """If so, grading waits until the answers are stored, the sandbox is reset and model access is closed."""
+    takes_grader: ClassVar[bool] = False
+    """If so, a run may name an archived agent as `grader`. Then `has_grader` is set, and `grade` can `ask` it."""
     sandbox_image: ClassVar[str] = "sandbox-default"
     worker_image: ClassVar[str] = "worker"
     """Both by their names in the chart's registry. `load` runs in the plain worker unless the run names another."""
@@ -89,6 +91,12 @@ class Domain(ABC):
     def __init__(self, options: Any) -> None:
         self.options = options
         self.facts: Json = {}
+        self.has_grader = False
+
+    @property
+    def judges(self) -> Sequence[str]:
+        """The models that grading calls. A run that lacks one is refused before it begins."""
+        return ()
 
     @abstractmethod
     def load(self, data: Path | None, seed: int) -> Dataset:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hyperagents.api.base import BadInput
 from hyperagents.api.errors import did_you_mean, parse
-from hyperagents.api.spec import DomainSpec
+from hyperagents.api.spec import DomainSpec, RunSpec
 from hyperagents.domain.interface import Domain
 
 ENTRY_POINTS = "hyperagents.domains"
@@ -19,7 +19,17 @@ def make_domain(spec: DomainSpec, code: Path | None, where: str) -> Domain:
     """`code` is a folder of Python files, and `where` the path of the domain's field, for messages."""
     kind = spec.type or spec.name
     found = _in_code(code, kind, where, named=spec.type is not None) if code else _installed(kind, where)
-    return found(parse(found.options_type, spec.options, f"{where}.options"))
+    if spec.grader and not found.takes_grader:
+        raise BadInput(f"{where}.grader: the domain {kind!r} has no use for one; remove it")
+    domain = found(parse(found.options_type, spec.options, f"{where}.options"))
+    domain.has_grader = spec.grader is not None
+    return domain
+
+
+def check_judges(domain: Domain, spec: RunSpec, where: str) -> None:
+    for role in [*domain.judges, *["judge"] * domain.has_grader]:
+        if role not in spec.models:
+            raise BadInput(f"{where}: it grades with the {role} model; add spec.models.{role}")
 
 
 def _installed(kind: str, where: str) -> type[Domain]:

@@ -5,10 +5,11 @@ from dataclasses import replace
 from hyperagents.api.base import BadInput
 from hyperagents.api.generation import Generation
 from hyperagents.api.progress import Blocked, JobProgress, Problem, Reason, shorten
-from hyperagents.api.records import JobResult, LedgerRecord
+from hyperagents.api.records import JobResult, LedgerRecord, PrepareOrder
 from hyperagents.api.run import EvolutionRun, RunStatus
 from hyperagents.api.spec import fixed_message
 from hyperagents.archive import layout
+from hyperagents.archive.lineage import copy_agent
 from hyperagents.archive.objects import load_objects
 from hyperagents.archive.store import Bucket, mark_format, read, several
 from hyperagents.engine.platform import Platform, Stale
@@ -98,12 +99,23 @@ class Driver:
                 await bucket.put(layout.record(after), after.encode())
                 await self._platform.write_status(before, after)
             case StartJob(name, order):
+                if isinstance(order.work, PrepareOrder):
+                    order = order.but(work=PrepareOrder(graders=await self._copy_graders(run, bucket)))
                 await bucket.put(layout.order(name), order.encode())
                 await self._platform.start_job(run, name, order)
             case DeleteJob(name):
                 await self._platform.delete_job(run, name)
             case SetGateway(running):
                 await self._platform.set_gateway(run, running)
+
+    async def _copy_graders(self, run: EvolutionRun, bucket: Bucket) -> dict[str, list[str]]:
+        graders = {}
+        for index, domain in enumerate(run.spec.domains):
+            if grader := domain.grader:
+                field = f"spec.domains[{index}].grader"
+                source = self._platform.find(run, grader, field)
+                graders[domain.name] = await copy_agent(source, grader.generation, bucket, field)
+        return graders
 
     async def _first_status(self, observed: Observed) -> RunStatus:
         run, place = observed.run, self._platform.place(observed.run)

@@ -11,6 +11,7 @@ from typing import Any
 from hyperagents.api.records import Answer
 from hyperagents.api.settings import SandboxSettings
 from hyperagents.archive import layout
+from hyperagents.archive.lineage import copy_agent
 from hyperagents.archive.store import Bucket
 from hyperagents.domain import AgentFailure, Grade, Handle, Task
 from hyperagents.gateway.server import serving
@@ -19,7 +20,7 @@ from hyperagents.sandbox.client import Sandbox
 from hyperagents.sandbox.host import SandboxHost
 from hyperagents.worker import grading
 from hyperagents.worker.batch import work_through
-from hyperagents.worker.datasets import LoadedDomain, load_domain
+from hyperagents.worker.datasets import load_domain
 from hyperagents.worker.gateway_client import GatewayClient
 from hyperagents.worker.handle import TaskHandle
 from hyperagents.worker.relay import Relay
@@ -38,22 +39,31 @@ async def check_domains(
 ) -> AsyncIterator[tuple[str, list[Checked]]]:
     with tempfile.TemporaryDirectory() as folder:
         settings = manifest.mount_sources(Path(folder, "mounts"))
-        async with _judges(manifest, Path(folder)) as relay:
+        bucket = Bucket(Path(folder))
+        async with _judges(manifest, bucket) as relay:
             for index, spec in enumerate(manifest.run.spec.domains):
-                loaded = load_domain(spec, index, settings, Path(folder))
+                loaded, lineage = load_domain(manifest.run.spec, index, settings, Path(folder)), []
+                if spec.grader:
+                    field = f"spec.domains[{index}].grader"
+                    source = manifest.archive_of(spec.grader, field)
+                    lineage = await copy_agent(source, spec.grader.generation, bucket, field)
+                grader = await grading.grader_tree(bucket, lineage, Path(folder))
+                marking = grading.Grading(loaded.domain, loaded.prepared, relay, grader)
                 async with contextlib.AsyncExitStack() as stack:
                     host = None
-                    if loaded.domain.grades_in_sandbox:
+                    if marking.needs_sandbox:
                         host = await stack.enter_async_context(SandboxHost(sandbox(), relay.on_call))
-                        handle = TaskHandle("check", spec.name, await host.fresh(), relay.ask)
-                        await grading.require_fit_sandbox(loaded.domain, spec.name, handle)
-                    yield spec.name, await _check(loaded, host, relay)
+                        await marking.require_fit_sandbox(host)
+                    yield (
+                        spec.name,
+                        await _check(marking, [t for each in loaded.dataset.splits.values() for t in each], host),
+                    )
 
 
 @contextlib.asynccontextmanager
-async def _judges(manifest: Manifest, folder: Path) -> AsyncIterator[Relay]:
+async def _judges(manifest: Manifest, bucket: Bucket) -> AsyncIterator[Relay]:
     """A domain that grades with a model is checked with that model, under the manifest's budget."""
-    bucket, token = Bucket(folder), secrets.token_hex(32)
+    token = secrets.token_hex(32)
     await bucket.put(layout.RUN, manifest.run.encode())
     async with (
         serving(bucket, token, manifest.credentials, "127.0.0.1", 0, 1) as port,
@@ -62,10 +72,10 @@ async def _judges(manifest: Manifest, folder: Path) -> AsyncIterator[Relay]:
         yield Relay(gateway, after_search=True)
 
 
-async def _check(loaded: LoadedDomain, host: SandboxHost | None, relay: Relay) -> list[Checked]:
-    domain, tasks = loaded.domain, [task for split in loaded.dataset.splits.values() for task in split]
-    references = await _grades(loaded, tasks, domain.reference_answer, host, relay)
-    empties = await _grades(loaded, tasks, domain.empty_answer, host, relay)
+async def _check(marking: grading.Grading, tasks: list[Task], host: SandboxHost | None) -> list[Checked]:
+    domain = marking.domain
+    references = await _grades(marking, tasks, domain.reference_answer, host)
+    empties = await _grades(marking, tasks, domain.empty_answer, host)
     return [
         Checked(task.id, references.get(n), empties[n], domain.check_grades(references.get(n), empties[n]))
         for n, task in enumerate(tasks)
@@ -73,38 +83,33 @@ async def _check(loaded: LoadedDomain, host: SandboxHost | None, relay: Relay) -
 
 
 async def _grades(
-    loaded: LoadedDomain,
+    marking: grading.Grading,
     tasks: list[Task],
     answer_of: Callable[[Task, Handle], Awaitable[Any]],
     host: SandboxHost | None,
-    relay: Relay,
 ) -> dict[int, Grade]:
     """In two steps with a reset between them, as in a run."""
     answers: dict[int, Answer] = {}
     grades: dict[int, Grade] = {}
 
     async def set_up() -> Sandbox | None:
-        return await host.fresh() if host else None
-
-    def handle(sandbox: Sandbox | None, position: int) -> Handle:
-        return TaskHandle(str(position), loaded.prepared.name, sandbox, relay.ask)
+        return await marking.set_up(host) if host else None
 
     async def answer(sandbox: Sandbox | None, position: int) -> None:
+        handle = TaskHandle(str(position), marking.prepared.name, sandbox, marking.relay.ask)
         try:
-            value = await answer_of(tasks[position], handle(sandbox, position))
+            value = await answer_of(tasks[position], handle)
         except AgentFailure as error:
             await blame(position, str(error))
         else:
             answers.update({} if value is None else {position: Answer(value=value)})
 
     async def grade(sandbox: Sandbox | None, position: int) -> None:
-        grades[position] = await grading.grade(
-            loaded.domain, tasks[position], answers[position], handle(sandbox, position)
-        )
+        grades[position] = await marking.grade(tasks[position], position, answers[position], sandbox)
 
     async def blame(position: int, failure: str) -> None:
         grades[position] = grading.failed(failure)
 
-    await work_through(range(len(tasks)), loaded.prepared.concurrency, set_up, answer, blame)
-    await work_through(sorted(answers), loaded.prepared.concurrency, set_up, grade, blame)
+    await work_through(range(len(tasks)), marking.prepared.concurrency, set_up, answer, blame)
+    await work_through(sorted(answers), marking.prepared.concurrency, set_up, grade, blame)
     return grades

@@ -10,7 +10,8 @@ from hyperagents.api.errors import did_you_mean, parse
 from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.run import EvolutionRun
 from hyperagents.api.settings import SourceSettings, mount_name
-from hyperagents.api.spec import Model
+from hyperagents.api.spec import ArchivedAgent, Model
+from hyperagents.archive.store import Bucket
 from hyperagents.gateway.credentials import from_secrets
 from hyperagents.local.documents import read_documents
 
@@ -28,6 +29,15 @@ class Manifest:
     @property
     def folder(self) -> Path:
         return self.path.parent
+
+    def archive_of(self, agent: ArchivedAgent, field: str) -> Bucket:
+        if not agent.archive:
+            raise BadInput(f"{field}.run works only on a cluster; set archive to that run's output folder")
+        if "://" in agent.archive:
+            return Bucket(agent.archive)
+        if not (folder := self.folder / agent.archive).is_dir():
+            raise BadInput(f"{field}.archive: there is no folder {folder}; it is relative to the manifest")
+        return Bucket(folder.resolve())
 
     def credentials(self, role: str, model: Model) -> dict[str, str]:
         """What is not in the manifest is left to litellm, which reads the provider's usual variables."""

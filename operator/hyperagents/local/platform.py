@@ -18,6 +18,7 @@ from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.records import Order
 from hyperagents.api.run import EvolutionRun
 from hyperagents.api.settings import SETTINGS_VARIABLE, TOKEN_VARIABLE, SandboxSettings, WorkerSettings
+from hyperagents.api.spec import ArchivedAgent
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Bucket
 from hyperagents.engine.platform import AnyObject, Place
@@ -75,6 +76,9 @@ class LocalPlatform:
 
     def place(self, run: EvolutionRun) -> Place:
         return Place(str(self._out))
+
+    def find(self, run: EvolutionRun, agent: ArchivedAgent, field: str) -> Bucket:
+        return self._manifest.archive_of(agent, field)
 
     def open(self, location: str) -> Bucket:
         return Bucket(self._out)

@@ -9,7 +9,7 @@ from hyperagents.api.base import Split
 from hyperagents.api.run import PreparedDomain, Spend
 from hyperagents.api.source import Source
 from hyperagents.api.spec import RunSpec
-from hyperagents.domain.registry import make_domain
+from hyperagents.domain.registry import check_judges, make_domain
 from hyperagents.gateway import pricing
 from hyperagents.gateway.provider import check_model
 from hyperagents.local.manifest import Manifest
@@ -42,10 +42,10 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
         for index, domain in enumerate(spec.domains):
             where = f"spec.domains[{index}]"
             if not any(field.startswith(where) for field in unread):
-                loaded.append(load_domain(domain, index, settings, Path(folder)))
+                loaded.append(load_domain(spec, index, settings, Path(folder)))
                 continue
             if not domain.code and not domain.worker_image:
-                make_domain(domain, None, where)
+                check_judges(make_domain(domain, None, where), spec, where)
             if domain.stages:
                 check_stages(domain.stages, f"{where}.stages")
         if "spec.agent.source" not in unread:

@@ -1,10 +1,13 @@
 """Runs as terminal text. Whatever came from agents or data passes through `plain`."""
 
+from collections.abc import Iterator
+
 from rich import box
 from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
+from hyperagents.api.base import Json
 from hyperagents.api.generation import Generation
 from hyperagents.api.run import Comparison, EvolutionRun, PreparedDomain, Spend, Verdict
 from hyperagents.api.spec import OFFLINE, RunSpec
@@ -92,3 +95,25 @@ def overview(objects: RunObjects) -> Group:
     best = objects.run.status.best
     lines = [generation_line(each, bool(best and best.generation == each.spec.index)) for each in objects.generations]
     return Group(*lines, ending(objects.run))
+
+
+def reports(agent: Json) -> Group:
+    lines = []
+    for domain, splits in agent["domains"].items():
+        for split, report in splits.items():
+            lines += [plain(f"Agent {agent['generation']} on {domain}, {split}", "bold"), *_figures(report, "  ")]
+    return Group(*lines or [Text(f"Agent {agent['generation']} has not been scored.")])
+
+
+def _figures(figures: Json, indent: str) -> Iterator[Text]:
+    def shown(value: object) -> str:
+        return f"{value:.3f}" if isinstance(value, float) else str(value)
+
+    for name, value in figures.items():
+        if not isinstance(value, dict):
+            yield plain(f"{indent}{name}: {shown(value)}")
+        elif any(isinstance(inner, dict) for inner in value.values()):
+            yield plain(f"{indent}{name}:")
+            yield from _figures(value, indent + "  ")
+        else:
+            yield plain(f"{indent}{name}: " + ", ".join(f"{key} {shown(inner)}" for key, inner in value.items()))

@@ -13,12 +13,12 @@ from hyperagents.api.base import SPLITS, BadInput, Split
 from hyperagents.api.progress import shorten
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.settings import SourceSettings
-from hyperagents.api.spec import DomainSpec
+from hyperagents.api.spec import DomainSpec, RunSpec
 from hyperagents.archive import layout
 from hyperagents.archive.store import Store, require, several
 from hyperagents.archive.tree import BadTree, File, read_tree, write_tree
 from hyperagents.domain import Dataset, Domain, Task
-from hyperagents.domain.registry import make_domain
+from hyperagents.domain.registry import check_judges, make_domain
 from hyperagents.search.stages import check_stages
 
 MOST_NOTES = 5
@@ -40,13 +40,14 @@ class LoadedDomain:
             await store.put(layout.tasks(self.prepared.digest, split, number), chunk)
 
 
-def load_domain(spec: DomainSpec, index: int, settings: SourceSettings, scratch: Path) -> LoadedDomain:
+def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Path) -> LoadedDomain:
     from hyperagents.worker.sources import fetch  # only prepare needs its many imports
 
-    where = f"spec.domains[{index}]"
+    spec, where = run.domains[index], f"spec.domains[{index}]"
     code_source = fetch(spec.code, f"{where}.code", settings, scratch) if spec.code else None
     code = _pack_code(code_source.path, where) if code_source else None
     domain = make_domain(spec, _unpack_code(code, scratch), where)
+    check_judges(domain, run, where)
     data = fetch(spec.data, f"{where}.data", settings, scratch) if spec.data else None
     try:
         dataset = domain.load(data.path if data else None, spec.split_seed)

@@ -34,7 +34,8 @@ async def evaluate(
     with History(scratch / "history") as history:
         await history.load(store, work.lineage)
         tree = history.tree(commit)
-    await grading.require_fit_sandbox(domain, spec.name, TaskHandle("check", spec.name, await host.fresh(), relay.ask))
+    marking = grading.Grading(domain, prepared, relay, await grading.grader_tree(store, prepared.grader, scratch))
+    await marking.require_fit_sandbox(host)
     if len(work.lineage) == 1 and (failure := await agent.import_failure(await host.fresh(), tree)):
         mend = "Mend it or the sandbox's image, and start a new run"
         raise Blocked(Reason.SEED_BROKEN, f"spec.agent.source: the agent does not import. {mend}: {failure}")
@@ -44,7 +45,7 @@ async def evaluate(
     for split in (split for split in SPLITS if split in work.positions):
         tasks = await read_tasks(store, prepared, split, range(*work.positions[split]))
         keys = layout.Scores(commit, work.round, spec.name, split)
-        results[split] = await _Split(prepared, domain, tree, tasks, keys, store, host, relay, {}, {}).score()
+        results[split] = await _Split(prepared, domain, marking, tree, tasks, keys, store, host, relay, {}, {}).score()
     return ShardResult(
         scores={split: [result.score for result in each] for split, each in results.items()},
         invalid={split: sum(not result.valid for result in each) for split, each in results.items()},
@@ -55,6 +56,7 @@ async def evaluate(
 class _Split:
     spec: PreparedDomain
     domain: Domain
+    marking: grading.Grading
     tree: Tree
     tasks: dict[int, Task]
     keys: layout.Scores
@@ -70,7 +72,9 @@ class _Split:
         await work_through(unanswered, self.spec.concurrency, self._with_agent, self._attempt, self._fail)
         # Every answer is stored and every key is dead by now, and a fresh sandbox has no agent in it.
         ungraded = [position for position in self.tasks if position not in self.results]
-        await work_through(ungraded, self.spec.concurrency, self.host.fresh, self._grade, self._fail)
+        await work_through(
+            ungraded, self.spec.concurrency, lambda: self.marking.set_up(self.host), self._grade, self._fail
+        )
         await self._report()
         return [self.results[position] for position in self.tasks]
 
@@ -112,7 +116,7 @@ class _Split:
             answer = Answer(failure=f"it passed {grant.refused_at}")
         self.answers[position] = answer
         await self.store.put(self.keys.transcript(position), transcript.encode())
-        if self.domain.grades_in_sandbox and answer.failure is None:
+        if self.marking.needs_sandbox and answer.failure is None:
             await self.store.put(self.keys.answer(position), answer.encode())
             return
         try:
@@ -122,10 +126,8 @@ class _Split:
             raise
 
     async def _grade(self, sandbox: Sandbox, position: int) -> None:
-        allowed = sandbox if self.domain.grades_in_sandbox else None
-        handle = TaskHandle(str(position), self.spec.name, allowed, self.relay.ask)
         await self._keep(
-            position, await grading.grade(self.domain, self.tasks[position], self.answers[position], handle)
+            position, await self.marking.grade(self.tasks[position], position, self.answers[position], sandbox)
         )
 
     async def _fail(self, position: int, failure: str) -> None:

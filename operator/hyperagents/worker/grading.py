@@ -1,23 +1,85 @@
 """Turns an answer into a stored result."""
 
 import json
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, aclosing
+from dataclasses import dataclass
+from pathlib import Path
 
 from hyperagents.api.progress import Blocked, Reason, shorten
 from hyperagents.api.records import Answer, TaskResult
-from hyperagents.domain import AgentFailure, Domain, Grade, Handle, Task
-from hyperagents.sandbox.client import SandboxError
+from hyperagents.api.run import PreparedDomain
+from hyperagents.archive.history import History
+from hyperagents.archive.store import Store
+from hyperagents.archive.tree import Tree
+from hyperagents.domain import AgentFailure, Domain, Grade, Task
+from hyperagents.sandbox.client import Sandbox, SandboxError
+from hyperagents.sandbox.host import SandboxHost
+from hyperagents.worker.agent import agent_folder, import_failure
+from hyperagents.worker.handle import TaskHandle
+from hyperagents.worker.relay import Relay
+from hyperagents.worker.transcript import Transcript
 
 MOST_KEPT_CHARACTERS = 10_000
 
 
-async def grade(domain: Domain, task: Task, answer: Answer, handle: Handle) -> Grade:
-    try:
-        if answer.failure is None:
-            return await domain.grade(task, answer.value, handle)
-        failure = answer.failure
-    except AgentFailure as error:
-        failure = str(error)
-    return failed(failure)
+@dataclass(frozen=True)
+class Grading:
+    """How one domain's answers are graded, in a run and in `domain check` alike."""
+
+    domain: Domain
+    prepared: PreparedDomain
+    relay: Relay
+    grader: Tree | None
+
+    @property
+    def needs_sandbox(self) -> bool:
+        return self.domain.grades_in_sandbox or self.grader is not None
+
+    async def require_fit_sandbox(self, host: SandboxHost) -> None:
+        name = self.prepared.name
+        try:
+            lack = await self.domain.check_sandbox(TaskHandle("check", name, await host.fresh(), self.relay.ask))
+        except SandboxError as error:
+            lack = str(error)
+        if self.grader and (failure := await import_failure(await host.fresh(), self.grader)):
+            lack = f"its grader does not import there: {failure}"
+        if lack:
+            raise Blocked(Reason.SANDBOX_UNFIT, f"the sandbox cannot serve the domain {name!r}: {lack}")
+
+    async def set_up(self, host: SandboxHost) -> Sandbox:
+        sandbox = await host.fresh()
+        if self.grader:
+            await sandbox.put(agent_folder(sandbox), self.grader)
+        return sandbox
+
+    async def grade(self, task: Task, position: int, answer: Answer, sandbox: Sandbox | None) -> Grade:
+        if answer.failure is not None:
+            return failed(answer.failure)
+        prepared, grant = self.prepared, None
+        try:
+            async with AsyncExitStack() as stack:
+                if self.grader:  # its transcript is dropped, since it holds what the grader was shown
+                    limits = prepared.task_limits, prepared.task_timeout_seconds
+                    grant = await stack.enter_async_context(self.relay.grant("judge", *limits, Transcript()))
+                handle = TaskHandle(
+                    str(position), prepared.name, sandbox if self.needs_sandbox else None, self.relay.ask, grant
+                )
+                return await self.domain.grade(task, answer.value, await stack.enter_async_context(aclosing(handle)))
+        except AgentFailure as error:
+            return failed(str(error))
+        except TimeoutError:
+            if not grant:
+                raise
+            return Grade(0, feedback="The grader ran out of time.", remark="the grader ran out of time")
+
+
+async def grader_tree(store: Store, lineage: Sequence[str], scratch: Path) -> Tree | None:
+    if not lineage:
+        return None
+    with History(scratch / "grader") as history:
+        await history.load(store, lineage)
+        return history.tree(lineage[-1])
 
 
 def failed(failure: str) -> Grade:
@@ -36,12 +98,3 @@ def as_result(domain: Domain, task: Task, answer: Answer, graded: Grade) -> Task
         expected=expected and shorten(expected, MOST_KEPT_CHARACTERS),
         feedback=shorten(graded.feedback, MOST_KEPT_CHARACTERS),
     )
-
-
-async def require_fit_sandbox(domain: Domain, name: str, handle: Handle) -> None:
-    try:
-        lack = await domain.check_sandbox(handle)
-    except SandboxError as error:
-        lack = str(error)
-    if lack:
-        raise Blocked(Reason.SANDBOX_UNFIT, f"the sandbox cannot serve the domain {name!r}: {lack}")

@@ -29,7 +29,9 @@ class TaskHandle:
 
     async def ask(self, inputs: Json) -> Any:
         if not self._grant:
-            raise RuntimeError("the agent can be asked only in Domain.attempt")
+            raise RuntimeError(
+                "only Domain.attempt can ask the agent, and only with a grader can Domain.grade ask that"
+            )
         if not self._agent:
             self._agent = await self._stack.enter_async_context(agent.running(self._sandbox, "task", self._grant))
         return await self._agent.call({"domain": self._domain} | inputs)

@@ -5,7 +5,7 @@ import traceback
 from pathlib import Path
 
 from hyperagents.api.progress import Blocked, Problem, Reason, shorten
-from hyperagents.api.records import EditOrder, EvaluateOrder, JobResult, Order
+from hyperagents.api.records import EditOrder, EvaluateOrder, JobResult, Order, PrepareOrder
 from hyperagents.api.settings import WorkerSettings
 from hyperagents.archive import layout
 from hyperagents.archive.store import require
@@ -39,10 +39,10 @@ async def run_job(settings: WorkerSettings, token: str, scratch: Path) -> None:
 
 async def _carry_out(order: Order, settings: WorkerSettings, gateway: GatewayClient, scratch: Path) -> JobResult:
     work = order.work
-    if not isinstance(work, EditOrder | EvaluateOrder):
+    if isinstance(work, PrepareOrder):
         from hyperagents.worker.prepare import prepare  # its imports would slow every other Job
 
-        return JobResult(prepared=await prepare(order.spec, settings.sources, gateway, scratch))
+        return JobResult(prepared=await prepare(order.spec, work, settings.sources, gateway, scratch))
     await gateway.check()
     relay = Relay(gateway, after_search=isinstance(work, EvaluateOrder) and work.after_search)
     async with SandboxHost(settings.sandbox, relay.on_call) as host:

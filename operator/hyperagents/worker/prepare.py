@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hyperagents.api.base import BadInput
 from hyperagents.api.progress import Blocked, Reason
+from hyperagents.api.records import PrepareOrder
 from hyperagents.api.run import Prepared
 from hyperagents.api.settings import SourceSettings
 from hyperagents.api.spec import RunSpec
@@ -31,9 +32,11 @@ def load_seed(spec: RunSpec, domains: list[LoadedDomain], settings: SourceSettin
     return Seed(seed.seed_from(fetched.path, private), fetched.identity)
 
 
-async def prepare(spec: RunSpec, settings: SourceSettings, gateway: GatewayClient, scratch: Path) -> Prepared:
+async def prepare(
+    spec: RunSpec, work: PrepareOrder, settings: SourceSettings, gateway: GatewayClient, scratch: Path
+) -> Prepared:
     def load() -> tuple[Seed, list[LoadedDomain]]:
-        domains = [load_domain(domain, index, settings, scratch) for index, domain in enumerate(spec.domains)]
+        domains = [load_domain(spec, index, settings, scratch) for index in range(len(spec.domains))]
         return load_seed(spec, domains, settings, scratch), domains
 
     with History(scratch / "history") as history:
@@ -48,4 +51,5 @@ async def prepare(spec: RunSpec, settings: SourceSettings, gateway: GatewayClien
         await history.save(gateway, commit, None)
     for domain in domains:
         await domain.save(gateway)
-    return Prepared(seed_commit=commit, agent_source=agent.source, domains=[domain.prepared for domain in domains])
+    prepared = [each.prepared.but(grader=work.graders.get(each.prepared.name, [])) for each in domains]
+    return Prepared(seed_commit=commit, agent_source=agent.source, domains=prepared)

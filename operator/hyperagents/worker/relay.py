@@ -10,6 +10,7 @@ from hyperagents.api.base import Json
 from hyperagents.api.progress import Blocked
 from hyperagents.api.run import Spend
 from hyperagents.api.spec import Limits
+from hyperagents.domain import AgentFailure
 from hyperagents.gateway.protocol import error_body
 from hyperagents.sandbox.client import HttpReply
 from hyperagents.worker.gateway_client import GatewayClient
@@ -119,7 +120,8 @@ class Relay:
         body = json.dumps({"messages": [{"role": "user", "content": prompt}]}).encode()
         reply = await self._gateway.chat(role, body, after_search=self._after_search)
         if reply.status != 200:
-            raise RuntimeError(f"the {role} model refused a call: {reply.body.decode(errors='replace')}")
+            # The gateway has shown that a plain request works, so it is the answer in this one that is refused.
+            raise AgentFailure(f"the {role} model refused its answer: {json.loads(reply.body)['error']['code']}")
         return str(json.loads(reply.body)["choices"][0]["message"].get("content") or "")
 
 

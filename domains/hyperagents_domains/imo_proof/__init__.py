@@ -1,0 +1,1 @@
+"""Prove an olympiad problem of IMO-ProofBench, for a judge's marks."""

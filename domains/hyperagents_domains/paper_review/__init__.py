@@ -1,0 +1,1 @@
+"""Accept or reject a machine-learning paper, as its conference did."""

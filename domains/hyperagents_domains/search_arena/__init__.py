@@ -1,0 +1,1 @@
+"""Which of two search-backed chatbots a person preferred."""

@@ -1,0 +1,18 @@
+# Grade solutions to olympiad problems, from IMO-GradingBench.
+# On a cluster: kubectl create secret generic llm-keys --from-literal=anthropic=... --from-literal=openai=...
+# Under `hyperagents run`: set ANTHROPIC_API_KEY and OPENAI_API_KEY.
+apiVersion: hyperagents.dev/v1alpha1
+kind: EvolutionRun
+metadata: {name: imo-grading}
+spec:
+  generations: 10
+  parallelism: 2
+  budget: {usd: 60}
+  models:
+    meta: {name: anthropic/claude-sonnet-4-5, apiKeyFrom: {name: llm-keys, key: anthropic}, maxOutputTokens: 16384}
+    task: {name: openai/o4-mini, apiKeyFrom: {name: llm-keys, key: openai}, maxOutputTokens: 16384}
+  domains:
+    - name: imo_grading
+      data:
+        git: {url: "https://github.com/google-deepmind/superhuman.git", ref: main}
+        subPath: imobench/gradingbench.csv

@@ -1,0 +1,18 @@
+# Accept or reject ICLR papers, from The AI Scientist's collection.
+# On a cluster: kubectl create secret generic llm-keys --from-literal=anthropic=... --from-literal=openai=...
+# Under `hyperagents run`: set ANTHROPIC_API_KEY and OPENAI_API_KEY.
+apiVersion: hyperagents.dev/v1alpha1
+kind: EvolutionRun
+metadata: {name: paper-review}
+spec:
+  generations: 10
+  parallelism: 2
+  budget: {usd: 150}
+  models:
+    meta: {name: anthropic/claude-sonnet-4-5, apiKeyFrom: {name: llm-keys, key: anthropic}, maxOutputTokens: 16384}
+    task: {name: openai/gpt-4o, apiKeyFrom: {name: llm-keys, key: openai}}
+  domains:
+    - name: paper_review
+      data:
+        git: {url: "https://github.com/SakanaAI/AI-Scientist.git", ref: main}
+        subPath: review_iclr_bench
