@@ -106,6 +106,10 @@ spec:
                     minimum: 1
                     description: Tasks to score, in each split. Without it, all the rest.
                 description: A part of each split. Without it, all.
+              ensemble:
+                type: boolean
+                description: Scores the agent's ensemble in place of its task agent.
+                default: false
             required:
             - run
             - generation

@@ -11,7 +11,14 @@ from hyperagents.cli import quickstart
 
 ROOT = Path(__file__).parents[1]
 NOTICE = "Made by `make generate` from the models in operator/hyperagents/api. Do not edit."
-BOOKKEEPING = ("status.prepare", "status.edit", "status.looks", "status.shards[]", "status.conditions[]")
+BOOKKEEPING = (
+    "status.prepare",
+    "status.edit",
+    "status.selection.job",
+    "status.looks",
+    "status.shards[]",
+    "status.conditions[]",
+)
 
 
 def rows(schema: Json, path: str, seen: dict[str, str]) -> Iterator[str]:

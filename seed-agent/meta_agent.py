@@ -1,5 +1,6 @@
 """Makes the next agent by editing this repository."""
 
+import os
 from pathlib import Path
 
 from agentkit.loop import run_with_tools
@@ -26,4 +27,5 @@ class MetaAgent:
         instruction = INSTRUCTION.format(
             repo_path=repo_path, eval_path=eval_path, iterations_left=iterations_left, situation=situation
         )
+        os.chdir(repo_path)
         run_with_tools(self.model, instruction)

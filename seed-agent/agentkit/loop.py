@@ -6,19 +6,23 @@ from agentkit import tools
 from agentkit.llm import ContextFull, Message, chat
 
 MOST_TURNS = 60
+GATEWAY_MODEL = "openai/hyperagents"  # a run's gateway drops cache marks where the provider would refuse them
 
 
 def run_with_tools(model: str, instruction: str) -> list[Message]:
     messages: list[Message] = [{"role": "user", "content": instruction}]
     for _ in range(MOST_TURNS):
         try:
-            reply, stop = chat(model, messages, tools=tools.DESCRIPTIONS)
+            sent = marked_for_caching(messages) if model == GATEWAY_MODEL else messages
+            reply, stop = chat(model, sent, tools=tools.DESCRIPTIONS)
         except ContextFull:
             if not forget_oldest(messages):
                 break
             continue
         calls = reply.get("tool_calls", [])
-        messages.append(reply)
+        for number, call in enumerate(calls):
+            call["id"] = call.get("id") or f"call_{len(messages)}_{number}"
+        messages.append(reply if calls else reply | {"content": reply.get("content") or "(nothing)"})
         messages += [{"role": "tool", "tool_call_id": call["id"], "content": call_tool(call)} for call in calls]
         if stop == "length":
             messages.append({"role": "user", "content": "Your reply was cut off. Go on, in smaller steps."})
@@ -27,13 +31,19 @@ def run_with_tools(model: str, instruction: str) -> list[Message]:
     return messages
 
 
+def marked_for_caching(messages: list[Message]) -> list[Message]:
+    """Each call repeats the one before it. With this mark, providers that need one charge less for the repeat."""
+    last = {"type": "text", "text": messages[-1]["content"], "cache_control": {"type": "ephemeral"}}
+    return [*messages[:-1], messages[-1] | {"content": [last]}]
+
+
 def call_tool(call: Message) -> str:
     function = call["function"]
     try:
-        arguments = json.loads(function["arguments"])
-    except ValueError as error:
+        arguments = dict(json.loads(function["arguments"]))
+    except (ValueError, TypeError, KeyError) as error:
         function["arguments"] = "{}"  # providers refuse a history that holds broken JSON
-        return f"The arguments are not JSON ({error}). Try again."
+        return f"The arguments are not a JSON object ({error}). Try again."
     try:
         return tools.FUNCTIONS[function["name"]](**arguments)
     except Exception as error:  # the model can often mend its own mistake

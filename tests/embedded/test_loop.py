@@ -11,6 +11,7 @@ import yaml
 from support.command import git, until
 from support.manifests import (
     ANSWERS,
+    ASK_THE_MODEL,
     LEAVE_A_NOTE,
     OFFLINE,
     REWRITE_META_AGENT,
@@ -24,12 +25,6 @@ from support.manifests import (
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
 BUDGET = {"tokens": 10**7}
-ASK_THE_MODEL = """
-import urllib.request as u
-body = json.dumps({"messages": [{"role": "user", "content": inputs["text"]}]}).encode()
-headers = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
-u.urlopen(u.Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body, headers))
-"""
 
 
 def test_the_quick_start_learns_something_that_holds_on_the_test_split(workplace):

@@ -1,5 +1,6 @@
 """The real command, in a folder of its own."""
 
+import asyncio
 import json
 import os
 import subprocess
@@ -8,6 +9,9 @@ import time
 from pathlib import Path
 
 import yaml
+
+from hyperagents.archive.objects import load_objects
+from hyperagents.archive.store import Bucket
 
 HYPERAGENTS = str(Path(sys.executable).with_name("hyperagents"))
 
@@ -61,17 +65,19 @@ class Workplace:
         assert code != 2 or "Traceback" not in output
         return output
 
-    def run(self, documents, *flags, code=0):
+    def run(self, documents, *flags, code=0, out="out"):
         self.write(documents)
-        self.output = self.command("run", "run.yaml", "--out", "out", *flags, code=code)
+        self.out = self.folder / out
+        self.output = self.command("run", "run.yaml", "--out", out, *flags, code=code)
         return self.get() if code != 2 else None
 
     def get(self):
-        return Objects(json.loads(self.command("get", self.out, "-o", "json")))
+        return Objects(asyncio.run(load_objects(Bucket(self.out))).as_list())
 
     def export(self):
-        self.command("export", self.out, "--git", "agents")
-        return self.folder / "agents"
+        folder = self.folder / ("agents" if self.out.name == "out" else f"{self.out.name}-agents")
+        self.command("export", self.out, "--git", folder)
+        return folder
 
     def results(self, commit, split):
         """An agent's stored task results."""

@@ -2,6 +2,7 @@
 
 import os
 import textwrap
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,24 @@ grep -q 'USE ANSWERS' prompt.md && exit
 echo USE ANSWERS >> prompt.md
 echo '        Path(repo_path, "signature.txt").write_text("made by the changed meta agent")' >> meta_agent.py
 >>>"""
+
+# A task agent that is right on as many of every four tasks as its file `skill` says.
+BY_SKILL = """
+n = int(inputs["text"][-3:])
+return (("even", "odd")[n % 2] if n % 4 < int(Path("skill").read_text()) else "wrong"), []
+"""
+ASK_THE_MODEL = """
+import urllib.request as u
+body = json.dumps({"messages": [{"role": "user", "content": inputs["text"]}]}).encode()
+headers = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
+u.urlopen(u.Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body, headers))
+"""
+
+
+def skilled(*skills):
+    """An agent whose seed and children have these skills, in the order of their making."""
+    meta = f'Path(repo_path, "skill").write_text(str({skills}[-1 - iterations_left]))\n{LEAVE_A_NOTE}'
+    return agent_files(BY_SKILL, meta) | {"skill": str(skills[0])}
 
 
 def run_document(name="trial", domain=None, **spec):
@@ -57,11 +76,27 @@ def agent_files(task='return "even", []', meta=LEAVE_A_NOTE):
     }
 
 
-def documents(name="trial", agent=None, table=TABLE, **spec):
+def wheel(folder, name, source, requires=(), compiled=False):
+    """Writes a wheel with one module, and returns its path."""
+    folder.mkdir(exist_ok=True)
+    metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n" + "".join(
+        f"Requires-Dist: {r}\n" for r in requires
+    )
+    with zipfile.ZipFile(path := folder / f"{name}-1.0-py3-none-any.whl", "w") as packed:
+        packed.writestr(f"{name}.py", source)
+        packed.writestr(f"{name}-1.0.dist-info/METADATA", metadata)
+        packed.writestr(f"{name}-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        packed.writestr(f"{name}-1.0.dist-info/RECORD", "")
+        if compiled:
+            packed.writestr("_speedups.so", "")
+    return path
+
+
+def documents(name="trial", agent=None, table=TABLE, agent_spec=None, **spec):
     """A run on the parity table, with the ConfigMaps that it needs. The run comes first."""
     extra = [config_map(f"{name}-data", {"table.csv": table})]
     if agent:
-        spec["agent"] = {"source": {"configMap": {"name": f"{name}-agent"}}}
+        spec["agent"] = {"source": {"configMap": {"name": f"{name}-agent"}}} | (agent_spec or {})
         extra.append(config_map(f"{name}-agent", agent))
     return [run_document(name, **spec), *extra]
 

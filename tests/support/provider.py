@@ -1,7 +1,7 @@
 """A scripted OpenAI-compatible server. Standard library only, so that it also runs in a Pod.
 
 The request's model name picks the script:
-  shell    calls the bash tool once, with the text between <<< and >>> in its prompt
+  shell    calls the bash tool once, with the text between <<< and >>> in its prompt; without tools, states a problem
   lookup   with USE ANSWERS in its system prompt, gives the answer whose key the task mentions
   judge    marks an answer as correct if it has QED, or stands in the prompt above it too
   others   say "ok"
@@ -18,6 +18,8 @@ from pathlib import Path
 
 def reply_to(request, answers):
     messages = request["messages"]
+    if request["model"] == "shell" and "tools" not in request:
+        return {"content": "My own thoughts.\nPROBLEM:\n" + answers["problem"]}
     if request["model"] == "shell" and len(messages) == 1:
         command = re.search(r"<<<(.*)>>>", messages[0]["content"], re.DOTALL)[1]
         function = {"name": "bash", "arguments": json.dumps({"command": command})}
@@ -47,6 +49,13 @@ class Handler(BaseHTTPRequestHandler):
         if server.key and key != server.key:
             fault = {"status": 401, "message": f"Incorrect API key provided: {key}"}
         time.sleep(server.seconds)
+        if self.path.endswith("/embeddings") and not fault:
+            data = [
+                {"object": "embedding", "index": n, "embedding": [len(t), 1.0]} for n, t in enumerate(request["input"])
+            ]
+            usage = {"prompt_tokens": 11, "total_tokens": 11}
+            server.calls.append({"model": request["model"], "key": key, "usage": usage})
+            return self.answer(200, json.dumps({"object": "list", "data": data, "model": "e", "usage": usage}).encode())
         if fault and "status" in fault:
             error = json.dumps({"error": {"message": fault.get("message", "scripted fault")}})
             return self.answer(fault["status"], fault.get("body", error).encode(), fault.get("headers", {}))

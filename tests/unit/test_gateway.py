@@ -39,7 +39,7 @@ async def gateway(tmp_path, provider, monkeypatch):
 
 
 async def chat(client, **fields):
-    return await client.chat("task", json.dumps(HELLO | fields).encode(), after_search=False)
+    return await client.call("task", json.dumps(HELLO | fields).encode(), after_search=False)
 
 
 async def spent(client):

@@ -1,5 +1,6 @@
 import random
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -8,17 +9,49 @@ from hypothesis import strategies as st
 from hyperagents.api.base import BadInput
 from hyperagents.api.spec import Stage
 from hyperagents.search import selection
+from hyperagents.search.groups import chance_of_lead, median_of
+from hyperagents.search.growth import growth_scores
 from hyperagents.search.stages import MOST_SHARDS, check_stages, shards
 from hyperagents.search.verdict import Paired, compare
 
 CANDIDATES = [selection.Candidate(i, *pair) for i, pair in enumerate([(0.1, 3), (0.5, 0), (0.6, 8), (0.7, 1)])]
-PAPERS_FORMULA = [0.0024, 0.3888, 0.0803, 0.5285]
+VECTORS = {
+    "ScoreChildProportional": [0.0024, 0.3888, 0.0803, 0.5285],
+    "ScoreChildCubic": [0.0053, 0.2262, 0.1547, 0.6137],
+    "ScoreProportional": [0.0044, 0.1785, 0.3319, 0.4852],
+    "Random": [0.25] * 4,
+    "Best": [0, 0, 0, 1],
+    "Latest": [0, 0, 0, 1],
+}
 
 
-def test_draws_follow_the_papers_formula():
-    assert selection.probabilities(CANDIDATES) == pytest.approx(PAPERS_FORMULA, abs=5e-5)
-    drawn = Counter(selection.draw_parent(CANDIDATES, 0, child) for child in range(4000))
-    assert [drawn[index] / 4000 for index in range(4)] == pytest.approx(PAPERS_FORMULA, abs=0.025)
+@pytest.mark.parametrize(("type", "vector"), VECTORS.items())
+def test_draws_follow_the_published_rules(type, vector):
+    assert selection.probabilities(CANDIDATES, type) == pytest.approx(vector, abs=5e-5)
+    drawn = Counter(selection.draw_parent(CANDIDATES, type, 0, child) for child in range(4000))
+    assert [drawn[index] / 4000 for index in range(4)] == pytest.approx(vector, abs=0.025)
+
+
+def test_only_the_cubic_rule_counts_failed_children_and_it_survives_any_number():
+    pair = [selection.Candidate(0, 0.5, 0, 8), selection.Candidate(1, 0.5)]
+    assert selection.probabilities(pair, "ScoreChildProportional") == [0.5, 0.5]
+    assert selection.probabilities(pair, "ScoreChildCubic")[0] == pytest.approx(0.368 / 1.368, abs=1e-3)
+    assert selection.probabilities([selection.Candidate(0, 0.5, 1000)], "ScoreChildCubic") == [1]
+
+
+def test_growth_discounts_distance_counts_losses_and_needs_three_descendants():
+    parents, scores = {0: None, 1: 0, 2: 1, 3: 1, 4: 3, 5: 4}, {0: 0.5, 1: 0.1, 2: 0.6, 3: 0.0, 4: 0.9}
+    assert growth_scores(parents, scores) == pytest.approx(
+        {0: (-0.4 * 0.6 + 0.1 * 0.36 - 0.5 * 0.36 + 0.4 * 0.216) / 4, 1: (0.5 * 0.6 - 0.1 * 0.6 + 0.8 * 0.36) / 3}
+    )
+
+
+def test_five_runs_give_the_exact_p_values_and_an_interval_from_least_to_most():
+    ahead, behind = [0.6, 0.7, 0.8, 0.9, 1.0], [0.5, 0.4, 0.3, 0.2, 0.1]
+    assert chance_of_lead(ahead, behind, paired=True) == pytest.approx(1 / 32)
+    assert chance_of_lead(ahead, behind, paired=False) == pytest.approx(1 / 252)
+    assert chance_of_lead(behind, ahead, paired=True) == chance_of_lead(ahead, ahead, paired=True) == 1
+    assert median_of(ahead) == pytest.approx((0.8, 0.6, 1.0))
 
 
 def test_the_earliest_of_equals_is_best():
@@ -67,6 +100,11 @@ def test_the_interval_is_students_with_a_win_and_a_loss_added():
 
 def test_domains_weigh_alike_whatever_their_size():
     assert compare([paired(10, 0, 0), paired(0, 0, 1000)]).difference == 0.5
+
+
+def test_a_heavy_domain_decides_the_difference_and_its_interval():
+    heavy = compare([replace(paired(20, 5, 75), weight=1e6), paired(0, 50, 0)])
+    assert (heavy.difference, heavy.low, heavy.high) == pytest.approx((0.15, 0.04974, 0.24438), abs=1e-4)
 
 
 @pytest.mark.parametrize("tasks", [5, 23, 100])

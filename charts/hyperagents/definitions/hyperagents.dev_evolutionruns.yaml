@@ -121,7 +121,7 @@ spec:
               models:
                 type: object
                 maxProperties: 16
-                description: '`meta` and `task`, and others by name, such as `judge`.'
+                description: '`meta` and `task`, and others by name, such as `judge`, or `embedding` for agents to use.'
                 additionalProperties:
                   type: object
                   properties:
@@ -286,10 +286,167 @@ spec:
                       message: set exactly one of url, git, configMap, persistentVolumeClaim, path
                     - rule: '!has(self.sha256) || has(self.url)'
                       message: sha256 goes with url; remove it
+                  fromRun:
+                    type: object
+                    properties:
+                      run:
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        description: A run in this namespace. Cluster only.
+                      archive:
+                        type: string
+                        minLength: 1
+                        maxLength: 2048
+                        description: A run's `status.archive` in this namespace, or under the embedded engine its output folder.
+                      generation:
+                        type: integer
+                        minimum: 0
+                        description: The agent's index. Without it, this run waits for that one to succeed, and then uses
+                          `choose`.
+                      choose:
+                        enum:
+                        - Best
+                        - Growth
+                        type: string
+                        description: The best score (the default), or the agent whose descendants gained most.
+                      reset:
+                        enum:
+                        - TaskAgent
+                        - MetaAgent
+                        type: string
+                        description: Takes that part from the other run's seed instead.
+                    x-kubernetes-validations:
+                    - rule: has(self.run) != has(self.archive)
+                      message: set exactly one of run and archive
+                    - rule: '!(has(self.generation) && has(self.choose))'
+                      message: set generation or choose, not both
+                    description: An agent of another run, in place of `source`.
                   instructions:
                     type: string
                     maxLength: 16384
                     description: Shown to the meta agent.
+                  protectedPaths:
+                    type: array
+                    items:
+                      type: string
+                      minLength: 1
+                      maxLength: 256
+                    maxItems: 64
+                    description: Files, folders or patterns such as `*.lock`. Every child has them as the seed does.
+                    default: []
+                  requirements:
+                    type: array
+                    items:
+                      type: string
+                      maxLength: 256
+                      pattern: ^[A-Za-z0-9][-A-Za-z0-9._\[\],<>=!~*+;'" ()]*$
+                    maxItems: 256
+                    description: Python packages for agent code, such as `openai>=1`. They are installed once, from wheels
+                      only.
+                    default: []
+                  packageIndex:
+                    type: string
+                    maxLength: 2048
+                    pattern: ^https?://
+                    description: 'The index that serves `requirements`. Default: PyPI, or none if `wheels` is set.'
+                  wheels:
+                    type: object
+                    properties:
+                      url:
+                        type: string
+                        maxLength: 2048
+                        pattern: ^https?://
+                        description: A file to download. A zip or tar file is unpacked where a folder is needed or `subPath`
+                          is set.
+                      sha256:
+                        type: string
+                        maxLength: 64
+                        pattern: ^[0-9a-f]{64}$
+                        description: The digest that the download must have.
+                      git:
+                        type: object
+                        properties:
+                          url:
+                            type: string
+                            maxLength: 2048
+                            pattern: ^[^-\s]
+                            description: An https, http, ssh or git address. The embedded engine also takes file addresses.
+                          ref:
+                            type: string
+                            maxLength: 255
+                            pattern: ^[A-Za-z0-9_][-A-Za-z0-9_./+@]*$
+                            description: A branch, a tag or a full commit id.
+                            default: HEAD
+                        required:
+                        - url
+                        description: A git repository.
+                      configMap:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            description: The object's name, in the run's namespace.
+                          key:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            description: One entry, as a file. Without it, all entries as a folder.
+                        required:
+                        - name
+                        description: A ConfigMap.
+                      persistentVolumeClaim:
+                        type: object
+                        properties:
+                          claimName:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            description: The claim's name, in the run's namespace. It is mounted read-only.
+                        required:
+                        - claimName
+                        description: A volume. Cluster only.
+                      path:
+                        type: string
+                        minLength: 1
+                        maxLength: 2048
+                        description: A file or folder, relative to the manifest. Embedded engine only.
+                      subPath:
+                        type: string
+                        minLength: 1
+                        maxLength: 2048
+                        description: A file or folder inside the source.
+                      secretRef:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            description: The object's name, in the run's namespace.
+                        required:
+                        - name
+                        description: A Secret with `token`, or `username` and `password`, or for ssh `identity` and `known_hosts`.
+                    description: A wheel, or a folder of them, that serves `requirements`.
+                    x-kubernetes-validations:
+                    - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path)].exists_one(given,
+                        given)'
+                      message: set exactly one of url, git, configMap, persistentVolumeClaim, path
+                    - rule: '!has(self.sha256) || has(self.url)'
+                      message: sha256 goes with url; remove it
+                  pythonVersion:
+                    type: string
+                    maxLength: 4
+                    pattern: ^3\.[0-9]{1,2}$
+                    description: The sandbox's Python, such as `"3.12"`, where it is not the worker's. It chooses among compiled
+                      wheels.
+                x-kubernetes-validations:
+                - rule: '!(has(self.source) && has(self.fromRun))'
+                  message: set source or fromRun, not both
+                - rule: size(self.requirements) > 0 || !(has(self.packageIndex) || has(self.wheels) || has(self.pythonVersion))
+                  message: packageIndex, wheels and pythonVersion serve requirements; list those, or remove these
                 description: The agent to start from.
                 default: {}
               search:
@@ -299,22 +456,43 @@ spec:
                     type: object
                     properties:
                       type:
-                        type: string
-                        description: Favours high scores and few children.
-                        default: ScoreChildProportional
                         enum:
                         - ScoreChildProportional
+                        - ScoreChildCubic
+                        - ScoreProportional
+                        - Random
+                        - Best
+                        - Latest
+                        - Agent
+                        type: string
+                        description: The default is the paper's, which favours high scores and few children.
+                        default: ScoreChildProportional
+                      timeoutSeconds:
+                        type: integer
+                        minimum: 1
+                        description: With `Agent`, the time that one selector may take.
+                        default: 120
                     description: How each child's parent is drawn.
                     default: {}
                   metaAgent:
                     type: object
                     properties:
                       type:
-                        type: string
-                        description: Each parent's own meta agent makes its children.
-                        default: Evolving
                         enum:
                         - Evolving
+                        - Frozen
+                        - DGM
+                        - FrozenDGM
+                        type: string
+                        description: 'Who makes a child: its parent''s meta agent, the seed''s, or after a fixed diagnosis
+                          the coder of either.'
+                        default: Evolving
+                      diagnosis:
+                        type: string
+                        minLength: 1
+                        maxLength: 16384
+                        description: With `DGM` or `FrozenDGM`, your own instruction for the diagnosis, which then also sees
+                          the task agent.
                       timeoutSeconds:
                         type: integer
                         minimum: 1
@@ -339,8 +517,40 @@ spec:
                             description: Tokens.
                         description: What one edit may use. The edits made by then become the child.
                         default: {}
+                    x-kubernetes-validations:
+                    - rule: '!has(self.diagnosis) || self.type in [''DGM'', ''FrozenDGM'']'
+                      message: diagnosis goes with type DGM or FrozenDGM; set that, or use spec.agent.instructions
                     description: How children are made.
                     default: {}
+                  ensemble:
+                    type: object
+                    properties:
+                      members:
+                        type: integer
+                        maximum: 32
+                        minimum: 1
+                        description: 'How many agents'' predictions it gets: those best on train.'
+                        default: 8
+                      fromRun:
+                        type: object
+                        properties:
+                          run:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            description: A run in this namespace. Cluster only.
+                          archive:
+                            type: string
+                            minLength: 1
+                            maxLength: 2048
+                            description: A run's `status.archive` in this namespace, or under the embedded engine its output
+                              folder.
+                        x-kubernetes-validations:
+                        - rule: has(self.run) != has(self.archive)
+                          message: set exactly one of run and archive
+                        description: A finished run on the same data, whose agents are the members. The ensemble then replaces
+                          the task agent.
+                    description: Also scores each agent's `ensemble.py`, which answers from other agents' stored predictions.
                 description: The method's settings.
                 default: {}
               domains:
@@ -548,10 +758,19 @@ spec:
                         generation:
                           type: integer
                           minimum: 0
-                          description: 'The agent''s index. Default: that run''s best when this one begins.'
+                          description: The agent's index. Without it, this run waits for that one to succeed, and then uses
+                            `choose`.
+                        choose:
+                          enum:
+                          - Best
+                          - Growth
+                          type: string
+                          description: The best score (the default), or the agent whose descendants gained most.
                       x-kubernetes-validations:
                       - rule: has(self.run) != has(self.archive)
                         message: set exactly one of run and archive
+                      - rule: '!(has(self.generation) && has(self.choose))'
+                        message: set generation or choose, not both
                       description: An agent of another run that grades answers, with the `judge` model, in a domain that takes
                         one.
                     options:
@@ -559,6 +778,23 @@ spec:
                       description: The domain's own settings.
                       default: {}
                       x-kubernetes-preserve-unknown-fields: true
+                    model:
+                      type: string
+                      minLength: 1
+                      maxLength: 63
+                      description: The entry of `spec.models` that answers this domain's tasks.
+                      default: task
+                    weight:
+                      type: number
+                      maximum: 1000000.0
+                      exclusiveMinimum: true
+                      description: Its weight in an agent's score and in the verdict.
+                      default: 1
+                      minimum: 0
+                    testOnly:
+                      type: boolean
+                      description: Keeps the domain out of the search. The verdict scores its test split.
+                      default: false
                     splitSeed:
                       type: integer
                       description: Seeds the drawing of splits, apart from `randomSeed`, so that repeated runs share their
@@ -720,7 +956,7 @@ spec:
                   - name
                 minItems: 1
                 maxItems: 16
-                description: What agents are scored on. An agent's score is the mean over domains.
+                description: What agents are scored on. An agent's score is the weighted mean over domains.
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - name
@@ -826,6 +1062,10 @@ spec:
               message: models needs both meta and task
             - rule: has(self.budget.usd) || has(self.budget.tokens) || self.models.all(m, self.models[m].name == 'offline')
               message: set budget.usd or budget.tokens; only offline models may run without a budget
+            - rule: self.domains.all(d, d.model in self.models && d.model != 'embedding')
+              message: a domain's model must be a key of models, other than embedding; add it there
+            - rule: self.domains.exists(d, !d.testOnly)
+              message: every domain is testOnly, so nothing guides the search; add one that is not
           status:
             type: object
             properties:
@@ -876,7 +1116,7 @@ spec:
                   - reason
                   - observedGeneration
                   - lastTransitionTime
-                description: '`Complete`, `Stalled` and `Waiting`.'
+                description: '`Complete`, `Stalled`, `Waiting` and `Unproductive`.'
                 default: []
               archive:
                 type: string
@@ -963,6 +1203,10 @@ spec:
                   children:
                     type: integer
                     description: Children finished by then.
+                  impAtK:
+                    type: number
+                    description: The paper's imp@k, with k = `children`. It is `difference`, and is given only if the meta
+                      agent was frozen.
                   testLooks:
                     type: integer
                     description: 'Times that the test split was scored: once for each verdict and for each Evaluation of it
@@ -1009,6 +1253,10 @@ spec:
                         name:
                           type: string
                           description: The domain.
+                        byEnsemble:
+                          type: boolean
+                          description: Whether the best agent answered with its ensemble.
+                          default: false
                       required:
                       - result
                       - name
@@ -1031,7 +1279,36 @@ spec:
                     type: string
                   agentSource:
                     type: string
-                    description: The commit or digest of `agent.source`.
+                    description: The commit or digest of `agent.source`, or the commit that `agent.fromRun` chose.
+                  added:
+                    type: array
+                    items:
+                      type: string
+                    description: Files of the built-in seed that your agent lacked, and was given.
+                    default: []
+                  packages:
+                    type: object
+                    properties:
+                      digest:
+                        type: string
+                        description: Of the packed files, as stored in the archive.
+                      parts:
+                        type: integer
+                        description: The pieces in which they are stored.
+                      python:
+                        type: string
+                        description: The Python version that they need, if any is compiled.
+                      installed:
+                        type: array
+                        items:
+                          type: string
+                        maxItems: 256
+                        description: Names and versions, 256 at most.
+                    required:
+                    - digest
+                    - parts
+                    - installed
+                    description: What `agent.requirements` installed.
                   domains:
                     type: array
                     items:
@@ -1059,6 +1336,10 @@ spec:
                           description: Tasks in each split.
                           additionalProperties:
                             type: integer
+                        weight:
+                          type: number
+                          description: Its weight.
+                          default: 1
                         stages:
                           type: array
                           items:
@@ -1205,6 +1486,96 @@ spec:
                     description: The Job whose result counts.
                 description: The operator's own bookkeeping for one piece of work.
                 default: {}
+              selection:
+                type: object
+                properties:
+                  child:
+                    type: integer
+                    description: The child whose parent is being chosen.
+                  job:
+                    type: object
+                    properties:
+                      attempt:
+                        type: integer
+                        default: 0
+                      failures:
+                        type: integer
+                        description: Attempts lost to outages.
+                        default: 0
+                      setbacks:
+                        type: integer
+                        description: Attempts in a row that ended with a problem; it sets the pause before the next.
+                        default: 0
+                      problem:
+                        type: object
+                        properties:
+                          reason:
+                            enum:
+                            - InvalidSpec
+                            - InvalidData
+                            - SourceUnreadable
+                            - SeedBroken
+                            - KeyMissing
+                            - ModelRefused
+                            - PriceUnknown
+                            - PolicyNotEnforced
+                            - SandboxUnfit
+                            - OutOfBudget
+                            - Refused
+                            - ProviderUnavailable
+                            - StorageUnavailable
+                            - Interrupted
+                            type: string
+                          message:
+                            type: string
+                          budget:
+                            type: object
+                            properties:
+                              usd:
+                                type: number
+                                exclusiveMinimum: true
+                                description: US dollars.
+                                minimum: 0
+                              tokens:
+                                type: integer
+                                minimum: 1
+                                description: Input and output tokens together.
+                              verdictShare:
+                                type: number
+                                minimum: 0
+                                exclusiveMaximum: true
+                                description: The share that the search leaves for scoring the test split.
+                                default: 0.1
+                                maximum: 1
+                            description: With `OutOfBudget`, the budget that was too small.
+                        required:
+                        - reason
+                        - message
+                        description: Why an attempt ended without a result. It is never the agent's doing, so it never costs
+                          the agent score.
+                      retryAt:
+                        type: string
+                        format: date-time
+                      runGeneration:
+                        type: integer
+                        description: The run's `metadata.generation` when the problem was seen. An edit to the run ends the
+                          pause.
+                      finishedJob:
+                        type: string
+                        description: The Job whose result counts.
+                    description: The operator's own bookkeeping for one piece of work.
+                    default: {}
+                  failed:
+                    type: array
+                    items:
+                      type: integer
+                    description: The newest agents whose selector failed. They are not asked again.
+                    default: []
+                  lastFailure:
+                    type: string
+                    description: Why the last of them failed.
+                description: 'How the agents'' own selectors are doing, under `parentSelection: {type: Agent}`.'
+                default: {}
               looks:
                 type: object
                 properties:
@@ -1244,14 +1615,16 @@ spec:
             ? has(old.type) && new.type == old.type : !has(old.type)) && (has(new.data) ? has(old.data) && new.data == old.data
             : !has(old.data)) && (has(new.code) ? has(old.code) && new.code == old.code : !has(old.code)) && (has(new.grader)
             ? has(old.grader) && new.grader == old.grader : !has(old.grader)) && (has(new.options) ? has(old.options) && new.options
-            == old.options : !has(old.options)) && (has(new.splitSeed) ? has(old.splitSeed) && new.splitSeed == old.splitSeed
-            : !has(old.splitSeed)) && (has(new.stages) ? has(old.stages) && new.stages == old.stages : !has(old.stages)) &&
-            (has(new.concurrency) ? has(old.concurrency) && new.concurrency == old.concurrency : !has(old.concurrency)) &&
-            (has(new.tasksPerJob) ? has(old.tasksPerJob) && new.tasksPerJob == old.tasksPerJob : !has(old.tasksPerJob)) &&
-            (has(new.taskTimeoutSeconds) ? has(old.taskTimeoutSeconds) && new.taskTimeoutSeconds == old.taskTimeoutSeconds
-            : !has(old.taskTimeoutSeconds)) && (has(new.taskLimits) ? has(old.taskLimits) && new.taskLimits == old.taskLimits
-            : !has(old.taskLimits)) && (has(new.workerImage) ? has(old.workerImage) && new.workerImage == old.workerImage
-            : !has(old.workerImage)) && (has(new.sandbox.image) ? has(old.sandbox.image) && new.sandbox.image == old.sandbox.image
-            : !has(old.sandbox.image)))))'
+            == old.options : !has(old.options)) && (has(new.model) ? has(old.model) && new.model == old.model : !has(old.model))
+            && (has(new.weight) ? has(old.weight) && new.weight == old.weight : !has(old.weight)) && (has(new.testOnly) ?
+            has(old.testOnly) && new.testOnly == old.testOnly : !has(old.testOnly)) && (has(new.splitSeed) ? has(old.splitSeed)
+            && new.splitSeed == old.splitSeed : !has(old.splitSeed)) && (has(new.stages) ? has(old.stages) && new.stages ==
+            old.stages : !has(old.stages)) && (has(new.concurrency) ? has(old.concurrency) && new.concurrency == old.concurrency
+            : !has(old.concurrency)) && (has(new.tasksPerJob) ? has(old.tasksPerJob) && new.tasksPerJob == old.tasksPerJob
+            : !has(old.tasksPerJob)) && (has(new.taskTimeoutSeconds) ? has(old.taskTimeoutSeconds) && new.taskTimeoutSeconds
+            == old.taskTimeoutSeconds : !has(old.taskTimeoutSeconds)) && (has(new.taskLimits) ? has(old.taskLimits) && new.taskLimits
+            == old.taskLimits : !has(old.taskLimits)) && (has(new.workerImage) ? has(old.workerImage) && new.workerImage ==
+            old.workerImage : !has(old.workerImage)) && (has(new.sandbox.image) ? has(old.sandbox.image) && new.sandbox.image
+            == old.sandbox.image : !has(old.sandbox.image)))))'
           message: spec.domains cannot change but for sandbox placement once the run has begun; undo the edit or start a new
             run

@@ -81,6 +81,10 @@ spec:
                 type: integer
                 minimum: 0
                 description: The parent's index. The seed has none.
+              selector:
+                type: integer
+                minimum: 0
+                description: The agent whose `select_next_parent.py` chose the parent, if one did.
             required:
             - run
             - index
@@ -120,10 +124,39 @@ spec:
                 description: Its git commit in the archive.
               changedMetaAgent:
                 type: boolean
-                description: Whether its edit touched `meta_agent.py`.
+                description: Whether its edit touched `meta_agent.py`, or under DGM `coding_agent.py`.
               domains:
                 type: object
                 description: Raw scores by domain and split.
+                default: {}
+                additionalProperties:
+                  type: object
+                  additionalProperties:
+                    type: object
+                    properties:
+                      score:
+                        type: number
+                        description: The mean over the tasks scored.
+                      scored:
+                        type: integer
+                        description: Tasks scored.
+                        default: 0
+                      total:
+                        type: integer
+                        description: Tasks asked for.
+                        default: 0
+                      invalid:
+                        type: integer
+                        description: Tasks on which the agent crashed, timed out or gave no usable answer.
+                        default: 0
+              members:
+                type: array
+                items:
+                  type: integer
+                description: The agents whose predictions its ensemble gets.
+              ensemble:
+                type: object
+                description: Its ensemble's scores, where that answers beside the task agent. The better of the two counts.
                 default: {}
                 additionalProperties:
                   type: object

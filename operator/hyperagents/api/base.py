@@ -15,6 +15,7 @@ RUN_LABEL = f"{GROUP}/run"
 
 Split = Literal["train", "validation", "test"]
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
+Positive = Annotated[int, Field(ge=1)]
 Score = Annotated[float, Field(ge=0, le=1)]
 Json = dict[str, Any]
 

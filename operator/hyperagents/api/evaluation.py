@@ -29,6 +29,8 @@ class EvaluationSpec(ApiModel):
     """The splits to score. Scoring `test` raises the run's `testLooks`."""
     tasks: Window | None = None
     """A part of each split. Without it, all."""
+    ensemble: bool = False
+    """Scores the agent's ensemble in place of its task agent."""
 
 
 class SplitScore(ApiModel):

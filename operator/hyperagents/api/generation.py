@@ -18,6 +18,8 @@ class GenerationSpec(ApiModel):
     """0 is the seed."""
     parent: Annotated[int, Field(ge=0)] | None = None
     """The parent's index. The seed has none."""
+    selector: Annotated[int, Field(ge=0)] | None = None
+    """The agent whose `select_next_parent.py` chose the parent, if one did."""
 
 
 class GenerationStatus(ApiModel):
@@ -32,9 +34,13 @@ class GenerationStatus(ApiModel):
     commit: str | None = None
     """Its git commit in the archive."""
     changed_meta_agent: bool | None = None
-    """Whether its edit touched `meta_agent.py`."""
+    """Whether its edit touched `meta_agent.py`, or under DGM `coding_agent.py`."""
     domains: dict[str, dict[Split, SplitScore]] = {}
     """Raw scores by domain and split."""
+    members: list[int] | None = None
+    """The agents whose predictions its ensemble gets."""
+    ensemble: dict[str, dict[Split, SplitScore]] = {}
+    """Its ensemble's scores, where that answers beside the task agent. The better of the two counts."""
     edit: JobProgress = JobProgress()
 
 

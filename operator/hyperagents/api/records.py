@@ -1,17 +1,17 @@
 """What the engines, workers and gateway leave for each other in the archive."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
 from hyperagents.api.base import ApiModel, Score, Split
 from hyperagents.api.evaluation import SplitScore
-from hyperagents.api.generation import Outcome
+from hyperagents.api.generation import Generation, Outcome
 from hyperagents.api.progress import Problem
 from hyperagents.api.run import Prepared, Spend
 from hyperagents.api.spec import RunSpec
 
-SEARCH_ROUND = "search"
+SEARCH_ROUND, ENSEMBLE_ROUND = "search", "ensemble"
 
 
 class AgentSummary(ApiModel):
@@ -23,18 +23,54 @@ class AgentSummary(ApiModel):
     commit: str | None = None
     train: dict[str, SplitScore] = {}
 
+    @classmethod
+    def of(cls, agent: Generation) -> Self:
+        spec, status = agent.spec, agent.status
+        train = {name: splits["train"] for name, splits in status.domains.items() if "train" in splits}
+        return cls(index=spec.index, parent=spec.parent, outcome=status.outcome, commit=status.commit, train=train)
 
-class ShownAgent(ApiModel):
-    """An agent whose full record a meta agent gets."""
+
+class RankedAgent(ApiModel):
+    """What a parent selector may know of an agent: totals, of validation too."""
 
     index: int
-    edit_job: str | None = None
+    parent: int | None = None
+    outcome: Outcome | None = None
+    score: float | None = None
+    children: int
+    domains: dict[str, dict[Split, SplitScore]]
+
+
+class Member(ApiModel):
+    """An agent whose predictions an ensemble gets."""
+
+    agent: AgentSummary
+    lineage: list[str]
+
+
+class Members(ApiModel):
+    """Members from another run, with the digests of the tasks that they answered."""
+
+    members: list[Member]
+    digests: dict[str, str]
 
 
 class PrepareOrder(ApiModel):
+    """Names the agents of other runs, each by its lineage. The engine has copied their commits in."""
+
     type: Literal["prepare"] = "prepare"
     graders: dict[str, list[str]] = {}
-    """By domain. The engine copies their commits in, since a gateway reaches no archive but its own."""
+    """By domain."""
+    origin: list[str] = []
+    """For `agent.fromRun`."""
+
+
+class SelectOrder(ApiModel):
+    type: Literal["select"] = "select"
+    index: int
+    agents: list[RankedAgent]
+    selectors: list[tuple[int, list[str]]]
+    """Agents and their lineages, in the order to ask them."""
 
 
 class EditOrder(ApiModel):
@@ -45,7 +81,8 @@ class EditOrder(ApiModel):
     """Commits from the seed to the parent."""
     iterations_left: int
     agents: list[AgentSummary]
-    shown: list[ShownAgent]
+    shown: dict[int, str | None]
+    """The agents whose full records the meta agent gets, with the Job that made each."""
 
 
 class EvaluateOrder(ApiModel):
@@ -59,15 +96,25 @@ class EvaluateOrder(ApiModel):
     """Stored answers of the same round are reused."""
     after_search: bool
     """Whether it may spend the share of the budget that the search leaves."""
+    ensemble: bool = False
+    members: list[Member] = []
+    """The ensemble's, unless they come from another run."""
 
 
-Work = Annotated[PrepareOrder | EditOrder | EvaluateOrder, Field(discriminator="type")]
+Work = Annotated[PrepareOrder | SelectOrder | EditOrder | EvaluateOrder, Field(discriminator="type")]
 
 
 class Order(ApiModel):
     spec: RunSpec
     prepared: Prepared | None = None
     work: Work
+
+
+class Choice(ApiModel):
+    parent: int | None = None
+    """None if every selector failed."""
+    selector: int | None = None
+    failures: dict[int, str] = {}
 
 
 class EditResult(ApiModel):
@@ -87,6 +134,7 @@ class JobResult(ApiModel):
 
     problem: Problem | None = None
     prepared: Prepared | None = None
+    choice: Choice | None = None
     edit: EditResult | None = None
     shard: ShardResult | None = None
 

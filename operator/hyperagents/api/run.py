@@ -6,8 +6,9 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from hyperagents.api.base import ApiModel, Condition, Resource, Rule, Split
+from hyperagents.api.limits import Limits
 from hyperagents.api.progress import JobProgress
-from hyperagents.api.spec import Limits, RunSpec, Stage
+from hyperagents.api.spec import RunSpec, Stage
 
 RunPhase = Literal["Pending", "Running", "Suspended", "Stalled", "Succeeded", "Failed"]
 VerdictResult = Literal["Improved", "Regressed", "Inconclusive", "NotTested"]
@@ -57,6 +58,8 @@ class Comparison(ApiModel):
 class DomainVerdict(Comparison):
     name: str
     """The domain."""
+    by_ensemble: bool = False
+    """Whether the best agent answered with its ensemble."""
 
 
 class Verdict(Comparison):
@@ -64,6 +67,8 @@ class Verdict(Comparison):
     """The agent that was compared with the seed."""
     children: int
     """Children finished by then."""
+    imp_at_k: float | None = None
+    """The paper's imp@k, with k = `children`. It is `difference`, and is given only if the meta agent was frozen."""
     test_looks: int
     """Times that the test split was scored: once for each verdict and for each Evaluation of it that you applied."""
     domains: list[DomainVerdict] = []
@@ -82,6 +87,8 @@ class PreparedDomain(ApiModel):
     """The commits from the grader's seed to the grader."""
     sizes: dict[Split, int]
     """Tasks in each split."""
+    weight: float = 1
+    """Its weight."""
     stages: Annotated[list[Stage], Field(max_length=16)]
     """The stages in force."""
     concurrency: int
@@ -102,13 +109,33 @@ class PreparedDomain(ApiModel):
         return "validation" if self.sizes["validation"] else "train"
 
 
+class Packages(ApiModel):
+    digest: str
+    """Of the packed files, as stored in the archive."""
+    parts: int
+    """The pieces in which they are stored."""
+    python: str | None = None
+    """The Python version that they need, if any is compiled."""
+    installed: Annotated[list[str], Field(max_length=256)]
+    """Names and versions, 256 at most."""
+
+
 class Prepared(ApiModel):
     """What the run is made of. Once this is set, the run has begun."""
 
     seed_commit: str
     agent_source: str | None = None
-    """The commit or digest of `agent.source`."""
+    """The commit or digest of `agent.source`, or the commit that `agent.fromRun` chose."""
+    added: list[str] = []
+    """Files of the built-in seed that your agent lacked, and was given."""
+    packages: Packages | None = None
+    """What `agent.requirements` installed."""
     domains: Annotated[list[PreparedDomain], Field(max_length=16)]
+
+    @property
+    def searched(self) -> list[PreparedDomain]:
+        """All but the test-only domains."""
+        return [domain for domain in self.domains if domain.sizes["train"]]
 
     def domain(self, name: str) -> PreparedDomain:
         return next(domain for domain in self.domains if domain.name == name)
@@ -121,6 +148,18 @@ class TestLooks(ApiModel):
     counted: list[str] = []
 
 
+class Selection(ApiModel):
+    """How the agents' own selectors are doing, under `parentSelection: {type: Agent}`."""
+
+    child: int | None = None
+    """The child whose parent is being chosen."""
+    job: JobProgress = JobProgress()
+    failed: list[int] = []
+    """The newest agents whose selector failed. They are not asked again."""
+    last_failure: str | None = None
+    """Why the last of them failed."""
+
+
 class RunStatus(ApiModel):
     phase: RunPhase = "Pending"
     """`Stalled` needs you, and goes on by itself afterwards. `Failed` is final."""
@@ -129,7 +168,7 @@ class RunStatus(ApiModel):
     observed_generation: int = 0
     """The `metadata.generation` that this status reflects."""
     conditions: list[Condition] = []
-    """`Complete`, `Stalled` and `Waiting`."""
+    """`Complete`, `Stalled`, `Waiting` and `Unproductive`."""
     archive: str | None = None
     """Where everything about the run is kept. It outlives the run."""
     children: int = 0
@@ -148,6 +187,7 @@ class RunStatus(ApiModel):
     """When an operator first saw the run."""
     prepared: Prepared | None = None
     prepare: JobProgress = JobProgress()
+    selection: Selection = Selection()
     looks: TestLooks = TestLooks()
 
     def condition(self, type: str) -> Condition | None:

@@ -4,12 +4,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, WithJsonSchema
 
-from hyperagents.api.base import ApiModel, Json, ObjectName, Rule, Score, ShortName, Text
+from hyperagents.api.agent import AgentSpec, ArchivedAgent, ArchivedRun
+from hyperagents.api.base import ApiModel, Json, ObjectName, Positive, Rule, Score, ShortName, Text
+from hyperagents.api.limits import Limits
+from hyperagents.api.search import Search
 from hyperagents.api.source import KeyRef, NameRef, Source
 
 OFFLINE = "offline"
-DEFAULT_CALLS = 200
-Positive = Annotated[int, Field(ge=1)]
+EMBEDDING = "embedding"
 QUANTITY = r"^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$"
 Quantity = Annotated[
     int | Annotated[str, Field(pattern=QUANTITY)],
@@ -53,52 +55,6 @@ class Model(ApiModel):
     """Calls at a time, over the whole run."""
     parameters: Json = {}
     """litellm arguments, such as `temperature`. They win over the agent's own."""
-
-
-class Limits(ApiModel):
-    """What one task or one edit may use. Once a limit is reached, its further model calls are refused."""
-
-    calls: Positive | None = None
-    """Model calls. Default: 200, or for a task the domain's own figure."""
-    usd: Annotated[float, Field(gt=0)] | None = None
-    """US dollars."""
-    tokens: Positive | None = None
-    """Tokens."""
-
-
-class AgentSpec(ApiModel):
-    source: Source | None = None
-    """A folder with `task_agent.py`, and `meta_agent.py` if it has its own. Default: the built-in seed."""
-    instructions: Annotated[str, Field(max_length=16384)] | None = None
-    """Shown to the meta agent."""
-
-
-SelectionType = Literal["ScoreChildProportional"]
-
-
-class ParentSelection(ApiModel):
-    type: SelectionType = "ScoreChildProportional"
-    """Favours high scores and few children."""
-
-
-class MetaAgentSpec(ApiModel):
-    type: Literal["Evolving"] = "Evolving"
-    """Each parent's own meta agent makes its children."""
-    timeout_seconds: Positive = 3600
-    """The time for one edit, not counting waits for the model. The edits made by then become the child."""
-    limits: Limits = Limits()
-    """What one edit may use. The edits made by then become the child."""
-
-    @property
-    def limits_in_force(self) -> Limits:
-        return self.limits.but(calls=self.limits.calls or DEFAULT_CALLS)
-
-
-class Search(ApiModel):
-    parent_selection: ParentSelection = ParentSelection()
-    """How each child's parent is drawn."""
-    meta_agent: MetaAgentSpec = MetaAgentSpec()
-    """How children are made."""
 
 
 class Resources(ApiModel):
@@ -161,23 +117,6 @@ class Stage(ApiModel):
     )
 
 
-class ArchivedAgent(ApiModel):
-    run: ObjectName | None = None
-    """A run in this namespace. Cluster only."""
-    archive: Text | None = None
-    """A run's `status.archive` in this namespace, or under the embedded engine its output folder."""
-    generation: Annotated[int, Field(ge=0)] | None = None
-    """The agent's index. Default: that run's best when this one begins."""
-
-    rules = (
-        Rule(
-            "has(self.run) != has(self.archive)",
-            lambda agent: (agent.run is None) != (agent.archive is None),
-            "set exactly one of run and archive",
-        ),
-    )
-
-
 class DomainSpec(ApiModel):
     name: ShortName
     """Names the domain in results, and is each task's `domain` input."""
@@ -191,6 +130,12 @@ class DomainSpec(ApiModel):
     """An agent of another run that grades answers, with the `judge` model, in a domain that takes one."""
     options: Json = {}
     """The domain's own settings."""
+    model: Annotated[str, Field(min_length=1, max_length=63)] = "task"
+    """The entry of `spec.models` that answers this domain's tasks."""
+    weight: Annotated[float, Field(gt=0, le=1e6)] = 1
+    """Its weight in an agent's score and in the verdict."""
+    test_only: bool = False
+    """Keeps the domain out of the search. The verdict scores its test split."""
     split_seed: int = 0
     """Seeds the drawing of splits, apart from `randomSeed`, so that repeated runs share their splits."""
     stages: Annotated[list[Stage], Field(min_length=1, max_length=16)] | None = None
@@ -224,7 +169,7 @@ class RunSpec(ApiModel):
     """Seeds the drawing of parents."""
     budget: Budget = Budget()
     models: Annotated[dict[str, Model], Field(max_length=16)]
-    """`meta` and `task`, and others by name, such as `judge`."""
+    """`meta` and `task`, and others by name, such as `judge`, or `embedding` for agents to use."""
     agent: AgentSpec = AgentSpec()
     """The agent to start from."""
     search: Search = Search()
@@ -237,7 +182,7 @@ class RunSpec(ApiModel):
             json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]},
         ),
     ]
-    """What agents are scored on. An agent's score is the mean over domains."""
+    """What agents are scored on. An agent's score is the weighted mean over domains."""
     sandbox: SandboxSpec = SandboxSpec()
     resume_from: Text | None = None
     """The `status.archive` of an earlier run in this namespace, to go on with. Cluster only."""
@@ -252,6 +197,16 @@ class RunSpec(ApiModel):
             "has(self.budget.usd) || has(self.budget.tokens) || self.models.all(m, self.models[m].name == 'offline')",
             _has_budget,
             "set budget.usd or budget.tokens; only offline models may run without a budget",
+        ),
+        Rule(
+            "self.domains.all(d, d.model in self.models && d.model != 'embedding')",
+            lambda spec: all(domain.model in spec.models.keys() - {EMBEDDING} for domain in spec.domains),
+            "a domain's model must be a key of models, other than embedding; add it there",
+        ),
+        Rule(
+            "self.domains.exists(d, !d.testOnly)",
+            lambda spec: not all(domain.test_only for domain in spec.domains),
+            "every domain is testOnly, so nothing guides the search; add one that is not",
         ),
         Rule(
             "",  # the API server holds this through the list's key
@@ -269,10 +224,17 @@ class RunSpec(ApiModel):
 
     def sources(self) -> dict[str, Source]:
         """Every source, by the path of its field."""
-        found = {"spec.agent.source": self.agent.source}
+        found = {"spec.agent.source": self.agent.source, "spec.agent.wheels": self.agent.wheels}
         for index, domain in enumerate(self.domains):
             found |= {f"spec.domains[{index}].data": domain.data, f"spec.domains[{index}].code": domain.code}
         return {field: source for field, source in found.items() if source}
+
+    def other_runs(self) -> dict[str, ArchivedRun]:
+        """Every run that this one draws on, by the path of its field."""
+        found: dict[str, ArchivedRun | None] = {"spec.agent.fromRun": self.agent.from_run}
+        found["spec.search.ensemble.fromRun"] = self.search.ensemble.from_run if self.search.ensemble else None
+        found |= {f"spec.domains[{index}].grader": domain.grader for index, domain in enumerate(self.domains)}
+        return {field: other for field, other in found.items() if other}
 
     def fixed_part(self) -> dict[str, Any]:
         """What may not change once the run has begun, by field. `fixed_rules` says the same to the API server."""

@@ -94,3 +94,10 @@ class History:
     def _bytes(self, *arguments: str) -> bytes:
         output = self.git.execute(["git", *arguments], stdout_as_string=False, strip_newline_in_stdout=False)
         return bytes(output)
+
+
+async def load_tree(store: Store, lineage: Sequence[str]) -> Tree:
+    """The files of the last of these commits."""
+    with tempfile.TemporaryDirectory() as folder, History(Path(folder)) as history:
+        await history.load(store, lineage)
+        return history.tree(lineage[-1])

@@ -8,6 +8,7 @@ TASKS_PER_CHUNK = 50
 FORMAT = "format.json"
 RUN = "objects/run.json"
 LEDGER = "ledger.json"
+MEMBERS = "members.json"
 # The engine and the gateway alone write the rest.
 WORKER_WRITABLE = ("commits/", "data/", "code/", "jobs/", "scores/")
 
@@ -49,6 +50,10 @@ def code(digest: str) -> str:
     return f"code/{digest}.json"
 
 
+def packages(digest: str, part: int) -> str:
+    return f"code/{digest}/{part}"
+
+
 def facts(digest: str) -> str:
     return f"data/{digest}/facts.json"
 
@@ -74,6 +79,9 @@ class Scores:
 
     def is_result(self, key: str) -> bool:
         return key.removeprefix(f"{self.prefix}/").removesuffix(".json").isdigit()
+
+    def position(self, key: str) -> int:
+        return int(key.removeprefix(f"{self.prefix}/").partition(".")[0])
 
     @property
     def reports(self) -> str:

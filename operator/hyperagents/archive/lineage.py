@@ -1,29 +1,91 @@
-"""Takes an agent, with its history, from another run's archive."""
+"""Takes agents, with their history, from other runs' archives. A gateway reaches no archive but its own."""
 
+from collections.abc import Callable
+
+from hyperagents.api.agent import ArchivedAgent, ArchivedRun
 from hyperagents.api.base import BadInput
+from hyperagents.api.records import SEARCH_ROUND, AgentSummary, Member, Members, PrepareOrder
+from hyperagents.api.spec import RunSpec
 from hyperagents.archive import layout
-from hyperagents.archive.objects import load_objects
-from hyperagents.archive.store import Bucket, Store, require
+from hyperagents.archive.objects import RunObjects, load_objects
+from hyperagents.archive.store import Bucket, Store, require, several
+from hyperagents.search.growth import LEAST_DESCENDANTS, growth_scores
+from hyperagents.search.stages import SEARCH_SPLITS, best_on_train
+
+Find = Callable[[ArchivedRun, str], Bucket]
+"""Gives another run's archive. It also takes the path of the field that names it."""
 
 
-async def copy_agent(source: Bucket, index: int | None, target: Store, field: str) -> list[str]:
-    """Without an index, that run's best agent. Returns the commits from its seed to it."""
+async def copy_borrowed(spec: RunSpec, find: Find, target: Store) -> PrepareOrder:
+    """Copies all that a run takes from others."""
+    graders, origin = {}, []
+    for index, domain in enumerate(spec.domains):
+        if domain.grader:
+            graders[domain.name] = await copy_agent(find, domain.grader, target, f"spec.domains[{index}].grader")
+    if spec.agent.from_run:
+        origin = await copy_agent(find, spec.agent.from_run, target, "spec.agent.fromRun")
+    if (ensemble := spec.search.ensemble) and ensemble.from_run:
+        await _copy_members(find, ensemble.from_run, ensemble.members, target, "spec.search.ensemble.fromRun")
+    return PrepareOrder(graders=graders, origin=origin)
+
+
+async def copy_agent(find: Find, agent: ArchivedAgent, target: Store, field: str) -> list[str]:
+    """Returns the commits from that run's seed to the agent."""
+    source = find(agent, field)
+    objects = await _open(source, field, finished=agent.generation is None)
+    return await _copy_lineage(source, objects, _choose(objects, agent, field), target)
+
+
+async def _open(source: Bucket, field: str, *, finished: bool) -> RunObjects:
     try:
         objects = await load_objects(source)
     except BadInput as error:
         raise BadInput(f"{field}: {error}") from None
-    agents, best = {generation.spec.index: generation for generation in objects.generations}, objects.run.status.best
-    if index is None:
-        if not best:
-            raise BadInput(f"{field}: the run {objects.run.name} has no scored agent yet; wait for one")
-        index = best.generation
-    if index not in agents or agents[index].status.score is None:
-        raise BadInput(
-            f"{field}.generation: the run {objects.run.name} has no scored agent {index}; name one that it has"
-        )
-    commits: list[str] = []
-    while index is not None:
-        commits.insert(0, str(agents[index].status.commit))
-        await target.put(layout.bundle(commits[0]), await require(source, layout.bundle(commits[0])))
-        index = agents[index].spec.parent
+    if finished and (phase := objects.run.status.phase) != "Succeeded":
+        raise BadInput(f"{field}: the run {objects.run.name} is {phase}; wait until it has succeeded")
+    return objects
+
+
+def _choose(objects: RunObjects, agent: ArchivedAgent, field: str) -> int:
+    name = objects.run.name
+    scores = {each.spec.index: each.status.score for each in objects.generations if each.status.score is not None}
+    if agent.generation is not None:
+        if agent.generation not in scores:
+            raise BadInput(f"{field}.generation: the run {name} has no scored agent {agent.generation}; name another")
+        return agent.generation
+    if agent.choose != "Growth":
+        return objects.best
+    if not (growth := growth_scores({each.spec.index: each.spec.parent for each in objects.generations}, scores)):
+        raise BadInput(f"{field}.choose: no agent of {name} has {LEAST_DESCENDANTS} scored descendants; choose Best")
+    return max(growth, key=growth.__getitem__)
+
+
+async def _copy_lineage(source: Store, objects: RunObjects, index: int, target: Store) -> list[str]:
+    commits = objects.lineage(index)
+    await _copy(source, [layout.bundle(commit) for commit in commits], target)
     return commits
+
+
+async def _copy_members(find: Find, other: ArchivedRun, count: int, target: Store, field: str) -> None:
+    source = find(other, field)
+    objects = await _open(source, field, finished=True)
+    if objects.run.spec.search.ensemble_only:
+        raise BadInput(f"{field}: the run {objects.run.name} scored no task agent; name the run that it drew on")
+    prepared = objects.run.status.prepared
+    assert prepared
+    members = []
+    for agent in best_on_train(prepared.searched, list(map(AgentSummary.of, objects.generations)), count):
+        members.append(Member(agent=agent, lineage=await _copy_lineage(source, objects, agent.index, target)))
+        for domain in prepared.searched:
+            for split in SEARCH_SPLITS:
+                keys = layout.Scores(members[-1].lineage[-1], SEARCH_ROUND, domain.name, split)
+                await _copy(source, list(filter(keys.is_result, await source.keys(keys.prefix))), target)
+    digests = {domain.name: domain.digest for domain in prepared.searched}
+    await target.put(layout.MEMBERS, Members(members=members, digests=digests).encode())
+
+
+async def _copy(source: Store, keys: list[str], target: Store) -> None:
+    async def copy(key: str) -> None:
+        await target.put(key, await require(source, key))
+
+    await several(map(copy, keys))

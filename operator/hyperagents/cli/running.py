@@ -40,10 +40,10 @@ class Progress:
     def show(self, objects: RunObjects) -> None:
         status = objects.run.status
         lines = {each.name: terminal.domain_lines(each) for each in status.prepared.domains} if status.prepared else {}
-        waiting = status.condition("Waiting")
-        notices = (
-            {waiting.message: plain(f"Waiting: {waiting.message}", "yellow")} if waiting and waiting.message else {}
-        )
+        raised = [c for c in status.conditions if c.type in ("Waiting", "Unproductive") and c.status == "True"]
+        notices = {
+            c.message if c.type == "Waiting" else c.type: plain(f"{c.type}: {c.message}", "yellow") for c in raised
+        }
         ended = {g.spec.index: g for g in objects.generations if g.status.outcome and g.spec.index not in self._printed}
         for key, line in [*(lines | notices).items(), *((i, terminal.generation_line(g)) for i, g in ended.items())]:
             if key not in self._printed:

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from hyperagents.api.agent import ArchivedRun
 from hyperagents.api.base import BadInput, Json
 from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.generation import Generation
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.records import Order
 from hyperagents.api.run import EvolutionRun
-from hyperagents.api.spec import ArchivedAgent
 from hyperagents.archive.store import Bucket
 from hyperagents.cluster import gateway_manifest, pods
 from hyperagents.cluster.cache import Cache, RunKey
@@ -83,12 +83,12 @@ class ClusterPlatform:
                     raise BadInput(f"spec.resumeFrom: the run {other.name} still uses that archive; delete it first")
         return Place(location, adopted=True)
 
-    def find(self, run: EvolutionRun, agent: ArchivedAgent, field: str) -> Bucket:
-        if agent.archive:
-            return Bucket(self._at_home(run, agent.archive, f"{field}.archive"))
-        entry = self._cache.of((run.metadata.namespace, agent.run or ""), "EvolutionRun").get(agent.run or "")
+    def find(self, run: EvolutionRun, other: ArchivedRun, field: str) -> Bucket:
+        if other.archive:
+            return Bucket(self._at_home(run, other.archive, f"{field}.archive"))
+        entry = self._cache.of((run.metadata.namespace, other.run or ""), "EvolutionRun").get(other.run or "")
         if not entry or not isinstance(entry.value, EvolutionRun) or not entry.value.status.archive:
-            raise BadInput(f"{field}.run: no run {agent.run!r} has begun in this namespace; apply it, or set archive")
+            raise BadInput(f"{field}.run: no run {other.run!r} has begun in this namespace; apply it, or set archive")
         return Bucket(entry.value.status.archive)
 
     def _home(self, run: EvolutionRun) -> str:

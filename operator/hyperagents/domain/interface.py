@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 from hyperagents.api.base import ApiModel, Json, Split
+from hyperagents.api.limits import DEFAULT_CALLS
 from hyperagents.api.records import TaskResult
-from hyperagents.api.spec import DEFAULT_CALLS, Stage
+from hyperagents.api.spec import Stage
 from hyperagents.sandbox.client import Completed
 
 

@@ -1,6 +1,7 @@
 """Drives one run on a platform: observe, ask the reconcilers, carry out."""
 
 from dataclasses import replace
+from functools import partial
 
 from hyperagents.api.base import BadInput
 from hyperagents.api.generation import Generation
@@ -9,7 +10,7 @@ from hyperagents.api.records import JobResult, LedgerRecord, PrepareOrder
 from hyperagents.api.run import EvolutionRun, RunStatus
 from hyperagents.api.spec import fixed_message
 from hyperagents.archive import layout
-from hyperagents.archive.lineage import copy_agent
+from hyperagents.archive.lineage import copy_borrowed
 from hyperagents.archive.objects import load_objects
 from hyperagents.archive.store import Bucket, mark_format, read, several
 from hyperagents.engine.platform import Platform, Stale
@@ -100,22 +101,13 @@ class Driver:
                 await self._platform.write_status(before, after)
             case StartJob(name, order):
                 if isinstance(order.work, PrepareOrder):
-                    order = order.but(work=PrepareOrder(graders=await self._copy_graders(run, bucket)))
+                    order = order.but(work=await copy_borrowed(run.spec, partial(self._platform.find, run), bucket))
                 await bucket.put(layout.order(name), order.encode())
                 await self._platform.start_job(run, name, order)
             case DeleteJob(name):
                 await self._platform.delete_job(run, name)
             case SetGateway(running):
                 await self._platform.set_gateway(run, running)
-
-    async def _copy_graders(self, run: EvolutionRun, bucket: Bucket) -> dict[str, list[str]]:
-        graders = {}
-        for index, domain in enumerate(run.spec.domains):
-            if grader := domain.grader:
-                field = f"spec.domains[{index}].grader"
-                source = self._platform.find(run, grader, field)
-                graders[domain.name] = await copy_agent(source, grader.generation, bucket, field)
-        return graders
 
     async def _first_status(self, observed: Observed) -> RunStatus:
         run, place = observed.run, self._platform.place(observed.run)
@@ -144,7 +136,7 @@ class Driver:
             if not (record := await read(bucket, layout.generation(index), Generation)):
                 continue
             if not present:
-                present = await self._platform.create(names.new_generation(run, index, record.spec.parent))
+                present = await self._platform.create(names.new_generation(run, record.spec))
                 restored = True
             if record.status.phase != "Pending":
                 await self._platform.write_status(present, present.but(status=record.status))

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
+from hyperagents.api.agent import ArchivedRun
 from hyperagents.api.records import Order
 from hyperagents.api.run import EvolutionRun
-from hyperagents.api.spec import ArchivedAgent
 from hyperagents.archive.store import Bucket
 from hyperagents.reconcile.state import Object, Observed
 
@@ -33,7 +33,7 @@ class Platform(Protocol):
     def place(self, run: EvolutionRun) -> Place:
         """Raises BadInput for a `resumeFrom` that this run may not have."""
 
-    def find(self, run: EvolutionRun, agent: ArchivedAgent, field: str) -> Bucket:
+    def find(self, run: EvolutionRun, other: ArchivedRun, field: str) -> Bucket:
         """The archive of another run. Raises BadInput for one that this run may not read."""
 
     def open(self, location: str) -> Bucket: ...

@@ -8,7 +8,7 @@ from typing import Any
 from hyperagents.api.base import Json
 from hyperagents.api.run import Spend
 from hyperagents.api.spec import OFFLINE, Model, Price
-from hyperagents.gateway.request import ChatRequest
+from hyperagents.gateway.request import Request
 
 FREE = Price(input_per_million=0, output_per_million=0)
 
@@ -60,7 +60,7 @@ def cost_at(rates: Price | None, input_tokens: int, output_tokens: int) -> Spend
     return Spend(usd=usd, tokens=input_tokens + output_tokens)
 
 
-def worst_cost(model: Model, request: ChatRequest) -> Spend:
+def worst_cost(model: Model, request: Request) -> Spend:
     return cost_at(price(model, highest=True), request.most_input_tokens, request.most_output_tokens)
 
 

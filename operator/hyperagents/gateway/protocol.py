@@ -5,7 +5,7 @@ import json
 HEALTH = "/health"
 CHECK = "/check"
 SETTLE = "/settle"
-CHAT = "/models/{role}/chat/completions"
+MODEL = "/models/{role}"
 ARCHIVE = "/archive"
 KEYS = "/archive/keys"
 

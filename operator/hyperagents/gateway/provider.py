@@ -12,10 +12,10 @@ from typing import Any
 from hyperagents.api.base import Json
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.run import Spend
-from hyperagents.api.spec import OFFLINE, Budget, Model
+from hyperagents.api.spec import EMBEDDING, OFFLINE, Budget, Model
 from hyperagents.gateway import offline, pricing
 from hyperagents.gateway.ledger import Ledger
-from hyperagents.gateway.request import ChatRequest, Rejected, parse_request
+from hyperagents.gateway.request import Rejected, Request, parse_chat, parse_embedding
 
 Credentials = Callable[[str, Model], Mapping[str, str]]
 """litellm arguments for the model of this role. Raises Blocked when its Secret is missing."""
@@ -27,6 +27,7 @@ LONGEST_PAUSE = 120
 # The gateway sets these, and what a call may cost depends on them.
 RESERVED_PARAMETERS = ("model", "messages", "n", "stream", "max_tokens", "max_completion_tokens", "api_key", "api_base")
 PROBE = b'{"messages": [{"role": "user", "content": "Say OK."}]}'
+EMBEDDING_PROBE = b'{"input": "OK"}'
 
 
 class _Outage(Exception):
@@ -50,9 +51,9 @@ class Provider:
             check_model(self.role, self.model, self._ledger.budget)
             self._access()
 
-    async def chat(self, body: bytes, *, after_search: bool) -> tuple[Json, Spend]:
+    async def call(self, body: bytes, *, after_search: bool) -> tuple[Json, Spend]:
         """Raises Rejected for the agent's mistakes, and Blocked for everyone else's."""
-        request = parse_request(body, self.model)
+        request = self._parse(body)
         await self.check()
         try:
             return await self._with_retries(request, after_search)
@@ -61,12 +62,17 @@ class Provider:
                 raise
             # A wrong model name or parameter looks like the agent's mistake, until the plainest request fails too.
             try:
-                await self._with_retries(parse_request(PROBE, self.model), after_search)
+                await self._with_retries(
+                    self._parse(EMBEDDING_PROBE if self.role == EMBEDDING else PROBE), after_search
+                )
             except Rejected as error:
                 raise self._refused(str(error), "check its name and parameters") from None
             raise
 
-    async def _with_retries(self, request: ChatRequest, after_search: bool) -> tuple[Json, Spend]:
+    def _parse(self, body: bytes) -> Request:
+        return parse_embedding(body) if self.role == EMBEDDING else parse_chat(body, self.model)
+
+    async def _with_retries(self, request: Request, after_search: bool) -> tuple[Json, Spend]:
         tries, began = 0, time.monotonic()
         async with self._slots:
             while True:
@@ -80,7 +86,7 @@ class Provider:
                     pause = outage.retry_after or 2 ** min(tries, 6) * random.uniform(0.25, 0.5)
                     await asyncio.sleep(min(LONGEST_PAUSE, pause))
 
-    async def _call(self, request: ChatRequest, after_search: bool) -> tuple[Json, Spend]:
+    async def _call(self, request: Request, after_search: bool) -> tuple[Json, Spend]:
         access = {} if self.model.name == OFFLINE else self._access()
         worst = pricing.worst_cost(self.model, request)
         async with self._ledger.reserve(self.role, worst, after_search=after_search) as reservation:
@@ -91,19 +97,20 @@ class Provider:
                     reservation.cost = Spend()
                 raise self._blame(error, access) from None
             reservation.cost = pricing.actual_cost(self.model, reply, litellm_usd) or worst
-        if not reply.get("choices"):
-            raise _Outage("the reply has no choices")
+        if not reply.get("data" if self.role == EMBEDDING else "choices"):
+            raise _Outage("the reply is empty")
         self._has_answered = True
         return reply, reservation.cost
 
-    async def _complete(self, request: ChatRequest, access: Mapping[str, str]) -> tuple[Json, Any]:
+    async def _complete(self, request: Request, access: Mapping[str, str]) -> tuple[Json, Any]:
         if self.model.name == OFFLINE:
             return offline.complete(request.arguments), None
         # Agents are written for one model and run on another, so a setting that this one lacks is dropped.
         defaults = {"timeout": REPLY_SECONDS, "drop_params": True}
         fixed = {"model": self.model.name, "max_retries": 0}
         arguments = defaults | request.arguments | self.model.parameters | dict(access) | fixed
-        response = await pricing.load_litellm().acompletion(**arguments)
+        litellm = pricing.load_litellm()
+        response = await (litellm.aembedding if self.role == EMBEDDING else litellm.acompletion)(**arguments)
         return response.model_dump(mode="json", warnings=False), response._hidden_params.get("response_cost")
 
     def _access(self) -> dict[str, str]:
@@ -145,6 +152,8 @@ def check_model(role: str, model: Model, budget: Budget) -> None:
         mend = "remove it, and use maxOutputTokens, apiKeyFrom or apiBase"
         raise Blocked(Reason.INVALID_SPEC, f"{where}.parameters.{reserved[0]}: the gateway sets this; {mend}")
     if model.name == OFFLINE:
+        if role == EMBEDDING:
+            raise Blocked(Reason.INVALID_SPEC, f"{where}.name: the offline model makes no embeddings; name another")
         return
     if not _provider_of(model.name):
         mend = f"write it as provider/model, such as openai/{model.name} for an OpenAI-compatible server"

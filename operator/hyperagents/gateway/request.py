@@ -1,6 +1,7 @@
-"""What an agent may put in a chat request. Anything else could steer litellm, or be fetched or billed unseen."""
+"""What an agent may put in a request. Anything else could steer litellm, or be fetched or billed unseen."""
 
 import json
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,22 +43,43 @@ class Rejected(Exception):
 
 
 @dataclass(frozen=True)
-class ChatRequest:
+class Request:
     arguments: Json
     most_input_tokens: int
     most_output_tokens: int
 
 
-def parse_request(body: bytes, model: Model) -> ChatRequest:
+def _fields(body: bytes, allowed: list[str]) -> Json:
     try:
         given = {name: value for name, value in from_json(body, allow_inf_nan=False).items() if value is not None}
     except (ValueError, AttributeError):
         raise Rejected("the body must be a JSON object") from None
-    if unknown := sorted(given.keys() - {*SETTINGS, *IGNORED, *HANDLED}):
-        raise Rejected(f"{unknown[0]!r:.80} is not allowed; a request may have {', '.join([*HANDLED, *SETTINGS])}")
+    if unknown := sorted(given.keys() - {*allowed, *IGNORED}):
+        raise Rejected(f"{unknown[0]!r:.80} is not allowed; a request may have {', '.join(allowed)}")
+    return given
 
+
+def parse_embedding(body: bytes) -> Request:
+    given = _fields(body, ["input", "dimensions", "encoding_format"])
+    texts = _typed(given.get("input"), (str, list), "input")
+    texts = [texts] if isinstance(texts, str) or all(isinstance(token, int) for token in texts) else texts
+    for text in texts:
+        for token in _typed(text, (str, list), "an input") if not isinstance(text, str) else ():
+            _typed(token, int, "a token")
+    # Some providers fetch an input that is an address, as an image or a video.
+    if any(isinstance(text, str) and re.fullmatch(r"\s*(\w+://\S*|data:\S+|files/\S+)\s*", text) for text in texts):
+        raise Rejected("an input may not be just an address")
+    size = len(json.dumps(texts, ensure_ascii=False).encode()) + MESSAGE_TOKENS * len(texts)
+    dimensions = {"dimensions": _typed(given["dimensions"], int, "dimensions")} if "dimensions" in given else {}
+    return Request({"input": texts} | dimensions, size, 0)
+
+
+def parse_chat(body: bytes, model: Model) -> Request:
+    given = _fields(body, [*HANDLED, *SETTINGS])
     arguments = {name: _typed(given[name], SETTINGS[name], name) for name in given.keys() & SETTINGS.keys()}
-    messages = arguments["messages"] = [_message(each) for each in _typed(given.get("messages"), list, "messages")]
+    messages = arguments["messages"] = [
+        _message(each, model) for each in _typed(given.get("messages"), list, "messages")
+    ]
     if not messages:
         raise Rejected("messages is empty")
     if tools := _typed(given.get("tools", []), list, "tools"):
@@ -77,7 +99,7 @@ def parse_request(body: bytes, model: Model) -> ChatRequest:
     parts = [part for message in messages if isinstance(message.get("content"), list) for part in message["content"]]
     size += IMAGE_TOKENS * sum(part["type"] == "image_url" for part in parts)
     size += TEMPLATE_TOKENS + MESSAGE_TOKENS * len(messages) + TOOLS_TOKENS * bool(tools)
-    return ChatRequest(arguments, size, arguments["max_tokens"] * choices)
+    return Request(arguments, size, arguments["max_tokens"] * choices)
 
 
 def _typed(value: Any, types: type | tuple[type, ...], name: str) -> Any:
@@ -96,12 +118,15 @@ def _function(given: Any, names: tuple[str, ...]) -> Json:
     return {"type": "function", "function": _pick(_typed(given.get("function"), dict, "function"), names)}
 
 
-def _message(given: Any) -> Json:
+def _message(given: Any, model: Model) -> Json:
     if _typed(given, dict, "a message").get("role") not in ROLES:
         raise Rejected(f"a message's role must be one of {', '.join(ROLES)}")
     message = _pick(given, ("role", "content", "name", "tool_call_id", "reasoning_content"))
     if isinstance(content := message.get("content"), list):
-        message["content"] = [_part(part) for part in content]
+        # Only Claude's cache marks are billed with the call. Elsewhere they are refused, or rent storage unmetered.
+        parts = [_part(part, "claude" in model.name.lower()) for part in content]
+        is_plain = len(parts) == 1 and parts[0].keys() == {"type", "text"}
+        message["content"] = parts[0]["text"] if is_plain else parts
     for name, value in message.items():
         _typed(value, (str, list) if name == "content" else str, f"a message's {name}")
     if calls := given.get("tool_calls"):
@@ -115,9 +140,9 @@ def _message(given: Any) -> Json:
     return {"content": None} | message
 
 
-def _part(given: Any) -> Json:
+def _part(given: Any, may_cache: bool) -> Json:
     kind = _typed(given, dict, "a content part").get("type")
-    cached = {"cache_control": {"type": "ephemeral"}} if given.get("cache_control") else {}
+    cached = {"cache_control": {"type": "ephemeral"}} if may_cache and given.get("cache_control") else {}
     if kind == "text":
         return {"type": "text", "text": _typed(given.get("text"), str, "a part's text")} | cached
     if kind == "image_url":

@@ -36,7 +36,7 @@ class Gateway:
         app.router.add_get(protocol.HEALTH, self._health)
         app.router.add_post(protocol.CHECK, self._check)
         app.router.add_post(protocol.SETTLE, self._settle)
-        app.router.add_post(protocol.CHAT, self._chat)
+        app.router.add_post(protocol.MODEL, self._call)
         app.router.add_get(protocol.KEYS, self._keys)
         app.router.add_get(protocol.ARCHIVE, self._get)
         app.router.add_put(protocol.ARCHIVE, self._put)
@@ -87,10 +87,10 @@ class Gateway:
         await self._ledger.flush()
         return web.Response()
 
-    async def _chat(self, request: web.Request) -> web.Response:
+    async def _call(self, request: web.Request) -> web.Response:
         if not (provider := self._providers.get(role := request.match_info["role"])):
             raise Rejected(f"the run has no model {role!r}; add spec.models.{role}")
-        reply, cost = await provider.chat(await request.read(), after_search=protocol.AFTER_SEARCH in request.query)
+        reply, cost = await provider.call(await request.read(), after_search=protocol.AFTER_SEARCH in request.query)
         return web.json_response(reply, headers={protocol.COST_HEADER: cost.model_dump_json()})
 
     async def _keys(self, request: web.Request) -> web.Response:

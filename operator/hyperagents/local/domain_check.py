@@ -11,6 +11,7 @@ from typing import Any
 from hyperagents.api.records import Answer
 from hyperagents.api.settings import SandboxSettings
 from hyperagents.archive import layout
+from hyperagents.archive.history import load_tree
 from hyperagents.archive.lineage import copy_agent
 from hyperagents.archive.store import Bucket
 from hyperagents.domain import AgentFailure, Grade, Handle, Task
@@ -42,12 +43,10 @@ async def check_domains(
         bucket = Bucket(Path(folder))
         async with _judges(manifest, bucket) as relay:
             for index, spec in enumerate(manifest.run.spec.domains):
-                loaded, lineage = load_domain(manifest.run.spec, index, settings, Path(folder)), []
+                loaded, grader = load_domain(manifest.run.spec, index, settings, Path(folder)), None
                 if spec.grader:
                     field = f"spec.domains[{index}].grader"
-                    source = manifest.archive_of(spec.grader, field)
-                    lineage = await copy_agent(source, spec.grader.generation, bucket, field)
-                grader = await grading.grader_tree(bucket, lineage, Path(folder))
+                    grader = await load_tree(bucket, await copy_agent(manifest.archive_of, spec.grader, bucket, field))
                 marking = grading.Grading(loaded.domain, loaded.prepared, relay, grader)
                 async with contextlib.AsyncExitStack() as stack:
                     host = None

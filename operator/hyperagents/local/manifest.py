@@ -5,12 +5,13 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from hyperagents.api.agent import ArchivedRun
 from hyperagents.api.base import GROUP, BadInput, Json, Metadata
 from hyperagents.api.errors import did_you_mean, parse
 from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.run import EvolutionRun
 from hyperagents.api.settings import SourceSettings, mount_name
-from hyperagents.api.spec import ArchivedAgent, Model
+from hyperagents.api.spec import Model
 from hyperagents.archive.store import Bucket
 from hyperagents.gateway.credentials import from_secrets
 from hyperagents.local.documents import read_documents
@@ -30,12 +31,12 @@ class Manifest:
     def folder(self) -> Path:
         return self.path.parent
 
-    def archive_of(self, agent: ArchivedAgent, field: str) -> Bucket:
-        if not agent.archive:
+    def archive_of(self, other: ArchivedRun, field: str) -> Bucket:
+        if not other.archive:
             raise BadInput(f"{field}.run works only on a cluster; set archive to that run's output folder")
-        if "://" in agent.archive:
-            return Bucket(agent.archive)
-        if not (folder := self.folder / agent.archive).is_dir():
+        if "://" in other.archive:
+            return Bucket(other.archive)
+        if not (folder := self.folder / other.archive).is_dir():
             raise BadInput(f"{field}.archive: there is no folder {folder}; it is relative to the manifest")
         return Bucket(folder.resolve())
 

@@ -12,13 +12,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
+from hyperagents.api.agent import ArchivedRun
 from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.generation import Generation
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.records import Order
 from hyperagents.api.run import EvolutionRun
 from hyperagents.api.settings import SETTINGS_VARIABLE, TOKEN_VARIABLE, SandboxSettings, WorkerSettings
-from hyperagents.api.spec import ArchivedAgent
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Bucket
 from hyperagents.engine.platform import AnyObject, Place
@@ -77,8 +77,8 @@ class LocalPlatform:
     def place(self, run: EvolutionRun) -> Place:
         return Place(str(self._out))
 
-    def find(self, run: EvolutionRun, agent: ArchivedAgent, field: str) -> Bucket:
-        return self._manifest.archive_of(agent, field)
+    def find(self, run: EvolutionRun, other: ArchivedRun, field: str) -> Bucket:
+        return self._manifest.archive_of(other, field)
 
     def open(self, location: str) -> Bucket:
         return Bucket(self._out)

@@ -1,5 +1,6 @@
 """Checks a manifest without running it, and estimates what its budget buys."""
 
+import asyncio
 import json
 import tempfile
 from dataclasses import dataclass
@@ -7,15 +8,18 @@ from pathlib import Path
 
 from hyperagents.api.base import Split
 from hyperagents.api.run import PreparedDomain, Spend
+from hyperagents.api.settings import SourceSettings
 from hyperagents.api.source import Source
 from hyperagents.api.spec import RunSpec
+from hyperagents.archive.lineage import copy_borrowed
+from hyperagents.archive.store import Bucket
 from hyperagents.domain.registry import check_judges, make_domain
 from hyperagents.gateway import pricing
 from hyperagents.gateway.provider import check_model
 from hyperagents.local.manifest import Manifest
 from hyperagents.search.stages import SEARCH_SPLITS, check_stages, planned_tasks
 from hyperagents.worker.datasets import LoadedDomain, load_domain
-from hyperagents.worker.prepare import load_seed
+from hyperagents.worker.prepare import check_members, load_seed
 
 # The paper's edits took 330,000 tokens on average. A tool loop's tokens are nearly all input.
 EDIT_INPUT, EDIT_OUTPUT = 320_000, 10_000
@@ -36,6 +40,7 @@ class Findings:
 def validate(manifest: Manifest, *, fetch: bool) -> Findings:
     spec = manifest.run.spec
     unread = [field for field, source in spec.sources().items() if not _can_read(source, manifest, fetch)]
+    elsewhere = [field for field, other in spec.other_runs().items() if other.run or "://" in str(other.archive)]
     loaded = []
     with tempfile.TemporaryDirectory() as folder:
         settings = manifest.mount_sources(Path(folder, "mounts"))
@@ -48,8 +53,9 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
                 check_judges(make_domain(domain, None, where), spec, where)
             if domain.stages:
                 check_stages(domain.stages, f"{where}.stages")
-        if "spec.agent.source" not in unread:
-            load_seed(spec, loaded, settings, Path(folder))
+        if "spec.agent.source" not in unread and not elsewhere:
+            asyncio.run(_check_agents(manifest, loaded, settings, Path(folder)))
+    unread += elsewhere
     for role, model in spec.models.items():
         check_model(role, model, spec.budget)
     domains = [domain.prepared for domain in loaded]
@@ -63,6 +69,15 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
     return Findings(domains, unread, child, min(bought, default=None))
 
 
+async def _check_agents(
+    manifest: Manifest, loaded: list[LoadedDomain], settings: SourceSettings, scratch: Path
+) -> None:
+    spec, store = manifest.run.spec, Bucket(scratch)
+    borrowed = await copy_borrowed(spec, manifest.archive_of, store)
+    await check_members(spec, loaded, store)
+    await load_seed(spec, borrowed, loaded, settings, store, scratch)
+
+
 def _can_read(source: Source, manifest: Manifest, fetch: bool) -> bool:
     if source.config_map:
         return source.config_map.name in manifest.config_maps
@@ -72,4 +87,5 @@ def _can_read(source: Source, manifest: Manifest, fetch: bool) -> bool:
 def _scoring_cost(spec: RunSpec, domain: LoadedDomain, split: Split) -> Spend:
     tasks = domain.dataset.splits.get(split, ())[: planned_tasks(domain.prepared, split)]
     read = sum(PROMPT_TOKENS + len(json.dumps(task.inputs)) // CHARACTERS_PER_TOKEN for task in tasks)
-    return pricing.cost_at(pricing.price(spec.models["task"], highest=False), read, ANSWER_TOKENS * len(tasks))
+    model = spec.models[spec.domain(domain.prepared.name).model]
+    return pricing.cost_at(pricing.price(model, highest=False), read, ANSWER_TOKENS * len(tasks))

@@ -7,29 +7,33 @@ from hyperagents.api.progress import Problem
 from hyperagents.api.run import RunPhase, RunStatus
 from hyperagents.reconcile.state import Wait
 
+ORDER = ("Complete", "Stalled", "Waiting", "Unproductive")
+
+
+def with_condition(status: RunStatus, now: datetime, type: str, holds: bool, reason: str, message: str) -> RunStatus:
+    before = status.condition(type)
+    unchanged = before is not None and (before.status == "True") == holds
+    condition = Condition(
+        type=type,
+        status="True" if holds else "False",
+        reason=reason,
+        message=message,
+        observed_generation=status.observed_generation,
+        last_transition_time=before.last_transition_time if before and unchanged else now.replace(microsecond=0),
+    )
+    conditions = {each.type: each for each in (*status.conditions, condition)}
+    return status.but(conditions=[conditions[each] for each in ORDER if each in conditions])
+
 
 def in_phase(
     status: RunStatus, now: datetime, phase: RunPhase, reason: str, message: str, waiting: Wait | None = None
 ) -> RunStatus:
-    def condition(type: str, holds: bool, reason: str, message: str) -> Condition:
-        before = status.condition(type)
-        unchanged = before is not None and (before.status == "True") == holds
-        return Condition(
-            type=type,
-            status="True" if holds else "False",
-            reason=reason,
-            message=message,
-            observed_generation=status.observed_generation,
-            last_transition_time=before.last_transition_time if before and unchanged else now.replace(microsecond=0),
-        )
-
-    stalled = phase == "Stalled"
-    conditions = [
-        condition("Complete", phase == "Succeeded", reason, message),
-        condition("Stalled", stalled, reason if stalled else "NotStalled", message if stalled else ""),
-        condition("Waiting", bool(waiting), *((waiting.reason, waiting.message) if waiting else ("NotWaiting", ""))),
-    ]
-    return status.but(phase=phase, message=waiting.message if waiting else message, conditions=conditions)
+    stall = (reason, message) if phase == "Stalled" else ("NotStalled", "")
+    wait = (waiting.reason, waiting.message) if waiting else ("NotWaiting", "")
+    status = with_condition(status, now, "Complete", phase == "Succeeded", reason, message)
+    status = with_condition(status, now, "Stalled", phase == "Stalled", *stall)
+    status = with_condition(status, now, "Waiting", bool(waiting), *wait)
+    return status.but(phase=phase, message=waiting.message if waiting else message)
 
 
 def stalled(status: RunStatus, now: datetime, problem: Problem) -> RunStatus:

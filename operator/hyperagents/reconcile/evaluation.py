@@ -6,7 +6,7 @@ from hyperagents.api.base import Split
 from hyperagents.api.errors import did_you_mean
 from hyperagents.api.evaluation import Evaluation, EvaluationStatus, SplitScore, Window
 from hyperagents.api.progress import JobProgress
-from hyperagents.api.records import SEARCH_ROUND, EvaluateOrder, Order
+from hyperagents.api.records import ENSEMBLE_ROUND, SEARCH_ROUND, AgentSummary, EvaluateOrder, Member, Order
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance
 from hyperagents.reconcile.state import Action, Observed, StartJob, status_change
@@ -69,6 +69,8 @@ def _obstacle(evaluation: Evaluation, observed: Observed) -> str | None:
     agent = observed.generations.get(spec.generation)
     if not agent or not agent.status.commit:
         return f"spec.generation: agent {spec.generation} is not in the archive; name one that has a commit"
+    if spec.ensemble and agent.status.members is None and not observed.run.spec.search.ensemble_only:
+        return f"spec.ensemble: agent {spec.generation} has no ensemble that was scored; remove the field"
     if empty := [split for split, tasks in _positions(evaluation, observed).items() if not tasks]:
         size = status.prepared.domain(spec.domain).sizes[empty[0]]
         return f"spec.splits: {empty[0]} has {size} tasks and none is chosen; leave it out, or lower spec.tasks.offset"
@@ -81,12 +83,15 @@ def _positions(evaluation: Evaluation, observed: Observed) -> dict[Split, range]
 
 
 def _order(evaluation: Evaluation, part: dict[Split, range], observed: Observed) -> Order:
-    purpose = purpose_of(evaluation, observed)
+    spec, purpose = evaluation.spec, purpose_of(evaluation, observed)
+    members = (spec.ensemble and observed.generations[spec.generation].status.members) or []
     work = EvaluateOrder(
         lineage=observed.lineage(evaluation.spec.generation),
         domain=evaluation.spec.domain,
         positions={split: (tasks.start, tasks.stop) for split, tasks in part.items()},
-        round=evaluation.metadata.uid if purpose == "user" else SEARCH_ROUND,
+        round=evaluation.metadata.uid if purpose == "user" else ENSEMBLE_ROUND if spec.ensemble else SEARCH_ROUND,
         after_search=purpose != "search",
+        ensemble=spec.ensemble,
+        members=[Member(agent=AgentSummary.of(observed.generations[i]), lineage=observed.lineage(i)) for i in members],
     )
     return Order(spec=observed.run.spec, prepared=observed.prepared, work=work)

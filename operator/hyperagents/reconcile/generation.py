@@ -1,20 +1,29 @@
-"""A Generation: its edit, then its stages, then its outcome."""
+"""A Generation: its edit, then its stages, then its ensemble if the run has them, then its outcome."""
 
+from dataclasses import dataclass
 from itertools import count
-from statistics import fmean
 
 from hyperagents.api.base import Split
-from hyperagents.api.evaluation import Evaluation, SplitScore
+from hyperagents.api.evaluation import Evaluation, SplitScore, Window
 from hyperagents.api.generation import Generation, GenerationStatus, Outcome
 from hyperagents.api.progress import Reason
-from hyperagents.api.records import AgentSummary, EditOrder, Order, ShownAgent
+from hyperagents.api.records import AgentSummary, EditOrder, Order
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance
 from hyperagents.reconcile.state import Action, Create, Observed, StartJob, status_change
-from hyperagents.search.stages import failed_gate, selection_score, stage_tasks
+from hyperagents.search.stages import SEARCH_SPLITS, best_on_train, failed_gate, selection_score, stage_tasks
 
 # How many agents' full records a meta agent gets.
 SHOWN_ANCESTORS, SHOWN_BEST, SHOWN_NEWEST = 4, 2, 2
+
+Scores = dict[str, dict[Split, SplitScore]]
+Next = tuple[GenerationStatus, list[Action]]
+
+
+@dataclass(frozen=True)
+class _Ending:
+    outcome: Outcome
+    message: str = ""
 
 
 def reconcile_generation(generation: Generation, observed: Observed) -> list[Action]:
@@ -22,11 +31,11 @@ def reconcile_generation(generation: Generation, observed: Observed) -> list[Act
     return status_change(generation, status) + actions
 
 
-def _done(status: GenerationStatus, outcome: Outcome, message: str) -> tuple[GenerationStatus, list[Action]]:
+def _done(status: GenerationStatus, outcome: Outcome, message: str) -> Next:
     return status.but(phase="Done", outcome=outcome, message=message), []
 
 
-def _edit(generation: Generation, observed: Observed) -> tuple[GenerationStatus, list[Action]]:
+def _edit(generation: Generation, observed: Observed) -> Next:
     status, parent = generation.status, generation.spec.parent
     if parent is None:
         return status.but(phase="Evaluating", commit=observed.prepared.seed_commit), []
@@ -41,65 +50,94 @@ def _edit(generation: Generation, observed: Observed) -> tuple[GenerationStatus,
     return status, [StartJob(job, _edit_order(generation.spec.index, parent, observed))] if step.start else []
 
 
-def _evaluate(generation: Generation, observed: Observed) -> tuple[GenerationStatus, list[Action]]:
-    domains = observed.prepared.domains
-    scores: dict[str, dict[Split, SplitScore]] = {domain.name: {} for domain in domains}
-    status = generation.status.but(domains=scores)
+def _evaluate(generation: Generation, observed: Observed) -> Next:
+    domains, search = observed.prepared.searched, observed.run.spec.search
+    scores: Scores = {domain.name: {} for domain in domains}
+    status, ending = generation.status.but(domains=scores), _Ending("Scored")
     for number in count():
         if not (wanted := _stage(generation, number, observed)):
             break
         gates = (failed_gate(d, number - 1, scores[d.name]["train"]) for d in domains) if number else ()
         if reason := next(filter(None, gates), None):
-            return _done(status.but(score=selection_score(domains, scores)), "StoppedEarly", reason)
-        found = [observed.evaluations[each.name] for each in wanted if each.name in observed.evaluations]
-        found = [evaluation for evaluation in found if observed.owns(evaluation)]
-        if len(found) < len(wanted):
-            return status, [Create(each) for each in wanted if each.name not in {f.name for f in found}]
-        for shard in (shard for evaluation in found for shard in evaluation.status.shards):
-            if shard.problem and shard.problem.reason is Reason.SEED_BROKEN:
-                return _done(status, "Broken", shard.problem.message)
-        message = next((evaluation.status.message for evaluation in found if evaluation.status.message), "")
-        if not all(evaluation.status.is_over for evaluation in found):
-            return status.but(message=message or f"stage {number + 1}"), []
-        if any(evaluation.status.phase == "Unscored" for evaluation in found):
-            return _done(status, "Unscored", message)
-        for evaluation in found:
-            totals = scores[evaluation.spec.domain]
-            for split, result in evaluation.status.splits.items():
-                totals[split] = totals.get(split, SplitScore()) + result
-    return _done(status.but(score=selection_score(domains, scores)), "Scored", "")
+            ending = _Ending("StoppedEarly", reason)
+            break
+        if unfinished := _gather(wanted, scores, status, f"stage {number + 1}", observed):
+            return unfinished
+
+    ensemble: Scores = {}
+    if search.ensemble and not search.ensemble_only:
+        if status.members is None:
+            own = generation.but(status=status.but(outcome=ending.outcome))
+            agents = [AgentSummary.of(each) for each in (*observed.generations.values(), own)]
+            members = [member.index for member in best_on_train(domains, agents, search.ensemble.members)]
+            return status.but(members=members), []
+        if unfinished := _gather(_ensemble(generation, observed), ensemble, status, "its ensemble", observed):
+            return unfinished
+    status = status.but(ensemble=ensemble, score=selection_score(domains, scores, ensemble))
+    return _done(status, ending.outcome, ending.message)
+
+
+def _gather(
+    wanted: list[Evaluation], scores: Scores, status: GenerationStatus, doing: str, observed: Observed
+) -> Next | None:
+    """Adds these Evaluations' results to `scores` if all have succeeded. Otherwise says what comes next."""
+    found = [observed.evaluations[each.name] for each in wanted if each.name in observed.evaluations]
+    found = [evaluation for evaluation in found if observed.owns(evaluation)]
+    if len(found) < len(wanted):
+        return status, [Create(each) for each in wanted if each.name not in {f.name for f in found}]
+    for shard in (shard for evaluation in found for shard in evaluation.status.shards):
+        if shard.problem and shard.problem.reason is Reason.SEED_BROKEN:
+            return _done(status, "Broken", shard.problem.message)
+    message = next((evaluation.status.message for evaluation in found if evaluation.status.message), "")
+    if not all(evaluation.status.is_over for evaluation in found):
+        return status.but(message=message or doing), []
+    if any(evaluation.status.phase == "Unscored" for evaluation in found):
+        return _done(status, "Unscored", message)
+    for evaluation in found:
+        totals = scores.setdefault(evaluation.spec.domain, {})
+        for split, result in evaluation.status.splits.items():
+            totals[split] = totals.get(split, SplitScore()) + result
+    return None
 
 
 def _stage(generation: Generation, number: int, observed: Observed) -> list[Evaluation]:
+    run, index = observed.run, generation.spec.index
     return [
-        names.new_evaluation(observed.run, generation.spec.index, domain.name, f"stage{number + 1}", *tasks)
-        for domain in observed.prepared.domains
-        if (tasks := stage_tasks(domain, number))[0]
+        names.new_evaluation(run, index, d.name, f"stage{number + 1}", *tasks, ensemble=run.spec.search.ensemble_only)
+        for d in observed.prepared.searched
+        if (tasks := stage_tasks(d, number))[0]
+    ]
+
+
+def _ensemble(generation: Generation, observed: Observed) -> list[Evaluation]:
+    return [
+        names.new_evaluation(
+            observed.run,
+            generation.spec.index,
+            domain.name,
+            "ensemble",
+            [split for split in SEARCH_SPLITS if domain.sizes[split]],
+            Window(count=domain.stages[-1].tasks),
+            ensemble=True,
+        )
+        for domain in observed.prepared.searched
     ]
 
 
 def _edit_order(index: int, parent: int, observed: Observed) -> Order:
-    agents = [
-        AgentSummary(
-            index=number,
-            parent=agent.spec.parent,
-            outcome=agent.status.outcome,
-            commit=agent.status.commit,
-            train={name: splits["train"] for name, splits in agent.status.domains.items() if "train" in splits},
-        )
-        for number, agent in sorted(observed.generations.items())
-        if agent.status.outcome
-    ]
-    scored = [agent for agent in agents if agent.outcome == "Scored"]
-    scored.sort(key=lambda agent: fmean(result.score or 0 for result in agent.train.values()))
+    spec = observed.run.spec
+    agents = [AgentSummary.of(agent) for _, agent in sorted(observed.generations.items()) if agent.status.outcome]
     shown = {ancestor.spec.index for ancestor in observed.ancestry(parent)[-SHOWN_ANCESTORS:]}
-    shown |= {agent.index for agent in scored[-SHOWN_BEST:] + agents[-SHOWN_NEWEST:]}
+    best = best_on_train(observed.prepared.searched, agents, SHOWN_BEST)
+    shown |= {agent.index for agent in best + agents[-SHOWN_NEWEST:]}
+    if spec.search.parent_selection.type == "Latest":  # the ablation has no archive to learn from either
+        agents, shown = [agent for agent in agents if agent.index == parent], {parent}
     work = EditOrder(
         index=index,
         parent=parent,
         lineage=observed.lineage(parent),
-        iterations_left=max(0, observed.run.spec.generations - index),
+        iterations_left=max(0, spec.generations - index),
         agents=agents,
-        shown=[ShownAgent(index=i, edit_job=observed.generations[i].status.edit.finished_job) for i in sorted(shown)],
+        shown={each: observed.generations[each].status.edit.finished_job for each in sorted(shown)},
     )
-    return Order(spec=observed.run.spec, prepared=observed.prepared, work=work)
+    return Order(spec=spec, prepared=observed.prepared, work=work)

@@ -20,6 +20,10 @@ def prepare_job(run: EvolutionRun, attempt: int) -> str:
     return f"{short_name(f'{run.name}-prepare', run.metadata.uid, run.spec.fixed_part())}-{attempt}"
 
 
+def select_job(run: EvolutionRun, index: int, attempt: int) -> str:
+    return f"{short_name(f'{run.name}-{index}-select', run.metadata.uid, index)}-{attempt}"
+
+
 def edit_job(generation: Generation, attempt: int) -> str:
     return f"{short_name(f'{generation.name}-edit', generation.metadata.uid)}-{attempt}"
 
@@ -33,17 +37,23 @@ def child_metadata(run: EvolutionRun, name: str) -> Metadata:
     return Metadata(name=name, namespace=run.metadata.namespace, labels=labels, owner_references=[run.as_owner()])
 
 
-def new_generation(run: EvolutionRun, index: int, parent: int | None) -> Generation:
-    return Generation(
-        metadata=child_metadata(run, f"{run.name}-{index}"),
-        spec=GenerationSpec(run=run.name, index=index, parent=parent),
-    )
+def new_generation(run: EvolutionRun, spec: GenerationSpec) -> Generation:
+    return Generation(metadata=child_metadata(run, f"{run.name}-{spec.index}"), spec=spec.but(run=run.name))
 
 
 def new_evaluation(
-    run: EvolutionRun, index: int, domain: str, step: str, splits: list[Split], tasks: Window | None = None
+    run: EvolutionRun,
+    index: int,
+    domain: str,
+    step: str,
+    splits: list[Split],
+    tasks: Window | None = None,
+    *,
+    ensemble: bool = False,
 ) -> Evaluation:
     return Evaluation(
         metadata=child_metadata(run, f"{run.name}-{index}-{domain.replace('_', '.')}-{step}"),
-        spec=EvaluationSpec(run=run.name, generation=index, domain=domain, splits=splits, tasks=tasks),
+        spec=EvaluationSpec(
+            run=run.name, generation=index, domain=domain, splits=splits, tasks=tasks, ensemble=ensemble
+        ),
     )

@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import count, islice
 
+from hyperagents.api.generation import Generation, GenerationSpec
 from hyperagents.api.progress import Problem
 from hyperagents.api.records import Order, PrepareOrder
 from hyperagents.api.run import Best, RunPhase, RunStatus
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance, current_problem
-from hyperagents.reconcile.conditions import in_phase, stalled
+from hyperagents.reconcile.conditions import in_phase, stalled, with_condition
+from hyperagents.reconcile.parents import begin_children, candidates_of
 from hyperagents.reconcile.state import Action, Create, DeleteJob, Observed, SetGateway, StartJob, Wait, status_change
 from hyperagents.reconcile.verdict import count_looks, describe, reach_verdict, verdict_evaluations
 from hyperagents.reconcile.work import Work, open_work
@@ -18,6 +19,7 @@ from hyperagents.search import selection
 
 # Outages that indispensable work may meet before the run asks for a person.
 PATIENCE = 2
+UNPRODUCTIVE_CHILDREN = 5
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def _search(status: RunStatus, work: list[Work], observed: Observed) -> _Standin
     run, seed = observed.run, observed.generations.get(0)
     children = [generation for index, generation in observed.generations.items() if index]
     outcomes = Counter(child.status.outcome for child in children if child.status.outcome)
-    candidates = _candidates(observed)
+    candidates = candidates_of(observed)
     leader = selection.best(candidates) if candidates else None
     status = status.but(
         children=max(status.children, len(children)),
@@ -73,12 +75,13 @@ def _search(status: RunStatus, work: list[Work], observed: Observed) -> _Standin
         best=leader and Best(generation=leader.index, score=leader.score),
         looks=count_looks(observed, None),
     )
+    status = _with_streak(status, children, observed)
     searching = [each for each in work if each.purpose == "search"]
     if seed and seed.status.outcome == "Broken":
         return _Standing(status, "Failed", "SeedBroken", seed.status.message)
     if not seed or not leader:
-        actions = [] if seed else [Create(names.new_generation(run, 0, None))]
-        return _Standing(status, "Running", "ScoringSeed", "scoring the seed", searching, actions)
+        first = [] if seed else [Create(names.new_generation(run, GenerationSpec(run=run.name, index=0)))]
+        return _Standing(status, "Running", "ScoringSeed", "scoring the seed", searching, first)
 
     # A child that the budget holds up stays as it is, and goes on if the budget is raised.
     affordable = [each for each in searching if not each.out_of_budget]
@@ -86,34 +89,26 @@ def _search(status: RunStatus, work: list[Work], observed: Observed) -> _Standin
     in_flight = {child.spec.index for child in children if not child.status.outcome}
     broke = len(affordable) < len(searching) or _search_budget_is_spent(observed)
     to_make = 0 if broke else run.spec.generations - len(children)
+    choosing, actions = begin_children(min(to_make, run.spec.parallelism - len(in_flight)), candidates, observed)
+    status = status.but(selection=choosing)
     if to_make <= 0 and in_flight <= held:
         return _conclude(status, leader.index, status.finished < run.spec.generations, work, observed)
-    actions = _new_children(min(to_make, run.spec.parallelism - len(in_flight)), candidates, observed)
     message = f"{status.finished} of {run.spec.generations} children finished, {len(in_flight)} in flight"
     return _Standing(status, "Running", "Searching", message, affordable, actions)
 
 
-def _candidates(observed: Observed) -> list[selection.Candidate]:
-    # As in the paper, only children that import count against their parent. Those in flight may yet.
-    children = Counter(
-        generation.spec.parent
-        for generation in observed.generations.values()
-        if generation.status.outcome in (None, "Scored", "StoppedEarly")
+def _with_streak(status: RunStatus, children: list[Generation], observed: Observed) -> RunStatus:
+    """Says so when the newest children all came to nothing, since each costs an edit."""
+    ended = {child.spec.index: child for child in children if child.status.outcome not in (None, "Unscored")}
+    last = sorted(ended)[-UNPRODUCTIVE_CHILDREN:]
+    if len(last) < UNPRODUCTIVE_CHILDREN or any(ended[index].status.score is not None for index in last):
+        return with_condition(status, observed.now, "Unproductive", False, "ChildrenAreScored", "")
+    message = (
+        f"children {', '.join(map(str, last))} were all NoChange or Broken. Their transcripts say why: run "
+        f"`hyperagents logs RUN {last[-1]}`, or read jobs/{ended[last[-1]].status.edit.finished_job}/transcript.md "
+        "in the archive"
     )
-    return [
-        selection.Candidate(index, generation.status.score, children[index])
-        for index, generation in sorted(observed.generations.items())
-        if generation.status.score is not None
-    ]
-
-
-def _new_children(number: int, candidates: list[selection.Candidate], observed: Observed) -> list[Create]:
-    created = []
-    for index in islice((i for i in count(1) if i not in observed.generations), max(0, number)):
-        parent = selection.draw_parent(candidates, observed.run.spec.random_seed, index)
-        candidates = [selection.Candidate(c.index, c.score, c.children + (c.index == parent)) for c in candidates]
-        created.append(Create(names.new_generation(observed.run, index, parent)))
-    return created
+    return with_condition(status, observed.now, "Unproductive", True, "NoUsableChildren", message)
 
 
 def _search_budget_is_spent(observed: Observed) -> bool:

@@ -1,19 +1,29 @@
 """The end of a search: score the seed and the best agent on the test split, and compare them."""
 
 from hyperagents.api.evaluation import Evaluation
-from hyperagents.api.run import DomainVerdict, TestLooks, Verdict
+from hyperagents.api.run import DomainVerdict, PreparedDomain, TestLooks, Verdict
 from hyperagents.reconcile import names
 from hyperagents.reconcile.state import Observed
+from hyperagents.search.stages import domain_score
 from hyperagents.search.verdict import Paired, compare
 
 
 def verdict_evaluations(observed: Observed, best: int) -> list[Evaluation]:
     return [
-        names.new_evaluation(observed.run, index, domain.name, "test", ["test"])
+        names.new_evaluation(observed.run, index, d.name, "test", ["test"], ensemble=_by_ensemble(d, index, observed))
         for index in sorted({0, best})
-        for domain in observed.prepared.domains
-        if domain.sizes["test"]
+        for d in observed.prepared.domains
+        if d.sizes["test"]
     ]
+
+
+def _by_ensemble(domain: PreparedDomain, index: int, observed: Observed) -> bool:
+    """An agent is tested as it was ranked. A test-only domain has no stored predictions, so the task agent answers."""
+    if not domain.sizes["train"]:
+        return False
+    status = observed.generations[index].status
+    is_better = domain_score(domain, status.ensemble) > domain_score(domain, status.domains)
+    return is_better or observed.run.spec.search.ensemble_only
 
 
 def reach_verdict(observed: Observed, best: int, children: int, test_looks: int) -> Verdict | None:
@@ -30,16 +40,23 @@ def reach_verdict(observed: Observed, best: int, children: int, test_looks: int)
         tasks = [score for shard in shards for score in shard.scores["test"]]
         scores[found.spec.generation, found.spec.domain] = tasks, found.status.splits["test"].invalid
 
-    pairs: dict[str, list[Paired]] = {domain.name: [] for domain in observed.prepared.domains}
-    for name in (name for index, name in scores if index == 0):
-        (seed, seed_invalid), (leader, leader_invalid) = scores[0, name], scores[best, name]
-        pairs[name] = [Paired(seed, leader, seed_invalid, leader_invalid)]
+    pairs, domains = [], []
+    for domain in observed.prepared.domains:
+        tested = []
+        if domain.sizes["test"]:
+            (seed, seed_invalid), (leader, leader_invalid) = scores[0, domain.name], scores[best, domain.name]
+            tested = [Paired(seed, leader, seed_invalid, leader_invalid, domain.weight)]
+        pairs += tested
+        figures = dict(compare(tested, same_agent=best == 0))
+        domains.append(DomainVerdict(name=domain.name, by_ensemble=_by_ensemble(domain, best, observed), **figures))
+    overall = compare(pairs, same_agent=best == 0)
     return Verdict(
-        **dict(compare([pair for tested in pairs.values() for pair in tested], same_agent=best == 0)),
+        **dict(overall),
         generation=best,
         children=children,
+        imp_at_k=overall.difference if observed.run.spec.search.meta_agent.is_frozen else None,
         test_looks=test_looks,
-        domains=[DomainVerdict(name=name, **dict(compare(p, same_agent=best == 0))) for name, p in pairs.items()],
+        domains=domains,
     )
 
 

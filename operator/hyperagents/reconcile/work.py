@@ -55,6 +55,8 @@ def open_work(observed: Observed) -> list[Work]:
         for index, child in observed.generations.items()
         if index and not child.status.outcome and not child.status.commit
     ]
+    if (choice := run.status.selection).child and choice.child not in observed.generations:
+        edits.append(work(names.select_job(run, choice.child, choice.job.attempt), "search", choice.child, choice.job))
     return edits + [
         work(names.shard_job(each, shard, progress.attempt), purpose_of(each, observed), each.spec.generation, progress)
         for each in observed.evaluations.values()

@@ -26,7 +26,7 @@ STYLES = {
 
 def plain(text: str, style: str = "") -> Text:
     """Neither markup nor control characters survive this."""
-    return Text("".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text), style)
+    return Text("".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text), style)
 
 
 def uses_offline(spec: RunSpec) -> bool:
@@ -76,7 +76,7 @@ def verdict_table(verdict: Verdict) -> Table:
     columns = ("Test", "Verdict", "Seed", f"Agent {verdict.generation}", "Gain (95% interval)", "Invalid")
     table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for domain in verdict.domains:
-        table.add_row(*row(domain.name, domain))
+        table.add_row(*row(domain.name + " (ensemble)" * domain.by_ensemble, domain))
     if len(verdict.domains) > 1:
         table.add_row(*row("overall", verdict))
     return table
@@ -86,6 +86,12 @@ def ending(run: EvolutionRun) -> Group:
     status = run.status
     parts: list[Text | Table] = [verdict_table(status.verdict)] if status.verdict else []
     parts.append(plain(status.message if status.phase == "Succeeded" else f"{status.phase}: {status.message}", "bold"))
+    if status.verdict and status.verdict.imp_at_k is not None:
+        parts.append(
+            Text(f"With the meta agent frozen, imp@{status.verdict.children} = {status.verdict.imp_at_k:+.3f}.")
+        )
+    if (streak := status.condition("Unproductive")) and streak.status == "True":
+        parts.append(plain(f"Unproductive: {streak.message}", "yellow"))
     looks = f" Looks at the test split: {status.verdict.test_looks}." if status.verdict else ""
     parts.append(Text(f"Spent {money(status.spend)}.{looks}"))
     return Group(*parts, *([Text(OFFLINE_NOTICE, "dim")] if uses_offline(run.spec) else []))
@@ -99,9 +105,10 @@ def overview(objects: RunObjects) -> Group:
 
 def reports(agent: Json) -> Group:
     lines = []
-    for domain, splits in agent["domains"].items():
-        for split, report in splits.items():
-            lines += [plain(f"Agent {agent['generation']} on {domain}, {split}", "bold"), *_figures(report, "  ")]
+    for field, who in (("domains", "Agent"), ("ensemble", "The ensemble of agent")):
+        for domain, splits in agent[field].items():
+            for split, report in splits.items():
+                lines += [plain(f"{who} {agent['generation']} on {domain}, {split}", "bold"), *_figures(report, "  ")]
     return Group(*lines or [Text(f"Agent {agent['generation']} has not been scored.")])
 
 

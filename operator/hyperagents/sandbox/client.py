@@ -132,19 +132,41 @@ class Sandbox:
 
     @contextlib.asynccontextmanager
     async def process(
-        self, argv: Sequence[str], cwd: str, env: Mapping[str, str] | None = None, *, merge_output: bool = False
+        self,
+        argv: Sequence[str],
+        cwd: str,
+        env: Mapping[str, str] | None = None,
+        *,
+        merge_output: bool = False,
+        fork: bool = False,
     ) -> AsyncIterator[Process]:
-        """The process and its group are killed on leaving."""
+        """The process and its group are killed on leaving. With `fork` it comes from the template, if that lives."""
         number = next(self._ids)
-        process = Process(lambda op, data: self._send({"op": op, "id": number}, data), merge_output=merge_output)
-        self._processes[number] = process
-        environment = {"PYTHONDONTWRITEBYTECODE": "1", **(env or {})}
         try:
-            await self._ask({"op": "spawn", "id": number, "argv": list(argv), "cwd": cwd, "env": environment})
-            yield process
+            yield await self._spawn(number, argv, cwd, env, merge_output, "fork" if fork else "plain")
         finally:
             self._send({"op": "kill", "id": number})
             del self._processes[number]
+
+    async def start_template(self, argv: Sequence[str], cwd: str, env: Mapping[str, str]) -> None:
+        """It lives until the next reset. If it fails, processes are started the plain way."""
+        number = next(self._ids)
+        try:
+            process = await self._spawn(number, argv, cwd, env, False, "template")
+            await asyncio.wait_for(process.read_line(), REPLY_SECONDS)
+        except TimeoutError:
+            self._send({"op": "kill", "id": number})
+        finally:
+            del self._processes[number]
+
+    async def _spawn(
+        self, number: int, argv: Sequence[str], cwd: str, env: Mapping[str, str] | None, merge_output: bool, how: str
+    ) -> Process:
+        process = Process(lambda op, data: self._send({"op": op, "id": number}, data), merge_output=merge_output)
+        self._processes[number] = process
+        environment = {"PYTHONDONTWRITEBYTECODE": "1", **(env or {})}
+        await self._ask({"op": "spawn", "id": number, "argv": list(argv), "cwd": cwd, "env": environment, "how": how})
+        return process
 
     async def run(
         self, argv: Sequence[str], cwd: str, seconds: float, env: Mapping[str, str] | None = None

@@ -15,7 +15,7 @@ from hyperagents.api.settings import SandboxSettings
 from hyperagents.sandbox import bubblewrap
 from hyperagents.sandbox.client import CallHandler, Sandbox, SandboxDied, SandboxError, read_frame
 
-SOCKET = "socket"
+SOCKET, PACKAGES = "socket", "packages"
 # A large image may still be unpacking, and the kubelet waits up to five minutes before it restarts a sidecar.
 CONNECT_SECONDS = 420
 # The kernel closes a dying server's socket a moment before it kills the other processes there.
@@ -27,6 +27,7 @@ class SandboxHost:
         self._settings, self._on_call = settings, on_call
         self._scratch = tempfile.TemporaryDirectory(prefix="hyperagents-", ignore_cleanup_errors=True)
         self._control = settings.control or Path(self._scratch.name, "control")
+        self.packages = self._control / PACKAGES
         self._log = Path(self._scratch.name, "server.log")
         self._sandbox: Sandbox | None = None
         self._server: asyncio.subprocess.Process | None = None

@@ -15,6 +15,7 @@ import itertools
 import json
 import os
 import signal
+import socket
 import stat
 import struct
 import subprocess
@@ -26,7 +27,8 @@ Header = dict[str, Any]
 LENGTHS = struct.Struct(">II")
 MOST_REQUEST_BYTES = 32 * 2**20
 MOST_REQUESTS = 1024
-PR_SET_DUMPABLE = 4
+FORK_SECONDS = 20
+PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER = 4, 36
 IS_INIT = os.getpid() == 1
 
 
@@ -99,31 +101,70 @@ def get_files(header: Header) -> tuple[Header, bytes]:
     return {"files": files}, b"".join(contents)
 
 
-class Process:
-    def __init__(self, header: Header) -> None:
-        self.popen = subprocess.Popen(
-            header["argv"],
+class Spawner:
+    """Starts processes, each in a session of its own: the plain way, or as forks of a template process."""
+
+    def __init__(self) -> None:
+        self.template: socket.socket | None = None
+
+    def spawn(self, header: Header, pipes: list[int]) -> int:
+        if header["how"] == "fork" and self.template:
+            with contextlib.suppress(OSError, ValueError):  # agent code can stop or kill the template
+                socket.send_fds(self.template, [json.dumps(header).encode()], pipes)
+                if (pid := int(self.template.recv(16))) > 1:
+                    return pid
+            self.drop_template()
+        if header["how"] != "template" or sys.platform != "linux":
+            return self.start(header, pipes, [])
+        self.template, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        self.template.settimeout(FORK_SECONDS)
+        with theirs:
+            return self.start(header, pipes, [theirs.fileno()])
+
+    def start(self, header: Header, pipes: list[int], passed: list[int]) -> int:
+        popen = subprocess.Popen(
+            [*header["argv"], *map(str, passed)],
             cwd=header["cwd"],
             env={**os.environ, **header["env"]},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
+            stdin=pipes[0],
+            stdout=pipes[1],
+            stderr=pipes[2],
+            pass_fds=passed,
             start_new_session=True,
         )
-        with contextlib.suppress(OSError), open(f"/proc/{self.popen.pid}/oom_score_adj", "w") as score:
+        popen.returncode = 0  # the server reaps it, so Popen must not
+        return popen.pid
+
+    def drop_template(self) -> None:
+        if self.template:
+            self.template.close()
+        self.template = None
+
+
+class Process:
+    def __init__(self, header: Header, spawner: Spawner) -> None:
+        stdin, stdout, stderr = os.pipe(), os.pipe(), os.pipe()
+        self.pipes = os.fdopen(stdin[1], "wb"), os.fdopen(stdout[0], "rb"), os.fdopen(stderr[0], "rb")
+        theirs = [stdin[0], stdout[1], stderr[1]]
+        try:
+            self.pid = spawner.spawn(header, theirs)
+        finally:
+            for pipe in theirs:
+                os.close(pipe)
+        with contextlib.suppress(OSError), open(f"/proc/{self.pid}/oom_score_adj", "w") as score:
             score.write("1000")  # when memory runs out, the kernel should take it and not the server
-        self.exited = asyncio.Event()
+        self.code: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         self.stdin: asyncio.Future[asyncio.WriteTransport] = asyncio.get_running_loop().create_future()
 
     def kill(self) -> None:
         with contextlib.suppress(OSError):
-            os.killpg(self.popen.pid, signal.SIGKILL)
+            os.killpg(self.pid, signal.SIGKILL)
 
 
 class Server:
     def __init__(self, writer: asyncio.StreamWriter, writable: list[str]) -> None:
         self.writer, self.writable = writer, writable
-        self.sending = asyncio.Lock()
+        self.sending, self.spawner = asyncio.Lock(), Spawner()
         self.processes: dict[int, Process] = {}
         self.calls: dict[int, asyncio.Future[tuple[Header, bytes]]] = {}
         self.call_ids = itertools.count()
@@ -158,7 +199,7 @@ class Server:
                 elif op == "get":
                     reply = get_files(header)
                 elif op == "spawn":
-                    self.processes[number] = Process(header)
+                    self.processes[number] = Process(header, self.spawner)
                     self.background(self.follow(number))
                 else:
                     await self.reset(self.writable if header["wipe"] else [])
@@ -168,20 +209,20 @@ class Server:
 
     async def follow(self, number: int) -> None:
         process, loop = self.processes[number], asyncio.get_running_loop()
-        stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, process.popen.stdin)
+        stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, process.pipes[0])
         process.stdin.set_result(stdin)
-        pipes = ((process.popen.stdout, "out"), (process.popen.stderr, "err"))
+        pipes = ((process.pipes[1], "out"), (process.pipes[2], "err"))
         pumps = [asyncio.ensure_future(self.pump(number, pipe, op)) for pipe, op in pipes]
-        await process.exited.wait()
+        code = await process.code
         process.kill()
         await asyncio.wait(pumps, timeout=2)  # a process that left its group may hold the pipes for ever
         for pump in pumps:
             pump.cancel()
         stdin.close()
         del self.processes[number]
-        await self.send({"op": "exit", "id": number, "code": process.popen.returncode})
+        await self.send({"op": "exit", "id": number, "code": code})
 
-    async def pump(self, number: int, pipe: IO[bytes] | None, op: str) -> None:
+    async def pump(self, number: int, pipe: IO[bytes], op: str) -> None:
         reader = asyncio.StreamReader()
         loop = asyncio.get_running_loop()
         transport, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), pipe)
@@ -193,9 +234,8 @@ class Server:
         with contextlib.suppress(ChildProcessError):
             while (child := os.waitpid(-1, os.WNOHANG))[0]:
                 for process in self.processes.values():
-                    if process.popen.pid == child[0]:
-                        process.popen.returncode = os.waitstatus_to_exitcode(child[1])
-                        process.exited.set()
+                    if process.pid == child[0] and not process.code.done():
+                        process.code.set_result(os.waitstatus_to_exitcode(child[1]))
 
     def kill_all(self) -> bool:
         """False once nothing is left. Only PID 1 of its own namespace may signal every process."""
@@ -208,6 +248,7 @@ class Server:
         return bool(self.processes)
 
     async def reset(self, folders: list[str]) -> None:
+        self.spawner.drop_template()
         while self.kill_all():
             await asyncio.sleep(0.005)
         for folder in folders:
@@ -271,5 +312,6 @@ if __name__ == "__main__":
     if sys.platform == "linux":
         # Agent code has the same user id. This keeps it from tracing the server or opening its socket in /proc.
         ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     asyncio.run(serve(sys.argv[1], sys.argv[2:]))

@@ -6,28 +6,53 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from hyperagents.api.search import SelectionType
+
 SHARPNESS = 10
 LEADERS = 3
+CUBIC_SCALE = 8
 
 
 @dataclass(frozen=True)
 class Candidate:
     index: int
     score: float
-    children: int
+    children: int = 0
+    """Those that import, and those in flight."""
+    failed_children: int = 0
 
 
-def probabilities(candidates: Sequence[Candidate]) -> list[float]:
-    """A sigmoid of the score around the leaders' mean, divided by one more than the number of children."""
-    midpoint = fmean(sorted(candidate.score for candidate in candidates)[-LEADERS:])
-    weights = [1 / (1 + math.exp(-SHARPNESS * (c.score - midpoint))) / (1 + c.children) for c in candidates]
+def probabilities(candidates: Sequence[Candidate], type: SelectionType) -> list[float]:
+    weights = _weights(candidates, type)
     total = sum(weights)
-    return [weight / total for weight in weights]
+    return [weight / total if total else 1 / len(weights) for weight in weights]
 
 
-def draw_parent(candidates: Sequence[Candidate], random_seed: int, child: int) -> int:
-    generator = random.Random(f"{random_seed}/{child}")
-    return generator.choices(candidates, probabilities(candidates))[0].index
+def _weights(candidates: Sequence[Candidate], type: SelectionType) -> list[float]:
+    if type == "Random":
+        return [1.0] * len(candidates)
+    if type in ("Best", "Latest"):
+        chosen = best(candidates) if type == "Best" else max(candidates, key=lambda candidate: candidate.index)
+        return [float(candidate is chosen) for candidate in candidates]
+    midpoint = fmean(sorted(candidate.score for candidate in candidates)[-LEADERS:])
+    return [_crowding(c, type) / (1 + math.exp(-SHARPNESS * (c.score - midpoint))) for c in candidates]
+
+
+def _crowding(candidate: Candidate, type: SelectionType) -> float:
+    """What is left of a weight once its agent has children. The paper's rule also stands in for a failed selector."""
+    if type == "ScoreProportional":
+        return 1
+    if type == "ScoreChildCubic":
+        return math.exp(-(((candidate.children + candidate.failed_children) / CUBIC_SCALE) ** 3))
+    return 1 / (1 + candidate.children)
+
+
+def generator(random_seed: int, child: int) -> random.Random:
+    return random.Random(f"{random_seed}/{child}")
+
+
+def draw_parent(candidates: Sequence[Candidate], type: SelectionType, random_seed: int, child: int) -> int:
+    return generator(random_seed, child).choices(candidates, probabilities(candidates, type))[0].index
 
 
 def best(candidates: Sequence[Candidate]) -> Candidate:

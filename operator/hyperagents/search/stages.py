@@ -6,6 +6,7 @@ from statistics import fmean
 
 from hyperagents.api.base import BadInput, Split
 from hyperagents.api.evaluation import SplitScore, Window
+from hyperagents.api.records import AgentSummary
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.spec import Stage
 
@@ -50,11 +51,26 @@ def failed_gate(domain: PreparedDomain, number: int, train: SplitScore) -> str |
     return None
 
 
-def selection_score(domains: Sequence[PreparedDomain], scores: Scores) -> float:
-    """The mean over domains, with every planned task that the agent never met counted as 0."""
-    return round(
-        fmean(scores[d.name][d.selection_split].points / planned_tasks(d, d.selection_split) for d in domains), 6
-    )
+def domain_score(domain: PreparedDomain, scores: Scores) -> float:
+    """Every planned task that the agent never met counts as 0."""
+    split = domain.selection_split
+    return scores[domain.name][split].points / planned_tasks(domain, split) if domain.name in scores else 0
+
+
+def selection_score(domains: Sequence[PreparedDomain], scores: Scores, ensemble: Scores) -> float:
+    """The weighted mean over domains, each with the better of the task agent and the ensemble."""
+    better = [max(domain_score(domain, scores), domain_score(domain, ensemble)) for domain in domains]
+    return round(fmean(better, [domain.weight for domain in domains]), 6)
+
+
+def best_on_train(domains: Sequence[PreparedDomain], agents: Sequence[AgentSummary], count: int) -> list[AgentSummary]:
+    """The best first, and the newest among equals. Agents may know this order, since validation has no part in it."""
+
+    def rank(agent: AgentSummary) -> tuple[float, int]:
+        return sum(d.weight * agent.train[d.name].points / planned_tasks(d, "train") for d in domains), agent.index
+
+    scored = [agent for agent in agents if agent.outcome in ("Scored", "StoppedEarly")]
+    return sorted(scored, key=rank, reverse=True)[:count]
 
 
 def shards(positions: Mapping[Split, range], tasks_per_job: int) -> list[dict[Split, range]]:

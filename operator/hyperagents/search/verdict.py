@@ -15,6 +15,7 @@ class Paired:
     best: Sequence[float]
     seed_invalid: int = 0
     best_invalid: int = 0
+    weight: float = 1
 
     @property
     def differences(self) -> list[float]:
@@ -24,25 +25,26 @@ class Paired:
 def compare(domains: Sequence[Paired], *, same_agent: bool = False) -> Comparison:
     if not domains:
         return Comparison(result="NotTested")
-    difference = fmean(fmean(domain.differences) for domain in domains)
-    low, high = (0.0, 0.0) if same_agent else _interval([domain.differences for domain in domains])
+    shares = [domain.weight / sum(each.weight for each in domains) for domain in domains]
+    difference = fmean([fmean(domain.differences) for domain in domains], shares)
+    low, high = (0.0, 0.0) if same_agent else _interval([domain.differences for domain in domains], shares)
     low, high = max(-1, min(low, difference)), min(1, max(high, difference))
     result: VerdictResult = "Improved" if low > 0 else "Regressed" if high < 0 else "Inconclusive"
     figures = {
-        "seed_score": fmean(fmean(domain.seed) for domain in domains),
-        "best_score": fmean(fmean(domain.best) for domain in domains),
+        "seed_score": fmean([fmean(domain.seed) for domain in domains], shares),
+        "best_score": fmean([fmean(domain.best) for domain in domains], shares),
         "difference": difference,
         "low": low,
         "high": high,
-        "seed_invalid": fmean(domain.seed_invalid / len(domain.seed) for domain in domains),
-        "best_invalid": fmean(domain.best_invalid / len(domain.best) for domain in domains),
+        "seed_invalid": fmean([domain.seed_invalid / len(domain.seed) for domain in domains], shares),
+        "best_invalid": fmean([domain.best_invalid / len(domain.best) for domain in domains], shares),
     }
     tasks = sum(len(domain.seed) for domain in domains)
     return Comparison(result=result, tasks=tasks).but(**{name: round(value, 6) for name, value in figures.items()})
 
 
-def _interval(domains: Sequence[Sequence[float]]) -> tuple[float, float]:
-    """Student's interval for the mean over domains, with Welch's degrees of freedom.
+def _interval(domains: Sequence[Sequence[float]], shares: Sequence[float]) -> tuple[float, float]:
+    """Student's interval for the weighted mean over domains, with Welch's degrees of freedom.
 
     Each domain gets one made-up win and one made-up loss, as in Bonett and Price's interval for paired
     proportions. Without them three wins out of three would have no variance, and count as proof.
@@ -53,8 +55,8 @@ def _interval(domains: Sequence[Sequence[float]]) -> tuple[float, float]:
     for differences in domains:
         largest = max(map(abs, differences)) or 1.0
         samples.append([*differences, largest, -largest])
-    errors = [variance(sample) / len(sample) for sample in samples]
+    errors = [share**2 * variance(sample) / len(sample) for share, sample in zip(shares, samples, strict=True)]
     freedom = sum(errors) ** 2 / sum(e**2 / (len(sample) - 1) for e, sample in zip(errors, samples, strict=True))
-    margin = float(stdtrit(freedom, 0.975)) * sum(errors) ** 0.5 / len(samples)
-    centre = fmean(map(fmean, samples))
+    margin = float(stdtrit(freedom, 0.975)) * sum(errors) ** 0.5
+    centre = fmean([fmean(sample) for sample in samples], shares)
     return centre - margin, centre + margin

@@ -2,9 +2,9 @@
 
 import json
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from typing import Any, Literal
+from typing import Any
 
 from pydantic_core import from_json
 
@@ -12,6 +12,7 @@ from hyperagents.api.progress import shorten
 from hyperagents.archive.tree import Tree
 from hyperagents.domain import AgentFailure
 from hyperagents.sandbox.client import MOST_LINE_BYTES, MOST_OUTPUT_BYTES, Process, Sandbox, SandboxDied, SandboxError
+from hyperagents.sandbox.host import PACKAGES
 from hyperagents.worker.relay import Grant
 
 IMPORT_SECONDS = 300
@@ -35,25 +36,43 @@ class AgentProcess:
             raise AgentFailure(f"its answer is not JSON that can be stored: {error}") from None
 
 
+def _runner(sandbox: Sandbox, *arguments: str) -> list[str]:
+    return ["python3", f"{sandbox.control}/runner.py", *arguments]
+
+
+def _environment(sandbox: Sandbox, key: str = "none") -> dict[str, str]:
+    return {
+        "OPENAI_API_KEY": key,
+        "OPENAI_BASE_URL": sandbox.model_url,
+        "OPENAI_API_BASE": sandbox.model_url,
+        "PYTHONPATH": f"{sandbox.control}/{PACKAGES}",
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",  # an agent's litellm would wait for a download
+    }
+
+
+async def start_template(sandbox: Sandbox) -> None:
+    """Until the next reset, agent processes are forked from one that has its libraries loaded. That is much faster."""
+    await sandbox.start_template(_runner(sandbox, "template"), agent_folder(sandbox), _environment(sandbox))
+
+
 @asynccontextmanager
-async def running(sandbox: Sandbox, role: Literal["task", "meta"], grant: Grant) -> AsyncIterator[AgentProcess]:
-    argv = ["python3", f"{sandbox.control}/runner.py", role, f"{sandbox.root}/history-{secrets.token_hex(8)}.md"]
-    access = {"OPENAI_API_KEY": grant.key, "OPENAI_BASE_URL": sandbox.model_url, "OPENAI_API_BASE": sandbox.model_url}
-    quiet = {"LITELLM_LOCAL_MODEL_COST_MAP": "True"}  # an agent's litellm would wait for a download
-    async with sandbox.process(argv, agent_folder(sandbox), access | quiet) as process:
+async def running(sandbox: Sandbox, module: str, grant: Grant | None, folder: str = "") -> AsyncIterator[AgentProcess]:
+    """Without a grant it reaches no model."""
+    argv = _runner(sandbox, module, f"{sandbox.root}/history-{secrets.token_hex(8)}.md")
+    environment = _environment(sandbox, grant.key) if grant else _environment(sandbox)
+    async with sandbox.process(argv, folder or agent_folder(sandbox), environment, fork=True) as process:
         try:
             yield AgentProcess(process)
         finally:
-            if process.log.strip():
+            if grant and process.log.strip():
                 grant.transcript.note("printed by the agent", process.log)
 
 
-async def import_failure(sandbox: Sandbox, tree: Tree) -> str | None:
+async def import_failure(sandbox: Sandbox, tree: Tree, modules: Sequence[str]) -> str | None:
     """Why this agent does not import, if it does not. The sandbox must be fresh, and is not afterwards."""
     try:
-        await sandbox.put(agent_folder(sandbox), tree)
-        argv = ["python3", f"{sandbox.control}/runner.py", "check"]
-        result = await sandbox.run(argv, agent_folder(sandbox), IMPORT_SECONDS)
+        await sandbox.put(folder := agent_folder(sandbox), tree)
+        result = await sandbox.run(_runner(sandbox, "check", *modules), folder, IMPORT_SECONDS, _environment(sandbox))
     except (SandboxDied, SandboxError) as error:
         return f"importing it brought the sandbox down: {error!r}"
     if result.code is None:

@@ -6,7 +6,7 @@ import json
 import traceback
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hyperagents.api.base import SPLITS, BadInput, Split
@@ -51,6 +51,8 @@ def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Pat
     data = fetch(spec.data, f"{where}.data", settings, scratch) if spec.data else None
     try:
         dataset = domain.load(data.path if data else None, spec.split_seed)
+        if spec.test_only:
+            dataset = replace(dataset, splits={"test": dataset.splits.get("test", ())})
         digest = hashlib.sha256(json.dumps(dataset.facts).encode())
         for split, _, chunk in _chunks(dataset):
             digest.update(split.encode() + chunk)
@@ -60,7 +62,10 @@ def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Pat
         ) from None
     except Exception:
         raise BadInput(f"{where}: the domain failed to load its data:\n{traceback.format_exc(limit=-3)}") from None
-    _check(dataset, where)
+    _check(dataset, "test" if spec.test_only else "train", where)
+    takes_one_answer = type(domain).attempt is Domain.attempt and not domain.grades_in_sandbox
+    if run.search.ensemble and not spec.test_only and not takes_one_answer:
+        raise BadInput(f"{where}: its tasks take more than one answer, so no ensemble can; remove spec.search.ensemble")
     stages = list(spec.stages or dataset.stages)
     check_stages(stages, f"{where}.stages")
     domain.facts = dataset.facts
@@ -70,6 +75,7 @@ def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Pat
         source=data.identity if data else None,
         code=hashlib.sha256(code).hexdigest() if code else None,
         sizes={split: len(dataset.splits.get(split, ())) for split in SPLITS},
+        weight=spec.weight,
         stages=stages,
         concurrency=spec.concurrency or domain.concurrency,
         task_timeout_seconds=spec.task_timeout_seconds or domain.task_timeout_seconds,
@@ -104,11 +110,11 @@ def _chunks(dataset: Dataset) -> Iterator[tuple[Split, int, bytes]]:
             yield split, number, "\n".join(lines).encode()
 
 
-def _check(dataset: Dataset, where: str) -> None:
+def _check(dataset: Dataset, needed: Split, where: str) -> None:
     if unknown := dataset.splits.keys() - SPLITS:
         raise BadInput(f"{where}: the domain made a split {min(unknown)!r}; splits are {', '.join(SPLITS)}")
-    if not dataset.splits.get("train"):
-        raise BadInput(f"{where}.data: the train split is empty; give it at least one task")
+    if not dataset.splits.get(needed):
+        raise BadInput(f"{where}.data: the {needed} split is empty; give it at least one task")
     ids = Counter(task.id for tasks in dataset.splits.values() for task in tasks)
     if odd := [name for name, count in ids.items() if count > 1 or not isinstance(name, str)]:
         raise BadInput(f"{where}.data: the task id {odd[0]!r:.100} is repeated or is not text; give each task its own")

@@ -2,26 +2,27 @@
 
 import json
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from hyperagents.api.base import SPLITS, Split
 from hyperagents.api.progress import Blocked, Reason, shorten
-from hyperagents.api.records import Answer, EvaluateOrder, Order, ShardResult, TaskResult
-from hyperagents.api.run import PreparedDomain
+from hyperagents.api.records import SEARCH_ROUND, Answer, EvaluateOrder, Members, Order, ShardResult, TaskResult
 from hyperagents.archive import layout
-from hyperagents.archive.history import History
+from hyperagents.archive.history import load_tree
+from hyperagents.archive.objects import load_results
 from hyperagents.archive.store import Store, require, several
 from hyperagents.archive.tree import Tree
-from hyperagents.domain import AgentFailure, Domain, Grade, Task
+from hyperagents.domain import AgentFailure, Grade, Task
 from hyperagents.sandbox.client import Sandbox
 from hyperagents.sandbox.host import SandboxHost
-from hyperagents.worker import agent, grading
+from hyperagents.worker import agent, ensemble, grading
 from hyperagents.worker.batch import work_through
 from hyperagents.worker.datasets import open_domain, read_tasks
 from hyperagents.worker.handle import TaskHandle
-from hyperagents.worker.relay import Relay
+from hyperagents.worker.relay import Grant, Relay
 from hyperagents.worker.transcript import Transcript
 
 
@@ -31,21 +32,31 @@ async def evaluate(
     assert order.prepared
     spec, prepared, commit = order.spec.domain(work.domain), order.prepared.domain(work.domain), work.lineage[-1]
     domain = await open_domain(store, spec, prepared, scratch)
-    with History(scratch / "history") as history:
-        await history.load(store, work.lineage)
-        tree = history.tree(commit)
-    marking = grading.Grading(domain, prepared, relay, await grading.grader_tree(store, prepared.grader, scratch))
+    tree = await load_tree(store, work.lineage)
+    grader = await load_tree(store, prepared.grader) if prepared.grader else None
+    marking = grading.Grading(domain, prepared, relay, grader)
     await marking.require_fit_sandbox(host)
-    if len(work.lineage) == 1 and (failure := await agent.import_failure(await host.fresh(), tree)):
-        mend = "Mend it or the sandbox's image, and start a new run"
+    modules, members = order.spec.search.modules, work.members
+    if len(work.lineage) == 1 and (failure := await agent.import_failure(await host.fresh(), tree, modules)):
+        mend = (
+            "Mend it, list what it needs in spec.agent.requirements, or mend the sandbox's image; then start a new run"
+        )
         raise Blocked(Reason.SEED_BROKEN, f"spec.agent.source: the agent does not import. {mend}: {failure}")
+    if work.ensemble and order.spec.search.ensemble_only:
+        members = Members.model_validate_json(await require(store, layout.MEMBERS)).members
 
     results: dict[Split, list[TaskResult]] = {}
     # Train goes first, because meta agents read its transcripts: no held-out input has been in the sandbox by then.
     for split in (split for split in SPLITS if split in work.positions):
         tasks = await read_tasks(store, prepared, split, range(*work.positions[split]))
         keys = layout.Scores(commit, work.round, spec.name, split)
-        results[split] = await _Split(prepared, domain, marking, tree, tasks, keys, store, host, relay, {}, {}).score()
+        scoring = _Split(split, spec.model, marking, tree, tasks, keys, store, host)
+        if work.ensemble:
+            for member in members if split == "test" else ():
+                theirs = layout.Scores(member.lineage[-1], SEARCH_ROUND, spec.name, split)
+                await replace(scoring, tree=await load_tree(store, member.lineage), keys=theirs, grades=False).answer()
+            scoring = replace(scoring, members=await ensemble.member_files(store, members, prepared, split, tasks))
+        results[split] = await scoring.score()
     return ShardResult(
         scores={split: [result.score for result in each] for split, each in results.items()},
         invalid={split: sum(not result.valid for result in each) for split, each in results.items()},
@@ -54,60 +65,62 @@ async def evaluate(
 
 @dataclass(frozen=True)
 class _Split:
-    spec: PreparedDomain
-    domain: Domain
+    split: Split
+    model: str
     marking: grading.Grading
     tree: Tree
     tasks: dict[int, Task]
     keys: layout.Scores
     store: Store
     host: SandboxHost
-    relay: Relay
-    answers: dict[int, Answer]
-    results: dict[int, TaskResult]
+    members: Tree | None = None
+    """If set, the agent's ensemble answers, from these files."""
+    grades: bool = True
+    answers: dict[int, Answer] = field(default_factory=dict, init=False)
+    results: dict[int, TaskResult] = field(default_factory=dict, init=False)
 
-    async def score(self) -> list[TaskResult]:
+    async def answer(self) -> None:
         await self._recall()
         unanswered = [p for p in self.tasks if p not in self.results and p not in self.answers]
-        await work_through(unanswered, self.spec.concurrency, self._with_agent, self._attempt, self._fail)
+        await work_through(unanswered, self.marking.prepared.concurrency, self._with_agent, self._attempt, self._fail)
+
+    async def score(self) -> list[TaskResult]:
+        await self.answer()
         # Every answer is stored and every key is dead by now, and a fresh sandbox has no agent in it.
         ungraded = [position for position in self.tasks if position not in self.results]
-        await work_through(
-            ungraded, self.spec.concurrency, lambda: self.marking.set_up(self.host), self._grade, self._fail
-        )
+        concurrency = self.marking.prepared.concurrency
+        await work_through(ungraded, concurrency, lambda: self.marking.set_up(self.host), self._grade, self._fail)
         await self._report()
         return [self.results[position] for position in self.tasks]
 
     async def _report(self) -> None:
         """Covers what earlier stages and other shards have stored too. The report with the most tasks counts."""
-        others = set(await self.store.keys(self.keys.prefix)) - set(map(self.keys.result, self.tasks))
-        stored = await several(require(self.store, key) for key in sorted(others) if self.keys.is_result(key))
-        results = [*map(TaskResult.model_validate_json, stored), *self.results.values()]
-        report = {"tasks": len(results), "score": fmean(r.score for r in results)} | self.domain.report(results)
+        others = set(range(self.marking.prepared.sizes[self.split])) - self.tasks.keys()
+        results = [*(await load_results(self.store, self.keys, others)).values(), *self.results.values()]
+        report = {"tasks": len(results), "score": fmean(r.score for r in results)} | self.marking.domain.report(results)
         await self.store.put(self.keys.report(len(results)), json.dumps(report).encode())
 
     async def _recall(self) -> None:
+        self.results.update(await load_results(self.store, self.keys, self.tasks))
         stored = set(await self.store.keys(self.keys.prefix))
-        graded = [position for position in self.tasks if self.keys.result(position) in stored]
-        answered = [position for position in self.tasks if self.keys.answer(position) in stored]
-        results = await several(require(self.store, self.keys.result(position)) for position in graded)
+        answered = [p for p in self.tasks if p not in self.results and self.keys.answer(p) in stored]
         answers = await several(require(self.store, self.keys.answer(position)) for position in answered)
-        self.results.update(zip(graded, map(TaskResult.model_validate_json, results), strict=True))
         self.answers.update(zip(answered, map(Answer.model_validate_json, answers), strict=True))
 
     async def _with_agent(self) -> Sandbox:
         sandbox = await self.host.fresh()
         await sandbox.put(agent.agent_folder(sandbox), self.tree)
+        if self.members:
+            await sandbox.put(f"{sandbox.root}/{ensemble.FOLDER}", self.members)
+        if len(self.tasks) > 2:
+            await agent.start_template(sandbox)
         return sandbox
 
     async def _attempt(self, sandbox: Sandbox, position: int) -> None:
-        spec, transcript = self.spec, Transcript()
+        spec, relay, transcript = self.marking.prepared, self.marking.relay, Transcript()
         try:
-            async with (
-                self.relay.grant("task", spec.task_limits, spec.task_timeout_seconds, transcript) as grant,
-                aclosing(TaskHandle(str(position), spec.name, sandbox, self.relay.ask, grant)) as handle,
-            ):
-                answer = Answer(value=await self.domain.attempt(self.tasks[position], handle))
+            async with relay.grant(self.model, spec.task_limits, spec.task_timeout_seconds, transcript) as grant:
+                answer = Answer(value=await self._ask(sandbox, position, grant))
         except AgentFailure as error:
             answer = Answer(failure=shorten(str(error)))
         except TimeoutError:
@@ -116,7 +129,7 @@ class _Split:
             answer = Answer(failure=f"it passed {grant.refused_at}")
         self.answers[position] = answer
         await self.store.put(self.keys.transcript(position), transcript.encode())
-        if self.marking.needs_sandbox and answer.failure is None:
+        if not self.grades or (self.marking.needs_sandbox and answer.failure is None):
             await self.store.put(self.keys.answer(position), answer.encode())
             return
         try:
@@ -125,6 +138,16 @@ class _Split:
             await self.store.put(self.keys.answer(position), answer.encode())  # a judge failed; the answer is paid for
             raise
 
+    async def _ask(self, sandbox: Sandbox, position: int, grant: Grant) -> Any:
+        marking, task = self.marking, self.tasks[position]
+        if self.members:
+            async with agent.running(sandbox, "ensemble", grant) as process:
+                return await process.call(ensemble.arguments(marking.prepared, self.split, task, sandbox.root))
+        async with aclosing(
+            TaskHandle(str(position), marking.prepared.name, sandbox, marking.relay.ask, grant)
+        ) as handle:
+            return await marking.domain.attempt(task, handle)
+
     async def _grade(self, sandbox: Sandbox, position: int) -> None:
         await self._keep(
             position, await self.marking.grade(self.tasks[position], position, self.answers[position], sandbox)
@@ -132,9 +155,10 @@ class _Split:
 
     async def _fail(self, position: int, failure: str) -> None:
         self.answers.setdefault(position, Answer(failure=failure))
-        await self._keep(position, grading.failed(failure))
+        if self.grades:
+            await self._keep(position, grading.failed(failure))
 
     async def _keep(self, position: int, grade: Grade) -> None:
-        result = grading.as_result(self.domain, self.tasks[position], self.answers[position], grade)
+        result = grading.as_result(self.marking.domain, self.tasks[position], self.answers[position], grade)
         await self.store.put(self.keys.result(position), result.encode())
         self.results[position] = result

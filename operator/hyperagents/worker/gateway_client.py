@@ -50,9 +50,9 @@ class GatewayClient:
     async def keys(self, prefix: str) -> list[str]:
         return list(json.loads((await self._request("GET", protocol.KEYS, {"key": prefix})).body))
 
-    async def chat(self, role: str, body: bytes, *, after_search: bool) -> Reply:
+    async def call(self, role: str, body: bytes, *, after_search: bool) -> Reply:
         query = {protocol.AFTER_SEARCH: ""} if after_search else {}
-        return await self._request("POST", protocol.CHAT.format(role=role), query, body)
+        return await self._request("POST", protocol.MODEL.format(role=role), query, body)
 
     async def instance(self) -> bytes:
         """Differs after the gateway restarts."""

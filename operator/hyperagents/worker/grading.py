@@ -1,16 +1,12 @@
 """Turns an answer into a stored result."""
 
 import json
-from collections.abc import Sequence
 from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass
-from pathlib import Path
 
 from hyperagents.api.progress import Blocked, Reason, shorten
 from hyperagents.api.records import Answer, TaskResult
 from hyperagents.api.run import PreparedDomain
-from hyperagents.archive.history import History
-from hyperagents.archive.store import Store
 from hyperagents.archive.tree import Tree
 from hyperagents.domain import AgentFailure, Domain, Grade, Task
 from hyperagents.sandbox.client import Sandbox, SandboxError
@@ -42,7 +38,7 @@ class Grading:
             lack = await self.domain.check_sandbox(TaskHandle("check", name, await host.fresh(), self.relay.ask))
         except SandboxError as error:
             lack = str(error)
-        if self.grader and (failure := await import_failure(await host.fresh(), self.grader)):
+        if self.grader and (failure := await import_failure(await host.fresh(), self.grader, ["task_agent"])):
             lack = f"its grader does not import there: {failure}"
         if lack:
             raise Blocked(Reason.SANDBOX_UNFIT, f"the sandbox cannot serve the domain {name!r}: {lack}")
@@ -72,14 +68,6 @@ class Grading:
             if not grant:
                 raise
             return Grade(0, feedback="The grader ran out of time.", remark="the grader ran out of time")
-
-
-async def grader_tree(store: Store, lineage: Sequence[str], scratch: Path) -> Tree | None:
-    if not lineage:
-        return None
-    with History(scratch / "grader") as history:
-        await history.load(store, lineage)
-        return history.tree(lineage[-1])
 
 
 def failed(failure: str) -> Grade:

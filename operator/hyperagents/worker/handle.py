@@ -33,7 +33,7 @@ class TaskHandle:
                 "only Domain.attempt can ask the agent, and only with a grader can Domain.grade ask that"
             )
         if not self._agent:
-            self._agent = await self._stack.enter_async_context(agent.running(self._sandbox, "task", self._grant))
+            self._agent = await self._stack.enter_async_context(agent.running(self._sandbox, "task_agent", self._grant))
         return await self._agent.call({"domain": self._domain} | inputs)
 
     async def judge(self, prompt: str, model: str = "judge") -> str:

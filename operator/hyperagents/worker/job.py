@@ -5,16 +5,18 @@ import traceback
 from pathlib import Path
 
 from hyperagents.api.progress import Blocked, Problem, Reason, shorten
-from hyperagents.api.records import EditOrder, EvaluateOrder, JobResult, Order, PrepareOrder
+from hyperagents.api.records import EditOrder, EvaluateOrder, JobResult, Order, PrepareOrder, SelectOrder
 from hyperagents.api.settings import WorkerSettings
 from hyperagents.archive import layout
 from hyperagents.archive.store import require
 from hyperagents.sandbox.host import SandboxHost
+from hyperagents.worker import packages
 from hyperagents.worker.edit import edit
 from hyperagents.worker.evaluate import evaluate
 from hyperagents.worker.gateway_client import GatewayClient
 from hyperagents.worker.policy import require_enforcement
 from hyperagents.worker.relay import Relay
+from hyperagents.worker.select import select
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +50,10 @@ async def _carry_out(order: Order, settings: WorkerSettings, gateway: GatewayCli
     async with SandboxHost(settings.sandbox, relay.on_call) as host:
         if settings.check_policy:
             await require_enforcement(gateway)
+        if order.prepared and order.prepared.packages:
+            await packages.provide(gateway, order.prepared.packages, host)
+        if isinstance(work, SelectOrder):
+            return JobResult(choice=await select(order, work, gateway, host))
         if isinstance(work, EditOrder):
             return JobResult(edit=await edit(settings.job, order, work, gateway, host, relay, scratch))
         return JobResult(shard=await evaluate(order, work, gateway, host, relay, scratch))

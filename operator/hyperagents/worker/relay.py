@@ -7,9 +7,10 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
 from hyperagents.api.base import Json
+from hyperagents.api.limits import Limits
 from hyperagents.api.progress import Blocked
 from hyperagents.api.run import Spend
-from hyperagents.api.spec import Limits
+from hyperagents.api.spec import EMBEDDING
 from hyperagents.domain import AgentFailure
 from hyperagents.gateway.protocol import error_body
 from hyperagents.sandbox.client import HttpReply
@@ -92,15 +93,18 @@ class Relay:
     async def on_call(self, key: str, path: str, body: bytes) -> HttpReply:
         if not (grant := self._grants.get(key)):
             return HttpReply(401, error_body("this key is not good, or its task has ended", "invalid_api_key"))
-        if path.partition("?")[0] not in ("/v1/chat/completions", "/chat/completions"):
-            return HttpReply(404, error_body("only /v1/chat/completions is served", "unknown_url"))
+        role = {"/chat/completions": grant.role, "/embeddings": EMBEDDING}.get(
+            path.partition("?")[0].removeprefix("/v1")
+        )
+        if not role:
+            return HttpReply(404, error_body("only /v1/chat/completions and /v1/embeddings are served", "unknown_url"))
         if limit := grant.limit_reached():
             grant.refused_at = limit
             return HttpReply(403, error_body(f"this work has reached {limit}", "limit_reached"))
         grant.calls += 1
         try:
             with grant.clock.paused():
-                reply = await self._gateway.chat(grant.role, body, after_search=self._after_search)
+                reply = await self._gateway.call(role, body, after_search=self._after_search)
         except Blocked as blocked:
             grant.blocked = blocked
             grant.clock.expire()
@@ -109,6 +113,9 @@ class Relay:
         if reply.status != 200:
             grant.transcript.note("refused call", reply.body.decode(errors="replace")[:2000])
             return HttpReply(reply.status, reply.body)
+        if role == EMBEDDING:
+            grant.transcript.note("embeddings", f"{reply.cost.tokens} tokens")
+            return HttpReply(200, reply.body)
         request, completion = json.loads(body), json.loads(reply.body)
         grant.transcript.add_call(request["messages"], completion["choices"][0]["message"])
         if request.get("stream"):
@@ -118,7 +125,7 @@ class Relay:
     async def ask(self, role: str, prompt: str) -> str:
         """A call of the worker's own, such as to a judge."""
         body = json.dumps({"messages": [{"role": "user", "content": prompt}]}).encode()
-        reply = await self._gateway.chat(role, body, after_search=self._after_search)
+        reply = await self._gateway.call(role, body, after_search=self._after_search)
         if reply.status != 200:
             # The gateway has shown that a plain request works, so it is the answer in this one that is refused.
             raise AgentFailure(f"the {role} model refused its answer: {json.loads(reply.body)['error']['code']}")

@@ -1,0 +1,20 @@
+"""What one task or one edit may use."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from hyperagents.api.base import ApiModel, Positive
+
+DEFAULT_CALLS = 200
+
+
+class Limits(ApiModel):
+    """What one task or one edit may use. Once a limit is reached, its further model calls are refused."""
+
+    calls: Positive | None = None
+    """Model calls. Default: 200, or for a task the domain's own figure."""
+    usd: Annotated[float, Field(gt=0)] | None = None
+    """US dollars."""
+    tokens: Positive | None = None
+    """Tokens."""

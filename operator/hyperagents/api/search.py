@@ -1,0 +1,78 @@
+"""The method's settings: how parents are drawn, and how children are made and scored."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from hyperagents.api.agent import ArchivedRun
+from hyperagents.api.base import ApiModel, Positive, Rule
+from hyperagents.api.limits import DEFAULT_CALLS, Limits
+
+SelectionType = Literal[
+    "ScoreChildProportional", "ScoreChildCubic", "ScoreProportional", "Random", "Best", "Latest", "Agent"
+]
+
+
+class ParentSelection(ApiModel):
+    type: SelectionType = "ScoreChildProportional"
+    """The default is the paper's, which favours high scores and few children."""
+    timeout_seconds: Positive = 120
+    """With `Agent`, the time that one selector may take."""
+
+
+class MetaAgentSpec(ApiModel):
+    type: Literal["Evolving", "Frozen", "DGM", "FrozenDGM"] = "Evolving"
+    """Who makes a child: its parent's meta agent, the seed's, or after a fixed diagnosis the coder of either."""
+    diagnosis: Annotated[str, Field(min_length=1, max_length=16384)] | None = None
+    """With `DGM` or `FrozenDGM`, your own instruction for the diagnosis, which then also sees the task agent."""
+    timeout_seconds: Positive = 3600
+    """The time for one edit, not counting waits for the model. The edits made by then become the child."""
+    limits: Limits = Limits()
+    """What one edit may use. The edits made by then become the child."""
+
+    rules = (
+        Rule(
+            "!has(self.diagnosis) || self.type in ['DGM', 'FrozenDGM']",
+            lambda spec: spec.diagnosis is None or spec.diagnoses,
+            "diagnosis goes with type DGM or FrozenDGM; set that, or use spec.agent.instructions",
+        ),
+    )
+
+    @property
+    def diagnoses(self) -> bool:
+        return self.type in ("DGM", "FrozenDGM")
+
+    @property
+    def is_frozen(self) -> bool:
+        return self.type in ("Frozen", "FrozenDGM")
+
+    @property
+    def limits_in_force(self) -> Limits:
+        return self.limits.but(calls=self.limits.calls or DEFAULT_CALLS)
+
+
+class EnsembleSpec(ApiModel):
+    members: Annotated[int, Field(ge=1, le=32)] = 8
+    """How many agents' predictions it gets: those best on train."""
+    from_run: ArchivedRun | None = None
+    """A finished run on the same data, whose agents are the members. The ensemble then replaces the task agent."""
+
+
+class Search(ApiModel):
+    parent_selection: ParentSelection = ParentSelection()
+    """How each child's parent is drawn."""
+    meta_agent: MetaAgentSpec = MetaAgentSpec()
+    """How children are made."""
+    ensemble: EnsembleSpec | None = None
+    """Also scores each agent's `ensemble.py`, which answers from other agents' stored predictions."""
+
+    @property
+    def ensemble_only(self) -> bool:
+        return bool(self.ensemble and self.ensemble.from_run)
+
+    @property
+    def modules(self) -> list[str]:
+        """What every agent of such a run must have, and be able to import."""
+        optional = {"select_next_parent": self.parent_selection.type == "Agent", "ensemble": bool(self.ensemble)}
+        maker = "coding_agent" if self.meta_agent.diagnoses else "meta_agent"
+        return [maker, "task_agent", *(name for name, wanted in optional.items() if wanted)]

@@ -1,0 +1,72 @@
+"""The DGM baseline's fixed step: the meta model turns one failed train task into a problem for the agent's coder."""
+
+import json
+
+from hyperagents.api.progress import shorten
+from hyperagents.api.records import ENSEMBLE_ROUND, SEARCH_ROUND, EditOrder, Order
+from hyperagents.archive import layout
+from hyperagents.archive.objects import load_results
+from hyperagents.archive.store import Store
+from hyperagents.archive.tree import Tree
+from hyperagents.domain import AgentFailure
+from hyperagents.search.selection import generator
+from hyperagents.worker import briefing
+from hyperagents.worker.datasets import read_tasks
+from hyperagents.worker.relay import Grant, Relay
+
+MARKER = "PROBLEM:"
+# For each part of the question. A smaller size is tried when the model's context is too short.
+PART_CHARACTERS = (100_000, 10_000, 1_000)
+ABOUT_CODING = """\
+Below are the source of a coding agent, and the record of one task that the system around it got wrong. Find a weakness
+in how this agent writes and changes code, such as in its tools or its way of working, that would hold it back on many
+tasks. Do not propose anything that suits only this task."""
+REPLY_FORM = f"""\
+Think it through first. Then write a line that says {MARKER} and under it the one change that you want made: what is
+wrong, how it should behave, and how to build that. A programmer will get only that last part."""
+
+
+async def problem_statement(
+    order: Order, work: EditOrder, parent: Tree, store: Store, relay: Relay, grant: Grant
+) -> str:
+    own_text = order.spec.search.meta_agent.diagnosis
+    shown = ("coding_agent.py", "agentkit/", *(("task_agent.py", "prompt.md") if own_text else ()))
+    files = (
+        f"--- {path}\n{file.content.decode(errors='replace')}"
+        for path, file in parent.items()
+        if path.startswith(shown)
+    )
+    parts = {"Source": "\n".join(files)} | await _failed_task(order, work, store)
+    for size in PART_CHARACTERS:
+        evidence = "\n\n".join(f"# {title}\n{shorten(text, size)}" for title, text in parts.items())
+        message = {"role": "user", "content": f"{own_text or ABOUT_CODING}\n\n{evidence}\n\n{REPLY_FORM}"}
+        reply = await relay.on_call(grant.key, "/v1/chat/completions", json.dumps({"messages": [message]}).encode())
+        if reply.status == 200 or b"context_length_exceeded" not in reply.body:
+            break
+    if reply.status != 200:
+        raise AgentFailure(f"the diagnosis was refused: {reply.body.decode(errors='replace')}")
+    problem = str(json.loads(reply.body)["choices"][0]["message"].get("content") or "").rpartition(MARKER)[2].strip()
+    scored = " The task agent, in `task_agent.py`, is what gets scored." if own_text else ""
+    return (
+        f"This repository holds an agent, and `coding_agent.py` is its coder.{scored}\n\n## The problem\n{problem}\n\n"
+        f"## What must stay true\n{briefing.contract(order)}\n{briefing.from_the_user(order)}"
+    )
+
+
+async def _failed_task(order: Order, work: EditOrder, store: Store) -> dict[str, str]:
+    """A random domain's random failure. A parent that failed nothing is shown a task that it solved."""
+    assert order.prepared
+    round = ENSEMBLE_ROUND if order.spec.search.ensemble_only else SEARCH_ROUND
+    keys = {d.name: layout.Scores(work.lineage[-1], round, d.name, "train") for d in order.prepared.searched}
+    results = {name: await load_results(store, each) for name, each in keys.items()}
+    failed = {name: [p for p, result in each.items() if result.score < 1] for name, each in results.items()}
+    pool = {name: each for name, each in failed.items() if each} or {name: list(each) for name, each in results.items()}
+    draw = generator(order.spec.random_seed, -work.index)
+    name = draw.choice(list(pool))
+    position = draw.choice(pool[name])
+    task = (await read_tasks(store, order.prepared.domain(name), "train", range(position, position + 1)))[position]
+    return {
+        "The task": json.dumps({"domain": name} | task.inputs, ensure_ascii=False),
+        "Its result": results[name][position].model_dump_json(exclude_none=True),
+        "Its transcript": (await store.get(keys[name].transcript(position)) or b"").decode(),
+    }

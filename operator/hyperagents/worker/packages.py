@@ -1,0 +1,88 @@
+"""An agent's `requirements`: installed once at prepare, kept in the archive, and shown to each sandbox read-only."""
+
+import hashlib
+import os
+import re
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+from hyperagents.api.agent import AgentSpec
+from hyperagents.api.progress import Blocked, Reason
+from hyperagents.api.run import Packages
+from hyperagents.archive import layout
+from hyperagents.archive.store import Store, require
+from hyperagents.sandbox.host import SandboxHost
+
+FIELD = "spec.agent.requirements"
+MOST_BYTES = 2 * 2**30
+PART_BYTES = 32 * 2**20
+INSTALL_SECONDS = 1800
+SAY_VERSION = "import sys; print(*sys.version_info[:2], sep='.')"
+
+
+def install(spec: AgentSpec, wheels: Path | None, scratch: Path) -> Path:
+    """No package's code runs here, beside the labels: only wheels are taken, and those are just unpacked."""
+    from uv import find_uv_bin
+
+    target = scratch / "packages"
+    command = [find_uv_bin(), "pip", "install", "--quiet", "--no-config", "--no-cache", "--no-build", "--color=never"]
+    command += ["--compile-bytecode", "--python", sys.executable, "--target", str(target)]
+    command += ["--python-version", spec.python_version] if spec.python_version else []
+    command += ["--default-index", spec.package_index] if spec.package_index else ["--no-index"] * bool(wheels)
+    command += ["--find-links", str(wheels if wheels.is_dir() else wheels.parent)] if wheels else []
+    try:
+        result = subprocess.run(
+            [*command, "--", *spec.requirements], capture_output=True, text=True, timeout=INSTALL_SECONDS, check=False
+        )
+    except subprocess.TimeoutExpired:
+        raise Blocked(Reason.SOURCE_UNREADABLE, f"{FIELD}: installing took over {INSTALL_SECONDS} s") from None
+    if result.returncode:
+        cause = re.sub(r"://[^/@\s]+@", "://", " ".join(result.stderr.split()))
+        mend = "Check the names, and that each has a wheel; or build a sandbox image that has them"
+        raise Blocked(Reason.SOURCE_UNREADABLE, f"{FIELD} cannot be installed. {mend}: {cause}")
+    if sum(path.lstat().st_size for path in target.rglob("*")) > MOST_BYTES:
+        mend = "build a sandbox image that has them"
+        raise Blocked(Reason.INVALID_DATA, f"{FIELD}: they are over the limit of {MOST_BYTES >> 30} GiB; {mend}")
+    return target
+
+
+async def save(store: Store, folder: Path, spec: AgentSpec) -> Packages:
+    with tempfile.TemporaryFile() as packed:
+        with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as tar:
+            tar.add(folder, ".")
+        packed.seek(0)
+        digest, parts = hashlib.file_digest(packed, "sha256").hexdigest(), 0
+        packed.seek(0)
+        while part := packed.read(PART_BYTES):
+            await store.put(layout.packages(digest, parts), part)
+            parts += 1
+    python = spec.python_version or ".".join(map(str, sys.version_info[:2]))
+    return Packages(
+        digest=digest,
+        parts=parts,
+        python=python if any(folder.rglob("*.so")) else None,
+        installed=sorted(path.stem.replace("-", "==") for path in folder.glob("*.dist-info"))[:256],
+    )
+
+
+async def provide(store: Store, packages: Packages, host: SandboxHost) -> None:
+    with tempfile.TemporaryFile() as packed:
+        for part in range(packages.parts):
+            packed.write(await require(store, layout.packages(packages.digest, part)))
+        packed.seek(0)
+        mask = os.umask(0o022)  # the sandbox has another user
+        with tarfile.open(fileobj=packed) as tar:
+            tar.extraction_filter = getattr(tarfile, "data_filter", None)
+            tar.extractall(host.packages)
+        os.umask(mask)
+    if packages.python:
+        sandbox = await host.fresh()
+        if (found := (await sandbox.run(["python3", "-c", SAY_VERSION], "/", 60)).output.strip()) != packages.python:
+            raise Blocked(
+                Reason.SANDBOX_UNFIT,
+                f"{FIELD} were compiled for Python {packages.python}, and the sandbox has {found}; "
+                f'set spec.agent.pythonVersion: "{found}" in a new run',
+            )

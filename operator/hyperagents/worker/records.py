@@ -1,0 +1,133 @@
+"""Agents' records as files, in the research system's layout, so that agents evolved there find their way.
+
+Meta agents, selectors, ensembles and `export --folder` all get this layout. Each decides what goes in.
+"""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from hyperagents.api.base import Json, Split
+from hyperagents.api.progress import shorten
+from hyperagents.api.records import ENSEMBLE_ROUND, SEARCH_ROUND, AgentSummary, RankedAgent, TaskResult
+from hyperagents.archive import layout
+from hyperagents.archive.objects import load_report, load_results
+from hyperagents.archive.store import Store, several
+from hyperagents.archive.tree import File, Tree, text_files
+from hyperagents.domain import Task
+
+SPLIT_NAMES: dict[Split, str] = {"train": "train", "validation": "val", "test": "test"}
+OWN_COLUMNS = ("question_id", "label", "prediction", "score", "feedback")
+MOST_TASKS = 500
+
+
+@dataclass(frozen=True)
+class Detail:
+    """How much of a record is written. The defaults keep it small enough for a sandbox."""
+
+    transcripts: int | None = 20
+    file_bytes: int | None = 2**20
+    cell: Callable[[str], str] = lambda text: shorten(text, 20_000)
+
+
+def id_of(index: int) -> int | str:
+    return index or "initial"
+
+
+def folder_of(index: int) -> str:
+    return f"gen_{id_of(index)}"
+
+
+def eval_folder(index: int, domain: str, split: Split) -> str:
+    return f"{folder_of(index)}/{domain}_eval" + ("" if split == "train" else f"_{SPLIT_NAMES[split]}")
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, indent=1) + "\n"
+
+
+def archive_line(indexes: Sequence[int]) -> str:
+    return json.dumps({"current_genid": id_of(indexes[-1]), "archive": list(map(id_of, indexes))}) + "\n"
+
+
+def metadata(agent: AgentSummary | RankedAgent) -> Json:
+    is_scored = agent.outcome in ("Scored", "StoppedEarly")
+    return {
+        "current_genid": id_of(agent.index),
+        "parent_genid": None if agent.parent is None else id_of(agent.parent),
+        "outcome": agent.outcome,
+        "run_eval": is_scored,
+        "run_full_eval": agent.outcome == "Scored",
+        "valid_parent": is_scored,
+    }
+
+
+def table(rows: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue()
+
+
+async def edit_record(store: Store, agent: AgentSummary, edit_job: str | None, detail: Detail) -> Tree:
+    folder, keys = folder_of(agent.index), {}
+    if agent.commit and agent.index:
+        keys[f"{folder}/agent_output/model_patch.diff"] = layout.patch(agent.commit)
+    if edit_job:
+        keys[f"{folder}/agent_output/meta_agent_chat_history.md"] = layout.edit_transcript(edit_job)
+    return text_files({f"{folder}/metadata.json": as_json(metadata(agent))}) | await _stored(store, keys, detail)
+
+
+async def split_record(
+    store: Store, agent: AgentSummary, domain: str, split: Split, tasks: Mapping[int, Task], detail: Detail
+) -> Tree:
+    """An agent's results on these tasks, with their labels: its task agent's, and its ensemble's."""
+    assert agent.commit
+    files: Tree = {}
+    folder, ending = eval_folder(agent.index, domain, split), f"ensemble_{domain}_{SPLIT_NAMES[split]}"
+    places = {
+        SEARCH_ROUND: (f"{folder}/predictions.csv", f"{folder}/report.json", f"{folder}/agent_evals"),
+        ENSEMBLE_ROUND: tuple(
+            f"{folder_of(agent.index)}/{name}"
+            for name in (f"predictions_{ending}.csv", f"report_{ending}.json", ending)
+        ),
+    }
+    for round, (predictions, report, transcripts) in places.items():
+        keys = layout.Scores(agent.commit, round, domain, split)
+        if not (results := await load_results(store, keys, tasks)):
+            continue
+        figures = await load_report(store, keys)
+        figures |= {
+            "overall_accuracy": figures.get("score", fmean(result.score for result in results.values())),
+            "total_correct": sum(result.score == 1 for result in results.values()),
+            "total": len(results),
+            "invalid": sum(not result.valid for result in results.values()),
+            "question_ids_passed": [result.id for result in results.values() if result.score == 1],
+            "question_ids_failed": [result.id for result in results.values() if result.score < 1],
+        }
+        files |= text_files({predictions: _predictions(tasks, results, detail), report: as_json(figures)})
+        names: dict[str, str] = {}
+        for position in sorted(results, key=lambda position: results[position].score)[: detail.transcripts]:
+            stem = f"{transcripts}/chat_history_" + re.sub(r"[^-\w]", "_", results[position].id, flags=re.ASCII)[:100]
+            names[f"{stem}.{position}.md" if f"{stem}.md" in names else f"{stem}.md"] = keys.transcript(position)
+        files |= await _stored(store, names, detail)
+    return files
+
+
+async def _stored(store: Store, keys: dict[str, str], detail: Detail) -> Tree:
+    contents = zip(keys, await several(map(store.get, keys.values())), strict=True)
+    return {path: File(content[: detail.file_bytes]) for path, content in contents if content is not None}
+
+
+def _predictions(tasks: Mapping[int, Task], results: Mapping[int, TaskResult], detail: Detail) -> str:
+    inputs = list(dict.fromkeys(name for position in results for name in tasks[position].inputs))
+    rows: list[list[object]] = [
+        [OWN_COLUMNS[0], *(f"input_{name}" if name in OWN_COLUMNS else name for name in inputs), *OWN_COLUMNS[1:]]
+    ]
+    for position, result in results.items():
+        values = (tasks[position].inputs.get(name, "") for name in inputs)
+        rows.append([result.id, *values, result.expected or "", result.prediction, result.score, result.feedback])
+    return table([detail.cell(cell if isinstance(cell, str) else json.dumps(cell)) for cell in row] for row in rows)

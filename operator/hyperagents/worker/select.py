@@ -1,0 +1,63 @@
+"""The select Job: the archive's own `select_next_parent.py` chooses a parent. It sees totals, and gets no model."""
+
+import asyncio
+
+from hyperagents.api.progress import shorten
+from hyperagents.api.records import Choice, Order, SelectOrder
+from hyperagents.archive.history import load_tree
+from hyperagents.archive.store import Store
+from hyperagents.archive.tree import Tree, text_files
+from hyperagents.domain import AgentFailure
+from hyperagents.sandbox.client import Sandbox, SandboxDied, SandboxError
+from hyperagents.sandbox.host import SandboxHost
+from hyperagents.worker import agent, records
+
+
+async def select(order: Order, work: SelectOrder, store: Store, host: SandboxHost) -> Choice:
+    seconds, failures = order.spec.search.parent_selection.timeout_seconds, {}
+    for selector, lineage in work.selectors:
+        sandbox = await host.fresh()
+        await sandbox.put(agent.agent_folder(sandbox), await load_tree(store, lineage))
+        await sandbox.put(f"{sandbox.root}/results", _standings(work))
+        try:
+            parent = await asyncio.wait_for(_ask(sandbox, order, work), seconds)
+        except TimeoutError:
+            failures[selector] = f"it passed its limit of {seconds} s"
+        except (SandboxDied, SandboxError):
+            failures[selector] = "it brought the sandbox down"
+        except AgentFailure as error:
+            failures[selector] = shorten(str(error))
+        else:
+            return Choice(parent=parent, selector=selector, failures=failures)
+    return Choice(failures=failures)
+
+
+async def _ask(sandbox: Sandbox, order: Order, work: SelectOrder) -> int:
+    assert order.prepared
+    arguments = {
+        "archive": [records.id_of(each.index) for each in work.agents],
+        "output_dir": f"{sandbox.root}/results",
+        "domains": [domain.name for domain in order.prepared.searched],
+        "random_seed": f"{order.spec.random_seed}/{work.index}",
+    }
+    async with agent.running(sandbox, "select_next_parent", None) as selector:
+        answer = await selector.call(arguments)
+    eligible = {str(each.index): each.index for each in work.agents if each.score is not None} | {"initial": 0}
+    if str(answer) not in eligible:
+        raise AgentFailure(f"it chose {answer!r:.80}, which is not a scored agent")
+    return eligible[str(answer)]
+
+
+def _standings(work: SelectOrder) -> Tree:
+    index = [{"id": records.id_of(each.index)} | each.model_dump() for each in work.agents]
+    files = {
+        "index.json": records.as_json({"agents": index}),
+        "archive.jsonl": records.archive_line([each.index for each in work.agents]),
+    }
+    for each in work.agents:
+        files[f"{records.folder_of(each.index)}/metadata.json"] = records.as_json(records.metadata(each))
+        for domain, splits in each.domains.items():
+            for split, total in splits.items():
+                report = {"overall_accuracy": total.score, "total": total.scored}
+                files[f"{records.eval_folder(each.index, domain, split)}/report.json"] = records.as_json(report)
+    return text_files(files)
