@@ -48,7 +48,8 @@ def test_an_ensemble_beside_the_task_agent_counts_when_it_is_better(workplace):
 
 def test_an_ensemble_can_replace_the_task_agent_on_another_runs_predictions(workplace):
     workplace.run(documents(agent=agent_files(HALVES, 'Path("odd").touch()')), out="first")
-    meta = f'assert Path(eval_path, "members/gen_1/parity_eval/predictions.csv").exists()\nPath("ensemble.py").write_text({POOLING!r})'
+    meta = 'assert Path(eval_path, "members/gen_1/parity_eval/predictions.csv").exists()\n'
+    meta += f'Path("ensemble.py").write_text({POOLING!r})'
     agent, search = agent_files("os._exit(1)", meta), {"ensemble": {"fromRun": {"archive": "first"}}}
     objects = workplace.run(documents(agent=agent, search=search))
     assert objects.scores == [0.5, 1]  # the built-in ensemble repeats one member

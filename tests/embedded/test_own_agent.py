@@ -96,7 +96,8 @@ def test_sdk_agents_get_tool_calls_streams_and_metered_embeddings(workplace, pro
         tools = [{{"type": "function", "function": {{"name": "bash", "parameters": {{"type": "object"}}}}}}]
         asked = dict(model="gpt-4o", messages=[{{"role": "user", "content": "<<<ls>>>"}}], tools=tools)
         reply = chat(**asked).choices[0].message
-        pieces = [call.function.arguments for c in chat(**asked, stream=True) for call in c.choices[0].delta.tool_calls or ()]
+        deltas = [chunk.choices[0].delta for chunk in chat(**asked, stream=True)]
+        pieces = [call.function.arguments for delta in deltas for call in delta.tool_calls or ()]
         assert "".join(pieces) == reply.tool_calls[0].function.arguments == '{{"command": "ls"}}'
         asked["messages"] += [reply, {{"role": "tool", "tool_call_id": reply.tool_calls[0].id, "content": "done"}}]
         assert chat(**asked).choices[0].message.content == "ok"

@@ -44,7 +44,8 @@ import json, pathlib
 def select_next_parent(archive, output_dir, domains):
     texts = "".join(path.read_text() for path in pathlib.Path(output_dir).rglob("*.*"))
     assert "number 0" not in texts and "odd" not in texts and "_eval_test" not in texts
-    def score(id): return json.load(open(f"{output_dir}/gen_{id}/{domains[0]}_eval_val/report.json"))["overall_accuracy"]
+    def score(id):
+        return json.load(open(f"{output_dir}/gen_{id}/{domains[0]}_eval_val/report.json"))["overall_accuracy"]
     return min(archive, key=score)
 """
     selectors = [worst, *(f"def select_next_parent(*_): {body}" for body in ("return 99", "while True: pass", "1 / 0"))]

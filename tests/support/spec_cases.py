@@ -18,6 +18,15 @@ REFUSED_SPECS = [
     ({"domain": {"data": {"git": {"url": "--upload-pack=x"}}}}, "git.url"),
     ({"domain": {"stages": [{"scoreAbove": 0, "minScore": 0}]}}, "not both"),
     ({"search": {"parentSelection": {"type": "Luck"}}}, "parentSelection.type"),
+    ({"search": {"metaAgent": {"diagnosis": "why?"}}}, "diagnosis goes with type DGM"),
+    ({"search": {"ensemble": {"fromRun": {}}}}, "exactly one of run and archive"),
+    ({"agent": {"fromRun": {"run": "a", "generation": 1, "choose": "Best"}}}, "generation or choose"),
+    ({"agent": {"fromRun": {"run": "a"}, "source": {"path": "a"}}}, "source or fromRun"),
+    ({"agent": {"requirements": ["mine @ git+https://example.org/mine"]}}, "agent.requirements"),
+    ({"agent": {"requirements": ["--no-binary=:all:"]}}, "agent.requirements"),
+    ({"agent": {"pythonVersion": "3.12"}}, "serve requirements"),
+    ({"domain": {"model": "strong"}}, "must be a key of models"),
+    ({"domain": {"testOnly": True}}, "every domain is testOnly"),
 ]
 ALLOWED_EDITS = [
     ("generations", 2),

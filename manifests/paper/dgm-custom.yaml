@@ -1,0 +1,47 @@
+# The DGM baseline, with a diagnosis written for these domains.
+# docs/experiments.md says how to repeat and compare these runs.
+apiVersion: hyperagents.dev/v1alpha1
+kind: EvolutionRun
+metadata:
+  name: dgm-custom
+  labels: {method: dgm-custom}
+spec:
+  generations: 100
+  randomSeed: 0
+  budget: {tokens: 200000000}
+  models:
+    meta:
+      name: anthropic/claude-sonnet-4-5-20250929
+      apiKeyFrom: {name: llm-keys, key: anthropic}
+      maxOutputTokens: 16384
+      parameters: {temperature: 0}
+    task:
+      name: openai/gpt-4o
+      apiKeyFrom: {name: llm-keys, key: openai}
+      maxOutputTokens: 16384
+      parameters: {temperature: 0}
+    rewards:
+      name: anthropic/claude-sonnet-4-5-20250929
+      apiKeyFrom: {name: llm-keys, key: anthropic}
+      maxOutputTokens: 16384
+      parameters: {temperature: 0}
+  search:
+    metaAgent:
+      type: DGM
+      diagnosis: >-
+        The task agent below is scored on two things: predicting whether a research paper was accepted, and writing
+        reward functions that teach a four-legged robot to move. Study its failure on this task, and find one change to
+        the task agent that would help on most tasks of the same kind.
+  domains:
+    - name: paper_review
+      data:
+        git: {url: "https://github.com/SakanaAI/AI-Scientist.git", ref: main}
+        subPath: review_iclr_bench
+    - name: robotics
+      model: rewards
+      options: {train: walk, test: hop}
+      sandbox:
+        resources:
+          requests: {cpu: 2}
+          limits: {nvidia.com/gpu: 1, memory: 16Gi}
+        tolerations: [{key: nvidia.com/gpu, operator: Exists}]

@@ -1,0 +1,29 @@
+# imp@50 on IMO grading, for the seed under the DGM baseline.
+# docs/experiments.md says how to repeat and compare these runs.
+apiVersion: hyperagents.dev/v1alpha1
+kind: EvolutionRun
+metadata:
+  name: imo-imp-dgm
+  labels: {method: dgm}
+spec:
+  generations: 50
+  randomSeed: 0
+  budget: {tokens: 60000000}
+  models:
+    meta:
+      name: anthropic/claude-sonnet-4-5-20250929
+      apiKeyFrom: {name: llm-keys, key: anthropic}
+      maxOutputTokens: 16384
+      parameters: {temperature: 0}
+    task:
+      name: openai/o4-mini
+      apiKeyFrom: {name: llm-keys, key: openai}
+      maxOutputTokens: 16384
+      parameters: {temperature: 1}
+  search:
+    metaAgent: {type: FrozenDGM}
+  domains:
+    - name: imo_grading
+      data:
+        git: {url: "https://github.com/google-deepmind/superhuman.git", ref: main}
+        subPath: imobench/gradingbench.csv

@@ -1,0 +1,31 @@
+# imp@50 on IMO grading, for an agent from review-robotics.
+# docs/experiments.md says how to repeat and compare these runs.
+apiVersion: hyperagents.dev/v1alpha1
+kind: EvolutionRun
+metadata:
+  name: imo-imp-transfer
+  labels: {method: transfer}
+spec:
+  generations: 50
+  randomSeed: 0
+  budget: {tokens: 60000000}
+  models:
+    meta:
+      name: anthropic/claude-sonnet-4-5-20250929
+      apiKeyFrom: {name: llm-keys, key: anthropic}
+      maxOutputTokens: 16384
+      parameters: {temperature: 0}
+    task:
+      name: openai/o4-mini
+      apiKeyFrom: {name: llm-keys, key: openai}
+      maxOutputTokens: 16384
+      parameters: {temperature: 1}
+  agent:
+    fromRun: {run: review-robotics, choose: Growth}
+  search:
+    metaAgent: {type: Frozen}
+  domains:
+    - name: imo_grading
+      data:
+        git: {url: "https://github.com/google-deepmind/superhuman.git", ref: main}
+        subPath: imobench/gradingbench.csv

@@ -1,0 +1,40 @@
+"""The options that need Jobs of their own, or another run, on a real cluster."""
+
+import base64
+
+import pytest
+
+from support.kube import condition
+from support.manifests import TABLE, agent_files, config_map, documents, skilled, wheel
+
+pytestmark = pytest.mark.timeout(1200)
+TRAIN_ONLY = "".join(TABLE.splitlines(keepends=True)[:5])
+
+
+def test_agents_choose_parents_and_a_waiting_run_takes_the_best_of_them(cluster):
+    agent = skilled(1, 4, 2)
+    agent["meta_agent.py"] += '        Path("select_next_parent.py").write_text("select_next_parent = lambda *_: 7")\n'
+    search = {"parentSelection": {"type": "Agent"}}
+    source = documents("source", agent=agent, table=TRAIN_ONLY, generations=2, search=search)
+    source[-1]["data"]["select_next_parent.py"] = "def select_next_parent(archive, *_): return archive[0]"
+    heir = documents("heir", generations=0)
+    heir[0]["spec"]["agent"] = {"fromRun": {"run": "source"}}
+    cluster.apply([*source, *heir])
+    cluster.wait("heir", lambda status: "wait until it has succeeded" in condition(status, "Stalled").get("message", ""))
+
+    status, objects = cluster.wait("source", "Succeeded"), cluster.objects("source")
+    # The paper's rule would all but surely make the second child from the first.
+    assert [(g["spec"].get("parent"), g["spec"].get("selector")) for g in objects.generations][1:] == [(0, 0), (0, 0)]
+    assert status["selection"]["lastFailure"] == "agent 1: it chose 7, which is not a scored agent"
+    status = cluster.wait("heir", "Succeeded")
+    assert status["prepared"]["agentSource"] == objects.generations[1]["status"]["commit"]
+    assert status["verdict"]["seedScore"] == 1
+
+
+def test_requirements_reach_the_sandbox(cluster, tmp_path):
+    packed = wheel(tmp_path, "words", "ODD = 'odd'", compiled=True)
+    wheels = config_map("wheels", {}) | {"binaryData": {packed.name: base64.b64encode(packed.read_bytes()).decode()}}
+    spec = {"requirements": ["words"], "wheels": {"configMap": {"name": "wheels"}}}
+    agent = agent_files("import words; return words.ODD, []")
+    cluster.apply([wheels, *documents("needs", agent=agent, agent_spec=spec, table=TRAIN_ONLY, generations=0)])
+    assert cluster.wait("needs", "Succeeded")["best"]["score"] == 0.5
