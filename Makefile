@@ -5,6 +5,7 @@ READY := .venv/.ready
 CLUSTER := eval "$$(hack/cluster env)" &&
 REGISTRY ?= localhost/hyperagents
 export REGISTRY
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help demo test lint format generate pin cluster-up cluster-down images deploy test-cluster test-model
 

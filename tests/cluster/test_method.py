@@ -20,7 +20,9 @@ def test_agents_choose_parents_and_a_waiting_run_takes_the_best_of_them(cluster)
     heir = documents("heir", generations=0)
     heir[0]["spec"]["agent"] = {"fromRun": {"run": "source"}}
     cluster.apply([*source, *heir])
-    cluster.wait("heir", lambda status: "wait until it has succeeded" in condition(status, "Stalled").get("message", ""))
+    cluster.wait(
+        "heir", lambda status: "wait until it has succeeded" in condition(status, "Stalled").get("message", "")
+    )
 
     status, objects = cluster.wait("source", "Succeeded"), cluster.objects("source")
     # The paper's rule would all but surely make the second child from the first.

@@ -464,6 +464,7 @@ spec:
                         - Best
                         - Latest
                         - Agent
+                        - Clade
                         type: string
                         description: The default is the paper's, which favours high scores and few children.
                         default: ScoreChildProportional
@@ -472,6 +473,14 @@ spec:
                         minimum: 1
                         description: With `Agent`, the time that one selector may take.
                         default: 120
+                      expansion:
+                        type: number
+                        maximum: 1
+                        exclusiveMinimum: true
+                        description: With `Clade`, a child is made while tasks scored, to this power, is at least the number
+                          of children.
+                        default: 0.6
+                        minimum: 0
                     description: How each child's parent is drawn.
                     default: {}
                   metaAgent:
@@ -551,6 +560,21 @@ spec:
                         description: A finished run on the same data, whose agents are the members. The ensemble then replaces
                           the task agent.
                     description: Also scores each agent's `ensemble.py`, which answers from other agents' stored predictions.
+                  racing:
+                    type: object
+                    properties:
+                      confidence:
+                        type: number
+                        minimum: 0.5
+                        exclusiveMaximum: true
+                        description: How sure it must be that a child is behind the leaders.
+                        default: 0.9
+                        maximum: 1
+                    description: Scores children in growing batches, and stops those that fall behind the leaders on train.
+                x-kubernetes-validations:
+                - rule: '!has(self.ensemble) || !(has(self.racing) || self.parentSelection.type == ''Clade'')'
+                  message: an ensemble needs every agent's predictions, which racing and Clade do not make; remove one of
+                    them
                 description: The method's settings.
                 default: {}
               domains:
@@ -1147,7 +1171,8 @@ spec:
                 required:
                 - generation
                 - score
-                description: The agent that selection ranks best, the earliest among equals.
+                description: The agent with the best score, the earliest among equals. With racing or `Clade`, by a lower
+                  bound.
               spend:
                 type: object
                 properties:
@@ -1277,6 +1302,8 @@ spec:
                 properties:
                   seedCommit:
                     type: string
+                  seedTree:
+                    type: string
                   agentSource:
                     type: string
                     description: The commit or digest of `agent.source`, or the commit that `agent.fromRun` chose.
@@ -1362,7 +1389,7 @@ spec:
                             x-kubernetes-validations:
                             - rule: '!(has(self.scoreAbove) && has(self.minScore))'
                               message: set scoreAbove or minScore, not both
-                          maxItems: 16
+                          maxItems: 48
                           description: The stages in force.
                         concurrency:
                           type: integer

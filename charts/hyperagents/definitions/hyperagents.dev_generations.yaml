@@ -118,13 +118,21 @@ spec:
                 default: ''
               score:
                 type: number
-                description: What selection sees. Tasks that an agent stopped early never met count as 0.
+                description: What selection sees. Tasks that it never met count as 0, but with racing or `Clade` this is an
+                  estimate.
               commit:
                 type: string
                 description: Its git commit in the archive.
+              tree:
+                type: string
+                description: That commit's tree. An agent with the files of an earlier one reuses its results.
               changedMetaAgent:
                 type: boolean
                 description: Whether its edit touched `meta_agent.py`, or under DGM `coding_agent.py`.
+              stages:
+                type: integer
+                description: Stages finished.
+                default: 0
               domains:
                 type: object
                 description: Raw scores by domain and split.

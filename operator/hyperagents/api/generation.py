@@ -30,11 +30,15 @@ class GenerationStatus(ApiModel):
     message: str = ""
     """Why it ended so, or what it is waiting for."""
     score: float | None = None
-    """What selection sees. Tasks that an agent stopped early never met count as 0."""
+    """What selection sees. Tasks that it never met count as 0, but with racing or `Clade` this is an estimate."""
     commit: str | None = None
     """Its git commit in the archive."""
+    tree: str | None = None
+    """That commit's tree. An agent with the files of an earlier one reuses its results."""
     changed_meta_agent: bool | None = None
     """Whether its edit touched `meta_agent.py`, or under DGM `coding_agent.py`."""
+    stages: int = 0
+    """Stages finished."""
     domains: dict[str, dict[Split, SplitScore]] = {}
     """Raw scores by domain and split."""
     members: list[int] | None = None

@@ -96,6 +96,8 @@ class EvaluateOrder(ApiModel):
     """Stored answers of the same round are reused."""
     after_search: bool
     """Whether it may spend the share of the budget that the search leaves."""
+    twin: str | None = None
+    """The commit of an earlier agent with the same files, whose results are reused."""
     ensemble: bool = False
     members: list[Member] = []
     """The ensemble's, unless they come from another run."""
@@ -119,6 +121,7 @@ class Choice(ApiModel):
 
 class EditResult(ApiModel):
     commit: str | None = None
+    tree: str | None = None
     outcome: Literal["NoChange", "Broken"] | None = None
     message: str = ""
     changed_meta_agent: bool = False

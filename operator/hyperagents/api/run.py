@@ -89,7 +89,7 @@ class PreparedDomain(ApiModel):
     """Tasks in each split."""
     weight: float = 1
     """Its weight."""
-    stages: Annotated[list[Stage], Field(max_length=16)]
+    stages: Annotated[list[Stage], Field(max_length=48)]
     """The stages in force."""
     concurrency: int
     """Tasks at a time, as in force."""
@@ -124,6 +124,7 @@ class Prepared(ApiModel):
     """What the run is made of. Once this is set, the run has begun."""
 
     seed_commit: str
+    seed_tree: str | None = None
     agent_source: str | None = None
     """The commit or digest of `agent.source`, or the commit that `agent.fromRun` chose."""
     added: list[str] = []
@@ -178,7 +179,7 @@ class RunStatus(ApiModel):
     outcomes: dict[str, int] = {}
     """Children by outcome."""
     best: Best | None = None
-    """The agent that selection ranks best, the earliest among equals."""
+    """The agent with the best score, the earliest among equals. With racing or `Clade`, by a lower bound."""
     spend: Spend = Spend()
     """Model spend so far."""
     verdict: Verdict | None = None

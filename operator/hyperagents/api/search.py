@@ -9,7 +9,7 @@ from hyperagents.api.base import ApiModel, Positive, Rule
 from hyperagents.api.limits import DEFAULT_CALLS, Limits
 
 SelectionType = Literal[
-    "ScoreChildProportional", "ScoreChildCubic", "ScoreProportional", "Random", "Best", "Latest", "Agent"
+    "ScoreChildProportional", "ScoreChildCubic", "ScoreProportional", "Random", "Best", "Latest", "Agent", "Clade"
 ]
 
 
@@ -18,6 +18,13 @@ class ParentSelection(ApiModel):
     """The default is the paper's, which favours high scores and few children."""
     timeout_seconds: Positive = 120
     """With `Agent`, the time that one selector may take."""
+    expansion: Annotated[float, Field(gt=0, le=1)] = 0.6
+    """With `Clade`, a child is made while tasks scored, to this power, is at least the number of children."""
+
+
+class Racing(ApiModel):
+    confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.9
+    """How sure it must be that a child is behind the leaders."""
 
 
 class MetaAgentSpec(ApiModel):
@@ -65,6 +72,21 @@ class Search(ApiModel):
     """How children are made."""
     ensemble: EnsembleSpec | None = None
     """Also scores each agent's `ensemble.py`, which answers from other agents' stored predictions."""
+    racing: Racing | None = None
+    """Scores children in growing batches, and stops those that fall behind the leaders on train."""
+
+    rules = (
+        Rule(
+            "!has(self.ensemble) || !(has(self.racing) || self.parentSelection.type == 'Clade')",
+            lambda search: not (search.ensemble and search.is_frugal),
+            "an ensemble needs every agent's predictions, which racing and Clade do not make; remove one of them",
+        ),
+    )
+
+    @property
+    def is_frugal(self) -> bool:
+        """Whether agents may be ranked on only some of the tasks."""
+        return bool(self.racing) or self.parent_selection.type == "Clade"
 
     @property
     def ensemble_only(self) -> bool:

@@ -78,6 +78,9 @@ class History:
             tree[path] = File(self.git.get_object_data(blob)[3], mode == "100755")
         return tree
 
+    def tree_id(self, commit: str) -> str:
+        return str(self.git.rev_parse(f"{commit}^{{tree}}"))
+
     def diff(self, before: str, after: str) -> bytes:
         return self._bytes("diff", "--binary", "--no-ext-diff", "--no-textconv", before, after)
 

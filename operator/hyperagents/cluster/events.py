@@ -14,7 +14,7 @@ WARNINGS = ("Stalled", "Failed", "Broken", "Unscored")
 def transition_event(before: Object, after: Object) -> Json | None:
     if isinstance(after, EvolutionRun) and after.status.phase != before.status.phase:
         subject, reason, message = after.as_owner(), str(after.status.phase), after.status.message
-    elif isinstance(after, Generation) and after.status.outcome:
+    elif isinstance(after, Generation) and after.status.outcome and after.status.phase != before.status.phase:
         score = "" if after.status.score is None else f" scores {after.status.score:.3f}"
         message = f"{after.name}{score}: {after.status.message}".removesuffix(": ")
         subject, reason = after.metadata.owner_references[0], after.status.outcome

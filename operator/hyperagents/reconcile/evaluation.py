@@ -85,12 +85,16 @@ def _positions(evaluation: Evaluation, observed: Observed) -> dict[Split, range]
 def _order(evaluation: Evaluation, part: dict[Split, range], observed: Observed) -> Order:
     spec, purpose = evaluation.spec, purpose_of(evaluation, observed)
     members = (spec.ensemble and observed.generations[spec.generation].status.members) or []
+    own = observed.generations[spec.generation]
+    twins = (each for _, each in sorted(observed.generations.items()) if each.status.tree == own.status.tree)
+    twin = next(twins) if own.status.tree and purpose != "user" and not spec.ensemble else own
     work = EvaluateOrder(
         lineage=observed.lineage(evaluation.spec.generation),
         domain=evaluation.spec.domain,
         positions={split: (tasks.start, tasks.stop) for split, tasks in part.items()},
         round=evaluation.metadata.uid if purpose == "user" else ENSEMBLE_ROUND if spec.ensemble else SEARCH_ROUND,
         after_search=purpose != "search",
+        twin=None if twin is own else twin.status.commit,
         ensemble=spec.ensemble,
         members=[Member(agent=AgentSummary.of(observed.generations[i]), lineage=observed.lineage(i)) for i in members],
     )

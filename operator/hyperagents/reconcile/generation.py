@@ -1,7 +1,6 @@
 """A Generation: its edit, then its stages, then its ensemble if the run has them, then its outcome."""
 
 from dataclasses import dataclass
-from itertools import count
 
 from hyperagents.api.base import Split
 from hyperagents.api.evaluation import Evaluation, SplitScore, Window
@@ -10,8 +9,18 @@ from hyperagents.api.progress import Reason
 from hyperagents.api.records import AgentSummary, EditOrder, Order
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance
+from hyperagents.reconcile.racing import estimate_if_behind
 from hyperagents.reconcile.state import Action, Create, Observed, StartJob, status_change
-from hyperagents.search.stages import SEARCH_SPLITS, best_on_train, failed_gate, selection_score, stage_tasks
+from hyperagents.reconcile.work import is_being_scored
+from hyperagents.search.stages import (
+    SEARCH_SPLITS,
+    best_on_train,
+    failed_gate,
+    has_stage,
+    score_so_far,
+    selection_score,
+    stage_tasks,
+)
 
 # How many agents' full records a meta agent gets.
 SHOWN_ANCESTORS, SHOWN_BEST, SHOWN_NEWEST = 4, 2, 2
@@ -24,6 +33,7 @@ Next = tuple[GenerationStatus, list[Action]]
 class _Ending:
     outcome: Outcome
     message: str = ""
+    estimate: float | None = None
 
 
 def reconcile_generation(generation: Generation, observed: Observed) -> list[Action]:
@@ -38,12 +48,14 @@ def _done(status: GenerationStatus, outcome: Outcome, message: str) -> Next:
 def _edit(generation: Generation, observed: Observed) -> Next:
     status, parent = generation.status, generation.spec.parent
     if parent is None:
-        return status.but(phase="Evaluating", commit=observed.prepared.seed_commit), []
+        return status.but(
+            phase="Evaluating", commit=observed.prepared.seed_commit, tree=observed.prepared.seed_tree
+        ), []
     job = names.edit_job(generation, status.edit.attempt)
     step = advance(status.edit, job, observed)
     status = status.but(phase="Editing", edit=step.progress, message=step.message)
     if step.result and (edit := step.result.edit):
-        status = status.but(commit=edit.commit, changed_meta_agent=edit.changed_meta_agent)
+        status = status.but(commit=edit.commit, tree=edit.tree, changed_meta_agent=edit.changed_meta_agent)
         return _done(status, edit.outcome, edit.message) if edit.outcome else (status.but(phase="Evaluating"), [])
     if step.exhausted:
         return _done(status, "Unscored", step.message)
@@ -51,36 +63,65 @@ def _edit(generation: Generation, observed: Observed) -> Next:
 
 
 def _evaluate(generation: Generation, observed: Observed) -> Next:
-    domains, search = observed.prepared.searched, observed.run.spec.search
-    scores: Scores = {domain.name: {} for domain in domains}
-    status, ending = generation.status.but(domains=scores), _Ending("Scored")
-    for number in count():
-        if not (wanted := _stage(generation, number, observed)):
-            break
-        gates = (failed_gate(d, number - 1, scores[d.name]["train"]) for d in domains) if number else ()
-        if reason := next(filter(None, gates), None):
-            ending = _Ending("StoppedEarly", reason)
-            break
-        if unfinished := _gather(wanted, scores, status, f"stage {number + 1}", observed):
-            return unfinished
+    """One step at a time, each written to the status before the next."""
+    status = generation.status
+    if not status.outcome and (ending := _ending(generation, observed)):
+        return _finish(generation, ending, observed)
+    scores = _gather(next_stage(generation, observed), status.domains, status, f"stage {status.stages + 1}", observed)
+    if not isinstance(scores, dict):
+        if status.outcome and scores[0].outcome == "Unscored":  # a further batch was lost, and what it has stands
+            return status.but(outcome="StoppedEarly", message=scores[0].message), []
+        return scores
+    status = status.but(stages=status.stages + 1, domains=scores)
+    if status.outcome and (ending := _ending(generation.but(status=status), observed)):
+        return _finish(generation.but(status=status), ending, observed)
+    return status, []
 
-    ensemble: Scores = {}
+
+def _ending(generation: Generation, observed: Observed) -> _Ending | None:
+    """Why the stages that it has finished are its last, if they are."""
+    domains, status, number = observed.prepared.searched, generation.status, generation.status.stages
+    if not has_stage(domains, number):
+        return _Ending("Scored")
+    if not number or is_being_scored(generation, observed):
+        return None
+    if reason := next(
+        filter(None, (failed_gate(d, number - 1, status.domains[d.name]["train"]) for d in domains)), None
+    ):
+        return _Ending("StoppedEarly", reason)
+    met = sum(splits["train"].scored for splits in status.domains.values())
+    if (estimate := estimate_if_behind(generation.spec.index, status, observed)) is not None:
+        return _Ending(
+            "StoppedEarly", f"it is behind the leaders on {met} train tasks; its score is an estimate", estimate
+        )
+    if observed.run.spec.search.parent_selection.type == "Clade":
+        return _Ending("Scored", f"on {met} train tasks so far")
+    return None
+
+
+def _finish(generation: Generation, ending: _Ending, observed: Observed) -> Next:
+    domains, search, status = observed.prepared.searched, observed.run.spec.search, generation.status
     if search.ensemble and not search.ensemble_only:
         if status.members is None:
             own = generation.but(status=status.but(outcome=ending.outcome))
             agents = [AgentSummary.of(each) for each in (*observed.generations.values(), own)]
-            members = [member.index for member in best_on_train(domains, agents, search.ensemble.members)]
-            return status.but(members=members), []
-        if unfinished := _gather(_ensemble(generation, observed), ensemble, status, "its ensemble", observed):
-            return unfinished
-    status = status.but(ensemble=ensemble, score=selection_score(domains, scores, ensemble))
-    return _done(status, ending.outcome, ending.message)
+            return status.but(
+                members=[each.index for each in best_on_train(domains, agents, search.ensemble.members)]
+            ), []
+        scores = _gather(_ensemble(generation, observed), {}, status, "its ensemble", observed)
+        if not isinstance(scores, dict):
+            return scores
+        status = status.but(ensemble=scores)
+    if (score := ending.estimate) is None:
+        whole = selection_score(domains, status.domains, status.ensemble)
+        score = score_so_far(domains, status.domains) if search.is_frugal else whole
+    return _done(status.but(score=score), ending.outcome, ending.message)
 
 
 def _gather(
-    wanted: list[Evaluation], scores: Scores, status: GenerationStatus, doing: str, observed: Observed
-) -> Next | None:
-    """Adds these Evaluations' results to `scores` if all have succeeded. Otherwise says what comes next."""
+    wanted: list[Evaluation], before: Scores, status: GenerationStatus, doing: str, observed: Observed
+) -> Scores | Next:
+    """The scores with these Evaluations' results added, if all have succeeded. Otherwise what comes next."""
     found = [observed.evaluations[each.name] for each in wanted if each.name in observed.evaluations]
     found = [evaluation for evaluation in found if observed.owns(evaluation)]
     if len(found) < len(wanted):
@@ -93,17 +134,18 @@ def _gather(
         return status.but(message=message or doing), []
     if any(evaluation.status.phase == "Unscored" for evaluation in found):
         return _done(status, "Unscored", message)
+    scores = {name: dict(splits) for name, splits in before.items()}
     for evaluation in found:
         totals = scores.setdefault(evaluation.spec.domain, {})
         for split, result in evaluation.status.splits.items():
             totals[split] = totals.get(split, SplitScore()) + result
-    return None
+    return scores
 
 
-def _stage(generation: Generation, number: int, observed: Observed) -> list[Evaluation]:
-    run, index = observed.run, generation.spec.index
+def next_stage(generation: Generation, observed: Observed) -> list[Evaluation]:
+    run, index, number = observed.run, generation.spec.index, generation.status.stages
     return [
-        names.new_evaluation(run, index, d.name, f"stage{number + 1}", *tasks, ensemble=run.spec.search.ensemble_only)
+        names.new_evaluation(run, index, d.name, names.stage(number), *tasks, ensemble=run.spec.search.ensemble_only)
         for d in observed.prepared.searched
         if (tasks := stage_tasks(d, number))[0]
     ]

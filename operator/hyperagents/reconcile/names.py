@@ -41,6 +41,14 @@ def new_generation(run: EvolutionRun, spec: GenerationSpec) -> Generation:
     return Generation(metadata=child_metadata(run, f"{run.name}-{spec.index}"), spec=spec.but(run=run.name))
 
 
+def stage(number: int) -> str:
+    return f"stage{number + 1}"
+
+
+def evaluation_name(run: EvolutionRun, index: int, domain: str, step: str) -> str:
+    return f"{run.name}-{index}-{domain.replace('_', '.')}-{step}"
+
+
 def new_evaluation(
     run: EvolutionRun,
     index: int,
@@ -52,7 +60,7 @@ def new_evaluation(
     ensemble: bool = False,
 ) -> Evaluation:
     return Evaluation(
-        metadata=child_metadata(run, f"{run.name}-{index}-{domain.replace('_', '.')}-{step}"),
+        metadata=child_metadata(run, evaluation_name(run, index, domain, step)),
         spec=EvaluationSpec(
             run=run.name, generation=index, domain=domain, splits=splits, tasks=tasks, ensemble=ensemble
         ),

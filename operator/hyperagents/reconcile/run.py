@@ -11,10 +11,10 @@ from hyperagents.api.run import Best, RunPhase, RunStatus
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance, current_problem
 from hyperagents.reconcile.conditions import in_phase, stalled, with_condition
-from hyperagents.reconcile.parents import begin_children, candidates_of
+from hyperagents.reconcile.parents import begin_work, candidates_of
 from hyperagents.reconcile.state import Action, Create, DeleteJob, Observed, SetGateway, StartJob, Wait, status_change
 from hyperagents.reconcile.verdict import count_looks, describe, reach_verdict, verdict_evaluations
-from hyperagents.reconcile.work import Work, open_work
+from hyperagents.reconcile.work import Work, in_flight, open_work
 from hyperagents.search import selection
 
 # Outages that indispensable work may meet before the run asks for a person.
@@ -67,7 +67,7 @@ def _search(status: RunStatus, work: list[Work], observed: Observed) -> _Standin
     children = [generation for index, generation in observed.generations.items() if index]
     outcomes = Counter(child.status.outcome for child in children if child.status.outcome)
     candidates = candidates_of(observed)
-    leader = selection.best(candidates) if candidates else None
+    leader = selection.best(candidates, cautious=run.spec.search.is_frugal) if candidates else None
     status = status.but(
         children=max(status.children, len(children)),
         finished=outcomes.total(),
@@ -86,14 +86,14 @@ def _search(status: RunStatus, work: list[Work], observed: Observed) -> _Standin
     # A child that the budget holds up stays as it is, and goes on if the budget is raised.
     affordable = [each for each in searching if not each.out_of_budget]
     held = {each.generation for each in searching} - {each.generation for each in affordable}
-    in_flight = {child.spec.index for child in children if not child.status.outcome}
+    flying = {each.spec.index for each in in_flight(observed)}
     broke = len(affordable) < len(searching) or _search_budget_is_spent(observed)
-    to_make = 0 if broke else run.spec.generations - len(children)
-    choosing, actions = begin_children(min(to_make, run.spec.parallelism - len(in_flight)), candidates, observed)
+    slots, to_make = (0, 0) if broke else (run.spec.parallelism - len(flying), run.spec.generations - len(children))
+    choosing, actions = begin_work(slots, to_make, candidates, observed)
     status = status.but(selection=choosing)
-    if to_make <= 0 and in_flight <= held:
+    if to_make <= 0 and flying <= held and not actions:
         return _conclude(status, leader.index, status.finished < run.spec.generations, work, observed)
-    message = f"{status.finished} of {run.spec.generations} children finished, {len(in_flight)} in flight"
+    message = f"{status.finished} of {run.spec.generations} children finished, {len(flying)} in flight"
     return _Standing(status, "Running", "Searching", message, affordable, actions)
 
 

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hyperagents.api.evaluation import Evaluation
+from hyperagents.api.generation import Generation
 from hyperagents.api.progress import JobProgress, Problem, Reason
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import current_problem
+from hyperagents.reconcile.racing import leaders, stage_jobs
 from hyperagents.reconcile.state import Observed
 
 Purpose = Literal["prepare", "search", "verdict", "user"]
@@ -40,6 +42,22 @@ def purpose_of(evaluation: Evaluation, observed: Observed) -> Purpose:
     return "verdict" if "test" in evaluation.spec.splits else "search"
 
 
+def is_being_scored(generation: Generation, observed: Observed) -> bool:
+    """Whether its next stage has been begun. Under Clade that can happen to an agent that is already Scored."""
+    index, status = generation.spec.index, generation.status
+    wanted = (
+        names.evaluation_name(observed.run, index, d.name, names.stage(status.stages))
+        for d in observed.prepared.searched
+    )
+    return status.outcome in (None, "Scored") and any(name in observed.evaluations for name in wanted)
+
+
+def in_flight(observed: Observed) -> list[Generation]:
+    is_clade = observed.run.spec.search.parent_selection.type == "Clade"
+    agents = observed.generations.values()
+    return [each for each in agents if not each.status.outcome or (is_clade and is_being_scored(each, observed))]
+
+
 def open_work(observed: Observed) -> list[Work]:
     run = observed.run
 
@@ -69,6 +87,9 @@ def open_work(observed: Observed) -> list[Work]:
 def needed_results(observed: Observed) -> set[str]:
     """The Jobs whose results the reconcilers will look for. A running Job has none yet."""
     idle = {w.job for w in open_work(observed) if w.job not in observed.jobs or observed.jobs[w.job].ended}
+    if observed.run.spec.search.racing and observed.run.status.prepared and (racers := in_flight(observed)):
+        for agent in racers + leaders(observed):
+            idle.update(job for d in observed.prepared.searched for job in stage_jobs(agent.spec.index, d, observed))
     return idle | {
         progress.finished_job
         for evaluation in observed.evaluations.values()

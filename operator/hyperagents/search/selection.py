@@ -11,6 +11,7 @@ from hyperagents.api.search import SelectionType
 SHARPNESS = 10
 LEADERS = 3
 CUBIC_SCALE = 8
+BOUND_DEVIATIONS = 1.645
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,9 @@ class Candidate:
     children: int = 0
     """Those that import, and those in flight."""
     failed_children: int = 0
+    parent: int | None = None
+    tasks: float = 1
+    """How many tasks its score rests on."""
 
 
 def probabilities(candidates: Sequence[Candidate], type: SelectionType) -> list[float]:
@@ -55,5 +59,13 @@ def draw_parent(candidates: Sequence[Candidate], type: SelectionType, random_see
     return generator(random_seed, child).choices(candidates, probabilities(candidates, type))[0].index
 
 
-def best(candidates: Sequence[Candidate]) -> Candidate:
-    return max(candidates, key=lambda candidate: (candidate.score, -candidate.index))
+def best(candidates: Sequence[Candidate], *, cautious: bool = False) -> Candidate:
+    """Where scores rest on different numbers of tasks the highest is often just the luckiest, so be cautious there."""
+    return max(candidates, key=lambda each: (lower_bound(each) if cautious else each.score, -each.index))
+
+
+def lower_bound(candidate: Candidate) -> float:
+    """Wilson's one-sided 95% bound."""
+    score, tasks, z = candidate.score, candidate.tasks, BOUND_DEVIATIONS
+    margin = z * math.sqrt(score * (1 - score) / tasks + (z / tasks) ** 2 / 4)
+    return round((score + z**2 / tasks / 2 - margin) / (1 + z**2 / tasks), 9)

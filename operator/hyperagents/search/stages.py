@@ -12,6 +12,7 @@ from hyperagents.api.spec import Stage
 
 SEARCH_SPLITS: tuple[Split, ...] = ("train", "validation")
 MOST_SHARDS = 32
+FIRST_BATCH = 10
 Scores = Mapping[str, Mapping[Split, SplitScore]]
 
 
@@ -23,6 +24,20 @@ def check_stages(stages: Sequence[Stage], where: str) -> None:
             raise BadInput(f"{where}[{number + 1}].tasks: it is a running total; make it more than {earlier.tasks}")
     if stages[-1].score_above is not None or stages[-1].min_score is not None:
         raise BadInput(f"{where}[{len(stages) - 1}]: the last stage has nothing to gate; add a stage {{}} after it")
+
+
+def in_batches(stages: Sequence[Stage], size: int) -> list[Stage]:
+    """With a stop wherever the tasks have doubled. Each stage costs a Pod's start, so there are few."""
+    given, total, batches = [stage.tasks or size for stage in stages], FIRST_BATCH, []
+    while total * 1.5 <= min(size, given[-1]):
+        if all(max(total, other) >= 1.5 * min(total, other) for other in given):
+            batches.append(Stage(tasks=total))
+        total *= 2
+    return [*sorted([*stages[:-1], *batches], key=lambda stage: stage.tasks or 0), stages[-1]]
+
+
+def has_stage(domains: Sequence[PreparedDomain], number: int) -> bool:
+    return any(stage_tasks(domain, number)[0] for domain in domains)
 
 
 def stage_tasks(domain: PreparedDomain, number: int) -> tuple[list[Split], Window]:
@@ -61,6 +76,17 @@ def selection_score(domains: Sequence[PreparedDomain], scores: Scores, ensemble:
     """The weighted mean over domains, each with the better of the task agent and the ensemble."""
     better = [max(domain_score(domain, scores), domain_score(domain, ensemble)) for domain in domains]
     return round(fmean(better, [domain.weight for domain in domains]), 6)
+
+
+def score_so_far(domains: Sequence[PreparedDomain], scores: Scores) -> float:
+    """The weighted mean over the tasks met, which tasks not yet met do not pull towards 0."""
+    return round(fmean([scores[d.name][d.selection_split].score or 0 for d in domains], [d.weight for d in domains]), 6)
+
+
+def tasks_behind(domains: Sequence[PreparedDomain], scores: Scores) -> float:
+    """The number of tasks whose plain mean would be as sure as the weighted one."""
+    spread = sum(domain.weight**2 / scores[domain.name][domain.selection_split].scored for domain in domains)
+    return sum(domain.weight for domain in domains) ** 2 / spread
 
 
 def best_on_train(domains: Sequence[PreparedDomain], agents: Sequence[AgentSummary], count: int) -> list[AgentSummary]:

@@ -19,7 +19,7 @@ from hyperagents.archive.store import Store, require, several
 from hyperagents.archive.tree import BadTree, File, read_tree, write_tree
 from hyperagents.domain import Dataset, Domain, Task
 from hyperagents.domain.registry import check_judges, make_domain
-from hyperagents.search.stages import check_stages
+from hyperagents.search.stages import SEARCH_SPLITS, check_stages, in_batches
 
 MOST_NOTES = 5
 
@@ -68,6 +68,8 @@ def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Pat
         raise BadInput(f"{where}: its tasks take more than one answer, so no ensemble can; remove spec.search.ensemble")
     stages = list(spec.stages or dataset.stages)
     check_stages(stages, f"{where}.stages")
+    if run.search.is_frugal:
+        stages = in_batches(stages, max(len(dataset.splits.get(split, ())) for split in SEARCH_SPLITS))
     domain.facts = dataset.facts
     prepared = PreparedDomain(
         name=spec.name,

@@ -72,7 +72,9 @@ class _Edit:
             return EditResult(outcome="Broken", message=f"the edited files are refused: {error}")
 
         maker = f"{spec.search.modules[0]}.py"
-        result = EditResult(commit=commit, changed_meta_agent=child.get(maker) != parent.get(maker))
+        result = EditResult(
+            commit=commit, tree=history.tree_id(commit), changed_meta_agent=child.get(maker) != parent.get(maker)
+        )
         # In a fresh sandbox, so that nothing but the committed files can make it import.
         if failure := await agent.import_failure(await self.host.fresh(), child, spec.search.modules):
             return result.but(outcome="Broken", message=f"the child does not import: {failure}")

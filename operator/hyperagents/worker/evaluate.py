@@ -50,6 +50,8 @@ async def evaluate(
     for split in (split for split in SPLITS if split in work.positions):
         tasks = await read_tasks(store, prepared, split, range(*work.positions[split]))
         keys = layout.Scores(commit, work.round, spec.name, split)
+        if work.twin:
+            await _reuse(store, layout.Scores(work.twin, work.round, spec.name, split), keys, tasks)
         scoring = _Split(split, spec.model, marking, tree, tasks, keys, store, host)
         if work.ensemble:
             for member in members if split == "test" else ():
@@ -61,6 +63,15 @@ async def evaluate(
         scores={split: [result.score for result in each] for split, each in results.items()},
         invalid={split: sum(not result.valid for result in each) for split, each in results.items()},
     )
+
+
+async def _reuse(store: Store, theirs: layout.Scores, ours: layout.Scores, tasks: dict[int, Task]) -> None:
+    async def copy(position: int, result: TaskResult) -> None:
+        await store.put(ours.transcript(position), await store.get(theirs.transcript(position)) or b"")
+        await store.put(ours.result(position), result.encode())
+
+    missing = tasks.keys() - (await load_results(store, ours, tasks)).keys()
+    await several(copy(*each) for each in (await load_results(store, theirs, missing)).items())
 
 
 @dataclass(frozen=True)

@@ -69,11 +69,13 @@ async def prepare(
             raise Blocked(Reason.INVALID_DATA, f"{seed.FIELD}: {error}") from None
         await gateway.check()
         await history.save(gateway, commit, None)
+        tree = history.tree_id(commit)
     installed = await asyncio.to_thread(install) if spec.agent.requirements else None
     for domain in domains:
         await domain.save(gateway)
     return Prepared(
         seed_commit=commit,
+        seed_tree=tree,
         agent_source=agent.source,
         added=list(agent.added),
         packages=await packages.save(gateway, installed, spec.agent) if installed else None,
