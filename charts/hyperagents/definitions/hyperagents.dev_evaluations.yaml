@@ -229,6 +229,19 @@ spec:
                     finishedJob:
                       type: string
                       description: The Job whose result counts.
+                    spend:
+                      type: object
+                      properties:
+                        usd:
+                          type: number
+                          description: US dollars.
+                          default: 0
+                        tokens:
+                          type: integer
+                          description: Input and output tokens together.
+                          default: 0
+                      description: Of the attempts that left a result.
+                      default: {}
                   description: The operator's own bookkeeping for one piece of work.
                 description: The operator's own bookkeeping, one entry for each Job.
                 default: []

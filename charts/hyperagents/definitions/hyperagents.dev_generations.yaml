@@ -186,6 +186,24 @@ spec:
                         type: integer
                         description: Tasks on which the agent crashed, timed out or gave no usable answer.
                         default: 0
+              spend:
+                type: object
+                properties:
+                  usd:
+                    type: number
+                    description: US dollars.
+                    default: 0
+                  tokens:
+                    type: integer
+                    description: Input and output tokens together.
+                    default: 0
+                description: What its edit and its finished stages cost. A Job that was killed is counted only in the run's
+                  spend.
+                default: {}
+              finishedAt:
+                type: string
+                format: date-time
+                description: When it got its outcome.
               edit:
                 type: object
                 properties:
@@ -256,6 +274,19 @@ spec:
                   finishedJob:
                     type: string
                     description: The Job whose result counts.
+                  spend:
+                    type: object
+                    properties:
+                      usd:
+                        type: number
+                        description: US dollars.
+                        default: 0
+                      tokens:
+                        type: integer
+                        description: Input and output tokens together.
+                        default: 0
+                    description: Of the attempts that left a result.
+                    default: {}
                 description: The operator's own bookkeeping for one piece of work.
                 default: {}
             default: {}

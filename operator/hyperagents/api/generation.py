@@ -1,5 +1,6 @@
 """The Generation kind: one agent of a run."""
 
+from datetime import datetime
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
@@ -7,6 +8,7 @@ from pydantic import Field
 from hyperagents.api.base import ApiModel, ObjectName, Resource, Split
 from hyperagents.api.evaluation import SplitScore
 from hyperagents.api.progress import JobProgress
+from hyperagents.api.spend import Spend
 
 Outcome = Literal["Scored", "StoppedEarly", "NoChange", "Broken", "Unscored"]
 
@@ -45,6 +47,10 @@ class GenerationStatus(ApiModel):
     """The agents whose predictions its ensemble gets."""
     ensemble: dict[str, dict[Split, SplitScore]] = {}
     """Its ensemble's scores, where that answers beside the task agent. The better of the two counts."""
+    spend: Spend = Spend()
+    """What its edit and its finished stages cost. A Job that was killed is counted only in the run's spend."""
+    finished_at: datetime | None = None
+    """When it got its outcome."""
     edit: JobProgress = JobProgress()
 
 

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from hyperagents.api.base import ApiModel
 from hyperagents.api.spec import Budget
+from hyperagents.api.spend import Spend
 
 MESSAGE_LIMIT = 1000
 
@@ -66,6 +67,8 @@ class JobProgress(ApiModel):
     """The run's `metadata.generation` when the problem was seen. An edit to the run ends the pause."""
     finished_job: str | None = None
     """The Job whose result counts."""
+    spend: Spend = Spend()
+    """Of the attempts that left a result."""
 
 
 def shorten(text: str, limit: int = MESSAGE_LIMIT) -> str:

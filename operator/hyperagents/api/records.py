@@ -133,8 +133,9 @@ class ShardResult(ApiModel):
 
 
 class JobResult(ApiModel):
-    """Exactly one field is set."""
+    """Exactly one field is set, besides `spend`."""
 
+    spend: Spend = Spend()
     problem: Problem | None = None
     prepared: Prepared | None = None
     choice: Choice | None = None

@@ -9,22 +9,10 @@ from hyperagents.api.base import ApiModel, Condition, Resource, Rule, Split
 from hyperagents.api.limits import Limits
 from hyperagents.api.progress import JobProgress
 from hyperagents.api.spec import RunSpec, Stage
+from hyperagents.api.spend import Spend as Spend
 
 RunPhase = Literal["Pending", "Running", "Suspended", "Stalled", "Succeeded", "Failed"]
 VerdictResult = Literal["Improved", "Regressed", "Inconclusive", "NotTested"]
-
-
-class Spend(ApiModel):
-    usd: float = 0
-    """US dollars."""
-    tokens: int = 0
-    """Input and output tokens together."""
-
-    def __add__(self, other: "Spend") -> "Spend":
-        return Spend(usd=round(self.usd + other.usd, 12), tokens=self.tokens + other.tokens)
-
-    def __sub__(self, other: "Spend") -> "Spend":
-        return Spend(usd=round(self.usd - other.usd, 12), tokens=self.tokens - other.tokens)
 
 
 class Best(ApiModel):

@@ -30,8 +30,10 @@ class Step:
 def advance(progress: JobProgress, name: str, observed: Observed) -> Step:
     """Moves one piece of work on. `name` is the Job of its current attempt."""
     run, job, result = observed.run, observed.jobs.get(name), observed.results.get(name)
+    if result and progress.finished_job != name:
+        progress = progress.but(spend=progress.spend + result.spend)
     if result and not result.problem:
-        return Step(JobProgress(attempt=progress.attempt, finished_job=name), result)
+        return Step(JobProgress(attempt=progress.attempt, finished_job=name, spend=progress.spend), result)
     if result and result.problem:
         return _set_back(progress, result.problem, observed)
     if job and job.ended:
@@ -62,6 +64,7 @@ def _set_back(progress: JobProgress, problem: Problem, observed: Observed) -> St
         failures=progress.failures + problem.reason.is_transient,
         setbacks=progress.setbacks + 1,
         problem=problem,
+        spend=progress.spend,
         # Time does not mend a budget.
         retry_at=None if problem.reason is Reason.OUT_OF_BUDGET else observed.now + pause,
         run_generation=observed.run.metadata.generation,

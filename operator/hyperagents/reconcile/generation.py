@@ -7,6 +7,7 @@ from hyperagents.api.evaluation import Evaluation, SplitScore, Window
 from hyperagents.api.generation import Generation, GenerationStatus, Outcome
 from hyperagents.api.progress import Reason
 from hyperagents.api.records import AgentSummary, EditOrder, Order
+from hyperagents.api.spend import Spend
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance
 from hyperagents.reconcile.racing import estimate_if_behind
@@ -38,6 +39,8 @@ class _Ending:
 
 def reconcile_generation(generation: Generation, observed: Observed) -> list[Action]:
     status, actions = (_evaluate if generation.status.commit else _edit)(generation, observed)
+    if status.outcome and not status.finished_at:
+        status = status.but(finished_at=observed.now.replace(microsecond=0))
     return status_change(generation, status) + actions
 
 
@@ -53,7 +56,7 @@ def _edit(generation: Generation, observed: Observed) -> Next:
         ), []
     job = names.edit_job(generation, status.edit.attempt)
     step = advance(status.edit, job, observed)
-    status = status.but(phase="Editing", edit=step.progress, message=step.message)
+    status = status.but(phase="Editing", edit=step.progress, spend=step.progress.spend, message=step.message)
     if step.result and (edit := step.result.edit):
         status = status.but(commit=edit.commit, tree=edit.tree, changed_meta_agent=edit.changed_meta_agent)
         return _done(status, edit.outcome, edit.message) if edit.outcome else (status.but(phase="Evaluating"), [])
@@ -67,12 +70,13 @@ def _evaluate(generation: Generation, observed: Observed) -> Next:
     status = generation.status
     if not status.outcome and (ending := _ending(generation, observed)):
         return _finish(generation, ending, observed)
-    scores = _gather(next_stage(generation, observed), status.domains, status, f"stage {status.stages + 1}", observed)
+    wanted = next_stage(generation, observed)
+    scores = _gather(wanted, status.domains, status, f"stage {status.stages + 1}", observed)
     if not isinstance(scores, dict):
         if status.outcome and scores[0].outcome == "Unscored":  # a further batch was lost, and what it has stands
             return status.but(outcome="StoppedEarly", message=scores[0].message), []
         return scores
-    status = status.but(stages=status.stages + 1, domains=scores)
+    status = status.but(stages=status.stages + 1, domains=scores, spend=status.spend + _spend(wanted, observed))
     if status.outcome and (ending := _ending(generation.but(status=status), observed)):
         return _finish(generation.but(status=status), ending, observed)
     return status, []
@@ -108,10 +112,10 @@ def _finish(generation: Generation, ending: _Ending, observed: Observed) -> Next
             return status.but(
                 members=[each.index for each in best_on_train(domains, agents, search.ensemble.members)]
             ), []
-        scores = _gather(_ensemble(generation, observed), {}, status, "its ensemble", observed)
+        scores = _gather(wanted := _ensemble(generation, observed), {}, status, "its ensemble", observed)
         if not isinstance(scores, dict):
             return scores
-        status = status.but(ensemble=scores)
+        status = status.but(ensemble=scores, spend=status.spend + _spend(wanted, observed))
     if (score := ending.estimate) is None:
         whole = selection_score(domains, status.domains, status.ensemble)
         score = score_so_far(domains, status.domains) if search.is_frugal else whole
@@ -140,6 +144,10 @@ def _gather(
         for split, result in evaluation.status.splits.items():
             totals[split] = totals.get(split, SplitScore()) + result
     return scores
+
+
+def _spend(finished: list[Evaluation], observed: Observed) -> Spend:
+    return sum((shard.spend for each in finished for shard in observed.evaluations[each.name].status.shards), Spend())
 
 
 def next_stage(generation: Generation, observed: Observed) -> list[Evaluation]:

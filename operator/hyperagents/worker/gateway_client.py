@@ -25,7 +25,7 @@ class Reply:
 
 class GatewayClient:
     def __init__(self, url: str, token: str) -> None:
-        self.url = url
+        self.url, self.spend = url, Spend()
         self._session = aiohttp.ClientSession(
             url,
             headers={"Authorization": f"Bearer {token}"},
@@ -75,6 +75,7 @@ class GatewayClient:
                     content = await response.read()
                 if response.status in (200, 400, 404):
                     cost = Spend.model_validate_json(response.headers.get(protocol.COST_HEADER, "{}"))
+                    self.spend += cost
                     return Reply(response.status, content, cost)
                 if response.status != protocol.BLOCKED:
                     raise Blocked(Reason.INTERRUPTED, f"the gateway answered {method} {path} with {response.status}")

@@ -36,7 +36,7 @@ async def run_job(settings: WorkerSettings, token: str, scratch: Path) -> None:
             message = shorten("the worker failed: " + "".join(traceback.format_exception(cause, limit=-2)))
             result = JobResult(problem=Problem(reason=Reason.INTERRUPTED, message=message))
         await gateway.settle()
-        await gateway.put(layout.result(settings.job), result.encode())
+        await gateway.put(layout.result(settings.job), result.but(spend=gateway.spend).encode())
 
 
 async def _carry_out(order: Order, settings: WorkerSettings, gateway: GatewayClient, scratch: Path) -> JobResult:
