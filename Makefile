@@ -36,7 +36,7 @@ format: $(READY) ## Format the code
 	$(BIN)/ruff check --fix .
 
 generate: $(READY) ## Write the CRDs, the API reference and the quick start from the models
-	$(BIN)/python hack/generate.py
+	HYPERAGENTS_DESCRIBE_FIELDS=1 $(BIN)/python hack/generate.py
 
 PIN := hack/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header --no-annotate
 pin: ## Pin the dependencies in requirements/

@@ -518,12 +518,12 @@ spec:
                           usd:
                             type: number
                             exclusiveMinimum: true
-                            description: US dollars.
+                            description: 'US dollars. Default: a quarter of the budget for an edit, and a tenth for a task.'
                             minimum: 0
                           tokens:
                             type: integer
                             minimum: 1
-                            description: Tokens.
+                            description: 'Tokens. Default: the same shares.'
                         description: What one edit may use. The edits made by then become the child.
                         default: {}
                     x-kubernetes-validations:
@@ -874,12 +874,12 @@ spec:
                         usd:
                           type: number
                           exclusiveMinimum: true
-                          description: US dollars.
+                          description: 'US dollars. Default: a quarter of the budget for an edit, and a tenth for a task.'
                           minimum: 0
                         tokens:
                           type: integer
                           minimum: 1
-                          description: Tokens.
+                          description: 'Tokens. Default: the same shares.'
                       description: What one task may use.
                       default: {}
                     sandbox:
@@ -910,6 +910,10 @@ spec:
                                 x-kubernetes-int-or-string: true
                                 pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$
                           description: For the sandbox container alone.
+                        maxProcesses:
+                          type: integer
+                          minimum: 8
+                          description: 'Processes at a time, over all the tasks in one sandbox. Default: 512.'
                         runtimeClassName:
                           type: string
                           maxLength: 253
@@ -1012,6 +1016,10 @@ spec:
                           x-kubernetes-int-or-string: true
                           pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$
                     description: For the sandbox container alone.
+                  maxProcesses:
+                    type: integer
+                    minimum: 8
+                    description: 'Processes at a time, over all the tasks in one sandbox. Default: 512.'
                   runtimeClassName:
                     type: string
                     maxLength: 253
@@ -1070,8 +1078,8 @@ spec:
                     description: Added to the Jobs and their Pods.
                     additionalProperties:
                       type: string
-                description: The container in which agent code runs, and where its Pod is placed. The embedded engine ignores
-                  it.
+                description: The container in which agent code runs, and its Pod's place. The embedded engine takes only its
+                  limits.
                 default: {}
               resumeFrom:
                 type: string
@@ -1407,12 +1415,12 @@ spec:
                             usd:
                               type: number
                               exclusiveMinimum: true
-                              description: US dollars.
+                              description: 'US dollars. Default: a quarter of the budget for an edit, and a tenth for a task.'
                               minimum: 0
                             tokens:
                               type: integer
                               minimum: 1
-                              description: Tokens.
+                              description: 'Tokens. Default: the same shares.'
                           description: What one task may use, as in force.
                         sandboxImage:
                           type: string

@@ -1,12 +1,14 @@
 """Writes the files that are made from the models. A test fails when they drift; `make generate` mends that."""
 
+import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import yaml
 
 from hyperagents.api import crd
-from hyperagents.api.base import GROUP, Json
+from hyperagents.api.base import DESCRIBE_VARIABLE, GROUP, Json
 from hyperagents.cli import quickstart
 
 ROOT = Path(__file__).parents[1]
@@ -48,7 +50,7 @@ def reference() -> str:
     return "\n".join(lines) + "\n"
 
 
-def generated() -> dict[Path, str]:
+def generated(root: Path) -> dict[Path, str]:
     yaml.SafeDumper.ignore_aliases = lambda *_: True  # type: ignore[method-assign]
     definitions = {
         f"{GROUP}_{kind.plural}.yaml": f"# {NOTICE}\n"
@@ -56,11 +58,13 @@ def generated() -> dict[Path, str]:
         for kind in crd.KINDS
     }
     folders = ("crds", "charts/hyperagents/definitions")  # a chart can read only its own files
-    files = {ROOT / folder / name: text for folder in folders for name, text in definitions.items()}
-    return files | {ROOT / "docs/api.md": reference(), ROOT / "manifests/quickstart.yaml": quickstart.manifest()}
+    files = {root / folder / name: text for folder in folders for name, text in definitions.items()}
+    return files | {root / "docs/api.md": reference(), root / "manifests/quickstart.yaml": quickstart.manifest()}
 
 
 if __name__ == "__main__":
-    for path, text in generated().items():
-        path.parent.mkdir(exist_ok=True)
+    if DESCRIBE_VARIABLE not in os.environ:
+        sys.exit("run `make generate`")
+    for path, text in generated(Path(sys.argv[1]) if sys.argv[1:] else ROOT).items():
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)

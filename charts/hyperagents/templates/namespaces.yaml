@@ -16,7 +16,7 @@ rules:
   - {apiGroups: [""], resources: [secrets, events], verbs: [create]}
   - {apiGroups: [""], resources: [services], verbs: [create, patch]}
   - {apiGroups: [apps], resources: [statefulsets], verbs: [create, patch]}
-  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [create, patch]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -1,5 +1,6 @@
 """What every API type shares: wire names, cross-field rules, metadata and conditions."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,6 +13,8 @@ GROUP = "hyperagents.dev"
 VERSION = "v1alpha1"
 API_VERSION = f"{GROUP}/{VERSION}"
 RUN_LABEL = f"{GROUP}/run"
+# Reading the fields' descriptions from the source would slow every process, and only `make generate` needs them.
+DESCRIBE_VARIABLE = "HYPERAGENTS_DESCRIBE_FIELDS"
 
 Split = Literal["train", "validation", "test"]
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
@@ -46,7 +49,7 @@ class ApiModel(BaseModel):
         extra="forbid",
         frozen=True,
         allow_inf_nan=False,
-        use_attribute_docstrings=True,
+        use_attribute_docstrings=DESCRIBE_VARIABLE in os.environ,
         defer_build=True,  # each process uses few of the types, and workers start often
     )
     rules: ClassVar[tuple[Rule, ...]] = ()

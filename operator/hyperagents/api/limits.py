@@ -15,6 +15,6 @@ class Limits(ApiModel):
     calls: Positive | None = None
     """Model calls. Default: 200, or for a task the domain's own figure."""
     usd: Annotated[float, Field(gt=0)] | None = None
-    """US dollars."""
+    """US dollars. Default: a quarter of the budget for an edit, and a tenth for a task."""
     tokens: Positive | None = None
-    """Tokens."""
+    """Tokens. Default: the same shares."""

@@ -9,7 +9,7 @@ from hyperagents.api.evaluation import SplitScore
 from hyperagents.api.generation import Generation, Outcome
 from hyperagents.api.progress import Problem
 from hyperagents.api.run import Prepared, Spend
-from hyperagents.api.spec import RunSpec
+from hyperagents.api.spec import RunSpec, SandboxSpec
 
 SEARCH_ROUND, ENSEMBLE_ROUND = "search", "ensemble"
 
@@ -110,6 +110,10 @@ class Order(ApiModel):
     spec: RunSpec
     prepared: Prepared | None = None
     work: Work
+
+    def sandbox(self, defaults: SandboxSpec) -> SandboxSpec:
+        shared = defaults.under(self.spec.sandbox)
+        return shared.under(self.spec.domain(self.work.domain).sandbox) if self.work.type == "evaluate" else shared
 
 
 class Choice(ApiModel):

@@ -3,9 +3,10 @@
 import hashlib
 import re
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from hyperagents.api.base import ApiModel
+from hyperagents.api.spec import SandboxSpec, in_bytes
 
 SETTINGS_VARIABLE = "HYPERAGENTS_SETTINGS"
 TOKEN_VARIABLE = "HYPERAGENTS_TOKEN"
@@ -18,8 +19,23 @@ STORAGE_SECRET_ENTRY = "CREDENTIALS_SECRET"
 Isolation = Literal["sidecar", "bubblewrap", "none"]
 
 
+class SandboxLimits(ApiModel):
+    """What the sandbox's own watchdog holds it to."""
+
+    processes: int = 512
+    memory: int | None = None
+    disk: int | None = None
+
+    @classmethod
+    def of(cls, sandbox: SandboxSpec) -> Self:
+        given = sandbox.resources.limits if sandbox.resources else {}
+        memory, disk = (in_bytes(given[name]) if name in given else None for name in ("memory", "ephemeral-storage"))
+        return cls(processes=sandbox.max_processes or cls().processes, memory=memory, disk=disk)
+
+
 class SandboxSettings(ApiModel):
     isolation: Isolation
+    limits: SandboxLimits = SandboxLimits()
     control: Path | None = None
     """The folder that a sidecar shares with its worker."""
     rootfs: Path | None = None

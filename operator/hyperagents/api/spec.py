@@ -1,5 +1,6 @@
 """What a user asks of an EvolutionRun."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, WithJsonSchema
@@ -64,6 +65,12 @@ class Resources(ApiModel):
     """As for a container, GPUs included. Default: 2Gi of memory."""
 
 
+def in_bytes(quantity: int | str) -> int:
+    number, unit = re.split(r"(?=[a-zA-Z]|$)", str(quantity), maxsplit=1)
+    power = "KMGTPE".find(unit[:1].upper()) + 1 if unit not in ("", "m") else 0
+    return int(float(number) * (1024 if unit.endswith("i") else 1000) ** power / (1000 if unit == "m" else 1))
+
+
 class Toleration(ApiModel):
     """As for a Pod."""
 
@@ -75,12 +82,14 @@ class Toleration(ApiModel):
 
 
 class SandboxSpec(ApiModel):
-    """The container in which agent code runs, and where its Pod is placed. The embedded engine ignores it."""
+    """The container in which agent code runs, and its Pod's place. The embedded engine takes only its limits."""
 
     image: Text | None = None
     """Any image with `python3`. Default: the domain's own, or the chart's."""
     resources: Resources | None = None
     """For the sandbox container alone."""
+    max_processes: Annotated[int, Field(ge=8)] | None = None
+    """Processes at a time, over all the tasks in one sandbox. Default: 512."""
     runtime_class_name: ObjectName | None = None
     """Such as `gvisor` or `nvidia`."""
     node_selector: Labels | None = None

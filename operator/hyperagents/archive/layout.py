@@ -1,6 +1,7 @@
 """Every key in a run's archive. docs/archive.md describes what each holds."""
 
 from hyperagents.api.base import Resource, Split
+from hyperagents.api.generation import Generation
 
 FORMAT_VERSION = 1
 TASKS_PER_CHUNK = 50
@@ -14,12 +15,9 @@ WORKER_WRITABLE = ("commits/", "data/", "code/", "jobs/", "scores/")
 
 
 def record(resource: Resource) -> str:
-    match resource.wire():
-        case {"kind": "Generation", "spec": {"index": index}}:
-            return generation(index)
-        case {"kind": "Evaluation"}:
-            return f"objects/evaluations/{resource.name}.json"
-    return RUN
+    if isinstance(resource, Generation):
+        return generation(resource.spec.index)
+    return f"objects/evaluations/{resource.name}.json" if resource.kind == "Evaluation" else RUN
 
 
 def generation(index: int) -> str:

@@ -5,13 +5,15 @@ from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
 
+from pydantic import ValidationError
+
 from hyperagents.api.base import BadInput, Json
 from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.generation import Generation
 from hyperagents.api.records import TaskResult
 from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import layout
-from hyperagents.archive.store import Bucket, Store, check_format, read, require, several
+from hyperagents.archive.store import Bucket, M, Store, check_format, read, require, several
 
 
 @dataclass(frozen=True)
@@ -50,12 +52,19 @@ class RunObjects:
         return {"apiVersion": "v1", "kind": "List", "metadata": {"resourceVersion": ""}, "items": items}
 
 
+async def _record(bucket: Bucket, key: str, model: type[M]) -> M | None:
+    try:
+        return await read(bucket, key, model)
+    except ValidationError:
+        raise BadInput(f"{bucket.location}/{key} is damaged; restore it from a backup") from None
+
+
 async def load_objects(bucket: Bucket) -> RunObjects:
     await check_format(bucket, bucket.location)
-    if not (run := await read(bucket, layout.RUN, EvolutionRun)):
+    if not (run := await _record(bucket, layout.RUN, EvolutionRun)):
         raise BadInput(f"{bucket.location} holds no run yet; start it first")
-    generations = await several(read(bucket, key, Generation) for key in await bucket.keys("objects/generations"))
-    evaluations = await several(read(bucket, key, Evaluation) for key in await bucket.keys("objects/evaluations"))
+    generations = await several(_record(bucket, key, Generation) for key in await bucket.keys("objects/generations"))
+    evaluations = await several(_record(bucket, key, Evaluation) for key in await bucket.keys("objects/evaluations"))
     return RunObjects(
         run,
         sorted(filter(None, generations), key=lambda generation: generation.spec.index),

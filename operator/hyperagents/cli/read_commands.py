@@ -77,3 +77,11 @@ def export(
     from hyperagents.cli import reading
 
     reading.export(console(), run, namespace, git, folder, patch)
+
+
+@app.command()
+def verify(run: Run, namespace: Namespace = None) -> None:
+    """Check a run's archive against its digests, commits and scores. Exits with 1 if it is damaged."""
+    from hyperagents.cli import reading
+
+    raise typer.Exit(reading.verify(console(), run, namespace))

@@ -12,14 +12,16 @@ import yaml
 from rich.console import Console, RenderableType
 
 from hyperagents.api.base import BadInput, Json
-from hyperagents.archive.objects import RunObjects
+from hyperagents.archive.objects import RunObjects, load_objects
 from hyperagents.archive.store import Bucket
+from hyperagents.cli.exits import FAILED, SUCCEEDED
 from hyperagents.report import compare as comparing
 from hyperagents.report import export as exporting
 from hyperagents.report import scores as stored
 from hyperagents.report import terminal
 from hyperagents.report.locate import locate
 from hyperagents.report.terminal import plain
+from hyperagents.report.verify import faults
 
 
 @contextlib.contextmanager
@@ -55,6 +57,20 @@ def logs(console: Console, run: str, namespace: str | None, agent: int, task: st
         else:
             text = asyncio.run(stored.task_transcript(objects, bucket, agent, task, domain))
     console.print(plain(text), soft_wrap=True, end="")
+
+
+def verify(console: Console, run: str, namespace: str | None) -> int:
+    async def listed(objects: RunObjects, bucket: Bucket) -> list[str]:
+        return [fault async for fault in faults(objects, bucket)]
+
+    with opened(run, namespace) as (_, bucket):
+        objects = asyncio.run(load_objects(bucket))
+        found = asyncio.run(listed(objects, bucket))
+    for fault in found:
+        console.print(plain(fault, "red"), soft_wrap=True)
+    whole = f"The archive is whole: its data, and {len(objects.generations)} agents with their results."
+    console.print(plain("Restore these from a backup." if found else whole))
+    return FAILED if found else SUCCEEDED
 
 
 def compare(console: Console, runs: list[str], namespace: str | None, by: str, first: str | None, output: str) -> None:

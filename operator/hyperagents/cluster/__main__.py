@@ -24,9 +24,7 @@ def register(controller: Controller, settings: kopf.OperatorSettings) -> None:
     def watch(kind: str, group: str, version: str) -> None:
         @kopf.on.event(group, version, f"{kind.lower()}s", id=kind)
         async def feed(event: kopf.RawEvent, **_: Any) -> None:
-            (controller.cache.remove if event["type"] == "DELETED" else controller.cache.put)(
-                kind, dict(event["object"])
-            )
+            controller.cache.take_event(kind, dict(event["object"]), deleted=event["type"] == "DELETED")
 
         if kind not in OUR_KINDS:
             settings.watching.label_selectors[group, version, f"{kind.lower()}s"] = RUN_LABEL

@@ -1,8 +1,10 @@
 """What the operator knows of the cluster, from watches, from lists and from the replies to its own writes."""
 
+import time
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 from hyperagents.api.base import API_VERSION, RUN_LABEL, BadInput, Json
 from hyperagents.api.errors import parse
@@ -17,6 +19,7 @@ RunKey = tuple[str, str]
 OUR_KINDS: dict[str, type[Object]] = {kind.__name__: kind for kind in (EvolutionRun, Generation, Evaluation)}
 API_VERSIONS = dict.fromkeys(OUR_KINDS, API_VERSION) | {"Job": "batch/v1", "Pod": "v1"}
 REMEMBERED_DELETIONS = 10_000
+SILENCE_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,18 @@ class Cache:
         self._on_change = on_change
         self._entries: dict[RunKey, dict[str, dict[str, Entry]]] = defaultdict(lambda: defaultdict(dict))
         self._deleted: OrderedDict[str, None] = OrderedDict()
+        self._unwatched: dict[str, tuple[int, float]] = {}
+        """By uid, a version that no watch has delivered yet, and since when. The oldest comes first."""
+
+    @property
+    def watch_is_silent(self) -> bool:
+        return any(time.monotonic() - since > SILENCE_SECONDS for _, since in islice(self._unwatched.values(), 1))
+
+    def take_event(self, kind: str, body: Json, *, deleted: bool) -> None:
+        (self.remove if deleted else self.put)(kind, body)
+        uid, version = body["metadata"]["uid"], int(body["metadata"]["resourceVersion"])
+        if uid in self._unwatched and self._unwatched[uid][0] <= version:
+            del self._unwatched[uid]
 
     def __contains__(self, key: RunKey) -> bool:
         return key in self._entries
@@ -49,6 +64,7 @@ class Cache:
         version, known = int(metadata["resourceVersion"]), self.of(key, kind).get(metadata["name"])
         if metadata["uid"] not in self._deleted and not (known and known.version >= version):
             self._entries[key][kind][metadata["name"]] = Entry(metadata["uid"], version, *_parsed(kind, body))
+            self._unwatched.setdefault(metadata["uid"], (version, time.monotonic()))
             self._on_change(key)
 
     def remove(self, kind: str, body: Json) -> None:
@@ -56,6 +72,7 @@ class Cache:
 
     def forget(self, key: RunKey, kind: str, name: str, uid: str) -> None:
         self._deleted[uid] = None
+        self._unwatched.pop(uid, None)
         if len(self._deleted) > REMEMBERED_DELETIONS:
             self._deleted.popitem(last=False)
         if (known := self.of(key, kind).get(name)) and known.uid == uid:

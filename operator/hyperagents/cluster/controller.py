@@ -20,7 +20,7 @@ from hyperagents.reconcile.evaluation import reconcile_without_run
 from hyperagents.reconcile.state import WriteStatus
 from hyperagents.reconcile.work import open_work
 
-RESYNC_SECONDS = 45
+RESYNC_SECONDS = 40
 # Spend, pauses before a retry and slow starts change with no event.
 TICK_SECONDS = 3
 log = logging.getLogger(__name__)
@@ -52,7 +52,9 @@ class Controller:
             self.last_resync = time.monotonic()
             for key in self.cache.runs():
                 self._wake(key)
-            await asyncio.sleep(RESYNC_SECONDS)
+            await asyncio.sleep(TICK_SECONDS)
+            while not self.cache.watch_is_silent and time.monotonic() - self.last_resync < RESYNC_SECONDS:
+                await asyncio.sleep(1)
 
     def _wake(self, key: RunKey) -> None:
         if key not in self._wakes:

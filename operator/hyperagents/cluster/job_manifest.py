@@ -5,15 +5,23 @@ from pathlib import Path
 from hyperagents.api.base import Json
 from hyperagents.api.records import EvaluateOrder, Order, PrepareOrder
 from hyperagents.api.run import EvolutionRun
-from hyperagents.api.settings import GATEWAY_PORT, SandboxSettings, SourceSettings, WorkerSettings, mount_name
-from hyperagents.api.spec import Resources, SandboxSpec
+from hyperagents.api.settings import (
+    GATEWAY_PORT,
+    SandboxLimits,
+    SandboxSettings,
+    SourceSettings,
+    WorkerSettings,
+    mount_name,
+)
+from hyperagents.api.spec import Resources, SandboxSpec, in_bytes
 from hyperagents.cluster import pods
 from hyperagents.cluster.settings import OperatorSettings
 
 CONTROL, SOURCES = "/control", "/sources"
 SANDBOX_FOLDERS = {"work": "/sandbox", "sandbox-tmp": "/tmp", "shared-memory": "/dev/shm"}
 DEFAULT_REQUESTS = {"cpu": "100m", "memory": "256Mi"}
-DEFAULT_LIMITS = {"memory": "2Gi", "ephemeral-storage": "8Gi"}
+DEFAULT_LIMITS = {"memory": "2Gi"}
+DISK, DEFAULT_DISK = "ephemeral-storage", 4 * 2**30
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 # The worker brings the server, so that any image with python3 will do. PID 1 ignores SIGTERM unless it handles it.
 START_SERVER = f"""\
@@ -25,13 +33,16 @@ runpy.run_path("{CONTROL}/server.py", run_name="__main__")
 
 
 def job_manifest(run: EvolutionRun, name: str, order: Order, gateway_ip: str, settings: OperatorSettings) -> Json:
-    work, sandbox = order.work, settings.sandbox.under(order.spec.sandbox)
+    work, sandbox = order.work, order.sandbox(settings.sandbox)
     host = f"[{gateway_ip}]" if ":" in gateway_ip else gateway_ip
+    # The kernel holds it to its memory. The kubelet's answer to too much disk is eviction, so that limit is doubled.
+    limits = SandboxLimits.of(sandbox)
+    limits = limits.but(memory=None, disk=limits.disk or DEFAULT_DISK)
     told = WorkerSettings(
         job=name,
         gateway=f"http://{host}:{GATEWAY_PORT}",
         check_policy=settings.require_policy,
-        sandbox=SandboxSettings(isolation="sidecar", control=Path(CONTROL)),
+        sandbox=SandboxSettings(isolation="sidecar", limits=limits, control=Path(CONTROL)),
         sources=SourceSettings(mounts=Path(SOURCES)),
     )
     domains, worker_image, sandbox_image = order.spec.domains, "worker", "sandbox-default"
@@ -39,7 +50,6 @@ def job_manifest(run: EvolutionRun, name: str, order: Order, gateway_ip: str, se
         assert order.prepared
         asked = order.prepared.domain(work.domain)
         domains, worker_image, sandbox_image = [order.spec.domain(asked.name)], asked.worker_image, asked.sandbox_image
-        sandbox = sandbox.under(domains[0].sandbox)
     # Prepare loads every domain, so it takes the first image that one of them names.
     worker_image = next((d.worker_image for d in domains if d.worker_image), settings.images.named(worker_image))
     worker: Json = pods.container("worker", worker_image, pods.TRUSTED_USER, settings) | {
@@ -62,7 +72,9 @@ def job_manifest(run: EvolutionRun, name: str, order: Order, gateway_ip: str, se
         image = sandbox.image or settings.images.named(sandbox_image)
         # A lookup could carry data out, so these Pods have no resolver.
         pod |= {"dnsPolicy": "None", "dnsConfig": {"nameservers": ["127.0.0.1"]}}
-        pod["initContainers"] = [_sandbox_container(image, sandbox.resources or Resources(), settings)]
+        pod["initContainers"] = [
+            _sandbox_container(image, sandbox.resources or Resources(), limits.disk or 0, settings)
+        ]
     pod |= {"containers": [worker], "volumes": pods.listed(volumes | {"worker-tmp": {"emptyDir": {}}})}
 
     job = pods.owned(run, "batch/v1", "Job", name, role)
@@ -81,13 +93,13 @@ def _placement(sandbox: SandboxSpec) -> Json:
     return {name: value for name, value in sandbox.wire().items() if name in wanted}
 
 
-def _sandbox_container(image: str, given: Resources, settings: OperatorSettings) -> Json:
+def _sandbox_container(image: str, given: Resources, disk: int, settings: OperatorSettings) -> Json:
     # A default gives way to either of the user's figures, since a request above its limit is refused.
     named = given.requests.keys() | given.limits.keys()
     requests = {name: amount for name, amount in DEFAULT_REQUESTS.items() if name not in named} | given.requests
     limits = {name: amount for name, amount in DEFAULT_LIMITS.items() if name not in named} | given.limits
-    if "ephemeral-storage" not in named:
-        requests["ephemeral-storage"] = "64Mi"
+    requests[DISK] = given.requests.get(DISK, given.limits.get(DISK, "64Mi"))
+    limits[DISK] = 2 * max(disk, in_bytes(requests[DISK]))
     # Kubernetes wants a device in limits, and takes the request from there.
     limits |= {name: amount for name, amount in requests.items() if "/" in name and name not in limits}
     has_device = any("/" in name and str(amount) != "0" for name, amount in limits.items())

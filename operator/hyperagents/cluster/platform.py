@@ -22,12 +22,18 @@ from hyperagents.cluster.client import ApiError, Client, path_of
 from hyperagents.cluster.events import transition_event
 from hyperagents.cluster.job_manifest import job_manifest
 from hyperagents.cluster.pod_states import gateway_state, job_state
+from hyperagents.cluster.policies import refuse_openings
 from hyperagents.cluster.settings import OperatorSettings
 from hyperagents.engine.platform import AnyObject, Place, Stale
-from hyperagents.reconcile.state import GatewayState, Object, Observed
+from hyperagents.reconcile.state import GatewayState, Object, Observed, Wait
 
 # A running gateway's objects are applied again this often, in case somebody changed or deleted one.
 REAPPLY_SECONDS = 30
+POLICIES = "networking.k8s.io/v1"
+SILENT_WATCH = Wait(
+    "WatchSilent",
+    "the API server's watches deliver nothing, so the operator polls it; check for a proxy between the two",
+)
 log = logging.getLogger(__name__)
 
 
@@ -71,6 +77,7 @@ class ClusterPlatform:
             {e.name: e for e in values("Evaluation") if isinstance(e, Evaluation) and _serves(e, uid)},
             {job["metadata"]["name"]: job_state(job, run_pods, now) for job in labelled("Job")},
             gateway_state(gateway_pods, wanted_since, now) if wanted_since else GatewayState(),
+            slowed=SILENT_WATCH if self._cache.watch_is_silent else None,
         )
 
     def place(self, run: EvolutionRun) -> Place:
@@ -117,7 +124,12 @@ class ClusterPlatform:
 
     async def start_job(self, run: EvolutionRun, name: str, order: Order) -> None:
         assert self._gateway
-        await self._create(job_manifest(run, name, order, self._gateway.address, self._settings))
+        job = job_manifest(run, name, order, self._gateway.address, self._settings)
+        if self._settings.require_policy and order.work.type != "prepare":
+            with _translated():
+                policies, _ = await self._client.list_all(path_of(POLICIES, "NetworkPolicy", run.metadata.namespace))
+            refuse_openings(policies, job["spec"]["template"]["metadata"]["labels"])
+        await self._create(job)
 
     async def delete_job(self, run: EvolutionRun, name: str) -> None:
         if entry := self._cache.of(key_of(run), "Job").get(name):

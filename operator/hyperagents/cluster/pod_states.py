@@ -39,7 +39,7 @@ def _progress(job: Json, pods: list[Json], now: datetime) -> JobState:
 def gateway_state(pods: list[Json], wanted_since: datetime | None, now: datetime) -> GatewayState:
     living = [pod for pod in pods if not pod["metadata"].get("deletionTimestamp")]
     if not living:
-        late = wanted_since is not None and now - wanted_since > 2 * SLOW_START
+        late = wanted_since is not None and now - wanted_since > SLOW_START
         refused = Wait("NoPod", "the gateway gets no Pod; `kubectl describe statefulset` names the quota or policy")
         return GatewayState(waiting=refused if late else None)
     ready = any(c["type"] == "Ready" and c["status"] == "True" for c in living[0]["status"].get("conditions", []))

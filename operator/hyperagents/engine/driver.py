@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from hyperagents.api.base import BadInput
+from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.generation import Generation
 from hyperagents.api.progress import Blocked, JobProgress, Problem, Reason, shorten
 from hyperagents.api.records import JobResult, LedgerRecord, PrepareOrder
@@ -38,7 +39,10 @@ class Driver:
         self._bucket: Bucket | None = None
         self._results: dict[str, JobResult] = {}
         self._recorded_generation = 0
+        self._archived: list[Evaluation] | None = None
         self._refusal: Problem | None = None
+        self._doubtful: set[str] = set()
+        """Records that were written for a status which then lost to another writer's."""
 
     async def step(self, run: EvolutionRun) -> bool:
         """One pass. True if it changed an object, so that another should follow at once."""
@@ -65,6 +69,10 @@ class Driver:
             # The gateway takes its budget and models from this record, so it goes before any Job.
             await bucket.put(layout.RUN, run.encode())
             self._recorded_generation = run.metadata.generation
+        for current in (run, *observed.generations.values(), *observed.evaluations.values()) if self._doubtful else ():
+            if layout.record(current) in self._doubtful:
+                await bucket.put(layout.record(current), current.encode())
+        self._doubtful.clear()
         if await self._restore_generations(observed, bucket):
             return True
 
@@ -98,7 +106,9 @@ class Driver:
             case WriteStatus(before, after):
                 # The archive first: an object that is finished is never written again.
                 await bucket.put(layout.record(after), after.encode())
+                self._doubtful.add(layout.record(after))
                 await self._platform.write_status(before, after)
+                self._doubtful.remove(layout.record(after))
             case StartJob(name, order):
                 if isinstance(order.work, PrepareOrder):
                     order = order.but(work=await copy_borrowed(run.spec, partial(self._platform.find, run), bucket))
@@ -139,9 +149,24 @@ class Driver:
                 present = await self._platform.create(names.new_generation(run, record.spec))
                 restored = True
             if record.status.phase != "Pending":
+                await self._restore_evaluations(observed, bucket, record)
                 await self._platform.write_status(present, present.but(status=record.status))
                 restored = True
+        self._archived = None
         return restored
+
+    async def _restore_evaluations(self, observed: Observed, bucket: Bucket, agent: Generation) -> None:
+        """The run's own finished ones. Any other is begun again, and finds its finished tasks in the archive."""
+        run, index = observed.run, agent.spec.index
+        if self._archived is None:
+            self._archived = [e for e in (await load_objects(bucket)).evaluations if e.owner_uid and e.status.is_over]
+        found = {run.name + e.name.removeprefix(e.spec.run): e for e in self._archived if e.spec.generation == index}
+        for name, record in found.items():
+            fresh = Evaluation(metadata=names.child_metadata(run, name), spec=record.spec.but(run=run.name))
+            if not (present := observed.evaluations.get(name)):
+                present = await self._platform.create(fresh)
+            if observed.owns(present) and not present.status.is_over:
+                await self._platform.write_status(present, present.but(status=record.status))
 
     async def _report(self, run: EvolutionRun, observed: Observed, problem: Problem) -> bool:
         """Shows a problem that stopped the pass itself. A finished run keeps its phase."""

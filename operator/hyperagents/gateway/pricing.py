@@ -1,6 +1,7 @@
 """What a call may cost at worst, and what it did cost."""
 
 import functools
+import gc
 import os
 from types import ModuleType
 from typing import Any
@@ -22,7 +23,12 @@ def load_litellm() -> ModuleType:
         "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
         "LITELLM_MODE": "PRODUCTION",
     }
-    import litellm
+    gc.disable()  # it makes a million objects, and no garbage
+    try:
+        import litellm
+    finally:
+        gc.freeze()
+        gc.enable()
 
     litellm.disable_hf_tokenizer_download = True
     litellm.suppress_debug_info = True

@@ -42,19 +42,22 @@ class Provider:
     def __init__(self, role: str, model: Model, credentials: Credentials, ledger: Ledger) -> None:
         self.role, self.model, self._credentials, self._ledger = role, model, credentials, ledger
         self._slots = asyncio.Semaphore(model.max_concurrent)
-        self._has_answered = False
+        self._has_answered, self._checked_under = False, ledger.budget
 
     async def check(self) -> None:
         """Finds what can be found without making a call."""
         if self.model.name != OFFLINE:
             await asyncio.to_thread(pricing.load_litellm)
-            check_model(self.role, self.model, self._ledger.budget)
+        check_model(self.role, self.model, self._ledger.budget)
+        if self.model.name != OFFLINE:
             self._access()
 
     async def call(self, body: bytes, *, after_search: bool) -> tuple[Json, Spend]:
         """Raises Rejected for the agent's mistakes, and Blocked for everyone else's."""
         request = self._parse(body)
-        await self.check()
+        if not self._has_answered or self._checked_under != self._ledger.budget:
+            await self.check()
+            self._checked_under = self._ledger.budget
         try:
             return await self._with_retries(request, after_search)
         except Rejected:

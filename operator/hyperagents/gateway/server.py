@@ -14,7 +14,7 @@ from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import layout
 from hyperagents.archive.store import Store, require
 from hyperagents.archive.tree import BadTree, check_path
-from hyperagents.gateway import protocol
+from hyperagents.gateway import pricing, protocol
 from hyperagents.gateway.ledger import Ledger
 from hyperagents.gateway.provider import Credentials, Provider
 from hyperagents.gateway.request import Rejected
@@ -81,7 +81,8 @@ class Gateway:
         await self.reload()
         for provider in list(self._providers.values()):
             await provider.check()
-        return web.Response()
+        prices = {role: pricing.price(provider.model, highest=True) for role, provider in self._providers.items()}
+        return web.json_response({role: price.wire() for role, price in prices.items() if price})
 
     async def _settle(self, _: web.Request) -> web.Response:
         await self._ledger.flush()

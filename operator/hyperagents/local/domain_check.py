@@ -68,7 +68,7 @@ async def _judges(manifest: Manifest, bucket: Bucket) -> AsyncIterator[Relay]:
         serving(bucket, token, manifest.credentials, "127.0.0.1", 0, 1) as port,
         GatewayClient(f"http://127.0.0.1:{port}", token) as gateway,
     ):
-        yield Relay(gateway, after_search=True)
+        yield Relay(gateway, manifest.run.spec, after_search=True, indispensable=True)
 
 
 async def _check(marking: grading.Grading, tasks: list[Task], host: SandboxHost | None) -> list[Checked]:

@@ -18,7 +18,8 @@ from hyperagents.api.generation import Generation
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.records import Order
 from hyperagents.api.run import EvolutionRun
-from hyperagents.api.settings import SETTINGS_VARIABLE, TOKEN_VARIABLE, SandboxSettings, WorkerSettings
+from hyperagents.api.settings import SETTINGS_VARIABLE, TOKEN_VARIABLE, SandboxLimits, SandboxSettings, WorkerSettings
+from hyperagents.api.spec import SandboxSpec
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Bucket
 from hyperagents.engine.platform import AnyObject, Place
@@ -94,7 +95,8 @@ class LocalPlatform:
 
     async def start_job(self, run: EvolutionRun, name: str, order: Order) -> None:
         gateway = f"http://127.0.0.1:{self._port}"
-        settings = WorkerSettings(job=name, gateway=gateway, sandbox=self._sandbox, sources=self._sources)
+        sandbox = self._sandbox.but(limits=SandboxLimits.of(order.sandbox(SandboxSpec())))
+        settings = WorkerSettings(job=name, gateway=gateway, sandbox=sandbox, sources=self._sources)
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "hyperagents.worker"),
             stdin=asyncio.subprocess.PIPE,

@@ -151,6 +151,7 @@ def _with_phase(standing: _Standing, observed: Observed) -> RunStatus:
     waits = [observed.gateway.waiting]
     waits += [job.waiting for each in standing.awaited if (job := observed.jobs.get(each.job))]
     waits += [Wait(each.problem.reason.value, each.problem.message) for each in standing.awaited if each.problem]
+    waits.append(observed.slowed)
     return in_phase(status, now, standing.phase, standing.reason, standing.message, next(filter(None, waits), None))
 
 

@@ -16,10 +16,11 @@ MOST_LINE_BYTES = 4 * 2**20
 MOST_OUTPUT_BYTES = 64 * 2**20
 KEPT_LOG_BYTES = 64 * 2**10
 REPLY_SECONDS = 300
+DIED = "it died, most likely for lack of memory"
 
 
 class SandboxDied(Exception):
-    """The server is gone, and every process with it."""
+    """Every process and file in the sandbox is gone: it passed one of its limits, or its server died."""
 
 
 class SandboxError(Exception):
@@ -51,7 +52,7 @@ class Process:
         self._lines, self._log = bytearray(), bytearray()
         self._received = 0
         self._changed = asyncio.Event()
-        self._sandbox_died = False
+        self._death: SandboxDied | None = None
         self.code: int | None = None
         self.overflowed = False
 
@@ -72,12 +73,15 @@ class Process:
     async def wait(self) -> None:
         await self._until(lambda: self.code is not None)
 
-    def receive(self, header: Header | None, data: bytes) -> None:
-        """A header of None means that the sandbox died."""
+    def lose(self, death: SandboxDied) -> None:
+        self._death = death
         self._changed.set()
-        if header is None:
-            self._sandbox_died = True
-        elif header["op"] == "exit":
+
+    def receive(self, header: Header, data: bytes) -> None:
+        self._changed.set()
+        if self._death:
+            return
+        if header["op"] == "exit":
             self.code = int(header["code"])
         elif not self.overflowed:
             self._received += len(data)
@@ -89,8 +93,8 @@ class Process:
 
     async def _until(self, condition: Callable[[], bool]) -> None:
         while not condition():
-            if self._sandbox_died:
-                raise SandboxDied
+            if self._death:
+                raise self._death
             self._changed.clear()
             await self._changed.wait()
 
@@ -100,7 +104,7 @@ class Sandbox:
         self._reader, self._writer, self._on_call = reader, writer, on_call
         self.root, self.control = str(hello["root"]), str(hello["control"])
         self.model_url = f"http://127.0.0.1:{int(hello['port'])}/v1"
-        self._ids = itertools.count()
+        self._ids, self._overrun = itertools.count(), ""
         self._replies: dict[int, asyncio.Future[tuple[Header, bytes]]] = {}
         self._processes: dict[int, Process] = {}
         self._calls: set[asyncio.Task[None]] = set()
@@ -183,6 +187,11 @@ class Sandbox:
     async def reset(self) -> None:
         """Ends every process and empties every writable folder."""
         await self._ask({"op": "reset", "wipe": True})
+        self._overrun = ""
+
+    async def hold_to(self, limits: Header) -> None:
+        """Past one of these the server resets, and all that is asked of the sandbox fails until we reset it too."""
+        await self._ask({"op": "limits", "limits": limits})
 
     async def close(self) -> bool:
         """True once the server has hung up, which it does by exiting."""
@@ -201,7 +210,7 @@ class Sandbox:
 
     async def _ask(self, header: Header, body: bytes = b"") -> tuple[Header, bytes]:
         if not self.alive:
-            raise SandboxDied
+            raise SandboxDied(DIED)
         header = {"id": next(self._ids), **header}
         reply = self._replies[header["id"]] = asyncio.get_running_loop().create_future()
         self._send(header, body)
@@ -209,9 +218,11 @@ class Sandbox:
             answer, content = await asyncio.wait_for(reply, REPLY_SECONDS)
         except TimeoutError:
             await self.close()
-            raise SandboxDied from None
+            raise SandboxDied("it stopped answering") from None
         finally:
             del self._replies[header["id"]]
+        if self._overrun and not header.get("wipe"):
+            raise SandboxDied(self._overrun)
         if "error" in answer:
             raise SandboxError(str(answer["error"]))
         return answer, content
@@ -228,6 +239,10 @@ class Sandbox:
                 elif header["op"] == "reply":
                     if (reply := self._replies.get(number)) and not reply.done():
                         reply.set_result((header, body))
+                elif header["op"] == "overrun":
+                    self._overrun = f"it passed its limit of {header['limit']:.40}"
+                    for running in self._processes.values():
+                        running.lose(SandboxDied(self._overrun))
                 elif process := self._processes.get(number):
                     process.receive(header, body)
         except (EOFError, OSError, ValueError, KeyError, TypeError, RecursionError):
@@ -235,9 +250,9 @@ class Sandbox:
         finally:
             for reply in self._replies.values():
                 if not reply.done():
-                    reply.set_exception(SandboxDied())
+                    reply.set_exception(SandboxDied(DIED))
             for process in self._processes.values():
-                process.receive(None, b"")
+                process.lose(SandboxDied(DIED))
 
     async def _answer(self, number: int, key: str, path: str, body: bytes) -> None:
         reply = await self._on_call(key, path, body)

@@ -34,7 +34,7 @@ class SandboxHost:
 
     async def __aenter__(self) -> Self:
         self._control.mkdir(exist_ok=True)
-        for name in ("runner.py", "server.py"):  # a sidecar starts the moment that server.py appears
+        for name in ("runner.py", "watchdog.py", "server.py"):  # a sidecar starts the moment that server.py appears
             shutil.copyfile(Path(__file__).with_name(name), self._control / "partial")
             (self._control / "partial").replace(self._control / name)
         return self
@@ -87,7 +87,9 @@ class SandboxHost:
                 path.unlink()
         reader, writer = await asyncio.open_unix_connection(sock=accepting.result()[0])
         hello, _ = await read_frame(reader)
-        return Sandbox(reader, writer, hello, self._on_call)
+        sandbox = Sandbox(reader, writer, hello, self._on_call)
+        await sandbox.hold_to(self._settings.limits.model_dump())
+        return sandbox
 
     async def _start_server(self) -> asyncio.subprocess.Process | None:
         if self._settings.isolation == "sidecar":

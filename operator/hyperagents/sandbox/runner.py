@@ -93,10 +93,12 @@ def fork_runners(descriptor: int) -> list[str]:
     import socket
     import threading
 
+    gc.disable()
     load_libraries()
     if threading.active_count() > 1:
         sys.exit("a library has started threads, so forking is not safe")
     gc.freeze()
+    gc.enable()
     print("ready", flush=True)
     with socket.socket(fileno=descriptor) as server:
         while True:

@@ -2,7 +2,7 @@
 
     python3 -I server.py SOCKET ROOT [OTHER WRITABLE FOLDERS...]
 
-One file on the standard library of Python 3.9, so that any image with python3 can be a sandbox.
+It needs only watchdog.py and the standard library of Python 3.9, so that any image with python3 can be a sandbox.
 A frame is two 32-bit lengths, a JSON header and a body of bytes.
 """
 
@@ -14,6 +14,7 @@ import ctypes
 import itertools
 import json
 import os
+import runpy
 import signal
 import socket
 import stat
@@ -30,6 +31,10 @@ MOST_REQUESTS = 1024
 FORK_SECONDS = 20
 PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER = 4, 36
 IS_INIT = os.getpid() == 1
+
+
+def load_watchdog() -> dict[str, Any]:
+    return runpy.run_path(os.path.join(os.path.dirname(__file__), "watchdog.py"))
 
 
 def frame(header: Header, body: bytes = b"") -> bytes:
@@ -168,7 +173,7 @@ class Server:
         self.processes: dict[int, Process] = {}
         self.calls: dict[int, asyncio.Future[tuple[Header, bytes]]] = {}
         self.call_ids = itertools.count()
-        self.connections = 0
+        self.connections, self.watchdog = 0, load_watchdog()
         self.tasks: set[asyncio.Task[None]] = set()
 
     async def send(self, header: Header, body: bytes = b"") -> None:
@@ -191,7 +196,7 @@ class Server:
             process.kill()
         elif op == "answer" and number in self.calls:
             self.calls.pop(number).set_result((header, body))
-        elif op in ("put", "get", "spawn", "reset"):
+        elif op in ("put", "get", "spawn", "reset", "limits"):
             reply: tuple[Header, bytes] = {}, b""
             try:
                 if op == "put":
@@ -201,6 +206,8 @@ class Server:
                 elif op == "spawn":
                     self.processes[number] = Process(header, self.spawner)
                     self.background(self.follow(number))
+                elif op == "limits":
+                    self.background(self.watch(header["limits"]))
                 else:
                     await self.reset(self.writable if header["wipe"] else [])
             except (OSError, ValueError) as error:
@@ -253,6 +260,17 @@ class Server:
             await asyncio.sleep(0.005)
         for folder in folders:
             wipe(folder)
+        if IS_INIT and folders:
+            wipe("/dev/mqueue")
+            self.watchdog["remove_shared_memory"]()
+
+    async def watch(self, limits: Header) -> None:
+        watchdog = self.watchdog["Watchdog"](self.writable, limits, IS_INIT)
+        while True:
+            await asyncio.sleep(self.watchdog["LOOK_SECONDS"])
+            if limit := watchdog.overrun():
+                self.writer.write(frame({"op": "overrun", "id": -1, "limit": limit}))
+                await self.reset(self.writable)
 
     async def relay(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """Passes the HTTP requests of one connection to the worker, which decides what they may do."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import logging
 import os
 import signal
@@ -9,8 +10,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from hyperagents.api.settings import SETTINGS_VARIABLE, TOKEN_VARIABLE, WorkerSettings
-from hyperagents.worker.job import run_job
+gc.disable()  # importing is most of a short Job's work, and makes no garbage
+from hyperagents.api.settings import SETTINGS_VARIABLE, TOKEN_VARIABLE, WorkerSettings  # noqa: E402
+from hyperagents.worker.job import run_job  # noqa: E402
+
+gc.freeze()
+gc.enable()
 
 
 async def work(settings: WorkerSettings) -> None:

@@ -74,7 +74,7 @@ async def import_failure(sandbox: Sandbox, tree: Tree, modules: Sequence[str]) -
         await sandbox.put(folder := agent_folder(sandbox), tree)
         result = await sandbox.run(_runner(sandbox, "check", *modules), folder, IMPORT_SECONDS, _environment(sandbox))
     except (SandboxDied, SandboxError) as error:
-        return f"importing it brought the sandbox down: {error!r}"
+        return f"importing it brought the sandbox down: {error}"
     if result.code is None:
         return f"importing it takes more than {IMPORT_SECONDS} s"
     # Exit code 0 alone could be the agent's own sys.exit().

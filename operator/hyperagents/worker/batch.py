@@ -27,7 +27,7 @@ async def work_through(
                 if not retried:
                     continue
                 error = retried[position]
-            await blame(position, f"it brought the sandbox down, most likely by a limit of memory or disk: {error!r}")
+            await blame(position, f"it brought the sandbox down: {error}")
 
 
 async def _until_trouble(

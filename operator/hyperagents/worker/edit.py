@@ -66,8 +66,8 @@ class _Edit:
             commit = history.commit(child, work.lineage[-1], f"Generation {work.index}: a child of {work.parent}")
         except AgentFailure as error:
             return EditResult(outcome="Broken", message=f"the meta agent failed: {error}")
-        except (SandboxDied, SandboxError):
-            return EditResult(outcome="Broken", message="the sandbox died in the edit, most likely for lack of memory")
+        except (SandboxDied, SandboxError) as error:
+            return EditResult(outcome="Broken", message=f"the edit brought the sandbox down: {error}")
         except BadTree as error:
             return EditResult(outcome="Broken", message=f"the edited files are refused: {error}")
 

@@ -10,6 +10,7 @@ import aiohttp
 
 from hyperagents.api.progress import Blocked, Problem, Reason
 from hyperagents.api.run import Spend
+from hyperagents.api.spec import Price
 from hyperagents.gateway import protocol
 
 # Long enough for a gateway or the bundled store to restart.
@@ -26,6 +27,8 @@ class Reply:
 class GatewayClient:
     def __init__(self, url: str, token: str) -> None:
         self.url, self.spend = url, Spend()
+        self.prices: dict[str, Price] = {}
+        """The highest rates by role, once `check` has been called."""
         self._session = aiohttp.ClientSession(
             url,
             headers={"Authorization": f"Bearer {token}"},
@@ -60,7 +63,8 @@ class GatewayClient:
 
     async def check(self) -> None:
         """Makes the gateway take up the current spec. Raises Blocked for a missing key or price."""
-        await self._request("POST", protocol.CHECK)
+        prices = json.loads((await self._request("POST", protocol.CHECK)).body)
+        self.prices = {role: Price.model_validate(price) for role, price in prices.items()}
 
     async def settle(self) -> None:
         await self._request("POST", protocol.SETTLE)

@@ -46,7 +46,9 @@ async def _carry_out(order: Order, settings: WorkerSettings, gateway: GatewayCli
 
         return JobResult(prepared=await prepare(order.spec, work, settings.sources, gateway, scratch))
     await gateway.check()
-    relay = Relay(gateway, after_search=isinstance(work, EvaluateOrder) and work.after_search)
+    after_search = isinstance(work, EvaluateOrder) and work.after_search
+    is_seed = not isinstance(work, SelectOrder) and len(work.lineage) == 1
+    relay = Relay(gateway, order.spec, after_search=after_search, indispensable=is_seed or after_search)
     async with SandboxHost(settings.sandbox, relay.on_call) as host:
         if settings.check_policy:
             await require_enforcement(gateway)

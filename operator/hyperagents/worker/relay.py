@@ -8,12 +8,15 @@ from contextlib import asynccontextmanager, contextmanager
 
 from hyperagents.api.base import Json
 from hyperagents.api.limits import Limits
-from hyperagents.api.progress import Blocked
+from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.run import Spend
-from hyperagents.api.spec import EMBEDDING
+from hyperagents.api.spec import EMBEDDING, RunSpec
 from hyperagents.domain import AgentFailure
+from hyperagents.gateway.pricing import cost_at
 from hyperagents.gateway.protocol import error_body
+from hyperagents.gateway.request import Rejected, parse_chat, parse_embedding
 from hyperagents.sandbox.client import HttpReply
+from hyperagents.worker.allowance import EDIT_SHARE, TASK_SHARE, Allowance
 from hyperagents.worker.gateway_client import GatewayClient
 from hyperagents.worker.transcript import Transcript
 
@@ -52,35 +55,29 @@ class Clock:
 
 
 class Grant:
-    def __init__(self, role: str, limits: Limits, clock: Clock, transcript: Transcript) -> None:
+    def __init__(self, role: str, allowance: Allowance, clock: Clock, transcript: Transcript) -> None:
         self.key = f"sk-{secrets.token_hex(16)}"
-        self.role, self.limits, self.clock, self.transcript = role, limits, clock, transcript
-        self.calls, self.spend = 0, Spend()
+        self.role, self.allowance, self.clock, self.transcript = role, allowance, clock, transcript
         self.blocked: Blocked | None = None
         self.refused_at: str | None = None
 
-    def limit_reached(self) -> str | None:
-        if self.limits.calls and self.calls >= self.limits.calls:
-            return f"its limit of {self.limits.calls} model calls"
-        if self.limits.usd and self.spend.usd >= self.limits.usd:
-            return f"its limit of ${self.limits.usd:g}"
-        if self.limits.tokens and self.spend.tokens >= self.limits.tokens:
-            return f"its limit of {self.limits.tokens:,} tokens"
-        return None
+    def refuse(self, limit: str) -> HttpReply:
+        self.refused_at = limit
+        return HttpReply(403, error_body(f"this work has reached {limit}", "limit_reached"))
 
 
 class Relay:
-    def __init__(self, gateway: GatewayClient, *, after_search: bool) -> None:
-        self._gateway, self._after_search = gateway, after_search
+    def __init__(self, gateway: GatewayClient, spec: RunSpec, *, after_search: bool, indispensable: bool) -> None:
+        self._gateway, self._spec, self._after_search, self._indispensable = gateway, spec, after_search, indispensable
         self._grants: dict[str, Grant] = {}
 
     @asynccontextmanager
     async def grant(self, role: str, limits: Limits, seconds: float, transcript: Transcript) -> AsyncIterator[Grant]:
         """Raises TimeoutError when the time is up, and Blocked as soon as a call fails by no fault of the agent."""
-        grant = None
+        grant, share = None, EDIT_SHARE if role == "meta" else TASK_SHARE
         try:
             async with asyncio.timeout(seconds) as timeout:
-                grant = Grant(role, limits, Clock(timeout), transcript)
+                grant = Grant(role, Allowance(limits, self._spec.budget, share), Clock(timeout), transcript)
                 self._grants[grant.key] = grant
                 yield grant
         finally:
@@ -98,18 +95,22 @@ class Relay:
         )
         if not role:
             return HttpReply(404, error_body("only /v1/chat/completions and /v1/embeddings are served", "unknown_url"))
-        if limit := grant.limit_reached():
-            grant.refused_at = limit
-            return HttpReply(403, error_body(f"this work has reached {limit}", "limit_reached"))
-        grant.calls += 1
+        worst = self._worst_cost(role, body)
         try:
             with grant.clock.paused():
-                reply = await self._gateway.call(role, body, after_search=self._after_search)
+                async with grant.allowance.call(worst) as limit:
+                    if limit or key not in self._grants:
+                        return grant.refuse(limit or "its end")
+                    reply = await self._gateway.call(role, body, after_search=self._after_search)
+                    grant.allowance.spend += reply.cost
         except Blocked as blocked:
+            # Else one huge request would end the search. For the seed or the verdict, the budget is too small.
+            is_greed = blocked.problem.reason is Reason.OUT_OF_BUDGET and not self._indispensable
+            if is_greed and (limit := grant.allowance.passed_by(worst)):
+                return grant.refuse(f"{limit} in one request")
             grant.blocked = blocked
             grant.clock.expire()
             return HttpReply(503, error_body("the model is not available; this work will be run again", "unavailable"))
-        grant.spend += reply.cost
         if reply.status != 200:
             grant.transcript.note("refused call", reply.body.decode(errors="replace")[:2000])
             return HttpReply(reply.status, reply.body)
@@ -121,6 +122,13 @@ class Relay:
         if request.get("stream"):
             return HttpReply(200, _as_stream(completion, bool(request.get("stream_options"))), "text/event-stream")
         return HttpReply(200, reply.body)
+
+    def _worst_cost(self, role: str, body: bytes) -> Spend:
+        try:
+            request = parse_embedding(body) if role == EMBEDDING else parse_chat(body, self._spec.models[role])
+        except Rejected:
+            return Spend()  # the gateway will say why
+        return cost_at(self._gateway.prices.get(role), request.most_input_tokens, request.most_output_tokens)
 
     async def ask(self, role: str, prompt: str) -> str:
         """A call of the worker's own, such as to a judge."""

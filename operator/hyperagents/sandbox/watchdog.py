@@ -1,0 +1,70 @@
+"""Measures what agent code uses, for the sandbox server beside it. Standard library of Python 3.9 only.
+
+The platform's own limits would evict the whole Pod, or starve its worker. These are met first, and cost only a task.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import time
+
+LOOK_SECONDS = 0.25
+WALK_SECONDS = 10
+IPC_REMOVE = 0
+
+
+class Watchdog:
+    def __init__(self, folders: list[str], limits: dict[str, int | None], is_init: bool) -> None:
+        self.folders, self.limits, self.is_init = folders, limits, is_init
+        self.walked_at, self.free_then = 0.0, 0
+
+    def overrun(self) -> str | None:
+        """The limit that has been passed, if one has. Only PID 1 can tell which processes are the sandbox's."""
+        processes = [name for name in os.listdir("/proc") if name.isdigit()] if self.is_init else []
+        most, memory, disk = (self.limits[name] for name in ("processes", "memory", "disk"))
+        if most and len(processes) > most:
+            return f"{most} processes"
+        if memory and sum(map(_memory, processes)) > memory:
+            return f"{memory >> 20} MiB of memory"
+        if disk and self._may_have_grown(disk // 20) and sum(map(_disk, self.folders)) > disk:
+            return f"{disk >> 20} MiB of disk"
+        return None
+
+    def _may_have_grown(self, by: int) -> bool:
+        """Free space is cheap to read, but others change it too."""
+        free = sum(each.f_bfree * each.f_frsize for each in map(os.statvfs, filter(os.path.isdir, self.folders)))
+        self.free_then = max(self.free_then, free)
+        if self.free_then - free < by and time.monotonic() - self.walked_at < WALK_SECONDS:
+            return False
+        self.walked_at, self.free_then = time.monotonic(), free
+        return True
+
+
+def _memory(pid: str) -> int:
+    with contextlib.suppress(OSError), open(f"/proc/{pid}/smaps_rollup") as figures:
+        return sum(int(line.split()[1]) << 10 for line in figures if line.startswith(("Pss_Anon:", "Pss_Shmem:")))
+    return 0
+
+
+def _disk(top: str) -> int:
+    used, pending = 0, [top]
+    while pending:
+        with contextlib.suppress(OSError):
+            if not os.access(folder := pending.pop(), os.R_OK | os.X_OK):
+                os.chmod(folder, 0o700)
+            for entry in list(os.scandir(folder)):
+                with contextlib.suppress(OSError):
+                    used += entry.stat(follow_symlinks=False).st_blocks * 512
+                    if entry.is_dir(follow_symlinks=False) and not os.path.ismount(entry.path):
+                        pending.append(entry.path)
+    return used
+
+
+def remove_shared_memory() -> None:
+    """System V objects outlive their processes, and are in no folder. Call it only in a namespace of your own."""
+    for kind, arguments in (("shm", (IPC_REMOVE, None)), ("msg", (IPC_REMOVE, None)), ("sem", (0, IPC_REMOVE))):
+        with contextlib.suppress(OSError), open(f"/proc/sysvipc/{kind}") as table:
+            for line in list(table)[1:]:
+                getattr(ctypes.CDLL(None), f"{kind}ctl")(int(line.split()[1]), *arguments)
