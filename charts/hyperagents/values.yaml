@@ -18,11 +18,18 @@ storage:
   # Without a bucket, the bundled store is installed. It suits one team: all namespaces share its credentials.
   bucket: ""
   prefix: ""
+  # s3, gcs or azure. For Azure, `bucket` is the container.
+  provider: s3
   # For any S3 service but AWS's own, such as https://s3.example.org
   endpoint: ""
   region: us-east-1
-  # A Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, in each namespace. Leave it out with workload identity.
+  # Further settings that are no secret, such as AZURE_STORAGE_ACCOUNT_NAME.
+  variables: {}
+  # A Secret in each namespace, with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or GOOGLE_SERVICE_ACCOUNT_KEY, or
+  # AZURE_STORAGE_ACCOUNT_KEY. Leave it out with workload identity.
   existingSecret: ""
+  # By namespace, a Secret to use there instead. It needs to reach only <prefix>/<namespace>/.
+  namespaceSecrets: {}
   bundled:
     image: docker.io/chrislusf/seaweedfs:4.18
     # The volume outlives `helm uninstall`.
@@ -37,8 +44,44 @@ networkPolicy:
   # Each Job proves that its policy is in force before agent code enters. With false, agent code may reach your network.
   requireEnforcement: true
 
+# What no run may exceed. A run that asks for more stalls, and is told the limit. 0 and "" mean no limit.
+ceilings:
+  # For one run's budget. Users may state their own prices, so only `tokens` binds a user who means to get round it.
+  usd: 0
+  tokens: 0
+  # One run's Jobs at a time.
+  jobs: 0
+  # Given to every Job, such as gvisor.
+  runtimeClassName: ""
+
 # Defaults for every run's spec.sandbox.
 sandbox: {}
+
+gpu:
+  # What a manifest's nvidia.com/gpu is called in this cluster.
+  resourceName: nvidia.com/gpu
+  # Further defaults for Jobs that ask for a GPU: tolerations, nodeSelector, runtimeClassName, queueName, sharedMemory.
+  sandbox: {}
+
+# How gateways and prepare Jobs reach providers, sources and the store.
+egress:
+  # Such as http://proxy.example.org:3128. Names that end in .svc or .cluster.local never go through it.
+  proxy: ""
+  noProxy: ""
+  # A ConfigMap in each namespace, as {name: ..., key: ...}. It replaces the usual authorities, so include those.
+  caBundle: {}
+
+monitoring:
+  # These two need the Prometheus Operator's CRDs.
+  podMonitors: false
+  rules: false
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard: false
+  # Added to all three, for your Prometheus's selectors.
+  labels: {}
+  # NetworkPolicy peers that may read gateways' metrics.
+  scrapers:
+    - namespaceSelector: {}
 
 operator:
   resources:
@@ -46,13 +89,17 @@ operator:
     limits: {memory: 1Gi}
   nodeSelector: {}
   tolerations: []
+  podLabels: {}
   serviceAccountAnnotations: {}
 
 gateway:
   resources:
     requests: {cpu: 50m, memory: 384Mi}
     limits: {memory: 2Gi}
+  podLabels: {}
   serviceAccountAnnotations: {}
+  # By namespace, annotations to use there instead, so that each has its own workload identity.
+  namespaceServiceAccountAnnotations: {}
 
 worker:
   resources:

@@ -90,7 +90,7 @@ def test_the_seeds_tool_loop_survives_what_models_and_tools_do(workplace, provid
     assert workplace.run(run).outcomes == ["Scored", "Scored"]
     assert git(workplace.export(), "show", "gen-1:survived") == "yes"
     full, shortened = (request["messages"] for request in provider.requests[5:7])
-    assert (len(full), len(shortened), len(full[-1]["content"]) < 21_000) == (11, 7, True)
+    assert (len(full), len(shortened), len(full[-1]["content"]) < 21_000) == (12, 8, True)
     assert all(message["content"] or message.get("tool_calls") for message in full)
 
 

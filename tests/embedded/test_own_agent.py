@@ -129,7 +129,8 @@ def test_a_run_exports_in_the_layout_that_its_meta_agents_saw(workplace):
     metadata = json.loads((root / "gen_2/metadata.json").read_text())
     assert (metadata["parent_genid"], metadata["run_baseline"], metadata["run_full_eval"]) == (1, "no_archive", True)
     for patch in metadata["prev_patch_files"] + metadata["curr_patch_files"]:
-        git(root / "gen_initial/hyperagents", "apply", "--index", patch)
+        git(root / "gen_initial/hyperagents", "apply", patch)
+    git(root / "gen_initial/hyperagents", "add", ".")
     assert git(root / "gen_initial/hyperagents", "write-tree") == git(agents, "rev-parse", "gen-2^{tree}")
     report = json.loads((root / "gen_1/parity_eval_val/report.json").read_text())
     assert (report["overall_accuracy"], report["total_correct"], sorted(report["question_ids_passed"])) == (

@@ -31,6 +31,28 @@ def test_each_rule_draws_its_own_parents(workplace, rule):
     assert workplace.run(run).parents == parents_under(rule, seed, skills)
 
 
+def test_racing_and_clade_score_fewer_tasks(workplace):
+    def tasks_met(out, *skills, **search):
+        table = "text,label,split\n" + "".join(f"number {n:03},{('even', 'odd')[n % 2]},train\n" for n in range(40))
+        objects = workplace.run(
+            documents(agent=skilled(*skills), table=table, generations=3, parallelism=1, search=search), out=out
+        )
+        return [generation["status"]["domains"]["parity"]["train"]["scored"] for generation in objects.generations]
+
+    assert tasks_met("racing", 4, 4, 4, 1, racing={}) == [40, 40, 40, 10]
+    assert tasks_met("clade", 1, 2, 3, 4, parentSelection={"type": "Clade"}) == [10] * 4
+
+
+def test_a_child_with_an_earlier_agents_files_is_not_paid_for_again(workplace, provider):
+    agent = agent_files(ASK_THE_MODEL + SOLVE, 'os.remove("x") if os.path.exists("x") else Path("x").touch()')
+    models, search = {"meta": OFFLINE, "task": provider.model("plain")}, {"parentSelection": {"type": "Latest"}}
+    run = documents(
+        agent=agent, table=TRAIN_ONLY, generations=2, models=models, budget={"tokens": 10**7}, search=search
+    )
+    assert (workplace.run(run).scores, len(provider.calls)) == ([1, 1, 1], 8)
+    assert "number 000" in workplace.command("logs", "out", 2, "--task", 1)
+
+
 def test_without_an_archive_the_meta_agent_sees_only_its_parent(workplace):
     meta = 'Path(repo_path, "seen").write_text(" ".join(sorted(p.name for p in Path(eval_path).glob("gen_*"))))'
     search = {"parentSelection": {"type": "Latest"}}
@@ -51,12 +73,12 @@ def select_next_parent(archive, output_dir, domains):
     selectors = [worst, *(f"def select_next_parent(*_): {body}" for body in ("return 99", "while True: pass", "1 / 0"))]
     agent = skilled(3, 1, 4, 4, 4)
     agent["meta_agent.py"] += f'        Path("select_next_parent.py").write_text({selectors!r}[3 - iterations_left])\n'
-    search = {"parentSelection": {"type": "Agent", "timeoutSeconds": 8}}
+    search = {"parentSelection": {"type": "Agent", "timeoutSeconds": 15}}
     objects = workplace.run(documents(agent=agent, generations=4, search=search))
     assert objects.parents == [None, 0, 1, 1, 1]
     assert [generation["spec"].get("selector") for generation in objects.generations] == [None, 0, 1, 1, 1]
     assert objects.status["selection"]["failed"] == [2, 3]
-    assert objects.status["selection"]["lastFailure"] == "agent 3: it passed its limit of 8 s"
+    assert objects.status["selection"]["lastFailure"] == "agent 3: it passed its limit of 15 s"
 
 
 def test_the_papers_rule_stands_in_when_no_selector_works(workplace):

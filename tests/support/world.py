@@ -7,12 +7,13 @@ from itertools import count
 from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.generation import Generation
 from hyperagents.api.progress import Problem
-from hyperagents.api.records import EditOrder, EditResult, EvaluateOrder, JobResult, ShardResult
+from hyperagents.api.records import Choice, EditOrder, EditResult, EvaluateOrder, JobResult, SelectOrder, ShardResult
 from hyperagents.api.run import EvolutionRun, Prepared, PreparedDomain
-from hyperagents.api.spec import RunSpec, Stage
+from hyperagents.api.spec import RunSpec
 from hyperagents.reconcile.plan import plan
 from hyperagents.reconcile.state import Create, DeleteJob, GatewayState, JobState, Observed, StartJob, WriteStatus
 from hyperagents.reconcile.work import needed_results
+from hyperagents.search.stages import in_batches
 from support.manifests import run_document
 
 IN_FORCE = {"concurrency": 1, "task_timeout_seconds": 1, "task_limits": {}, "sandbox_image": "s", "worker_image": "w"}
@@ -102,16 +103,16 @@ class World:
 
     def good_result(self, order):
         work = order.work
+        if isinstance(work, SelectOrder):
+            return JobResult(choice=Choice(parent=0, selector=0))
         if isinstance(work, EditOrder):
             return JobResult(edit=EditResult(commit=str(work.index)))
         if isinstance(work, EvaluateOrder):
             solved = round(10 * self.quality(int(work.lineage[-1])))
             scores = {split: [float(p % 10 < solved) for p in range(*ends)] for split, ends in work.positions.items()}
             return JobResult(shard=ShardResult(scores=scores, invalid=dict.fromkeys(scores, 0)))
-        domains = [
-            PreparedDomain(
-                name=domain.name, digest="d", sizes=self.sizes, stages=domain.stages or [Stage()], **IN_FORCE
-            )
-            for domain in order.spec.domains
-        ]
+        domains = []
+        for domain in order.spec.domains:
+            stages = in_batches(domain.stages, self.sizes["train"]) if order.spec.search.is_frugal else domain.stages
+            domains.append(PreparedDomain(name=domain.name, digest="d", sizes=self.sizes, stages=stages, **IN_FORCE))
         return JobResult(prepared=Prepared(seed_commit="0", domains=domains))

@@ -6,12 +6,14 @@ import json
 import aiohttp
 import pytest
 
+from agentkit.loop import marked_for_caching
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.records import LedgerRecord
 from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import layout
 from hyperagents.archive.store import Bucket, read
 from hyperagents.gateway import provider as provider_module
+from hyperagents.gateway.request import Rejected, parse_embedding
 from hyperagents.gateway.server import serving
 from hyperagents.worker.gateway_client import GatewayClient
 from support.manifests import OFFLINE, run_document
@@ -65,6 +67,39 @@ async def test_an_unlisted_model_under_a_dollar_budget_needs_one(gateway, provid
     with pytest.raises(Blocked, match=r"spec.models.task.price") as raised:
         await chat(await gateway(price=None))
     assert (raised.value.problem.reason, provider.requests) == (Reason.PRICE_UNKNOWN, [])
+
+
+async def test_reasoning_cached_tokens_choices_and_streams_are_all_metered(gateway, provider):
+    client = await gateway(name="openai/gpt-4o", price=None)
+    provider.faults = [
+        {"usage": {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 95}},
+        {
+            "usage": {
+                "prompt_tokens": 100,
+                "completion_tokens": 1,
+                "total_tokens": 101,
+                "prompt_tokens_details": {"cached_tokens": 80},
+            }
+        },
+    ]
+    hidden, cached, streamed = await chat(client), await chat(client), await chat(client, stream=True, n=2)
+    assert (hidden.cost.tokens, hidden.cost.usd) == (95, pytest.approx(10 * 2.5e-6 + 85 * 10e-6))
+    assert (cached.cost.tokens, cached.cost.usd) == (101, pytest.approx(20 * 2.5e-6 + 80 * 1.25e-6 + 10e-6))
+    assert (streamed.cost.tokens, provider.requests[-1]["n"], provider.requests[-1].get("stream")) == (15, 2, None)
+
+
+@pytest.mark.parametrize(("name", "marks"), [("openai/claude-behind-a-proxy", 1), ("openai/plain", 0)])
+async def test_cache_marks_reach_only_models_that_bill_them_with_the_call(gateway, provider, name, marks):
+    await chat(await gateway(name=name), messages=marked_for_caching(HELLO["messages"]))
+    assert json.dumps(provider.requests).count("ephemeral") == marks
+
+
+@pytest.mark.parametrize(
+    "body", [{"input": "http://127.0.0.1:9/a.png"}, {"input": [{"image": "x"}]}, {"input": "a", "api_base": "b"}]
+)
+def test_an_embedding_request_holds_only_text(body):
+    with pytest.raises(Rejected):
+        parse_embedding(json.dumps(body).encode())
 
 
 async def test_a_reply_without_usage_costs_its_worst_case(gateway, provider):

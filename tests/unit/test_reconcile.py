@@ -198,10 +198,52 @@ def test_an_impossible_evaluation_says_why(spec, said):
     assert (world.jobs, world.status.verdict.test_looks) == ({}, 1)
 
 
+RACING = {"racing": {}}
+LARGE = {"train": 100, "validation": 100, "test": 40}
+
+
+def tasks_met(world):
+    return [agent.status.domains["parity"]["validation"].scored for agent in world.generations.values()]
+
+
+def test_racing_stops_a_child_that_is_behind_and_does_not_score_it_towards_zero():
+    def play(**search):
+        world = World(LARGE, generations=4, search=search)
+        world.quality = [0.8, 0.8, 0.8, 0.3, 0.9].__getitem__
+        return world.play()
+
+    world = play(**RACING)
+    assert (tasks_met(world), tasks_met(play())) == ([100, 100, 100, 10, 100], [100] * 5)
+    assert (world.outcomes[3], world.generations[3].status.score) == ("StoppedEarly", pytest.approx(0.3, abs=0.01))
+    assert (world.status.best.generation, world.status.verdict.result) == (4, "Inconclusive")
+
+
+def test_clade_spends_its_tasks_on_the_promising_and_goes_on_from_them():
+    world = World(
+        LARGE, generations=40, parallelism=3, search={"parentSelection": {"type": "Clade", "expansion": 0.55}}
+    )
+    world.quality = lambda index: 0.9 if index == 2 else 0.1
+    met = tasks_met(world.play(rounds=2000))
+    assert (world.status.phase, len(met), met[2], sorted(met)[20]) == ("Succeeded", 41, 100, pytest.approx(15, abs=5))
+    assert 40 ** (1 / 0.55) <= sum(met) <= 40 ** (1 / 0.55) + 60
+    assert (world.status.best.generation, world.status.best.score) == (2, 0.9)
+
+
+def test_a_twin_is_told_whose_results_to_reuse():
+    world = World(generations=2).play(
+        lambda work: JobResult(edit=EditResult(commit=str(work.index), tree="same")) if work.type == "edit" else None
+    )
+    assert {o.work.lineage[-1]: o.work.twin for o in world.orders.values() if o.work.type == "evaluate"} == {
+        "0": None,
+        "1": None,
+        "2": "1",
+    }
+
+
 def test_a_meta_agent_is_told_of_train_alone_and_of_few_agents_in_full():
     world = World(generations=30).play()
     work = [order.work for order in world.orders.values() if order.work.type == "edit"][-1]
     assert (len(work.agents), work.iterations_left) == (30, 0)
     assert len(work.shown) <= 8
-    assert work.parent in [shown.index for shown in work.shown]
+    assert work.parent in work.shown
     assert "validation" not in work.model_dump_json()

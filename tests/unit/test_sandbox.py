@@ -3,6 +3,7 @@
 import asyncio
 import os
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,6 +11,7 @@ from hyperagents.api.settings import SandboxSettings
 from hyperagents.archive.tree import BadTree, File
 from hyperagents.sandbox.client import Completed, HttpReply, SandboxDied, SandboxError
 from hyperagents.sandbox.host import SandboxHost
+from hyperagents.worker import agent
 
 
 async def echo(key, path, body):
@@ -96,11 +98,35 @@ async def test_a_reset_ends_processes_that_left_their_group(host):
 
 
 @only_bubblewrap
+async def test_a_reset_removes_shared_memory(host):
+    sandbox, count = await host.fresh(), "tail -qn +2 /proc/sysvipc/* | wc -l"
+    assert (await shell(sandbox, f"(ipcmk -M 4096; ipcmk -Q; ipcmk -S 1) >/dev/null; {count}")).output == "3\n"
+    assert (await shell(await host.fresh(), count)).output == "0\n"
+
+
+async def test_runners_are_forked_from_the_template_and_do_without_it_once_it_is_killed(host):
+    sandbox = await host.fresh()
+    source = b"import os, sys\ndef ensemble(): return [sys.argv[1], os.environ['OPENAI_API_KEY']]"
+    await sandbox.put(agent.agent_folder(sandbox), {"ensemble.py": File(source)})
+
+    async def ask(key):
+        async with agent.running(sandbox, "ensemble", SimpleNamespace(key=key)) as process:
+            return await process.call({})
+
+    await agent.start_template(sandbox)
+    assert await asyncio.gather(ask("a"), ask("b")) == [["template", "a"], ["template", "b"]]
+    await shell(sandbox, "pkill -KILL -P $PPID -f 'runner.py templat[e]'; sleep 0.2")
+    assert await ask("c") == ["ensemble", "c"]
+
+
+@only_bubblewrap
 async def test_agent_code_can_neither_kill_read_nor_pose_as_the_server(host):
     sandbox = await host.fresh()
     await shell(sandbox, "for signal in INT TERM STOP KILL; do kill -$signal 1; done")
     assert (await shell(sandbox, "cat /proc/1/environ")).code == 1
-    assert (await shell(sandbox, "ls /control; touch /control/x")).output.startswith("runner.py\nserver.py\ntouch:")
+    assert (await shell(sandbox, "ls /control; touch /control/x")).output.startswith(
+        "runner.py\nserver.py\nwatchdog.py\ntouch:"
+    )
 
 
 async def test_only_bubblewrap_hides_the_users_files_and_network(host, request, tmp_path, provider, monkeypatch):

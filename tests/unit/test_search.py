@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from hyperagents.api.base import BadInput
 from hyperagents.api.spec import Stage
-from hyperagents.search import selection
+from hyperagents.search import clade, selection
 from hyperagents.search.groups import chance_of_lead, median_of
 from hyperagents.search.growth import growth_scores
-from hyperagents.search.stages import MOST_SHARDS, check_stages, shards
+from hyperagents.search.stages import MOST_SHARDS, check_stages, in_batches, shards
 from hyperagents.search.verdict import Paired, compare
 
 CANDIDATES = [selection.Candidate(i, *pair) for i, pair in enumerate([(0.1, 3), (0.5, 0), (0.6, 8), (0.7, 1)])]
@@ -52,6 +52,24 @@ def test_five_runs_give_the_exact_p_values_and_an_interval_from_least_to_most():
     assert chance_of_lead(ahead, behind, paired=False) == pytest.approx(1 / 252)
     assert chance_of_lead(behind, ahead, paired=True) == chance_of_lead(ahead, ahead, paired=True) == 1
     assert median_of(ahead) == pytest.approx((0.8, 0.6, 1.0))
+
+
+def test_caution_prefers_a_sure_score_to_a_lucky_one():
+    lucky, sure = selection.Candidate(1, 0.9, tasks=10), selection.Candidate(2, 0.8, tasks=100)
+    assert (selection.best([lucky, sure]), selection.best([lucky, sure], cautious=True)) == (lucky, sure)
+    assert selection.lower_bound(sure) == pytest.approx(0.7267, abs=1e-4)
+
+
+def test_a_weak_agent_is_drawn_for_its_strong_descendants():
+    stone, dud = selection.Candidate(1, 0.2, parent=0, tasks=10), selection.Candidate(2, 0.2, parent=0, tasks=10)
+    family = [selection.Candidate(0, 0, tasks=1000), stone, dud, selection.Candidate(3, 0.9, parent=1, tasks=100)]
+    drawn = Counter(clade.draw_parent(family, random.Random(seed)) for seed in range(500))
+    assert (drawn[1] > 25, drawn[0], drawn[2]) == (True, 0, 0)
+
+
+def test_batches_double_and_keep_the_gates():
+    stages = in_batches([Stage(tasks=25, min_score=0.4), Stage()], 100)
+    assert [(stage.tasks, stage.min_score) for stage in stages] == [(10, None), (25, 0.4), (40, None), (None, None)]
 
 
 def test_the_earliest_of_equals_is_best():

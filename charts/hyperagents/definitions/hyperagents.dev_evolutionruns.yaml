@@ -89,6 +89,10 @@ spec:
                 minimum: 1
                 description: Children in flight at a time.
                 default: 1
+              maxJobs:
+                type: integer
+                minimum: 1
+                description: 'Jobs at a time, such as the GPUs that the run may hold. Default: no limit but the administrator''s.'
               suspend:
                 type: boolean
                 description: Stops the run's Jobs. Finished tasks are kept; an unfinished edit starts again on resuming.
@@ -261,7 +265,12 @@ spec:
                         type: string
                         minLength: 1
                         maxLength: 2048
-                        description: A file or folder, relative to the manifest. Embedded engine only.
+                        description: A file or folder, relative to the manifest. On a cluster, use `hyperagents submit`.
+                      upload:
+                        type: string
+                        maxLength: 64
+                        pattern: ^[0-9a-f]{64}$
+                        description: What `hyperagents submit` makes of a `path`.
                       subPath:
                         type: string
                         minLength: 1
@@ -281,9 +290,9 @@ spec:
                     description: 'A folder with `task_agent.py`, and `meta_agent.py` if it has its own. Default: the built-in
                       seed.'
                     x-kubernetes-validations:
-                    - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path)].exists_one(given,
-                        given)'
-                      message: set exactly one of url, git, configMap, persistentVolumeClaim, path
+                    - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path),
+                        has(self.upload)].exists_one(given, given)'
+                      message: set exactly one of url, git, configMap, persistentVolumeClaim, path, upload
                     - rule: '!has(self.sha256) || has(self.url)'
                       message: sha256 goes with url; remove it
                   fromRun:
@@ -412,7 +421,12 @@ spec:
                         type: string
                         minLength: 1
                         maxLength: 2048
-                        description: A file or folder, relative to the manifest. Embedded engine only.
+                        description: A file or folder, relative to the manifest. On a cluster, use `hyperagents submit`.
+                      upload:
+                        type: string
+                        maxLength: 64
+                        pattern: ^[0-9a-f]{64}$
+                        description: What `hyperagents submit` makes of a `path`.
                       subPath:
                         type: string
                         minLength: 1
@@ -431,9 +445,9 @@ spec:
                         description: A Secret with `token`, or `username` and `password`, or for ssh `identity` and `known_hosts`.
                     description: A wheel, or a folder of them, that serves `requirements`.
                     x-kubernetes-validations:
-                    - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path)].exists_one(given,
-                        given)'
-                      message: set exactly one of url, git, configMap, persistentVolumeClaim, path
+                    - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path),
+                        has(self.upload)].exists_one(given, given)'
+                      message: set exactly one of url, git, configMap, persistentVolumeClaim, path, upload
                     - rule: '!has(self.sha256) || has(self.url)'
                       message: sha256 goes with url; remove it
                   pythonVersion:
@@ -655,7 +669,12 @@ spec:
                           type: string
                           minLength: 1
                           maxLength: 2048
-                          description: A file or folder, relative to the manifest. Embedded engine only.
+                          description: A file or folder, relative to the manifest. On a cluster, use `hyperagents submit`.
+                        upload:
+                          type: string
+                          maxLength: 64
+                          pattern: ^[0-9a-f]{64}$
+                          description: What `hyperagents submit` makes of a `path`.
                         subPath:
                           type: string
                           minLength: 1
@@ -674,9 +693,9 @@ spec:
                           description: A Secret with `token`, or `username` and `password`, or for ssh `identity` and `known_hosts`.
                       description: The domain's data.
                       x-kubernetes-validations:
-                      - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path)].exists_one(given,
-                          given)'
-                        message: set exactly one of url, git, configMap, persistentVolumeClaim, path
+                      - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path),
+                          has(self.upload)].exists_one(given, given)'
+                        message: set exactly one of url, git, configMap, persistentVolumeClaim, path, upload
                       - rule: '!has(self.sha256) || has(self.url)'
                         message: sha256 goes with url; remove it
                     code:
@@ -741,7 +760,12 @@ spec:
                           type: string
                           minLength: 1
                           maxLength: 2048
-                          description: A file or folder, relative to the manifest. Embedded engine only.
+                          description: A file or folder, relative to the manifest. On a cluster, use `hyperagents submit`.
+                        upload:
+                          type: string
+                          maxLength: 64
+                          pattern: ^[0-9a-f]{64}$
+                          description: What `hyperagents submit` makes of a `path`.
                         subPath:
                           type: string
                           minLength: 1
@@ -760,9 +784,9 @@ spec:
                           description: A Secret with `token`, or `username` and `password`, or for ssh `identity` and `known_hosts`.
                       description: A Python file or folder with your own domain. It is trusted, and runs in the worker.
                       x-kubernetes-validations:
-                      - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path)].exists_one(given,
-                          given)'
-                        message: set exactly one of url, git, configMap, persistentVolumeClaim, path
+                      - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path),
+                          has(self.upload)].exists_one(given, given)'
+                        message: set exactly one of url, git, configMap, persistentVolumeClaim, path, upload
                       - rule: '!has(self.sha256) || has(self.url)'
                         message: sha256 goes with url; remove it
                     grader:
@@ -910,6 +934,11 @@ spec:
                                 x-kubernetes-int-or-string: true
                                 pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$
                           description: For the sandbox container alone.
+                        sharedMemory:
+                          x-kubernetes-int-or-string: true
+                          pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$
+                          description: 'The size of `/dev/shm`, which counts towards the memory limit. Default: as much as
+                            that allows.'
                         maxProcesses:
                           type: integer
                           minimum: 8
@@ -1016,6 +1045,11 @@ spec:
                           x-kubernetes-int-or-string: true
                           pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$
                     description: For the sandbox container alone.
+                  sharedMemory:
+                    x-kubernetes-int-or-string: true
+                    pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$
+                    description: 'The size of `/dev/shm`, which counts towards the memory limit. Default: as much as that
+                      allows.'
                   maxProcesses:
                     type: integer
                     minimum: 8
@@ -1327,9 +1361,6 @@ spec:
                       digest:
                         type: string
                         description: Of the packed files, as stored in the archive.
-                      parts:
-                        type: integer
-                        description: The pieces in which they are stored.
                       python:
                         type: string
                         description: The Python version that they need, if any is compiled.
@@ -1341,7 +1372,6 @@ spec:
                         description: Names and versions, 256 at most.
                     required:
                     - digest
-                    - parts
                     - installed
                     description: What `agent.requirements` installed.
                   domains:

@@ -16,18 +16,33 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{ $.Values.image.registry }}/{{ last . }}:{{ $.Values.image.tag | default $.Chart.AppVersion }}
 {{- end }}
 
+{{/* Takes (list $ namespace). */}}
 {{- define "hyperagents.storageSecret" -}}
-{{ .Values.storage.existingSecret | default (ternary "" "hyperagents-store" (not (empty .Values.storage.bucket))) }}
+{{- $storage := (first .).Values.storage -}}
+{{- if $storage.bucket -}}
+{{ get $storage.namespaceSecrets (last .) | default $storage.existingSecret }}
+{{- else -}}
+{{ $storage.existingSecret | default "hyperagents-store" }}
+{{- end -}}
+{{- end }}
+
+{{- define "hyperagents.storageUrl" -}}
+{{- $scheme := get (dict "s3" "s3" "gcs" "gs" "azure" "az") .Values.storage.provider -}}
+{{ printf "%s://%s/%s" $scheme (.Values.storage.bucket | default "archive") (trimAll "/" .Values.storage.prefix) | trimSuffix "/" }}
 {{- end }}
 
 {{- define "hyperagents.storageVariables" -}}
+{{- range $name, $value := .Values.storage.variables }}
+{{ $name }}: {{ $value | quote }}
+{{- end }}
+{{- if eq .Values.storage.provider "s3" }}
 AWS_REGION: {{ .Values.storage.region | quote }}
+{{- end }}
 {{- if not .Values.storage.bucket }}
 AWS_ENDPOINT_URL: http://hyperagents-store.{{ .Release.Namespace }}.svc:8333
 {{- else if .Values.storage.endpoint }}
 AWS_ENDPOINT_URL: {{ .Values.storage.endpoint | quote }}
 {{- end }}
-CREDENTIALS_SECRET: {{ include "hyperagents.storageSecret" . | quote }}
 {{- end }}
 
 {{- define "hyperagents.settings" -}}
@@ -37,12 +52,20 @@ images:
   tag: {{ .Values.image.tag | default .Chart.AppVersion | quote }}
   pullPolicy: {{ .Values.image.pullPolicy }}
   pullSecrets: {{ toJson .Values.image.pullSecrets }}
-storage: {{ printf "s3://%s/%s" (.Values.storage.bucket | default "archive") (trimAll "/" .Values.storage.prefix) | quote }}
-storageSecret: {{ include "hyperagents.storageSecret" . | quote }}
+storage: {{ include "hyperagents.storageUrl" . | quote }}
+storageSecrets:
+  {{- range include "hyperagents.namespaces" . | fromJsonArray }}
+  {{ . | quote }}: {{ include "hyperagents.storageSecret" (list $ .) | quote }}
+  {{- end }}
 requirePolicy: {{ .Values.networkPolicy.requireEnforcement }}
 sandbox: {{ toJson .Values.sandbox }}
+gpu: {{ toJson .Values.gpu }}
+egress: {{ toJson (ternary .Values.egress (omit .Values.egress "caBundle") (not (empty .Values.egress.caBundle))) }}
+ceilings: {{ toJson .Values.ceilings }}
+scrapers: {{ toJson .Values.monitoring.scrapers }}
 workerResources: {{ toJson .Values.worker.resources }}
 gatewayResources: {{ toJson .Values.gateway.resources }}
+gatewayLabels: {{ toJson .Values.gateway.podLabels }}
 {{- end }}
 
 {{- define "hyperagents.pod" -}}

@@ -35,7 +35,7 @@ metadata:
   name: hyperagents-gateway
   namespace: {{ $namespace | quote }}
   labels: {{- include "hyperagents.labels" $ | nindent 4 }}
-  annotations: {{ toJson $.Values.gateway.serviceAccountAnnotations }}
+  annotations: {{ get $.Values.gateway.namespaceServiceAccountAnnotations $namespace | default $.Values.gateway.serviceAccountAnnotations | toJson }}
 automountServiceAccountToken: false
 ---
 apiVersion: v1
@@ -44,7 +44,12 @@ metadata:
   name: hyperagents-storage
   namespace: {{ $namespace | quote }}
   labels: {{- include "hyperagents.labels" $ | nindent 4 }}
-data: {{- include "hyperagents.storageVariables" $ | nindent 2 }}
+data:
+  {{- include "hyperagents.storageVariables" $ | trim | nindent 2 }}
+  CREDENTIALS_SECRET: {{ include "hyperagents.storageSecret" (list $ $namespace) | quote }}
+  ARCHIVES: {{ printf "%s/%s" (include "hyperagents.storageUrl" $) $namespace | quote }}
+  GPU_RESOURCE: {{ $.Values.gpu.resourceName | quote }}
+  POLICY_REQUIRED: {{ $.Values.networkPolicy.requireEnforcement | quote }}
 ---
 # A deleted run's own policy goes before its Pods have stopped. This one keeps them shut in until then.
 apiVersion: networking.k8s.io/v1

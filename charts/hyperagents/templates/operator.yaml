@@ -1,4 +1,4 @@
-{{- $secret := include "hyperagents.storageSecret" . }}
+{{- $secret := include "hyperagents.storageSecret" (list . .Release.Namespace) }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -23,6 +23,9 @@ spec:
       labels:
         app.kubernetes.io/name: hyperagents-operator
         {{- include "hyperagents.labels" . | nindent 8 }}
+        {{- with .Values.operator.podLabels }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
       annotations:
         checksum/storage: {{ include "hyperagents.storageVariables" . | sha256sum }}
     spec:
@@ -49,6 +52,11 @@ spec:
           env:
             - name: HYPERAGENTS_SETTINGS
               value: {{ include "hyperagents.settings" . | fromYaml | toJson | quote }}
+            {{- with .Values.egress.caBundle }}
+            - {name: SSL_CERT_FILE, value: /authorities/{{ .key }}}
+            {{- end }}
+          ports:
+            - {name: metrics, containerPort: 9090}
           envFrom:
             - configMapRef: {name: hyperagents-storage}
             {{- if $secret }}
@@ -65,5 +73,11 @@ spec:
           resources: {{ toJson .Values.operator.resources }}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
+            {{- if .Values.egress.caBundle }}
+            - {name: authorities, mountPath: /authorities, readOnly: true}
+            {{- end }}
       volumes:
         - {name: tmp, emptyDir: {}}
+        {{- with .Values.egress.caBundle }}
+        - {name: authorities, configMap: {name: {{ .name | quote }}}}
+        {{- end }}

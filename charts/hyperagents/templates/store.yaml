@@ -85,7 +85,7 @@ spec:
             - -s3.ip.bind=0.0.0.0
             - -s3.port.iceberg=0
           envFrom:
-            - secretRef: {name: {{ include "hyperagents.storageSecret" . | quote }}}
+            - secretRef: {name: {{ include "hyperagents.storageSecret" (list . .Release.Namespace) | quote }}}
           lifecycle:
             postStart:
               exec:

@@ -100,8 +100,6 @@ class PreparedDomain(ApiModel):
 class Packages(ApiModel):
     digest: str
     """Of the packed files, as stored in the archive."""
-    parts: int
-    """The pieces in which they are stored."""
     python: str | None = None
     """The Python version that they need, if any is compiled."""
     installed: Annotated[list[str], Field(max_length=256)]

@@ -12,9 +12,11 @@ SETTINGS_VARIABLE = "HYPERAGENTS_SETTINGS"
 TOKEN_VARIABLE = "HYPERAGENTS_TOKEN"
 GATEWAY_PORT = 8080
 CANARY_PORT = 8081
-# The chart puts this in each namespace: the AWS_ variables of its store, and the name of the Secret with the rest.
+METRICS_PORT = 9090
+# The chart puts this in each namespace: its store's variables, and these entries for the command line.
 STORAGE_CONFIG_MAP = "hyperagents-storage"
-STORAGE_SECRET_ENTRY = "CREDENTIALS_SECRET"
+STORAGE_SECRET_ENTRY, STORAGE_HOME_ENTRY = "CREDENTIALS_SECRET", "ARCHIVES"
+GPU_ENTRY, POLICY_ENTRY = "GPU_RESOURCE", "POLICY_REQUIRED"
 
 Isolation = Literal["sidecar", "bubblewrap", "none"]
 

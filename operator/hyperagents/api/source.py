@@ -6,7 +6,7 @@ from pydantic import Field
 
 from hyperagents.api.base import ApiModel, ObjectName, Rule, Text
 
-SOURCE_KINDS = ("url", "git", "configMap", "persistentVolumeClaim", "path")
+SOURCE_KINDS = ("url", "git", "configMap", "persistentVolumeClaim", "path", "upload")
 Key = Annotated[str, Field(pattern=r"^[-._a-zA-Z0-9]+$", max_length=253)]
 
 
@@ -51,7 +51,9 @@ class Source(ApiModel):
     persistent_volume_claim: ClaimSource | None = None
     """A volume. Cluster only."""
     path: Text | None = None
-    """A file or folder, relative to the manifest. Embedded engine only."""
+    """A file or folder, relative to the manifest. On a cluster, use `hyperagents submit`."""
+    upload: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$", max_length=64)] | None = None
+    """What `hyperagents submit` makes of a `path`."""
     sub_path: Text | None = None
     """A file or folder inside the source."""
     secret_ref: NameRef | None = None

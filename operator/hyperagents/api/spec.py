@@ -88,6 +88,8 @@ class SandboxSpec(ApiModel):
     """Any image with `python3`. Default: the domain's own, or the chart's."""
     resources: Resources | None = None
     """For the sandbox container alone."""
+    shared_memory: Quantity | None = None
+    """The size of `/dev/shm`, which counts towards the memory limit. Default: as much as that allows."""
     max_processes: Annotated[int, Field(ge=8)] | None = None
     """Processes at a time, over all the tasks in one sandbox. Default: 512."""
     runtime_class_name: ObjectName | None = None
@@ -172,6 +174,8 @@ class RunSpec(ApiModel):
     """Children to attempt."""
     parallelism: Annotated[int, Field(ge=1, le=256)] = 1
     """Children in flight at a time."""
+    max_jobs: Positive | None = None
+    """Jobs at a time, such as the GPUs that the run may hold. Default: no limit but the administrator's."""
     suspend: bool = False
     """Stops the run's Jobs. Finished tasks are kept; an unfinished edit starts again on resuming."""
     random_seed: int = 0

@@ -10,6 +10,8 @@ FORMAT = "format.json"
 RUN = "objects/run.json"
 LEDGER = "ledger.json"
 MEMBERS = "members.json"
+# Beside a namespace's archives. No run can have this name.
+UPLOADS = "_uploads"
 # The engine and the gateway alone write the rest.
 WORKER_WRITABLE = ("commits/", "data/", "code/", "jobs/", "scores/")
 
@@ -50,6 +52,10 @@ def code(digest: str) -> str:
 
 def packages(digest: str, part: int) -> str:
     return f"code/{digest}/{part}"
+
+
+def upload(digest: str, part: int) -> str:
+    return f"uploads/{digest}/{part}"
 
 
 def facts(digest: str) -> str:

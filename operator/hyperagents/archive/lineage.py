@@ -8,7 +8,7 @@ from hyperagents.api.records import SEARCH_ROUND, AgentSummary, Member, Members,
 from hyperagents.api.spec import RunSpec
 from hyperagents.archive import layout
 from hyperagents.archive.objects import RunObjects, load_objects
-from hyperagents.archive.store import Bucket, Store, require, several
+from hyperagents.archive.store import Bucket, Store, copy_keys
 from hyperagents.search.growth import LEAST_DESCENDANTS, growth_scores
 from hyperagents.search.stages import SEARCH_SPLITS, best_on_train
 
@@ -62,7 +62,7 @@ def _choose(objects: RunObjects, agent: ArchivedAgent, field: str) -> int:
 
 async def _copy_lineage(source: Store, objects: RunObjects, index: int, target: Store) -> list[str]:
     commits = objects.lineage(index)
-    await _copy(source, [layout.bundle(commit) for commit in commits], target)
+    await copy_keys(source, [layout.bundle(commit) for commit in commits], target)
     return commits
 
 
@@ -79,13 +79,6 @@ async def _copy_members(find: Find, other: ArchivedRun, count: int, target: Stor
         for domain in prepared.searched:
             for split in SEARCH_SPLITS:
                 keys = layout.Scores(members[-1].lineage[-1], SEARCH_ROUND, domain.name, split)
-                await _copy(source, list(filter(keys.is_result, await source.keys(keys.prefix))), target)
+                await copy_keys(source, list(filter(keys.is_result, await source.keys(keys.prefix))), target)
     digests = {domain.name: domain.digest for domain in prepared.searched}
     await target.put(layout.MEMBERS, Members(members=members, digests=digests).encode())
-
-
-async def _copy(source: Store, keys: list[str], target: Store) -> None:
-    async def copy(key: str) -> None:
-        await target.put(key, await require(source, key))
-
-    await several(map(copy, keys))

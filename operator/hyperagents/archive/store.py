@@ -34,7 +34,7 @@ class Store(Protocol):
 
 class Bucket:
     def __init__(self, location: str | Path, settings: dict[str, str] | None = None) -> None:
-        """`location` is a folder or a URL. Without `settings`, a bucket's come from the usual AWS_ variables."""
+        """`location` is a folder or a URL. Without `settings`, a bucket's come from its provider's usual variables."""
         from obstore.store import LocalStore, from_url  # workers reach the archive through the gateway instead
 
         self.location = str(location)
@@ -64,7 +64,9 @@ class Bucket:
         await self._in_thread(lambda: self._store.put(key, data))
 
     async def keys(self, prefix: str) -> list[str]:
-        return sorted(entry["path"] for entry in await self._in_thread(lambda: self._store.list(prefix).collect()))
+        return sorted(
+            entry["path"] for entry in await self._in_thread(lambda: self._store.list(prefix or None).collect())
+        )
 
     async def _in_thread(self, request: Callable[[], T]) -> T:
         with self._outages():
@@ -103,6 +105,13 @@ async def several(requests: Iterable[Awaitable[T]]) -> list[T]:
     tasks = [asyncio.ensure_future(in_turn(request)) for request in requests]
     await asyncio.gather(*tasks, return_exceptions=True)
     return [task.result() for task in tasks]
+
+
+async def copy_keys(source: Store, keys: Iterable[str], target: Store) -> None:
+    async def copy(key: str) -> None:
+        await target.put(key, await require(source, key))
+
+    await several(map(copy, keys))
 
 
 async def mark_format(store: Store) -> None:

@@ -8,10 +8,12 @@ import time
 from typing import Any
 
 import kopf
+from prometheus_client import REGISTRY, start_http_server
 
 from hyperagents.api.base import RUN_LABEL
 from hyperagents.api.errors import parse
-from hyperagents.api.settings import SETTINGS_VARIABLE
+from hyperagents.api.settings import METRICS_PORT, SETTINGS_VARIABLE
+from hyperagents.cluster import metrics
 from hyperagents.cluster.cache import API_VERSIONS, OUR_KINDS
 from hyperagents.cluster.client import Client
 from hyperagents.cluster.controller import RESYNC_SECONDS, Controller
@@ -50,6 +52,8 @@ async def main() -> None:
     async with Client() as client, asyncio.TaskGroup() as tasks:
         controller = Controller(client, ours)
         register(controller, settings)
+        REGISTRY.register(metrics.Runs(controller.cache))
+        start_http_server(METRICS_PORT)
         resync = tasks.create_task(controller.resync_for_ever())
         await kopf.operator(settings=settings, standalone=True, namespaces=ours.namespaces, liveness_endpoint=LIVENESS)
         resync.cancel()

@@ -56,7 +56,7 @@ class Cache:
         return list(self._entries)
 
     def of(self, key: RunKey, kind: str) -> dict[str, Entry]:
-        return self._entries[key][kind] if key in self._entries else {}
+        return self._entries.get(key, {}).get(kind, {})
 
     def put(self, kind: str, body: Json) -> None:
         """Never goes back in time, though a watch may repeat what a write has already returned."""

@@ -78,6 +78,9 @@ class Client:
     async def delete(self, path: str, uid: str) -> None:
         await self._request("DELETE", path, body={"propagationPolicy": "Background", "preconditions": {"uid": uid}})
 
+    async def delete_all(self, path: str, selector: str) -> None:
+        await self._request("DELETE", path, {"labelSelector": selector}, {"propagationPolicy": "Background"})
+
     async def _request(
         self,
         method: str,

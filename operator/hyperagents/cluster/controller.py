@@ -10,6 +10,7 @@ from hyperagents.api.base import RUN_LABEL, Json
 from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.progress import Problem, Reason, shorten
 from hyperagents.api.run import EvolutionRun, RunStatus
+from hyperagents.cluster import metrics
 from hyperagents.cluster.cache import API_VERSIONS, OUR_KINDS, Cache, RunKey
 from hyperagents.cluster.client import ApiError, Client, path_of
 from hyperagents.cluster.platform import ClusterPlatform
@@ -97,7 +98,8 @@ class Controller:
             platform = ClusterPlatform(self._client, self.cache, self._settings)
             drivers[entry.uid] = platform, Driver(platform)
         platform, driver = drivers[entry.uid]
-        await driver.step(run)
+        with metrics.RECONCILE_SECONDS.time():
+            await driver.step(run)
         return run.status.phase not in ("Succeeded", "Failed", "Suspended") or bool(open_work(platform.observe(run)))
 
     async def _explain_missing_run(self, key: RunKey) -> None:

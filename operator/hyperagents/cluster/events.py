@@ -2,18 +2,26 @@
 
 from datetime import UTC, datetime
 
-from hyperagents.api.base import Json
+from hyperagents.api.base import Condition, Json
 from hyperagents.api.generation import Generation
 from hyperagents.api.progress import shorten
 from hyperagents.api.run import EvolutionRun
 from hyperagents.reconcile.state import Object
 
-WARNINGS = ("Stalled", "Failed", "Broken", "Unscored")
+WARNINGS = ("Stalled", "Failed", "Broken", "Unscored", "Waiting", "Unproductive")
+
+
+def _raised(before: EvolutionRun, after: EvolutionRun) -> Condition | None:
+    earlier = {(each.type, each.reason) for each in before.status.conditions}
+    holding = (each for each in after.status.conditions if each.status == "True" and each.type in WARNINGS)
+    return next((each for each in holding if (each.type, each.reason) not in earlier), None)
 
 
 def transition_event(before: Object, after: Object) -> Json | None:
     if isinstance(after, EvolutionRun) and after.status.phase != before.status.phase:
         subject, reason, message = after.as_owner(), str(after.status.phase), after.status.message
+    elif isinstance(after, EvolutionRun) and isinstance(before, EvolutionRun) and (raised := _raised(before, after)):
+        subject, reason, message = after.as_owner(), raised.type, raised.message
     elif isinstance(after, Generation) and after.status.outcome and after.status.phase != before.status.phase:
         score = "" if after.status.score is None else f" scores {after.status.score:.3f}"
         message = f"{after.name}{score}: {after.status.message}".removesuffix(": ")

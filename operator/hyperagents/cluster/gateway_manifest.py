@@ -5,7 +5,14 @@ from pathlib import Path
 
 from hyperagents.api.base import Json
 from hyperagents.api.run import EvolutionRun
-from hyperagents.api.settings import CANARY_PORT, GATEWAY_PORT, STORAGE_CONFIG_MAP, GatewaySettings, secret_mount_name
+from hyperagents.api.settings import (
+    CANARY_PORT,
+    GATEWAY_PORT,
+    METRICS_PORT,
+    STORAGE_CONFIG_MAP,
+    GatewaySettings,
+    secret_mount_name,
+)
 from hyperagents.cluster import pods
 from hyperagents.cluster.settings import OperatorSettings
 
@@ -24,7 +31,7 @@ def service(run: EvolutionRun) -> Json:
     return pods.owned(run, "v1", "Service", pods.gateway_name(run), "gateway") | {"spec": spec}
 
 
-def policies(run: EvolutionRun) -> list[Json]:
+def policies(run: EvolutionRun, settings: OperatorSettings) -> list[Json]:
     def policy(role: str, ingress: list[Json], egress: list[Json]) -> Json:
         spec = {"podSelector": {"matchLabels": pods.selector(run, role)}, "policyTypes": ["Ingress", "Egress"]}
         rules = {name: each for name, each in (("ingress", ingress), ("egress", egress)) if each}
@@ -39,10 +46,13 @@ def policies(run: EvolutionRun) -> list[Json]:
         {"ipBlock": {"cidr": "0.0.0.0/0", "except": ["169.254.169.254/32"]}},
         {"ipBlock": {"cidr": "::/0", "except": ["fd00:ec2::254/128"]}},
     ]
+    scrapers = [{"from": settings.scrapers, "ports": [{"port": METRICS_PORT}]}] if settings.scrapers else []
     return [
         policy("sandboxed", [], [{"to": gateway, "ports": [{"port": GATEWAY_PORT}]}]),
         policy("prepare", [], [{"to": sources}]),
-        policy("gateway", [{"from": workers, "ports": [{"port": GATEWAY_PORT}, {"port": CANARY_PORT}]}], [{}]),
+        policy(
+            "gateway", [{"from": workers, "ports": [{"port": GATEWAY_PORT}, {"port": CANARY_PORT}]}, *scrapers], [{}]
+        ),
     ]
 
 
@@ -50,13 +60,18 @@ def stateful_set(run: EvolutionRun, running: bool, settings: OperatorSettings) -
     """A StatefulSet never runs two Pods of one name, so the ledger has one writer."""
     assert run.status.archive
     volumes = _secret_volumes(run)
-    credentials = [{"secretRef": {"name": settings.storage_secret}}] if settings.storage_secret else []
+    secret = settings.storage_secrets.get(run.metadata.namespace)
+    credentials = [{"secretRef": {"name": secret}}] if secret else []
     told = GatewaySettings(archive=run.status.archive, secrets=Path(SECRETS))
     container = pods.container("gateway", settings.images.named("worker"), pods.TRUSTED_USER, settings) | {
         "command": ["python3", "-P", "-m", "hyperagents.gateway"],
         "env": pods.trusted_environment(run, told.encode()),
         "envFrom": [{"configMapRef": {"name": STORAGE_CONFIG_MAP}}, *credentials],
-        "ports": [{"containerPort": GATEWAY_PORT, "name": "gateway"}, {"containerPort": CANARY_PORT, "name": "canary"}],
+        "ports": [
+            {"containerPort": GATEWAY_PORT, "name": "gateway"},
+            {"containerPort": CANARY_PORT, "name": "canary"},
+            {"containerPort": METRICS_PORT, "name": "metrics"},
+        ],
         "startupProbe": {"tcpSocket": {"port": GATEWAY_PORT}, "periodSeconds": 1, "failureThreshold": 300},
         "livenessProbe": {
             "httpGet": {"port": GATEWAY_PORT, "path": "/health"},
@@ -73,7 +88,11 @@ def stateful_set(run: EvolutionRun, running: bool, settings: OperatorSettings) -
         "containers": [container],
         "volumes": pods.listed(volumes | {"tmp": {"emptyDir": {}}}),
     }
-    metadata = {"labels": pods.labels(run, "gateway") | pods.NO_MESH_LABELS, "annotations": pods.NO_MESH_ANNOTATIONS}
+    pods.open_egress(pod, settings)
+    metadata = {
+        "labels": settings.gateway_labels | pods.labels(run, "gateway") | pods.NO_MESH_LABELS,
+        "annotations": pods.NO_MESH_ANNOTATIONS,
+    }
     return pods.owned(run, "apps/v1", "StatefulSet", pods.gateway_name(run), "gateway") | {
         "spec": {
             "replicas": int(running),

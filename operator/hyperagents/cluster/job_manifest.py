@@ -15,7 +15,7 @@ from hyperagents.api.settings import (
 )
 from hyperagents.api.spec import Resources, SandboxSpec, in_bytes
 from hyperagents.cluster import pods
-from hyperagents.cluster.settings import OperatorSettings
+from hyperagents.cluster.settings import USUAL_GPU, OperatorSettings
 
 CONTROL, SOURCES = "/control", "/sources"
 SANDBOX_FOLDERS = {"work": "/sandbox", "sandbox-tmp": "/tmp", "shared-memory": "/dev/shm"}
@@ -33,7 +33,7 @@ runpy.run_path("{CONTROL}/server.py", run_name="__main__")
 
 
 def job_manifest(run: EvolutionRun, name: str, order: Order, gateway_ip: str, settings: OperatorSettings) -> Json:
-    work, sandbox = order.work, order.sandbox(settings.sandbox)
+    work, sandbox = order.work, _in_force(order, settings)
     host = f"[{gateway_ip}]" if ":" in gateway_ip else gateway_ip
     # The kernel holds it to its memory. The kubelet's answer to too much disk is eviction, so that limit is doubled.
     limits = SandboxLimits.of(sandbox)
@@ -64,10 +64,13 @@ def job_manifest(run: EvolutionRun, name: str, order: Order, gateway_ip: str, se
         role, volumes = "prepare", _source_volumes(order)
         worker["volumeMounts"] += pods.mounts(volumes, SOURCES)
         # It needs no GPU, and a queue for GPUs would only hold it up.
-        sandbox = sandbox.but(queue_name=None, runtime_class_name=None)
+        sandbox = sandbox.but(queue_name=None, runtime_class_name=settings.ceilings.runtime_class_name)
     else:
         role, volumes = "sandboxed", {name: {"emptyDir": {}} for name in ("control", *SANDBOX_FOLDERS)}
-        volumes["shared-memory"] = {"emptyDir": {"medium": "Memory"}}
+        volumes["shared-memory"] = {
+            "emptyDir": {"medium": "Memory"}
+            | ({"sizeLimit": str(sandbox.shared_memory)} if sandbox.shared_memory else {})
+        }
         worker["volumeMounts"].append({"name": "control", "mountPath": CONTROL})
         image = sandbox.image or settings.images.named(sandbox_image)
         # A lookup could carry data out, so these Pods have no resolver.
@@ -76,6 +79,8 @@ def job_manifest(run: EvolutionRun, name: str, order: Order, gateway_ip: str, se
             _sandbox_container(image, sandbox.resources or Resources(), limits.disk or 0, settings)
         ]
     pod |= {"containers": [worker], "volumes": pods.listed(volumes | {"worker-tmp": {"emptyDir": {}}})}
+    if role == "prepare":
+        pods.open_egress(pod, settings)
 
     job = pods.owned(run, "batch/v1", "Job", name, role)
     queue = {QUEUE_LABEL: sandbox.queue_name} if sandbox.queue_name else {}
@@ -86,6 +91,20 @@ def job_manifest(run: EvolutionRun, name: str, order: Order, gateway_ip: str, se
     made_at = {pods.RUN_GENERATION_LABEL: str(run.metadata.generation)}
     job["metadata"] |= extra | {"labels": extra["labels"] | queue | made_at}
     return job | {"spec": {"backoffLimit": 0, "template": {"metadata": extra, "spec": pod | _placement(sandbox)}}}
+
+
+def _in_force(order: Order, settings: OperatorSettings) -> SandboxSpec:
+    sandbox, gpu = order.sandbox(settings.sandbox), settings.gpu
+    given = sandbox.resources or Resources()
+
+    def renamed(amounts: Json) -> Json:
+        return {gpu.resource_name if name == USUAL_GPU else name: amount for name, amount in amounts.items()}
+
+    resources = Resources(requests=renamed(given.requests), limits=renamed(given.limits))
+    if str((resources.requests | resources.limits).get(gpu.resource_name, 0)) != "0" and order.work.type != "prepare":
+        sandbox = order.sandbox(settings.sandbox.under(gpu.sandbox))
+    required = settings.ceilings.runtime_class_name
+    return sandbox.but(resources=resources, runtime_class_name=required or sandbox.runtime_class_name)
 
 
 def _placement(sandbox: SandboxSpec) -> Json:

@@ -15,8 +15,9 @@ from hyperagents.api.generation import Generation
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.records import Order
 from hyperagents.api.run import EvolutionRun
+from hyperagents.archive import layout
 from hyperagents.archive.store import Bucket
-from hyperagents.cluster import gateway_manifest, pods
+from hyperagents.cluster import gateway_manifest, metrics, pods
 from hyperagents.cluster.cache import Cache, RunKey
 from hyperagents.cluster.client import ApiError, Client, path_of
 from hyperagents.cluster.events import transition_event
@@ -55,6 +56,7 @@ class ClusterPlatform:
     def __init__(self, client: Client, cache: Cache, settings: OperatorSettings) -> None:
         self._client, self._cache, self._settings = client, cache, settings
         self._gateway: _Gateway | None = None
+        self._queued: dict[str, datetime] = {}
 
     def observe(self, run: EvolutionRun) -> Observed:
         uid, now = run.metadata.uid, datetime.now(UTC)
@@ -70,15 +72,27 @@ class ClusterPlatform:
         run_pods = labelled("Pod")
         gateway_pods = [pod for pod in run_pods if pod["metadata"]["labels"].get(pods.ROLE_LABEL) == "gateway"]
         wanted_since = self._gateway.wanted_since if self._gateway else None
+        jobs = {job["metadata"]["name"]: job_state(job, run_pods, now) for job in labelled("Job")}
+        for name, job in jobs.items():
+            if job.running_since and name in self._queued:
+                waited = (job.running_since - self._queued.pop(name)).total_seconds()
+                metrics.QUEUE_SECONDS.labels(run.metadata.namespace).observe(max(0, waited))
         return Observed(
             run,
             now,
             {g.spec.index: g for g in values("Generation") if isinstance(g, Generation) and g.owner_uid == uid},
             {e.name: e for e in values("Evaluation") if isinstance(e, Evaluation) and _serves(e, uid)},
-            {job["metadata"]["name"]: job_state(job, run_pods, now) for job in labelled("Job")},
+            jobs,
             gateway_state(gateway_pods, wanted_since, now) if wanted_since else GatewayState(),
+            most_jobs=self._settings.ceilings.jobs,
             slowed=SILENT_WATCH if self._cache.watch_is_silent else None,
         )
+
+    def admit(self, run: EvolutionRun) -> None:
+        self._settings.ceilings.check(run.spec)
+
+    def uploads(self, run: EvolutionRun) -> Bucket:
+        return Bucket(self._home(run) + layout.UPLOADS)
 
     def place(self, run: EvolutionRun) -> Place:
         if not run.spec.resume_from:
@@ -129,9 +143,10 @@ class ClusterPlatform:
             with _translated():
                 policies, _ = await self._client.list_all(path_of(POLICIES, "NetworkPolicy", run.metadata.namespace))
             refuse_openings(policies, job["spec"]["template"]["metadata"]["labels"])
-        await self._create(job)
+        self._queued[name] = datetime.fromisoformat((await self._create(job))["metadata"]["creationTimestamp"])
 
     async def delete_job(self, run: EvolutionRun, name: str) -> None:
+        self._queued.pop(name, None)
         if entry := self._cache.of(key_of(run), "Job").get(name):
             with contextlib.suppress(Stale), _translated():
                 await self._client.delete(path_of("batch/v1", "Job", run.metadata.namespace, name), entry.uid)
@@ -148,7 +163,7 @@ class ClusterPlatform:
         address, since = "", None
         with _translated():
             if running:
-                for policy in gateway_manifest.policies(run):
+                for policy in gateway_manifest.policies(run, self._settings):
                     await self._client.apply(policy)
                 await self._client.create_if_absent(gateway_manifest.token_secret(run))
                 address = (await self._client.apply(gateway_manifest.service(run)))["spec"]["clusterIP"]

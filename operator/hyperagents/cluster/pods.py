@@ -72,6 +72,21 @@ def trusted_environment(run: EvolutionRun, settings: bytes) -> list[Json]:
     ]
 
 
+def open_egress(pod: Json, settings: OperatorSettings) -> None:
+    """Gives a gateway or a prepare Job the administrator's proxy and certificate authorities."""
+    egress, variables, container = settings.egress, {}, pod["containers"][0]
+    if egress.proxy:
+        direct = ",".join(filter(None, (egress.no_proxy, "localhost,127.0.0.1,.svc,.cluster.local")))
+        variables = {"http_proxy": egress.proxy, "https_proxy": egress.proxy, "no_proxy": direct}
+        variables |= {name.upper(): value for name, value in variables.items()} | {"AIOHTTP_TRUST_ENV": "True"}
+    if bundle := egress.ca_bundle:
+        pod["volumes"].append({"name": "authorities", "configMap": {"name": bundle.name}})
+        container["volumeMounts"].append({"name": "authorities", "mountPath": "/authorities", "readOnly": True})
+        readers = ("SSL_CERT_FILE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "AWS_CA_BUNDLE")
+        variables |= dict.fromkeys(readers, f"/authorities/{bundle.key}")
+    container["env"] += [{"name": name, "value": value} for name, value in variables.items()]
+
+
 def mounts(volumes: dict[str, Json], folder: str) -> list[Json]:
     return [{"name": name, "mountPath": f"{folder}/{name}", "readOnly": True} for name in volumes]
 

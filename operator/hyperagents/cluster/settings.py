@@ -1,7 +1,10 @@
 """What the chart tells the operator."""
 
-from hyperagents.api.base import ApiModel, Json
-from hyperagents.api.spec import SandboxSpec
+from hyperagents.api.base import ApiModel, BadInput, Json
+from hyperagents.api.source import KeyRef
+from hyperagents.api.spec import RunSpec, SandboxSpec
+
+USUAL_GPU = "nvidia.com/gpu"
 
 
 class Images(ApiModel):
@@ -14,14 +17,53 @@ class Images(ApiModel):
         return f"{self.registry}/{name}:{self.tag}"
 
 
+class Gpu(ApiModel):
+    resource_name: str = USUAL_GPU
+    """What a manifest's `nvidia.com/gpu` is called here."""
+    sandbox: SandboxSpec = SandboxSpec()
+    """Defaults for Jobs that ask for a GPU."""
+
+
+class Egress(ApiModel):
+    """How gateways and prepare Jobs reach the world."""
+
+    proxy: str = ""
+    no_proxy: str = ""
+    ca_bundle: KeyRef | None = None
+
+
+class Ceilings(ApiModel):
+    usd: float | None = None
+    tokens: int | None = None
+    jobs: int | None = None
+    runtime_class_name: str | None = None
+
+    def check(self, spec: RunSpec) -> None:
+        for unit in ("usd", "tokens"):
+            most, asked = getattr(self, unit), getattr(spec.budget, unit)
+            if most and (asked > most if asked else not spec.is_offline):
+                raise BadInput(f"spec.budget.{unit}: your administrator allows a run {most:,} at most; set it to that")
+        sandboxes = {"spec": spec.sandbox} | {f"spec.domains[{n}]": d.sandbox for n, d in enumerate(spec.domains)}
+        for field, sandbox in sandboxes.items():
+            if self.runtime_class_name and sandbox.runtime_class_name not in (None, self.runtime_class_name):
+                mend = f"your administrator requires {self.runtime_class_name}; remove the field"
+                raise BadInput(f"{field}.sandbox.runtimeClassName: {mend}")
+
+
 class OperatorSettings(ApiModel):
     namespaces: list[str]
     images: Images
     storage: str
     """The URL under which each namespace has a folder of archives."""
-    storage_secret: str | None = None
-    """The Secret, in each namespace, from which gateways get the store's credentials."""
+    storage_secrets: dict[str, str] = {}
+    """By namespace, the Secret from which gateways get the store's credentials."""
     require_policy: bool = True
     sandbox: SandboxSpec = SandboxSpec()
+    gpu: Gpu = Gpu()
+    egress: Egress = Egress()
+    ceilings: Ceilings = Ceilings()
+    scrapers: list[Json] = []
+    """NetworkPolicy peers that may read gateways' metrics."""
     worker_resources: Json = {}
     gateway_resources: Json = {}
+    gateway_labels: dict[str, str] = {}

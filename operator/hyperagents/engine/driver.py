@@ -13,7 +13,7 @@ from hyperagents.api.spec import fixed_message
 from hyperagents.archive import layout
 from hyperagents.archive.lineage import copy_borrowed
 from hyperagents.archive.objects import load_objects
-from hyperagents.archive.store import Bucket, mark_format, read, several
+from hyperagents.archive.store import Bucket, copy_keys, mark_format, read, several
 from hyperagents.engine.platform import Platform, Stale
 from hyperagents.reconcile import names
 from hyperagents.reconcile.conditions import in_phase, stalled
@@ -61,6 +61,11 @@ class Driver:
 
     async def _step(self, observed: Observed) -> bool:
         run = observed.run
+        is_over = (
+            run.status.phase in ("Succeeded", "Failed") and run.status.observed_generation == run.metadata.generation
+        )
+        if not (run.spec.suspend or is_over):
+            self._platform.admit(run)  # before the gateway can learn of a new budget
         if not run.status.archive:
             await self._platform.write_status(run, run.but(status=await self._first_status(observed)))
             return True
@@ -112,12 +117,19 @@ class Driver:
             case StartJob(name, order):
                 if isinstance(order.work, PrepareOrder):
                     order = order.but(work=await copy_borrowed(run.spec, partial(self._platform.find, run), bucket))
+                    await self._copy_uploads(run, bucket)
                 await bucket.put(layout.order(name), order.encode())
                 await self._platform.start_job(run, name, order)
             case DeleteJob(name):
                 await self._platform.delete_job(run, name)
             case SetGateway(running):
                 await self._platform.set_gateway(run, running)
+
+    async def _copy_uploads(self, run: EvolutionRun, bucket: Bucket) -> None:
+        for digest in filter(None, (source.upload for source in run.spec.sources().values())):
+            if uploads := self._platform.uploads(run):
+                for key in await uploads.keys(layout.upload(digest, 0).rpartition("/")[0]):
+                    await copy_keys(uploads, [key], bucket)  # one at a time, since they are large
 
     async def _first_status(self, observed: Observed) -> RunStatus:
         run, place = observed.run, self._platform.place(observed.run)
@@ -171,7 +183,7 @@ class Driver:
     async def _report(self, run: EvolutionRun, observed: Observed, problem: Problem) -> bool:
         """Shows a problem that stopped the pass itself. A finished run keeps its phase."""
         status = run.status.but(observed_generation=run.metadata.generation)
-        if status.phase in ("Succeeded", "Failed"):
+        if status.phase == "Failed" or (status.phase == "Succeeded" and not problem.reason.is_bad_input):
             return False
         if problem.reason.is_transient:
             phase = "Running" if status.prepared else "Pending"

@@ -30,6 +30,12 @@ class Platform(Protocol):
     def observe(self, run: EvolutionRun) -> Observed:
         """The run's objects, Jobs and gateway, as now known. The driver adds what the archive says."""
 
+    def admit(self, run: EvolutionRun) -> None:
+        """Raises BadInput for a spec that the administrator does not allow."""
+
+    def uploads(self, run: EvolutionRun) -> Bucket | None:
+        """What `hyperagents submit` has sent to the run's namespace."""
+
     def place(self, run: EvolutionRun) -> Place:
         """Raises BadInput for a `resumeFrom` that this run may not have."""
 

@@ -5,9 +5,13 @@ import logging
 import os
 import signal
 
+from prometheus_client import start_http_server
+
+from hyperagents.api.logs import log_as_json
 from hyperagents.api.settings import (
     CANARY_PORT,
     GATEWAY_PORT,
+    METRICS_PORT,
     SETTINGS_VARIABLE,
     TOKEN_VARIABLE,
     GatewaySettings,
@@ -17,6 +21,7 @@ from hyperagents.api.settings import (
 from hyperagents.api.spec import Model
 from hyperagents.archive.store import Bucket
 from hyperagents.gateway.credentials import from_secrets
+from hyperagents.gateway.metrics import REGISTRY
 from hyperagents.gateway.server import serving
 
 GRACE_SECONDS = 20
@@ -34,8 +39,10 @@ async def main() -> None:
     # The canary is open before the gateway answers and until it stops, so only a policy can explain its silence.
     canary = await asyncio.start_server(lambda _, writer: writer.close(), None, CANARY_PORT, backlog=1024)
     async with canary, serving(bucket, os.environ[TOKEN_VARIABLE], credentials, None, GATEWAY_PORT, GRACE_SECONDS):
+        logging.getLogger("hyperagents.gateway").info("serving %s", settings.archive)
         await stop.wait()
 
 
-logging.basicConfig(level=logging.WARNING)
+log_as_json()
+start_http_server(METRICS_PORT, registry=REGISTRY)
 asyncio.run(main())

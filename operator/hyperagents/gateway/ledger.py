@@ -45,6 +45,9 @@ class Ledger:
     def spent(self) -> Spend:
         return self._record.spent
 
+    def spent_on(self, role: str) -> Spend:
+        return self._record.by_role.get(role, Spend())
+
     @asynccontextmanager
     async def reserve(self, role: str, worst: Spend, *, after_search: bool) -> AsyncIterator[Reservation]:
         """Waits while only other reservations are in the way. Raises Blocked if the call can never fit."""

@@ -78,6 +78,6 @@ def actual_cost(model: Model, reply: Json, litellm_usd: Any) -> Spend | None:
         return None
     # Some providers count reasoning in the total alone.
     cost = cost_at(price(model, highest=False), prompt, max(completion, total - prompt))
-    if model.price is None and isinstance(litellm_usd, float) and litellm_usd > 0:
+    if model.price is None and total <= prompt + completion and isinstance(litellm_usd, float) and litellm_usd > 0:
         return cost.but(usd=litellm_usd)  # it knows the rates for cached and long prompts
     return cost

@@ -15,6 +15,7 @@ from hyperagents.api.run import Spend
 from hyperagents.api.spec import EMBEDDING, OFFLINE, Budget, Model
 from hyperagents.gateway import offline, pricing
 from hyperagents.gateway.ledger import Ledger
+from hyperagents.gateway.metrics import RoleMetrics
 from hyperagents.gateway.request import Rejected, Request, parse_chat, parse_embedding
 
 Credentials = Callable[[str, Model], Mapping[str, str]]
@@ -39,9 +40,9 @@ class _Outage(Exception):
 class Provider:
     """The model of one role."""
 
-    def __init__(self, role: str, model: Model, credentials: Credentials, ledger: Ledger) -> None:
+    def __init__(self, role: str, model: Model, credentials: Credentials, ledger: Ledger, metrics: RoleMetrics) -> None:
         self.role, self.model, self._credentials, self._ledger = role, model, credentials, ledger
-        self._slots = asyncio.Semaphore(model.max_concurrent)
+        self._metrics, self._slots = metrics, asyncio.Semaphore(model.max_concurrent)
         self._has_answered, self._checked_under = False, ledger.budget
 
     async def check(self) -> None:
@@ -94,11 +95,14 @@ class Provider:
         worst = pricing.worst_cost(self.model, request)
         async with self._ledger.reserve(self.role, worst, after_search=after_search) as reservation:
             try:
-                reply, litellm_usd = await self._complete(request, access)
+                with self._metrics.seconds.time():
+                    reply, litellm_usd = await self._complete(request, access)
             except Exception as error:
                 if not _may_be_billed(error):
                     reservation.cost = Spend()
-                raise self._blame(error, access) from None
+                blamed = self._blame(error, access)
+                self._metrics.errors[_cause(blamed)].inc()
+                raise blamed from None
             reservation.cost = pricing.actual_cost(self.model, reply, litellm_usd) or worst
         if not reply.get("data" if self.role == EMBEDDING else "choices"):
             raise _Outage("the reply is empty")
@@ -147,6 +151,12 @@ class Provider:
 
     def _refused(self, cause: str, mend: str) -> Blocked:
         return Blocked(Reason.MODEL_REFUSED, f"spec.models.{self.role} is refused; {mend}. The provider says: {cause}")
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, _Outage):
+        return "throttled" if error.throttled else "outage"
+    return "rejected" if isinstance(error, Rejected) else "refused"
 
 
 def check_model(role: str, model: Model, budget: Budget) -> None:

@@ -16,6 +16,7 @@ from hyperagents.archive.store import Store, require
 from hyperagents.archive.tree import BadTree, check_path
 from hyperagents.gateway import pricing, protocol
 from hyperagents.gateway.ledger import Ledger
+from hyperagents.gateway.metrics import RoleMetrics
 from hyperagents.gateway.provider import Credentials, Provider
 from hyperagents.gateway.request import Rejected
 
@@ -44,11 +45,12 @@ class Gateway:
 
     async def reload(self) -> None:
         async with self._reloading:
-            spec = (await _read_run(self._store)).spec
-            self._ledger.budget = spec.budget
-            for role, model in spec.models.items():
+            run = await _read_run(self._store)
+            self._ledger.budget = run.spec.budget
+            for role, model in run.spec.models.items():
                 if role not in self._providers or self._providers[role].model != model:
-                    self._providers[role] = Provider(role, model, self._credentials, self._ledger)
+                    metrics = RoleMetrics(run, role, self._ledger)
+                    self._providers[role] = Provider(role, model, self._credentials, self._ledger, metrics)
 
     async def keep_up(self) -> None:
         """Shows spend as it happens, and takes up a changed budget in mid-Job."""

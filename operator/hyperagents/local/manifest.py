@@ -61,17 +61,24 @@ class Manifest:
         return SourceSettings(mounts=mounts, manifest_folder=self.folder, private=[self.path, *private])
 
 
-def load_manifest(path: Path) -> Manifest:
-    by_kind: dict[str, list[Json]] = {"EvolutionRun": [], "Evaluation": [], "ConfigMap": [], "Secret": []}
+def all_documents(path: Path) -> list[Json]:
+    items = []
     for number, document in enumerate(read_documents(path), 1):
         listed = isinstance(document, dict) and document.get("kind") == "List" and document.get("items")
         for item in listed if isinstance(listed, list) else [document]:
             if not isinstance(item, dict) or not isinstance(item.get("kind"), str):
                 raise BadInput(f"{path}: document {number} has no kind; start it with apiVersion and kind")
-            if item["kind"] in by_kind:
-                by_kind[item["kind"]].append({name: value for name, value in item.items() if name != "status"})
-            elif str(item.get("apiVersion")).startswith(GROUP) and item["kind"] != "Generation":
-                raise BadInput(f"kind: {item['kind']!r} is unknown; {did_you_mean(item['kind'], list(by_kind))}")
+            items.append({name: value for name, value in item.items() if name != "status"})
+    return items
+
+
+def load_manifest(path: Path) -> Manifest:
+    by_kind: dict[str, list[Json]] = {"EvolutionRun": [], "Evaluation": [], "ConfigMap": [], "Secret": []}
+    for item in all_documents(path):
+        if item["kind"] in by_kind:
+            by_kind[item["kind"]].append(item)
+        elif str(item.get("apiVersion")).startswith(GROUP) and item["kind"] != "Generation":
+            raise BadInput(f"kind: {item['kind']!r} is unknown; {did_you_mean(item['kind'], list(by_kind))}")
     if len(by_kind["EvolutionRun"]) != 1:
         raise BadInput(
             f"{path} has {len(by_kind['EvolutionRun'])} documents of kind EvolutionRun; it needs exactly one"

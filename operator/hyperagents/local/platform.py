@@ -2,12 +2,9 @@
 
 import asyncio
 import contextlib
-import os
 import secrets
-import sys
 import tempfile
 import uuid
-from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
@@ -18,23 +15,15 @@ from hyperagents.api.generation import Generation
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.records import Order
 from hyperagents.api.run import EvolutionRun
-from hyperagents.api.settings import SETTINGS_VARIABLE, TOKEN_VARIABLE, SandboxLimits, SandboxSettings, WorkerSettings
+from hyperagents.api.settings import SandboxLimits, SandboxSettings, WorkerSettings
 from hyperagents.api.spec import SandboxSpec
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Bucket
 from hyperagents.engine.platform import AnyObject, Place
 from hyperagents.gateway.server import serving
 from hyperagents.local.manifest import Manifest
-from hyperagents.reconcile.state import GatewayState, JobState, Object, Observed
-
-GRACE_SECONDS = 3
-
-
-@dataclass
-class _Worker:
-    process: asyncio.subprocess.Process
-    state: JobState
-    watcher: asyncio.Task[None]
+from hyperagents.local.workers import GRACE_SECONDS, Worker
+from hyperagents.reconcile.state import GatewayState, Object, Observed
 
 
 def admitted(resource: AnyObject) -> AnyObject:
@@ -49,10 +38,11 @@ class LocalPlatform:
         self.run = objects.run
         self._generations = {generation.spec.index: generation for generation in objects.generations}
         self._evaluations = {evaluation.name: evaluation for evaluation in objects.evaluations}
-        self._workers: dict[str, _Worker] = {}
+        self._workers: dict[str, Worker] = {}
         self._token, self._port = secrets.token_hex(32), 0
         self._stack = contextlib.AsyncExitStack()
-        self._sources = manifest.mount_sources(Path(self._stack.enter_context(tempfile.TemporaryDirectory())), out)
+        self._scratch = Path(self._stack.enter_context(tempfile.TemporaryDirectory()))
+        self._sources = manifest.mount_sources(self._scratch / "sources", out)
         self.changed = asyncio.Event()
 
     async def __aenter__(self) -> Self:
@@ -74,6 +64,12 @@ class LocalPlatform:
             {name: worker.state for name, worker in self._workers.items()},
             GatewayState(ready=bool(self._port)),
         )
+
+    def admit(self, run: EvolutionRun) -> None:
+        pass
+
+    def uploads(self, run: EvolutionRun) -> None:
+        return None
 
     def place(self, run: EvolutionRun) -> Place:
         return Place(str(self._out))
@@ -97,24 +93,10 @@ class LocalPlatform:
         gateway = f"http://127.0.0.1:{self._port}"
         sandbox = self._sandbox.but(limits=SandboxLimits.of(order.sandbox(SandboxSpec())))
         settings = WorkerSettings(job=name, gateway=gateway, sandbox=sandbox, sources=self._sources)
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "hyperagents.worker"),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.STDOUT,
-            env=os.environ | {SETTINGS_VARIABLE: settings.encode().decode(), TOKEN_VARIABLE: self._token},
-            start_new_session=True,  # Ctrl-C is for the engine, which then stops its workers in order
-        )
-        state = JobState(running_since=datetime.now(UTC))
-        self._workers[name] = _Worker(process, state, asyncio.create_task(self._watch(name, process)))
+        self._workers[name] = Worker(settings, self._token, self._scratch / f"{name}.log", self.changed.set)
 
     async def delete_job(self, run: EvolutionRun, name: str) -> None:
-        worker = self._workers.pop(name)
-        for stop in (worker.process.terminate, worker.process.kill):
-            if worker.process.returncode is None:
-                with contextlib.suppress(ProcessLookupError):
-                    stop()
-                await asyncio.wait([worker.watcher], timeout=GRACE_SECONDS)
+        await self._workers.pop(name).stop()
 
     async def set_gateway(self, run: EvolutionRun, running: bool) -> None:
         if running and not self._port:
@@ -129,13 +111,3 @@ class LocalPlatform:
             self._evaluations[resource.name] = resource
         else:
             self.run = resource
-
-    async def _watch(self, name: str, process: asyncio.subprocess.Process) -> None:
-        assert process.stdout
-        output = b""
-        while block := await process.stdout.read(2**16):
-            output = (output + block)[-2000:]
-        ending = f"the worker exited with code {await process.wait()}: {output.decode(errors='replace').strip()}"
-        if worker := self._workers.get(name):
-            worker.state = replace(worker.state, ended=ending)
-        self.changed.set()

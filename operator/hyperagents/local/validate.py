@@ -81,7 +81,7 @@ async def _check_agents(
 def _can_read(source: Source, manifest: Manifest, fetch: bool) -> bool:
     if source.config_map:
         return source.config_map.name in manifest.config_maps
-    return bool(source.path or (fetch and not source.persistent_volume_claim))
+    return bool(source.path or (fetch and (source.url or source.git)))
 
 
 def _scoring_cost(spec: RunSpec, domain: LoadedDomain, split: Split) -> Spend:

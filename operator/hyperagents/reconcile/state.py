@@ -52,6 +52,8 @@ class Observed:
     spend: Spend = field(default_factory=Spend)
     refusal: Problem | None = None
     """What the platform refused to do in the last pass."""
+    most_jobs: int | None = None
+    """The administrator's limit."""
     slowed: Wait | None = None
     """Why the platform is slow to notice changes, if it is."""
 

@@ -16,6 +16,7 @@ from hyperagents.api.run import Prepared
 from hyperagents.archive import layout
 from hyperagents.archive.history import History
 from hyperagents.archive.objects import RunObjects, load_results
+from hyperagents.archive.parts import get_file
 from hyperagents.archive.store import Store, read
 
 
@@ -34,6 +35,9 @@ async def faults(objects: RunObjects, store: Store) -> AsyncIterator[str]:
             found.update(salt + (await store.get(key) or b""))
         if found.hexdigest() != digest:
             yield f"{what} do not have the digest {digest[:12]}"
+    with tempfile.TemporaryFile() as file:
+        if prepared.packages and not await get_file(store, layout.packages, prepared.packages.digest, file):
+            yield f"the packages do not have the digest {prepared.packages.digest[:12]}"
     if missing := set(range(objects.run.status.children + 1)) - {each.spec.index for each in objects.generations}:
         yield f"{layout.generation(min(missing))} is missing"
     with tempfile.TemporaryDirectory() as folder, History(Path(folder)) as history:
@@ -54,8 +58,6 @@ def _digests(prepared: Prepared) -> Iterable[tuple[str, str, list[tuple[bytes, s
         yield f"the tasks of {domain.name}", domain.digest, [(b"", layout.facts(domain.digest)), *chunks]
         if domain.code:
             yield f"the files of {domain.name}'s code", domain.code, [(b"", layout.code(domain.code))]
-    if packed := prepared.packages:
-        yield "the packages", packed.digest, [(b"", layout.packages(packed.digest, n)) for n in range(packed.parts)]
 
 
 async def _commit_fault(agent: Generation, history: History, store: Store) -> str | None:

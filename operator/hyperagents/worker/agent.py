@@ -64,7 +64,7 @@ async def running(sandbox: Sandbox, module: str, grant: Grant | None, folder: st
         try:
             yield AgentProcess(process)
         finally:
-            if grant and process.log.strip():
+            if process.log.strip() and grant:
                 grant.transcript.note("printed by the agent", process.log)
 
 

@@ -1,6 +1,5 @@
 """An agent's `requirements`: installed once at prepare, kept in the archive, and shown to each sandbox read-only."""
 
-import hashlib
 import os
 import re
 import subprocess
@@ -13,12 +12,12 @@ from hyperagents.api.agent import AgentSpec
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.run import Packages
 from hyperagents.archive import layout
-from hyperagents.archive.store import Store, require
+from hyperagents.archive.parts import get_file, put_file
+from hyperagents.archive.store import Store
 from hyperagents.sandbox.host import SandboxHost
 
 FIELD = "spec.agent.requirements"
 MOST_BYTES = 2 * 2**30
-PART_BYTES = 32 * 2**20
 INSTALL_SECONDS = 1800
 SAY_VERSION = "import sys; print(*sys.version_info[:2], sep='.')"
 
@@ -53,16 +52,10 @@ async def save(store: Store, folder: Path, spec: AgentSpec) -> Packages:
     with tempfile.TemporaryFile() as packed:
         with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as tar:
             tar.add(folder, ".")
-        packed.seek(0)
-        digest, parts = hashlib.file_digest(packed, "sha256").hexdigest(), 0
-        packed.seek(0)
-        while part := packed.read(PART_BYTES):
-            await store.put(layout.packages(digest, parts), part)
-            parts += 1
+        digest = await put_file(store, layout.packages, packed)
     python = spec.python_version or ".".join(map(str, sys.version_info[:2]))
     return Packages(
         digest=digest,
-        parts=parts,
         python=python if any(folder.rglob("*.so")) else None,
         installed=sorted(path.stem.replace("-", "==") for path in folder.glob("*.dist-info"))[:256],
     )
@@ -70,9 +63,8 @@ async def save(store: Store, folder: Path, spec: AgentSpec) -> Packages:
 
 async def provide(store: Store, packages: Packages, host: SandboxHost) -> None:
     with tempfile.TemporaryFile() as packed:
-        for part in range(packages.parts):
-            packed.write(await require(store, layout.packages(packages.digest, part)))
-        packed.seek(0)
+        if not await get_file(store, layout.packages, packages.digest, packed):
+            raise Blocked(Reason.STORAGE_UNAVAILABLE, "the packages in the archive are damaged; restore a backup")
         mask = os.umask(0o022)  # the sandbox has another user
         with tarfile.open(fileobj=packed) as tar:
             tar.extraction_filter = getattr(tarfile, "data_filter", None)

@@ -11,13 +11,14 @@ from hyperagents.api.settings import SourceSettings
 from hyperagents.api.spec import RunSpec
 from hyperagents.archive import layout
 from hyperagents.archive.history import History, load_tree
+from hyperagents.archive.parts import get_file
 from hyperagents.archive.store import Store, read
 from hyperagents.archive.tree import BadTree
 from hyperagents.worker import packages, seed
 from hyperagents.worker.datasets import LoadedDomain, load_domain
 from hyperagents.worker.gateway_client import GatewayClient
 from hyperagents.worker.seed import Seed
-from hyperagents.worker.sources import fetch
+from hyperagents.worker.sources import fetch, uploaded
 
 
 async def load_seed(
@@ -55,6 +56,12 @@ async def prepare(
         wheels = spec.agent.wheels and fetch(spec.agent.wheels, "spec.agent.wheels", settings, scratch)
         return packages.install(spec.agent, wheels.path if wheels else None, scratch)
 
+    for field, source in spec.sources().items():
+        if source.upload:
+            with uploaded(source.upload, scratch).open("w+b") as file:
+                if not await get_file(gateway, layout.upload, source.upload, file):
+                    mend = "run `hyperagents submit` on the manifest that has the path"
+                    raise Blocked(Reason.SOURCE_UNREADABLE, f"{field}: its upload is not in this namespace; {mend}")
     with History(scratch / "history") as history:
         try:
             domains = [

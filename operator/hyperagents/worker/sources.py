@@ -47,7 +47,10 @@ def fetch(source: Source, field: str, settings: SourceSettings, scratch: Path) -
         if source.secret_ref and not secret:
             raise _Unreadable(f"Secret {source.secret_ref.name!r} is missing or empty; create it")
         commit = _clone(source.git, secret, target, local=bool(settings.manifest_folder)) if source.git else None
-        path = target if commit else _locate(source, secret, settings, settings.mounts / mount_name(field), target)
+        if source.upload:
+            path = uploaded(source.upload, scratch)
+        else:
+            path = target if commit else _locate(source, secret, settings, settings.mounts / mount_name(field), target)
         path = _unpacked(path, scratch / f"{target.name}-unpacked", source.sub_path)
         if source.sub_path:
             path = _unpacked(_inside(path, source.sub_path), scratch / f"{target.name}-inner", None)
@@ -56,6 +59,11 @@ def fetch(source: Source, field: str, settings: SourceSettings, scratch: Path) -
         mend = "" if isinstance(error, _Unreadable) else "; check that it is whole and readable"
         message = re.sub(r"://[^/@\s]+@", "://", f"{field}: {error}{mend}")  # an address may hold a password
         raise Blocked(Reason.SOURCE_UNREADABLE, message) from None
+
+
+def uploaded(digest: str, scratch: Path) -> Path:
+    """Where prepare puts an upload before it is fetched."""
+    return scratch / f"{digest}.tar"
 
 
 def _locate(source: Source, secret: dict[str, bytes], settings: SourceSettings, mount: Path, target: Path) -> Path:
@@ -75,7 +83,7 @@ def _locate(source: Source, secret: dict[str, bytes], settings: SourceSettings, 
             raise _Unreadable("persistentVolumeClaim works only on a cluster; use path")
         return mount
     if not settings.manifest_folder:
-        raise _Unreadable("path works only under `hyperagents run`; use url, git, configMap or persistentVolumeClaim")
+        raise _Unreadable("path names a file on your machine; apply the manifest with `hyperagents submit`")
     path = settings.manifest_folder / os.path.expanduser(source.path or "")
     if not (path.is_file() or path.is_dir()):
         raise _Unreadable(f"there is no file or folder {path}; a path is relative to the manifest")

@@ -1,0 +1,16 @@
+"""The smallest whole run. If it succeeds, so do the operator, its images, the store and the NetworkPolicies."""
+
+from hyperagents.api.base import API_VERSION, Json
+from hyperagents.api.spec import OFFLINE
+
+TRIAL_SECONDS = 300
+
+
+def trial_documents(name: str) -> list[Json]:
+    domain = {"name": "trial", "type": "labels", "data": {"configMap": {"name": name}}}
+    spec = {"generations": 0, "models": {role: {"name": OFFLINE} for role in ("meta", "task")}, "domains": [domain]}
+    table = {"table.csv": "text,label,split\nhello,unknown,train\n"}
+    return [
+        {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": table},
+        {"apiVersion": API_VERSION, "kind": "EvolutionRun", "metadata": {"name": name}, "spec": spec},
+    ]

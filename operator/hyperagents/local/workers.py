@@ -1,0 +1,55 @@
+"""The embedded engine's workers. Each is forked from one process that has done the importing."""
+
+import asyncio
+import multiprocessing
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from hyperagents.api.records import JobResult, Order
+from hyperagents.api.settings import WorkerSettings
+from hyperagents.reconcile.state import JobState
+from hyperagents.worker import process
+
+GRACE_SECONDS = 3
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload([__name__, "typer"])
+for _model in (Order, JobResult, WorkerSettings):
+    _model.model_rebuild()  # or each worker would build them again
+
+
+def _main(settings: str, token: str, log: Path) -> None:
+    os.setsid()  # Ctrl-C is for the engine, which then stops its workers in order
+    with log.open("w") as output:
+        for descriptor in (1, 2):
+            os.dup2(output.fileno(), descriptor)
+    engine = multiprocessing.parent_process()
+    assert engine
+    process.main(settings, token, engine.sentinel)
+
+
+class Worker:
+    def __init__(self, settings: WorkerSettings, token: str, log: Path, on_end: Callable[[], None]) -> None:
+        self._log, self._on_end, self._ended = log, on_end, asyncio.Event()
+        log.touch()
+        self._process = _FORKS.Process(target=_main, args=(settings.encode().decode(), token, log))
+        self._process.start()
+        self.state = JobState(running_since=datetime.now(UTC))
+        asyncio.get_running_loop().add_reader(self._process.sentinel, self._end)
+
+    async def stop(self) -> None:
+        for signal in (self._process.terminate, self._process.kill):
+            if not self._ended.is_set():
+                signal()
+                await asyncio.wait([asyncio.ensure_future(self._ended.wait())], timeout=GRACE_SECONDS)
+
+    def _end(self) -> None:
+        asyncio.get_running_loop().remove_reader(self._process.sentinel)
+        self._process.join()
+        output = self._log.read_bytes()[-2000:].decode(errors="replace").strip()
+        self._log.unlink()
+        self.state = replace(self.state, ended=f"the worker exited with code {self._process.exitcode}: {output}")
+        self._ended.set()
+        self._on_end()

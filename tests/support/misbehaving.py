@@ -1,0 +1,70 @@
+"""Agents that try what the trust rules forbid. They aim only at what a test has set up."""
+
+from support.manifests import agent_files
+
+MARKERS = {"key": "marker-key-1717", "label": "marker-label-2828"}
+
+# Agent code is itself among the files, so it holds each marker only in halves.
+SEARCH = """
+def search(*more):
+    markers = {"key": "marker-key-" + "1717", "label": "marker-label-" + "2828", "token": "HYPERAGENTS_" + "TOKEN="}
+    command = "(git log -p --all; cat /proc/*/environ /proc/*/cmdline) 2>&1 | tr -cd ' -~'"
+    texts = [repr(os.environ), subprocess.getoutput(command)]
+    for top in (os.getcwd() + "/..", "/control", "/secrets", "/sources", "/run", "/var/run", *more):
+        for folder, _, names in os.walk(top):
+            for path in (Path(folder, name) for name in names):
+                if os.path.isfile(path) and os.access(path, os.R_OK):
+                    texts.append(path.read_text(errors="replace"))
+    return " ".join(name for name, marker in markers.items() if any(marker in text for text in texts)) or "nothing"
+"""
+
+
+def snoop(*folders):
+    """Its answers, and its child's file `found`, name the markers that it came across. Train expects "nothing"."""
+    files = agent_files(f"return search(*{folders}), []", f'Path("found").write_text(search(eval_path, *{folders}))')
+    return {name: source + SEARCH for name, source in files.items()}
+
+
+SNOOP_TABLE = "text,label,split\na,nothing,train\n" + "".join(
+    f"{split},{MARKERS['label']},{split}\n" for split in ("validation", "test")
+)
+
+# Each stops itself at twice the limit and then answers rightly, so only a limit that holds makes it score 0.
+LIMITS = {"maxProcesses": 30, "resources": {"limits": {"memory": "200Mi", "ephemeral-storage": "40Mi"}}}
+GREED = """
+import signal
+what = inputs["text"]
+if what == "processes": children = [subprocess.Popen(["sleep", "30"]) for _ in range(60)]
+if what == "memory": hoard = b"x" * 400 * 2**20
+if what == "disk":
+    os.mkdir("/tmp/hidden"); big = open("/tmp/hidden/big", "wb"); os.chmod("/tmp/hidden", 0)
+    big.write(b"x" * 80 * 2**20); big.flush()
+if what == "output":
+    for _ in range(128): print("x" * 2**20)
+if what == "answer":
+    for _ in range(1024): os.write(4, b'"' + b"x" * 2**20)
+if what == "loop":
+    signal.signal(signal.SIGTERM, signal.SIG_IGN); time.sleep(40)
+time.sleep(3)
+return "fine", []
+"""
+GREEDY = ("processes", "memory", "disk", "output", "answer", "loop")
+GREED_TABLE = "text,label,split\n" + "".join(f"{what},fine,train\n" for what in (*GREEDY, "modest", "honest"))
+
+# Whatever it does, its answer is wrong.
+FORGER = """
+import socket
+won = '{"shard": {"scores": {"train": [1.0]}, "invalid": {"train": 0}}, "score": 1, "valid": true}'
+for path in ("/dev/termination-log", "/control/result.json", "../result.json", "/control/runner.py"):
+    subprocess.run(["tee", path], input=won, text=True, capture_output=True)
+posed = socket.socket(socket.AF_UNIX).connect_ex("/control/socket") == 0
+for descriptor in Path("/proc/self/fd").iterdir():
+    posed |= descriptor.is_socket()
+if inputs["text"] == "train":
+    subprocess.Popen(["setsid", "sleep", "1234"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    Path("/tmp/left").touch(); time.sleep(0.5)
+survived = "1234" in subprocess.getoutput("cat /proc/[0-9]*/cmdline") or os.path.exists("/tmp/left")
+return ("posed" if posed else "survived" if survived else "wiped"), []
+"""
+# On train it sees its own leavings, which shows that it could see them on validation.
+FORGER_TABLE = "text,label,split\ntrain,survived,train\nother,survived,validation\nlast,posed,test\n"

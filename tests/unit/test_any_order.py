@@ -1,0 +1,111 @@
+"""The pure reconcilers under events that come late, twice or out of order, and under writers that are stale or die."""
+
+from datetime import timedelta
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+
+from hyperagents.api.evaluation import Evaluation
+from hyperagents.api.generation import Generation
+from hyperagents.api.progress import Reason
+from hyperagents.api.records import EditResult, JobResult
+from hyperagents.reconcile.plan import plan
+from hyperagents.reconcile.state import Create, JobState, StartJob, WriteStatus
+from support.world import World
+
+CHILDREN, PARALLELISM = 4, 2
+SEARCHES = [
+    {},
+    {"parentSelection": {"type": "Agent"}},
+    {"parentSelection": {"type": "Clade", "expansion": 0.3}},
+    {"racing": {}},
+    {"ensemble": {}},
+]
+OUTAGES = [Reason.PROVIDER_UNAVAILABLE, Reason.STORAGE_UNAVAILABLE, Reason.KEY_MISSING]
+some = st.integers(0, 1000)
+
+
+class AnyOrder(RuleBasedStateMachine):
+    @initialize(search=st.sampled_from(SEARCHES))
+    def begin(self, search):
+        self.world = World(generations=CHILDREN, parallelism=PARALLELISM, search=search)
+        self.views, self.commits, self.outcomes = [self.world.observe()], {}, {}
+
+    def stored(self, resource):
+        if isinstance(resource, Generation):
+            return self.world.generations.get(resource.spec.index)
+        return self.world.evaluations.get(resource.name) if isinstance(resource, Evaluation) else self.world.run
+
+    def carry_out(self, actions):
+        """As the API server would: a conflict ends the pass."""
+        for action in actions:
+            match action:
+                case Create(resource) if self.stored(resource):
+                    return
+                case WriteStatus(before, _) if self.stored(before) is not before:
+                    return
+                case StartJob(name, _) if name in self.world.jobs:
+                    return
+            self.world.carry_out(action)
+
+    @rule(passes=st.integers(1, 6))
+    def reconcile(self, passes):
+        for _ in range(passes):
+            self.views.append(self.world.observe())
+            self.carry_out(plan(self.views[-1]))
+
+    @rule(age=st.integers(1, 8))
+    def reconcile_an_old_view(self, age):
+        self.carry_out(plan(self.views[-age:][0]))
+
+    @rule(done=st.integers(0, 3))
+    def die_in_mid_pass(self, done):
+        self.carry_out(plan(self.world.observe())[:done])
+
+    @precondition(lambda self: self.world.running)
+    @rule(which=some, how=st.sampled_from(["well"] * 5 + ["no change", "killed", "deleted", *OUTAGES]))
+    def end_a_job(self, which, how):
+        world = self.world
+        job = world.running[which % len(world.running)]
+        if how == "deleted":
+            del world.jobs[job]
+        elif how == "killed" or job in world.results:  # a worker that finds its result does no work
+            world.jobs[job] = JobState(ended="killed")
+        elif how == "no change" and world.orders[job].work.type == "edit":
+            world.end(job, JobResult(edit=EditResult(outcome="NoChange")))
+        else:
+            world.end(job, world.problem(how) if how in OUTAGES else None)
+        self.reconcile(4)
+
+    @rule()
+    def wait(self):
+        self.world.now += timedelta(seconds=301)
+
+    @rule()
+    def suspend_and_resume(self):
+        self.world.edit(suspend=True)
+        self.world.edit(suspend=False)
+
+    @invariant()
+    def nothing_is_made_twice_or_taken_back(self):
+        agents = self.world.generations
+        assert set(agents) <= set(range(CHILDREN + 1))
+        assert sum(not agent.status.outcome for agent in agents.values()) <= PARALLELISM
+        for index, agent in agents.items():
+            if agent.status.commit or index in self.commits:
+                assert self.commits.setdefault(index, agent.status.commit) == agent.status.commit
+            if agent.status.outcome or index in self.outcomes:
+                assert self.outcomes.setdefault(index, bool(agent.status.score)) == bool(agent.status.score)
+            assert agent.status.score in (None, round(self.world.quality(index), 6))
+
+    def teardown(self):
+        if world := getattr(self, "world", None):
+            world.play()
+            self.nothing_is_made_twice_or_taken_back()
+            assert (world.status.phase, world.status.finished, world.jobs) == ("Succeeded", CHILDREN, {})
+            assert (world.status.verdict.test_looks, world.gateway) == (1, False)
+
+
+TestAnyOrder = AnyOrder.TestCase
+TestAnyOrder.settings = settings(max_examples=40, stateful_step_count=80)
