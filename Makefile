@@ -7,7 +7,7 @@ REGISTRY ?= localhost/hyperagents
 export REGISTRY
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test lint format generate pin cluster-up cluster-down images deploy test-cluster test-model
+.PHONY: help demo test lint format generate pin cluster-up cluster-down images deploy test-cluster test-chaos test-model bench publish
 
 include $(wildcard hack/*.mk)
 .DEFAULT_GOAL := help
@@ -57,8 +57,14 @@ images: ## Build the images for the current cluster
 deploy: images ## Build the images and install the chart in the current namespace
 	$(CLUSTER) helm upgrade --install hyperagents charts/hyperagents --set image.registry=$(REGISTRY) --wait --timeout 10m
 
+publish: ## Push every image and the chart to REGISTRY
+	hack/publish
+
+test-chaos: $(READY) ## Put a 30-child run through every fault, on five seeds; needs the images
+	$(CLUSTER) $(BIN)/pytest -s tests/chaos
+
 test-cluster: $(READY) images ## Install the chart in namespaces of its own on the current cluster, and test it
-	$(CLUSTER) $(BIN)/pytest tests/cluster
+	$(CLUSTER) PATH=$$PATH:$(CURDIR)/.tools/actionlint/bin $(BIN)/pytest tests/cluster
 
 test-model: $(READY) ## Run against a small real model on loopback; downloads several gigabytes
 	hack/uv venv --quiet --allow-existing .venv-model

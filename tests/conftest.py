@@ -7,6 +7,7 @@ from hyperagents.sandbox import bubblewrap
 from support.command import Workplace
 from support.provider import Provider
 
+pytest_plugins = ["support.installed"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

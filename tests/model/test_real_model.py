@@ -36,7 +36,12 @@ def model_server(tmp_path):
             return False
 
     with (tmp_path / "server.log").open("w") as log:
-        server = subprocess.Popen([*command, "--device", "cpu", "--dtype", "float32"], stdout=log, stderr=log)
+        server = subprocess.Popen(
+            [*command, "--device", "cpu", "--dtype", "float32"],
+            stdout=log,
+            stderr=log,
+            env=os.environ | {"OMP_NUM_THREADS": "1"},
+        )
     try:
         until(is_up, "the model server", 1200)
         yield f"http://127.0.0.1:{port}"
@@ -81,7 +86,10 @@ def test_a_run_completes_and_counts_tokens_as_the_server_does(workplace, meter):
     model = {"name": f"openai/{MODEL}", "apiBase": f"http://127.0.0.1:{meter.server_port}/v1", "maxConcurrent": 1}
     models = {"meta": model | {"maxOutputTokens": 64}, "task": model | {"maxOutputTokens": 24}}
     rows = [f"Is this review positive or negative? {text},{label}\n" for label in REVIEWS for text in REVIEWS[label]]
-    objects = workplace.run(documents(table="text,label\n" + "".join(rows), budget={"tokens": 200_000}, models=models))
+    search = {"metaAgent": {"limits": {"calls": 3}}}  # every reply is cut off, so the tool loop would go on and on
+    objects = workplace.run(
+        documents(table="text,label\n" + "".join(rows), budget={"tokens": 200_000}, models=models, search=search)
+    )
     print(f"\n{workplace.output}\nThe server counted {sum(meter.counts)} tokens in {len(meter.counts)} calls.")
     assert (objects.status["phase"], len(objects.generations)) == ("Succeeded", 2)
     assert len(meter.counts) >= 7

@@ -89,9 +89,18 @@ class Namespace:
         self.kubectl("wait", f"pod/{name}", "--for=condition=Ready", "--timeout=120s")
         return lambda script, **fields: {"name": f"openai/{script}", "apiBase": f"http://{name}:8000/v1", **fields}
 
-    def provider_calls(self, name):
-        script = "import urllib.request as u; print(u.urlopen('http://127.0.0.1:8000').read().decode())"
+    def _ask_provider(self, name, *request):
+        script = f"import urllib.request as u; print(u.urlopen(u.Request('http://127.0.0.1:8000', *{request!r})).read().decode())"
         return json.loads(self.kubectl("exec", name, "--", "python3", "-c", script).stdout)
+
+    def provider_calls(self, name):
+        return self._ask_provider(name)["calls"]
+
+    def provider_requests(self, name):
+        return self._ask_provider(name)["requests"]
+
+    def tell_provider(self, name, **settings):
+        self._ask_provider(name, json.dumps(settings).encode(), {}, None, False, "PUT")
 
 
 def condition(status, type):

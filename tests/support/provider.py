@@ -4,6 +4,7 @@ The request's model name picks the script:
   shell    calls the bash tool once, with the text between <<< and >>> in its prompt; without tools, states a problem
   lookup   with USE ANSWERS in its system prompt, gives the answer whose key the task mentions
   judge    marks an answer as correct if it has QED, or stands in the prompt above it too
+  numbered gives the call's serial number
   others   say "ok"
 """
 
@@ -38,17 +39,24 @@ class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def do_GET(self):
-        self.answer(200, json.dumps(self.server.calls).encode())
+        self.answer(200, json.dumps({"calls": self.server.calls, "requests": len(self.server.requests)}).encode())
+
+    def do_PUT(self):
+        vars(self.server).update(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        self.answer(200, b"{}")
 
     def do_POST(self):
         server, request = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         key = self.headers.get("Authorization", "").removeprefix("Bearer ")
         with server.lock:
             server.requests.append(request)
+            serial = len(server.requests)
             fault = server.faults.pop(0) if server.faults else server.lasting_fault
         if server.key and key != server.key:
             fault = {"status": 401, "message": f"Incorrect API key provided: {key}"}
         time.sleep(server.seconds)
+        if fault and "silent" in fault:
+            return time.sleep(fault["silent"])
         if self.path.endswith("/embeddings") and not fault:
             data = [
                 {"object": "embedding", "index": n, "embedding": [len(t), 1.0]} for n, t in enumerate(request["input"])
@@ -60,9 +68,18 @@ class Handler(BaseHTTPRequestHandler):
             error = json.dumps({"error": {"message": fault.get("message", "scripted fault")}})
             return self.answer(fault["status"], fault.get("body", error).encode(), fault.get("headers", {}))
         message = {"role": "assistant"} | reply_to(request, server.answers)
+        message |= {"content": str(serial)} if request["model"] == "numbered" else {}
         used = server.usage or (len(json.dumps(request["messages"])) // 5, 7)
         usage = {"prompt_tokens": used[0], "completion_tokens": used[1], "total_tokens": sum(used)}
-        server.calls.append({"model": request["model"], "key": key, "usage": usage, "last": request["messages"][-1]})
+        call = {
+            "serial": serial,
+            "model": request["model"],
+            "key": key,
+            "usage": usage,
+            "last": request["messages"][-1],
+        }
+        with server.lock:
+            server.calls = sorted([*server.calls, call], key=lambda each: each.get("serial", 0))
         choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
         reply = {"id": "1", "object": "chat.completion", "created": 1, "model": request["model"], "choices": choices}
         return self.answer(200, json.dumps(reply | {"usage": usage} | (fault or {})).encode())

@@ -57,13 +57,18 @@ class Kubectl:
     @contextlib.contextmanager
     def store(self) -> Iterator[Callable[[str], Bucket]]:
         """Yields what opens a location with this namespace's credentials."""
+        with self.store_variables() as variables:
+            yield lambda location: Bucket(location, variables)
+
+    @contextlib.contextmanager
+    def store_variables(self) -> Iterator[dict[str, str]]:
         settings = self.storage_settings()
         if secret := settings.get(STORAGE_SECRET_ENTRY):
             entries = self.get("secret", secret)["data"]
             settings |= {key: base64.b64decode(text).decode() for key, text in entries.items()}
         settings = {name: value for name, value in settings.items() if name.startswith(STORE_VARIABLES)}
         with _reachable(settings.get("AWS_ENDPOINT_URL")) as endpoint:
-            yield lambda location: Bucket(location, settings | ({"AWS_ENDPOINT_URL": endpoint} if endpoint else {}))
+            yield settings | ({"AWS_ENDPOINT_URL": endpoint} if endpoint else {})
 
 
 @contextlib.contextmanager
