@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.kube import REGISTRY, Namespace, call
+from support.kube import REGISTRY, TAG, Namespace, call
 from support.manifests import ROOT
 
 RELEASE = "hyperagents-test"
@@ -11,7 +11,13 @@ RELEASE = "hyperagents-test"
 @pytest.fixture(scope="session")
 def helm():
     def upgrade(*flags):
-        values = ["--set", f"image.registry={REGISTRY}", "--set", f"namespaces={{{RELEASE}-runs}}", *flags]
+        values = [
+            "--set",
+            f"image.registry={REGISTRY},image.tag={TAG}",
+            "--set",
+            f"namespaces={{{RELEASE}-runs}}",
+            *flags,
+        ]
         chart = ROOT / "charts/hyperagents"
         call("helm", "upgrade", "--install", RELEASE, chart, "-n", RELEASE, *values, "--wait", "--timeout", "5m")
 

@@ -10,9 +10,8 @@ from support.command import Objects, until
 from support.manifests import ROOT, config_map
 
 REGISTRY = os.environ.get("REGISTRY", "localhost/hyperagents")
-SANDBOX_IMAGE = (
-    f"{REGISTRY}/sandbox-default:{yaml.safe_load((ROOT / 'charts/hyperagents/Chart.yaml').read_text())['appVersion']}"
-)
+TAG = os.environ.get("TAG") or yaml.safe_load((ROOT / "charts/hyperagents/Chart.yaml").read_text())["appVersion"]
+SANDBOX_IMAGE = f"{REGISTRY}/sandbox-default:{TAG}"
 
 
 def call(*command, stdin=None, check=True):
@@ -90,7 +89,8 @@ class Namespace:
         return lambda script, **fields: {"name": f"openai/{script}", "apiBase": f"http://{name}:8000/v1", **fields}
 
     def _ask_provider(self, name, *request):
-        script = f"import urllib.request as u; print(u.urlopen(u.Request('http://127.0.0.1:8000', *{request!r})).read().decode())"
+        reply = f"u.urlopen(u.Request('http://127.0.0.1:8000', *{request!r})).read().decode()"
+        script = f"import urllib.request as u; print({reply})"
         return json.loads(self.kubectl("exec", name, "--", "python3", "-c", script).stdout)
 
     def provider_calls(self, name):

@@ -102,7 +102,7 @@ def test_git_gives_the_ref_records_its_commit_and_follows_no_link(get, files, se
     ("source", "said"),
     [
         ({"path": "absent"}, "relative to the manifest"),
-        ({"path": "project", "embedded": False}, "only under `hyperagents run`"),
+        ({"path": "project", "embedded": False}, "hyperagents submit"),
         ({"path": "project", "subPath": "../.."}, "leads out"),
         ({"path": "project", "subPath": "dta"}, "which has data"),
         ({"configMap": {"name": "absent"}}, "ConfigMap 'absent' is missing"),
