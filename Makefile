@@ -7,7 +7,7 @@ REGISTRY ?= localhost/hyperagents
 export REGISTRY
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test lint format generate pin cluster-up cluster-down images deploy test-cluster test-chaos test-model bench publish
+.PHONY: help demo test lint format generate pin cluster-up cluster-down images deploy test-cluster test-chaos test-model bench ablations publish
 
 include $(wildcard hack/*.mk)
 .DEFAULT_GOAL := help
@@ -70,3 +70,9 @@ test-model: $(READY) ## Run against a small real model on loopback; downloads se
 	hack/uv venv --quiet --allow-existing .venv-model
 	hack/uv pip install --quiet --python .venv-model torch 'transformers[serving]' requests pillow
 	$(BIN)/pytest -s tests/model
+
+bench: $(READY) ## Measure the figures in docs/performance.md; the cluster's only if one is up, with the images
+	$(CLUSTER) PYTHONPATH=tests $(BIN)/python benchmarks/run.py $(ONLY)
+
+ablations: $(READY) ## Compare the method with both ablations, over five seeds of the quick start
+	$(BIN)/python benchmarks/ablations.py runs/ablations
