@@ -32,7 +32,9 @@ def main(folder: Path) -> None:
             outs.append(out := folder / f"{method}-{seed}")
             out.with_suffix(".yaml").write_text(yaml.safe_dump_all(documents))
             print(f"Running {out}", file=sys.stderr)
-            subprocess.run([HYPERAGENTS, "run", out.with_suffix(".yaml"), "--out", out], stdout=subprocess.DEVNULL, check=True)
+            subprocess.run(
+                [HYPERAGENTS, "run", out.with_suffix(".yaml"), "--out", out], stdout=subprocess.DEVNULL, check=True
+            )
     subprocess.run([HYPERAGENTS, "compare", *outs], check=True)
 
 

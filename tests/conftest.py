@@ -1,11 +1,9 @@
-import threading
-
 import pytest
 from hypothesis import settings
 
 from hyperagents.sandbox import bubblewrap
 from support.command import Workplace
-from support.provider import Provider
+from support.provider import serving
 
 pytest_plugins = ["support.installed"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -14,10 +12,8 @@ settings.load_profile("seeded")
 
 @pytest.fixture
 def provider():
-    with Provider() as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+    with serving() as server:
         yield server
-        server.shutdown()
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """Installs the chart in one namespace, serving another. Both enforce Pod Security `restricted`."""
 
+import contextlib
+
 import pytest
 
 from support.kube import REGISTRY, TAG, Namespace, call
@@ -8,24 +10,32 @@ from support.manifests import ROOT
 RELEASE = "hyperagents-test"
 
 
-@pytest.fixture(scope="session")
-def helm():
-    def upgrade(*flags):
-        values = [
-            "--set",
-            f"image.registry={REGISTRY},image.tag={TAG}",
-            "--set",
-            f"namespaces={{{RELEASE}-runs}}",
-            *flags,
-        ]
-        chart = ROOT / "charts/hyperagents"
-        call("helm", "upgrade", "--install", RELEASE, chart, "-n", RELEASE, *values, "--wait", "--timeout", "5m")
-
+def upgrade(*flags):
     # CRDs belong to one release. Where another has them, they are used as they are.
     owner = "jsonpath={.metadata.annotations.meta\\.helm\\.sh/release-name}"
     found = call("kubectl", "get", "crd", "evolutionruns.hyperagents.dev", "-o", owner, check=False)
     theirs = found.returncode == 0 and found.stdout != RELEASE
-    return lambda *flags: upgrade(*flags, "--set", f"crds.install={str(not theirs).lower()}")
+    values = f"image.registry={REGISTRY},image.tag={TAG},namespaces={{{RELEASE}-runs}},crds.install={not theirs}"
+    command = ["helm", "upgrade", "--install", RELEASE, ROOT / "charts/hyperagents", "-n", RELEASE]
+    call(*command, "--set", values, *flags, "--wait", "--timeout", "5m")
+
+
+@contextlib.contextmanager
+def installed_chart():
+    system, runs = Namespace(RELEASE), Namespace(f"{RELEASE}-runs")
+    for namespace in (runs, system):
+        namespace.delete()
+        namespace.create()
+    upgrade()
+    try:
+        yield system, runs
+    finally:
+        call("kubectl", "delete", "namespace", runs.name, system.name, "--wait=false")
+
+
+@pytest.fixture(scope="session")
+def helm():
+    return upgrade
 
 
 @pytest.fixture(scope="session")
@@ -34,15 +44,9 @@ def system():
 
 
 @pytest.fixture(scope="session")
-def installed(helm, system):
-    runs = Namespace(f"{RELEASE}-runs")
-    for namespace in (runs, system):
-        namespace.delete()
-        namespace.create()
-    helm()
-    yield runs
-    call("helm", "uninstall", RELEASE, "-n", RELEASE)
-    call("kubectl", "delete", "namespace", runs.name, system.name, "--wait=false")
+def installed():
+    with installed_chart() as (_, runs):
+        yield runs
 
 
 @pytest.fixture

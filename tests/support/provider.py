@@ -8,6 +8,7 @@ The request's model name picks the script:
   others   say "ok"
 """
 
+import contextlib
 import json
 import re
 import sys
@@ -37,6 +38,7 @@ def reply_to(request, answers):
 
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
 
     def do_GET(self):
         self.answer(200, json.dumps({"calls": self.server.calls, "requests": len(self.server.requests)}).encode())
@@ -119,6 +121,14 @@ class Provider(ThreadingHTTPServer):
 
     def model(self, script, **fields):
         return {"name": f"openai/{script}", "apiBase": self.url, **fields}
+
+
+@contextlib.contextmanager
+def serving():
+    with Provider() as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield server
+        server.shutdown()
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """What the engines, workers and gateway leave for each other in the archive."""
 
+import gzip
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
@@ -110,6 +111,14 @@ class Order(ApiModel):
     spec: RunSpec
     prepared: Prepared | None = None
     work: Work
+
+    def pack(self) -> bytes:
+        """Compressed, since an edit's order lists every agent."""
+        return gzip.compress(self.encode(), compresslevel=3)
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> Self:
+        return cls.model_validate_json(gzip.decompress(packed))
 
     def sandbox(self, defaults: SandboxSpec) -> SandboxSpec:
         shared = defaults.under(self.spec.sandbox)

@@ -27,7 +27,7 @@ def generation(index: int) -> str:
 
 
 def order(job: str) -> str:
-    return f"orders/{job}.json"
+    return f"orders/{job}.json.gz"
 
 
 def result(job: str) -> str:

@@ -11,7 +11,11 @@ from hyperagents.api.generation import Generation, Outcome
 from hyperagents.api.run import EvolutionRun, RunPhase
 from hyperagents.cluster.cache import Cache
 
-RECONCILE_SECONDS = Histogram("hyperagents_reconcile_seconds", "One pass over one run, with its writes.")
+RECONCILE_SECONDS = Histogram(
+    "hyperagents_reconcile_seconds",
+    "One pass over one run, with its writes.",
+    buckets=[round(0.002 * 1.4**n, 4) for n in range(26)],
+)
 QUEUE_SECONDS = Histogram(
     "hyperagents_job_queue_seconds",
     "From a Job's making to its worker's start.",

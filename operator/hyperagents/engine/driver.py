@@ -118,7 +118,7 @@ class Driver:
                 if isinstance(order.work, PrepareOrder):
                     order = order.but(work=await copy_borrowed(run.spec, partial(self._platform.find, run), bucket))
                     await self._copy_uploads(run, bucket)
-                await bucket.put(layout.order(name), order.encode())
+                await bucket.put(layout.order(name), order.pack())
                 await self._platform.start_job(run, name, order)
             case DeleteJob(name):
                 await self._platform.delete_job(run, name)

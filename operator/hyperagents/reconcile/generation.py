@@ -62,7 +62,7 @@ def _edit(generation: Generation, observed: Observed) -> Next:
         return _done(status, edit.outcome, edit.message) if edit.outcome else (status.but(phase="Evaluating"), [])
     if step.exhausted:
         return _done(status, "Unscored", step.message)
-    return status, [StartJob(job, _edit_order(generation.spec.index, parent, observed))] if step.start else []
+    return status, [StartJob(job, edit_order(generation.spec.index, parent, observed))] if step.start else []
 
 
 def _evaluate(generation: Generation, observed: Observed) -> Next:
@@ -174,7 +174,7 @@ def _ensemble(generation: Generation, observed: Observed) -> list[Evaluation]:
     ]
 
 
-def _edit_order(index: int, parent: int, observed: Observed) -> Order:
+def edit_order(index: int, parent: int, observed: Observed) -> Order:
     spec = observed.run.spec
     agents = [AgentSummary.of(agent) for _, agent in sorted(observed.generations.items()) if agent.status.outcome]
     shown = {ancestor.spec.index for ancestor in observed.ancestry(parent)[-SHOWN_ANCESTORS:]}
@@ -187,7 +187,7 @@ def _edit_order(index: int, parent: int, observed: Observed) -> Order:
         parent=parent,
         lineage=observed.lineage(parent),
         iterations_left=max(0, spec.generations - index),
-        agents=agents,
+        agents=[agent if agent.index in shown else agent.but(commit=None) for agent in agents],
         shown={each: observed.generations[each].status.edit.finished_job for each in sorted(shown)},
     )
     return Order(spec=spec, prepared=observed.prepared, work=work)

@@ -26,7 +26,7 @@ async def run_job(settings: WorkerSettings, token: str, scratch: Path) -> None:
         if await gateway.get(layout.result(settings.job)) is not None:
             return  # Kubernetes may start a Job's program twice
         try:
-            order = Order.model_validate_json(await require(gateway, layout.order(settings.job)))
+            order = Order.unpack(await require(gateway, layout.order(settings.job)))
             result = await _carry_out(order, settings, gateway, scratch)
         except Blocked as blocked:
             result = JobResult(problem=blocked.problem)

@@ -1,0 +1,45 @@
+"""Prints each figure beside its baseline from the same run.
+
+python benchmarks/run.py [NAME...]    with tests/ on the path, whose scripted provider and helpers it uses
+"""
+
+import subprocess
+import sys
+
+import on_cluster
+import search
+
+import embedded
+from support.installed import installed_chart
+
+LOCAL = {
+    "help": embedded.help_time,
+    "call": embedded.one_call,
+    "tasks": embedded.thousand_tasks,
+    "edit": embedded.edit_start,
+    "parallel": embedded.parallel_children,
+    "search": search.main,
+}
+CLUSTER = {
+    "child": on_cluster.one_child,
+    "cluster-parallel": on_cluster.parallel_children,
+    "operator": on_cluster.operator,
+}
+
+
+def main(*names: str) -> None:
+    if unknown := set(names) - {*LOCAL, *CLUSTER}:
+        sys.exit(f"there is no benchmark {min(unknown)}; choose from {', '.join([*LOCAL, *CLUSTER])}")
+    for name in names or LOCAL:
+        if name in LOCAL:
+            LOCAL[name]()
+    if wanted := [name for name in names or CLUSTER if name in CLUSTER]:
+        if subprocess.getstatusoutput("kubectl get --raw /readyz")[0]:
+            sys.exit("No cluster answers, so its figures were not measured. Run `make cluster-up images`.")
+        with installed_chart() as (system, cluster):
+            for name in wanted:
+                CLUSTER[name](system, cluster)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
