@@ -70,7 +70,10 @@ def select_next_parent(archive, output_dir, domains):
         return json.load(open(f"{output_dir}/gen_{id}/{domains[0]}_eval_val/report.json"))["overall_accuracy"]
     return min(archive, key=score)
 """
-    selectors = [worst, *(f"def select_next_parent(*_): {body}" for body in ("return 99", "while True: pass", "1 / 0"))]
+    selectors = [
+        worst,
+        *(f"def select_next_parent(*_): {body}" for body in ("return 99", "__import__('time').sleep(600)", "1 / 0")),
+    ]
     agent = skilled(3, 1, 4, 4, 4)
     agent["meta_agent.py"] += f'        Path("select_next_parent.py").write_text({selectors!r}[3 - iterations_left])\n'
     search = {"parentSelection": {"type": "Agent", "timeoutSeconds": 15}}
