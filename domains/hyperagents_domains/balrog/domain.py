@@ -60,7 +60,7 @@ class Balrog(Domain):
         super().__init__(options)
         self.game = GAMES[options.game]
         self.most_steps = min(self.game.most_steps, options.max_steps or self.game.most_steps)
-        self.task_calls = CALLS_PER_STEP * self.most_steps
+        self.task_calls, self.usual_calls = CALLS_PER_STEP * self.most_steps, self.most_steps
         self.task_timeout_seconds = BASE_SECONDS + self.most_steps // STEPS_PER_SECOND
         self._checked = False
 

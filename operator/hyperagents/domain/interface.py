@@ -88,6 +88,8 @@ class Domain(ABC):
     task_timeout_seconds = 600
     task_calls = DEFAULT_CALLS
     """These three are defaults, which a run may override. An instance may set them from its options."""
+    usual_calls = 1
+    """How many model calls a task may well take, for the estimate that `validate` gives."""
 
     def __init__(self, options: Any) -> None:
         self.options = options

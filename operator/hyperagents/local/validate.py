@@ -87,5 +87,5 @@ def _can_read(source: Source, manifest: Manifest, fetch: bool) -> bool:
 def _scoring_cost(spec: RunSpec, domain: LoadedDomain, split: Split) -> Spend:
     tasks = domain.dataset.splits.get(split, ())[: planned_tasks(domain.prepared, split)]
     read = sum(PROMPT_TOKENS + len(json.dumps(task.inputs)) // CHARACTERS_PER_TOKEN for task in tasks)
-    model = spec.models[spec.domain(domain.prepared.name).model]
-    return pricing.cost_at(pricing.price(model, highest=False), read, ANSWER_TOKENS * len(tasks))
+    model, calls = spec.models[spec.domain(domain.prepared.name).model], domain.domain.usual_calls
+    return pricing.cost_at(pricing.price(model, highest=False), calls * read, calls * ANSWER_TOKENS * len(tasks))
