@@ -1,13 +1,14 @@
 """Installs the chart in one namespace, serving another. Both enforce Pod Security `restricted`."""
 
 import contextlib
+import os
 
 import pytest
 
 from support.kube import REGISTRY, TAG, Namespace, call
 from support.manifests import ROOT
 
-RELEASE = "hyperagents-test"
+RELEASE = os.environ.get("TEST_RELEASE", "hyperagents-test")  # so that several suites can share a cluster
 
 
 def upgrade(*flags):
