@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from hyperagents.cli import exits, read_commands
+from hyperagents.cli import exits, read_commands, view_commands
 from hyperagents.cli.options import File, NoSandbox, Rootfs, console
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 domain_app = typer.Typer(help="Work on a domain.", no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(read_commands.app)
+app.add_typer(view_commands.app)
 app.add_typer(domain_app, name="domain")
 
 

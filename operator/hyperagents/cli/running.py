@@ -6,9 +6,7 @@ import shlex
 from itertools import count
 from pathlib import Path
 
-from rich.console import Console, Group
-from rich.live import Live
-from rich.spinner import Spinner
+from rich.console import Console
 
 from hyperagents.api.base import BadInput, Json
 from hyperagents.api.evaluation import Evaluation
@@ -18,50 +16,25 @@ from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Bucket
 from hyperagents.cli import quickstart
 from hyperagents.cli.exits import FAILED, STALLED, SUCCEEDED
+from hyperagents.cli.progress import Progress
 from hyperagents.local.engine import run_embedded
 from hyperagents.local.isolation import SandboxFlags, choose_sandbox
 from hyperagents.local.manifest import load_manifest
 from hyperagents.report import terminal
 from hyperagents.report.export import export_git
+from hyperagents.report.page import render_page
 from hyperagents.report.terminal import plain
 
 DEMO_USD = 5.0
 
 
-class Progress:
-    """A lasting line for each agent as it ends, above a live view of those in flight."""
-
-    def __init__(self, console: Console) -> None:
-        self._console = console
-        self._spinner = Spinner("dots")
-        self.live = Live(console=console, transient=True, refresh_per_second=4)
-        self._printed: set[object] = set()
-
-    def show(self, objects: RunObjects) -> None:
-        status = objects.run.status
-        lines = {each.name: terminal.domain_lines(each) for each in status.prepared.domains} if status.prepared else {}
-        raised = [c for c in status.conditions if c.type in ("Waiting", "Unproductive") and c.status == "True"]
-        notices = {
-            c.message if c.type == "Waiting" else c.type: plain(f"{c.type}: {c.message}", "yellow") for c in raised
-        }
-        ended = {g.spec.index: g for g in objects.generations if g.status.outcome and g.spec.index not in self._printed}
-        for key, line in [*(lines | notices).items(), *((i, terminal.generation_line(g)) for i, g in ended.items())]:
-            if key not in self._printed:
-                self._printed.add(key)
-                self._console.print(line)
-        if self._console.is_terminal:
-            self._spinner.update(text=terminal.headline(objects.run))
-            flying = [terminal.generation_line(each) for each in objects.generations if not each.status.outcome]
-            self.live.update(Group(*flying, self._spinner))
-
-
 def run(console: Console, file: Path, out: Path, flags: SandboxFlags) -> int:
     objects = _run(console, file, out, flags)
     if objects.run.status.phase == "Succeeded":
-        agents = shlex.quote(f"{out}-agents")
-        console.print(plain("\nSee what the best agent changed:"))
-        console.print(plain(f"  hyperagents export {shlex.quote(str(out))} --git {agents}"), soft_wrap=True)
-        console.print(plain(f"  git -C {agents} diff gen-0 best"), soft_wrap=True)
+        folder, agents = shlex.quote(str(out)), shlex.quote(f"{out}-agents")
+        _suggest(console, "Write a report:", f"hyperagents report {folder}")
+        export = f"hyperagents export {folder} --git {agents}"
+        _suggest(console, "See what the best agent changed:", export, f"git -C {agents} diff gen-0 best")
     return _exit_code(objects)
 
 
@@ -81,12 +54,18 @@ def demo(console: Console, out: Path | None, model: Json, budget: Json, generati
     objects = _run(console, file, out / "run", flags)
     again = f"hyperagents run {shlex.quote(str(file))} --out {shlex.quote(str(out / 'run'))}"
     if objects.run.status.phase == "Succeeded":
-        asyncio.run(export_git(objects, Bucket((out / "run").resolve()), out / "agents"))
-        console.print(plain("\nSee what the best agent changed:"))
-        console.print(plain(f"  git -C {shlex.quote(str(out / 'agents'))} diff gen-0 best"), soft_wrap=True)
+        archive, agents, report = Bucket((out / "run").resolve()), out / "agents", out / "report.html"
+        asyncio.run(export_git(objects, archive, agents))
+        report.write_text(asyncio.run(render_page(objects, archive)), encoding="utf-8")
+        _suggest(console, "See what the best agent changed:", f"git -C {shlex.quote(str(agents))} diff gen-0 best")
+        _suggest(console, "Open the report in a browser:", str(report))
     else:
         console.print(plain(f"To go on: {again}"), soft_wrap=True)
     return _exit_code(objects)
+
+
+def _suggest(console: Console, purpose: str, *lines: str) -> None:
+    console.print(plain("\n  ".join([f"\n{purpose}", *lines])), soft_wrap=True)
 
 
 def _run(console: Console, file: Path, out: Path, flags: SandboxFlags) -> RunObjects:

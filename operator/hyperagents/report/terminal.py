@@ -1,6 +1,8 @@
 """Runs as terminal text. Whatever came from agents or data passes through `plain`."""
 
+import re
 from collections.abc import Iterator
+from datetime import timedelta
 
 from rich import box
 from rich.console import Group
@@ -24,17 +26,40 @@ STYLES = {
 }
 
 
+def visible(text: str) -> str:
+    """Spells out control characters, and those that hide text or turn it round."""
+    return re.sub(r"[^\n\t -~]", lambda found: repr(found[0])[1:-1], text)
+
+
 def plain(text: str, style: str = "") -> Text:
     """Neither markup nor control characters survive this."""
-    return Text("".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text), style)
+    return Text(visible(text), style)
 
 
 def uses_offline(spec: RunSpec) -> bool:
     return any(model.name == OFFLINE for model in spec.models.values())
 
 
+def dollars(usd: float) -> str:
+    return f"${usd:,.{4 if 0 < usd < 0.1 else 2}f}"
+
+
 def money(spend: Spend) -> str:
-    return f"{spend.tokens:,} tokens" + (f", ${spend.usd:,.{2 if spend.usd >= 0.1 else 4}f}" if spend.usd else "")
+    return f"{spend.tokens:,} tokens" + (f", {dollars(spend.usd)}" if spend.usd else "")
+
+
+def duration(time: timedelta) -> str:
+    seconds = max(0, round(time.total_seconds()))
+    hours, minutes = divmod(round(seconds / 60), 60)
+    if seconds < 90:
+        return f"{seconds} s"
+    if hours >= 48:
+        return f"{hours // 24} d {hours % 24} h"
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+
+def is_best(objects: RunObjects, agent: Generation) -> bool:
+    return objects.run.status.best is not None and agent.spec.index == objects.best
 
 
 def domain_lines(domain: PreparedDomain) -> Text:
@@ -55,9 +80,10 @@ def generation_line(generation: Generation, best: bool = False) -> Text:
     )
 
 
-def headline(run: EvolutionRun) -> Text:
+def headline(run: EvolutionRun, left: timedelta | None) -> Text:
     best = f" | best {run.status.best.score:.3f}" if run.status.best else ""
-    return plain(f"{run.status.phase}: {run.status.message}{best} | {money(run.status.spend)}")
+    time = f" | about {duration(left)} left" if left else ""
+    return plain(f"{run.status.phase}: {run.status.message}{best} | {money(run.status.spend)}{time}")
 
 
 def verdict_table(verdict: Verdict) -> Table:
@@ -98,8 +124,7 @@ def ending(run: EvolutionRun) -> Group:
 
 
 def overview(objects: RunObjects) -> Group:
-    best = objects.run.status.best
-    lines = [generation_line(each, bool(best and best.generation == each.spec.index)) for each in objects.generations]
+    lines = [generation_line(each, is_best(objects, each)) for each in objects.generations]
     return Group(*lines, ending(objects.run))
 
 
