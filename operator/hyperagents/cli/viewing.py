@@ -17,7 +17,7 @@ from hyperagents.report import family, page
 from hyperagents.report.drawing import as_png, as_svg_file
 from hyperagents.report.locate import locate
 from hyperagents.report.plots import all_plots
-from hyperagents.report.terminal import OFFLINE_NOTICE, plain, uses_offline, visible
+from hyperagents.report.terminal import plain, visible
 
 
 def tree(console: Console, run: str, namespace: str | None) -> None:
@@ -59,8 +59,7 @@ def report(
         out.write_bytes(html)
     console.print(plain(f"Wrote {out} ({decimal(len(html))})."), soft_wrap=True)
     if plots:
-        note = OFFLINE_NOTICE if uses_offline(objects.run.spec) else ""
-        drawings = all_plots(objects)
+        drawings, note = all_plots(objects), page.notice(objects.run.spec)
         with _writing("--plots", plots):
             plots.mkdir(parents=True, exist_ok=True)
             for name, drawing in drawings.items():

@@ -40,7 +40,7 @@ def watch(console: Console, run: str, namespace: str | None, *, once: bool) -> i
     phase = objects.run.status.phase
     if phase in ENDINGS:
         console.print(terminal.ending(objects.run))
-    elif _is_left_alone(found):
+    elif _has_engine(found) is False:
         again = f"hyperagents run FILE --out {shlex.quote(run)}"
         console.print(plain(f"\nNothing is running it. To go on: {again}", "yellow"), soft_wrap=True)
     elif once and phase in ("Pending", "Running"):
@@ -71,33 +71,34 @@ def _looks(console: Console, found: StoredRun | ClusterRun) -> Iterator[RunObjec
     failures, seen = 0, False
     while True:
         # Asked first, so that the read sees the last that an ending engine wrote.
-        began, is_left_alone = time.monotonic(), _is_left_alone(found)
+        began, has_engine = time.monotonic(), _has_engine(found)
         try:
             objects = asyncio.run(found.objects())
         except (BadInput, Blocked) as error:
             failures += 1
-            if not seen or is_left_alone or failures >= MOST_FAILED_READS or "NotFound" in str(error):
+            may_pass = seen if has_engine is None else has_engine  # an engine that has just begun has written nothing
+            if not may_pass or failures >= MOST_FAILED_READS or "NotFound" in str(error):
                 raise
             if failures == 1:
                 console.print(plain(f"Trying again: {error}", "yellow"))
         else:
             failures, seen = 0, True
             yield objects
-            if is_left_alone or objects.run.status.phase in ENDINGS:
+            if has_engine is False or objects.run.status.phase in ENDINGS:
                 return
         # A large run takes long to read, and is read less often.
         time.sleep(max(PAUSE_SECONDS, 2 * (time.monotonic() - began)))
 
 
-def _is_left_alone(found: StoredRun | ClusterRun) -> bool:
-    """A folder goes on saying Running after its engine was killed. Only the engine's lock tells."""
+def _has_engine(found: StoredRun | ClusterRun) -> bool | None:
+    """None for all but a folder. That goes on saying Running after its engine was killed, so only the lock tells."""
     if not (isinstance(found, StoredRun) and isinstance(found.location, Path)):
-        return False
+        return None
     try:
         with (found.location / LOCK).open() as lock:
             fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
-        return False
+        return True
     except FileNotFoundError:
         pass
-    return True
+    return False

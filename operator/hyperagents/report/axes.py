@@ -92,5 +92,5 @@ def legend(entries: Sequence[tuple[Sample, str]], right: float, y: float = 10) -
     for sample, text in reversed(entries):
         right -= CHARACTER_WIDTH * len(text)
         shapes += [Label(right, y, text), sample(right - 12, y)]
-        right -= 32
+        right -= 37
     return shapes

@@ -79,8 +79,6 @@ def _sparkline(values: Sequence[float]) -> str:
 
 
 def _section(title: str, agents: Sequence[Generation], total: int, objects: RunObjects) -> list[RenderableType]:
-    lines = [terminal.generation_line(each, terminal.is_best(objects, each)) for each in agents]
-    for line in lines:
-        line.no_wrap, line.overflow = True, "ellipsis"
+    lines = [terminal.one_line(objects, each) for each in agents]
     count = f" ({len(agents)} of {total})" if len(agents) < total else ""
     return [Text(f"\n{title}{count}", "bold"), *lines] if agents else []

@@ -65,14 +65,9 @@ def as_text(objects: RunObjects) -> Group:
     for index, guides in rows:
         agent = objects.agent(index)
         mark = "○" if agent.status.score is None else "◆" if agent.status.changed_meta_agent else "●"
-        line = Text.assemble(
-            (guides, "dim"), (mark, "bold cyan" if index in lineage else ""), " " * (width - len(guides))
-        )
-        line += terminal.generation_line(agent, terminal.is_best(objects, agent))
-        line.rstrip()
-        line.no_wrap, line.overflow = True, "ellipsis"
-        lines.append(line)
-    key = "● scored  ◆ changed its meta agent  ○ no score. The first column leads to the best agent."
+        style, gap = "bold cyan" if index in lineage else "", " " * (width - len(guides))
+        lines.append(terminal.one_line(objects, agent, Text.assemble((guides, "dim"), (mark, style), gap)))
+    key = "\n● scored  ◆ changed its meta agent  ○ no score\nThe first column leads to the best agent."
     notes = [key if rows else f"{objects.run.name} has no agent yet: {objects.run.status.message}"]
     notes += [terminal.OFFLINE_NOTICE] * terminal.uses_offline(objects.run.spec)
     return Group(*lines, *(terminal.plain(note, "dim") for note in notes))

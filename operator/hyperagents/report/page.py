@@ -11,6 +11,7 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
+from hyperagents.api.spec import RunSpec
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store
 from hyperagents.report import cost as costs
@@ -32,12 +33,18 @@ def may_replace(file: Path) -> bool:
     return not start or SIGNATURE in start
 
 
+def notice(spec: RunSpec) -> str:
+    """What the page and each plot's file must say of the models."""
+    return terminal.OFFLINE_NOTICE.replace("`", "") if terminal.uses_offline(spec) else ""
+
+
 async def render_page(objects: RunObjects, store: Store) -> str:
     run, now = objects.run, datetime.now(UTC)
     cost, plots, script = await costs.load_cost(objects, store), all_plots(objects), _asset("report.js")
     details = json.dumps(await load_details(objects, store), ensure_ascii=False, separators=(",", ":"))
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, finalize=_as_text)
     environment.filters |= {"dollars": terminal.dollars, "money": terminal.money, "duration": terminal.duration}
+    environment.filters["gist"] = terminal.gist
     return environment.from_string(_asset("report.html")).render(
         signature=Markup(SIGNATURE.decode()),
         style=Markup(_colours() + _asset("report.css")),
@@ -57,7 +64,7 @@ async def render_page(objects: RunObjects, store: Store) -> str:
         cost=cost,
         spent={"Model": costs.by_model(cost, objects), "Purpose": costs.by_purpose(cost)},
         cost_in_words=costs.in_words(cost, objects),
-        notice=terminal.OFFLINE_NOTICE.replace("`", "") if terminal.uses_offline(run.spec) else "",
+        notice=notice(run.spec),
         taken=course.time_taken(objects, now) if run.status.phase == "Succeeded" else None,
         now=now,
     )

@@ -1,8 +1,10 @@
 """The report's plots."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
+from statistics import fmean
 
 from hyperagents.api.generation import Generation
 from hyperagents.api.spend import Spend
@@ -10,13 +12,14 @@ from hyperagents.archive.objects import RunObjects
 from hyperagents.report import course
 from hyperagents.report.axes import CHARACTER_WIDTH, RIGHT, Axis, Frame, legend, like, stroke
 from hyperagents.report.cost import agent_costs
-from hyperagents.report.drawing import Box, Drawing, Label, Line, Mark, Point, Shape
+from hyperagents.report.drawing import Box, Drawing, Label, Line, Mark, Point
 from hyperagents.report.family import best_lineage
 from hyperagents.report.splits import split_rows
 from hyperagents.report.tree_plot import tip, tree_plot
 
 HALF_WIDTH, HEIGHT = 520, 320
 SPLIT_HEIGHT = 30
+MOST_BARS = 100
 
 
 def all_plots(objects: RunObjects) -> dict[str, Drawing]:
@@ -74,7 +77,7 @@ def _progress(
     ancestors = [marks.pop(index) for index in lineage if index in marks]
     keys = [(stroke("best"), "Best"), (stroke("mean"), "Mean"), (stroke("lineage"), "Best's lineage")]
     if any(each.diamond for each in (*marks.values(), *ancestors)):
-        keys.append((like(Mark(0, 0, 4, "faint", diamond=True)), "Changed meta agent"))
+        keys.append((like(Mark(0, 0, 4, "faint", diamond=True)), "Meta changed"))
     shapes = [
         *frame.shapes(x_title, "Score"),
         *legend(keys, HALF_WIDTH),
@@ -121,22 +124,20 @@ def _spend(objects: RunObjects) -> Drawing | None:
     costs = agent_costs(objects)
     if not any(each.total.tokens for each in costs):
         return None
-    priced, last = any(each.total.usd for each in costs), costs[-1].generation
-    across = Axis.over(0, last, least_step=1, tight=True)
-    frame = Frame(HALF_WIDTH, HEIGHT, across, _money_axis(max(_amount(each.total, priced) for each in costs), priced))
-    frame = replace(frame, x=replace(across, padding=0.6))
-    half = 0.36 if last <= 100 else 0.5
+    priced, size = any(each.total.usd for each in costs), math.ceil(len(costs) / MOST_BARS)
+    groups = [costs[start : start + size] for start in range(0, len(costs), size)]
+    edits = [fmean(_amount(each.edit, priced) for each in group) for group in groups]
+    totals = [fmean(_amount(each.total, priced) for each in group) for group in groups]
+    across = replace(Axis.over(0, costs[-1].generation, least_step=1, tight=True), padding=0.6)
+    frame = Frame(HALF_WIDTH, HEIGHT, across, _money_axis(max(totals), priced))
 
-    def bar(index: int, low: Spend, high: Spend, colour: str) -> Shape:
-        x, y = frame.at(index - half, _amount(high, priced))
-        right, bottom = frame.at(index + half, _amount(low, priced))
-        return Box(x, y, right - x, max(0, bottom - y), colour)
-
-    shapes = frame.shapes("Agent", "Dollars" if priced else "Tokens")
+    shapes = frame.shapes(
+        "Agent" if size == 1 else f"Agent (each bar is the mean of {size})", "Dollars" if priced else "Tokens"
+    )
     shapes += legend([(stroke("best", 8), "Edit"), (stroke("faint", 8), "Scoring")], HALF_WIDTH)
-    for each in costs:
-        shapes += [
-            bar(each.generation, Spend(), each.edit, "best"),
-            bar(each.generation, each.edit, each.total, "faint"),
-        ]
+    for group, edit, total in zip(groups, edits, totals, strict=True):
+        for height, colour in ((total, "faint"), (edit, "best")):
+            x, y = frame.at(group[0].generation - 0.36, height)
+            right, bottom = frame.at(group[0].generation - 0.36 + 0.72 * len(group), 0)
+            shapes.append(Box(x, y, right - x, bottom - y, colour))
     return Drawing("Spend by agent", HALF_WIDTH, HEIGHT, shapes)

@@ -13,6 +13,7 @@ from hyperagents.archive import layout
 from hyperagents.archive.objects import RunObjects, load_results
 from hyperagents.archive.store import Store, read
 from hyperagents.report.terminal import visible
+from hyperagents.search.stages import SEARCH_SPLITS
 from hyperagents.worker.datasets import read_tasks
 
 MOST_NAMED = 200
@@ -45,7 +46,7 @@ class TaskChanges:
         for evaluation in self._evaluations[agent.spec.index]:
             spec, jobs = evaluation.spec, (shard.finished_job for shard in evaluation.status.shards)
             results = [await read(self._store, layout.result(job), JobResult) for job in jobs if job]
-            for split in (split for split in spec.splits if split != "test"):
+            for split in (split for split in spec.splits if split in SEARCH_SPLITS):
                 found = [score for each in results if each and each.shard for score in each.shard.scores.get(split, [])]
                 if len(found) == evaluation.status.splits[split].scored:
                     first = spec.tasks.offset if spec.tasks else 0

@@ -80,6 +80,18 @@ def generation_line(generation: Generation, best: bool = False) -> Text:
     )
 
 
+def gist(message: str) -> str:
+    """What failed and, since a traceback's point is its last line, why."""
+    first, *rest = message.strip().split("\n")
+    return f"{first.partition(': ')[0]}: {rest[-1].strip()}" if rest else first
+
+
+def one_line(objects: RunObjects, agent: Generation, prefix: Text | str = "") -> Text:
+    """For views that wrapping would break."""
+    brief = agent.but(status=agent.status.but(message=gist(agent.status.message)))
+    return Text.assemble(prefix, generation_line(brief, is_best(objects, agent)), no_wrap=True, overflow="ellipsis")
+
+
 def headline(run: EvolutionRun, left: timedelta | None) -> Text:
     best = f" | best {run.status.best.score:.3f}" if run.status.best else ""
     time = f" | about {duration(left)} left" if left else ""

@@ -9,7 +9,7 @@ from hyperagents.report.drawing import Box, Drawing, Label, Line, Mark, Point, S
 WIDTH, USUAL_HEIGHT, LEGEND_HEIGHT, EDGE = 1080, 760, 44, 36
 # Past these the picture grows, and scrolls, so that every agent stays large enough to click.
 LEAST_ROW, LEAST_COLUMN = 9, 14
-MOST_ROW, MOST_COLUMN = 40, 200
+MOST_ROW, MOST_COLUMN = 40, 260
 LEAST_NUMBERED_RADIUS = 10
 # From low to high. Lightness rises throughout, so the order survives colour blindness and grey print.
 RAMP = ((86, 52, 140), (56, 104, 172), (36, 156, 156), (110, 202, 98), (246, 226, 56))

@@ -28,6 +28,8 @@ const link = (index) => make("a", { href: `#agent-${index}` }, index);
 const small = (words) => make("small", {}, words);
 const fixed = (score) => score?.toFixed(3) ?? "–";
 const count = (number) => number.toLocaleString("en");
+const tone = (title, total) => title.toLowerCase() + (total ? "" : " none");
+const tally = (title, tasks) => tag(tone(title, tasks.count), `${title} ${count(tasks.count)}`);
 const fact = (name, value, remark) => make("div", {}, make("dt", {}, name), make("dd", {}, value, small(remark)));
 
 function summary(agent, parent) {
@@ -81,7 +83,7 @@ function changedTasks(title, { count: total, rows, named }, index, parent) {
   const unnamed = total - rows.length - named.length;
   return make(
     "div",
-    { className: title.toLowerCase() },
+    { className: tone(title, total) },
     make("h4", {}, `${title} ${count(total)}`),
     total > 0 && make("table", {}, make("tr", {}, titles.map((each) => make("th", {}, each))), body),
     named.length > 0 && note(`Also ${named.join(", ")}${unnamed ? ` and ${count(unnamed)} more` : ""}.`),
@@ -92,13 +94,14 @@ function changedTasks(title, { count: total, rows, named }, index, parent) {
 function edit(index, agent) {
   const { tasks, parent } = agent;
   const same = tasks && tasks.shared - tasks.won.count - tasks.lost.count;
+  const met = tasks && `Both met ${count(tasks.shared)} tasks, and scored the same on ${count(same)}.`;
   return [
     make("h3", {}, "Diff"),
     listing("diff", agent.diff, DIFF_LINES, `diff RUN ${index}`, "No change is recorded."),
     make("h3", {}, "Transcript of the edit"),
     listing("transcript", agent.transcript, TRANSCRIPT_LINES, `logs RUN ${index}`, "No model call is recorded."),
     make("h3", {}, "Tasks against its parent"),
-    note(tasks ? `Both met ${count(tasks.shared)} tasks, and scored the same on ${count(same)}.` : "They share no scored task."),
+    note(met || "They share no scored task."),
     tasks && [changedTasks("Won", tasks.won, index, parent), changedTasks("Lost", tasks.lost, index, parent)],
   ].flat();
 }
@@ -115,7 +118,7 @@ async function follow() {
     tag(agent.outcome, agent.outcome),
     root.dataset.best === String(index) && tag("best", "Best"),
     agent.changedMetaAgent && tag("meta", "Changed its meta agent"),
-    agent.tasks && [tag("won", `Won ${agent.tasks.won.count}`), tag("lost", `Lost ${agent.tasks.lost.count}`)],
+    agent.tasks && [tally("Won", agent.tasks.won), tally("Lost", agent.tasks.lost)],
   );
   const close = make("button", { type: "button", onclick: () => dialog.close() }, "Close");
   const body = make("div", { className: "body" }, summary(agent, all[agent.parent]), index ? edit(index, agent) : "");
