@@ -7,7 +7,7 @@ REGISTRY ?= localhost/hyperagents
 export REGISTRY
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test lint format generate pin cluster-up cluster-down images deploy test-cluster test-model
+.PHONY: help demo test lint format generate pin cluster-up cluster-down images deploy test-cluster test-chaos test-model bench ablations publish
 
 include $(wildcard hack/*.mk)
 .DEFAULT_GOAL := help
@@ -36,7 +36,7 @@ format: $(READY) ## Format the code
 	$(BIN)/ruff check --fix .
 
 generate: $(READY) ## Write the CRDs, the API reference and the quick start from the models
-	$(BIN)/python hack/generate.py
+	HYPERAGENTS_DESCRIBE_FIELDS=1 $(BIN)/python hack/generate.py
 
 PIN := hack/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header --no-annotate
 pin: ## Pin the dependencies in requirements/
@@ -57,10 +57,22 @@ images: ## Build the images for the current cluster
 deploy: images ## Build the images and install the chart in the current namespace
 	$(CLUSTER) helm upgrade --install hyperagents charts/hyperagents --set image.registry=$(REGISTRY) --wait --timeout 10m
 
+publish: ## Push every image and the chart to REGISTRY
+	hack/publish
+
+test-chaos: $(READY) ## Put a 30-child run through every fault, on five seeds; needs the images
+	$(CLUSTER) $(BIN)/pytest -s tests/chaos
+
 test-cluster: $(READY) images ## Install the chart in namespaces of its own on the current cluster, and test it
-	$(CLUSTER) $(BIN)/pytest tests/cluster
+	$(CLUSTER) PATH=$$PATH:$(CURDIR)/.tools/actionlint/bin $(BIN)/pytest tests/cluster
 
 test-model: $(READY) ## Run against a small real model on loopback; downloads several gigabytes
 	hack/uv venv --quiet --allow-existing .venv-model
 	hack/uv pip install --quiet --python .venv-model torch 'transformers[serving]' requests pillow
 	$(BIN)/pytest -s tests/model
+
+bench: $(READY) ## Measure the figures in docs/performance.md; the cluster's only if one is up, with the images
+	$(CLUSTER) PYTHONPATH=tests $(BIN)/python benchmarks/run.py $(ONLY)
+
+ablations: $(READY) ## Compare the method with both ablations, over five seeds of the quick start
+	$(BIN)/python benchmarks/ablations.py runs/ablations

@@ -1,5 +1,6 @@
 """What the engines, workers and gateway leave for each other in the archive."""
 
+import gzip
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
@@ -9,7 +10,7 @@ from hyperagents.api.evaluation import SplitScore
 from hyperagents.api.generation import Generation, Outcome
 from hyperagents.api.progress import Problem
 from hyperagents.api.run import Prepared, Spend
-from hyperagents.api.spec import RunSpec
+from hyperagents.api.spec import RunSpec, SandboxSpec
 
 SEARCH_ROUND, ENSEMBLE_ROUND = "search", "ensemble"
 
@@ -110,6 +111,18 @@ class Order(ApiModel):
     spec: RunSpec
     prepared: Prepared | None = None
     work: Work
+
+    def pack(self) -> bytes:
+        """Compressed, since an edit's order lists every agent."""
+        return gzip.compress(self.encode(), compresslevel=3)
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> Self:
+        return cls.model_validate_json(gzip.decompress(packed))
+
+    def sandbox(self, defaults: SandboxSpec) -> SandboxSpec:
+        shared = defaults.under(self.spec.sandbox)
+        return shared.under(self.spec.domain(self.work.domain).sandbox) if self.work.type == "evaluate" else shared
 
 
 class Choice(ApiModel):

@@ -1,6 +1,7 @@
 """Every key in a run's archive. docs/archive.md describes what each holds."""
 
 from hyperagents.api.base import Resource, Split
+from hyperagents.api.generation import Generation
 
 FORMAT_VERSION = 1
 TASKS_PER_CHUNK = 50
@@ -9,17 +10,16 @@ FORMAT = "format.json"
 RUN = "objects/run.json"
 LEDGER = "ledger.json"
 MEMBERS = "members.json"
+# Beside a namespace's archives. No run can have this name.
+UPLOADS = "_uploads"
 # The engine and the gateway alone write the rest.
 WORKER_WRITABLE = ("commits/", "data/", "code/", "jobs/", "scores/")
 
 
 def record(resource: Resource) -> str:
-    match resource.wire():
-        case {"kind": "Generation", "spec": {"index": index}}:
-            return generation(index)
-        case {"kind": "Evaluation"}:
-            return f"objects/evaluations/{resource.name}.json"
-    return RUN
+    if isinstance(resource, Generation):
+        return generation(resource.spec.index)
+    return f"objects/evaluations/{resource.name}.json" if resource.kind == "Evaluation" else RUN
 
 
 def generation(index: int) -> str:
@@ -27,7 +27,7 @@ def generation(index: int) -> str:
 
 
 def order(job: str) -> str:
-    return f"orders/{job}.json"
+    return f"orders/{job}.json.gz"
 
 
 def result(job: str) -> str:
@@ -52,6 +52,10 @@ def code(digest: str) -> str:
 
 def packages(digest: str, part: int) -> str:
     return f"code/{digest}/{part}"
+
+
+def upload(digest: str, part: int) -> str:
+    return f"uploads/{digest}/{part}"
 
 
 def facts(digest: str) -> str:

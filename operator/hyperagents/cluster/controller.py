@@ -10,6 +10,7 @@ from hyperagents.api.base import RUN_LABEL, Json
 from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.progress import Problem, Reason, shorten
 from hyperagents.api.run import EvolutionRun, RunStatus
+from hyperagents.cluster import metrics
 from hyperagents.cluster.cache import API_VERSIONS, OUR_KINDS, Cache, RunKey
 from hyperagents.cluster.client import ApiError, Client, path_of
 from hyperagents.cluster.platform import ClusterPlatform
@@ -20,7 +21,7 @@ from hyperagents.reconcile.evaluation import reconcile_without_run
 from hyperagents.reconcile.state import WriteStatus
 from hyperagents.reconcile.work import open_work
 
-RESYNC_SECONDS = 45
+RESYNC_SECONDS = 40
 # Spend, pauses before a retry and slow starts change with no event.
 TICK_SECONDS = 3
 log = logging.getLogger(__name__)
@@ -52,7 +53,9 @@ class Controller:
             self.last_resync = time.monotonic()
             for key in self.cache.runs():
                 self._wake(key)
-            await asyncio.sleep(RESYNC_SECONDS)
+            await asyncio.sleep(TICK_SECONDS)
+            while not self.cache.watch_is_silent and time.monotonic() - self.last_resync < RESYNC_SECONDS:
+                await asyncio.sleep(1)
 
     def _wake(self, key: RunKey) -> None:
         if key not in self._wakes:
@@ -95,7 +98,8 @@ class Controller:
             platform = ClusterPlatform(self._client, self.cache, self._settings)
             drivers[entry.uid] = platform, Driver(platform)
         platform, driver = drivers[entry.uid]
-        await driver.step(run)
+        with metrics.RECONCILE_SECONDS.time():
+            await driver.step(run)
         return run.status.phase not in ("Succeeded", "Failed", "Suspended") or bool(open_work(platform.observe(run)))
 
     async def _explain_missing_run(self, key: RunKey) -> None:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from hyperagents.api.base import BadInput
+from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.generation import Generation
 from hyperagents.api.progress import Blocked, JobProgress, Problem, Reason, shorten
 from hyperagents.api.records import JobResult, LedgerRecord, PrepareOrder
@@ -12,7 +13,7 @@ from hyperagents.api.spec import fixed_message
 from hyperagents.archive import layout
 from hyperagents.archive.lineage import copy_borrowed
 from hyperagents.archive.objects import load_objects
-from hyperagents.archive.store import Bucket, mark_format, read, several
+from hyperagents.archive.store import Bucket, copy_keys, mark_format, read, several
 from hyperagents.engine.platform import Platform, Stale
 from hyperagents.reconcile import names
 from hyperagents.reconcile.conditions import in_phase, stalled
@@ -38,7 +39,10 @@ class Driver:
         self._bucket: Bucket | None = None
         self._results: dict[str, JobResult] = {}
         self._recorded_generation = 0
+        self._archived: list[Evaluation] | None = None
         self._refusal: Problem | None = None
+        self._doubtful: set[str] = set()
+        """Records that were written for a status which then lost to another writer's."""
 
     async def step(self, run: EvolutionRun) -> bool:
         """One pass. True if it changed an object, so that another should follow at once."""
@@ -57,6 +61,11 @@ class Driver:
 
     async def _step(self, observed: Observed) -> bool:
         run = observed.run
+        is_over = (
+            run.status.phase in ("Succeeded", "Failed") and run.status.observed_generation == run.metadata.generation
+        )
+        if not (run.spec.suspend or is_over):
+            self._platform.admit(run)  # before the gateway can learn of a new budget
         if not run.status.archive:
             await self._platform.write_status(run, run.but(status=await self._first_status(observed)))
             return True
@@ -65,6 +74,10 @@ class Driver:
             # The gateway takes its budget and models from this record, so it goes before any Job.
             await bucket.put(layout.RUN, run.encode())
             self._recorded_generation = run.metadata.generation
+        for current in (run, *observed.generations.values(), *observed.evaluations.values()) if self._doubtful else ():
+            if layout.record(current) in self._doubtful:
+                await bucket.put(layout.record(current), current.encode())
+        self._doubtful.clear()
         if await self._restore_generations(observed, bucket):
             return True
 
@@ -98,16 +111,25 @@ class Driver:
             case WriteStatus(before, after):
                 # The archive first: an object that is finished is never written again.
                 await bucket.put(layout.record(after), after.encode())
+                self._doubtful.add(layout.record(after))
                 await self._platform.write_status(before, after)
+                self._doubtful.remove(layout.record(after))
             case StartJob(name, order):
                 if isinstance(order.work, PrepareOrder):
                     order = order.but(work=await copy_borrowed(run.spec, partial(self._platform.find, run), bucket))
-                await bucket.put(layout.order(name), order.encode())
+                    await self._copy_uploads(run, bucket)
+                await bucket.put(layout.order(name), order.pack())
                 await self._platform.start_job(run, name, order)
             case DeleteJob(name):
                 await self._platform.delete_job(run, name)
             case SetGateway(running):
                 await self._platform.set_gateway(run, running)
+
+    async def _copy_uploads(self, run: EvolutionRun, bucket: Bucket) -> None:
+        for digest in filter(None, (source.upload for source in run.spec.sources().values())):
+            if uploads := self._platform.uploads(run):
+                for key in await uploads.keys(layout.upload(digest, 0).rpartition("/")[0]):
+                    await copy_keys(uploads, [key], bucket)  # one at a time, since they are large
 
     async def _first_status(self, observed: Observed) -> RunStatus:
         run, place = observed.run, self._platform.place(observed.run)
@@ -139,14 +161,29 @@ class Driver:
                 present = await self._platform.create(names.new_generation(run, record.spec))
                 restored = True
             if record.status.phase != "Pending":
+                await self._restore_evaluations(observed, bucket, record)
                 await self._platform.write_status(present, present.but(status=record.status))
                 restored = True
+        self._archived = None
         return restored
+
+    async def _restore_evaluations(self, observed: Observed, bucket: Bucket, agent: Generation) -> None:
+        """The run's own finished ones. Any other is begun again, and finds its finished tasks in the archive."""
+        run, index = observed.run, agent.spec.index
+        if self._archived is None:
+            self._archived = [e for e in (await load_objects(bucket)).evaluations if e.owner_uid and e.status.is_over]
+        found = {run.name + e.name.removeprefix(e.spec.run): e for e in self._archived if e.spec.generation == index}
+        for name, record in found.items():
+            fresh = Evaluation(metadata=names.child_metadata(run, name), spec=record.spec.but(run=run.name))
+            if not (present := observed.evaluations.get(name)):
+                present = await self._platform.create(fresh)
+            if observed.owns(present) and not present.status.is_over:
+                await self._platform.write_status(present, present.but(status=record.status))
 
     async def _report(self, run: EvolutionRun, observed: Observed, problem: Problem) -> bool:
         """Shows a problem that stopped the pass itself. A finished run keeps its phase."""
         status = run.status.but(observed_generation=run.metadata.generation)
-        if status.phase in ("Succeeded", "Failed"):
+        if status.phase == "Failed" or (status.phase == "Succeeded" and not problem.reason.is_bad_input):
             return False
         if problem.reason.is_transient:
             phase = "Running" if status.prepared else "Pending"

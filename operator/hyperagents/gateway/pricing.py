@@ -1,6 +1,7 @@
 """What a call may cost at worst, and what it did cost."""
 
 import functools
+import gc
 import os
 from types import ModuleType
 from typing import Any
@@ -22,7 +23,12 @@ def load_litellm() -> ModuleType:
         "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
         "LITELLM_MODE": "PRODUCTION",
     }
-    import litellm
+    gc.disable()  # it makes a million objects, and no garbage
+    try:
+        import litellm
+    finally:
+        gc.freeze()
+        gc.enable()
 
     litellm.disable_hf_tokenizer_download = True
     litellm.suppress_debug_info = True
@@ -72,6 +78,6 @@ def actual_cost(model: Model, reply: Json, litellm_usd: Any) -> Spend | None:
         return None
     # Some providers count reasoning in the total alone.
     cost = cost_at(price(model, highest=False), prompt, max(completion, total - prompt))
-    if model.price is None and isinstance(litellm_usd, float) and litellm_usd > 0:
+    if model.price is None and total <= prompt + completion and isinstance(litellm_usd, float) and litellm_usd > 0:
         return cost.but(usd=litellm_usd)  # it knows the rates for cached and long prompts
     return cost

@@ -26,7 +26,7 @@ async def run_job(settings: WorkerSettings, token: str, scratch: Path) -> None:
         if await gateway.get(layout.result(settings.job)) is not None:
             return  # Kubernetes may start a Job's program twice
         try:
-            order = Order.model_validate_json(await require(gateway, layout.order(settings.job)))
+            order = Order.unpack(await require(gateway, layout.order(settings.job)))
             result = await _carry_out(order, settings, gateway, scratch)
         except Blocked as blocked:
             result = JobResult(problem=blocked.problem)
@@ -46,7 +46,9 @@ async def _carry_out(order: Order, settings: WorkerSettings, gateway: GatewayCli
 
         return JobResult(prepared=await prepare(order.spec, work, settings.sources, gateway, scratch))
     await gateway.check()
-    relay = Relay(gateway, after_search=isinstance(work, EvaluateOrder) and work.after_search)
+    after_search = isinstance(work, EvaluateOrder) and work.after_search
+    is_seed = not isinstance(work, SelectOrder) and len(work.lineage) == 1
+    relay = Relay(gateway, order.spec, after_search=after_search, indispensable=is_seed or after_search)
     async with SandboxHost(settings.sandbox, relay.on_call) as host:
         if settings.check_policy:
             await require_enforcement(gateway)
