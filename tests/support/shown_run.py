@@ -49,6 +49,7 @@ def _run(workplace, provider):
     first = (f"number 000 {HOSTILE}", HOSTILE, "train")
     csv.writer(table).writerows([("text", "label", "split"), first, *ROWS[1:]])
     provider.answers = ANSWERS | {"number 000": HOSTILE}
+    provider.seconds = 0.5  # so that `watch` sees the run between children on a fast machine too
     scripts = {"meta": "shell", "task": "lookup", "judge": HOSTILE}
     models = {role: provider.model(script, price=PRICE) for role, script in scripts.items()}
     search = {"parentSelection": {"type": "Latest"}}

@@ -43,7 +43,7 @@ def tree(run: Run, namespace: Namespace = None) -> None:
 def diff(
     run: Run,
     first: Annotated[str, typer.Argument(metavar="A", help="An agent's index, `best` or `seed`.")],
-    second: Annotated[str | None, typer.Argument(metavar="[B]", help="Another; the diff leads from A to B.")] = None,
+    second: Annotated[str | None, typer.Argument(metavar="B", help="Another; the diff leads from A to B.")] = None,
     namespace: Namespace = None,
 ) -> None:
     """Show what an agent changed in its parent, or how two differ."""

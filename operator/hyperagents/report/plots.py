@@ -63,7 +63,8 @@ def _progress(
     title: str, x_title: str, axis: Axis, places: Sequence[float], steps: Sequence[course.Step], objects: RunObjects
 ) -> Drawing:
     scores = [step.agent.status.score for step in steps if step.agent.status.score is not None]
-    frame = Frame(HALF_WIDTH, HEIGHT, axis, Axis.over(min(*scores, 0.99), max(scores), least_step=0.01))
+    low, high = (min(scores), max(scores)) if len(set(scores)) > 1 else (0, 1)
+    frame = Frame(HALF_WIDTH, HEIGHT, axis, Axis.over(low, high, least_step=0.01))
     radius, lineage = 4 if len(scores) <= 60 else 3 if len(scores) <= 250 else 2, best_lineage(objects)
 
     def mark(place: float, agent: Generation) -> Mark:

@@ -36,7 +36,7 @@ def tree_plot(objects: RunObjects) -> Drawing | None:
         for index in level
     }
     scores = [each.status.score for each in objects.generations if each.status.score is not None]
-    low, high = min(scores, default=0), max(scores, default=1)
+    low, high = (min(scores), max(scores)) if len(set(scores)) > 1 else (0, 1)
 
     edges, marks = list[Line](), list[Shape]()
     for agent in objects.generations:
@@ -44,7 +44,7 @@ def tree_plot(objects: RunObjects) -> Drawing | None:
         if parent is not None and parent in places:
             look = ("lineage", 2.5) if index in lineage else ("faint", 1.2 if row > 16 else 0.6)
             edges.append(Line(_curve(places[parent], places[index]), *look))
-        share = None if score is None else (score - low) / (high - low) if high > low else 0.5
+        share = None if score is None else (score - low) / (high - low)
         fill, outline = ("paper", "faint") if share is None else (_ramp(share), "paper")
         is_meta, (x, y) = bool(agent.status.changed_meta_agent), places[index]
         if index == objects.best and lineage:
