@@ -38,4 +38,4 @@ def test_the_demo_runs_outside_the_checkout(tmp_path, origin):
     output = subprocess.run(command, cwd=home, capture_output=True, text=True, check=True).stdout
     assert "synthetic" in output
     assert "Improved: on 60 test tasks" in output
-    assert "+- Otherwise answer" in subprocess.getoutput(f"cd {home} && {output.splitlines()[-1]}")
+    assert "+- Otherwise answer" in subprocess.getoutput(f"cd {home} && {output.splitlines()[-4]}")
