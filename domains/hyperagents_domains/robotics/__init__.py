@@ -1,0 +1,1 @@
+"""Reward design for a simulated quadruped."""

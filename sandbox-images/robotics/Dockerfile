@@ -1,0 +1,34 @@
+# The robotics domain's sandbox: Genesis and torch in /opt/robotics, and the simulator's compiled kernels.
+FROM debian:trixie-slim
+# Genesis loads the graphics libraries even with no display.
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends ca-certificates git procps python3 python3-venv \
+      libegl-mesa0 libegl1 libgl1 libgl1-mesa-dri libopengl0 libxrender1 \
+ && rm -rf /var/lib/apt/lists/* \
+ && python3 -m venv /opt/installers \
+ && /opt/installers/bin/pip install --no-cache-dir uv==0.13.15 py-rattler==0.30.0
+
+# `cuda` runs with or without an NVIDIA GPU. `cpu` is smaller.
+ARG TORCH=cuda
+COPY install_cpu_torch.py /opt/installers/
+RUN case $TORCH in \
+      cuda) python3 -m venv --without-pip /opt/robotics \
+         && /opt/installers/bin/uv pip install --no-cache --python /opt/robotics/bin/python torch==2.14.1 ;; \
+      cpu) /opt/installers/bin/python /opt/installers/install_cpu_torch.py /opt/robotics 2.14.1 \
+        && rm -rf /root/.cache /opt/robotics/include ;; \
+      *) echo "TORCH must be cuda or cpu" >&2; exit 2 ;; \
+    esac
+
+COPY requirements.txt /opt/installers/
+RUN /opt/installers/bin/uv pip install --no-cache --no-deps --require-hashes --python /opt/robotics/bin/python \
+      --requirement /opt/installers/requirements.txt
+
+# Compiling the kernels takes minutes. The build cache keeps them when go2_simulator.py changes.
+# KERNELS=cuda needs a GPU during the build.
+ARG KERNELS=cpu
+COPY go2_simulator.py /opt/robotics/lib/python3.13/site-packages/
+RUN --mount=type=cache,target=/var/cache/robotics \
+    XDG_CACHE_HOME=/var/cache/robotics /opt/robotics/bin/python -m go2_simulator "$KERNELS" \
+ && cp -r /var/cache/robotics /opt/robotics/cache \
+ && chmod -R a+rX /opt/robotics/cache
+USER 65533:65533
