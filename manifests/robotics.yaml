@@ -1,6 +1,6 @@
 # Reward design for a Go2 quadruped at the paper's sizes. It needs a node with an NVIDIA GPU, and has not been run on one.
 # kubectl create secret generic llm-keys --from-literal=anthropic=...
-# docs/domains/robotics.md has a small setting for a CPU.
+# robotics-cpu.yaml is a small setting for a CPU.
 apiVersion: hyperagents.dev/v1alpha1
 kind: EvolutionRun
 metadata: {name: robotics}

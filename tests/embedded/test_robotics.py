@@ -2,7 +2,8 @@ from support.manifests import ROOT
 from support.robotics import robotics_run
 
 
-def test_the_sample_manifest_is_valid(workplace):
+def test_the_sample_manifests_are_valid(workplace):
+    assert "1 train, 0 validation, 0 test" in workplace.command("validate", ROOT / "manifests/robotics-cpu.yaml")
     assert "6 train, 0 validation, 6 test" in workplace.command("validate", ROOT / "manifests/robotics.yaml")
 
 
