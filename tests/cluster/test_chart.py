@@ -76,7 +76,7 @@ def test_gpu_values_reach_only_the_jobs_and_the_container_that_ask_for_one():
     assert scoring["initContainers"][0]["resources"]["limits"]["amd.com/gpu"] == "2"
     containers = [*scoring["initContainers"], *scoring["containers"], *editing["initContainers"]]
     assert ["void" in json.dumps(container["env"]) for container in containers] == [False, True, True]
-    assert not {"runtimeClassName", "tolerations"} & editing.keys()
+    assert not {"runtimeClassName", "tolerations"} & {*editing, *jobs["prepare"]["spec"]["template"]["spec"]}
     assert jobs["edit"]["spec"]["template"]["metadata"]["labels"]["sidecar.istio.io/inject"] == "false"
 
 

@@ -48,9 +48,12 @@ class Namespace:
 
     def wait(self, run, condition, seconds=500):
         """For a status that reflects the latest spec and meets the condition, which may be a phase."""
+        stalls = [0]
 
         def reached():
             self.last = (found := self.get("evolutionrun", run))["status"]
+            stalls.append(stalls[-1] + 1 if self.last["phase"] == "Stalled" else 0)
+            assert stalls[-1] < 150, f"{run} stays Stalled"
             met = self.last["phase"] == condition if isinstance(condition, str) else condition(self.last)
             return met and self.last["observedGeneration"] == found["metadata"]["generation"]
 

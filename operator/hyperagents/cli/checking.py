@@ -30,7 +30,9 @@ def validate(console: Console, file: Path, *, fetch: bool) -> int:
     if spec.models["meta"].name == OFFLINE:
         console.print(plain(f"{terminal.OFFLINE_NOTICE} It costs nothing."))
     elif findings.child:
-        basis = f"the paper's {validation.EDIT_INPUT + validation.EDIT_OUTPUT:,} tokens an edit and one call a task or step"
+        basis = (
+            f"the paper's {validation.EDIT_INPUT + validation.EDIT_OUTPUT:,} tokens an edit and one call a task or step"
+        )
         console.print(plain(f"A child costs about {terminal.money(findings.child)}, at {basis}."))
         if findings.affordable is not None:
             style = "yellow" if findings.affordable < spec.generations else ""

@@ -109,7 +109,7 @@ def _in_force(order: Order, settings: OperatorSettings) -> SandboxSpec:
 
 def _placement(sandbox: SandboxSpec) -> Json:
     wanted = ("runtimeClassName", "nodeSelector", "tolerations", "priorityClassName")
-    return {name: value for name, value in sandbox.wire().items() if name in wanted}
+    return {name: value for name, value in sandbox.wire().items() if name in wanted and value}
 
 
 def _sandbox_container(image: str, given: Resources, disk: int, settings: OperatorSettings) -> Json:
