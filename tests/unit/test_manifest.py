@@ -5,6 +5,7 @@ from hyperagents.api.base import BadInput
 from hyperagents.api.run import EvolutionRun, Prepared
 from hyperagents.engine.driver import check_unchanged
 from hyperagents.local.manifest import load_manifest
+from hyperagents.local.validate import validate
 from support.manifests import ROOT, run_document
 from support.spec_cases import ALLOWED_EDITS, REFUSED_EDITS, REFUSED_SPECS, edited
 
@@ -55,8 +56,9 @@ def test_numbers_and_blanks_are_read_as_kubectl_reads_them(tmp_path):
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "manifests").rglob("*.yaml")), ids=lambda path: path.name)
-def test_the_sample_manifests_load(path):
-    assert load_manifest(path).run.spec.domains
+def test_validate_accepts_each_sample_manifest(path):
+    findings = validate(load_manifest(path), fetch=False)
+    assert findings.domains or findings.unread
 
 
 def check_edit(path, value):
