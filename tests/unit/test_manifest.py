@@ -2,6 +2,7 @@ import pytest
 import yaml
 
 from hyperagents.api.base import BadInput
+from hyperagents.api.progress import Blocked
 from hyperagents.api.run import EvolutionRun, Prepared
 from hyperagents.engine.driver import check_unchanged
 from hyperagents.local.manifest import load_manifest
@@ -57,7 +58,12 @@ def test_numbers_and_blanks_are_read_as_kubectl_reads_them(tmp_path):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "manifests").rglob("*.yaml")), ids=lambda path: path.name)
 def test_validate_accepts_each_sample_manifest(path):
-    findings = validate(load_manifest(path), fetch=False)
+    manifest = load_manifest(path)
+    if any(source.path for source in manifest.run.spec.sources().values()):
+        with pytest.raises(Blocked, match="there is no file"):  # one that the user downloads
+            validate(manifest, fetch=False)
+        return
+    findings = validate(manifest, fetch=False)
     assert findings.domains or findings.unread
 
 
