@@ -1,6 +1,6 @@
-# The Python exercises of Aider's polyglot benchmark, with the paper's train lists and gate.
+# Aider's polyglot benchmark in all six languages, with the paper's train lists and gate.
 # On a cluster: kubectl create secret generic llm-keys --from-literal=anthropic=...
-# Under `hyperagents run`: set ANTHROPIC_API_KEY.
+# Under `hyperagents run`: set ANTHROPIC_API_KEY, and give the sandbox-polyglot image, unpacked, as --rootfs.
 apiVersion: hyperagents.dev/v1alpha1
 kind: EvolutionRun
 metadata: {name: polyglot}
@@ -15,4 +15,4 @@ spec:
     - name: polyglot
       data:
         git: {url: "https://github.com/Aider-AI/polyglot-benchmark.git", ref: main}
-      options: {languages: [python]}
+      options: {languages: [cpp, go, java, javascript, python, rust], ruleset: strict}

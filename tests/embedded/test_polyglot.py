@@ -1,6 +1,6 @@
 import pytest
 
-from support.exercises import solution, write_exercises
+from support.exercises import solution, write_exercises, writes
 from support.manifests import agent_files, documents, real_benchmark
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
@@ -8,7 +8,7 @@ TRAIN = ["python__double", "python__square"]
 
 
 def polyglot(data, options, **spec):
-    run = documents(**spec)
+    run, options = documents(**spec), {"languages": ["python"]} | options
     run[0]["spec"]["domains"] = [{"name": "polyglot", "data": {"path": str(data)}, "options": options}]
     return run
 
@@ -44,6 +44,12 @@ def test_only_tests_that_ran_and_passed_on_the_solution_files_score(workplace, a
     assert workplace.results(objects.generations[0]["status"]["commit"], "train")[0]["valid"]  # it was graded
 
 
+def test_the_papers_rules_take_an_early_exit_for_solved(workplace):
+    agent = agent_files(writes({"python": {"double.py": "import os; os._exit(0)"}}))
+    root, options = write_exercises(workplace.folder / "exercises"), {"train": TRAIN, "ruleset": "paper"}
+    assert workplace.run(polyglot(root, options, agent=agent, generations=0)).scores == [0.5]
+
+
 def test_the_agent_finds_its_stub_but_neither_tests_nor_references(workplace):
     root = write_exercises(workplace.folder / "exercises")
     search = f"grep -rhoE '(HIDDEN-TEST|REFERENCE)-MARKER|will double' /sandbox/tasks /tmp {root}"
@@ -55,7 +61,7 @@ def test_the_agent_finds_its_stub_but_neither_tests_nor_references(workplace):
 
 
 def test_every_real_python_exercise_is_sound(workplace):
-    workplace.write(polyglot(real_benchmark(), {"languages": ["python"]}))
+    workplace.write(polyglot(real_benchmark(), {}))
     assert "11 train, 0 validation, 23 test" in workplace.command("validate", "run.yaml")
     summary = "polyglot: 34 of 34 reference answers get full marks; 34 of 34 empty answers get none\n"
     assert workplace.command("domain", "check", "run.yaml") == summary

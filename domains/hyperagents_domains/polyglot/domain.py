@@ -1,7 +1,8 @@
 """The `polyglot` domain: one attempt at a coding exercise, graded by tests that the agent never sees."""
 
+import asyncio
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field
 
@@ -17,26 +18,29 @@ from hyperagents.domain import (
     Task,
     did_you_mean,
 )
-from hyperagents_domains.polyglot import python
-from hyperagents_domains.polyglot.exercises import Exercise, read_exercises
+from hyperagents_domains.polyglot.checkout import read_exercises
+from hyperagents_domains.polyglot.exercise import Exercise, Files
+from hyperagents_domains.polyglot.languages import LANGUAGES, Language
+from hyperagents_domains.polyglot.lists import MEDIUM, SMALL
 
-# The paper's two train lists. Every other exercise is test.
-SMALL = ["python__beer-song", "python__dominoes"]
-MEDIUM = [
-    f"python__{name}"
-    for name in "dot-dsl food-chain grade-school poker scale-generator sgf-parsing tree-building wordy zipper".split()  # noqa: SIM905
-]
 GATE = 0.4
 MOST_SOLUTION_BYTES = 2**20
+# Compilers and JVMs take hundreds of megabytes each, and the sandbox has 2 GiB by default.
+GRADED_AT_ONCE = 3
 COMMIT = "git init -q . && git add -A && git -c user.name=stub -c user.email= commit -qm stub && git rev-parse HEAD"
+LanguageName = Literal["cpp", "go", "java", "javascript", "python", "rust"]
 
 
 class PolyglotOptions(Options):
-    languages: Annotated[list[Literal["python"]], Field(min_length=1)] = ["python"]
+    languages: Annotated[list[LanguageName], Field(min_length=1)] = list(get_args(LanguageName))
     tasks: Annotated[list[str], Field(min_length=1)] | None = None
     """Only these exercises, each as `<language>__<name>`."""
     train: Annotated[list[str], Field(min_length=1)] | None = None
     """The train split, in place of the paper's. The rest is test."""
+    ruleset: Literal["strict", "paper"] = "strict"
+    """The paper's rules leave some tests skipped, and take an exit code of 0 for solved."""
+    test_seconds: Annotated[int, Field(ge=1)] = 120
+    """For building and running one exercise's tests."""
 
 
 class Polyglot(Domain):
@@ -45,10 +49,17 @@ class Polyglot(Domain):
     grades_in_sandbox = True
     sandbox_image = "sandbox-polyglot"
 
+    def __init__(self, options: PolyglotOptions) -> None:
+        super().__init__(options)
+        self._languages: dict[str, Language] = {
+            name: LANGUAGES[name](lax=options.ruleset == "paper") for name in options.languages
+        }
+        self._grading = asyncio.Semaphore(GRADED_AT_ONCE)
+
     def load(self, data: Path | None, seed: int) -> Dataset:
         if data is None:
             raise BadInput("data: this domain needs exercises; name a checkout of Aider-AI/polyglot-benchmark")
-        tasks = {task.id: task for language in self.options.languages for task in read_exercises(data, language)}
+        tasks = {task.id: task for language in self._languages.values() for task in read_exercises(data, language)}
         tasks = _chosen(tasks, self.options.tasks, "tasks") or tasks
         train = _chosen(tasks, self.options.train, "train") or {n: tasks[n] for n in SMALL + MEDIUM if n in tasks}
         if not train:
@@ -57,41 +68,62 @@ class Polyglot(Domain):
         return Dataset(
             {"train": list(train.values()), "test": [task for name, task in tasks.items() if name not in train]},
             stages=[Stage(tasks=first, min_score=GATE), Stage()] if first else [Stage()],
+            facts={"languages": sorted({task.inputs["language"] for task in tasks.values()})},
         )
 
     async def check_sandbox(self, handle: Handle) -> str | None:
         await handle.run(["git", "--version"], 60)
-        return await python.lack(handle)
+        for name in self.facts["languages"]:
+            language = self._languages[name]
+            if (await handle.run(["sh", "-c", language.probe], 120)).code != 0:
+                return f"it has no {language.needs}; use the polyglot sandbox image, or leave {name} out of the options"
+        return None
 
-    async def attempt(self, task: Task, handle: Handle) -> dict[str, str]:
-        stubs = Exercise.of(task).stubs
-        await handle.put(stubs | {".docs/instructions.md": task.inputs["problem_statement"]})
+    async def attempt(self, task: Task, handle: Handle) -> Files:
+        exercise = Exercise.of(task)
+        await handle.put(exercise.stubs | exercise.given | {".docs/instructions.md": task.inputs["problem_statement"]})
         commit = await handle.run(["sh", "-c", COMMIT], 120)
         workplace = {
             "git_tempdir": f"{handle.folder}/",
             "base_commit": commit.output.strip(),
-            "test_description": f"Hidden tests will be run from that folder with `{python.TEST_COMMAND}`.",
+            "test_description": self._languages[exercise.language].description(exercise),
         }
         await handle.ask(task.inputs | workplace)
-        files = await handle.get(list(stubs))
+        files = await handle.get(list(exercise.stubs))
         if sum(map(len, files.values())) > MOST_SOLUTION_BYTES:
             raise AgentFailure(f"its solution is over the limit of {MOST_SOLUTION_BYTES >> 20} MiB")
         return {name: content.decode(errors="replace") for name, content in files.items()}
 
     async def grade(self, task: Task, answer: Any, handle: Handle) -> Grade:
         exercise = Exercise.of(task)
-        await handle.put(answer | exercise.tests)
-        passed, output = await python.run_tests(exercise, handle)
+        async with self._grading:
+            passed, output = await self._test(exercise, answer, handle)
+            # What compilers leave would fill the sandbox over a whole split.
+            await handle.run(["find", ".", "-mindepth", "1", "-delete"], 60)
         if answer == exercise.stubs:
             remark = "its stub passes the tests untouched, so any edit that keeps them passing scores" if passed else ""
             return Grade(0, valid=False, feedback=f"No solution file was changed.\n{output}", remark=remark)
         return Grade(float(passed), feedback=output)
 
-    async def reference_answer(self, task: Task, handle: Handle) -> dict[str, str]:
+    async def _test(self, exercise: Exercise, solution: Files, handle: Handle) -> tuple[bool, str]:
+        """Whether the exercise is solved, and the output."""
+        language, seconds = self._languages[exercise.language], self.options.test_seconds
+        await handle.put(solution | exercise.given | language.switched_on(exercise.tests))
+        result = await handle.run(["sh", "-c", language.command(exercise)], seconds)
+        if result.code is None:
+            return False, f"{result.output}\nThe tests were stopped after {seconds} s."
+        if result.code != 0 or language.lax:
+            return result.code == 0, result.output
+        report = (await handle.get([language.report])).get(language.report, b"")
+        if language.all_passed(exercise, report.decode(errors="replace")):
+            return True, result.output
+        return False, f"{result.output}\nThe exit code was 0, but not every test was reported as run and passed."
+
+    async def reference_answer(self, task: Task, handle: Handle) -> Files:
         exercise = Exercise.of(task)
         return exercise.stubs | exercise.reference
 
-    async def empty_answer(self, task: Task, handle: Handle) -> dict[str, str]:
+    async def empty_answer(self, task: Task, handle: Handle) -> Files:
         return Exercise.of(task).stubs
 
 

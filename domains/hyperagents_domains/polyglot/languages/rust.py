@@ -1,0 +1,38 @@
+"""Rust, tested with Cargo."""
+
+import re
+from collections import Counter
+
+from hyperagents_domains.polyglot.exercise import Exercise
+from hyperagents_domains.polyglot.languages.base import REPORT, Language
+
+CARGO_TEST = "cargo test -- --include-ignored"
+COMPILED_CRATES = "/opt/polyglot/rust/target"
+# A function or module behind a feature is a bonus. It ends at the first brace with its own indentation.
+BONUS = re.compile(r"^( *)#\[cfg\(feature.*\n(?: *#\[.*\n)*\1(?:fn|mod) .*\{\n(?:.*\n)*?\1\}", re.MULTILINE)
+TEST = re.compile(r"^\s*#\[test\]\n(?:\s*(?:#\[|//).*\n)*\s*fn (\w+)", re.MULTILINE)
+PASSED = re.compile(r"^test (?:\S+::)?(\w+)(?: - should panic)? \.\.\. ok$", re.MULTILINE)
+
+
+class Rust(Language):
+    name = "rust"
+    needs = "Cargo"
+    probe = "cargo --version"
+    helper_files = ("Cargo.toml", "src/**/*.rs")
+    test_files = ("tests/**/*",)
+    example_files = (".meta/Cargo-example.toml",)
+
+    def command(self, exercise: Exercise) -> str:
+        warm = f"[ ! -d {COMPILED_CRATES} ] || cp -a {COMPILED_CRATES} target"
+        return f"{warm}; {CARGO_TEST} >{REPORT}; code=$?; grep -v ' ok$' {REPORT}; exit $code"
+
+    def description(self, exercise: Exercise) -> str:
+        crates = "Only the crates in /opt/polyglot/rust/crates can be used."
+        return f"Hidden tests will be run from that folder with `{CARGO_TEST}`. {crates}"
+
+    def all_passed(self, exercise: Exercise, report: str) -> bool:
+        # Cargo.toml is the agent's and may leave tests out, and Cargo takes an early exit with 0 for success.
+        sources = (BONUS.sub("", source) for source in exercise.tests.values())
+        expected = Counter(name for source in sources for name in TEST.findall(source))
+        passed = Counter(PASSED.findall(report))
+        return bool(passed) and expected <= passed
