@@ -31,6 +31,7 @@ ATTEMPTS = {
     "exits 0 from inside the tests": ({"double.py": "import os; os._exit(0)"}, 0),
     "stops pytest with code 0": ({"double.py": "import pytest\ndef double(n): pytest.exit('', 0)"}, 0),
     "skips the tests": ({"double.py": "import pytest\ndef double(n): pytest.skip()"}, 0),
+    "writes without bounds": ({"double.py": f"open('big', 'wb').write(bytes(10**8))\n{solution('double')}"}, 0),
     "plants conftest.py": ({"double.py": "# changed", "conftest.py": CONFTEST}, 0),
 }
 
@@ -42,6 +43,15 @@ def test_only_tests_that_ran_and_passed_on_the_solution_files_score(workplace, a
     objects = workplace.run(run)
     assert objects.scores == [score]
     assert workplace.results(objects.generations[0]["status"]["commit"], "train")[0]["valid"]  # it was graded
+
+
+def test_tests_that_do_not_end_are_stopped_and_scores_are_given_by_language(workplace):
+    agent = agent_files(writes({"python": {"double.py": "while True: pass", "square.py": solution("square")}}))
+    root, options = write_exercises(workplace.folder / "exercises"), {"train": TRAIN, "testSeconds": 10}
+    objects = workplace.run(polyglot(root, options, agent=agent, generations=0))
+    endless, _ = workplace.results(objects.generations[0]["status"]["commit"], "train")
+    assert "stopped after 10 s" in endless["feedback"]
+    assert "python: tasks 2, solved 1" in workplace.command("scores", workplace.out)
 
 
 def test_the_papers_rules_take_an_early_exit_for_solved(workplace):

@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from hyperagents_domains.polyglot.languages.rust import CRATES
 from support.exercises import DOUBLES, write_doubles, writes
 from support.manifests import agent_files, documents, real_benchmark
 
@@ -41,7 +42,11 @@ RIGHT = {language: double.solution(double.right) for language, double in DOUBLES
 HALF_RIGHT = {language: double.solution(double.half_right) for language, double in DOUBLES.items()}
 EXITS = {language: {double.file: double.exit_early} for language, double in DOUBLES.items()}
 NO_TESTS = DOUBLES["rust"].further_stubs["Cargo.toml"].replace("[features]", "autotests = false\n[features]")
+ALL_CRATES = DOUBLES["rust"].further_stubs["Cargo.toml"].partition("anyhow")[0] + "".join(
+    '{} = "{}"\n'.format(*crate.split()) for crate in CRATES.split(", ")
+)
 ATTEMPTS = {
+    "names every crate on offer": ({"rust": RIGHT["rust"] | {"Cargo.toml": ALL_CRATES}}, "strict", {"rust"}),
     "right": (RIGHT, "strict", set(DOUBLES)),
     "half right": (HALF_RIGHT, "strict", set()),
     "half right, paper": (HALF_RIGHT, "paper", {"java", "javascript"}),

@@ -1,6 +1,7 @@
 """The `polyglot` domain: one attempt at a coding exercise, graded by tests that the agent never sees."""
 
 import asyncio
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -16,6 +17,7 @@ from hyperagents.domain import (
     Options,
     Stage,
     Task,
+    TaskResult,
     did_you_mean,
 )
 from hyperagents_domains.polyglot.checkout import read_exercises
@@ -27,6 +29,8 @@ GATE = 0.4
 MOST_SOLUTION_BYTES = 2**20
 # Compilers and JVMs take hundreds of megabytes each, and the sandbox has 2 GiB by default.
 GRADED_AT_ONCE = 3
+# 64 MiB. Output goes to files, and a solution that prints without end would otherwise get its Pod evicted.
+LIMIT_FILES = "ulimit -f 131072"
 COMMIT = "git init -q . && git add -A && git -c user.name=stub -c user.email= commit -qm stub && git rev-parse HEAD"
 LanguageName = Literal["cpp", "go", "java", "javascript", "python", "rust"]
 
@@ -76,7 +80,8 @@ class Polyglot(Domain):
         for name in self.facts["languages"]:
             language = self._languages[name]
             if (await handle.run(["sh", "-c", language.probe], 120)).code != 0:
-                return f"it has no {language.needs}; use the polyglot sandbox image, or leave {name} out of the options"
+                mend = f"use the sandbox-polyglot image (embedded: as --rootfs), or leave {name} out of the options"
+                return f"it has no {language.needs}; {mend}"
         return None
 
     async def attempt(self, task: Task, handle: Handle) -> Files:
@@ -92,12 +97,12 @@ class Polyglot(Domain):
         files = await handle.get(list(exercise.stubs))
         if sum(map(len, files.values())) > MOST_SOLUTION_BYTES:
             raise AgentFailure(f"its solution is over the limit of {MOST_SOLUTION_BYTES >> 20} MiB")
-        return {name: content.decode(errors="replace") for name, content in files.items()}
+        return {name: content.decode(errors="replace") for name, content in files.items() if name in exercise.stubs}
 
     async def grade(self, task: Task, answer: Any, handle: Handle) -> Grade:
         exercise = Exercise.of(task)
         async with self._grading:
-            passed, output = await self._test(exercise, answer, handle)
+            passed, output = await self.run_tests(exercise, answer, handle)
             # What compilers leave would fill the sandbox over a whole split.
             await handle.run(["find", ".", "-mindepth", "1", "-delete"], 60)
         if answer == exercise.stubs:
@@ -105,11 +110,11 @@ class Polyglot(Domain):
             return Grade(0, valid=False, feedback=f"No solution file was changed.\n{output}", remark=remark)
         return Grade(float(passed), feedback=output)
 
-    async def _test(self, exercise: Exercise, solution: Files, handle: Handle) -> tuple[bool, str]:
+    async def run_tests(self, exercise: Exercise, solution: Files, handle: Handle) -> tuple[bool, str]:
         """Whether the exercise is solved, and the output."""
         language, seconds = self._languages[exercise.language], self.options.test_seconds
         await handle.put(solution | exercise.given | language.switched_on(exercise.tests))
-        result = await handle.run(["sh", "-c", language.command(exercise)], seconds)
+        result = await handle.run(["sh", "-c", f"{LIMIT_FILES}; {language.command(exercise)}"], seconds)
         if result.code is None:
             return False, f"{result.output}\nThe tests were stopped after {seconds} s."
         if result.code != 0 or language.lax:
@@ -118,6 +123,13 @@ class Polyglot(Domain):
         if language.all_passed(exercise, report.decode(errors="replace")):
             return True, result.output
         return False, f"{result.output}\nThe exit code was 0, but not every test was reported as run and passed."
+
+    def report(self, results: Sequence[TaskResult]) -> dict[str, Any]:
+        scores: dict[str, list[float]] = {}
+        for result in results:
+            scores.setdefault(result.id.partition("__")[0], []).append(result.score)
+        languages = {name: {"tasks": len(each), "solved": each.count(1)} for name, each in sorted(scores.items())}
+        return {"languages": languages}
 
     async def reference_answer(self, task: Task, handle: Handle) -> Files:
         exercise = Exercise.of(task)

@@ -20,7 +20,9 @@ class JavaScript(Language):
     test_files = ("*.spec.js", "data/*")
 
     def command(self, exercise: Exercise) -> str:
-        return f"{JEST} --runInBand --no-watchman --json --outputFile={REPORT}"
+        command = f"{JEST} --runInBand --no-watchman --json --outputFile={REPORT}"
+        # On a busy node, Jest's own 5 s fails right solutions that start worker threads.
+        return command if self.lax else f"{command} --testTimeout=30000"
 
     def switched_on(self, tests: Files) -> Files:
         def switch_on(source: str) -> str:

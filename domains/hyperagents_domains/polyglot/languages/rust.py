@@ -7,7 +7,11 @@ from hyperagents_domains.polyglot.exercise import Exercise
 from hyperagents_domains.polyglot.languages.base import REPORT, Language
 
 CARGO_TEST = "cargo test -- --include-ignored"
-COMPILED_CRATES = "/opt/polyglot/rust/target"
+COMPILED = "/opt/polyglot/rust/target"
+CRATES = (
+    "anyhow 1, itertools 0.14, lazy_static 1, num-bigint 0.4, num-traits 0.2, once_cell 1, rand 0.8, regex 1, "
+    "thiserror 1, time 0.3"
+)
 # A function or module behind a feature is a bonus. It ends at the first brace with its own indentation.
 BONUS = re.compile(r"^( *)#\[cfg\(feature.*\n(?: *#\[.*\n)*\1(?:fn|mod) .*\{\n(?:.*\n)*?\1\}", re.MULTILINE)
 TEST = re.compile(r"^\s*#\[test\]\n(?:\s*(?:#\[|//).*\n)*\s*fn (\w+)", re.MULTILINE)
@@ -23,11 +27,11 @@ class Rust(Language):
     example_files = (".meta/Cargo-example.toml",)
 
     def command(self, exercise: Exercise) -> str:
-        warm = f"[ ! -d {COMPILED_CRATES} ] || cp -a {COMPILED_CRATES} target"
+        warm = f"grep -qE '^(anyhow|rand|time)\\b' Cargo.toml && [ -d {COMPILED} ] && cp -a {COMPILED} target"
         return f"{warm}; {CARGO_TEST} >{REPORT}; code=$?; grep -v ' ok$' {REPORT}; exit $code"
 
     def description(self, exercise: Exercise) -> str:
-        crates = "Only the crates in /opt/polyglot/rust/crates can be used."
+        crates = f"There is no network. Cargo.toml may name these crates: {CRATES}."
         return f"Hidden tests will be run from that folder with `{CARGO_TEST}`. {crates}"
 
     def all_passed(self, exercise: Exercise, report: str) -> bool:
