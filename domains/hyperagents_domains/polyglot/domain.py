@@ -22,7 +22,8 @@ from hyperagents.domain import (
 )
 from hyperagents_domains.polyglot.checkout import read_exercises
 from hyperagents_domains.polyglot.exercise import Exercise, Files
-from hyperagents_domains.polyglot.languages import LANGUAGES, Language
+from hyperagents_domains.polyglot.languages import LANGUAGES
+from hyperagents_domains.polyglot.languages.base import Language
 from hyperagents_domains.polyglot.lists import MEDIUM, SMALL
 
 GATE = 0.4

@@ -21,8 +21,8 @@ class JavaScript(Language):
 
     def command(self, exercise: Exercise) -> str:
         command = f"{JEST} --runInBand --no-watchman --json --outputFile={REPORT}"
-        # On a busy node, Jest's own 5 s fails right solutions that start worker threads.
-        return command if self.lax else f"{command} --testTimeout=30000"
+        # On a busy node, Jest's own 5 s fails right solutions that start worker threads. testSeconds still holds.
+        return command if self.lax else f"{command} --testTimeout=86400000"
 
     def switched_on(self, tests: Files) -> Files:
         def switch_on(source: str) -> str:
