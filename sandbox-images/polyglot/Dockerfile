@@ -1,6 +1,18 @@
-# The polyglot domain's sandbox: the toolchain that attempts and grades its exercises, with no network.
-FROM debian:trixie-slim
+# The polyglot domain's sandbox: the toolchains that attempt and grade its exercises, with no network.
+# Nothing relies on ENV, which `--rootfs` does not apply.
+FROM debian:trixie-slim AS toolchains
+COPY unused.cfg /etc/dpkg/dpkg.cfg.d/unused
 RUN apt-get update \
  && apt-get install -y --no-install-recommends git procps python3 python3-pytest \
+      g++ libboost-dev libcatch2-dev libtbb-dev golang-go openjdk-21-jdk-headless nodejs cargo \
  && rm -rf /var/lib/apt/lists/*
+
+# This stage gathers libraries and warm caches under /out. The clients that download them stay out of the image.
+FROM toolchains AS libraries
+RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates ivy npm
+COPY . /warm
+RUN sh /warm/warm.sh
+
+FROM toolchains
+COPY --from=libraries /out /
 USER 65533:65533
