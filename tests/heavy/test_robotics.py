@@ -84,8 +84,9 @@ for kind, entries in {"speed": [1 / 4 / math.e, 1 / math.e, 1 / math.e], "height
 
 
 def python_in_image(rootfs, script):
-    code = ["--tmpfs", "/tmp", "--ro-bind", ROOT / "domains/hyperagents_domains/robotics", "/tmp/code"]
-    sandbox = ["bwrap", "--unshare-all", "--ro-bind", rootfs, "/", "--dev", "/dev", "--proc", "/proc", *code]
+    source = ROOT / "domains/hyperagents_domains/robotics"
+    code = ["--proc", "/proc", "--tmpfs", "/tmp", "--ro-bind", source, "/tmp/code"]
+    sandbox = ["bwrap", "--unshare-all", "--die-with-parent", "--ro-bind", rootfs, "/", "--dev", "/dev", *code]
     environment = {"PATH": os.environ["PATH"], "HOME": "/tmp", "OMP_NUM_THREADS": "1"}
     command = [*sandbox, "--chdir", "/tmp/code", "/opt/robotics/bin/python", "-c", script]
     subprocess.run(command, env=environment, check=True)
