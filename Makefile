@@ -63,8 +63,8 @@ publish: ## Push every image and the chart to REGISTRY
 test-chaos: $(READY) ## Put a 30-child run through every fault, on five seeds; needs the images
 	$(CLUSTER) $(BIN)/pytest -s tests/chaos
 
-test-cluster: $(READY) images ## Install the chart in namespaces of its own on the current cluster, and test it
-	$(CLUSTER) PATH=$$PATH:$(CURDIR)/.tools/actionlint/bin $(BIN)/pytest tests/cluster
+test-cluster: $(READY) ## Build the images, install the chart in namespaces of its own on the current cluster, and test it
+	$(CLUSTER) hack/test-cluster
 
 test-model: $(READY) ## Run against a small real model on loopback; downloads several gigabytes
 	hack/uv venv --quiet --allow-existing .venv-model

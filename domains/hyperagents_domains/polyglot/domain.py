@@ -130,7 +130,7 @@ class Polyglot(Domain):
         for result in results:
             scores.setdefault(result.id.partition("__")[0], []).append(result.score)
         languages = {name: {"tasks": len(each), "solved": each.count(1)} for name, each in sorted(scores.items())}
-        return {"languages": languages}
+        return {"accuracy_score": sum(result.score for result in results) / len(results), "languages": languages}
 
     async def reference_answer(self, task: Task, handle: Handle) -> Files:
         exercise = Exercise.of(task)

@@ -7,7 +7,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from statistics import stdev
+from statistics import fmean, stdev
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -115,7 +115,7 @@ class Robotics(Domain):
 
     def report(self, results: Sequence[TaskResult]) -> Json:
         scores = [result.score for result in results]
-        return {"standard_deviation": stdev(scores)} if len(scores) > 1 else {}
+        return {"average_fitness": fmean(scores)} | ({"standard_deviation": stdev(scores)} if len(scores) > 1 else {})
 
     async def reference_answer(self, task: Task, handle: Handle) -> Json | None:
         if GOALS[task.hidden["goal"]].fitness != "speed":
