@@ -2,6 +2,7 @@
 
 import asyncio
 from pathlib import Path
+from statistics import fmean
 
 from rich.console import Console
 
@@ -61,6 +62,9 @@ def _report(console: Console, name: str, tasks: list[Checked]) -> bool:
     summary = (
         f"{full} of {len(references)} reference answers get full marks; {none} of {len(tasks)} empty answers get none"
     )
+    if not faults and full < len(references):  # the domain knows that full marks are out of reach
+        empty = fmean(task.empty.score for task in tasks)
+        summary = f"reference answers score {fmean(references):.3f} on average, and empty answers {empty:.3f}"
     console.print(plain(f"{name}: {summary}", "red" if faults else "green"), soft_wrap=True)
     lines = [f"{len(tasks) - len(references)} tasks have no reference answer"] * (len(references) < len(tasks)) + faults
     lines += [f"{t.task}: {grade.remark}" for t in tasks for grade in (t.reference, t.empty) if grade and grade.remark]
