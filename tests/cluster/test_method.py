@@ -5,10 +5,9 @@ import base64
 import pytest
 
 from support.kube import condition
-from support.manifests import TABLE, agent_files, config_map, documents, skilled, wheel
+from support.manifests import TRAIN_ONLY, agent_files, config_map, documents, skilled, wheel
 
 pytestmark = pytest.mark.timeout(1200)
-TRAIN_ONLY = "".join(TABLE.splitlines(keepends=True)[:5])
 
 
 def test_agents_choose_parents_and_a_waiting_run_takes_the_best_of_them(cluster):

@@ -9,6 +9,7 @@ from support.command import Objects, git, until
 from support.kube import call, condition
 from support.manifests import (
     ANSWERS,
+    BUDGET,
     REWRITE_META_AGENT,
     ROOT,
     SOLVE,
@@ -19,7 +20,6 @@ from support.manifests import (
 )
 
 pytestmark = pytest.mark.timeout(1200)
-BUDGET = {"tokens": 10**7}
 EVERYTHING = "generations,evaluations,jobs,pods,statefulsets,services,networkpolicies,secrets"
 
 

@@ -12,6 +12,7 @@ from support.command import git, until
 from support.manifests import (
     ANSWERS,
     ASK_THE_MODEL,
+    BUDGET,
     LEAVE_A_NOTE,
     OFFLINE,
     REWRITE_META_AGENT,
@@ -24,7 +25,6 @@ from support.manifests import (
 )
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
-BUDGET = {"tokens": 10**7}
 
 
 def test_the_quick_start_learns_something_that_holds_on_the_test_split(workplace):

@@ -5,11 +5,18 @@ import json
 import pytest
 
 from support.command import git
-from support.manifests import ANSWERS, ASK_THE_MODEL, OFFLINE, REWRITE_META_AGENT, TABLE, agent_files, documents
+from support.manifests import (
+    ANSWERS,
+    ASK_THE_MODEL,
+    BUDGET,
+    OFFLINE,
+    REWRITE_META_AGENT,
+    TRAIN_ONLY,
+    agent_files,
+    documents,
+)
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
-BUDGET = {"tokens": 10**7}
-TRAIN_ONLY = "".join(TABLE.splitlines(keepends=True)[:5])
 LATEST = {"parentSelection": {"type": "Latest"}}
 
 

@@ -4,11 +4,9 @@ import pytest
 
 from support import misbehaving as bad
 from support.command import git
-from support.manifests import ASK_THE_MODEL, OFFLINE, TABLE, agent_files, documents, secret
+from support.manifests import ASK_THE_MODEL, BUDGET, OFFLINE, TRAIN_ONLY, agent_files, documents, secret
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
-BUDGET = {"tokens": 10**7}
-TRAIN_ONLY = "".join(TABLE.splitlines(keepends=True)[:5])
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,19 @@ import pytest
 
 from hyperagents.search.selection import Candidate, draw_parent
 from support.command import git
-from support.manifests import ASK_THE_MODEL, OFFLINE, SOLVE, TABLE, agent_files, config_map, documents, skilled
+from support.manifests import (
+    ASK_THE_MODEL,
+    OFFLINE,
+    SOLVE,
+    TRAIN_ONLY,
+    agent_files,
+    config_map,
+    documents,
+    skilled,
+)
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
 RULES = ["ScoreChildProportional", "ScoreChildCubic", "ScoreProportional", "Random", "Best", "Latest"]
-TRAIN_ONLY = "".join(TABLE.splitlines(keepends=True)[:5])
 
 
 def parents_under(rule, seed, skills):

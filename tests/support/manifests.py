@@ -12,6 +12,8 @@ OFFLINE = {"name": "offline"}
 SPLITS = ["train"] * 4 + ["validation"] * 4 + ["test"] * 8
 ROWS = [(f"number {n:03}", "odd" if n % 2 else "even", split) for n, split in enumerate(SPLITS)]
 TABLE = "text,label,split\n" + "".join(",".join(row) + "\n" for row in ROWS)
+TRAIN_ONLY = "".join(TABLE.splitlines(keepends=True)[:5])
+BUDGET = {"tokens": 10**7}
 ANSWERS = {text: label for text, label, _ in ROWS}
 SOLVE = 'return ("odd" if int(inputs["text"][-3:]) % 2 else "even"), []'
 # Each child gets a file of its own, so that none is a NoChange.
