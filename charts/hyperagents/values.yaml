@@ -46,7 +46,7 @@ networkPolicy:
 
 # What no run may exceed. A run that asks for more stalls, and is told the limit. 0 and "" mean no limit.
 ceilings:
-  # For one run's budget. Users may state their own prices, so only `tokens` binds a user who means to get round it.
+  # For one run's budget. They stop mistakes, not a user who holds the provider's key or the store's.
   usd: 0
   tokens: 0
   # One run's Jobs at a time.

@@ -79,6 +79,7 @@ def test_without_bubblewrap_only_the_built_in_offline_run_goes_ahead(workplace):
     shutil.rmtree(workplace.out)
     for refused in (
         documents(agent=agent_files()),
+        documents(search={"ensemble": {"fromRun": {"archive": "other"}}}),
         documents(budget={"usd": 1}, models={"meta": {"name": "openai/x"}, "task": OFFLINE}),
     ):
         workplace.run(refused, code=2)

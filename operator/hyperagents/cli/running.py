@@ -71,7 +71,8 @@ def _suggest(console: Console, purpose: str, *lines: str) -> None:
 def _run(console: Console, file: Path, out: Path, flags: SandboxFlags) -> RunObjects:
     manifest, out = load_manifest(file), out.resolve()
     spec = manifest.run.spec
-    choice = choose_sandbox(manifest, flags, harmless=spec.is_offline and not spec.agent.source, out=out)
+    brings_code = spec.agent.source or spec.agent.requirements or spec.other_runs()
+    choice = choose_sandbox(manifest, flags, harmless=spec.is_offline and not brings_code, out=out)
     if choice.notice:
         console.print(plain(choice.notice, "yellow"))
     progress = Progress(console)
