@@ -110,5 +110,6 @@ class Chaos:
         assert len(stored) == 8 * (children + 1) + 8
         # A task that was paid for again after it was stored would have a later call than the one in its transcript.
         last_call = {each["last"]["content"]: str(each["serial"]) for each in calls}
-        assert {" ".join(words[2:5]): words[-1] for words in stored} == last_call
+        kept = {" ".join(words[2:5]): words[-1] for words in stored}
+        assert kept == last_call, [(task, serial, kept.get(task)) for task, serial in last_call.items() - kept.items()]
         print(f"{len(calls)} calls for {len(stored)} tasks")

@@ -7,7 +7,7 @@ import pytest
 from hyperagents.api.base import RUN_LABEL
 from hyperagents.cluster.cache import Cache
 from hyperagents.cluster.job_manifest import job_manifest
-from hyperagents.cluster.pod_states import job_state
+from hyperagents.cluster.pod_states import job_state, still_working
 from hyperagents.cluster.settings import Images, OperatorSettings
 from support.world import World
 
@@ -100,3 +100,18 @@ def test_a_jobs_state_comes_from_its_own_pod(pod, ended, waiting):
     pods = [body("p1", 1, ownerReferences=[{"uid": "job"}]) | {"status": pod}] if pod else []
     state = job_state(body("job", 1), [stranger, *pods], NOW + timedelta(minutes=1))
     assert (bool(state.ended), state.waiting and state.waiting.reason) == (ended, waiting)
+
+
+@pytest.mark.parametrize(
+    ("state", "deleted", "holds"),
+    [
+        ("running", None, True),
+        ("running", "00:59:50", True),
+        ("running", "00:58:00", False),
+        ("terminated", None, False),
+    ],
+)
+def test_a_deleted_job_is_not_made_again_while_its_worker_runs(state, deleted, holds):
+    metadata = {"ownerReferences": [{"name": "job"}], "deletionTimestamp": deleted and f"2030-01-01T{deleted}Z"}
+    pod = {"metadata": metadata, "status": {"containerStatuses": [{"name": "worker", "state": {state: {}}}]}}
+    assert ("job" in still_working([pod], datetime(2030, 1, 1, 1, tzinfo=UTC))) == holds

@@ -1,5 +1,6 @@
 """The real gateway and litellm, in front of a scripted provider."""
 
+import asyncio
 import contextlib
 import json
 
@@ -16,6 +17,7 @@ from hyperagents.gateway import provider as provider_module
 from hyperagents.gateway.request import Rejected, parse_embedding
 from hyperagents.gateway.server import serving
 from hyperagents.worker.gateway_client import GatewayClient
+from support.command import until
 from support.manifests import OFFLINE, run_document
 
 HELLO = {"messages": [{"role": "user", "content": "hello"}]}
@@ -136,6 +138,17 @@ async def test_a_passing_error_is_retried_and_not_charged(gateway, provider, sta
     client = await gateway()
     assert (await chat(client)).status == 200
     assert (len(provider.requests), (await spent(client)).tokens) == (3, 15)
+
+
+async def test_a_call_is_not_tried_again_for_a_worker_that_is_gone(gateway, provider):
+    client = await gateway()
+    await chat(client)
+    provider.faults, provider.seconds = [{"status": 500}], 2
+    abandoned = asyncio.create_task(chat(client))
+    await asyncio.to_thread(until, lambda: len(provider.requests) == 2, "the first try", pause=0.01)
+    abandoned.cancel()
+    await asyncio.sleep(3)
+    assert len(provider.requests) == 2
 
 
 async def test_garbage_is_retried_and_charged_as_it_may_be_billed(gateway, provider):

@@ -22,7 +22,7 @@ from hyperagents.cluster.cache import Cache, RunKey
 from hyperagents.cluster.client import ApiError, Client, path_of
 from hyperagents.cluster.events import transition_event
 from hyperagents.cluster.job_manifest import job_manifest
-from hyperagents.cluster.pod_states import gateway_state, job_state
+from hyperagents.cluster.pod_states import gateway_state, job_state, still_working
 from hyperagents.cluster.policies import refuse_openings
 from hyperagents.cluster.settings import OperatorSettings
 from hyperagents.engine.platform import AnyObject, Place, Stale
@@ -72,7 +72,8 @@ class ClusterPlatform:
         run_pods = labelled("Pod")
         gateway_pods = [pod for pod in run_pods if pod["metadata"]["labels"].get(pods.ROLE_LABEL) == "gateway"]
         wanted_since = self._gateway.wanted_since if self._gateway else None
-        jobs = {job["metadata"]["name"]: job_state(job, run_pods, now) for job in labelled("Job")}
+        jobs = still_working(run_pods, now)
+        jobs |= {job["metadata"]["name"]: job_state(job, run_pods, now) for job in labelled("Job")}
         for name, job in jobs.items():
             if job.running_since and name in self._queued:
                 waited = (job.running_since - self._queued.pop(name)).total_seconds()

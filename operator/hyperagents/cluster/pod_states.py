@@ -17,6 +17,17 @@ def job_state(job: Json, pods: list[Json], now: datetime) -> JobState:
     return replace(_progress(job, pods, now), run_generation=int(made_at) if made_at.isdigit() else None)
 
 
+def still_working(pods: list[Json], now: datetime) -> dict[str, JobState]:
+    """A deleted Job's worker lives a little longer. Were the Job made again at once, both would pay for its tasks."""
+
+    def is_working(pod: Json) -> bool:
+        deleted = pod["metadata"].get("deletionTimestamp")
+        is_lost = deleted and now - datetime.fromisoformat(deleted) > SLOW_START  # as on a node that is gone
+        return "running" in _state(pod, "worker") and not is_lost
+
+    return {owner["name"]: JobState() for pod in pods if is_working(pod) for owner in _owners(pod)}
+
+
 def _progress(job: Json, pods: list[Json], now: datetime) -> JobState:
     ours = [pod for pod in pods if any(o["uid"] == job["metadata"]["uid"] for o in _owners(pod))]
     # The Job's own conditions come seconds after its worker has exited.

@@ -7,6 +7,7 @@ import random
 import re
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from hyperagents.api.base import Json
@@ -31,6 +32,12 @@ PROBE = b'{"messages": [{"role": "user", "content": "Say OK."}]}'
 EMBEDDING_PROBE = b'{"input": "OK"}'
 
 
+@dataclass(frozen=True)
+class Caller:
+    after_search: bool
+    is_gone: Callable[[], bool]
+
+
 class _Outage(Exception):
     def __init__(self, cause: str, *, throttled: bool = False, retry_after: float = 0) -> None:
         super().__init__(cause)
@@ -53,22 +60,20 @@ class Provider:
         if self.model.name != OFFLINE:
             self._access()
 
-    async def call(self, body: bytes, *, after_search: bool) -> tuple[Json, Spend]:
+    async def call(self, body: bytes, caller: Caller) -> tuple[Json, Spend]:
         """Raises Rejected for the agent's mistakes, and Blocked for everyone else's."""
         request = self._parse(body)
         if not self._has_answered or self._checked_under != self._ledger.budget:
             await self.check()
             self._checked_under = self._ledger.budget
         try:
-            return await self._with_retries(request, after_search)
+            return await self._with_retries(request, caller)
         except Rejected:
             if self._has_answered:
                 raise
             # A wrong model name or parameter looks like the agent's mistake, until the plainest request fails too.
             try:
-                await self._with_retries(
-                    self._parse(EMBEDDING_PROBE if self.role == EMBEDDING else PROBE), after_search
-                )
+                await self._with_retries(self._parse(EMBEDDING_PROBE if self.role == EMBEDDING else PROBE), caller)
             except Rejected as error:
                 raise self._refused(str(error), "check its name and parameters") from None
             raise
@@ -76,12 +81,12 @@ class Provider:
     def _parse(self, body: bytes) -> Request:
         return parse_embedding(body) if self.role == EMBEDDING else parse_chat(body, self.model)
 
-    async def _with_retries(self, request: Request, after_search: bool) -> tuple[Json, Spend]:
+    async def _with_retries(self, request: Request, caller: Caller) -> tuple[Json, Spend]:
         tries, began = 0, time.monotonic()
         async with self._slots:
             while True:
                 try:
-                    return await self._call(request, after_search)
+                    return await self._call(request, caller)
                 except _Outage as outage:
                     tries += 1
                     if time.monotonic() - began > THROTTLED_SECONDS if outage.throttled else tries >= MOST_TRIES:
@@ -90,10 +95,13 @@ class Provider:
                     pause = outage.retry_after or 2 ** min(tries, 6) * random.uniform(0.25, 0.5)
                     await asyncio.sleep(min(LONGEST_PAUSE, pause))
 
-    async def _call(self, request: Request, after_search: bool) -> tuple[Json, Spend]:
+    async def _call(self, request: Request, caller: Caller) -> tuple[Json, Spend]:
         access = {} if self.model.name == OFFLINE else self._access()
         worst = pricing.worst_cost(self.model, request)
-        async with self._ledger.reserve(self.role, worst, after_search=after_search) as reservation:
+        async with self._ledger.reserve(self.role, worst, after_search=caller.after_search) as reservation:
+            if caller.is_gone():  # its task is run again, and must not be paid for here too
+                reservation.cost = Spend()
+                raise Blocked(Reason.INTERRUPTED, "the worker that asked is gone")
             try:
                 with self._metrics.seconds.time():
                     reply, litellm_usd = await self._complete(request, access)

@@ -17,7 +17,7 @@ from hyperagents.archive.tree import BadTree, check_path
 from hyperagents.gateway import pricing, protocol
 from hyperagents.gateway.ledger import Ledger
 from hyperagents.gateway.metrics import RoleMetrics
-from hyperagents.gateway.provider import Credentials, Provider
+from hyperagents.gateway.provider import Caller, Credentials, Provider
 from hyperagents.gateway.request import Rejected
 
 MOST_BODY_BYTES = 2**30
@@ -93,7 +93,8 @@ class Gateway:
     async def _call(self, request: web.Request) -> web.Response:
         if not (provider := self._providers.get(role := request.match_info["role"])):
             raise Rejected(f"the run has no model {role!r}; add spec.models.{role}")
-        reply, cost = await provider.call(await request.read(), after_search=protocol.AFTER_SEARCH in request.query)
+        caller = Caller(protocol.AFTER_SEARCH in request.query, lambda: request.transport is None)
+        reply, cost = await provider.call(await request.read(), caller)
         return web.json_response(reply, headers={protocol.COST_HEADER: cost.model_dump_json()})
 
     async def _keys(self, request: web.Request) -> web.Response:
