@@ -124,7 +124,7 @@ class Simulation:
         return compare([Paired(before, after)], same_agent=best is self.agents[0]).result
 
 
-def main(count: int = 200, first: int = 0) -> None:
+def main(count: int = 100, first: int = 0) -> None:
     seeds, start = range(first, first + count), Agent((SEED_ABILITY, False), []).quality
     print(f"A simulation, over {count} seeds. True quality of the chosen agent; the seed's is {start:.3f}.")
     for costs, task_tokens in TASK_TOKENS.items():
