@@ -55,7 +55,7 @@ images: ## Build the images for the current cluster
 	$(CLUSTER) hack/cluster images
 
 deploy: images ## Build the images and install the chart in the current namespace
-	$(CLUSTER) helm upgrade --install hyperagents charts/hyperagents --set image.registry=$(REGISTRY) --wait --timeout 10m
+	$(CLUSTER) helm upgrade --install hyperagents charts/hyperagents --set image.registry=$(REGISTRY) --take-ownership --wait --timeout 10m
 
 publish: ## Push every image and the chart to REGISTRY
 	hack/publish

@@ -5,7 +5,6 @@ from hyperagents.sandbox import bubblewrap
 from support.command import Workplace
 from support.provider import serving
 
-pytest.register_assert_rewrite("support")
 pytest_plugins = ["support.installed"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

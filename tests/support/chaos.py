@@ -83,6 +83,7 @@ class Chaos:
         task = cluster.start_provider(name, seconds=0.3)("numbered", parameters={"timeout": 5})
         agent = agent_files(f'{NAMED_CALL}\n{ASK_THE_MODEL}\ninputs = {{"text": text}}\n{SOLVE}', LEAVE_A_NOTE)
         spec = {"generations": children, "parallelism": 3, "budget": {"tokens": 10**8}, "domain": {"concurrency": 2}}
+        spec["sandbox"] = {"resources": {"requests": {"cpu": "10m"}}}  # so that several seeds fit on one small node
         cluster.apply(documents(name, agent=agent, models={"meta": OFFLINE, "task": task}, **spec))
         try:
             for moment, fault in sorted((self.chance.uniform(0, children - 3), fault) for fault in faults):
