@@ -98,7 +98,7 @@ def test_the_seeds_tool_loop_survives_what_models_and_tools_do(workplace, provid
     assert git(workplace.export(), "show", "gen-1:survived") == "yes"
     full, shortened = (request["messages"] for request in provider.requests[5:7])
     assert (len(full), len(shortened), len(full[-1]["content"]) < 21_000) == (12, 8, True)
-    assert all(message["content"] or message.get("tool_calls") for message in full)
+    assert all(message.get("content") or message.get("tool_calls") for message in full)
 
 
 def test_five_useless_children_in_a_row_raise_a_condition_until_one_is_scored(workplace):
