@@ -9,7 +9,7 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from hyperagents.api.base import Json
+from hyperagents.api.base import SPLITS, Json
 from hyperagents.api.generation import Generation
 from hyperagents.api.run import Comparison, EvolutionRun, PreparedDomain, Spend, Verdict
 from hyperagents.api.spec import OFFLINE, RunSpec
@@ -63,7 +63,7 @@ def is_best(objects: RunObjects, agent: Generation) -> bool:
 
 
 def domain_lines(domain: PreparedDomain) -> Text:
-    sizes = ", ".join(f"{size} {split}" for split, size in domain.sizes.items())
+    sizes = ", ".join(f"{domain.sizes[split]} {split}" for split in SPLITS)
     return plain(f"{domain.name}: {sizes} tasks") + plain("".join(f"\n  {note}" for note in domain.notes), "dim")
 
 
