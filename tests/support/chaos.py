@@ -109,9 +109,8 @@ class Chaos:
         workplace.command("export", name, "-n", cluster.name, "--folder", name)
         stored = [path.read_text().split() for path in (workplace.folder / name).rglob("chat_history_*.md")]
         assert len(stored) == 8 * (children + 1) + 8
-        # A task is stored only after the call in its transcript has ended, so no call for it may begin later than that.
-        ends = {str(each["serial"]): each["begun_by_its_end"] for each in calls}
-        kept = {" ".join(words[2:5]): ends[words[-1]] for words in stored}
-        late = [each for each in calls if each["serial"] > kept[each["last"]["content"]]]
-        assert not late, late
+        # A task that was paid for again after it was stored would have a later call than the one in its transcript.
+        last_call = {each["last"]["content"]: str(each["serial"]) for each in calls}
+        kept = {" ".join(words[2:5]): words[-1] for words in stored}
+        assert kept == last_call, [(task, serial, kept.get(task)) for task, serial in last_call.items() - kept.items()]
         print(f"{len(calls)} calls for {len(stored)} tasks")

@@ -75,7 +75,6 @@ class Handler(BaseHTTPRequestHandler):
         usage = {"prompt_tokens": used[0], "completion_tokens": used[1], "total_tokens": sum(used)}
         call = {
             "serial": serial,
-            "begun_by_its_end": len(server.requests),
             "model": request["model"],
             "key": key,
             "usage": usage,

@@ -1,5 +1,7 @@
 """What the operator decides without a cluster. tests/cluster shows the rest on a real one."""
 
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -103,15 +105,43 @@ def test_a_jobs_state_comes_from_its_own_pod(pod, ended, waiting):
 
 
 @pytest.mark.parametrize(
-    ("state", "deleted", "holds"),
+    ("phase", "state", "deleted", "holds"),
     [
-        ("running", None, True),
-        ("running", "00:59:50", True),
-        ("running", "00:58:00", False),
-        ("terminated", None, False),
+        ("Running", "running", None, True),
+        ("Running", "running", "00:59:50", True),
+        ("Pending", "waiting", "00:59:50", True),
+        ("Failed", "waiting", "00:59:50", False),
+        ("Running", "running", "00:58:00", False),
+        ("Running", "terminated", None, False),
     ],
 )
-def test_a_deleted_job_is_not_made_again_while_its_worker_runs(state, deleted, holds):
+def test_a_deleted_job_is_not_made_again_while_its_worker_may_run(phase, state, deleted, holds):
     metadata = {"ownerReferences": [{"name": "job"}], "deletionTimestamp": deleted and f"2030-01-01T{deleted}Z"}
-    pod = {"metadata": metadata, "status": {"containerStatuses": [{"name": "worker", "state": {state: {}}}]}}
+    status = {"phase": phase, "containerStatuses": [{"name": "worker", "state": {state: {"exitCode": 1}}}]}
+    pod = {"metadata": metadata, "status": status}
     assert ("job" in still_working([pod], datetime(2030, 1, 1, 1, tzinfo=UTC))) == holds
+
+
+STOP_WHILE_IMPORTING = """
+import os, runpy, signal, sys
+def stop(event, arguments):
+    if event == "import" and arguments[0] == "pydantic":
+        os.kill(1, signal.SIGTERM)
+        print("went on", flush=True)
+        os._exit(0)
+assert os.getpid() == 1
+sys.addaudithook(stop)
+runpy.run_module(sys.argv[1], run_name="__main__")
+"""
+
+
+@pytest.mark.usefixtures("sandboxed")
+@pytest.mark.parametrize(
+    ("module", "heeds"), [("worker", True), ("gateway", True), ("cluster", True), ("api.base", False)]
+)
+def test_a_container_that_is_stopped_while_it_starts_does_not_go_on(module, heeds):
+    as_pid_1 = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--unshare-pid", "--as-pid-1"]
+    ended = subprocess.run(
+        [*as_pid_1, sys.executable, "-c", STOP_WHILE_IMPORTING, f"hyperagents.{module}"], capture_output=True, text=True
+    )
+    assert (ended.stdout, ended.stderr) == ("" if heeds else "went on\n", "")

@@ -7,17 +7,20 @@ import os
 import time
 from typing import Any
 
-import kopf
-from prometheus_client import REGISTRY, start_http_server
+from hyperagents.api.startup import importing
 
-from hyperagents.api.base import RUN_LABEL
-from hyperagents.api.errors import parse
-from hyperagents.api.settings import METRICS_PORT, SETTINGS_VARIABLE
-from hyperagents.cluster import metrics
-from hyperagents.cluster.cache import API_VERSIONS, OUR_KINDS
-from hyperagents.cluster.client import Client
-from hyperagents.cluster.controller import RESYNC_SECONDS, Controller
-from hyperagents.cluster.settings import OperatorSettings
+with importing():
+    import kopf
+    from prometheus_client import REGISTRY, start_http_server
+
+    from hyperagents.api.base import RUN_LABEL
+    from hyperagents.api.errors import parse
+    from hyperagents.api.settings import METRICS_PORT, SETTINGS_VARIABLE
+    from hyperagents.cluster import metrics
+    from hyperagents.cluster.cache import API_VERSIONS, OUR_KINDS
+    from hyperagents.cluster.client import Client
+    from hyperagents.cluster.controller import RESYNC_SECONDS, Controller
+    from hyperagents.cluster.settings import OperatorSettings
 
 LIVENESS = "http://0.0.0.0:8080/healthz"
 

@@ -23,7 +23,8 @@ def still_working(pods: list[Json], now: datetime) -> dict[str, JobState]:
     def is_working(pod: Json) -> bool:
         deleted = pod["metadata"].get("deletionTimestamp")
         is_lost = deleted and now - datetime.fromisoformat(deleted) > SLOW_START  # as on a node that is gone
-        return "running" in _state(pod, "worker") and not is_lost
+        # A status lags, so a worker that it shows as waiting may be running by now.
+        return pod["status"].get("phase") not in ("Succeeded", "Failed") and not _ending(pod) and not is_lost
 
     return {owner["name"]: JobState() for pod in pods if is_working(pod) for owner in _owners(pod)}
 

@@ -5,24 +5,27 @@ import logging
 import os
 import signal
 
-from prometheus_client import start_http_server
+from hyperagents.api.startup import importing
 
-from hyperagents.api.logs import log_as_json
-from hyperagents.api.settings import (
-    CANARY_PORT,
-    GATEWAY_PORT,
-    METRICS_PORT,
-    SETTINGS_VARIABLE,
-    TOKEN_VARIABLE,
-    GatewaySettings,
-    read_mount,
-    secret_mount_name,
-)
-from hyperagents.api.spec import Model
-from hyperagents.archive.store import Bucket
-from hyperagents.gateway.credentials import from_secrets
-from hyperagents.gateway.metrics import REGISTRY
-from hyperagents.gateway.server import serving
+with importing():
+    from prometheus_client import start_http_server
+
+    from hyperagents.api.logs import log_as_json
+    from hyperagents.api.settings import (
+        CANARY_PORT,
+        GATEWAY_PORT,
+        METRICS_PORT,
+        SETTINGS_VARIABLE,
+        TOKEN_VARIABLE,
+        GatewaySettings,
+        read_mount,
+        secret_mount_name,
+    )
+    from hyperagents.api.spec import Model
+    from hyperagents.archive.store import Bucket
+    from hyperagents.gateway.credentials import from_secrets
+    from hyperagents.gateway.metrics import REGISTRY
+    from hyperagents.gateway.server import serving
 
 GRACE_SECONDS = 20
 
