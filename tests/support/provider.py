@@ -8,6 +8,7 @@ The request's model name picks the script:
   others   say "ok"
 """
 
+import bisect
 import contextlib
 import json
 import re
@@ -81,7 +82,7 @@ class Handler(BaseHTTPRequestHandler):
             "last": request["messages"][-1],
         }
         with server.lock:
-            server.calls = sorted([*server.calls, call], key=lambda each: each.get("serial", 0))
+            bisect.insort(server.calls, call, key=lambda each: each.get("serial", 0))
         choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
         reply = {"id": "1", "object": "chat.completion", "created": 1, "model": request["model"], "choices": choices}
         return self.answer(200, json.dumps(reply | {"usage": usage} | (fault or {})).encode())

@@ -30,6 +30,12 @@ LONGEST_PAUSE = 120
 RESERVED_PARAMETERS = ("model", "messages", "n", "stream", "max_tokens", "max_completion_tokens", "api_key", "api_base")
 PROBE = b'{"messages": [{"role": "user", "content": "Say OK."}]}'
 EMBEDDING_PROBE = b'{"input": "OK"}'
+RATES = (
+    "input_cost_per_token",
+    "output_cost_per_token",
+    "cache_read_input_token_cost",
+    "cache_creation_input_token_cost",
+)
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,7 @@ class Provider:
         check_model(self.role, self.model, self._ledger.budget)
         if self.model.name != OFFLINE:
             self._access()
+            _introduce(self.model.name, "embedding" if self.role == EMBEDDING else "chat")
 
     async def call(self, body: bytes, caller: Caller) -> tuple[Json, Spend]:
         """Raises Rejected for the agent's mistakes, and Blocked for everyone else's."""
@@ -191,6 +198,19 @@ def _provider_of(name: str) -> str | None:
         return str(litellm.get_llm_provider(name)[1])
     except litellm.BadRequestError:
         return None
+
+
+@functools.cache
+def _introduce(name: str, mode: str) -> None:
+    """litellm searches its tables again and again in each call to a model that is not in them, as your own is not."""
+    litellm = pricing.load_litellm()
+    # With other providers, an entry also decides which settings are passed on.
+    if (provider := _provider_of(name)) in ("openai", "hosted_vllm"):
+        try:
+            litellm.get_model_info(name)
+        except Exception:  # litellm raises a bare Exception for a model that it does not know
+            unpriced = dict.fromkeys(RATES, 0)
+            litellm.register_model({name: {"litellm_provider": provider, "mode": mode} | unpriced})
 
 
 def _key_variable(name: str) -> str | None:

@@ -120,6 +120,7 @@ def fork_runners(descriptor: int) -> list[str]:
         os.close(pipe)
     os.chdir(request["cwd"])
     os.environ.update(request["env"])
+    sys.dont_write_bytecode = False  # so that only the first tasks compile the agent
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()
     return list(request["argv"][2:])
