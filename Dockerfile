@@ -21,7 +21,11 @@ RUN if [ "$PART" = worker ]; then \
     fi \
  && useradd --uid 65532 --no-create-home --home-dir /tmp hyperagents
 COPY requirements/$PART.txt /tmp/requirements.txt
-RUN pip install --no-cache-dir --require-hashes --only-binary :all: -r /tmp/requirements.txt
+# Pods cannot keep bytecode, so it is made here. Of the large folders left out, importing compiles the little that is used.
+RUN pip install --no-cache-dir --no-compile --require-hashes --only-binary :all: -r /tmp/requirements.txt \
+ && python3 -m compileall -q -j 0 -x '/(tests|kubernetes|litellm/proxy)/' /opt/hyperagents/lib \
+ && if [ "$PART" = worker ]; then LITELLM_LOCAL_MODEL_COST_MAP=True python3 -c 'import litellm'; \
+    else python3 -c 'import kopf, kubernetes.aio.client, kubernetes.aio.config, kubernetes.config'; fi
 COPY --from=wheel /wheel /wheel
 RUN pip install --no-cache-dir --no-deps --no-index /wheel/*.whl
 USER 65532:65532

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Enforce the test cluster's NetworkPolicies with nftables, as a network plugin would.
 
-Like real plugins it lags: a new Pod is unrestricted until the next pass.
+Like real plugins it lags: a new Pod is unrestricted for a moment.
 A deleted Pod is cut off, though it may still run.
 Only IPv4 is covered. Traffic from the node to a Pod is always allowed, as the API specifies.
 """
@@ -11,25 +11,54 @@ import json
 import os
 import ssl
 import subprocess
+import threading
 import time
 import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 Object = dict[str, Any]
-PASS_SECONDS = 0.5
+LAG_SECONDS = 0.25
+PATHS = (
+    "/apis/networking.k8s.io/v1/networkpolicies?",
+    "/api/v1/namespaces?",
+    "/api/v1/pods?fieldSelector=status.phase!=Succeeded,status.phase!=Failed",
+)
 # DNS runs on the node, but policies select it as the Pod that it is elsewhere.
 DNS_POD = {"metadata": {"labels": {"k8s-app": "kube-dns"}}}
 DNS_MATCH = "ip daddr 10.88.0.1 th dport 53 "
 
 
-def fetch(path: str) -> list[Object]:
+def fetch(path: str) -> IO[bytes]:
     token = Path("tokens.csv").read_text().split(",")[0]
     url = f"https://127.0.0.1:{os.environ.get('TESTBED_PORT', '16443')}{path}"
     request = urllib.request.Request(url, headers={"Authorization": f"Bearer {token}"})
-    with urllib.request.urlopen(request, context=ssl.create_default_context(cafile="tls.crt"), timeout=10) as reply:
-        return list(json.load(reply)["items"])
+    reply: IO[bytes] = urllib.request.urlopen(request, context=ssl.create_default_context(cafile="tls.crt"), timeout=90)
+    return reply
+
+
+def follow(path: str, known: dict[str, list[Object]], changed: threading.Event) -> None:
+    """Keeps `known[path]` current, and lists afresh whenever its watch ends."""
+    while True:
+        try:
+            with fetch(path) as reply:
+                listed = json.load(reply)
+            objects = {each["metadata"]["uid"]: each for each in listed["items"]}
+            with fetch(
+                f"{path}&watch=1&timeoutSeconds=60&resourceVersion={listed['metadata']['resourceVersion']}"
+            ) as watch:
+                while True:
+                    known[path] = list(objects.values())
+                    changed.set()
+                    if not (line := watch.readline()) or (event := json.loads(line))["type"] == "ERROR":
+                        break
+                    objects[uid := event["object"]["metadata"]["uid"]] = event["object"]
+                    if event["type"] == "DELETED":
+                        del objects[uid]
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            print(error, flush=True)
+            time.sleep(1)
 
 
 def selects(selector: Object, target: Object) -> bool:
@@ -94,14 +123,8 @@ def rules(direction: str, policies: list[Object], pods: list[Object], namespaces
             yield f"{subject}ip {other} != {pod['status']['podIP']} drop"
 
 
-def ruleset(seen: set[str]) -> str:
-    policies = fetch("/apis/networking.k8s.io/v1/networkpolicies")
-    namespaces = fetch("/api/v1/namespaces")
-    pods = [
-        pod
-        for pod in fetch("/api/v1/pods?fieldSelector=status.phase!=Succeeded,status.phase!=Failed")
-        if pod["status"].get("podIP") and not pod["spec"].get("hostNetwork")
-    ]
+def ruleset(policies: list[Object], namespaces: list[Object], pods: list[Object], seen: set[str]) -> str:
+    pods = [pod for pod in pods if pod["status"].get("podIP") and not pod["spec"].get("hostNetwork")]
     living = {pod["status"]["podIP"] for pod in pods}
     seen |= living
     departed = f"ip saddr {{ {', '.join(sorted(seen - living))} }} drop" if seen - living else ""
@@ -123,14 +146,19 @@ table ip policies {{
 def main() -> None:
     applied = ""
     seen: set[str] = set()
-    while True:
-        try:
-            if (wanted := ruleset(seen)) != applied:
-                subprocess.run(["nft", "-f", "-"], input=wanted, text=True, check=True)
+    known: dict[str, list[Object]] = {path: [] for path in PATHS}
+    changed = threading.Event()
+    for path in PATHS:
+        threading.Thread(target=follow, args=(path, known, changed), daemon=True).start()
+    while changed.wait():
+        time.sleep(LAG_SECONDS)
+        changed.clear()
+        policies, namespaces, pods = known.values()
+        if (wanted := ruleset(policies, namespaces, pods, seen)) != applied:
+            if subprocess.run(["nft", "-f", "-"], input=wanted, text=True, check=False).returncode:
+                changed.set()
+            else:
                 applied = wanted
-        except (OSError, http.client.HTTPException, subprocess.CalledProcessError) as error:
-            print(error, flush=True)
-        time.sleep(PASS_SECONDS)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
 """kubectl and helm, against the current kubeconfig."""
 
+import functools
 import json
 import os
 import subprocess
 
 import yaml
 
+from hyperagents.api.base import GROUP, VERSION
 from support.command import Objects, until
 from support.manifests import ROOT, config_map
 
@@ -18,6 +20,14 @@ def call(*command, stdin=None, check=True):
     result = subprocess.run(list(map(str, command)), input=stdin, capture_output=True, text=True, check=False)
     assert not check or result.returncode == 0, result.stderr
     return result
+
+
+@functools.cache
+def _api():
+    """For polling, since a kubectl each second takes a tenth of a core."""
+    from kubernetes import client, config
+
+    return client.CustomObjectsApi(config.new_client_from_config())
 
 
 class Namespace:
@@ -51,14 +61,15 @@ class Namespace:
         stalls = [0]
 
         def reached():
-            self.last = (found := self.get("evolutionrun", run))["status"]
+            found = _api().get_namespaced_custom_object(GROUP, VERSION, self.name, "evolutionruns", run)
+            self.last = found["status"]
             stalls.append(stalls[-1] + 1 if self.last["phase"] == "Stalled" else 0)
-            assert stalls[-1] < 150, f"{run} stays Stalled"
+            assert stalls[-1] < 600, f"{run} stays Stalled"
             met = self.last["phase"] == condition if isinstance(condition, str) else condition(self.last)
             return met and self.last["observedGeneration"] == found["metadata"]["generation"]
 
         try:
-            until(reached, f"{run} to be {condition}", seconds, pause=1)
+            until(reached, f"{run} to be {condition}", seconds, pause=0.25)
         except AssertionError as error:
             raise AssertionError(f"{error}: {self.last}\n{self.kubectl('get', 'pods,generations').stdout}") from None
         return self.last
