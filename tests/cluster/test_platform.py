@@ -92,12 +92,16 @@ def test_a_run_lasts_through_an_upgrade_and_an_uninstall_and_obeys_the_new_value
 
     # No such host exists, so only the proxy can answer for it.
     cluster.patch("lasting", budget={"tokens": 10**6}, models={"task": {"apiBase": "http://models.invalid/v1"}})
-    calls, most_jobs = len(cluster.provider_calls("proxy")), 0
+    calls, at_once = len(cluster.provider_calls("proxy")), set()
     helm(*values)
+
+    def is_done():
+        at_once.add(sum(job["status"].get("ready", 0) for job in cluster.get("jobs")["items"]))
+        return cluster.wait("lasting", lambda status: True)["phase"] == "Succeeded"
+
     try:
-        while cluster.wait("lasting", lambda status: True)["phase"] != "Succeeded":
-            most_jobs = max(most_jobs, sum(job["status"].get("ready", 0) for job in cluster.get("jobs")["items"]))
-        assert (cluster.objects("lasting").scores, most_jobs) == ([1] * 4, 1)
+        until(is_done, "the run to go on", 400, pause=0.5)
+        assert (cluster.objects("lasting").scores, max(at_once)) == ([1] * 4, 1)
         assert len(cluster.provider_calls("proxy")) > calls
         assert "Phase:          Succeeded" in call("helm", "test", system.name, "-n", system.name).stdout
     finally:

@@ -116,10 +116,12 @@ def test_a_jobs_state_comes_from_its_own_pod(pod, ended, waiting):
     ],
 )
 def test_a_deleted_job_is_not_made_again_while_its_worker_may_run(phase, state, deleted, holds):
-    metadata = {"ownerReferences": [{"name": "job"}], "deletionTimestamp": deleted and f"2030-01-01T{deleted}Z"}
+    owners = [{"kind": "Job", "name": "job"}]
+    metadata = {"ownerReferences": owners, "deletionTimestamp": deleted and f"2030-01-01T{deleted}Z"}
     status = {"phase": phase, "containerStatuses": [{"name": "worker", "state": {state: {"exitCode": 1}}}]}
-    pod = {"metadata": metadata, "status": status}
-    assert ("job" in still_working([pod], datetime(2030, 1, 1, 1, tzinfo=UTC))) == holds
+    gateway = {"metadata": {"ownerReferences": [{"kind": "StatefulSet", "name": "gateway"}]}, "status": {}}
+    pods = [{"metadata": metadata, "status": status}, gateway]
+    assert list(still_working(pods, datetime(2030, 1, 1, 1, tzinfo=UTC))) == ["job"] * holds
 
 
 STOP_WHILE_IMPORTING = """

@@ -26,7 +26,8 @@ def still_working(pods: list[Json], now: datetime) -> dict[str, JobState]:
         # A status lags, so a worker that it shows as waiting may be running by now.
         return pod["status"].get("phase") not in ("Succeeded", "Failed") and not _ending(pod) and not is_lost
 
-    return {owner["name"]: JobState() for pod in pods if is_working(pod) for owner in _owners(pod)}
+    owners = (owner for pod in pods if is_working(pod) for owner in _owners(pod))
+    return {owner["name"]: JobState() for owner in owners if owner["kind"] == "Job"}
 
 
 def _progress(job: Json, pods: list[Json], now: datetime) -> JobState:
