@@ -72,7 +72,7 @@ test-model: $(READY) ## Run against a small real model on loopback; downloads se
 	$(BIN)/pytest -s tests/model
 
 bench: $(READY) ## Measure the figures in docs/performance.md; the cluster's only if one is up, with the images
-	$(CLUSTER) PYTHONPATH=tests $(BIN)/python benchmarks/run.py $(ONLY)
+	$(CLUSTER) PYTHONPATH=tests $(BIN)/python -u benchmarks/run.py $(ONLY)
 
 ablations: $(READY) ## Compare the method with both ablations, over five seeds of the quick start
 	$(BIN)/python benchmarks/ablations.py runs/ablations

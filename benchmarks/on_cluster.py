@@ -8,14 +8,17 @@ import urllib.request
 from typing import Any
 
 from embedded import BUDGET, SLOW_EDITOR, busy_seconds, children_per_hour, report_parallel
-from hyperagents.api.base import Json
+from hyperagents.api.base import RUN_LABEL, Json
 from hyperagents.archive.store import several
 from hyperagents.cluster.client import Client
 from hyperagents.report.kubectl import port_forward
+from support.chaos import OPERATOR as OPERATOR_PODS
+from support.command import until
 from support.manifests import OFFLINE, SOLVE, agent_files, documents
 
 EXITED = "--for=jsonpath={.status.containerStatuses[0].state.terminated.exitCode}=0"
 OPERATOR = "deployment/hyperagents-operator"
+RUNS = [f"many-{number}" for number in range(20)]
 
 
 def one_child(system: Any, cluster: Any) -> None:
@@ -60,44 +63,51 @@ def parallel_children(system: Any, cluster: Any) -> None:
 
 
 def operator(system: Any, cluster: Any) -> None:
-    """One real run's objects are repeated. Each run is then touched ten times, and each touch is one pass."""
+    """One real run's objects are repeated. Each run is then touched 25 times, and each touch is one pass."""
     cluster.apply(documents("model", agent=agent_files(SOLVE)))
     cluster.wait("model", "Succeeded")
     model, figures = cluster.objects("model"), []
-    for each_run in (25, 250):
+    for indexes in (range(25), range(25, 250)):
         system.kubectl("scale", OPERATOR, "--replicas=0")
-        asyncio.run(_fill(model, each_run))
+        until(lambda: not system.get("pods", "-l", OPERATOR_PODS)["items"], "the operator to stop")
+        asyncio.run(_fill(model, indexes))
         system.kubectl("scale", OPERATOR, "--replicas=1")
         system.kubectl("rollout", "status", OPERATOR)
-        for number in range(20):
-            cluster.wait(
-                f"many-{number}",
-                lambda status, n=each_run: status["finished"] == n - 1 and status["phase"] == "Succeeded",
-            )
+        for name in RUNS:
+            cluster.wait(name, lambda status, n=indexes[-1]: status["finished"] == n and status["phase"] == "Succeeded")
         time.sleep(10)
         with port_forward(system.name, OPERATOR, 9090) as port:
             before = _metrics(port)
-            for touch in range(10):
-                cluster.kubectl("annotate", "evolutionruns", "--all", "--overwrite", f"touch={each_run}-{touch}")
-            versions = _versions(cluster)
-            time.sleep(50)
-            after, writes = _metrics(port), len(_versions(cluster) - versions)
-        passes = {
-            float(m[1]): after[name] - before[name]
-            for name in after
-            if (m := re.match(r'hyperagents_reconcile_seconds_bucket\{le="(.*)"', name))
-        }
-        size = len(json.dumps(cluster.get("evolutionrun", "many-0")["status"]))
-        figures.append(min(bound for bound, count in passes.items() if count >= 0.99 * max(passes.values())))
+            for touch in range(25):
+                for name in RUNS:
+                    cluster.kubectl("annotate", "evolutionrun", name, "--overwrite", f"touch={indexes.stop}-{touch}")
+            versions, resident = _versions(cluster), 0.0
+            for _ in range(50):  # long enough for a resync
+                time.sleep(1)
+                resident = max(resident, (after := _metrics(port))["process_resident_memory_bytes"])
+            writes = len(_versions(cluster) - versions)
+        figures.append(_p99({name: after[name] - before.get(name, 0) for name in after}))
+        size = len(json.dumps(cluster.get("evolutionrun", RUNS[0])["status"]))
         print(
-            f"Operator with {20 * each_run:,} Generations: reconcile p99 under {figures[-1] * 1000:.0f} ms, "
-            f"{after['process_resident_memory_bytes'] / 2**20:.0f} MiB, a run's status "
-            f"{size:,} bytes, {writes} writes in 50 idle seconds"
+            f"Operator with {len(RUNS) * indexes.stop:,} Generations and as many Evaluations: reconcile p99 "
+            f"{figures[-1] * 1000:.0f} ms, at most {resident / 2**20:.0f} MiB, a run's status {size:,} bytes, "
+            f"{writes} writes in 50 idle seconds"
         )
     print(f"Its p99 at 5,000 is {figures[1] / figures[0]:.1f} times that at 500")
 
 
-async def _fill(model: Any, each_run: int) -> None:
+def _p99(samples: dict[str, float]) -> float:
+    """Interpolated within its bucket, as Prometheus does."""
+    wanted, below, fewer = 0.99 * samples["hyperagents_reconcile_seconds_count"], 0.0, 0.0
+    for name, count in samples.items():
+        if bucket := re.match(r'hyperagents_reconcile_seconds_bucket\{le="(.*)"', name):
+            if count >= wanted:
+                return below + (float(bucket[1]) - below) * (wanted - fewer) / (count - fewer)
+            below, fewer = float(bucket[1]), count
+    raise ValueError("the operator reports no passes")
+
+
+async def _fill(model: Any, indexes: range) -> None:
     async def put(like: Json, metadata: Json, spec: Json, status: Json) -> Json:
         metadata |= {"namespace": like["metadata"]["namespace"]}
         body = {
@@ -108,21 +118,20 @@ async def _fill(model: Any, each_run: int) -> None:
         }
         return await client.replace_status(await client.apply(body) | {"status": like["status"] | status})
 
+    async def agent(run: Json, index: int) -> None:
+        name, uid = run["metadata"]["name"], run["metadata"]["uid"]
+        owner = {"apiVersion": run["apiVersion"], "kind": run["kind"], "name": name, "uid": uid, "controller": True}
+        shared = {"ownerReferences": [owner], "labels": {RUN_LABEL: name}}
+        generation, scoring = model.generations[bool(index)], model.evaluations["model-0-parity-stage1"]
+        await put(generation, shared | {"name": f"{name}-{index}"}, {"run": name, "index": index}, {})
+        await put(scoring, shared | {"name": f"{name}-{index}-parity-stage1"}, {"run": name, "generation": index}, {})
+
     async with Client() as client:
-        for name in (f"many-{number}" for number in range(20)):
-            verdict = model.status["verdict"] | {"children": each_run - 1}
+        for name in RUNS:
+            verdict = model.status["verdict"] | {"children": indexes[-1]}
             status = {"archive": f"{model.status['archive']}-{name}", "verdict": verdict}
-            run = await put(model.run, {"name": name}, {"generations": each_run - 1}, status)
-            owner = {"apiVersion": run["apiVersion"], "kind": run["kind"], "name": name, "uid": run["metadata"]["uid"]}
-            await several(
-                put(
-                    model.generations[bool(index)],
-                    {"name": f"{name}-{index}", "ownerReferences": [owner | {"controller": True}]},
-                    {"run": name, "index": index},
-                    {},
-                )
-                for index in range(each_run)
-            )
+            run = await put(model.run, {"name": name}, {"generations": indexes[-1]}, status)
+            await several(agent(run, index) for index in indexes)
 
 
 def _metrics(port: int) -> dict[str, float]:
@@ -132,6 +141,6 @@ def _metrics(port: int) -> dict[str, float]:
 
 def _versions(cluster: Any) -> set[str]:
     listed = cluster.kubectl(
-        "get", "evolutionruns,generations,statefulsets", "-o=jsonpath={.items[*].metadata.resourceVersion}"
+        "get", "evolutionruns,generations,evaluations,statefulsets", "-o=jsonpath={.items[*].metadata.resourceVersion}"
     )
     return set(listed.stdout.split())
