@@ -75,9 +75,9 @@ def test_the_cache_never_goes_back_and_a_list_removes_ghosts():
     assert known() == [("old", 5)]
     cache.put("Job", body("new", 9))
     cache.remove("Job", body("old", 6))
-    cache.replace("a", "Job", [], listed_at=8)
+    cache.keep_only("a", "Job", set(), listed_at=8)
     assert known() == [("new", 9)]
-    cache.replace("a", "Job", [], listed_at=10)
+    cache.keep_only("a", "Job", set(), listed_at=10)
     cache.put("Job", body("new", 9))
     assert known() == []
 

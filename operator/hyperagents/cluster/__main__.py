@@ -18,7 +18,7 @@ with importing():
     from hyperagents.api.settings import METRICS_PORT, SETTINGS_VARIABLE
     from hyperagents.cluster import metrics
     from hyperagents.cluster.cache import API_VERSIONS, OUR_KINDS
-    from hyperagents.cluster.client import Client
+    from hyperagents.cluster.client import PAGE, Client
     from hyperagents.cluster.controller import RESYNC_SECONDS, Controller
     from hyperagents.cluster.settings import OperatorSettings
 
@@ -51,6 +51,8 @@ async def main() -> None:
     settings.scanning.disabled = True  # so that a Role is enough
     settings.posting.enabled = False
     settings.watching.server_timeout, settings.watching.client_timeout = 240, 270
+    settings.watching.chunk_size = PAGE
+    settings.queueing.idle_timeout = 0.1  # until then kopf keeps a task and the whole body for each object
     settings.networking.request_timeout = 30
     async with Client() as client, asyncio.TaskGroup() as tasks:
         controller = Controller(client, ours)

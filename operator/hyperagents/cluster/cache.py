@@ -2,7 +2,7 @@
 
 import time
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 
@@ -81,12 +81,8 @@ class Cache:
                 del self._entries[key]
             self._on_change(key)
 
-    def replace(self, namespace: str, kind: str, bodies: Iterable[Json], listed_at: int) -> None:
-        """Takes a whole list. A watch that lost its place never reports what was deleted in the gap."""
-        present = set()
-        for body in bodies:
-            present.add(body["metadata"]["uid"])
-            self.put(kind, body)
+    def keep_only(self, namespace: str, kind: str, present: set[str], listed_at: int) -> None:
+        """Takes a whole list's uids. A watch that lost its place never reports what was deleted in the gap."""
         for key in (key for key in self.runs() if key[0] == namespace):
             for name, entry in list(self.of(key, kind).items()):
                 if entry.uid not in present and entry.version <= listed_at:

@@ -1,6 +1,7 @@
 """Plain JSON to and from the API server. The typed models of `kubernetes` would drop fields that they do not know."""
 
 import json
+from collections.abc import AsyncIterator
 from typing import Self
 
 import aiohttp
@@ -9,7 +10,7 @@ from kubernetes.aio import client, config
 from hyperagents.api.base import Json
 
 REQUEST_SECONDS = 30
-PAGE = 500
+PAGE = 200  # a page is held and parsed whole, and every run waits meanwhile
 FIELD_MANAGER = "hyperagents"
 PLURALS = {"NetworkPolicy": "networkpolicies"}
 
@@ -47,14 +48,14 @@ class Client:
     async def get(self, path: str) -> Json:
         return await self._request("GET", path)
 
-    async def list_all(self, path: str, selector: str = "") -> tuple[list[Json], int]:
-        """The items, and the resource version at which they were listed."""
-        items, more = [], ""
+    async def pages(self, path: str, selector: str = "") -> AsyncIterator[tuple[list[Json], int]]:
+        """Some items at a time, each time with the resource version of the whole list."""
+        more = ""
         while True:
             page = await self._request("GET", path, {"labelSelector": selector, "limit": str(PAGE), "continue": more})
-            items += page["items"]
+            yield page["items"], int(page["metadata"]["resourceVersion"])
             if not (more := page["metadata"].get("continue")):
-                return items, int(page["metadata"]["resourceVersion"])
+                return
 
     async def create(self, body: Json) -> Json:
         return await self._request("POST", _path(body, named=False), body=body)

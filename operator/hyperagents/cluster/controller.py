@@ -41,10 +41,8 @@ class Controller:
         while True:
             try:
                 for namespace in self._settings.namespaces:
-                    for kind, api_version in API_VERSIONS.items():
-                        selector = "" if kind in OUR_KINDS else RUN_LABEL
-                        listed = await self._client.list_all(path_of(api_version, kind, namespace), selector)
-                        self.cache.replace(namespace, kind, *listed)
+                    for kind in API_VERSIONS:
+                        await self._list(namespace, kind)
             except ApiError as error:
                 log.warning("cannot list: %s", error)
                 await asyncio.sleep(TICK_SECONDS)
@@ -56,6 +54,15 @@ class Controller:
             await asyncio.sleep(TICK_SECONDS)
             while not self.cache.watch_is_silent and time.monotonic() - self.last_resync < RESYNC_SECONDS:
                 await asyncio.sleep(1)
+
+    async def _list(self, namespace: str, kind: str) -> None:
+        path, present, listed_at = path_of(API_VERSIONS[kind], kind, namespace), set[str](), 0
+        async for bodies, version in self._client.pages(path, "" if kind in OUR_KINDS else RUN_LABEL):
+            listed_at = version
+            for body in bodies:
+                present.add(body["metadata"]["uid"])
+                self.cache.put(kind, body)
+        self.cache.keep_only(namespace, kind, present, listed_at)
 
     def _wake(self, key: RunKey) -> None:
         if key not in self._wakes:

@@ -142,7 +142,8 @@ class ClusterPlatform:
         job = job_manifest(run, name, order, self._gateway.address, self._settings)
         if self._settings.require_policy and order.work.type != "prepare":
             with _translated():
-                policies, _ = await self._client.list_all(path_of(POLICIES, "NetworkPolicy", run.metadata.namespace))
+                pages = self._client.pages(path_of(POLICIES, "NetworkPolicy", run.metadata.namespace))
+                policies = [policy async for page, _ in pages for policy in page]
             refuse_openings(policies, job["spec"]["template"]["metadata"]["labels"])
         self._queued[name] = datetime.fromisoformat((await self._create(job))["metadata"]["creationTimestamp"])
 
