@@ -8,6 +8,8 @@ from hyperagents.api.progress import Blocked
 from hyperagents.sandbox.client import SandboxDied, SandboxError
 
 Place = TypeVar("Place")
+# Lanes that start together stay in step, and then all want the CPU at once and all wait for the model at once.
+STAGGER_SECONDS = 0.02
 
 
 async def work_through(
@@ -36,8 +38,11 @@ async def _until_trouble(
     suspects: dict[int, Exception] = {}
     blocked: list[Blocked] = []
 
+    def has_work() -> bool:
+        return bool(pending and not suspects and not blocked)
+
     async def lane() -> None:
-        while pending and not suspects and not blocked:
+        while has_work():
             position = pending.pop()
             try:
                 await do(sandbox, position)
@@ -48,7 +53,9 @@ async def _until_trouble(
 
     async with asyncio.TaskGroup() as lanes:
         for _ in range(min(concurrency, len(pending))):
-            lanes.create_task(lane())
+            if has_work():
+                lanes.create_task(lane())
+                await asyncio.sleep(STAGGER_SECONDS)
     if blocked:
         raise blocked[0]
     return suspects
