@@ -49,9 +49,7 @@ class Controller:
                 continue
             self._listed.set()
             self.last_resync = time.monotonic()
-            for key in self.cache.runs():
-                self._wake(key)
-            await asyncio.sleep(TICK_SECONDS)
+            await self._wake_all()
             while not self.cache.watch_is_silent and time.monotonic() - self.last_resync < RESYNC_SECONDS:
                 await asyncio.sleep(1)
 
@@ -63,6 +61,15 @@ class Controller:
                 present.add(body["metadata"]["uid"])
                 self.cache.put(kind, body)
         self.cache.keep_only(namespace, kind, present, listed_at)
+
+    async def _wake_all(self) -> None:
+        """Spread over one tick, or each pass would wait for all the others."""
+        keys = self.cache.runs()
+        pause = TICK_SECONDS / (len(keys) + 1)
+        for key in keys:
+            self._wake(key)
+            await asyncio.sleep(pause)
+        await asyncio.sleep(pause)
 
     def _wake(self, key: RunKey) -> None:
         if key not in self._wakes:
