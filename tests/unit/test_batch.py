@@ -4,7 +4,7 @@ import pytest
 
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.sandbox.client import SandboxDied
-from hyperagents.worker.batch import work_through
+from hyperagents.worker.batch import STAGGER_SECONDS, work_through
 
 
 async def test_only_the_task_that_kills_a_sandbox_alone_is_blamed():
@@ -15,7 +15,7 @@ async def test_only_the_task_that_kills_a_sandbox_alone_is_blamed():
 
     async def do(sandbox, position):
         sandbox["dead"] |= position == 5
-        await asyncio.sleep(0)
+        await asyncio.sleep(4 * STAGGER_SECONDS)  # so that its neighbours are in flight
         if sandbox["dead"]:
             raise SandboxDied
         done.append(position)
@@ -28,14 +28,15 @@ async def test_only_the_task_that_kills_a_sandbox_alone_is_blamed():
 
 
 async def test_an_outage_lets_tasks_in_flight_finish_and_starts_no_more():
-    done = []
+    done, outage = [], asyncio.Event()
 
     async def do(_, position):
-        await asyncio.sleep(0.01 * bool(position))
-        if position == 0:
+        if position == 2:
+            outage.set()
             raise Blocked(Reason.PROVIDER_UNAVAILABLE, "down")
+        await outage.wait()
         done.append(position)
 
     with pytest.raises(Blocked):
         await work_through(range(12), 3, lambda: asyncio.sleep(0), do, None)
-    assert sorted(done) == [1, 2]
+    assert sorted(done) == [0, 1]

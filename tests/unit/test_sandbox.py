@@ -11,6 +11,7 @@ from hyperagents.api.settings import SandboxSettings
 from hyperagents.archive.tree import BadTree, File
 from hyperagents.sandbox.client import Completed, HttpReply, SandboxDied, SandboxError
 from hyperagents.sandbox.host import SandboxHost
+from hyperagents.sandbox.server import Server
 from hyperagents.worker import agent
 
 
@@ -151,3 +152,12 @@ async def test_without_a_namespace_a_reset_spares_other_processes_and_a_death_is
     with pytest.raises(SandboxDied):
         await waiting
     assert (await shell(await host.fresh(), "echo again")).output == "again\n"
+
+
+async def test_a_reset_ends_only_after_one_that_began_earlier():
+    server, anything_left = Server(None, []), iter([True, False, False])
+    server.kill_all = lambda: next(anything_left)
+    earlier = asyncio.create_task(server.reset([]))
+    await asyncio.sleep(0)
+    await server.reset([])
+    assert earlier.done()

@@ -169,7 +169,7 @@ class Process:
 class Server:
     def __init__(self, writer: asyncio.StreamWriter, writable: list[str]) -> None:
         self.writer, self.writable = writer, writable
-        self.sending, self.spawner = asyncio.Lock(), Spawner()
+        self.sending, self.resetting, self.spawner = asyncio.Lock(), asyncio.Lock(), Spawner()
         self.processes: dict[int, Process] = {}
         self.calls: dict[int, asyncio.Future[tuple[Header, bytes]]] = {}
         self.call_ids = itertools.count()
@@ -255,14 +255,16 @@ class Server:
         return bool(self.processes)
 
     async def reset(self, folders: list[str]) -> None:
-        self.spawner.drop_template()
-        while self.kill_all():
-            await asyncio.sleep(0.005)
-        for folder in folders:
-            wipe(folder)
-        if IS_INIT and folders:
-            wipe("/dev/mqueue")
-            self.watchdog["remove_shared_memory"]()
+        """One at a time: were the watchdog's to outlast the worker's, it would kill the next task."""
+        async with self.resetting:
+            self.spawner.drop_template()
+            while self.kill_all():
+                await asyncio.sleep(0.005)
+            for folder in folders:
+                wipe(folder)
+            if IS_INIT and folders:
+                wipe("/dev/mqueue")
+                self.watchdog["remove_shared_memory"]()
 
     async def watch(self, limits: Header) -> None:
         watchdog = self.watchdog["Watchdog"](self.writable, limits, IS_INIT)
