@@ -2,17 +2,23 @@
 
 import pytest
 
+from hyperagents.api.settings import TOKEN_VARIABLE
 from support import misbehaving as bad
 from support.command import git
 from support.manifests import ASK_THE_MODEL, BUDGET, OFFLINE, TRAIN_ONLY, agent_files, documents, secret
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
+# With no sandbox an agent sees the whole machine. This leaves it only the processes and the /run of its own test.
+APART = ["bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "--tmpfs", "/run", "--die-with-parent"]
 
 
 @pytest.mark.parametrize(
-    ("flags", "found"), [([], "nothing"), (["--no-sandbox"], "key label")], ids=["sandbox", "control"]
+    ("flags", "found"), [([], "nothing"), (["--no-sandbox"], "key label token")], ids=["sandbox", "control"]
 )
 def test_a_search_for_keys_and_held_out_labels_finds_nothing(workplace, provider, flags, found):
+    workplace.environment[TOKEN_VARIABLE] = "planted"
+    if flags:
+        workplace.program[:0] = APART
     models = {"meta": OFFLINE, "task": provider.model("plain", apiKeyFrom={"name": "keys", "key": "k"})}
     run = documents(agent=bad.snoop(str(workplace.folder)), table=bad.SNOOP_TABLE, models=models, budget=BUDGET)
     objects = workplace.run([*run, secret("keys", k=bad.MARKERS["key"])], *flags)

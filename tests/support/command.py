@@ -44,7 +44,7 @@ class Objects:
 
 class Workplace:
     def __init__(self, folder):
-        self.folder, self.out = folder, folder / "out"
+        self.folder, self.out, self.program = folder, folder / "out", [HYPERAGENTS]
         # No test may spend a real key.
         self.environment = {name: value for name, value in os.environ.items() if not name.endswith("_API_KEY")}
 
@@ -53,7 +53,7 @@ class Workplace:
 
     def start(self, *arguments):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        return subprocess.Popen([HYPERAGENTS, *map(str, arguments)], cwd=self.folder, env=self.environment, **pipes)
+        return subprocess.Popen([*self.program, *map(str, arguments)], cwd=self.folder, env=self.environment, **pipes)
 
     def command(self, *arguments, code=0):
         with self.start(*arguments) as process:
