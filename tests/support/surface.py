@@ -1,0 +1,146 @@
+"""Holds what has been released: a later release may add to it, and never remove or change it.
+
+A surface maps names, such as a field's path or a flag, to their traits. Each has a snapshot in tests/released/.
+At a release, run the tests with RECORD_RELEASE=1 to add what is new to the snapshots. Never edit one by hand.
+"""
+
+import csv
+import json
+import os
+import re
+from collections import defaultdict
+from pathlib import Path
+
+SNAPSHOTS = Path(__file__).parents[1] / "released"
+LOWER_BOUNDS = ("minimum", "minLength", "minItems", "minProperties")
+UPPER_BOUNDS = ("maximum", "maxLength", "maxItems", "maxProperties")
+# Each of these narrows what is accepted, so it may be dropped, but neither added nor changed.
+RESTRICTIONS = ("pattern", "format", "exclusiveMinimum", "exclusiveMaximum", "closed")
+SETS_THAT_MAY_GROW = ("accepts", "aliases", "keys", "labels", "variables")
+# These are read by position too, so additions go at the end.
+LISTS_THAT_MAY_GROW = ("columns", "positional")
+SCHEMA_TRAITS = ("type", "default", "enum", "required", *LOWER_BOUNDS, *UPPER_BOUNDS, *RESTRICTIONS)
+ABSENT = "(none)"
+
+
+def assert_holds(snapshot_name, surface):
+    file = SNAPSHOTS / f"{snapshot_name}.json"
+    surface = json.loads(json.dumps(surface))  # as a snapshot would have it, with lists for tuples
+    is_recording = bool(os.environ.get("RECORD_RELEASE"))
+    released = {} if is_recording and not file.exists() else json.loads(file.read_text())
+    broken = broken_promises(released, surface)
+    assert not broken, "\n".join([f"this breaks what {file.name} says was released:", *broken])
+    if is_recording:
+        lines = [f"{json.dumps(name)}: {json.dumps(surface[name], sort_keys=True)}" for name in sorted(surface)]
+        file.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def broken_promises(released, current):
+    broken = []
+    for name, old in released.items():
+        if name not in current:
+            broken.append(f"{name} is gone")
+            continue
+        for trait in sorted(old.keys() | current[name].keys()):
+            if how := _how_it_broke(trait, old.get(trait, ABSENT), current[name].get(trait, ABSENT)):
+                broken.append(f"{name}: {trait} {how}")
+    return broken
+
+
+def _how_it_broke(trait, old, new):
+    if trait in SETS_THAT_MAY_GROW:
+        lost = _only_in(old, new)
+        return f"lost {lost}" if lost else None
+    if trait == "required":
+        gained = _only_in(new, old)
+        return f"gained {gained}" if gained else None
+    return None if _is_compatible(trait, old, new) else f"was {old!r}, and is {new!r}"
+
+
+def _only_in(these, those):
+    these, those = ([] if each == ABSENT else each for each in (these, those))
+    return [each for each in these if each not in those]
+
+
+def _is_compatible(trait, old, new):
+    if old == new:
+        return True
+    if new == ABSENT:
+        return trait in ("enum", *LOWER_BOUNDS, *UPPER_BOUNDS, *RESTRICTIONS)
+    if old == ABSENT:
+        return trait in LISTS_THAT_MAY_GROW
+    if trait == "enum":
+        return not _only_in(old, new)
+    if trait in LOWER_BOUNDS:
+        return new < old
+    if trait in UPPER_BOUNDS:
+        return new > old
+    if trait in ("exclusiveMinimum", "exclusiveMaximum") and not isinstance(old, bool):  # a CRD's is a mere switch
+        return new < old if trait == "exclusiveMinimum" else new > old
+    return trait in LISTS_THAT_MAY_GROW and new[: len(old)] == old
+
+
+def schema_surface(path, schema, root=None):
+    """Every field of a JSON schema, by its path. Validation rules in CEL cannot be compared, and are left out."""
+    root = root or schema
+    schema = _resolved(schema, root)
+    traits = {trait: schema[trait] for trait in SCHEMA_TRAITS if trait in schema}
+    if schema.get("additionalProperties") is False:
+        traits["closed"] = True
+    for extension in ("x-kubernetes-int-or-string", "x-kubernetes-preserve-unknown-fields"):
+        if schema.get(extension):
+            traits.setdefault("accepts", []).append(extension)
+    if "anyOf" in schema:
+        traits.setdefault("accepts", []).extend(_resolved(each, root).get("type", "any") for each in schema["anyOf"])
+
+    parts = {f"{path}.{name}": part for name, part in schema.get("properties", {}).items()}
+    for keyword, suffix in (("items", "[]"), ("additionalProperties", ".*")):
+        if isinstance(schema.get(keyword), dict):
+            parts[path + suffix] = schema[keyword]
+    surface = {path: traits}
+    for part_path, part in parts.items():
+        surface |= schema_surface(part_path, part, root)
+    return surface
+
+
+def _resolved(schema, root):
+    """Follows a reference, and takes "this or null" for this."""
+    if "$ref" in schema:
+        _, section, name = schema["$ref"].split("/")
+        return root[section][name] | {keyword: value for keyword, value in schema.items() if keyword != "$ref"}
+    choices = [each for each in schema.get("anyOf", []) if each != {"type": "null"}]
+    if len(choices) == 1:
+        return _resolved(choices[0], root) | {keyword: value for keyword, value in schema.items() if keyword != "anyOf"}
+    return schema
+
+
+def json_keys(value, path=""):
+    """The path of every key in a JSON value, such as `agents[].index`."""
+    keys = set()
+    if isinstance(value, dict):
+        for name, part in value.items():
+            part_path = f"{path}.{name}" if path else name
+            keys |= {part_path} | json_keys(part, part_path)
+    elif isinstance(value, list):
+        for part in value:
+            keys |= json_keys(part, f"{path}[]")
+    return keys
+
+
+def folder_surface(title, folder):
+    """Every file in a folder, with its CSV header or JSON keys. Files that differ only by a number count as one."""
+    surface, keys = {}, defaultdict(set)
+    for file in sorted(folder.rglob("*")):
+        path = file.relative_to(folder)
+        if ".git" in path.parts[:-1] or (file.is_dir() and file.name != ".git"):
+            continue
+        name = f"{title}: " + re.sub(r"(?<=_)\d+\b", "<n>", path.as_posix())
+        surface[name] = {}
+        if file.suffix == ".csv":
+            with file.open(newline="") as table:
+                surface[name]["columns"] = next(csv.reader(table))
+        elif file.suffix in (".json", ".jsonl"):
+            for text in file.read_text().splitlines() if file.suffix == ".jsonl" else [file.read_text()]:
+                keys[name] |= json_keys(json.loads(text))
+            surface[name]["keys"] = sorted(keys[name])
+    return surface
