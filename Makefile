@@ -7,7 +7,7 @@ REGISTRY ?= localhost/hyperagents
 export REGISTRY
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test lint format generate pin cluster-up cluster-down images deploy test-cluster test-chaos test-model bench ablations publish
+.PHONY: help demo test lint format generate pin cluster-up cluster-down images deploy test-cluster test-chaos bench ablations publish
 
 include $(wildcard hack/*.mk)
 .DEFAULT_GOAL := help
@@ -65,11 +65,6 @@ test-chaos: $(READY) ## Put a 30-child run through every fault, on five seeds; n
 
 test-cluster: $(READY) ## Build the images, install the chart in namespaces of its own on the current cluster, and test it
 	$(CLUSTER) hack/test-cluster
-
-test-model: $(READY) ## Run against a small real model on loopback; downloads several gigabytes
-	hack/uv venv --quiet --allow-existing .venv-model
-	hack/uv pip install --quiet --python .venv-model torch 'transformers[serving]' requests pillow
-	$(BIN)/pytest -s tests/model
 
 bench: $(READY) ## Measure the figures in docs/performance.md; the cluster's only if one is up, with the images
 	$(CLUSTER) PYTHONPATH=tests $(BIN)/python -u benchmarks/run.py $(ONLY)
