@@ -16,15 +16,15 @@ from typing import Any
 import yaml
 
 from hyperagents.api.records import EditOrder, Order
-from hyperagents.api.settings import SandboxSettings
 from hyperagents.archive import layout
 from hyperagents.archive.objects import load_objects
 from hyperagents.archive.store import Bucket
 from hyperagents.cli import quickstart
 from hyperagents.reconcile.generation import edit_order
 from hyperagents.reconcile.state import Observed
+from hyperagents.runtime.settings import SandboxSettings
 from hyperagents.sandbox.host import SandboxHost
-from hyperagents.worker.edit import edit
+from hyperagents.worker.edit.job import edit
 from hyperagents.worker.gateway_client import GatewayClient
 from hyperagents.worker.relay import Relay
 from support.command import HYPERAGENTS, Workplace

@@ -14,10 +14,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
-from hyperagents.api.settings import SandboxSettings
 from hyperagents.domain import Task
+from hyperagents.runtime.settings import SandboxSettings
 from hyperagents.sandbox.host import SandboxHost
-from hyperagents.worker.handle import TaskHandle
+from hyperagents.worker.trial.handle import TaskHandle
 from hyperagents_domains.polyglot.checkout import read_exercises
 from hyperagents_domains.polyglot.domain import Polyglot, PolyglotOptions
 from hyperagents_domains.polyglot.exercise import Exercise, Files

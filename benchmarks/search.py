@@ -15,7 +15,7 @@ from hyperagents.api.search import ParentSelection, Racing, Search
 from hyperagents.api.spec import Stage
 from hyperagents.search import clade, racing, selection
 from hyperagents.search.stages import in_batches
-from hyperagents.search.verdict import Paired, compare
+from hyperagents.verdict.interval import Paired, compare
 
 TASKS, CHILDREN = 100, 100
 EDIT_TOKENS = 330_000

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hyperagents.api.settings import TOKEN_VARIABLE
+from hyperagents.runtime.settings import TOKEN_VARIABLE
 from support import misbehaving as bad
 from support.command import git
 from support.manifests import ASK_THE_MODEL, BUDGET, OFFLINE, TRAIN_ONLY, agent_files, documents, secret

@@ -4,7 +4,7 @@ import pytest
 
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.sandbox.client import SandboxDied
-from hyperagents.worker.batch import STAGGER_SECONDS, work_through
+from hyperagents.worker.trial.batch import STAGGER_SECONDS, work_through
 
 
 async def test_only_the_task_that_kills_a_sandbox_alone_is_blamed():

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from hyperagents.api.records import Answer
 from hyperagents.domain import BadInput, Grade, Stage
-from hyperagents.worker.grading import as_result
+from hyperagents.worker.trial.grading import as_result
 from hyperagents_domains.robotics import rewards, weights
 from hyperagents_domains.robotics.domain import Robotics, RoboticsOptions
 

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from hyperagents.api.settings import SandboxSettings
 from hyperagents.archive.tree import BadTree, File
+from hyperagents.runtime.settings import SandboxSettings
 from hyperagents.sandbox.client import Completed, HttpReply, SandboxDied, SandboxError
 from hyperagents.sandbox.host import SandboxHost
 from hyperagents.sandbox.server import Server

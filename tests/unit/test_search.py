@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from hyperagents.api.base import BadInput
 from hyperagents.api.spec import Stage
 from hyperagents.search import clade, selection
-from hyperagents.search.groups import chance_of_lead, median_of
 from hyperagents.search.growth import growth_scores
 from hyperagents.search.stages import MOST_SHARDS, check_stages, in_batches, shards
-from hyperagents.search.verdict import Paired, compare
+from hyperagents.verdict.groups import chance_of_lead, median_of
+from hyperagents.verdict.interval import Paired, compare
 
 CANDIDATES = [selection.Candidate(i, *pair) for i, pair in enumerate([(0.1, 3), (0.5, 0), (0.6, 8), (0.7, 1)])]
 VECTORS = {

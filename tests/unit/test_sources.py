@@ -9,9 +9,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from hyperagents.api.progress import Blocked, Reason
-from hyperagents.api.settings import SourceSettings
 from hyperagents.api.source import Source
-from hyperagents.worker.sources import fetch
+from hyperagents.runtime.settings import SourceSettings
+from hyperagents.worker.prepare.sources import fetch
 from support.command import git
 
 

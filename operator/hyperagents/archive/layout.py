@@ -10,6 +10,8 @@ FORMAT = "format.json"
 RUN = "objects/run.json"
 LEDGER = "ledger.json"
 MEMBERS = "members.json"
+# The embedded engine holds this while it works.
+LOCK = ".lock"
 # Beside a namespace's archives. No run can have this name.
 UPLOADS = "_uploads"
 # The engine and the gateway alone write the rest.

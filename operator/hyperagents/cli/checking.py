@@ -7,7 +7,6 @@ from statistics import fmean
 from rich.console import Console
 
 from hyperagents.api.progress import shorten
-from hyperagents.api.settings import SandboxSettings
 from hyperagents.api.spec import OFFLINE
 from hyperagents.cli.exits import FAILED, SUCCEEDED
 from hyperagents.local import validate as validation
@@ -16,6 +15,7 @@ from hyperagents.local.isolation import SandboxFlags, choose_sandbox
 from hyperagents.local.manifest import load_manifest
 from hyperagents.report import terminal
 from hyperagents.report.terminal import plain
+from hyperagents.runtime.settings import SandboxSettings
 
 MOST_LISTED = 30
 

@@ -13,12 +13,12 @@ from hyperagents.api import crd
 from hyperagents.api.base import GROUP, BadInput, Json
 from hyperagents.api.progress import Blocked
 from hyperagents.api.run import RunStatus
-from hyperagents.api.settings import GPU_ENTRY, POLICY_ENTRY
-from hyperagents.api.trial import TRIAL_SECONDS, trial_documents
 from hyperagents.archive import layout
 from hyperagents.cli.exits import FAILED, SUCCEEDED
+from hyperagents.engine.smoke_run import SMOKE_RUN_SECONDS, smoke_run_documents
 from hyperagents.report.kubectl import Kubectl, KubectlFailed
 from hyperagents.report.terminal import plain
+from hyperagents.runtime.settings import GPU_ENTRY, POLICY_ENTRY
 
 PATIENCE_SECONDS = 60
 
@@ -81,7 +81,7 @@ def _store(kubectl: Kubectl) -> str:
 
 
 def _trial(kubectl: Kubectl) -> str:
-    documents = trial_documents(name := f"doctor-{secrets.token_hex(3)}")
+    documents = smoke_run_documents(name := f"doctor-{secrets.token_hex(3)}")
     began, status = time.monotonic(), RunStatus()
     try:
         kubectl.send("create", documents)
@@ -90,7 +90,7 @@ def _trial(kubectl: Kubectl) -> str:
             status = RunStatus.model_validate(kubectl.get(f"evolutionruns.{GROUP}", name)["status"])
             waiting = status.condition("Waiting")
             is_stuck = not waiting or waiting.reason not in ("NotWaiting", "Starting")
-            if time.monotonic() - began > (PATIENCE_SECONDS if is_stuck else TRIAL_SECONDS):
+            if time.monotonic() - began > (PATIENCE_SECONDS if is_stuck else SMOKE_RUN_SECONDS):
                 break
     finally:
         with contextlib.suppress(KubectlFailed):

@@ -12,16 +12,16 @@ from rich.console import Console
 from hyperagents.api.base import API_VERSION, BadInput, Json
 from hyperagents.api.source import Source
 from hyperagents.archive import layout
+from hyperagents.archive.layout import LOCK
 from hyperagents.archive.objects import load_objects
 from hyperagents.archive.parts import put_file
 from hyperagents.archive.store import Bucket, copy_keys
 from hyperagents.archive.tree import LEFT_OUT_NAMES, write_tree
-from hyperagents.local.engine import LOCK
 from hyperagents.local.manifest import Manifest, all_documents, load_manifest
 from hyperagents.report.kubectl import Kubectl
 from hyperagents.report.terminal import plain
-from hyperagents.worker import seed
-from hyperagents.worker.sources import fetch
+from hyperagents.worker.prepare import seed
+from hyperagents.worker.prepare.sources import fetch
 
 
 def submit(console: Console, file: Path, namespace: str | None) -> None:

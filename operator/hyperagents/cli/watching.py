@@ -13,10 +13,10 @@ from rich.live import Live
 
 from hyperagents.api.base import BadInput
 from hyperagents.api.progress import Blocked
+from hyperagents.archive.layout import LOCK
 from hyperagents.archive.objects import RunObjects
 from hyperagents.cli.exits import FAILED, STALLED, SUCCEEDED
 from hyperagents.cli.progress import Progress
-from hyperagents.local.engine import LOCK
 from hyperagents.report import terminal
 from hyperagents.report.board import board
 from hyperagents.report.course import time_left

@@ -7,7 +7,7 @@ import os
 import time
 from typing import Any
 
-from hyperagents.api.startup import importing
+from hyperagents.runtime.startup import importing
 
 with importing():
     import kopf
@@ -15,12 +15,12 @@ with importing():
 
     from hyperagents.api.base import RUN_LABEL
     from hyperagents.api.errors import parse
-    from hyperagents.api.settings import METRICS_PORT, SETTINGS_VARIABLE
     from hyperagents.cluster import metrics
     from hyperagents.cluster.cache import API_VERSIONS, OUR_KINDS
     from hyperagents.cluster.client import PAGE, Client
     from hyperagents.cluster.controller import RESYNC_SECONDS, Controller
     from hyperagents.cluster.settings import OperatorSettings
+    from hyperagents.runtime.settings import METRICS_PORT, SETTINGS_VARIABLE
 
 LIVENESS = "http://0.0.0.0:8080/healthz"
 

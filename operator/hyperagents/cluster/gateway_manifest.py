@@ -5,7 +5,9 @@ from pathlib import Path
 
 from hyperagents.api.base import Json
 from hyperagents.api.run import EvolutionRun
-from hyperagents.api.settings import (
+from hyperagents.cluster import pods
+from hyperagents.cluster.settings import OperatorSettings
+from hyperagents.runtime.settings import (
     CANARY_PORT,
     GATEWAY_PORT,
     METRICS_PORT,
@@ -13,8 +15,6 @@ from hyperagents.api.settings import (
     GatewaySettings,
     secret_mount_name,
 )
-from hyperagents.cluster import pods
-from hyperagents.cluster.settings import OperatorSettings
 
 SECRETS = "/secrets"
 SERVICE_ACCOUNT = "hyperagents-gateway"

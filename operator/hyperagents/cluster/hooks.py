@@ -1,6 +1,6 @@
 """What the chart runs in Pods of its own.
 
-python -m hyperagents.cluster.hooks test NAMESPACE       makes the trial run, for `helm test`
+python -m hyperagents.cluster.hooks test NAMESPACE       makes the smoke run, for `helm test`
 python -m hyperagents.cluster.hooks stop NAMESPACES...   ends all runs' Jobs and gateways, after `helm uninstall`
 """
 
@@ -10,14 +10,14 @@ import sys
 import time
 
 from hyperagents.api.base import API_VERSION, RUN_LABEL
-from hyperagents.api.trial import TRIAL_SECONDS, trial_documents
 from hyperagents.cluster.client import Client, path_of
+from hyperagents.engine.smoke_run import SMOKE_RUN_SECONDS, smoke_run_documents
 
 
 async def test(client: Client, namespace: str) -> None:
-    name, created, deadline = f"helm-test-{secrets.token_hex(3)}", [], time.monotonic() + TRIAL_SECONDS
+    name, created, deadline = f"helm-test-{secrets.token_hex(3)}", [], time.monotonic() + SMOKE_RUN_SECONDS
     try:
-        for document in trial_documents(name):
+        for document in smoke_run_documents(name):
             created.append(await client.create(document | {"metadata": {"name": name, "namespace": namespace}}))
         status = created[-1]["status"]
         while status["phase"] not in ("Succeeded", "Stalled", "Failed") and time.monotonic() < deadline:
@@ -26,7 +26,7 @@ async def test(client: Client, namespace: str) -> None:
     finally:
         for body in created:
             await client.delete(path_of(body["apiVersion"], body["kind"], namespace, name), body["metadata"]["uid"])
-    print(f"The trial run is {status['phase']}: {status['message']}")
+    print(f"The smoke run is {status['phase']}: {status['message']}")
     sys.exit(status["phase"] != "Succeeded")
 
 

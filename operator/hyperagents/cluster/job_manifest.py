@@ -5,7 +5,10 @@ from pathlib import Path
 from hyperagents.api.base import Json
 from hyperagents.api.records import EvaluateOrder, Order, PrepareOrder
 from hyperagents.api.run import EvolutionRun
-from hyperagents.api.settings import (
+from hyperagents.api.spec import Resources, SandboxSpec, in_bytes
+from hyperagents.cluster import pods
+from hyperagents.cluster.settings import USUAL_GPU, OperatorSettings
+from hyperagents.runtime.settings import (
     GATEWAY_PORT,
     SandboxLimits,
     SandboxSettings,
@@ -13,9 +16,6 @@ from hyperagents.api.settings import (
     WorkerSettings,
     mount_name,
 )
-from hyperagents.api.spec import Resources, SandboxSpec, in_bytes
-from hyperagents.cluster import pods
-from hyperagents.cluster.settings import USUAL_GPU, OperatorSettings
 
 CONTROL, SOURCES = "/control", "/sources"
 SANDBOX_FOLDERS = {"work": "/sandbox", "sandbox-tmp": "/tmp", "shared-memory": "/dev/shm"}

@@ -2,9 +2,9 @@
 
 from hyperagents.api.base import GROUP, RUN_LABEL, Json
 from hyperagents.api.run import EvolutionRun
-from hyperagents.api.settings import SETTINGS_VARIABLE, TOKEN_VARIABLE
 from hyperagents.cluster.settings import OperatorSettings
 from hyperagents.reconcile.names import short_name
+from hyperagents.runtime.settings import SETTINGS_VARIABLE, TOKEN_VARIABLE
 
 RUN_UID_LABEL = f"{GROUP}/run-uid"
 RUN_GENERATION_LABEL = f"{GROUP}/run-generation"

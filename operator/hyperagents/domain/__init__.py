@@ -4,7 +4,8 @@ from hyperagents.api.base import BadInput, Split
 from hyperagents.api.errors import did_you_mean
 from hyperagents.api.records import TaskResult
 from hyperagents.api.spec import Stage
-from hyperagents.domain.interface import AgentFailure, Dataset, Domain, Grade, Handle, Options, Task
+from hyperagents.api.task import Task
+from hyperagents.domain.interface import AgentFailure, Dataset, Domain, Grade, Handle, Options
 from hyperagents.sandbox.client import Completed
 
 __all__ = [

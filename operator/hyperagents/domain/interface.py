@@ -10,20 +10,12 @@ from hyperagents.api.base import ApiModel, Json, Split
 from hyperagents.api.limits import DEFAULT_CALLS
 from hyperagents.api.records import TaskResult
 from hyperagents.api.spec import Stage
+from hyperagents.api.task import Task
 from hyperagents.sandbox.client import Completed
 
 
 class Options(ApiModel):
     """Subclass it to declare a domain's options. They are written in camelCase, and unknown ones are refused."""
-
-
-@dataclass(frozen=True)
-class Task:
-    id: str
-    inputs: Json
-    """What the agent gets, with `domain` added."""
-    hidden: Any = None
-    """What only the domain gets, such as the label. Anything that JSON can hold."""
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,18 @@ import logging
 import os
 import signal
 
-from hyperagents.api.startup import importing
+from hyperagents.runtime.startup import importing
 
 with importing():
     from prometheus_client import start_http_server
 
-    from hyperagents.api.logs import log_as_json
-    from hyperagents.api.settings import (
+    from hyperagents.api.spec import Model
+    from hyperagents.archive.store import Bucket
+    from hyperagents.gateway.credentials import from_secrets
+    from hyperagents.gateway.metrics import REGISTRY
+    from hyperagents.gateway.server import serving
+    from hyperagents.runtime.logs import log_as_json
+    from hyperagents.runtime.settings import (
         CANARY_PORT,
         GATEWAY_PORT,
         METRICS_PORT,
@@ -21,11 +26,6 @@ with importing():
         read_mount,
         secret_mount_name,
     )
-    from hyperagents.api.spec import Model
-    from hyperagents.archive.store import Bucket
-    from hyperagents.gateway.credentials import from_secrets
-    from hyperagents.gateway.metrics import REGISTRY
-    from hyperagents.gateway.server import serving
 
 GRACE_SECONDS = 20
 

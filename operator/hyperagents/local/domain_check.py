@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from hyperagents.api.records import Answer
-from hyperagents.api.settings import SandboxSettings
 from hyperagents.archive import layout
 from hyperagents.archive.history import load_tree
 from hyperagents.archive.lineage import copy_agent
@@ -17,14 +16,15 @@ from hyperagents.archive.store import Bucket
 from hyperagents.domain import AgentFailure, Grade, Handle, Task
 from hyperagents.gateway.server import serving
 from hyperagents.local.manifest import Manifest
+from hyperagents.runtime.settings import SandboxSettings
 from hyperagents.sandbox.client import Sandbox
 from hyperagents.sandbox.host import SandboxHost
-from hyperagents.worker import grading
-from hyperagents.worker.batch import work_through
-from hyperagents.worker.datasets import load_domain
 from hyperagents.worker.gateway_client import GatewayClient
-from hyperagents.worker.handle import TaskHandle
+from hyperagents.worker.prepare.datasets import load_domain
 from hyperagents.worker.relay import Relay
+from hyperagents.worker.trial import grading
+from hyperagents.worker.trial.batch import work_through
+from hyperagents.worker.trial.handle import TaskHandle
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from pathlib import Path
 from hyperagents.api.base import BadInput
 from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.progress import JobProgress
-from hyperagents.api.settings import SandboxSettings
 from hyperagents.archive import layout
 from hyperagents.archive.objects import RunObjects, load_objects
 from hyperagents.archive.store import Bucket
@@ -18,8 +17,8 @@ from hyperagents.local.manifest import Manifest
 from hyperagents.local.platform import LocalPlatform, admitted
 from hyperagents.reconcile.state import Observed
 from hyperagents.reconcile.work import open_work
+from hyperagents.runtime.settings import SandboxSettings
 
-LOCK = ".lock"
 TICK_SECONDS = 1
 
 
@@ -53,9 +52,9 @@ def _is_at_rest(observed: Observed) -> bool:
 def _claim(out: Path) -> Iterator[None]:
     try:
         out.mkdir(parents=True, exist_ok=True)
-        if not any((out / name).exists() for name in (LOCK, layout.FORMAT)) and any(out.iterdir()):
+        if not any((out / name).exists() for name in (layout.LOCK, layout.FORMAT)) and any(out.iterdir()):
             raise BadInput(f"--out: {out} has other files in it; name a new folder, or an earlier run's")
-        lock = (out / LOCK).open("w")
+        lock = (out / layout.LOCK).open("w")
     except OSError as error:
         raise BadInput(f"--out: {out} cannot be used as a folder ({error.strerror}); name another") from None
     with lock:

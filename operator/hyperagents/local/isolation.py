@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hyperagents.api.base import BadInput
-from hyperagents.api.settings import SandboxSettings
 from hyperagents.local.manifest import Manifest
+from hyperagents.runtime.settings import SandboxSettings
 from hyperagents.sandbox import bubblewrap
 
 

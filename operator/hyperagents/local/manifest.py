@@ -10,11 +10,11 @@ from hyperagents.api.base import GROUP, BadInput, Json, Metadata
 from hyperagents.api.errors import did_you_mean, parse
 from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.run import EvolutionRun
-from hyperagents.api.settings import SourceSettings, mount_name
 from hyperagents.api.spec import Model
 from hyperagents.archive.store import Bucket
 from hyperagents.gateway.credentials import from_secrets
 from hyperagents.local.documents import read_documents
+from hyperagents.runtime.settings import SourceSettings, mount_name
 
 Entries = dict[str, bytes]
 

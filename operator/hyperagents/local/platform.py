@@ -15,7 +15,6 @@ from hyperagents.api.generation import Generation
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.records import Order
 from hyperagents.api.run import EvolutionRun
-from hyperagents.api.settings import SandboxLimits, SandboxSettings, WorkerSettings
 from hyperagents.api.spec import SandboxSpec
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Bucket
@@ -24,6 +23,7 @@ from hyperagents.gateway.server import serving
 from hyperagents.local.manifest import Manifest
 from hyperagents.local.workers import GRACE_SECONDS, Worker
 from hyperagents.reconcile.state import GatewayState, Object, Observed
+from hyperagents.runtime.settings import SandboxLimits, SandboxSettings, WorkerSettings
 
 
 def admitted(resource: AnyObject) -> AnyObject:

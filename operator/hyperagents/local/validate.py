@@ -8,7 +8,6 @@ from pathlib import Path
 
 from hyperagents.api.base import Split
 from hyperagents.api.run import PreparedDomain, Spend
-from hyperagents.api.settings import SourceSettings
 from hyperagents.api.source import Source
 from hyperagents.api.spec import RunSpec
 from hyperagents.archive.lineage import copy_borrowed
@@ -17,9 +16,10 @@ from hyperagents.domain.registry import check_judges, make_domain
 from hyperagents.gateway import pricing
 from hyperagents.gateway.provider import check_model
 from hyperagents.local.manifest import Manifest
+from hyperagents.runtime.settings import SourceSettings
 from hyperagents.search.stages import SEARCH_SPLITS, check_stages, planned_tasks
-from hyperagents.worker.datasets import LoadedDomain, load_domain
-from hyperagents.worker.prepare import check_members, load_seed
+from hyperagents.worker.prepare.datasets import LoadedDomain, load_domain
+from hyperagents.worker.prepare.job import check_members, load_seed
 
 # The paper's edits took 330,000 tokens on average. A tool loop's tokens are nearly all input.
 EDIT_INPUT, EDIT_OUTPUT = 320_000, 10_000

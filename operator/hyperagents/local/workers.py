@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from hyperagents.api.records import JobResult, Order
-from hyperagents.api.settings import WorkerSettings
 from hyperagents.reconcile.state import JobState
+from hyperagents.runtime.settings import WorkerSettings
 from hyperagents.worker import process
 
 GRACE_SECONDS = 3

@@ -9,7 +9,7 @@ from hyperagents.reconcile import names
 from hyperagents.reconcile.state import Observed
 from hyperagents.search import racing
 from hyperagents.search.stages import best_on_train, has_stage
-from hyperagents.search.verdict import Paired
+from hyperagents.verdict.interval import Paired
 
 
 def leaders(observed: Observed) -> list[Generation]:

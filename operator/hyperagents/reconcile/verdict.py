@@ -5,7 +5,7 @@ from hyperagents.api.run import DomainVerdict, PreparedDomain, TestLooks, Verdic
 from hyperagents.reconcile import names
 from hyperagents.reconcile.state import Observed
 from hyperagents.search.stages import domain_score
-from hyperagents.search.verdict import Paired, compare
+from hyperagents.verdict.interval import Paired, compare
 
 
 def verdict_evaluations(observed: Observed, best: int) -> list[Evaluation]:

@@ -13,7 +13,7 @@ from hyperagents.api.base import BadInput, Json
 from hyperagents.api.errors import did_you_mean
 from hyperagents.api.run import Comparison, EvolutionRun
 from hyperagents.report.terminal import OFFLINE_NOTICE, plain, uses_offline
-from hyperagents.search.groups import chance_of_lead, median_of
+from hyperagents.verdict.groups import chance_of_lead, median_of
 
 OVERALL = "overall"
 COLUMNS = ("Group", "Runs", "Seed", "Best (95% interval)", "Gain", "p", "Tokens", "USD")

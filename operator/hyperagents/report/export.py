@@ -10,12 +10,12 @@ from pathlib import Path, PurePosixPath
 from hyperagents.api.base import SPLITS, BadInput, Json
 from hyperagents.api.generation import Generation
 from hyperagents.api.records import AgentSummary
+from hyperagents.archive import research
 from hyperagents.archive.history import History
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store
+from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import text_files, write_tree
-from hyperagents.worker import records
-from hyperagents.worker.datasets import read_tasks
 
 
 def _commits(objects: RunObjects) -> dict[int, str]:
@@ -78,30 +78,30 @@ async def export_folder(objects: RunObjects, store: Store, folder: Path) -> int:
     seed, prepared = _commits(objects)[0], objects.run.status.prepared
     assert prepared
     finished = [each for each in objects.generations if each.status.outcome]
-    detail = records.Detail(transcripts=None, file_bytes=None, cell=as_text_cell)
+    detail = research.Detail(transcripts=None, file_bytes=None, cell=as_text_cell)
     with _new_folder(folder, "--folder") as aside:
-        with History(aside / records.folder_of(0) / "hyperagents", bare=False) as history:
+        with History(aside / research.folder_of(0) / "hyperagents", bare=False) as history:
             await history.load(store, [seed])
             history.git.checkout("-B", "main", seed)
         indexes = [each.spec.index for each in finished]
         (aside / "archive.jsonl").write_text(
-            "".join(records.archive_line(indexes[: n + 1]) for n in range(len(indexes)))
+            "".join(research.archive_line(indexes[: n + 1]) for n in range(len(indexes)))
         )
         for each in finished:
-            files = await records.edit_record(store, AgentSummary.of(each), each.status.edit.finished_job, detail)
-            facts = records.as_json(_metadata(objects, each, folder.resolve()))
-            write_tree(files | text_files({f"{records.folder_of(each.spec.index)}/metadata.json": facts}), aside)
+            files = await research.edit_record(store, AgentSummary.of(each), each.status.edit.finished_job, detail)
+            facts = research.as_json(_metadata(objects, each, folder.resolve()))
+            write_tree(files | text_files({f"{research.folder_of(each.spec.index)}/metadata.json": facts}), aside)
         for domain in prepared.domains:
             for split in SPLITS:
                 tasks = await read_tasks(store, domain, split, range(domain.sizes[split]))
                 for agent in (AgentSummary.of(each) for each in finished if each.status.commit):
-                    write_tree(await records.split_record(store, agent, domain.name, split, tasks, detail), aside)
+                    write_tree(await research.split_record(store, agent, domain.name, split, tasks, detail), aside)
     return len(finished)
 
 
 def _metadata(objects: RunObjects, agent: Generation, root: Path) -> Json:
     def patches(line: list[Generation]) -> list[str]:
-        folders = (records.folder_of(each.spec.index) for each in line if each.spec.index and each.status.commit)
+        folders = (research.folder_of(each.spec.index) for each in line if each.spec.index and each.status.commit)
         return [str(root / folder / "agent_output/model_patch.diff") for folder in folders]
 
     search = objects.run.spec.search
@@ -112,8 +112,8 @@ def _metadata(objects: RunObjects, agent: Generation, root: Path) -> Json:
         "no_archive": search.parent_selection.type == "Latest",
     }
     scored = "only_ensemble" if search.ensemble_only else "both_agent_ensemble" if search.ensemble else "only_agent"
-    return records.metadata(AgentSummary.of(agent)) | {
-        "gen_output_dir": str(root / records.folder_of(agent.spec.index)),
+    return research.metadata(AgentSummary.of(agent)) | {
+        "gen_output_dir": str(root / research.folder_of(agent.spec.index)),
         "run_baseline": "+".join(name for name, applies in baselines.items() if applies) or None,
         "prev_patch_files": patches(line[:-1]),
         "curr_patch_files": patches(line[-1:]),

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from hyperagents.api.base import BadInput, Json
-from hyperagents.api.settings import STORAGE_CONFIG_MAP, STORAGE_HOME_ENTRY, STORAGE_SECRET_ENTRY
 from hyperagents.archive.store import Bucket
+from hyperagents.runtime.settings import STORAGE_CONFIG_MAP, STORAGE_HOME_ENTRY, STORAGE_SECRET_ENTRY
 
 STORE_VARIABLES = ("AWS_", "GOOGLE_", "AZURE_")
 

@@ -12,9 +12,9 @@ from hyperagents.api.records import ENSEMBLE_ROUND, SEARCH_ROUND, JobResult, Tas
 from hyperagents.archive import layout
 from hyperagents.archive.objects import RunObjects, load_results
 from hyperagents.archive.store import Store, read
+from hyperagents.archive.tasks import read_tasks
 from hyperagents.report.terminal import visible
 from hyperagents.search.stages import SEARCH_SPLITS
-from hyperagents.worker.datasets import read_tasks
 
 MOST_NAMED = 200
 LONGEST_ID, LONGEST_TEXT = 80, 300

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from hyperagents.api.progress import Blocked, Reason
-from hyperagents.api.settings import SandboxSettings
+from hyperagents.runtime.settings import SandboxSettings
 from hyperagents.sandbox import bubblewrap
 from hyperagents.sandbox.client import CallHandler, Sandbox, SandboxDied, SandboxError, read_frame
 

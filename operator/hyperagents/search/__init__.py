@@ -1,1 +1,1 @@
-"""The method's arithmetic, free of I/O: selection, stages and statistics."""
+"""The ways of searching, free of I/O. Each is a policy; `policy.py` has the protocol."""

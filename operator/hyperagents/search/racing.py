@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import NormalDist, fmean
 
-from hyperagents.search.verdict import Paired
+from hyperagents.verdict.interval import Paired
 
 LEADERS = 3
 

@@ -2,10 +2,10 @@
 
 import os
 
-from hyperagents.api.startup import importing
+from hyperagents.runtime.startup import importing
 
 with importing():
-    from hyperagents.api.settings import SETTINGS_VARIABLE, TOKEN_VARIABLE
+    from hyperagents.runtime.settings import SETTINGS_VARIABLE, TOKEN_VARIABLE
     from hyperagents.worker.process import main
 
 main(os.environ[SETTINGS_VARIABLE], os.environ.pop(TOKEN_VARIABLE))

@@ -6,17 +6,17 @@ from pathlib import Path
 
 from hyperagents.api.progress import Blocked, Problem, Reason, shorten
 from hyperagents.api.records import EditOrder, EvaluateOrder, JobResult, Order, PrepareOrder, SelectOrder
-from hyperagents.api.settings import WorkerSettings
 from hyperagents.archive import layout
 from hyperagents.archive.store import require
+from hyperagents.runtime.settings import WorkerSettings
 from hyperagents.sandbox.host import SandboxHost
-from hyperagents.worker import packages
-from hyperagents.worker.edit import edit
-from hyperagents.worker.evaluate import evaluate
+from hyperagents.worker.canary import require_enforcement
+from hyperagents.worker.edit.job import edit
 from hyperagents.worker.gateway_client import GatewayClient
-from hyperagents.worker.policy import require_enforcement
+from hyperagents.worker.prepare import packages
 from hyperagents.worker.relay import Relay
-from hyperagents.worker.select import select
+from hyperagents.worker.select.job import select
+from hyperagents.worker.trial.job import evaluate
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ async def run_job(settings: WorkerSettings, token: str, scratch: Path) -> None:
 async def _carry_out(order: Order, settings: WorkerSettings, gateway: GatewayClient, scratch: Path) -> JobResult:
     work = order.work
     if isinstance(work, PrepareOrder):
-        from hyperagents.worker.prepare import prepare  # its imports would slow every other Job
+        from hyperagents.worker.prepare.job import prepare  # its imports would slow every other Job
 
         return JobResult(prepared=await prepare(order.spec, work, settings.sources, gateway, scratch))
     await gateway.check()

@@ -9,8 +9,8 @@ import tempfile
 from pathlib import Path
 from typing import NoReturn
 
-from hyperagents.api.logs import log_as_json
-from hyperagents.api.settings import WorkerSettings
+from hyperagents.runtime.logs import log_as_json
+from hyperagents.runtime.settings import WorkerSettings
 from hyperagents.worker.job import run_job
 
 

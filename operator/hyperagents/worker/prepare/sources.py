@@ -19,8 +19,8 @@ from urllib.parse import unquote, urlsplit
 from git import Git, GitCommandError
 
 from hyperagents.api.progress import Blocked, Reason
-from hyperagents.api.settings import SourceSettings, mount_name, read_mount
 from hyperagents.api.source import GitSource, Source
+from hyperagents.runtime.settings import SourceSettings, mount_name, read_mount
 
 MOST_BYTES = 8 * 2**30
 MOST_FILES = 1_000_000

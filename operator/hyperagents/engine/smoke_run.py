@@ -3,11 +3,11 @@
 from hyperagents.api.base import API_VERSION, Json
 from hyperagents.api.spec import OFFLINE
 
-TRIAL_SECONDS = 300
+SMOKE_RUN_SECONDS = 300
 
 
-def trial_documents(name: str) -> list[Json]:
-    domain = {"name": "trial", "type": "labels", "data": {"configMap": {"name": name}}}
+def smoke_run_documents(name: str) -> list[Json]:
+    domain = {"name": "smoke", "type": "labels", "data": {"configMap": {"name": name}}}
     spec = {"generations": 0, "models": {role: {"name": OFFLINE} for role in ("meta", "task")}, "domains": [domain]}
     table = {"table.csv": "text,label,split\nhello,unknown,train\n"}
     return [

@@ -12,9 +12,9 @@ from hyperagents.domain import AgentFailure, Domain, Grade, Task
 from hyperagents.sandbox.client import Sandbox, SandboxError
 from hyperagents.sandbox.host import SandboxHost
 from hyperagents.worker.agent import agent_folder, import_failure
-from hyperagents.worker.handle import TaskHandle
 from hyperagents.worker.relay import Relay
 from hyperagents.worker.transcript import Transcript
+from hyperagents.worker.trial.handle import TaskHandle
 
 MOST_KEPT_CHARACTERS = 10_000
 

@@ -7,18 +7,18 @@ from hyperagents.api.base import BadInput
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.records import Members, PrepareOrder
 from hyperagents.api.run import Prepared
-from hyperagents.api.settings import SourceSettings
 from hyperagents.api.spec import RunSpec
 from hyperagents.archive import layout
 from hyperagents.archive.history import History, load_tree
 from hyperagents.archive.parts import get_file
 from hyperagents.archive.store import Store, read
 from hyperagents.archive.tree import BadTree
-from hyperagents.worker import packages, seed
-from hyperagents.worker.datasets import LoadedDomain, load_domain
+from hyperagents.runtime.settings import SourceSettings
 from hyperagents.worker.gateway_client import GatewayClient
-from hyperagents.worker.seed import Seed
-from hyperagents.worker.sources import fetch, uploaded
+from hyperagents.worker.prepare import packages, seed
+from hyperagents.worker.prepare.datasets import LoadedDomain, load_domain
+from hyperagents.worker.prepare.seed import Seed
+from hyperagents.worker.prepare.sources import fetch, uploaded
 
 
 async def load_seed(

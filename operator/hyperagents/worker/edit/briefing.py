@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from hyperagents.api.records import AgentSummary, EditOrder, Members, Order
 from hyperagents.api.run import Prepared
-from hyperagents.archive import layout, tree
+from hyperagents.archive import layout, research, tree
 from hyperagents.archive.store import Store, read
+from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import Tree, text_files
-from hyperagents.worker import records
-from hyperagents.worker.datasets import read_tasks
 
 README = """\
 # Your situation
@@ -55,36 +54,36 @@ async def briefing(store: Store, order: Order, work: EditOrder) -> Tree:
     assert order.prepared
     index = {
         "parent": work.parent,
-        "parent_folder": records.folder_of(work.parent),
+        "parent_folder": research.folder_of(work.parent),
         "iterations_left": work.iterations_left,
         "agents": [agent.model_dump(exclude={"commit"}) for agent in work.agents],
     }
     files = text_files(
         {
             "README.md": _readme(order, work),
-            "index.json": records.as_json(index),
-            "archive.jsonl": records.archive_line([agent.index for agent in work.agents]),
+            "index.json": research.as_json(index),
+            "archive.jsonl": research.archive_line([agent.index for agent in work.agents]),
         }
     )
     shown = [agent for agent in work.agents if agent.index in work.shown]
     for agent in shown:
-        files |= await records.edit_record(store, agent, work.shown[agent.index], records.Detail())
-    files |= await _train_records(store, order.prepared, shown, records.Detail())
+        files |= await research.edit_record(store, agent, work.shown[agent.index], research.Detail())
+    files |= await _train_records(store, order.prepared, shown, research.Detail())
     if order.spec.search.ensemble_only and (borrowed := await read(store, layout.MEMBERS, Members)):
         members = [member.agent for member in borrowed.members]
-        theirs = await _train_records(store, order.prepared, members, records.Detail(transcripts=0))
+        theirs = await _train_records(store, order.prepared, members, research.Detail(transcripts=0))
         files |= {f"members/{path}": file for path, file in theirs.items()}
     return files
 
 
 async def _train_records(
-    store: Store, prepared: Prepared, agents: Sequence[AgentSummary], detail: records.Detail
+    store: Store, prepared: Prepared, agents: Sequence[AgentSummary], detail: research.Detail
 ) -> Tree:
     files: Tree = {}
     for domain in prepared.searched:
-        tasks = await read_tasks(store, domain, "train", range(min(records.MOST_TASKS, domain.sizes["train"])))
+        tasks = await read_tasks(store, domain, "train", range(min(research.MOST_TASKS, domain.sizes["train"])))
         for agent in (agent for agent in agents if domain.name in agent.train):
-            files |= await records.split_record(store, agent, domain.name, "train", tasks, detail)
+            files |= await research.split_record(store, agent, domain.name, "train", tasks, detail)
     return files
 
 
@@ -120,7 +119,7 @@ def _readme(order: Order, work: EditOrder) -> str:
         index=work.index,
         parent=work.parent,
         left=work.iterations_left,
-        folder=records.folder_of(work.parent),
+        folder=research.folder_of(work.parent),
         heredity=FROZEN if spec.search.meta_agent.is_frozen else EVOLVING,
         contract=contract(order),
         edit=spec.search.meta_agent,

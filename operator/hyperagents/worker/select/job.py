@@ -4,13 +4,14 @@ import asyncio
 
 from hyperagents.api.progress import shorten
 from hyperagents.api.records import Choice, Order, SelectOrder
+from hyperagents.archive import research
 from hyperagents.archive.history import load_tree
 from hyperagents.archive.store import Store
 from hyperagents.archive.tree import Tree, text_files
 from hyperagents.domain import AgentFailure
 from hyperagents.sandbox.client import Sandbox, SandboxDied, SandboxError
 from hyperagents.sandbox.host import SandboxHost
-from hyperagents.worker import agent, records
+from hyperagents.worker import agent
 
 
 async def select(order: Order, work: SelectOrder, store: Store, host: SandboxHost) -> Choice:
@@ -35,7 +36,7 @@ async def select(order: Order, work: SelectOrder, store: Store, host: SandboxHos
 async def _ask(sandbox: Sandbox, order: Order, work: SelectOrder) -> int:
     assert order.prepared
     arguments = {
-        "archive": [records.id_of(each.index) for each in work.agents],
+        "archive": [research.id_of(each.index) for each in work.agents],
         "output_dir": f"{sandbox.root}/results",
         "domains": [domain.name for domain in order.prepared.searched],
         "random_seed": f"{order.spec.random_seed}/{work.index}",
@@ -49,15 +50,15 @@ async def _ask(sandbox: Sandbox, order: Order, work: SelectOrder) -> int:
 
 
 def _standings(work: SelectOrder) -> Tree:
-    index = [{"id": records.id_of(each.index)} | each.model_dump() for each in work.agents]
+    index = [{"id": research.id_of(each.index)} | each.model_dump() for each in work.agents]
     files = {
-        "index.json": records.as_json({"agents": index}),
-        "archive.jsonl": records.archive_line([each.index for each in work.agents]),
+        "index.json": research.as_json({"agents": index}),
+        "archive.jsonl": research.archive_line([each.index for each in work.agents]),
     }
     for each in work.agents:
-        files[f"{records.folder_of(each.index)}/metadata.json"] = records.as_json(records.metadata(each))
+        files[f"{research.folder_of(each.index)}/metadata.json"] = research.as_json(research.metadata(each))
         for domain, splits in each.domains.items():
             for split, total in splits.items():
                 report = {"overall_accuracy": total.score, "total": total.scored}
-                files[f"{records.eval_folder(each.index, domain, split)}/report.json"] = records.as_json(report)
+                files[f"{research.eval_folder(each.index, domain, split)}/report.json"] = research.as_json(report)
     return text_files(files)

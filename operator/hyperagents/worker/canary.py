@@ -5,7 +5,7 @@ import time
 from urllib.parse import urlsplit
 
 from hyperagents.api.progress import Blocked, Reason
-from hyperagents.api.settings import CANARY_PORT
+from hyperagents.runtime.settings import CANARY_PORT
 from hyperagents.worker.gateway_client import GatewayClient
 
 # Network plugins take a moment to reach a new Pod.

@@ -13,9 +13,10 @@ from hyperagents.archive.tree import BadTree, Tree
 from hyperagents.domain import AgentFailure
 from hyperagents.sandbox.client import Sandbox, SandboxDied, SandboxError
 from hyperagents.sandbox.host import SandboxHost
-from hyperagents.worker import agent, seed
-from hyperagents.worker.briefing import briefing
-from hyperagents.worker.diagnosis import problem_statement
+from hyperagents.worker import agent
+from hyperagents.worker.edit.briefing import briefing
+from hyperagents.worker.edit.diagnosis import problem_statement
+from hyperagents.worker.prepare import seed
 from hyperagents.worker.relay import Grant, Relay
 from hyperagents.worker.transcript import Transcript
 

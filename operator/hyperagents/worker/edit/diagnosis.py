@@ -7,11 +7,11 @@ from hyperagents.api.records import ENSEMBLE_ROUND, SEARCH_ROUND, EditOrder, Ord
 from hyperagents.archive import layout
 from hyperagents.archive.objects import load_results
 from hyperagents.archive.store import Store
+from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import Tree
 from hyperagents.domain import AgentFailure
 from hyperagents.search.selection import generator
-from hyperagents.worker import briefing
-from hyperagents.worker.datasets import read_tasks
+from hyperagents.worker.edit import briefing
 from hyperagents.worker.relay import Grant, Relay
 
 MARKER = "PROBLEM:"

@@ -12,13 +12,13 @@ from pathlib import Path
 from hyperagents.api.base import SPLITS, BadInput, Split
 from hyperagents.api.progress import shorten
 from hyperagents.api.run import PreparedDomain
-from hyperagents.api.settings import SourceSettings
 from hyperagents.api.spec import DomainSpec, RunSpec
 from hyperagents.archive import layout
-from hyperagents.archive.store import Store, require, several
+from hyperagents.archive.store import Store, require
 from hyperagents.archive.tree import BadTree, File, read_tree, write_tree
-from hyperagents.domain import Dataset, Domain, Task
+from hyperagents.domain import Dataset, Domain
 from hyperagents.domain.registry import check_judges, make_domain
+from hyperagents.runtime.settings import SourceSettings
 from hyperagents.search.stages import SEARCH_SPLITS, check_stages, in_batches
 
 MOST_NOTES = 5
@@ -41,7 +41,7 @@ class LoadedDomain:
 
 
 def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Path) -> LoadedDomain:
-    from hyperagents.worker.sources import fetch  # only prepare needs its many imports
+    from hyperagents.worker.prepare.sources import fetch  # only prepare needs its many imports
 
     spec, where = run.domains[index], f"spec.domains[{index}]"
     code_source = fetch(spec.code, f"{where}.code", settings, scratch) if spec.code else None
@@ -94,14 +94,6 @@ async def open_domain(store: Store, spec: DomainSpec, prepared: PreparedDomain, 
     domain = make_domain(spec, _unpack_code(code, scratch), f"domain {spec.name}")
     domain.facts = json.loads(await require(store, layout.facts(prepared.digest)))
     return domain
-
-
-async def read_tasks(store: Store, prepared: PreparedDomain, split: Split, positions: range) -> dict[int, Task]:
-    size = layout.TASKS_PER_CHUNK
-    numbers = range(positions.start // size, -(-positions.stop // size))
-    chunks = await several(require(store, layout.tasks(prepared.digest, split, number)) for number in numbers)
-    lines = enumerate((line for chunk in chunks for line in chunk.splitlines()), numbers.start * size)
-    return {position: Task(**json.loads(line)) for position, line in lines if position in positions}
 
 
 def _chunks(dataset: Dataset) -> Iterator[tuple[Split, int, bytes]]:

@@ -14,16 +14,18 @@ from hyperagents.archive import layout
 from hyperagents.archive.history import load_tree
 from hyperagents.archive.objects import load_results
 from hyperagents.archive.store import Store, require, several
+from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import Tree
 from hyperagents.domain import AgentFailure, Grade, Task
 from hyperagents.sandbox.client import Sandbox
 from hyperagents.sandbox.host import SandboxHost
-from hyperagents.worker import agent, ensemble, grading
-from hyperagents.worker.batch import work_through
-from hyperagents.worker.datasets import open_domain, read_tasks
-from hyperagents.worker.handle import TaskHandle
+from hyperagents.worker import agent
+from hyperagents.worker.prepare.datasets import open_domain
 from hyperagents.worker.relay import Grant, Relay
 from hyperagents.worker.transcript import Transcript
+from hyperagents.worker.trial import ensemble, grading
+from hyperagents.worker.trial.batch import work_through
+from hyperagents.worker.trial.handle import TaskHandle
 
 
 async def evaluate(

@@ -14,11 +14,11 @@ from statistics import fmean
 from hyperagents.api.base import Json, Split
 from hyperagents.api.progress import shorten
 from hyperagents.api.records import ENSEMBLE_ROUND, SEARCH_ROUND, AgentSummary, RankedAgent, TaskResult
+from hyperagents.api.task import Task
 from hyperagents.archive import layout
 from hyperagents.archive.objects import load_report, load_results
 from hyperagents.archive.store import Store, several
 from hyperagents.archive.tree import File, Tree, text_files
-from hyperagents.domain import Task
 
 SPLIT_NAMES: dict[Split, str] = {"train": "train", "validation": "val", "test": "test"}
 OWN_COLUMNS = ("question_id", "label", "prediction", "score", "feedback")

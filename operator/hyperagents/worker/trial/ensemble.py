@@ -7,13 +7,12 @@ from collections.abc import Mapping, Sequence
 from hyperagents.api.base import Json, Split
 from hyperagents.api.records import SEARCH_ROUND, Answer, Member
 from hyperagents.api.run import PreparedDomain
-from hyperagents.archive import layout
+from hyperagents.archive import layout, research
 from hyperagents.archive.objects import load_results
 from hyperagents.archive.store import Store, require, several
+from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import Tree, text_files
 from hyperagents.domain import Task
-from hyperagents.worker import records
-from hyperagents.worker.datasets import read_tasks
 
 FOLDER = "members"
 
@@ -28,7 +27,7 @@ def arguments(domain: PreparedDomain, split: Split, task: Task, root: str) -> Js
         "domain": domain.name,
         "task": {"domain": domain.name} | task.inputs | {"question_id": question_id(domain, split, task)},
         "generate_output_dir": f"{root}/{FOLDER}",
-        "split": records.SPLIT_NAMES[split],
+        "split": research.SPLIT_NAMES[split],
     }
 
 
@@ -36,28 +35,28 @@ async def member_files(
     store: Store, members: Sequence[Member], domain: PreparedDomain, split: Split, tasks: Mapping[int, Task]
 ) -> Tree:
     agents = [member.agent for member in members]
-    index = [{"id": records.id_of(each.index)} | each.model_dump(exclude={"commit"}) for each in agents]
+    index = [{"id": research.id_of(each.index)} | each.model_dump(exclude={"commit"}) for each in agents]
     texts = {
-        "index.json": records.as_json({"agents": index}),
-        "archive.jsonl": records.archive_line(sorted(each.index for each in agents)),
+        "index.json": research.as_json({"agents": index}),
+        "archive.jsonl": research.archive_line(sorted(each.index for each in agents)),
     }
     files: Tree = {}
-    train = await read_tasks(store, domain, "train", range(min(records.MOST_TASKS, domain.sizes["train"])))
+    train = await read_tasks(store, domain, "train", range(min(research.MOST_TASKS, domain.sizes["train"])))
     for member in members:
         agent, keys = member.agent, layout.Scores(member.lineage[-1], SEARCH_ROUND, domain.name, split)
         rows = {
             question_id(domain, split, tasks[p]): text for p, text in (await _predictions(store, keys, tasks)).items()
         }
-        table = records.table([("question_id", "prediction"), *sorted(rows.items())])
-        texts[f"{records.eval_folder(agent.index, domain.name, split)}/predictions.csv"] = table
-        texts[f"{records.folder_of(agent.index)}/metadata.json"] = records.as_json(records.metadata(agent))
+        table = research.table([("question_id", "prediction"), *sorted(rows.items())])
+        texts[f"{research.eval_folder(agent.index, domain.name, split)}/predictions.csv"] = table
+        texts[f"{research.folder_of(agent.index)}/metadata.json"] = research.as_json(research.metadata(agent))
         if split == "train":
             total = agent.train[domain.name]
-            report = records.as_json({"overall_accuracy": total.score, "total": total.scored})
-            texts[f"{records.eval_folder(agent.index, domain.name, split)}/report.json"] = report
+            report = research.as_json({"overall_accuracy": total.score, "total": total.scored})
+            texts[f"{research.eval_folder(agent.index, domain.name, split)}/report.json"] = report
         else:
-            files |= await records.split_record(
-                store, agent, domain.name, "train", train, records.Detail(transcripts=0)
+            files |= await research.split_record(
+                store, agent, domain.name, "train", train, research.Detail(transcripts=0)
             )
     return files | text_files(texts)
 

@@ -1,0 +1,1 @@
+"""What the processes of the product share: their settings, logging, start and clocks."""

@@ -1,0 +1,1 @@
+"""The edit Job: from a parent to a child."""

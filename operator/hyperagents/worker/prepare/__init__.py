@@ -1,0 +1,1 @@
+"""The prepare Job: from the sources that a manifest names to the archive."""

@@ -1,0 +1,1 @@
+"""The select Job: an agent of the archive chooses a parent."""
