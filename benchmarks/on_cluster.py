@@ -10,8 +10,8 @@ from typing import Any
 from embedded import BUDGET, SLOW_EDITOR, busy_seconds, children_per_hour, report_parallel
 from hyperagents.api.base import RUN_LABEL, Json
 from hyperagents.archive.store import several
+from hyperagents.client.kubectl import port_forward
 from hyperagents.cluster.client import Client
-from hyperagents.report.kubectl import port_forward
 from support.chaos import OPERATOR as OPERATOR_PODS
 from support.command import until
 from support.manifests import OFFLINE, SOLVE, agent_files, documents

@@ -7,10 +7,10 @@ import time
 import pytest
 
 from hyperagents.api.errors import parse
+from hyperagents.client.kubectl import Kubectl
 from hyperagents.cluster.client import Client
 from hyperagents.cluster.controller import Controller
 from hyperagents.cluster.settings import OperatorSettings
-from hyperagents.report.kubectl import Kubectl
 from support.chaos import OPERATOR, Chaos
 from support.command import until
 from support.kube import condition

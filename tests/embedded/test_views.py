@@ -17,7 +17,7 @@ from PIL import Image
 
 from hyperagents.archive.objects import load_objects
 from hyperagents.archive.store import Bucket
-from hyperagents.report.details import load_details
+from hyperagents.client.details import load_details
 from support.command import HYPERAGENTS
 from support.manifests import ROOT
 from support.shown_run import MARKUP, SPELLED_OUT, shown_run

@@ -1,10 +1,12 @@
 """The figures behind `watch` and the report, and how both hold up on large and odd archives."""
 
 import asyncio
+import contextlib
 import io
 from dataclasses import replace
 from datetime import timedelta
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -13,18 +15,24 @@ from rich.console import Console
 
 from hyperagents.api.run import RunStatus
 from hyperagents.archive.objects import RunObjects
-from hyperagents.report import course, family
-from hyperagents.report.board import board
-from hyperagents.report.details import load_details
-from hyperagents.report.drawing import Mark
-from hyperagents.report.page import render_page
-from hyperagents.report.tree_plot import tree_plot
+from hyperagents.cli.terminal.board import board
+from hyperagents.cli.terminal.tree import family_tree
+from hyperagents.client import course, family
+from hyperagents.client.details import load_details
+from hyperagents.client.run import Run
+from hyperagents.viewer.drawing import Mark
+from hyperagents.viewer.page import render_page
+from hyperagents.viewer.tree_plot import spread, tree_plot
 from support.large_run import CHILD_TIME, START, LargeRun
 from support.manifests import OFFLINE
 
 
 def chain(index):
     return index - 1
+
+
+def loaded(objects, store=None):
+    return Run(objects, SimpleNamespace(archive=lambda _: contextlib.nullcontext(store)))
 
 
 def printed(view):
@@ -40,13 +48,13 @@ def with_status(objects, index, **changes):
 
 def test_a_thousand_agents_make_a_page_that_can_be_mailed_and_a_tree_that_can_be_clicked():
     run = LargeRun(999)
-    assert len(asyncio.run(render_page(run.objects, run))) < 8_000_000
-    plot = tree_plot(run.objects)
+    assert len(render_page(loaded(run.objects, run))) < 8_000_000
+    plot = tree_plot(loaded(run.objects))
     marks = sorted((s.x, s.y, s.radius) for s in plot.shapes if isinstance(s, Mark) and s.agent is not None)
     assert len(marks) == 1000
     assert all(x != next_x or next_y - y > 2 * radius > 7 for (x, y, radius), (next_x, next_y, _) in pairwise(marks))
     assert plot.width * plot.height < 1100 * 1500
-    assert len(printed(board(run.objects, START, height=24))) < 24
+    assert len(printed(board(loaded(run.objects), START, height=24))) < 24
 
 
 def test_a_text_that_is_cut_keeps_both_ends_and_the_best_lineage_is_cut_last():
@@ -61,11 +69,11 @@ def test_a_text_that_is_cut_keeps_both_ends_and_the_best_lineage_is_cut_last():
 def test_a_run_with_no_agent_yet_has_every_view():
     run = LargeRun(0, models={"meta": OFFLINE, "task": OFFLINE})
     objects = RunObjects(run.objects.run.but(status=RunStatus(message="fetching the agent")), [], [])
-    page = asyncio.run(render_page(objects, run))
+    page = render_page(loaded(objects, run))
     assert "No verdict yet: fetching the agent" in page
     assert "not a language model" in page
-    assert printed(family.as_text(objects))[0] == "made-up has no agent yet: fetching the agent"
-    assert printed(board(objects, START, 24))[0] == "made-up  Pending  fetching the agent"
+    assert printed(family_tree(loaded(objects)))[0] == "made-up has no agent yet: fetching the agent"
+    assert printed(board(loaded(objects), START, 24))[0] == "made-up  Pending  fetching the agent"
 
 
 def test_the_trees_first_column_leads_to_the_best_agent():
@@ -74,7 +82,7 @@ def test_the_trees_first_column_leads_to_the_best_agent():
     objects = replace(objects, run=objects.run.but(status=objects.run.status.but(best=best)))
     for index in range(6):
         objects = with_status(objects, index, changed_meta_agent=index == 1)
-    lines = printed(family.as_text(with_status(objects, 4, score=None)))
+    lines = printed(family_tree(loaded(with_status(objects, 4, score=None))))
     assert [line[:10] for line in lines[:6]] == [
         "●        0",
         "├─●      2",
@@ -86,13 +94,13 @@ def test_the_trees_first_column_leads_to_the_best_agent():
 
 
 def test_a_long_lineage_stays_in_one_column():
-    lines = printed(family.as_text(LargeRun(1100, chain).objects))
+    lines = printed(family_tree(loaded(LargeRun(1100, chain).objects)))
     assert [line[1:6] for line in lines[:1101]] == [f"{index:>5}" for index in range(1101)]
 
 
 @given(st.lists(st.floats(0, 20), min_size=1, max_size=21))
 def test_spread_places_keep_apart_and_in_bounds(wanted):
-    places = family.spread(sorted(wanted), 20)
+    places = spread(sorted(wanted), 20)
     assert all(after - before > 0.999 for before, after in pairwise(places))
     assert 0 <= places[0] <= places[-1] <= 20.001
 

@@ -68,6 +68,9 @@ class ApiModel(BaseModel):
         return self.model_dump_json(exclude_none=True).encode()
 
     def but(self, **changes: Any) -> Self:
+        """A copy with these fields changed. Their values are not validated."""
+        if unknown := changes.keys() - type(self).model_fields.keys():
+            raise TypeError(f"{type(self).__name__} has no field {min(unknown)!r}")
         return self.model_copy(update=changes)
 
 

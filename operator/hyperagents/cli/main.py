@@ -1,14 +1,34 @@
-"""The commands and their flags. Each imports what it needs only when it runs, so that --help is quick."""
+"""Gathers the commands, and turns errors into exit codes.
+
+A command imports what it needs only when it runs, so that --help is quick.
+"""
 
 import shutil
 import sys
-from pathlib import Path
-from typing import Annotated
 
 import typer
 
-from hyperagents.cli import cluster_commands, exits, read_commands, view_commands
-from hyperagents.cli.options import File, NoSandbox, Rootfs, console
+from hyperagents.cli import (
+    compare,
+    cost,
+    demo,
+    diff,
+    doctor,
+    domain,
+    exits,
+    export,
+    get,
+    logs,
+    report,
+    restore,
+    run,
+    scores,
+    submit,
+    tree,
+    validate,
+    verify,
+    watch,
+)
 
 app = typer.Typer(
     help="Evolve self-improving agents, and learn whether the gain is real.",
@@ -17,68 +37,24 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-domain_app = typer.Typer(help="Work on a domain.", no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(read_commands.app)
-app.add_typer(view_commands.app)
-app.add_typer(domain_app, name="domain")
-app.add_typer(cluster_commands.app)
-
-
-@app.command()
-def demo(
-    model: Annotated[
-        str, typer.Option(help="A litellm model name. Its key comes from its usual variable.")
-    ] = "offline",
-    api_base: Annotated[str | None, typer.Option(help="The address of your own server for --model.")] = None,
-    usd: Annotated[float | None, typer.Option(help="The budget in dollars. With --model and no --tokens, 5.")] = None,
-    tokens: Annotated[int | None, typer.Option(help="The budget in tokens.")] = None,
-    generations: Annotated[int, typer.Option(help="Children to attempt.")] = 8,
-    out: Annotated[Path | None, typer.Option(help="A new folder. Default: hyperagents-demo.")] = None,
-    no_sandbox: NoSandbox = False,
-) -> None:
-    """Run the quick start. It needs no cluster or key."""
-    from hyperagents.cli import running
-    from hyperagents.local.isolation import SandboxFlags
-
-    chosen = {"name": model} | ({"apiBase": api_base} if api_base else {})
-    budget = {name: limit for name, limit in (("usd", usd), ("tokens", tokens)) if limit is not None}
-    raise typer.Exit(running.demo(console(), out, chosen, budget, generations, SandboxFlags(no_sandbox)))
-
-
-@app.command()
-def run(
-    file: File,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The run's archive. Give it again to resume.")],
-    no_sandbox: NoSandbox = False,
-    rootfs: Rootfs = None,
-) -> None:
-    """Run a manifest on this machine.
-
-    Exits with 0 when it succeeded, 2 on bad input, 3 when it is stalled or suspended, and 1 when it failed.
-    """
-    from hyperagents.cli import running
-    from hyperagents.local.isolation import SandboxFlags
-
-    raise typer.Exit(running.run(console(), file, out, SandboxFlags(no_sandbox, rootfs)))
-
-
-@app.command()
-def validate(
-    file: File, fetch: Annotated[bool, typer.Option("--fetch", help="Also read url and git sources.")] = False
-) -> None:
-    """Check a manifest and its data, and estimate its cost."""
-    from hyperagents.cli import checking
-
-    raise typer.Exit(checking.validate(console(), file, fetch=fetch))
-
-
-@domain_app.command()
-def check(file: File, no_sandbox: NoSandbox = False, rootfs: Rootfs = None) -> None:
-    """Check that reference answers score full marks, and empty answers none."""
-    from hyperagents.cli import checking
-    from hyperagents.local.isolation import SandboxFlags
-
-    raise typer.Exit(checking.check_domain(console(), file, SandboxFlags(no_sandbox, rootfs)))
+app.add_typer(demo.app)
+app.add_typer(run.app)
+app.add_typer(validate.app)
+app.add_typer(get.app)
+app.add_typer(scores.app)
+app.add_typer(logs.app)
+app.add_typer(compare.app)
+app.add_typer(export.app)
+app.add_typer(verify.app)
+app.add_typer(watch.app)
+app.add_typer(tree.app)
+app.add_typer(diff.app)
+app.add_typer(cost.app)
+app.add_typer(report.app)
+app.add_typer(domain.app)
+app.add_typer(submit.app)
+app.add_typer(restore.app)
+app.add_typer(doctor.app)
 
 
 def main() -> None:
@@ -87,7 +63,7 @@ def main() -> None:
     except Exception as error:
         from hyperagents.api.base import BadInput
         from hyperagents.api.progress import Blocked
-        from hyperagents.report.terminal import plain
+        from hyperagents.cli.terminal.console import open_console, plain
 
         if isinstance(error, Blocked):
             code = exits.BAD_INPUT if error.problem.reason.is_bad_input else exits.STALLED
@@ -99,5 +75,5 @@ def main() -> None:
             code = exits.FAILED
         else:
             raise
-        console(errors=True).print(plain("error: ", "bold red") + plain(str(error)))
+        open_console(errors=True).print(plain("error: ", "bold red") + plain(str(error)))
         sys.exit(code)

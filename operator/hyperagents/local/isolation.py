@@ -11,7 +11,7 @@ from hyperagents.sandbox import bubblewrap
 
 
 @dataclass(frozen=True)
-class Choice:
+class ChosenSandbox:
     settings: SandboxSettings
     notice: str | None = None
 
@@ -22,16 +22,22 @@ class SandboxFlags:
     rootfs: Path | None = None
 
 
-def choose_sandbox(manifest: Manifest, flags: SandboxFlags, *, harmless: bool, out: Path | None = None) -> Choice:
+def choose_sandbox(
+    manifest: Manifest, flags: SandboxFlags, *, harmless: bool, out: Path | None = None
+) -> ChosenSandbox:
     """`harmless` says that no code but the product's own will run."""
     bare = SandboxSettings(isolation="none")
     if flags.rootfs and (flags.no_sandbox or not os.path.lexists(flags.rootfs / "usr")):
         raise BadInput("--rootfs needs bubblewrap and an unpacked image, as from `docker export`; give its top folder")
     if flags.no_sandbox:
-        return Choice(bare, "No sandbox: agent code runs as you, and can reach your files, keys, labels and network.")
+        return ChosenSandbox(
+            bare, "No sandbox: agent code runs as you, and can reach your files, keys, labels and network."
+        )
     if obstacle := bubblewrap.obstacle():
         if harmless and not flags.rootfs:
-            return Choice(bare, f"No sandbox: {obstacle}. Only the built-in seed and the offline model run here.")
+            return ChosenSandbox(
+                bare, f"No sandbox: {obstacle}. Only the built-in seed and the offline model run here."
+            )
         raise BadInput(
             f"{obstacle}, and this would run code that nobody has read. Install or mend bubblewrap, use a cluster, "
             "or pass --no-sandbox on a machine that you can throw away"
@@ -39,4 +45,4 @@ def choose_sandbox(manifest: Manifest, flags: SandboxFlags, *, harmless: bool, o
     paths = [manifest.folder / source.path for source in manifest.run.spec.sources().values() if source.path]
     folders = [path if path.is_dir() else path.parent for path in (p.expanduser().resolve() for p in paths)]
     hidden, rootfs = [manifest.folder, *folders, *filter(None, [out])], flags.rootfs and flags.rootfs.resolve()
-    return Choice(SandboxSettings(isolation="bubblewrap", hidden=hidden, rootfs=rootfs))
+    return ChosenSandbox(SandboxSettings(isolation="bubblewrap", hidden=hidden, rootfs=rootfs))

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
-import hyperagents
 from hyperagents.api.base import BadInput
 from hyperagents.api.spec import RunSpec
 from hyperagents.archive.tree import MOST_BYTES, BadTree, Tree, check_tree, read_tree
@@ -25,7 +24,7 @@ class Seed:
 
 
 def _shipped() -> Tree:
-    package = Path(hyperagents.__file__).parent
+    package = Path(__file__).parents[2]
     in_wheel, in_checkout = package / "seed-agent", package.parents[1] / "seed-agent"
     return read_tree(in_wheel if in_wheel.is_dir() else in_checkout)
 

@@ -1,0 +1,57 @@
+"""`hyperagents export`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hyperagents.cli.options import Namespace, RunArgument
+
+STANDARD_OUTPUT = Path("-")
+
+app = typer.Typer()
+
+
+@app.command()
+def export(
+    run: RunArgument,
+    git: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A repository with tags gen-<index> and a branch best.")
+    ] = None,
+    folder: Annotated[Path | None, typer.Option(metavar="DIR", help="All records, in the research layout.")] = None,
+    patch: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The best agent as a patch against your source; - prints it.")
+    ] = None,
+    namespace: Namespace = None,
+) -> None:
+    """Take a run's agents out."""
+    from hyperagents.api.base import BadInput
+    from hyperagents.cli.terminal.console import open_console, plain
+    from hyperagents.client.export import export_folder, export_git, export_patch
+    from hyperagents.client.run import load
+
+    if not (git or folder or patch):
+        raise BadInput("say what to export: --git DIR, --folder DIR or --patch FILE")
+    if patch and patch != STANDARD_OUTPUT and patch.exists():
+        raise BadInput(f"--patch: {patch} exists; name a new file, or - for standard output")
+    console, loaded, said = open_console(), load(run, namespace), []
+    if git:
+        agents = loaded.read(export_git, git)
+        said.append(f"Exported {agents} agents. Try: git -C {shlex.quote(str(git))} diff gen-0 best")
+    if folder:
+        agents = loaded.read(export_folder, folder)
+        said.append(f"Exported {agents} agents to {folder}. It holds held-out labels, so keep it from agents.")
+    if patch:
+        if not (changes := loaded.read(export_patch)):
+            raise BadInput("--patch: the best agent is the one that you gave, so there is no patch")
+        if patch == STANDARD_OUTPUT:
+            if console.is_terminal:
+                changes = plain(changes.decode(errors="replace")).plain.encode()
+            sys.stdout.buffer.write(changes)
+            return
+        patch.write_bytes(changes)
+        apply = f"git apply {shlex.quote(str(patch))}"
+        said.append(f"Wrote agent {loaded.objects.best} as a patch. In your repository: {apply}")
+    console.print(plain("\n".join(said)), soft_wrap=True)

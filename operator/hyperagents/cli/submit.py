@@ -1,0 +1,20 @@
+"""`hyperagents submit`."""
+
+import typer
+
+from hyperagents.cli.options import ManifestArgument, Namespace
+
+app = typer.Typer()
+
+
+@app.command()
+def submit(file: ManifestArgument, namespace: Namespace = None) -> None:
+    """Upload a manifest's `path` sources, and apply it to the current cluster."""
+    from hyperagents.cli.terminal.console import open_console, plain
+    from hyperagents.cli.terminal.submitted import print_submitted
+    from hyperagents.client.submit import submit_manifest
+    from hyperagents.local.manifest import load_manifest
+
+    console = open_console()
+    manifest = load_manifest(file)
+    print_submitted(console, submit_manifest(manifest, namespace, lambda line: console.print(plain(line))))

@@ -1,0 +1,1 @@
+"""Runs as terminal text. Commands import these modules only when they run, since Rich is slow to import."""

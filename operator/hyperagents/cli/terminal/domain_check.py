@@ -1,0 +1,33 @@
+"""What `domain check` found in one domain."""
+
+from statistics import fmean
+
+from rich.console import Console
+
+from hyperagents.api.progress import shorten
+from hyperagents.cli.terminal.console import plain
+from hyperagents.local.domain_check import Checked
+
+MOST_LISTED = 30
+
+
+def print_checked(console: Console, name: str, tasks: list[Checked]) -> None:
+    faults = [f"{task.task}: {shorten(task.fault, 600)}" for task in tasks if task.fault]
+    references = [task.reference.score for task in tasks if task.reference]
+    full, none = references.count(1), sum(task.empty.score == 0 for task in tasks)
+    summary = (
+        f"{full} of {len(references)} reference answers get full marks; {none} of {len(tasks)} empty answers get none"
+    )
+    if not faults and full < len(references):  # the domain knows that full marks are out of reach
+        empty = fmean(task.empty.score for task in tasks)
+        summary = f"reference answers score {fmean(references):.3f} on average, and empty answers {empty:.3f}"
+    console.print(plain(f"{name}: {summary}", "red" if faults else "green"), soft_wrap=True)
+    lines = []
+    if len(references) < len(tasks):
+        lines.append(f"{len(tasks) - len(references)} tasks have no reference answer")
+    lines += faults
+    lines += [f"{t.task}: {grade.remark}" for t in tasks for grade in (t.reference, t.empty) if grade and grade.remark]
+    for line in lines[:MOST_LISTED]:
+        console.print(plain(f"  {line}"), soft_wrap=True)
+    if len(lines) > MOST_LISTED:
+        console.print(f"  and {len(lines) - MOST_LISTED} more")

@@ -1,0 +1,57 @@
+"""A run as it goes, in lines that stay: for `run`, and for `watch` where there is no terminal to redraw."""
+
+from collections.abc import Hashable, Iterable
+from datetime import UTC, datetime
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from hyperagents.cli.terminal.console import plain
+from hyperagents.cli.terminal.status import domain_lines, generation_line, headline
+from hyperagents.client.course import time_left
+from hyperagents.client.run import Run
+
+
+class Progress:
+    """A lasting line for each agent as it ends, above a live view of those in flight."""
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._spinner = Spinner("dots")
+        self.live = Live(console=console, transient=True, refresh_per_second=4)
+        self._printed: set[Hashable] = set()
+
+    def show(self, run: Run) -> None:
+        if run.status.prepared:
+            for domain in run.status.prepared.domains:
+                self._print_once(("domain", domain.name), domain_lines(domain))
+        for condition in run.status.conditions:
+            if condition.type in ("Waiting", "Unproductive") and condition.status == "True":
+                key = condition.message if condition.type == "Waiting" else condition.type
+                self._print_once(key, plain(f"{condition.type}: {condition.message}", "yellow"))
+        for agent in run.objects.generations:
+            if agent.status.outcome and agent.spec.index not in self._printed:
+                self._print_once(agent.spec.index, generation_line(agent))
+        if self._console.is_terminal:
+            self._spinner.update(text=headline(run, time_left(run.objects, datetime.now(UTC))))
+            flying = [generation_line(each) for each in run.objects.generations if not each.status.outcome]
+            self.live.update(Group(*flying, self._spinner))
+
+    def _print_once(self, key: Hashable, line: Text) -> None:
+        if key not in self._printed:
+            self._printed.add(key)
+            self._console.print(line)
+
+
+def print_changes(console: Console, looks: Iterable[Run]) -> Run:
+    """Returns the last look."""
+    progress, said = Progress(console), None
+    for run in looks:
+        progress.show(run)
+        status = run.status
+        if status.phase not in ("Succeeded", "Failed") and said != (status.phase, status.message):
+            said = status.phase, status.message
+            console.print(headline(run, time_left(run.objects, datetime.now(UTC))))
+    return run

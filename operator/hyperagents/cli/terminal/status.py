@@ -1,0 +1,102 @@
+"""A run's status as lines: its domains, its agents and its ending."""
+
+from datetime import timedelta
+
+from rich import box
+from rich.console import Group
+from rich.table import Table
+from rich.text import Text
+
+from hyperagents.api.base import SPLITS
+from hyperagents.api.generation import Generation
+from hyperagents.api.run import Comparison, PreparedDomain, Verdict
+from hyperagents.cli.terminal.console import plain
+from hyperagents.client.run import Run
+from hyperagents.client.wording import OFFLINE_NOTICE, duration, gist, money, uses_offline
+
+STYLES = {
+    "Improved": "bold green",
+    "Regressed": "bold red",
+    "Scored": "green",
+    "StoppedEarly": "yellow",
+    "Broken": "red",
+    "Unscored": "magenta",
+}
+
+
+def is_best(run: Run, agent: Generation) -> bool:
+    return run.best is not None and agent.spec.index == run.best.generation
+
+
+def domain_lines(domain: PreparedDomain) -> Text:
+    sizes = ", ".join(f"{domain.sizes[split]} {split}" for split in SPLITS)
+    return plain(f"{domain.name}: {sizes} tasks") + plain("".join(f"\n  {note}" for note in domain.notes), "dim")
+
+
+def generation_line(generation: Generation, best: bool = False) -> Text:
+    spec, status = generation.spec, generation.status
+    origin = "seed" if spec.parent is None else f"from {spec.parent}"
+    score = "" if status.score is None else f"{status.score:.3f}"
+    remarks = ["best" if best else "", "changed its meta agent" if status.changed_meta_agent else "", status.message]
+    return Text.assemble(
+        f"{spec.index:>5}  {origin:<10}",
+        (f"{status.outcome or status.phase:<14}", STYLES.get(status.outcome or "", "dim")),
+        f"{score:<7}",
+        plain(" ".join("; ".join(filter(None, remarks)).split()), "dim"),
+    )
+
+
+def one_line(run: Run, agent: Generation, prefix: Text | str = "") -> Text:
+    """For views that wrapping would break."""
+    brief = agent.but(status=agent.status.but(message=gist(agent.status.message)))
+    return Text.assemble(prefix, generation_line(brief, is_best(run, agent)), no_wrap=True, overflow="ellipsis")
+
+
+def headline(run: Run, left: timedelta | None) -> Text:
+    best = f" | best {run.status.best.score:.3f}" if run.status.best else ""
+    time = f" | about {duration(left)} left" if left else ""
+    return plain(f"{run.status.phase}: {run.status.message}{best} | {money(run.status.spend)}{time}")
+
+
+def verdict_table(verdict: Verdict) -> Table:
+    def row(name: str, result: Comparison) -> list[Text | str]:
+        if result.difference is None:
+            return [name, result.result]
+        return [
+            name,
+            Text(result.result, STYLES.get(result.result, "bold")),
+            f"{result.seed_score:.3f}",
+            f"{result.best_score:.3f}",
+            f"{result.difference:+.3f} ({result.low:+.2f} to {result.high:+.2f})",
+            f"{result.seed_invalid:.0%} > {result.best_invalid:.0%}",
+        ]
+
+    columns = ("Test", "Verdict", "Seed", f"Agent {verdict.generation}", "Gain (95% interval)", "Invalid")
+    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for domain in verdict.domains:
+        table.add_row(*row(f"{domain.name} (ensemble)" if domain.by_ensemble else domain.name, domain))
+    if len(verdict.domains) > 1:
+        table.add_row(*row("overall", verdict))
+    return table
+
+
+def ending(run: Run) -> Group:
+    status = run.status
+    parts: list[Text | Table] = [verdict_table(status.verdict)] if status.verdict else []
+    parts.append(plain(status.message if status.phase == "Succeeded" else f"{status.phase}: {status.message}", "bold"))
+    if status.verdict and status.verdict.imp_at_k is not None:
+        parts.append(
+            Text(f"With the meta agent frozen, imp@{status.verdict.children} = {status.verdict.imp_at_k:+.3f}.")
+        )
+    if (streak := status.condition("Unproductive")) and streak.status == "True":
+        parts.append(plain(f"Unproductive: {streak.message}", "yellow"))
+    looks = f" Looks at the test split: {status.verdict.test_looks}." if status.verdict else ""
+    parts.append(Text(f"Spent {money(status.spend)}.{looks}"))
+    if uses_offline(run.spec):
+        parts.append(Text(OFFLINE_NOTICE, "dim"))
+    return Group(*parts)
+
+
+def overview(run: Run) -> Group:
+    lines = [generation_line(each, is_best(run, each)) for each in run.objects.generations]
+    return Group(*lines, ending(run))

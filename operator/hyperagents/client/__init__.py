@@ -1,0 +1,1 @@
+"""Finds, reads and starts runs. It knows nothing of terminals or HTML."""

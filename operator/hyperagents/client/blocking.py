@@ -1,0 +1,31 @@
+"""Runs the async parts of the client for callers that are not async."""
+
+import asyncio
+import contextlib
+from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Uses a thread of its own, since the caller's may already run an event loop, as Jupyter's does.
+
+    Ctrl-C cancels the coroutine, and is raised once that has cleaned up.
+    """
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(coroutine)
+
+    def run_loop() -> None:
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            runner.run(asyncio.wait([task]))
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            thread.submit(run_loop).result()
+        except KeyboardInterrupt:
+            with contextlib.suppress(RuntimeError):  # the loop has just closed
+                loop.call_soon_threadsafe(task.cancel)
+            raise
+    return task.result()

@@ -1,0 +1,123 @@
+"""Where a run's money went: by model, by purpose and by agent, against its budget."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from hyperagents.api.base import ApiModel
+from hyperagents.api.generation import Outcome
+from hyperagents.api.records import LedgerRecord
+from hyperagents.api.spec import Budget
+from hyperagents.api.spend import Spend
+from hyperagents.archive import layout
+from hyperagents.archive.objects import RunObjects
+from hyperagents.archive.store import Store, read
+from hyperagents.client.course import children_affordable
+from hyperagents.client.wording import dollars, money
+
+LOST = "lost with a gateway"
+PURPOSES = {
+    "edits": "Edits",
+    "scoring": "Scoring agents",
+    "verdict": "The verdict",
+    "evaluations": "Your Evaluations",
+    "other": "Unfinished or killed Jobs",
+}
+
+
+class AgentCost(ApiModel):
+    generation: int
+    outcome: Outcome | None
+    edit: Spend
+    scoring: Spend
+
+    @property
+    def total(self) -> Spend:
+        return self.edit + self.scoring
+
+
+class Cost(ApiModel):
+    total: Spend
+    budget: Budget
+    by_role: dict[str, Spend]
+    lost: Spend
+    by_purpose: dict[str, Spend]
+    agents: list[AgentCost]
+
+    def share(self, part: Spend) -> float:
+        """Of the dollars, or of the tokens where nothing has a price."""
+        return part.usd / self.total.usd if self.total.usd else part.tokens / (self.total.tokens or 1)
+
+
+@dataclass(frozen=True)
+class BudgetUse:
+    """How much of one of the budget's limits is spent."""
+
+    share: float
+    words: str
+
+
+def _sum(amounts: Iterable[Spend]) -> Spend:
+    return sum(amounts, Spend())
+
+
+def agent_costs(objects: RunObjects) -> list[AgentCost]:
+    statuses = {each.spec.index: each.status for each in objects.generations}
+    return [
+        AgentCost(generation=index, outcome=each.outcome, edit=each.edit.spend, scoring=each.spend - each.edit.spend)
+        for index, each in statuses.items()
+    ]
+
+
+async def load_cost(objects: RunObjects, store: Store) -> Cost:
+    ledger, agents = await read(store, layout.LEDGER, LedgerRecord) or LedgerRecord(), agent_costs(objects)
+    shards = [(each, shard.spend) for each in objects.evaluations for shard in each.status.shards]
+    purposes = {
+        "edits": _sum(agent.edit for agent in agents),
+        "scoring": _sum(agent.scoring for agent in agents),
+        "verdict": _sum(spend for each, spend in shards if each.owner_uid and "test" in each.spec.splits),
+        "evaluations": _sum(spend for each, spend in shards if not each.owner_uid),
+    }
+    rest = ledger.spent - _sum(purposes.values())
+    purposes["other"] = rest.but(usd=max(0, rest.usd)) if rest.tokens > 0 else Spend()
+    return Cost(
+        total=ledger.spent,
+        budget=objects.run.spec.budget,
+        by_role=dict.fromkeys(objects.run.spec.models, Spend()) | ledger.by_role,
+        lost=ledger.lost,
+        by_purpose=purposes,
+        agents=agents,
+    )
+
+
+def budget_uses(budget: Budget, spent: Spend) -> list[BudgetUse]:
+    found = []
+    if budget.usd:
+        found.append(BudgetUse(spent.usd / budget.usd, f"{dollars(spent.usd)} of {dollars(budget.usd)}"))
+    if budget.tokens:
+        found.append(BudgetUse(spent.tokens / budget.tokens, f"{spent.tokens:,} of {budget.tokens:,} tokens"))
+    return found
+
+
+def by_model(cost: Cost, objects: RunObjects) -> list[tuple[str, Spend]]:
+    models = objects.run.spec.models
+    rows = [(f"{role}: {models[role].name}" if role in models else role, each) for role, each in cost.by_role.items()]
+    if cost.lost != Spend():
+        rows.append((LOST, cost.lost))
+    return rows
+
+
+def by_purpose(cost: Cost) -> list[tuple[str, Spend]]:
+    return [(PURPOSES[name], spend) for name, spend in cost.by_purpose.items() if spend != Spend()]
+
+
+def in_words(cost: Cost, objects: RunObjects) -> list[str]:
+    limits = " and ".join(f"{each.words} ({each.share:.0%})" for each in budget_uses(cost.budget, cost.total))
+    lines = [f"Spent {limits}." if limits else f"Spent {money(cost.total)}. The run has no budget."]
+    children = [agent.total for agent in cost.agents if agent.generation and agent.outcome]
+    if (whole := _sum(children)).tokens:
+        mean = Spend(usd=whole.usd / len(children), tokens=round(whole.tokens / len(children)))
+        lines.append(f"A child cost {money(mean)} on average.")
+    if (affordable := children_affordable(objects)) is not None:
+        kept = f"{cost.budget.verdict_share:.0%} is kept for the verdict"
+        lines.append(f"At the newest children's cost the budget buys about {affordable:,} more; {kept}.")
+    return lines

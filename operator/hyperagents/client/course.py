@@ -1,0 +1,101 @@
+"""How a search has gone, and how much of it is left."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from statistics import median
+
+from hyperagents.api.generation import Generation
+from hyperagents.api.spend import Spend
+from hyperagents.archive.objects import RunObjects
+
+# The pace comes from the newest children alone, since agents grow slower and dearer as they evolve.
+RECENT_CHILDREN = 20
+# A child that is overdue is taken to be this near its end.
+NEARLY_DONE = 0.9
+
+
+@dataclass(frozen=True)
+class SearchPoint:
+    """The search as it stood after one agent."""
+
+    agent: Generation
+    spent: Spend
+    best: float
+    mean: float
+
+
+def by_child(objects: RunObjects) -> list[SearchPoint]:
+    return _points(objects.generations)
+
+
+def by_finish(objects: RunObjects) -> list[SearchPoint]:
+    """Children overlap, so the order in which they ended is the one in which the money was spent."""
+    return _points(sorted(objects.generations, key=_finished_at))
+
+
+def _finished_at(agent: Generation) -> datetime:
+    return agent.status.finished_at or datetime.min.replace(tzinfo=UTC)
+
+
+def _points(agents: Iterable[Generation]) -> list[SearchPoint]:
+    points, spent, best, total, scored = [], Spend(), 0.0, 0.0, 0
+    for agent in (each for each in agents if each.status.outcome):
+        spent += agent.status.spend
+        if (score := agent.status.score) is not None:
+            best, total, scored = max(best, score), total + score, scored + 1
+        if scored:
+            points.append(SearchPoint(agent, spent, best, total / scored))
+    return points
+
+
+def _recent(objects: RunObjects) -> list[Generation]:
+    ended = (each for each in objects.generations if each.spec.index and each.status.outcome)
+    return sorted(ended, key=_finished_at)[-RECENT_CHILDREN:]
+
+
+def children_affordable(objects: RunObjects) -> int | None:
+    """How many more can finish on what the budget leaves the search. None if nothing is known to limit them."""
+    budget, spent, recent = objects.run.spec.budget, objects.run.status.spend, _recent(objects)
+    cost = sum((each.status.spend for each in recent), Spend())
+    # What the children in flight have spent is part of their price, and must not be counted twice.
+    spent -= sum((each.status.spend for each in objects.generations if not each.status.outcome), Spend())
+    counts = [
+        max(0, int((limit * (1 - budget.verdict_share) - used) * len(recent) / total))
+        for limit, used, total in ((budget.usd, spent.usd, cost.usd), (budget.tokens, spent.tokens, cost.tokens))
+        if limit and total
+    ]
+    return min(counts, default=None)
+
+
+def children_left(objects: RunObjects) -> int:
+    """Those in flight included, and no more than the budget buys."""
+    wanted, affordable = objects.run.spec.generations - objects.run.status.finished, children_affordable(objects)
+    return max(0, wanted if affordable is None else min(wanted, affordable))
+
+
+def time_left(objects: RunObjects, now: datetime) -> timedelta | None:
+    """Until the search ends. None unless it is under way and a child has shown how long one takes."""
+    times = [
+        (each.status.finished_at - each.metadata.creation_timestamp).total_seconds()
+        for each in _recent(objects)
+        if each.status.finished_at and each.metadata.creation_timestamp
+    ]
+    times = [time for time in times if time > 0]  # a Generation restored from the archive is younger than its outcome
+    if objects.run.status.phase != "Running" or not times or not (left := children_left(objects)):
+        return None
+    usual = median(times)  # not the mean, which one child that sat through a suspension would carry away
+    flying = [each.metadata.creation_timestamp for each in objects.generations if not each.status.outcome]
+    ages = [max(0, (now - (begun or now)).total_seconds()) for begun in flying]
+    work = [usual - min(age, usual * NEARLY_DONE) for age in ages][:left]
+    work += [usual] * (left - len(work))
+    return timedelta(seconds=max(*work, sum(work) / objects.run.spec.parallelism))
+
+
+def time_taken(objects: RunObjects, now: datetime) -> timedelta | None:
+    """Since the run began, pauses included."""
+    status = objects.run.status
+    complete = status.condition("Complete")
+    if status.phase == "Failed" or not status.started_at:  # nothing records when a run failed
+        return None
+    return (complete.last_transition_time if complete and complete.status == "True" else now) - status.started_at

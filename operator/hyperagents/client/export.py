@@ -1,0 +1,128 @@
+"""A run's agents, taken out: as a git repository, as the research system's folder, or as one patch."""
+
+import contextlib
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from hyperagents.api.base import SPLITS, BadInput, Json
+from hyperagents.api.generation import Generation
+from hyperagents.api.records import AgentSummary
+from hyperagents.archive import research
+from hyperagents.archive.history import History
+from hyperagents.archive.objects import RunObjects
+from hyperagents.archive.store import Store
+from hyperagents.archive.tasks import read_tasks
+from hyperagents.archive.tree import text_files, write_tree
+
+
+def _commits(objects: RunObjects) -> dict[int, str]:
+    commits = {each.spec.index: each.status.commit for each in objects.generations if each.status.commit}
+    if not commits:
+        raise BadInput(f"{objects.run.name} has no agent yet: {objects.run.status.message}")
+    return commits
+
+
+@contextlib.contextmanager
+def _new_folder(folder: Path, flag: str) -> Iterator[Path]:
+    """It is built aside, so that a failure leaves nothing half-made in the way of the next try."""
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise BadInput(f"{flag}: {folder} exists and is not an empty folder; name a new one")
+    with tempfile.TemporaryDirectory() as scratch:
+        (aside := Path(scratch, "export")).mkdir()
+        yield aside
+        try:
+            shutil.copytree(aside, folder, dirs_exist_ok=True)
+        except OSError as error:
+            raise BadInput(f"{flag}: {folder} cannot be written ({error}); name another folder") from None
+
+
+async def export_git(objects: RunObjects, store: Store, folder: Path) -> int:
+    """Makes a tag `gen-<index>` for each agent, and checks out a branch `best`. Returns the number of agents."""
+    commits = _commits(objects)
+    with _new_folder(folder, "--git") as aside, History(aside, bare=False) as history:
+        await history.load(store, list(commits.values()))
+        for index, commit in commits.items():
+            history.git.tag(f"gen-{index}", commit)
+        history.git.checkout("-b", "best", commits[objects.best])
+    return len(commits)
+
+
+async def export_patch(objects: RunObjects, store: Store) -> bytes:
+    """The best agent against what the user gave, with paths from the top of their repository."""
+    _commits(objects)
+    run, lineage = objects.run, objects.lineage(objects.best)
+    prepared, source = run.status.prepared, run.spec.agent.source
+    assert prepared
+    folder = PurePosixPath((source and source.git and source.sub_path) or "")
+    with tempfile.TemporaryDirectory() as scratch, History(Path(scratch)) as history:
+        await history.load(store, lineage)
+        given = {path: file for path, file in history.tree(lineage[0]).items() if path not in prepared.added}
+        trees = ({str(folder / path): file for path, file in t.items()} for t in (given, history.tree(lineage[-1])))
+        patch = history.diff(*(history.commit(tree, None, "") for tree in trees))
+    if not patch:
+        return b""
+    against = prepared.agent_source or "the built-in seed"
+    head = f"Agent {objects.best} of the run {run.name}, against {against}\n\n"
+    if run.status.phase == "Succeeded":
+        head += f"{run.status.message}\n\n"
+    return head.encode() + patch
+
+
+def as_text_cell(text: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    is_number = re.fullmatch(r"[-+]?\d+(\.\d*)?(e[-+]?\d+)?", text)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) and not is_number else text
+
+
+async def export_folder(objects: RunObjects, store: Store, folder: Path) -> int:
+    """Every finished agent with all its records, held-out ones included. Returns the number of agents."""
+    seed, prepared = _commits(objects)[0], objects.run.status.prepared
+    assert prepared
+    finished = [each for each in objects.generations if each.status.outcome]
+    detail = research.Detail(transcripts=None, file_bytes=None, cell=as_text_cell)
+    with _new_folder(folder, "--folder") as aside:
+        with History(aside / research.folder_of(0) / "hyperagents", bare=False) as history:
+            await history.load(store, [seed])
+            history.git.checkout("-B", "main", seed)
+        indexes = [each.spec.index for each in finished]
+        (aside / "archive.jsonl").write_text(
+            "".join(research.archive_line(indexes[: n + 1]) for n in range(len(indexes)))
+        )
+        for each in finished:
+            files = await research.edit_record(store, AgentSummary.of(each), each.status.edit.finished_job, detail)
+            facts = research.as_json(_metadata(objects, each, folder.resolve()))
+            write_tree(files | text_files({f"{research.folder_of(each.spec.index)}/metadata.json": facts}), aside)
+        for domain in prepared.domains:
+            for split in SPLITS:
+                tasks = await read_tasks(store, domain, split, range(domain.sizes[split]))
+                for agent in (AgentSummary.of(each) for each in finished if each.status.commit):
+                    write_tree(await research.split_record(store, agent, domain.name, split, tasks, detail), aside)
+    return len(finished)
+
+
+def _metadata(objects: RunObjects, agent: Generation, root: Path) -> Json:
+    def patches(line: list[Generation]) -> list[str]:
+        folders = (research.folder_of(each.spec.index) for each in line if each.spec.index and each.status.commit)
+        return [str(root / folder / "agent_output/model_patch.diff") for folder in folders]
+
+    search = objects.run.spec.search
+    maker, line = search.meta_agent, objects.ancestry(agent.spec.index)
+    baselines = {
+        "dgm_custom" if maker.diagnosis else "dgm": maker.diagnoses,
+        "no_selfimprove": maker.is_frozen,
+        "no_archive": search.parent_selection.type == "Latest",
+    }
+    scored = "only_ensemble" if search.ensemble_only else "both_agent_ensemble" if search.ensemble else "only_agent"
+    return research.metadata(AgentSummary.of(agent)) | {
+        "gen_output_dir": str(root / research.folder_of(agent.spec.index)),
+        "run_baseline": "+".join(name for name, applies in baselines.items() if applies) or None,
+        "prev_patch_files": patches(line[:-1]),
+        "curr_patch_files": patches(line[-1:]),
+        "parent_agent_success": bool(agent.status.commit) or agent.status.outcome == "NoChange",
+        "optimize_option": scored,
+        "agent_archive_path": None,
+        "can_select_next_parent": agent.spec.index not in objects.run.status.selection.failed,
+    }

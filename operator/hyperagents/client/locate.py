@@ -1,0 +1,93 @@
+"""Finds the run that RUN names: an output folder, a bucket URL, or a run in the current cluster."""
+
+import contextlib
+import fcntl
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from hyperagents.api.base import DNS_NAME, GROUP, BadInput, Json
+from hyperagents.api.evaluation import Evaluation
+from hyperagents.api.generation import Generation
+from hyperagents.api.run import EvolutionRun
+from hyperagents.archive import layout
+from hyperagents.archive.objects import RunObjects, load_objects
+from hyperagents.archive.store import Bucket
+from hyperagents.client.kubectl import Kubectl, KubectlFailed
+
+
+@dataclass(frozen=True)
+class InArchive:
+    location: str | Path
+
+    async def objects(self) -> RunObjects:
+        return await load_objects(Bucket(self.location))
+
+    @contextlib.contextmanager
+    def archive(self, run: EvolutionRun) -> Iterator[Bucket]:
+        yield Bucket(self.location)
+
+    def has_engine(self) -> bool | None:
+        """A folder goes on saying Running after its engine was killed, so only the lock tells."""
+        if not isinstance(self.location, Path):
+            return None
+        try:
+            with (self.location / layout.LOCK).open() as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        except FileNotFoundError:
+            pass
+        return False
+
+
+@dataclass(frozen=True)
+class InCluster:
+    name: str
+    namespace: str | None
+
+    async def objects(self) -> RunObjects:
+        kubectl = Kubectl(self.namespace)
+        try:
+            run = EvolutionRun.model_validate(kubectl.get(f"evolutionruns.{GROUP}", self.name))
+        except KubectlFailed as error:
+            mend = "check its name and -n"
+            raise BadInput(
+                f"{self.name} is not a folder here, and the cluster does not give it ({error}); {mend}"
+            ) from None
+
+        def belonging(plural: str) -> list[Json]:
+            ours = [item for item in kubectl.get(f"{plural}.{GROUP}")["items"] if item["spec"]["run"] == run.name]
+            return [
+                i for i in ours if all(o["uid"] == run.metadata.uid for o in i["metadata"].get("ownerReferences", []))
+            ]
+
+        generations = sorted(map(Generation.model_validate, belonging("generations")), key=lambda g: g.spec.index)
+        return RunObjects(run, generations, [Evaluation.model_validate(item) for item in belonging("evaluations")])
+
+    @contextlib.contextmanager
+    def archive(self, run: EvolutionRun) -> Iterator[Bucket]:
+        if not run.status.archive:
+            raise BadInput(f"{run.name} has no archive yet: {run.status.message}")
+        with Kubectl(self.namespace).store() as open_bucket:
+            yield open_bucket(run.status.archive)
+
+    def has_engine(self) -> None:
+        return None
+
+
+RunLocation = InArchive | InCluster
+
+
+def locate(run: str | Path, namespace: str | None) -> RunLocation:
+    if isinstance(run, str) and "://" in run:
+        return InArchive(run)
+    is_name = isinstance(run, str) and re.fullmatch(DNS_NAME, run)
+    if Path(run).is_dir() and not (is_name and namespace):
+        return InArchive(Path(run).resolve())
+    if not is_name:
+        raise BadInput(
+            f"there is no folder {run}; give a run's output folder, its name in the cluster, or a bucket URL"
+        )
+    return InCluster(str(run), namespace)

@@ -1,0 +1,108 @@
+"""A run, as Python programs, the commands and the page see it."""
+
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+
+from hyperagents.api.run import Best, RunStatus, Verdict
+from hyperagents.api.spec import RunSpec
+from hyperagents.archive.objects import RunObjects
+from hyperagents.archive.store import Bucket
+from hyperagents.client.blocking import run_blocking
+from hyperagents.client.locate import RunLocation, locate
+
+if TYPE_CHECKING:
+    import pyarrow
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Run:
+    """A run as it was when it was loaded. Load it again to see what has happened since."""
+
+    def __init__(self, objects: RunObjects, location: RunLocation) -> None:
+        self.objects = objects
+        self._location = location
+
+    def __repr__(self) -> str:
+        return f"<Run {self.name}: {self.status.phase}>"
+
+    @property
+    def name(self) -> str:
+        return self.objects.run.name
+
+    @property
+    def spec(self) -> RunSpec:
+        return self.objects.run.spec
+
+    @property
+    def status(self) -> RunStatus:
+        return self.objects.run.status
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """As stored when the search last ended."""
+        return self.status.verdict
+
+    @property
+    def best(self) -> Best | None:
+        """None until an agent has a score."""
+        return self.status.best
+
+    def agents(self) -> "pyarrow.Table":
+        """A row for each agent, the seed first."""
+        import pyarrow  # slow to import, and no command needs it
+
+        columns = {
+            "agent": pyarrow.int64(),
+            "parent": pyarrow.int64(),
+            "outcome": pyarrow.string(),
+            "score": pyarrow.float64(),
+            "commit": pyarrow.string(),
+            "changed_meta_agent": pyarrow.bool_(),
+            "tokens": pyarrow.int64(),
+            "usd": pyarrow.float64(),
+            "message": pyarrow.string(),
+        }
+        rows = [
+            {
+                "agent": agent.spec.index,
+                "parent": agent.spec.parent,
+                "outcome": agent.status.outcome,
+                "score": agent.status.score,
+                "commit": agent.status.commit,
+                "changed_meta_agent": agent.status.changed_meta_agent,
+                "tokens": agent.status.spend.tokens,
+                "usd": agent.status.spend.usd,
+                "message": agent.status.message,
+            }
+            for agent in self.objects.generations
+        ]
+        return pyarrow.Table.from_pylist(rows, pyarrow.schema(columns))
+
+    def has_engine(self) -> bool | None:
+        """Whether `hyperagents run` is at work in the run's folder now. None for a run that is not in a folder."""
+        return self._location.has_engine()
+
+    def read(
+        self,
+        reader: Callable[Concatenate[RunObjects, Bucket, P], Coroutine[Any, Any, T]],
+        *arguments: P.args,
+        **keywords: P.kwargs,
+    ) -> T:
+        """Calls one of the client's readers, such as `cost.load_cost`, with the run's objects and its archive."""
+        with self._location.archive(self.objects.run) as bucket:
+            return run_blocking(reader(self.objects, bucket, *arguments, **keywords))
+
+
+def load(run: str | Path, namespace: str | None = None) -> Run:
+    """Reads a run from its output folder, from a bucket URL, or by its name from the current cluster.
+
+    Raises BadInput if there is no such run.
+    """
+    return load_from(locate(run, namespace))
+
+
+def load_from(location: RunLocation) -> Run:
+    return Run(run_blocking(location.objects()), location)

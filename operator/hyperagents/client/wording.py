@@ -1,0 +1,42 @@
+"""Figures and untrusted text in words, the same in the terminal and on the page."""
+
+import re
+from datetime import timedelta
+
+from hyperagents.api.spec import OFFLINE, RunSpec
+from hyperagents.api.spend import Spend
+
+OFFLINE_NOTICE = "The `offline` model is a keyword-rule learner, not a language model."
+
+
+def visible(text: str) -> str:
+    """Spells out control characters, and those that hide text or turn it round."""
+    return re.sub(r"[^\n\t -~]", lambda found: repr(found[0])[1:-1], text)
+
+
+def uses_offline(spec: RunSpec) -> bool:
+    return any(model.name == OFFLINE for model in spec.models.values())
+
+
+def dollars(usd: float) -> str:
+    return f"${usd:,.{4 if 0 < usd < 0.1 else 2}f}"
+
+
+def money(spend: Spend) -> str:
+    return f"{spend.tokens:,} tokens" + (f", {dollars(spend.usd)}" if spend.usd else "")
+
+
+def duration(time: timedelta) -> str:
+    seconds = max(0, round(time.total_seconds()))
+    hours, minutes = divmod(round(seconds / 60), 60)
+    if seconds < 90:
+        return f"{seconds} s"
+    if hours >= 48:
+        return f"{hours // 24} d {hours % 24} h"
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+
+def gist(message: str) -> str:
+    """What failed and, since a traceback's point is its last line, why."""
+    first, *rest = message.strip().split("\n")
+    return f"{first.partition(': ')[0]}: {rest[-1].strip()}" if rest else first

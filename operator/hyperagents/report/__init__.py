@@ -1,1 +1,0 @@
-"""Reading a run back, for people and for other programs."""

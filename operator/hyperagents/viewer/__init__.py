@@ -1,0 +1,1 @@
+"""A run as an HTML page with plots. It reaches the run through the client alone."""
