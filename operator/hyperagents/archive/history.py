@@ -10,9 +10,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
-from git import Git, GitCommandError, Repo
+from git import GitCommandError
 
 from hyperagents.archive import layout
+from hyperagents.archive.isolated_git import IsolatedGit
 from hyperagents.archive.store import Store, require, several
 from hyperagents.archive.tree import BadTree, File, Tree
 
@@ -25,16 +26,16 @@ NEUTRAL = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_TER
 class History:
     def __init__(self, folder: Path, *, bare: bool = True) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        Git(folder).init(bare=bare, template="", initial_branch="main", env=NEUTRAL)
-        self._repo = Repo(folder)
-        self.git = self._repo.git
+        self._git_dir = folder if bare else folder / ".git"
+        self.git = IsolatedGit(folder)
         self.git.update_environment(**NEUTRAL)
+        self.git.init(bare=bare, template="", initial_branch="main")
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._repo.close()
+        self.git.clear_cache()  # ends the `git cat-file` that reads objects
 
     async def load(self, store: Store, commits: Sequence[str]) -> None:
         """Each commit's parent must come before it."""
@@ -89,7 +90,7 @@ class History:
         self.git.update_ref(BRANCH, commit)
         self.git.read_tree(commit)
         self.git.repack("-adq")
-        root = Path(self._repo.git_dir)
+        root = self._git_dir
         paths = [root / "HEAD", root / "index", root / BRANCH, *root.glob("objects/pack/*")]
         files = {path.relative_to(root).as_posix(): File(path.read_bytes()) for path in paths}
         return files | {"config": File(b"[user]\n\tname = agent\n\temail = agent@hyperagents.invalid\n")}

@@ -16,10 +16,11 @@ from pathlib import Path
 from typing import IO
 from urllib.parse import unquote, urlsplit
 
-from git import Git, GitCommandError
+from git import GitCommandError
 
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.source import GitSource, Source
+from hyperagents.archive.isolated_git import IsolatedGit
 from hyperagents.runtime.settings import SourceSettings, mount_name, read_mount
 
 MOST_BYTES = 8 * 2**30
@@ -129,7 +130,7 @@ def _clone(source: GitSource, secret: dict[str, bytes], target: Path, *, local: 
             (file := target.with_name(f"{target.name}-{name}")).touch(0o600)
             file.write_bytes(secret[name].strip() + b"\n")
             ssh += ["-o", f"{option}={file}"]
-    git = Git(target)
+    git = IsolatedGit(target)
     git.update_environment(
         GIT_TERMINAL_PROMPT="0",
         GIT_ALLOW_PROTOCOL="https:http:ssh:git" + (":file" if local else ""),
