@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 from hyperagents.api.base import ApiModel, BadInput
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.archive import layout
+from hyperagents.archive.store_environment import allows_http, store_environment
 
 if TYPE_CHECKING:
     from obstore.store import ObjectStore
@@ -43,13 +43,12 @@ class Bucket:
             if isinstance(location, Path):
                 self._store = LocalStore(location)
                 return
-            endpoint = (settings or os.environ).get("AWS_ENDPOINT_URL", "")
-            self._store = from_url(  # type: ignore[call-overload]
-                location,
-                config={name.lower(): value for name, value in settings.items()} if settings else None,
-                client_options={"allow_http": endpoint.startswith("http://"), "timeout": timedelta(seconds=120)},
-                retry_config={"max_retries": 5, "retry_timeout": timedelta(seconds=20)},
-            )
+            with store_environment(settings or {}):
+                self._store = from_url(
+                    location,
+                    client_options={"allow_http": allows_http(), "timeout": timedelta(seconds=120)},
+                    retry_config={"max_retries": 5, "retry_timeout": timedelta(seconds=20)},
+                )
 
     async def get(self, key: str) -> bytes | None:
         def get() -> bytes | None:

@@ -13,9 +13,8 @@ from urllib.parse import urlsplit
 
 from hyperagents.api.base import BadInput, Json
 from hyperagents.archive.store import Bucket
+from hyperagents.archive.store_environment import PROVIDER_PREFIXES
 from hyperagents.runtime.settings import STORAGE_CONFIG_MAP, STORAGE_HOME_ENTRY, STORAGE_SECRET_ENTRY
-
-STORE_VARIABLES = ("AWS_", "GOOGLE_", "AZURE_")
 
 
 class KubectlFailed(BadInput):
@@ -75,7 +74,7 @@ class Kubectl:
         if secret := settings.get(STORAGE_SECRET_ENTRY):
             entries = self.get("secret", secret)["data"]
             settings |= {key: base64.b64decode(text).decode() for key, text in entries.items()}
-        settings = {name: value for name, value in settings.items() if name.startswith(STORE_VARIABLES)}
+        settings = {name: value for name, value in settings.items() if name.startswith(PROVIDER_PREFIXES)}
         with _reachable(settings.get("AWS_ENDPOINT_URL")) as endpoint:
             yield settings | ({"AWS_ENDPOINT_URL": endpoint} if endpoint else {})
 

@@ -1,0 +1,75 @@
+"""Whose settings reach a cluster's store: its own, or those in the user's shell."""
+
+import os
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from hyperagents.archive.store import Bucket
+
+OWN_KEYS = {"AWS_ACCESS_KEY_ID": "the-stores", "AWS_SECRET_ACCESS_KEY": "secret"}
+
+
+class Recorder(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append((self.path, self.headers))
+        self.send_error(404)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """It is both the store, under /store, and the endpoint in the user's shell, under /users."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Recorder) as server:
+        server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        users = {
+            "AWS_ACCESS_KEY_ID": "the-users",
+            "AWS_SECRET_ACCESS_KEY": "secret",
+            "AWS_SESSION_TOKEN": "the-users-token",
+            "AWS_ENDPOINT_URL_S3": f"{server.url}/users",
+            "AWS_REQUEST_PAYER": "true",
+            "AZURE_STORAGE_TOKEN": "the-users-token",
+        }
+        for name, value in users.items():
+            monkeypatch.setenv(name, value)
+        yield server
+        server.shutdown()
+
+
+async def request_made(server, location, settings):
+    before = dict(os.environ)
+    assert await Bucket(location, settings).get("key") is None
+    assert os.environ == before
+    (request,) = server.requests
+    return request
+
+
+@pytest.mark.parametrize("further", [{}, {"AWS_ALLOW_HTTP": "true"}, {"AWS_PROFILE": "unknown-to-obstore"}])
+async def test_a_store_with_credentials_gets_nothing_of_the_users(server, further):
+    settings = OWN_KEYS | further | {"AWS_ENDPOINT_URL": f"{server.url}/store"}
+    path, headers = await request_made(server, "s3://bucket/run", settings)
+    assert path == "/store/bucket/run/key"
+    assert "Credential=the-stores/" in headers["Authorization"]
+    assert "the-users" not in str(headers)
+    assert "x-amz-request-payer" not in headers
+
+
+async def test_the_same_holds_for_azure(server):
+    settings = {
+        "AZURE_STORAGE_ACCOUNT_NAME": "account",
+        "AZURE_STORAGE_ACCOUNT_KEY": "c2VjcmV0",
+        "AZURE_STORAGE_ENDPOINT": f"{server.url}/store",
+    }
+    _, headers = await request_made(server, "az://container/run", settings)
+    assert headers["Authorization"].startswith("SharedKey account:")
+
+
+async def test_a_store_without_credentials_keeps_its_endpoint_and_takes_the_users_keys(server):
+    path, headers = await request_made(server, "s3://bucket/run", {"AWS_ENDPOINT_URL": f"{server.url}/store"})
+    assert (path, headers["x-amz-security-token"]) == ("/store/bucket/run/key", "the-users-token")
+
+
+async def test_a_bucket_url_is_read_with_the_users_variables(server):
+    path, headers = await request_made(server, "s3://bucket/run", None)
+    assert (path, headers["x-amz-security-token"]) == ("/users/bucket/run/key", "the-users-token")
