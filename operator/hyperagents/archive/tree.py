@@ -1,9 +1,12 @@
 """File trees as plain values. A tree is the only form in which files cross a trust boundary."""
 
 import os
+import re
 import stat
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 MOST_FILES = 10_000
@@ -13,6 +16,11 @@ DEEPEST_PATH = 64
 # Never part of an agent: history comes from the worker, and bytecode could hide code from a reader of the diff.
 LEFT_OUT_NAMES = (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".venv")
 LEFT_OUT_SUFFIXES = (".pyc", ".pyo")
+# Such files hold keys: .env, .env.local, .envrc, production.env. Their templates, such as .env.example, do not.
+ENV_FILE = re.compile(r"\.(env|envrc|direnv|flaskenv)([-_.~].*)?|.*\.env", re.IGNORECASE)
+ENV_TEMPLATE = re.compile(r"\b(example|sample|template|dist)\b", re.IGNORECASE)
+# Enough to tell where the bulk of a folder lies, without walking a whole home folder.
+MOST_FILES_MEASURED = 20 * MOST_FILES
 
 
 @dataclass(frozen=True)
@@ -50,25 +58,53 @@ def check_tree(tree: Mapping[str, File]) -> None:
         raise BadTree(f"{min(clash)!r} is both a file and a folder")
 
 
+def is_left_out(name: str) -> bool:
+    """Whether a file or folder of this name stays on the user's machine."""
+    holds_keys = ENV_FILE.fullmatch(name) and not ENV_TEMPLATE.search(name)
+    return bool(holds_keys) or name in LEFT_OUT_NAMES or name.endswith(LEFT_OUT_SUFFIXES)
+
+
 def read_tree(root: Path, left_out: Collection[Path] = ()) -> Tree:
+    found = dict(islice(_files_under(root, left_out), MOST_FILES_MEASURED))
+    sizes = {path: info.st_size for path, info in found.items()}
+    over = f"it is over the limit of {MOST_FILES:,} files or {MOST_BYTES >> 20} MiB"
+    if sum(sizes.values()) > MOST_BYTES:
+        raise BadTree(f"{over}: {name_largest(sizes)}")
+    if len(found) > MOST_FILES:
+        fullest = _by_top_folder(dict.fromkeys(found, 1)).most_common(3)
+        raise BadTree(f"{over}: " + ", ".join(f"{folder!r} has {count:,} files" for folder, count in fullest))
     tree: Tree = {}
-    size = 0
-    for folder, folders, files in os.walk(root):
-        for names in (folders, files):
-            names[:] = [name for name in names if name not in LEFT_OUT_NAMES and Path(folder, name) not in left_out]
-        for name in folders + [name for name in files if not name.endswith(LEFT_OUT_SUFFIXES)]:
-            path = Path(folder, name)
-            info, relative = path.lstat(), path.relative_to(root).as_posix()
-            if stat.S_ISDIR(info.st_mode):
-                continue
-            if not stat.S_ISREG(info.st_mode):
-                raise BadTree(f"{relative!r} is a link or a device; only plain files are allowed")
-            size += info.st_size
-            if size > MOST_BYTES or len(tree) >= MOST_FILES:
-                raise BadTree(f"it is over the limit of {MOST_FILES:,} files or {MOST_BYTES >> 20} MiB")
-            tree[relative] = File(path.read_bytes(), bool(info.st_mode & stat.S_IXUSR))
+    for path, info in found.items():
+        if not stat.S_ISREG(info.st_mode):
+            raise BadTree(f"{path!r} is a link or a device; only plain files are allowed")
+        tree[path] = File((root / path).read_bytes(), bool(info.st_mode & stat.S_IXUSR))
     check_tree(tree)
     return tree
+
+
+def _files_under(root: Path, left_out: Collection[Path]) -> Iterator[tuple[str, os.stat_result]]:
+    """Links count as files, and are not followed."""
+    for folder, folders, files in os.walk(root):
+        for names in (folders, files):
+            names[:] = [name for name in names if not is_left_out(name) and Path(folder, name) not in left_out]
+        for path in (Path(folder, name) for name in folders + files):
+            if not stat.S_ISDIR((info := path.lstat()).st_mode):
+                yield path.relative_to(root).as_posix(), info
+
+
+def name_largest(sizes: Mapping[str, int]) -> str:
+    """The files and top folders that take the most bytes, in words."""
+    entries = Counter(sizes) + _by_top_folder(sizes)
+    del entries["./"]
+    return ", ".join(f"{path!r} takes {size / 2**20:,.1f} MiB" for path, size in entries.most_common(4))
+
+
+def _by_top_folder(amounts: Mapping[str, int]) -> Counter[str]:
+    totals: Counter[str] = Counter()
+    for path, amount in amounts.items():
+        top, is_nested, _ = path.partition("/")
+        totals[f"{top}/" if is_nested else "./"] += amount
+    return totals
 
 
 def write_tree(tree: Mapping[str, File], root: Path) -> None:

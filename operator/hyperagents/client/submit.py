@@ -10,7 +10,7 @@ from hyperagents.api.base import BadInput, Json
 from hyperagents.api.source import Source
 from hyperagents.archive import layout
 from hyperagents.archive.parts import put_file
-from hyperagents.archive.tree import LEFT_OUT_NAMES, write_tree
+from hyperagents.archive.tree import is_left_out, write_tree
 from hyperagents.client.blocking import run_blocking
 from hyperagents.client.kubectl import Kubectl, Submitted
 from hyperagents.local.manifest import Manifest, all_documents
@@ -52,7 +52,8 @@ def _pack(path: Path, packed: IO[bytes]) -> None:
 
     def plain_entry(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
         entry.mtime, entry.uid, entry.gid, entry.uname, entry.gname = 0, 0, 0, "", ""
-        return None if Path(entry.name).name in LEFT_OUT_NAMES else entry
+        _, is_inside, name = entry.name.rpartition("/")  # what the user named goes, whatever it is called
+        return None if is_inside and is_left_out(name) else entry
 
     with tarfile.open(fileobj=packed, mode="w", dereference=True) as tar:
         tar.add(path, path.resolve().name if path.is_dir() else path.name, filter=plain_entry)

@@ -34,7 +34,7 @@ def built_in() -> Tree:
 
 
 def from_folder(folder: Path, private: Sequence[Path]) -> Tree:
-    """Agents read their own folder, so keys and labels that happen to lie in it stay out: `private`, and `.env`."""
+    """Agents read their own folder, so the `private` files that happen to lie in it stay out, and their copies too."""
     if not (folder / "task_agent.py").is_file():
         raise BadInput(f"{FIELD}: it has no task_agent.py at its top; name the agent's folder, with subPath if needed")
     try:
@@ -42,7 +42,7 @@ def from_folder(folder: Path, private: Sequence[Path]) -> Tree:
     except (BadTree, OSError) as error:
         raise BadInput(f"{FIELD}: {error}; remove that from the agent's folder") from None
     copies = {path.read_bytes() for path in private if path.is_file() and path.stat().st_size <= MOST_BYTES}
-    return {path: file for path, file in tree.items() if Path(path).name != ".env" and file.content not in copies}
+    return {path: file for path, file in tree.items() if file.content not in copies}
 
 
 def completed(tree: Tree, source: str | None, spec: RunSpec) -> Seed:

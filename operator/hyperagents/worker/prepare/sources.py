@@ -7,6 +7,7 @@ import os
 import re
 import shlex
 import shutil
+import stat
 import tarfile
 import urllib.request
 import zipfile
@@ -21,6 +22,7 @@ from git import GitCommandError
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.source import GitSource, Source
 from hyperagents.archive.isolated_git import IsolatedGit
+from hyperagents.archive.tree import name_largest
 from hyperagents.runtime.settings import SourceSettings, mount_name, read_mount
 
 MOST_BYTES = 8 * 2**30
@@ -167,26 +169,31 @@ def _unpacked(path: Path, target: Path, sub_path: str | None) -> Path:
         return path
     target.mkdir()
     size = 0
-    for number, (name, content) in enumerate(_members(path)):
+    for number, (name, mode, content) in enumerate(_members(path)):
         file = (target / name).resolve()
         if not file.is_relative_to(target.resolve()) or number >= MOST_FILES:
             raise _Unreadable(f"{path.name} has {name!r}, which leads out of it or is past {MOST_FILES:,} files")
         file.parent.mkdir(parents=True, exist_ok=True)
         size += _copy(content, file, size)
+        file.chmod(0o755 if mode & stat.S_IXUSR else 0o644)
     # Packed downloads usually wrap everything in one folder.
     entries = [entry for entry in target.iterdir() if entry.name != "__MACOSX"]
     return entries[0] if len(entries) == 1 and not (sub_path and (target / sub_path).exists()) else target
 
 
-def _members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
-    """Plain files only."""
+def _members(path: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
+    """The name, mode and content of each plain file."""
     if path.name.lower().endswith(".zip"):
         with zipfile.ZipFile(path) as packed:
             _refuse_oversize(sum(member.file_size for member in packed.infolist()))
-            yield from ((member.filename, packed.open(member)) for member in packed.infolist() if not member.is_dir())
+            for entry in packed.infolist():
+                if not entry.is_dir():
+                    yield entry.filename, entry.external_attr >> 16, packed.open(entry)
     else:
         with tarfile.open(path) as tar:
-            yield from ((member.name, file) for member in tar if member.isfile() and (file := tar.extractfile(member)))
+            for member in tar:
+                if member.isfile() and (file := tar.extractfile(member)):
+                    yield member.name, member.mode, file
 
 
 def _copy(content: IO[bytes], path: Path, already: int) -> int:
@@ -211,6 +218,8 @@ def _digest(path: Path) -> str:
     for folder, folders, names in os.walk(path):
         folders[:] = [name for name in folders if name not in (".git", ".venv")]
         files += [file for name in names if (file := Path(folder, name)).is_file()]
-    _refuse_oversize(sum(file.stat().st_size for file in files))
+    sizes = {file.relative_to(path).as_posix(): file.stat().st_size for file in files}
+    if sum(sizes.values()) > MOST_BYTES:
+        raise _Unreadable(f"it is over the limit of {MOST_BYTES >> 30} GiB: {name_largest(sizes)}; give a smaller part")
     listing = b"".join(b"%b %b\n" % (_digest(f).encode(), bytes(f.relative_to(path))) for f in sorted(files))
     return hashlib.sha256(listing).hexdigest()
