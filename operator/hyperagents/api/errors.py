@@ -12,11 +12,15 @@ from pydantic_core import ErrorDetails
 from hyperagents.api.base import BadInput
 
 M = TypeVar("M", bound=BaseModel)
+Location = Sequence[int | str]
 MOST_ERRORS = 10
+INT64 = range(-(2**63), 2**63)
 
 
 def parse(model: type[M], data: Any, where: str = "") -> M:
     """Validates what a user wrote, as strictly as the API server would. `where` is the path of its field."""
+    if location := next(_oversize_integers(data, ()), None):
+        raise BadInput(f"{_path(where, location)}: this number does not fit in 64 bits; use a smaller one")
     try:
         return model.model_validate_json(json.dumps(data), strict=True, by_alias=True, by_name=False)
     except ValidationError as error:
@@ -29,9 +33,24 @@ def did_you_mean(word: str, known: Sequence[str]) -> str:
     return f"did you mean {close[0]!r}?" if close else f"use one of: {', '.join(known[:40])}"
 
 
+def _oversize_integers(data: Any, location: Location) -> Iterator[Location]:
+    if isinstance(data, int) and data not in INT64:
+        yield location
+    elif isinstance(data, dict):
+        for key, value in data.items():
+            yield from _oversize_integers(value, (*location, key))
+    elif isinstance(data, list):
+        for index, value in enumerate(data):
+            yield from _oversize_integers(value, (*location, index))
+
+
+def _path(where: str, location: Location) -> str:
+    return (where + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location)).lstrip(".")
+
+
 def _describe(model: type[BaseModel], detail: ErrorDetails, where: str) -> str:
     location = detail["loc"]
-    path = (where + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location)).lstrip(".")
+    path = _path(where, location)
     if detail["type"] == "extra_forbidden":
         known = _field_names(model, location[:-1])
         text = f"unknown field; {did_you_mean(str(location[-1]), known) if known else 'remove it'}"
@@ -47,7 +66,7 @@ def _describe(model: type[BaseModel], detail: ErrorDetails, where: str) -> str:
     return f"{path}: {text}" if path else text
 
 
-def _field_names(model: type[BaseModel], location: Sequence[int | str]) -> list[str]:
+def _field_names(model: type[BaseModel], location: Location) -> list[str]:
     for part in location:
         fields = {field.alias or name: field for name, field in model.model_fields.items()}
         if part in fields:  # otherwise a list's index or a map's key

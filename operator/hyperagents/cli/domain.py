@@ -13,13 +13,13 @@ def check(file: ManifestArgument, no_sandbox: NoSandbox = False, rootfs: Rootfs 
     """Check that reference answers score full marks, and empty answers none."""
     from hyperagents.cli.terminal.console import open_console
     from hyperagents.cli.terminal.domain_check import print_checked
+    from hyperagents.cli.terminal.manifest import open_manifest
     from hyperagents.client.blocking import run_blocking
     from hyperagents.local.domain_check import check_domains
     from hyperagents.local.isolation import SandboxFlags, choose_sandbox
-    from hyperagents.local.manifest import load_manifest
 
     console, flags = open_console(), SandboxFlags(no_sandbox, rootfs)
-    manifest = load_manifest(file)
+    manifest = open_manifest(console, file)
 
     async def check_each() -> int:
         code = exits.SUCCEEDED

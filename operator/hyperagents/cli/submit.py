@@ -11,10 +11,10 @@ app = typer.Typer()
 def submit(file: ManifestArgument, namespace: Namespace = None) -> None:
     """Upload a manifest's `path` sources, and apply it to the current cluster."""
     from hyperagents.cli.terminal.console import open_console, plain
+    from hyperagents.cli.terminal.manifest import open_manifest
     from hyperagents.cli.terminal.submitted import print_submitted
     from hyperagents.client.submit import submit_manifest
-    from hyperagents.local.manifest import load_manifest
 
     console = open_console()
-    manifest = load_manifest(file)
+    manifest = open_manifest(console, file, for_cluster=True)
     print_submitted(console, submit_manifest(manifest, namespace, lambda line: console.print(plain(line))))

@@ -17,13 +17,13 @@ def validate(
     """Check a manifest and its data, and estimate its cost."""
     from hyperagents.api.spec import OFFLINE
     from hyperagents.cli.terminal.console import open_console, plain
+    from hyperagents.cli.terminal.manifest import open_manifest
     from hyperagents.cli.terminal.status import domain_lines
     from hyperagents.client.wording import OFFLINE_NOTICE, money
     from hyperagents.local import validate as validation
-    from hyperagents.local.manifest import load_manifest
 
     console = open_console()
-    manifest = load_manifest(file)
+    manifest = open_manifest(console, file)
     spec, findings = manifest.run.spec, validation.validate(manifest, fetch=fetch)
     console.print(plain(f"{manifest.run.name} is valid.", "bold green"))
     for domain in findings.domains:

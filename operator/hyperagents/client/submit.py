@@ -13,13 +13,13 @@ from hyperagents.archive.parts import put_file
 from hyperagents.archive.tree import is_left_out, write_tree
 from hyperagents.client.blocking import run_blocking
 from hyperagents.client.kubectl import Kubectl, Submitted
-from hyperagents.local.manifest import Manifest, all_documents
+from hyperagents.local.manifest import Manifest, all_documents, is_made_by_a_run
 from hyperagents.worker.prepare import seed
 from hyperagents.worker.prepare.sources import fetch
 
 
 def submit_manifest(manifest: Manifest, namespace: str | None, on_progress: Callable[[str], None]) -> Submitted:
-    documents = all_documents(manifest.path)
+    documents = [document for document in all_documents(manifest.path) if not is_made_by_a_run(document)]
     run = next(document for document in documents if document["kind"] == "EvolutionRun")
     kubectl = Kubectl(namespace or run["metadata"].get("namespace"))
     for field, other in manifest.run.spec.other_runs().items():

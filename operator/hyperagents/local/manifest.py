@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +27,10 @@ class Manifest:
     evaluations: list[Evaluation]
     config_maps: dict[str, Entries]
     secrets: dict[str, Entries]
+    earlier_results: Counter[str]
+    """By kind, the documents that a run made. They are ignored."""
+    other_kinds: Counter[str]
+    """By kind, the documents that only a cluster has a use for."""
 
     @property
     def folder(self) -> Path:
@@ -72,13 +77,29 @@ def all_documents(path: Path) -> list[Json]:
     return items
 
 
+def is_made_by_a_run(document: Json) -> bool:
+    """The output of `get -o yaml` holds such documents beside the user's own."""
+    if document["kind"] == "Evaluation":
+        return any(owner.controller for owner in _metadata(document).owner_references)
+    return bool(document["kind"] == "Generation")
+
+
+def _metadata(document: Json) -> Metadata:
+    return parse(Metadata, document.get("metadata", {}), f"{document['kind']} metadata")
+
+
 def load_manifest(path: Path) -> Manifest:
     by_kind: dict[str, list[Json]] = {"EvolutionRun": [], "Evaluation": [], "ConfigMap": [], "Secret": []}
+    earlier_results, other_kinds = Counter[str](), Counter[str]()
     for item in all_documents(path):
-        if item["kind"] in by_kind:
+        if is_made_by_a_run(item):
+            earlier_results[item["kind"]] += 1
+        elif item["kind"] in by_kind:
             by_kind[item["kind"]].append(item)
-        elif str(item.get("apiVersion")).startswith(GROUP) and item["kind"] != "Generation":
+        elif str(item.get("apiVersion")).startswith(GROUP):
             raise BadInput(f"kind: {item['kind']!r} is unknown; {did_you_mean(item['kind'], list(by_kind))}")
+        else:
+            other_kinds[item["kind"]] += 1
     if len(by_kind["EvolutionRun"]) != 1:
         raise BadInput(
             f"{path} has {len(by_kind['EvolutionRun'])} documents of kind EvolutionRun; it needs exactly one"
@@ -93,11 +114,13 @@ def load_manifest(path: Path) -> Manifest:
         evaluations,
         dict(_entries(document, "data", "binaryData") for document in by_kind["ConfigMap"]),
         dict(_entries(document, "stringData", "data") for document in by_kind["Secret"]),
+        earlier_results,
+        other_kinds,
     )
 
 
 def _entries(document: Json, plain: str, encoded: str) -> tuple[str, Entries]:
-    name, entries = parse(Metadata, document.get("metadata", {}), f"{document['kind']} metadata").name, {}
+    name, entries = _metadata(document).name, {}
     for field in (encoded, plain):
         where, given = f"{document['kind']} {name}: {field}", document.get(field, {})
         if not isinstance(given, dict):
