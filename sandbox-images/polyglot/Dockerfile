@@ -15,4 +15,5 @@ RUN sh /warm/warm.sh
 
 FROM toolchains
 COPY --from=libraries /out /
+RUN groupadd --gid 65533 sandbox && useradd --uid 65533 --gid 65533 --no-create-home --home-dir /tmp sandbox
 USER 65533:65533

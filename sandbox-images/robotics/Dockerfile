@@ -31,4 +31,5 @@ RUN --mount=type=cache,target=/var/cache/robotics \
     XDG_CACHE_HOME=/var/cache/robotics /opt/robotics/bin/python -m go2_simulator "$KERNELS" \
  && cp -r /var/cache/robotics /opt/robotics/cache \
  && chmod -R a+rX /opt/robotics/cache
+RUN groupadd --gid 65533 sandbox && useradd --uid 65533 --gid 65533 --no-create-home --home-dir /tmp sandbox
 USER 65533:65533

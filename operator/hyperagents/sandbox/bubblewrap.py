@@ -11,6 +11,9 @@ CONTROL = "/control"
 WRITABLE = ("/sandbox", "/tmp", "/dev/shm")
 FOLDER_BYTES = 2 * 2**30
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
+# The sandbox's user and host name, and the files of its own /etc that let programs look both up.
+USER = HOST_NAME = "sandbox"
+OWN_ETC = Path(__file__).with_name("etc")
 
 
 def command(control: Path, hidden: Sequence[Path], rootfs: Path | None = None) -> list[str]:
@@ -23,6 +26,8 @@ def command(control: Path, hidden: Sequence[Path], rootfs: Path | None = None) -
         "65533",
         "--gid",
         "65533",
+        "--hostname",
+        HOST_NAME,
         "--cap-drop",
         "ALL",
     ]
@@ -30,6 +35,8 @@ def command(control: Path, hidden: Sequence[Path], rootfs: Path | None = None) -
     for folder in WRITABLE:
         arguments += [*(["--size", str(FOLDER_BYTES)] if _can_limit_size() else []), "--tmpfs", folder]
     arguments += _image(rootfs) if rootfs else _this_machine(hidden)
+    for file in OWN_ETC.iterdir():
+        arguments += ["--ro-bind", str(file.resolve()), f"/etc/{file.name}"]
     return [*arguments, "--ro-bind", str(control), CONTROL, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"]
 
 
@@ -40,8 +47,11 @@ def _shown(source: Path, target: Path) -> list[str]:
 
 
 def _image(rootfs: Path) -> list[str]:
-    tops = [entry for entry in rootfs.iterdir() if f"/{entry.name}" not in (*WRITABLE, CONTROL, "/proc", "/dev")]
-    return [argument for entry in tops for argument in _shown(entry, Path("/", entry.name))]
+    replaced = (*WRITABLE, CONTROL, "/proc", "/dev", "/etc")
+    entries = [entry for entry in rootfs.iterdir() if f"/{entry.name}" not in replaced]
+    # Entry by entry, since our own files could not be added to a read-only /etc.
+    entries += [entry for entry in rootfs.glob("etc/*") if not (OWN_ETC / entry.name).exists()]
+    return [argument for entry in entries for argument in _shown(entry, "/" / entry.relative_to(rootfs))]
 
 
 def _this_machine(hidden: Sequence[Path]) -> list[str]:

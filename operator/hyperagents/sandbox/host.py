@@ -105,6 +105,8 @@ class SandboxHost:
                 os.makedirs(folder, exist_ok=True)
         python, path = ("python3", path) if rootfs else (sys.executable, f"{Path(sys.executable).parent}:{path}")
         env = {"PATH": path, "HOME": writable[1], "TMPDIR": writable[1]}
+        if self._settings.isolation == "bubblewrap":
+            env |= {"USER": bubblewrap.USER, "LOGNAME": bubblewrap.USER}
         with self._log.open("w") as log:
             return await asyncio.create_subprocess_exec(
                 *prefix,
