@@ -1,8 +1,11 @@
 """The embedded engine's workers. Each is forked from one process that has done the importing."""
 
 import asyncio
+import functools
 import multiprocessing
+import multiprocessing.forkserver
 import os
+import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -11,6 +14,7 @@ from pathlib import Path
 from hyperagents.api.records import JobResult, Order
 from hyperagents.reconcile.state import JobState
 from hyperagents.runtime.settings import WorkerSettings
+from hyperagents.runtime.sockets import short_temp_folder
 from hyperagents.worker import process
 
 GRACE_SECONDS = 3
@@ -18,6 +22,16 @@ _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload([__name__, "typer"])
 for _model in (Order, JobResult, WorkerSettings):
     _model.model_rebuild()  # or each worker would build them again
+
+
+@functools.cache
+def _start_fork_server() -> None:
+    # Its socket lies in tempfile's folder, which it looks up once.
+    usual_folder, tempfile.tempdir = tempfile.gettempdir(), short_temp_folder()
+    try:
+        multiprocessing.forkserver.ensure_running()
+    finally:
+        tempfile.tempdir = usual_folder
 
 
 def _main(settings: str, token: str, log: Path) -> None:
@@ -34,6 +48,7 @@ class Worker:
     def __init__(self, settings: WorkerSettings, token: str, log: Path, on_end: Callable[[], None]) -> None:
         self._log, self._on_end, self._ended = log, on_end, asyncio.Event()
         log.touch()
+        _start_fork_server()
         self._process = _FORKS.Process(target=_main, args=(settings.encode().decode(), token, log))
         self._process.start()
         self.state = JobState(running_since=datetime.now(UTC))

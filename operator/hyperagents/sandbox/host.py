@@ -12,6 +12,7 @@ from typing import Self
 
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.runtime.settings import SandboxSettings
+from hyperagents.runtime.sockets import short_link_to
 from hyperagents.sandbox import bubblewrap
 from hyperagents.sandbox.client import CallHandler, Sandbox, SandboxDied, SandboxError, read_frame
 
@@ -69,14 +70,14 @@ class SandboxHost:
     async def _connect(self) -> Sandbox:
         # The socket exists only until one server has connected, so agent code never gets to pose as the server.
         path = self._control / SOCKET
-        with socket.socket(socket.AF_UNIX) as listener:
-            listener.bind(str(path))
+        with short_link_to(self._control) as link, socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(str(link / SOCKET))
             path.chmod(0o666)
             listener.listen(0)
             listener.setblocking(False)
             accepting = asyncio.ensure_future(asyncio.get_running_loop().sock_accept(listener))
             try:
-                self._server = await self._start_server()
+                self._server = await self._start_server(link / SOCKET)
                 waits = [accepting, *([asyncio.ensure_future(self._server.wait())] if self._server else [])]
                 await asyncio.wait(waits, timeout=CONNECT_SECONDS, return_when=asyncio.FIRST_COMPLETED)
                 if not accepting.done():
@@ -91,13 +92,14 @@ class SandboxHost:
         await sandbox.hold_to(self._settings.limits.model_dump())
         return sandbox
 
-    async def _start_server(self) -> asyncio.subprocess.Process | None:
+    async def _start_server(self, socket_path: Path) -> asyncio.subprocess.Process | None:
         if self._settings.isolation == "sidecar":
             return None
         rootfs = self._settings.rootfs
         if self._settings.isolation == "bubblewrap":
             prefix, control = bubblewrap.command(self._control, self._settings.hidden, rootfs), bubblewrap.CONTROL
             writable, path = list(bubblewrap.WRITABLE), "/usr/local/bin:/usr/bin:/bin"
+            socket_path = Path(control, SOCKET)
         else:
             prefix, control = [], str(self._control)
             writable, path = [f"{self._scratch.name}/{name}" for name in ("work", "tmp")], os.environ["PATH"]
@@ -110,7 +112,7 @@ class SandboxHost:
         with self._log.open("w") as log:
             return await asyncio.create_subprocess_exec(
                 *prefix,
-                *(python, "-I", f"{control}/server.py", f"{control}/{SOCKET}", *writable),
+                *(python, "-I", f"{control}/server.py", str(socket_path), *writable),
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

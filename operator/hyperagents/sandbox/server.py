@@ -303,6 +303,7 @@ class Server:
 
 
 async def serve(socket_path: str, writable: list[str]) -> None:
+    control = os.path.dirname(os.path.realpath(socket_path))  # the path may be a link that ends with the listener
     for folder in writable:
         wipe(folder)
     while True:
@@ -318,7 +319,7 @@ async def serve(socket_path: str, writable: list[str]) -> None:
     asyncio.get_running_loop().add_signal_handler(signal.SIGCHLD, server.reap)
     port = (await asyncio.start_server(server.relay, "127.0.0.1", 0, backlog=MOST_REQUESTS)).sockets[0].getsockname()[1]
     try:
-        await server.send({"op": "hello", "root": writable[0], "control": os.path.dirname(socket_path), "port": port})
+        await server.send({"op": "hello", "root": writable[0], "control": control, "port": port})
         while True:
             header_size, body_size = LENGTHS.unpack(await reader.readexactly(LENGTHS.size))
             header = json.loads(await reader.readexactly(header_size))
