@@ -56,7 +56,7 @@ def test_a_path_is_never_taken_for_a_name_in_the_cluster(tmp_path, monkeypatch):
         hyperagents.load((tmp_path / "typo").relative_to(tmp_path))
 
 
-@pytest.mark.parametrize("module", ["hyperagents", "hyperagents.cli.main"])
+@pytest.mark.parametrize("module", ["hyperagents", "hyperagents.cli.app"])
 def test_importing_loads_no_slow_library(module):
     script = f"import sys, {module}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()

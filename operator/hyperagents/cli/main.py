@@ -1,79 +1,69 @@
-"""Gathers the commands, and turns errors into exit codes.
+"""The program's entry: it turns errors and Ctrl-C into exit codes.
 
-A command imports what it needs only when it runs, so that --help is quick.
+It imports the commands late, so that it is ready for Ctrl-C at once.
 """
 
+import os
 import shutil
+import signal
 import sys
 
-import typer
+from hyperagents.cli import exits
 
-from hyperagents.cli import (
-    compare,
-    cost,
-    demo,
-    diff,
-    doctor,
-    domain,
-    exits,
-    export,
-    get,
-    logs,
-    report,
-    restore,
-    run,
-    scores,
-    submit,
-    tree,
-    validate,
-    verify,
-    watch,
-)
 
-app = typer.Typer(
-    help="Evolve self-improving agents, and learn whether the gain is real.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-)
-app.add_typer(demo.app)
-app.add_typer(run.app)
-app.add_typer(validate.app)
-app.add_typer(get.app)
-app.add_typer(scores.app)
-app.add_typer(logs.app)
-app.add_typer(compare.app)
-app.add_typer(export.app)
-app.add_typer(verify.app)
-app.add_typer(watch.app)
-app.add_typer(tree.app)
-app.add_typer(diff.app)
-app.add_typer(cost.app)
-app.add_typer(report.app)
-app.add_typer(domain.app)
-app.add_typer(submit.app)
-app.add_typer(restore.app)
-app.add_typer(doctor.app)
+def __getattr__(name: str) -> object:
+    if name != "app":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from hyperagents.cli.app import app
+
+    return app
+
+
+class _CtrlC:
+    """Only the first interrupts, so that a second does not break off the cleaning up. The third kills."""
+
+    def __init__(self) -> None:
+        self.pressed = False
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a background job ignores it
+            signal.signal(signal.SIGINT, self._handle)
+
+    def _handle(self, *_: object) -> None:
+        if not self.pressed:
+            self.pressed = True
+            raise KeyboardInterrupt
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        os.write(2, b"\nStopping. Press Ctrl-C again to exit without cleaning up.\n")
 
 
 def main() -> None:
+    ctrl_c = _CtrlC()
     try:
-        app()
-    except Exception as error:
-        from hyperagents.api.base import BadInput
-        from hyperagents.api.progress import Blocked
-        from hyperagents.cli.terminal.console import open_console, plain
+        from hyperagents.cli.app import app
 
-        if isinstance(error, Blocked):
-            code = exits.BAD_INPUT if error.problem.reason.is_bad_input else exits.STALLED
-        elif isinstance(error, BadInput):
-            code = exits.BAD_INPUT
-        elif isinstance(error, ImportError) and not shutil.which("git"):
-            error, code = BadInput("git is not installed; install it"), exits.STALLED
-        elif isinstance(error, OSError):
-            code = exits.FAILED
-        else:
-            raise
-        open_console(errors=True).print(plain("error: ", "bold red") + plain(str(error)))
-        sys.exit(code)
+        app()
+    except KeyboardInterrupt:
+        sys.exit(exits.INTERRUPTED)
+    except Exception as error:
+        # Libraries wrap an interruption in errors of their own, above all while they are imported.
+        sys.exit(exits.INTERRUPTED if ctrl_c.pressed else _report(error))
+
+
+def _report(error: Exception) -> int:
+    """Prints an expected error and returns its exit code. Any other is raised again."""
+    from hyperagents.api.base import BadInput
+    from hyperagents.api.progress import Blocked
+    from hyperagents.cli.terminal.console import open_console, plain
+
+    message = str(error)
+    if isinstance(error, Blocked):
+        code = exits.BAD_INPUT if error.problem.reason.is_bad_input else exits.STALLED
+    elif isinstance(error, BadInput):
+        code = exits.BAD_INPUT
+    elif isinstance(error, ImportError) and not shutil.which("git"):
+        message, code = "git is not installed; install it", exits.STALLED
+    elif isinstance(error, OSError):
+        code = exits.FAILED
+    else:
+        raise error
+    open_console(errors=True).print(plain("error: ", "bold red") + plain(message))
+    return code

@@ -17,9 +17,12 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
     loop = asyncio.new_event_loop()
     task = loop.create_task(coroutine)
 
+    async def outlast_task() -> None:
+        await asyncio.gather(task, return_exceptions=True)
+
     def run_loop() -> None:
         with asyncio.Runner(loop_factory=lambda: loop) as runner:
-            runner.run(asyncio.wait([task]))
+            runner.run(outlast_task())
 
     with ThreadPoolExecutor(1) as thread:
         try:

@@ -4,7 +4,9 @@ import asyncio
 import functools
 import multiprocessing
 import multiprocessing.forkserver
+import multiprocessing.resource_tracker
 import os
+import signal
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
@@ -19,23 +21,30 @@ from hyperagents.worker import process
 
 GRACE_SECONDS = 3
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload([__name__, "typer"])
+_FORKS.set_forkserver_preload([__name__])
 for _model in (Order, JobResult, WorkerSettings):
     _model.model_rebuild()  # or each worker would build them again
 
 
 @functools.cache
 def _start_fork_server() -> None:
+    # Ctrl-C reaches every process of the terminal. The server and its forks inherit a mask that holds it back.
+    multiprocessing.resource_tracker.ensure_running()  # first, since starting it resets the mask
+    usual_mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     # Its socket lies in tempfile's folder, which it looks up once.
     usual_folder, tempfile.tempdir = tempfile.gettempdir(), short_temp_folder()
     try:
         multiprocessing.forkserver.ensure_running()
     finally:
         tempfile.tempdir = usual_folder
+        signal.pthread_sigmask(signal.SIG_SETMASK, usual_mask)
 
 
 def _main(settings: str, token: str, log: Path) -> None:
     os.setsid()  # Ctrl-C is for the engine, which then stops its workers in order
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # drops one that was held back
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with log.open("w") as output:
         for descriptor in (1, 2):
             os.dup2(output.fileno(), descriptor)
@@ -55,9 +64,9 @@ class Worker:
         asyncio.get_running_loop().add_reader(self._process.sentinel, self._end)
 
     async def stop(self) -> None:
-        for signal in (self._process.terminate, self._process.kill):
+        for end in (self._process.terminate, self._process.kill):
             if not self._ended.is_set():
-                signal()
+                end()
                 await asyncio.wait([asyncio.ensure_future(self._ended.wait())], timeout=GRACE_SECONDS)
 
     def _end(self) -> None:

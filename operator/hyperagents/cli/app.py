@@ -1,0 +1,50 @@
+"""Gathers the commands. Each imports what it needs only when it runs, so that --help is quick."""
+
+import typer
+
+from hyperagents.cli import (
+    compare,
+    cost,
+    demo,
+    diff,
+    doctor,
+    domain,
+    export,
+    get,
+    logs,
+    report,
+    restore,
+    run,
+    scores,
+    submit,
+    tree,
+    validate,
+    verify,
+    watch,
+)
+
+app = typer.Typer(
+    help="Evolve self-improving agents, and learn whether the gain is real.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(demo.app)
+app.add_typer(run.app)
+app.add_typer(validate.app)
+app.add_typer(get.app)
+app.add_typer(scores.app)
+app.add_typer(logs.app)
+app.add_typer(compare.app)
+app.add_typer(export.app)
+app.add_typer(verify.app)
+app.add_typer(watch.app)
+app.add_typer(tree.app)
+app.add_typer(diff.app)
+app.add_typer(cost.app)
+app.add_typer(report.app)
+app.add_typer(domain.app)
+app.add_typer(submit.app)
+app.add_typer(restore.app)
+app.add_typer(doctor.app)
