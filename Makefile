@@ -7,7 +7,7 @@ REGISTRY ?= localhost/hyperagents
 export REGISTRY
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test lint format generate pin cluster-up cluster-down images deploy test-cluster test-chaos bench ablations publish
+.PHONY: help demo test lint format generate pin cluster-up cluster-down images deploy test-cluster test-chaos test-upgrade bench ablations publish
 
 include $(wildcard hack/*.mk)
 .DEFAULT_GOAL := help
@@ -62,6 +62,9 @@ publish: ## Push every image and the chart to REGISTRY
 
 test-chaos: $(READY) ## Put a 30-child run through every fault, on five seeds; needs the images
 	$(CLUSTER) $(BIN)/pytest -s tests/chaos
+
+test-upgrade: $(READY) ## Upgrade the last release to this checkout while a run is under way; erases the test cluster's runs
+	$(CLUSTER) hack/test-upgrade
 
 test-cluster: $(READY) ## Build the images, install the chart in namespaces of its own on the current cluster, and test it
 	$(CLUSTER) hack/test-cluster

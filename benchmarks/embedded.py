@@ -20,6 +20,7 @@ from hyperagents.archive import layout
 from hyperagents.archive.objects import load_objects
 from hyperagents.archive.store import Bucket
 from hyperagents.cli import quickstart
+from hyperagents.gateway.server import serving as gateway_serving
 from hyperagents.reconcile.generation import edit_order
 from hyperagents.reconcile.state import Observed
 from hyperagents.runtime.settings import SandboxSettings
@@ -144,11 +145,11 @@ def report_parallel(engine: str, rates: list[tuple[float, float]]) -> None:
     )
 
 
-class CountingBucket(Bucket):
+class CountingClient(GatewayClient):
     moved = 0
 
-    async def get(self, key: str) -> bytes | None:
-        self.moved += len((data := await super().get(key)) or b"")
+    async def get(self, key: str, most_bytes: int | None = None) -> bytes | None:
+        self.moved += len((data := await super().get(key, most_bytes)) or b"")
         return data
 
 
@@ -156,7 +157,7 @@ def edit_start() -> None:
     """A real archive's children are repeated, with scores of their own. The meta agent only leaves a note."""
 
     async def start(out: Path, agents: int) -> tuple[float, int]:
-        objects, store = await load_objects(Bucket(out)), CountingBucket(out)
+        objects = await load_objects(Bucket(out))
         real, generations = objects.generations, {}
         for index in range(agents):
             model = real[index if index < len(real) else 1 + index % (len(real) - 1)]
@@ -167,11 +168,13 @@ def edit_start() -> None:
         packed = edit_order(agents, agents - 1, Observed(objects.run, datetime.now(UTC), generations)).pack()
         order = Order.unpack(packed)
         assert isinstance(order.work, EditOrder)
-        async with GatewayClient("http://127.0.0.1:9", "") as unused:
-            relay = Relay(unused, order.spec, after_search=False, indispensable=False)
-            async with SandboxHost(SandboxSettings(isolation="bubblewrap"), relay.on_call) as host:
-                await edit("bench", order, order.work, store, host, relay, Path(tempfile.mkdtemp(dir=out.parent)))
-        return time.perf_counter() - began, store.moved + 2 * len(packed)
+        async with (
+            gateway_serving(Bucket(out), "token", lambda *_: {}, "127.0.0.1", 0, 1) as port,
+            CountingClient(f"http://127.0.0.1:{port}", "token", "bench-0") as gateway,
+            SandboxHost(SandboxSettings(isolation="bubblewrap"), (relay := Relay(gateway)).on_call) as host,
+        ):
+            await edit(order, order.work, host, relay, Path(tempfile.mkdtemp(dir=out.parent)))
+        return time.perf_counter() - began, gateway.moved + 2 * len(packed)
 
     with bench() as (workplace, _):
         agent = agent_files("print(inputs); return 'billing', []", LEAVE_A_NOTE)

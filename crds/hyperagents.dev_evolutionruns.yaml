@@ -92,15 +92,24 @@ spec:
               maxJobs:
                 type: integer
                 minimum: 1
-                description: 'Jobs at a time, such as the GPUs that the run may hold. Default: no limit but the administrator''s.'
+                description: 'Jobs at a time, such as the GPUs that it may hold. Default: the administrator''s limit; embedded,
+                  the cores.'
               suspend:
                 type: boolean
-                description: Stops the run's Jobs. Finished tasks are kept; an unfinished edit starts again on resuming.
+                description: Stops the run's Jobs. Finished trials are kept, and so are the calls of an unfinished edit.
                 default: false
               randomSeed:
                 type: integer
                 description: Seeds the drawing of parents.
                 default: 0
+              preflight:
+                enum:
+                - Warn
+                - Strict
+                type: string
+                description: If the seed's first train trials all crash or are cut off, `Warn` says why, and `Strict` also
+                  stalls the run.
+                default: Warn
               budget:
                 type: object
                 properties:
@@ -1144,7 +1153,8 @@ spec:
                 - Succeeded
                 - Failed
                 type: string
-                description: '`Stalled` needs you, and goes on by itself afterwards. `Failed` is final.'
+                description: '`Stalled` needs you, and goes on by itself afterwards. `Failed` means that the seed does not
+                  import.'
                 default: Pending
               message:
                 type: string
@@ -1183,6 +1193,12 @@ spec:
                   - observedGeneration
                   - lastTransitionTime
                 description: '`Complete`, `Stalled`, `Waiting` and `Unproductive`.'
+                default: []
+              notices:
+                type: array
+                items:
+                  type: string
+                description: What you should know, such as a cause that hits most trials, or a source that has changed.
                 default: []
               archive:
                 type: string
@@ -1361,6 +1377,9 @@ spec:
                       digest:
                         type: string
                         description: Of the packed files, as stored in the archive.
+                      request:
+                        type: string
+                        description: A digest of the fields that asked for them.
                       python:
                         type: string
                         description: The Python version that they need, if any is compiled.
@@ -1396,6 +1415,41 @@ spec:
                             type: string
                           description: The commits from the grader's seed to the grader.
                           default: []
+                        graderNamed:
+                          type: object
+                          properties:
+                            run:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              description: A run in this namespace. Cluster only.
+                            archive:
+                              type: string
+                              minLength: 1
+                              maxLength: 2048
+                              description: A run's `status.archive` in this namespace, or under the embedded engine its output
+                                folder.
+                            generation:
+                              type: integer
+                              minimum: 0
+                              description: The agent's index. Without it, this run waits for that one to succeed, and then
+                                uses `choose`.
+                            choose:
+                              enum:
+                              - Best
+                              - Growth
+                              type: string
+                              description: The best score (the default), or the agent whose descendants gained most.
+                          x-kubernetes-validations:
+                          - rule: has(self.run) != has(self.archive)
+                            message: set exactly one of run and archive
+                          - rule: '!(has(self.generation) && has(self.choose))'
+                            message: set generation or choose, not both
+                          description: The `grader` that those came from.
+                        grading:
+                          type: integer
+                          description: How often `code` or `grader` has changed. Each change grades every stored answer again.
+                          default: 0
                         sizes:
                           type: object
                           description: Tasks in each split.
@@ -1475,10 +1529,29 @@ spec:
                       - sandboxImage
                       - workerImage
                     maxItems: 16
+                  revision:
+                    type: integer
+                    description: How often a changed seed or grader was taken up. Scores of an earlier revision are worked
+                      out again.
+                    default: 0
+                  notices:
+                    type: array
+                    items:
+                      type: string
+                    maxItems: 64
+                    description: What was found when the sources were last read again.
+                    default: []
                 required:
                 - seedCommit
                 - domains
                 description: What the run is made of. Once this is set, the run has begun.
+              preparedAt:
+                type: string
+                format: date-time
+                description: When the sources were last read.
+              localFiles:
+                type: string
+                description: 'Embedded only: a digest by which a restart sees that the manifest''s files were edited.'
               prepare:
                 type: object
                 properties:
@@ -1487,7 +1560,7 @@ spec:
                     default: 0
                   failures:
                     type: integer
-                    description: Attempts lost to outages.
+                    description: Attempts that ended as `Interrupted`.
                     default: 0
                   setbacks:
                     type: integer
@@ -1502,6 +1575,7 @@ spec:
                         - InvalidData
                         - SourceUnreadable
                         - SeedBroken
+                        - ArchiveDamaged
                         - KeyMissing
                         - ModelRefused
                         - PriceUnknown
@@ -1509,8 +1583,11 @@ spec:
                         - SandboxUnfit
                         - OutOfBudget
                         - Refused
+                        - SeedFailing
+                        - GraderFailed
                         - ProviderUnavailable
                         - StorageUnavailable
+                        - Disrupted
                         - Interrupted
                         type: string
                       message:
@@ -1560,7 +1637,7 @@ spec:
                         type: integer
                         description: Input and output tokens together.
                         default: 0
-                    description: Of the attempts that left a result.
+                    description: What its trials or its edit cost.
                     default: {}
                 description: The operator's own bookkeeping for one piece of work.
                 default: {}
@@ -1578,7 +1655,7 @@ spec:
                         default: 0
                       failures:
                         type: integer
-                        description: Attempts lost to outages.
+                        description: Attempts that ended as `Interrupted`.
                         default: 0
                       setbacks:
                         type: integer
@@ -1593,6 +1670,7 @@ spec:
                             - InvalidData
                             - SourceUnreadable
                             - SeedBroken
+                            - ArchiveDamaged
                             - KeyMissing
                             - ModelRefused
                             - PriceUnknown
@@ -1600,8 +1678,11 @@ spec:
                             - SandboxUnfit
                             - OutOfBudget
                             - Refused
+                            - SeedFailing
+                            - GraderFailed
                             - ProviderUnavailable
                             - StorageUnavailable
+                            - Disrupted
                             - Interrupted
                             type: string
                           message:
@@ -1652,7 +1733,7 @@ spec:
                             type: integer
                             description: Input and output tokens together.
                             default: 0
-                        description: Of the attempts that left a result.
+                        description: What its trials or its edit cost.
                         default: {}
                     description: The operator's own bookkeeping for one piece of work.
                     default: {}
@@ -1689,13 +1770,11 @@ spec:
           message: metadata.name may have 63 characters at most; shorten it
         - rule: '!has(oldSelf.status.prepared) || (self.spec.randomSeed == oldSelf.spec.randomSeed)'
           message: spec.randomSeed cannot change once the run has begun; undo the edit or start a new run
-        - rule: '!has(oldSelf.status.prepared) || (self.spec.agent == oldSelf.spec.agent)'
-          message: spec.agent cannot change once the run has begun; undo the edit or start a new run
         - rule: '!has(oldSelf.status.prepared) || (self.spec.search == oldSelf.spec.search)'
           message: spec.search cannot change once the run has begun; undo the edit or start a new run
-        - rule: '!has(oldSelf.status.prepared) || ((has(self.spec.sandbox.image) ? has(oldSelf.spec.sandbox.image) && self.spec.sandbox.image
-            == oldSelf.spec.sandbox.image : !has(oldSelf.spec.sandbox.image)))'
-          message: spec.sandbox.image cannot change once the run has begun; undo the edit or start a new run
+        - rule: '!has(oldSelf.status.prepared) || ((!has(oldSelf.status.best) && oldSelf.status.children == 0) || self.spec.agent
+            == oldSelf.spec.agent)'
+          message: spec.agent cannot change once the seed is scored; undo the edit or start a new run
         - rule: '!has(oldSelf.status.prepared) || (size(self.spec.models) == size(oldSelf.spec.models) && self.spec.models.all(m,
             m in oldSelf.spec.models && self.spec.models[m].name == oldSelf.spec.models[m].name && self.spec.models[m].parameters
             == oldSelf.spec.models[m].parameters))'
@@ -1704,18 +1783,14 @@ spec:
         - rule: '!has(oldSelf.status.prepared) || (size(self.spec.domains) == size(oldSelf.spec.domains) && oldSelf.spec.domains.all(old,
             self.spec.domains.exists(new, (has(new.name) ? has(old.name) && new.name == old.name : !has(old.name)) && (has(new.type)
             ? has(old.type) && new.type == old.type : !has(old.type)) && (has(new.data) ? has(old.data) && new.data == old.data
-            : !has(old.data)) && (has(new.code) ? has(old.code) && new.code == old.code : !has(old.code)) && (has(new.grader)
-            ? has(old.grader) && new.grader == old.grader : !has(old.grader)) && (has(new.options) ? has(old.options) && new.options
-            == old.options : !has(old.options)) && (has(new.model) ? has(old.model) && new.model == old.model : !has(old.model))
-            && (has(new.weight) ? has(old.weight) && new.weight == old.weight : !has(old.weight)) && (has(new.testOnly) ?
-            has(old.testOnly) && new.testOnly == old.testOnly : !has(old.testOnly)) && (has(new.splitSeed) ? has(old.splitSeed)
-            && new.splitSeed == old.splitSeed : !has(old.splitSeed)) && (has(new.stages) ? has(old.stages) && new.stages ==
-            old.stages : !has(old.stages)) && (has(new.concurrency) ? has(old.concurrency) && new.concurrency == old.concurrency
-            : !has(old.concurrency)) && (has(new.tasksPerJob) ? has(old.tasksPerJob) && new.tasksPerJob == old.tasksPerJob
-            : !has(old.tasksPerJob)) && (has(new.taskTimeoutSeconds) ? has(old.taskTimeoutSeconds) && new.taskTimeoutSeconds
-            == old.taskTimeoutSeconds : !has(old.taskTimeoutSeconds)) && (has(new.taskLimits) ? has(old.taskLimits) && new.taskLimits
-            == old.taskLimits : !has(old.taskLimits)) && (has(new.workerImage) ? has(old.workerImage) && new.workerImage ==
-            old.workerImage : !has(old.workerImage)) && (has(new.sandbox.image) ? has(old.sandbox.image) && new.sandbox.image
-            == old.sandbox.image : !has(old.sandbox.image)))))'
-          message: spec.domains cannot change but for sandbox placement once the run has begun; undo the edit or start a new
-            run
+            : !has(old.data)) && (has(new.options) ? has(old.options) && new.options == old.options : !has(old.options)) &&
+            (has(new.model) ? has(old.model) && new.model == old.model : !has(old.model)) && (has(new.weight) ? has(old.weight)
+            && new.weight == old.weight : !has(old.weight)) && (has(new.testOnly) ? has(old.testOnly) && new.testOnly == old.testOnly
+            : !has(old.testOnly)) && (has(new.splitSeed) ? has(old.splitSeed) && new.splitSeed == old.splitSeed : !has(old.splitSeed))
+            && (has(new.stages) ? has(old.stages) && new.stages == old.stages : !has(old.stages)) && (has(new.concurrency)
+            ? has(old.concurrency) && new.concurrency == old.concurrency : !has(old.concurrency)) && (has(new.tasksPerJob)
+            ? has(old.tasksPerJob) && new.tasksPerJob == old.tasksPerJob : !has(old.tasksPerJob)) && (has(new.taskTimeoutSeconds)
+            ? has(old.taskTimeoutSeconds) && new.taskTimeoutSeconds == old.taskTimeoutSeconds : !has(old.taskTimeoutSeconds))
+            && (has(new.taskLimits) ? has(old.taskLimits) && new.taskLimits == old.taskLimits : !has(old.taskLimits)))))'
+          message: spec.domains cannot change but for code, grader, images and sandbox once the run has begun; undo the edit
+            or start a new run

@@ -6,6 +6,7 @@ kind: EvolutionRun
 metadata: {name: balrog}
 spec:
   generations: 5
+  preflight: Strict
   budget: {usd: 50}
   models:
     meta: {name: anthropic/claude-sonnet-4-5, apiKeyFrom: {name: llm-keys, key: anthropic}, maxOutputTokens: 16384}

@@ -6,6 +6,7 @@ kind: EvolutionRun
 metadata: {name: paper-review}
 spec:
   generations: 10
+  preflight: Strict
   parallelism: 2
   budget: {usd: 150}
   models:

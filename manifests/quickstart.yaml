@@ -7,6 +7,7 @@ metadata:
 spec:
   generations: 8
   parallelism: 2
+  preflight: Strict
   models:
     meta:
       name: offline

@@ -4,6 +4,7 @@ apiVersion: hyperagents.dev/v1alpha1
 kind: EvolutionRun
 metadata: {name: robotics-cpu}
 spec:
+  preflight: Strict
   models: {meta: {name: offline}, task: {name: offline}}
   domains:
     - name: robotics

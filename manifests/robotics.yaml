@@ -6,6 +6,7 @@ kind: EvolutionRun
 metadata: {name: robotics}
 spec:
   generations: 10
+  preflight: Strict
   budget: {usd: 30}
   models:
     meta: {name: anthropic/claude-sonnet-4-5, apiKeyFrom: {name: llm-keys, key: anthropic}, maxOutputTokens: 16384}

@@ -6,6 +6,7 @@ kind: EvolutionRun
 metadata: {name: search-arena}
 spec:
   generations: 10
+  preflight: Strict
   parallelism: 2
   budget: {usd: 60}
   models:

@@ -5,7 +5,7 @@ from hyperagents.sandbox import bubblewrap
 from support.command import Workplace
 from support.provider import serving
 
-pytest_plugins = ["support.installed"]
+pytest_plugins = ["support.gateway", "support.installed"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

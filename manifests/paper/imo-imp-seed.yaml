@@ -7,6 +7,7 @@ metadata:
   labels: {method: seed}
 spec:
   generations: 50
+  preflight: Strict
   randomSeed: 0
   budget: {tokens: 60000000}
   models:

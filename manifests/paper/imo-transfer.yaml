@@ -7,6 +7,7 @@ metadata:
   labels: {method: transfer}
 spec:
   generations: 200
+  preflight: Strict
   randomSeed: 0
   budget: {tokens: 200000000}
   models:

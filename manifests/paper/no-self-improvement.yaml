@@ -7,6 +7,7 @@ metadata:
   labels: {method: no-self-improvement}
 spec:
   generations: 100
+  preflight: Strict
   randomSeed: 0
   budget: {tokens: 200000000}
   models:

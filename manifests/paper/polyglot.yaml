@@ -7,6 +7,7 @@ metadata:
   labels: {method: full}
 spec:
   generations: 80
+  preflight: Strict
   randomSeed: 0
   budget: {tokens: 120000000}
   models:

@@ -18,9 +18,12 @@ def unserved(installed):
     namespace = Namespace("hyperagents-test-unserved")
     namespace.delete()
     namespace.create()
-    namespace.apply([edited("generations", 1, name) for name in ("fresh", "begun")])
-    status = json.dumps({"status": {"prepared": {"seedCommit": "0", "domains": []}}})
-    namespace.kubectl("patch", "evo", "begun", "--subresource=status", "--type=merge", "-p", status)
+    namespace.apply([edited("generations", 1, name) for name in ("fresh", "unscored", "begun")])
+    prepared = {"prepared": {"seedCommit": "0", "domains": []}}
+    for name, status in (("unscored", prepared), ("begun", prepared | {"best": {"generation": 0, "score": 0}})):
+        namespace.kubectl(
+            "patch", "evo", name, "--subresource=status", "--type=merge", "-p", json.dumps({"status": status})
+        )
     yield namespace
     call("kubectl", "delete", "namespace", namespace.name, "--wait=false")
 
@@ -43,6 +46,10 @@ def test_some_fields_may_change_in_mid_run(unserved, path, value):
 def test_the_others_may_change_only_before_it_has_begun(unserved, path, value):
     assert try_out(unserved, edited(path, value, "fresh")).stderr == ""
     assert "cannot change" in try_out(unserved, edited(path, value, "begun")).stderr
+
+
+def test_the_seed_may_change_until_it_is_scored(unserved):
+    assert try_out(unserved, edited("agent", {"instructions": "be brief"}, "unscored")).stderr == ""
 
 
 def test_the_server_fills_in_the_models_defaults_and_says_that_nobody_serves_the_run(unserved):

@@ -54,7 +54,7 @@ def test_a_child_is_made_by_the_rewritten_meta_agent_once_a_missing_key_arrives(
     status = cluster.wait("rewrite", "Succeeded")
     assert cluster.objects("rewrite").parents == [None, 0, 1]
     assert status["spend"]["tokens"] == sum(
-        call["usage"]["total_tokens"] for call in cluster.provider_calls("rewriter")
+        call["usage"]["total_tokens"] for call in cluster.provider_answers("rewriter")
     )
     workplace.command("export", "rewrite", "-n", cluster.name, "--git", "agents")
     assert git(workplace.folder / "agents", "diff", "--name-only", "gen-1", "gen-2") == "signature.txt\n"

@@ -34,8 +34,8 @@ def test_an_archive_of_each_version_opens_whole_and_goes_on(workplace, version):
         ("data/*/test/0.jsonl", lambda data: data.replace(b"odd", b"even"), "the tasks of parity do not"),
         ("commits/*.bundle", lambda data: data[:-30] + bytes(30), ".bundle is damaged"),
         ("commits/*.bundle", None, ".bundle is missing"),
-        ("scores/*/search/parity/validation/0.json", lambda data: b"{", "do not add up"),
-        ("scores/*/search/parity/train/3.json", None, "do not add up"),
+        ("trials/*/search/parity/validation/0.0.jsonl", lambda data: b"{", "do not add up"),
+        ("trials/*/search/parity/train/3.0.jsonl", None, "do not add up"),
         ("objects/generations/1.json", None, "objects/generations/1.json is missing"),
     ],
 )

@@ -89,7 +89,9 @@ def test_a_judge_scores_a_table_and_an_answer_that_it_refuses_scores_zero(workpl
     run = documents(agent=agent, table=table, generations=0, domain=domain | {"concurrency": 1}, **judged(provider))
     objects = workplace.run(run)
     results = workplace.results(objects.generations[0]["status"]["commit"], "train")
-    assert [result["score"] for result in results] == [float(n != 1 and r["id"] != "4") for n, r in enumerate(results)]
+    assert [result["score"] for result in results] == [
+        float(n != 1 and r["task"] != "4") for n, r in enumerate(results)
+    ]
     assert "judge model refused its answer" in results[1]["feedback"]
     assert "It must be polite." in provider.calls[0]["last"]["content"]
 

@@ -100,7 +100,7 @@ def test_a_task_that_goes_wrong_scores_zero_and_the_others_stand(workplace):
     """
     objects = workplace.run(documents(agent=agent_files(task), generations=0, domain={"taskTimeoutSeconds": 5}))
     assert (objects.status["verdict"]["seedScore"], objects.status["verdict"]["seedInvalid"]) == (0.25, 0.75)
-    feedback = {r["id"]: r["feedback"] for r in workplace.results(objects.generations[0]["status"]["commit"], "test")}
+    feedback = {r["task"]: r["feedback"] for r in workplace.results(objects.generations[0]["status"]["commit"], "test")}
     for task_id, said in {"9": "crashed here", "10": "limit of 5 s", "12": "limit of 4 MiB"}.items():
         assert said in feedback[task_id]
 
@@ -185,7 +185,7 @@ def test_a_missing_or_refused_key_stalls_the_run_until_it_is_mended(workplace, p
     run = documents(generations=0, budget=BUDGET, models={"meta": OFFLINE, "task": task})
     assert "entry 'task'" in workplace.run([*run, secret("keys", other="x")], code=3).status["message"]
     refused = workplace.run([*run, secret("keys", task="wrong-key")], code=3)
-    assert (refused.status["conditions"][1]["reason"], refused.outcomes) == ("ModelRefused", [None])
+    assert (refused.status["conditions"][1]["reason"], refused.outcomes) == ("ModelRefused", [])
     workplace.environment["OPENAI_API_KEY"] = "right-key"
     assert workplace.run(run).status["phase"] == "Succeeded"
     assert subprocess.run(["grep", "-rE", "(right|wrong)-key", workplace.out], check=False).returncode == 1

@@ -46,7 +46,7 @@ def test_a_task_that_passes_a_limit_scores_zero_and_its_neighbours_stand(workpla
         "",
         "",
     ]
-    results = sorted(workplace.results(commit, "train"), key=lambda result: result["id"])
+    results = sorted(workplace.results(commit, "train"), key=lambda result: result["task"])
     assert [(result["score"], text in result["feedback"]) for result, text in zip(results, said, strict=True)] == [
         *[(0, True)] * 6,
         *[(1, True)] * 2,
@@ -106,7 +106,7 @@ def test_neither_a_flood_of_calls_nor_one_huge_request_drains_a_run(workplace, p
     models = {"meta": OFFLINE, "task": provider.model("plain", maxOutputTokens=900)}
     agent = agent_files(task, 'Path("greedy").touch()')
     objects = workplace.run(documents(agent=agent, table=TRAIN_ONLY, models=models, budget={"tokens": 50_000}))
-    assert (objects.scores, provider.tokens) == ([1, 0.5], 5000)
+    assert (objects.scores, len(provider.calls)) == ([1, 0.5], 5)
     assert objects.generations[1]["status"]["spend"]["tokens"] == 5000
 
 

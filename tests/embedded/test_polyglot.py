@@ -65,7 +65,7 @@ def test_the_agent_finds_its_stub_but_neither_tests_nor_references(workplace):
     search = f"grep -rhoE '(HIDDEN-TEST|REFERENCE)-MARKER|will double' /sandbox/tasks /tmp {root}"
     agent = agent_files(f'print(inputs, subprocess.getoutput({search!r})); return "", []')
     workplace.run(polyglot(root, {"train": TRAIN}, agent=agent, generations=0))
-    printed = "".join(path.read_text() for path in workplace.out.glob("scores/**/*.md"))
+    printed = "".join(path.read_text() for path in workplace.out.glob("trials/**/*.jsonl"))
     assert "\nwill double" in printed or "} will double" in printed
     assert "MARKER" not in printed
 

@@ -86,8 +86,9 @@ def test_cost_adds_up_to_what_the_provider_counted(shown):
     )
     purposes = {name: spend["tokens"] for name, spend in cost["byPurpose"].items()}
     assert cost["total"] == {"tokens": tokens, "usd": pytest.approx(tokens / 10_000)}
-    assert purposes["edits"] + purposes["scoring"] + purposes["verdict"] == tokens
-    assert sum(agent["edit"]["tokens"] for agent in cost["agents"]) == cost["byRole"]["meta"]["tokens"]
+    assert purposes["edits"] + purposes["scoring"] + purposes["verdict"] + purposes["probes"] == tokens
+    preflight = purposes["probes"] / 2  # one request to each of two models
+    assert sum(agent["edit"]["tokens"] for agent in cost["agents"]) + preflight == cost["byRole"]["meta"]["tokens"]
     assert [bool(agent["scoring"]["tokens"]) for agent in cost["agents"]] == [True, True, True, False]
 
 

@@ -69,3 +69,7 @@ def test_a_run_succeeds_and_counts_tokens_as_the_server_does(workplace, meter):
     assert (objects.status["phase"], len(objects.generations)) == ("Succeeded", 3)
     assert len(meter.calls) >= len(INTENTS) * sum(ROWS_PER_INTENT.values()), "the seed alone meets every row"
     assert objects.status["spend"]["tokens"] == meter.total_tokens
+    preflight, *for_trials = (call.usage["total_tokens"] for call in meter.calls)
+    in_trials = [trial["tokens"] for trial in workplace.trials()]
+    print(f"{len(in_trials)} trials have {sum(in_trials):,} tokens, and the preflight took {preflight}.")
+    assert sorted(in_trials) == sorted(for_trials)

@@ -7,6 +7,11 @@ import time
 from collections import Counter
 from pathlib import Path
 
+import hyperagents
+from hyperagents.api.call import Call, total_spend
+from hyperagents.archive.journal import read_balance
+from hyperagents.archive.store import read, several
+from hyperagents.archive.trials import list_trials
 from support.command import until
 from support.kube import call
 from support.manifests import ASK_THE_MODEL, LEAVE_A_NOTE, OFFLINE, SOLVE, agent_files, documents
@@ -18,7 +23,8 @@ PROVIDER_FAULTS = {
     "garbage": {"status": 200, "body": "<html>"},
     "silence": {"silent": 10},
 }
-# Each call names its agent and task, and each task's transcript shows the reply's serial number.
+PARALLELISM, CONCURRENCY = 3, 2
+# Each call names its agent and task.
 NAMED_CALL = 'inputs = {"text": max(map(str, Path().glob("note-*")), default="seed") + " " + (text := inputs["text"])}'
 EVERY_FAULT = ["operator", "two operators", "gateway", "store", "evict", "pod", "job", *PROVIDER_FAULTS]
 
@@ -36,10 +42,16 @@ def kill(namespace, pod):
     return bool(groups)
 
 
+async def records(objects, store):
+    calls = await several(read(store, key, Call) for key in await store.keys("calls"))
+    trials = await several(each.record(store) for each in await list_trials(store))
+    return calls, trials, await read_balance(store, objects.run.status.spend)
+
+
 class Chaos:
     def __init__(self, cluster, system, seed):
         self.cluster, self.system, self.chance = cluster, system, random.Random(seed)
-        self.name, self.done = f"chaos-{seed}", Counter()
+        self.name, self.done, self.unreadable_replies = f"chaos-{seed}", Counter(), 0
 
     def one(self, namespace, kind, selector):
         """Waits a little for one to appear, since a fault that hits nothing shows nothing."""
@@ -61,7 +73,9 @@ class Chaos:
             "job": (cluster, "jobs", ours + "sandboxed"),
         }
         if fault in PROVIDER_FAULTS:
-            cluster.tell_provider(self.name, faults=[PROVIDER_FAULTS[fault]] * self.chance.randint(2, 12))
+            count = self.chance.randint(2, 12)
+            self.unreadable_replies += count if fault in ("garbage", "silence") else 0
+            cluster.tell_provider(self.name, faults=[PROVIDER_FAULTS[fault]] * count, faults_hit_probes=True)
         elif fault == "two operators":
             system.kubectl("scale", "deployment/hyperagents-operator", "--replicas=2")
         elif not (victim := self.one(*victims[fault])):
@@ -82,7 +96,12 @@ class Chaos:
         cluster, name = self.cluster, self.name
         task = cluster.start_provider(name, seconds=0.3)("numbered", parameters={"timeout": 5})
         agent = agent_files(f'{NAMED_CALL}\n{ASK_THE_MODEL}\ninputs = {{"text": text}}\n{SOLVE}', LEAVE_A_NOTE)
-        spec = {"generations": children, "parallelism": 3, "budget": {"tokens": 10**8}, "domain": {"concurrency": 2}}
+        spec = {
+            "generations": children,
+            "parallelism": PARALLELISM,
+            "budget": {"tokens": 10**8},
+            "domain": {"concurrency": CONCURRENCY},
+        }
         spec["sandbox"] = {"resources": {"requests": {"cpu": "10m"}}}  # so that several seeds fit on one small node
         cluster.apply(documents(name, agent=agent, models={"meta": OFFLINE, "task": task}, **spec))
         try:
@@ -101,16 +120,42 @@ class Chaos:
 
     def check(self, workplace, status, children):
         cluster, name = self.cluster, self.name
-        objects, calls = cluster.objects(name), cluster.provider_calls(name)
+        objects = cluster.objects(name)
         assert (objects.outcomes, objects.scores) == (["Scored"] * (children + 1), [1] * (children + 1))
-        assert status["spend"]["tokens"] >= sum(each["usage"]["total_tokens"] for each in calls)
         until(lambda: not cluster.names("jobs,pods", name), "the Jobs and the gateway to go", pause=1)
         workplace.command("verify", name, "-n", cluster.name)
-        workplace.command("export", name, "-n", cluster.name, "--folder", name)
-        stored = [path.read_text().split() for path in (workplace.folder / name).rglob("chat_history_*.md")]
-        assert len(stored) == 8 * (children + 1) + 8
-        # A task that was paid for again after it was stored would have a later call than the one in its transcript.
-        last_call = {each["last"]["content"]: str(each["serial"]) for each in calls}
-        kept = {" ".join(words[2:5]): words[-1] for words in stored}
-        assert kept == last_call, [(task, serial, kept.get(task)) for task, serial in last_call.items() - kept.items()]
-        print(f"{len(calls)} calls for {len(stored)} tasks")
+        calls, trials, balance = hyperagents.load(name, cluster.name).read(records)
+        seen = {str(each["serial"]): each for each in cluster.provider_answers(name)}
+        assert len(trials) == 8 * (children + 1) + 8
+        assert status["spend"]["tokens"] == balance.spent.tokens == total_spend(calls).tokens
+        self.check_ledger(calls, seen)
+        self.check_trials(trials, calls, seen)
+
+    def check_ledger(self, calls, seen):
+        """Each reply of the provider's is booked once and at its own count, and little else is."""
+        answered = [call for call in calls if call.reply]
+        booked = {call.reply["id"]: call.spend.tokens for call in answered}
+        assert len(booked) == len(answered)
+        assert booked == {serial: seen[serial]["usage"]["total_tokens"] for serial in booked}
+        lost = [call for call in calls if call.fault and call.fault.cause == "GatewayLost"]
+        unreadable = [call for call in calls if call.error and call.spend.tokens and not call.fault]
+        assert len(seen.keys() - booked.keys()) <= len(lost) <= self.done["gateway"] * (PARALLELISM * CONCURRENCY + 1)
+        assert len(unreadable) <= self.unreadable_replies
+        print(f"{len(seen)} replies, {len(booked)} booked; {len(lost)} calls lost, {len(unreadable)} unreadable")
+
+    def check_trials(self, trials, calls, seen):
+        """A trial has the last reply to its task. Any earlier one went to a Job or a gateway that was then killed."""
+        kept = {}
+        for record in trials:
+            assert all(call in calls for call in record.trace.calls)
+            assert record.trial.spend == total_spend(record.trace.calls)
+            (answer,) = (call for call in record.trace.calls if call.reply)
+            kept[answer.messages[0]["content"]] = answer.reply["id"]
+        for_tasks = {
+            serial: each["last"]["content"] for serial, each in seen.items() if each["last"]["content"] != "Say OK."
+        }
+        assert kept == {task: serial for serial, task in for_tasks.items()}
+        killed_jobs = sum(self.done[fault] for fault in ("evict", "pod", "job"))
+        killed_jobs += PARALLELISM * (self.done["gateway"] + self.done["store"])
+        assert len(for_tasks) - len(kept) <= CONCURRENCY * killed_jobs
+        print(f"{len(for_tasks)} replies for {len(trials)} trials")

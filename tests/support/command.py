@@ -10,6 +10,7 @@ from pathlib import Path
 
 import yaml
 
+import hyperagents
 from hyperagents.archive.objects import load_objects
 from hyperagents.archive.store import Bucket
 
@@ -40,6 +41,10 @@ class Objects:
         self.parents = [generation["spec"].get("parent") for generation in self.generations]
         self.scores = [generation["status"].get("score") for generation in self.generations]
         self.messages = [generation["status"].get("message") for generation in self.generations]
+
+    @property
+    def stall(self):
+        return next(each for each in self.status["conditions"] if each["type"] == "Stalled")["reason"]
 
 
 class Workplace:
@@ -80,6 +85,9 @@ class Workplace:
         return folder
 
     def results(self, commit, split):
-        """An agent's stored task results."""
-        files = (self.out / "scores" / commit / "search").glob(f"*/{split}/*.json")
-        return [json.loads(file.read_text()) for file in sorted(files) if file.stem.isdigit()]
+        """An agent's own trials on a split."""
+        files = (self.out / "trials" / commit / "search").glob(f"*/{split}/*.0.jsonl")
+        return [json.loads(file.read_text().partition("\n")[0]) for file in sorted(files)]
+
+    def trials(self):
+        return hyperagents.load(self.out).trials().to_pylist()

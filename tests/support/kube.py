@@ -110,6 +110,11 @@ class Namespace:
     def provider_calls(self, name):
         return self._ask_provider(name)["calls"]
 
+    def provider_answers(self, name):
+        """Every reply that it gave, to probes too."""
+        seen = self._ask_provider(name)
+        return seen["calls"] + seen["probes"]
+
     def provider_requests(self, name):
         return self._ask_provider(name)["requests"]
 

@@ -6,12 +6,14 @@ from datetime import UTC, datetime, timedelta
 
 from hyperagents.api.evaluation import EvaluationStatus, SplitScore
 from hyperagents.api.generation import GenerationSpec, GenerationStatus
+from hyperagents.api.ledger import Balance
 from hyperagents.api.progress import JobProgress
-from hyperagents.api.records import JobResult, LedgerRecord, ShardResult, TaskResult
+from hyperagents.api.records import JobResult, ShardResult
 from hyperagents.api.run import Best, EvolutionRun, Prepared, PreparedDomain, RunStatus
 from hyperagents.api.spec import Stage
 from hyperagents.api.spend import Spend
-from hyperagents.archive import layout
+from hyperagents.api.trial import Trace, Trial, TrialRecord
+from hyperagents.archive import layout, trials
 from hyperagents.archive.objects import RunObjects
 from hyperagents.reconcile import names
 from support.manifests import run_document
@@ -69,7 +71,7 @@ class LargeRun:
         best = max(self._agents, key=lambda agent: agent.status.score or 0)
         spent, children = sum((agent.status.spend for agent in self._agents), Spend()), len(self._agents) - 1
         edits = Spend(usd=EDIT.usd * children, tokens=EDIT.tokens * children)
-        self.files[layout.LEDGER] = LedgerRecord(by_role={"meta": edits, "task": spent - edits}).encode()
+        self.files[layout.LEDGER] = Balance(by_role={"meta": edits, "task": spent - edits}).encode()
         for split in SPLITS:
             tasks = (json.dumps({"id": f"{split}-{n}", "inputs": {"text": f"number {n}"}}) for n in range(TASKS))
             self.files[layout.tasks("d", split, 0)] = "\n".join(tasks).encode()
@@ -85,9 +87,15 @@ class LargeRun:
             prepared=Prepared(seed_commit="c0", domains=[domain]),
         )
 
-    async def get(self, key):
-        if key.startswith("scores/"):
-            return TaskResult(id="any", score=0, valid=True, prediction="odd", expected="even").encode()
+    async def keys(self, prefix):
+        return [f"{prefix}/{n}.0.jsonl" for n in range(TASKS)] if prefix.startswith("trials/") else []
+
+    async def get(self, key, most_bytes=None):
+        if key.startswith("trials/"):
+            trial = Trial(
+                task="any", purpose="search", grading=0, score=0, valid=True, prediction="odd", expected="even"
+            )
+            return trials.encode(TrialRecord(trial, Trace()))
         if key.endswith((".diff", ".md")):
             start = random.Random(key).randrange(len(self._text) // 2)
             return self._text[start : start + (4000 if key.endswith(".diff") else 100_000)]

@@ -6,6 +6,8 @@ The request's model name picks the script:
   judge    marks an answer as correct if it has QED, or stands in the prompt above it too
   numbered gives the call's serial number
   others   say "ok"
+
+The gateway's probes are counted apart, and meet the list `faults` only with `faults_hit_probes`.
 """
 
 import bisect
@@ -19,8 +21,20 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 
+def replying(finish, content=None, **more):
+    """A fault that replaces the reply's choice."""
+    choice = {"index": 0, "message": {"role": "assistant", "content": content}, "finish_reason": finish}
+    return {"choices": [choice | more]}
+
+
+def is_probe(request):
+    return request.get("messages") == [{"role": "user", "content": "Say OK."}] or request.get("input") == ["OK"]
+
+
 def reply_to(request, answers):
     messages = request["messages"]
+    if is_probe(request):
+        return {"content": "OK"}
     if request["model"] == "shell" and "tools" not in request:
         return {"content": "My own thoughts.\nPROBLEM:\n" + answers["problem"]}
     if request["model"] == "shell" and len(messages) == 1:
@@ -42,7 +56,8 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        self.answer(200, json.dumps({"calls": self.server.calls, "requests": len(self.server.requests)}).encode())
+        seen = {"calls": self.server.calls, "probes": self.server.probes, "requests": len(self.server.requests)}
+        self.answer(200, json.dumps(seen).encode())
 
     def do_PUT(self):
         vars(self.server).update(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
@@ -52,27 +67,35 @@ class Handler(BaseHTTPRequestHandler):
         server, request = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         key = self.headers.get("Authorization", "").removeprefix("Bearer ")
         with server.lock:
-            server.requests.append(request)
-            serial = len(server.requests)
-            fault = server.faults.pop(0) if server.faults else server.lasting_fault
+            server.serial = serial = server.serial + 1
+            probing = is_probe(request)
+            (server.probe_requests if probing else server.requests).append(request)
+            takes_fault = server.faults and (server.faults_hit_probes or not probing)
+            fault = server.faults.pop(0) if takes_fault else server.lasting_fault or server.fault_for(request)
+        answered = server.probes if probing else server.calls
         if server.key and key != server.key:
             fault = {"status": 401, "message": f"Incorrect API key provided: {key}"}
-        time.sleep(server.seconds)
+        time.sleep(0 if probing else server.seconds)
         if fault and "silent" in fault:
+            self.close_connection = True
             return time.sleep(fault["silent"])
+        if fault and "trickle" in fault:
+            return self.trickle()
         if self.path.endswith("/embeddings") and not fault:
             data = [
                 {"object": "embedding", "index": n, "embedding": [len(t), 1.0]} for n, t in enumerate(request["input"])
             ]
             usage = {"prompt_tokens": 11, "total_tokens": 11}
-            server.calls.append({"model": request["model"], "key": key, "usage": usage})
+            answered.append({"model": request["model"], "key": key, "usage": usage})
             return self.answer(200, json.dumps({"object": "list", "data": data, "model": "e", "usage": usage}).encode())
         if fault and "status" in fault:
-            error = json.dumps({"error": {"message": fault.get("message", "scripted fault")}})
+            error = json.dumps(
+                {"error": {"message": fault.get("message", "scripted fault"), "code": fault.get("code")}}
+            )
             return self.answer(fault["status"], fault.get("body", error).encode(), fault.get("headers", {}))
         message = {"role": "assistant"} | reply_to(request, server.answers)
         message |= {"content": str(serial)} if request["model"] == "numbered" else {}
-        used = server.usage or (len(json.dumps(request["messages"])) // 5, 7)
+        used = (3, 1) if probing else server.usage or (len(json.dumps(request["messages"])) // 5, 7)
         usage = {"prompt_tokens": used[0], "completion_tokens": used[1], "total_tokens": sum(used)}
         call = {
             "serial": serial,
@@ -82,9 +105,15 @@ class Handler(BaseHTTPRequestHandler):
             "last": request["messages"][-1],
         }
         with server.lock:
-            bisect.insort(server.calls, call, key=lambda each: each.get("serial", 0))
+            bisect.insort(answered, call, key=lambda each: each.get("serial", 0))
         choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
-        reply = {"id": "1", "object": "chat.completion", "created": 1, "model": request["model"], "choices": choices}
+        reply = {
+            "id": str(serial),
+            "object": "chat.completion",
+            "created": 1,
+            "model": request["model"],
+            "choices": choices,
+        }
         return self.answer(200, json.dumps(reply | {"usage": usage} | (fault or {})).encode())
 
     def answer(self, status, body, headers=()):
@@ -93,6 +122,14 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(body)
+
+    def trickle(self):
+        self.send_response(200)
+        self.send_header("Content-Length", str(10**6))
+        self.end_headers()
+        while True:  # until the client hangs up
+            self.wfile.write(b" ")
+            time.sleep(0.1)
 
     def log_message(self, *_):
         pass
@@ -107,6 +144,8 @@ class Provider(ThreadingHTTPServer):
         self.requests, self.calls, self.answers = [], [], {}
         # A fault with a status replaces the reply; any other changes its fields.
         self.faults, self.lasting_fault = [], None
+        self.probe_requests, self.probes, self.faults_hit_probes, self.serial = [], [], False, 0
+        self.fault_for = lambda request: None
         self.key, self.usage, self.seconds = None, None, 0
 
     def handle_error(self, *_):
@@ -118,7 +157,7 @@ class Provider(ThreadingHTTPServer):
 
     @property
     def tokens(self):
-        return sum(call["usage"]["total_tokens"] for call in self.calls)
+        return sum(call["usage"]["total_tokens"] for call in self.calls + self.probes)
 
     def model(self, script, **fields):
         return {"name": f"openai/{script}", "apiBase": self.url, **fields}

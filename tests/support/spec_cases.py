@@ -37,6 +37,11 @@ ALLOWED_EDITS = [
     ("models.task.maxConcurrent", 2),
     ("sandbox", {"resources": {"limits": {"memory": "1Gi", "cpu": 1}}, "nodeSelector": {"a": "b"}}),
     ("domains.0.sandbox", {"priorityClassName": "low"}),
+    ("preflight", "Strict"),
+    ("sandbox", {"image": "other"}),
+    ("domains.0.sandbox", {"image": "other"}),
+    ("domains.0.workerImage", "other"),
+    ("domains.0.code", {"configMap": {"name": "grader"}}),
 ]
 REFUSED_EDITS = [
     ("randomSeed", 1),
@@ -44,11 +49,9 @@ REFUSED_EDITS = [
     ("search", {"metaAgent": {"timeoutSeconds": 5}}),
     ("models.task.parameters", {"temperature": 1}),
     ("models.judge", OFFLINE),
-    ("sandbox", {"image": "other"}),
     ("domains.0.options", {"label": "text"}),
     ("domains.0.stages", [{"tasks": 2}]),
     ("domains.0.data.subPath", "table.csv"),
-    ("domains.0.sandbox", {"image": "other"}),
 ]
 
 

@@ -1,33 +1,53 @@
-"""Carries out the pure reconcilers' actions on plain values, with workers whose results a test chooses."""
+"""The real driver on a platform in memory, with workers whose results a test chooses."""
 
-from dataclasses import replace
+import asyncio
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
 from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.generation import Generation
 from hyperagents.api.progress import Problem
-from hyperagents.api.records import Choice, EditOrder, EditResult, EvaluateOrder, JobResult, SelectOrder, ShardResult
+from hyperagents.api.records import (
+    EditOrder,
+    EditResult,
+    EvaluateOrder,
+    JobResult,
+    ParentChoice,
+    SelectOrder,
+    ShardResult,
+)
 from hyperagents.api.run import EvolutionRun, Prepared, PreparedDomain
 from hyperagents.api.spec import RunSpec
-from hyperagents.reconcile.plan import plan
-from hyperagents.reconcile.state import Create, DeleteJob, GatewayState, JobState, Observed, StartJob, WriteStatus
-from hyperagents.reconcile.work import needed_results
+from hyperagents.api.trial import Series, Trace, Trial, TrialRecord
+from hyperagents.archive import layout, trials
+from hyperagents.engine.driver import Driver
+from hyperagents.engine.platform import ArchiveLocation, Stale
+from hyperagents.reconcile.state import GatewayState, JobState, Observed
+from hyperagents.search.policies import policy_of
 from hyperagents.search.stages import in_batches
 from support.manifests import run_document
 
 IN_FORCE = {"concurrency": 1, "task_timeout_seconds": 1, "task_limits": {}, "sandbox_image": "s", "worker_image": "w"}
 
 
+class Died(Exception):
+    """The driver's process was killed."""
+
+
 class World:
+    """It is the driver's platform and its archive. As on a cluster, a write for an old version fails."""
+
+    location = "memory"
+
     def __init__(self, sizes=None, **spec):
         run = EvolutionRun.model_validate(run_document(**spec))
         self.run = run.but(metadata=run.metadata.but(uid="run"))
         self.sizes = sizes or {"train": 20, "validation": 20, "test": 40}
-        self.now, self.uids = datetime(2030, 1, 1, tzinfo=UTC), count()
-        self.generations, self.evaluations, self.jobs, self.results, self.orders = {}, {}, {}, {}, {}
-        self.started, self.gateway = [], False
+        self.now, self.serials = datetime(2030, 1, 1, tzinfo=UTC), count()
+        self.generations, self.evaluations, self.jobs, self.orders, self.files = {}, {}, {}, {}, {}
+        self.started, self.gateway, self.writes = [], False, 0
         self.quality = lambda index: min(1, 0.2 + index / 10)
+        self.driver, self.view, self.writes_to_live = Driver(self), None, None
 
     @property
     def status(self):
@@ -41,49 +61,33 @@ class World:
     def running(self):
         return [name for name, job in self.jobs.items() if not job.ended]
 
-    def observe(self):
+    def snapshot(self):
         objects = dict(self.generations), dict(self.evaluations), dict(self.jobs)
-        observed = Observed(self.run, self.now, *objects, GatewayState(ready=self.gateway))
-        return replace(observed, results={n: self.results[n] for n in needed_results(observed) if n in self.results})
+        return Observed(self.run, self.now, *objects, GatewayState(ready=self.gateway))
 
-    def carry_out(self, action):
-        match action:
-            case Create(resource):
-                self.keep(resource.but(metadata=resource.metadata.but(uid=f"uid-{next(self.uids)}")))
-            case WriteStatus(_, after):
-                self.keep(after)
-            case StartJob(name, order):
-                self.jobs[name], self.orders[name] = JobState(running_since=self.now), order
-                self.started.append(name)
-            case DeleteJob(name):
-                self.jobs.pop(name, None)
-            case _:
-                self.gateway = action.running
-
-    def keep(self, resource):
-        if isinstance(resource, Generation):
-            self.generations[resource.spec.index] = resource
-        elif isinstance(resource, Evaluation):
-            self.evaluations[resource.name] = resource
-        else:
-            self.run = resource
+    def step(self, view=None, driver=None):
+        """One pass, on the world as it is or as it once was."""
+        self.view = view or self.snapshot()
+        asyncio.run((driver or self.driver).step(self.view.run))
 
     def reconcile(self):
         for _ in range(100):
-            before = self.observe()
-            for action in plan(before):
-                self.carry_out(action)
-            if self.observe() == before:
+            before = self.snapshot()
+            self.step()
+            if self.snapshot() == before:
                 return
-        raise AssertionError("the reconcilers never come to rest")
+        raise AssertionError("the driver never comes to rest")
 
     def edit(self, **changes):
         spec = RunSpec.model_validate(self.run.spec.wire() | changes)
-        self.run = self.run.but(spec=spec, metadata=self.run.metadata.but(generation=self.run.metadata.generation + 1))
+        self.keep(self.run.but(spec=spec, metadata=self.run.metadata.but(generation=self.run.metadata.generation + 1)))
         self.reconcile()
 
+    def apply(self, evaluation):
+        asyncio.run(self.create(Evaluation.model_validate(evaluation)))
+
     def end(self, job, result=None):
-        self.results[job] = result or self.good_result(self.orders[job])
+        self.files[layout.result(job)] = (result or self.good_result(self.orders[job])).encode()
         self.jobs[job] = JobState(ended="exited")
 
     def problem(self, reason):
@@ -104,15 +108,107 @@ class World:
     def good_result(self, order):
         work = order.work
         if isinstance(work, SelectOrder):
-            return JobResult(choice=Choice(parent=0, selector=0))
+            return JobResult(choice=ParentChoice(parent=0, selector=0))
         if isinstance(work, EditOrder):
             return JobResult(edit=EditResult(commit=str(work.index)))
         if isinstance(work, EvaluateOrder):
-            solved = round(10 * self.quality(int(work.lineage[-1])))
-            scores = {split: [float(p % 10 < solved) for p in range(*ends)] for split, ends in work.positions.items()}
-            return JobResult(shard=ShardResult(scores=scores, invalid=dict.fromkeys(scores, 0)))
-        domains = []
+            return JobResult(shard=self._run_trials(work, order.prepared.domain(work.domain).grading))
+        if order.prepared:
+            return JobResult(prepared=order.prepared)
+        domains, is_frugal = [], policy_of(order.spec).traits.is_frugal
         for domain in order.spec.domains:
-            stages = in_batches(domain.stages, self.sizes["train"]) if order.spec.search.is_frugal else domain.stages
+            stages = in_batches(domain.stages, self.sizes["train"]) if is_frugal else domain.stages
             domains.append(PreparedDomain(name=domain.name, digest="d", sizes=self.sizes, stages=stages, **IN_FORCE))
         return JobResult(prepared=Prepared(seed_commit="0", domains=domains))
+
+    def _run_trials(self, work, grading):
+        solved = round(10 * self.quality(work.agent))
+        scores = {split: {p: float(p % 10 < solved) for p in range(*ends)} for split, ends in work.positions.items()}
+        for split, each in scores.items():
+            for position, score in each.items():
+                trial = Trial(task=str(position), purpose=work.purpose, grading=grading, score=score, valid=True)
+                key = layout.trial(Series(work.lineage[-1], work.round, work.domain, split), position, grading)
+                self.files.setdefault(key, trials.encode(TrialRecord(trial, Trace())))
+        return ShardResult(
+            scores={s: list(each.values()) for s, each in scores.items()}, invalid=dict.fromkeys(scores, 0)
+        )
+
+    def stored(self, resource):
+        if isinstance(resource, Generation):
+            return self.generations.get(resource.spec.index)
+        return self.evaluations.get(resource.name) if isinstance(resource, Evaluation) else self.run
+
+    def keep(self, resource):
+        resource = resource.but(metadata=resource.metadata.but(resource_version=str(next(self.serials))))
+        if isinstance(resource, Generation):
+            self.generations[resource.spec.index] = resource
+        elif isinstance(resource, Evaluation):
+            self.evaluations[resource.name] = resource
+        else:
+            self.run = resource
+        return resource
+
+    def _write(self):
+        self.writes += 1
+        if self.writes_to_live is not None:
+            if not self.writes_to_live:
+                raise Died
+            self.writes_to_live -= 1
+
+    # The platform
+
+    def observe(self, run):
+        return self.view
+
+    def admit(self, run):
+        pass
+
+    def uploads(self, run):
+        return None
+
+    def archive_for(self, run):
+        return ArchiveLocation(self.location)
+
+    def find(self, run, other, field):
+        raise AssertionError("no run here draws on another")
+
+    def open(self, location):
+        return self
+
+    async def create(self, resource):
+        self._write()
+        if self.stored(resource):
+            raise Stale
+        return self.keep(resource.but(metadata=resource.metadata.but(uid=f"uid-{next(self.serials)}")))
+
+    async def write_status(self, before, after):
+        self._write()
+        if self.stored(before).metadata.resource_version != before.metadata.resource_version:
+            raise Stale
+        self.keep(after)
+
+    async def start_job(self, run, name, order):
+        self._write()
+        if name in self.jobs:
+            raise Stale
+        self.jobs[name], self.orders[name] = JobState(running_since=self.now), order
+        self.started.append(name)
+
+    async def delete_job(self, run, name):
+        self._write()
+        self.jobs.pop(name, None)
+
+    async def set_gateway(self, run, running):
+        self.gateway = running
+
+    # The archive
+
+    async def get(self, key, most_bytes=None):
+        return self.files.get(key)
+
+    async def put(self, key, data):
+        self._write()
+        self.files[key] = data
+
+    async def keys(self, prefix):
+        return sorted(key for key in self.files if key.startswith(f"{prefix}/"))

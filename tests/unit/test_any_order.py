@@ -1,18 +1,18 @@
-"""The pure reconcilers under events that come late, twice or out of order, and under writers that are stale or die."""
+"""The real driver under events that come late, twice or out of order, and beside drivers that are stale or die."""
 
+import contextlib
 from datetime import timedelta
 
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from hyperagents.api.evaluation import Evaluation
-from hyperagents.api.generation import Generation
 from hyperagents.api.progress import Reason
 from hyperagents.api.records import EditResult, JobResult
-from hyperagents.reconcile.plan import plan
-from hyperagents.reconcile.state import Create, JobState, StartJob, WriteStatus
-from support.world import World
+from hyperagents.archive import layout
+from hyperagents.engine.driver import Driver
+from hyperagents.reconcile.state import JobState
+from support.world import Died, World
 
 CHILDREN, PARALLELISM = 4, 2
 SEARCHES = [
@@ -30,48 +30,38 @@ class AnyOrder(RuleBasedStateMachine):
     @initialize(search=st.sampled_from(SEARCHES))
     def begin(self, search):
         self.world = World(generations=CHILDREN, parallelism=PARALLELISM, search=search)
-        self.views, self.commits, self.outcomes = [self.world.observe()], {}, {}
-
-    def stored(self, resource):
-        if isinstance(resource, Generation):
-            return self.world.generations.get(resource.spec.index)
-        return self.world.evaluations.get(resource.name) if isinstance(resource, Evaluation) else self.world.run
-
-    def carry_out(self, actions):
-        """As the API server would: a conflict ends the pass."""
-        for action in actions:
-            match action:
-                case Create(resource) if self.stored(resource):
-                    return
-                case WriteStatus(before, _) if self.stored(before) is not before:
-                    return
-                case StartJob(name, _) if name in self.world.jobs:
-                    return
-            self.world.carry_out(action)
+        self.views, self.commits, self.outcomes = [self.world.snapshot()], {}, {}
+        self.other_driver = Driver(self.world)
 
     @rule(passes=st.integers(1, 6))
     def reconcile(self, passes):
         for _ in range(passes):
-            self.views.append(self.world.observe())
-            self.carry_out(plan(self.views[-1]))
+            self.views.append(self.world.snapshot())
+            self.world.step()
 
-    @rule(age=st.integers(1, 8))
-    def reconcile_an_old_view(self, age):
-        self.carry_out(plan(self.views[-age:][0]))
+    @rule(age=st.integers(1, 8), is_another=st.booleans())
+    def reconcile_an_old_view(self, age, is_another):
+        self.world.step(self.views[-age:][0], self.other_driver if is_another else None)
 
-    @rule(done=st.integers(0, 3))
-    def die_in_mid_pass(self, done):
-        self.carry_out(plan(self.world.observe())[:done])
+    @rule(writes=st.integers(0, 5))
+    def die_in_mid_pass(self, writes):
+        world = self.world
+        world.writes_to_live = writes
+        with contextlib.suppress(Died):
+            world.step()
+        world.driver, world.writes_to_live = Driver(world), None
 
     @precondition(lambda self: self.world.running)
-    @rule(which=some, how=st.sampled_from(["well"] * 5 + ["no change", "killed", "deleted", *OUTAGES]))
+    @rule(which=some, how=st.sampled_from(["well"] * 5 + ["no change", "killed", "preempted", "deleted", *OUTAGES]))
     def end_a_job(self, which, how):
         world = self.world
         job = world.running[which % len(world.running)]
         if how == "deleted":
             del world.jobs[job]
-        elif how == "killed" or job in world.results:  # a worker that finds its result does no work
-            world.jobs[job] = JobState(ended="killed")
+        elif (
+            how in ("killed", "preempted") or layout.result(job) in world.files
+        ):  # a worker that finds its result does no work
+            world.jobs[job] = JobState(ended=how, disrupted=how == "preempted")
         elif how == "no change" and world.orders[job].work.type == "edit":
             world.end(job, JobResult(edit=EditResult(outcome="NoChange")))
         else:

@@ -147,3 +147,31 @@ def test_a_container_that_is_stopped_while_it_starts_does_not_go_on(module, heed
         [*as_pid_1, sys.executable, "-c", STOP_WHILE_IMPORTING, f"hyperagents.{module}"], capture_output=True, text=True
     )
     assert (ended.stdout, ended.stderr) == ("" if heeds else "went on\n", "")
+
+
+STOPPED = {"containerStatuses": [status("worker", terminated={"exitCode": 1})]}
+
+
+@pytest.mark.parametrize(
+    ("pod", "disrupted"),
+    [
+        (STOPPED | {"conditions": [{"type": "DisruptionTarget", "status": "True"}]}, True),
+        ({"reason": "Terminated", "message": "Pod was terminated in response to imminent node shutdown."}, True),
+        ({"reason": "Evicted", "message": "The node was low on resource: memory."}, True),
+        (None, True),
+        (
+            {"reason": "Evicted", "message": "Pod ephemeral local storage usage exceeds the total limit of containers"},
+            False,
+        ),
+        (
+            {"reason": "Evicted", "message": "The node was low on resource: memory. Container sandbox was using 9Gi"},
+            False,
+        ),
+        (STOPPED, False),
+    ],
+)
+def test_only_what_a_pod_did_itself_uses_up_an_attempt(pod, disrupted):
+    pods = [body("p1", 1, ownerReferences=[{"uid": "job"}]) | {"status": pod}] if pod else []
+    job = body("job", 1) | {"status": {"conditions": [{"type": "Failed", "status": "True"}]}}
+    state = job_state(job, pods, NOW)
+    assert (bool(state.ended), state.disrupted) == (True, disrupted)

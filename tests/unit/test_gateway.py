@@ -1,54 +1,28 @@
 """The real gateway and litellm, in front of a scripted provider."""
 
-import asyncio
-import contextlib
 import json
+from types import SimpleNamespace
 
 import aiohttp
 import pytest
 
 from agentkit.loop import marked_for_caching
+from hyperagents.api.call import total_spend
 from hyperagents.api.progress import Blocked, Reason
-from hyperagents.api.records import LedgerRecord
-from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import layout
-from hyperagents.archive.store import Bucket, read
-from hyperagents.gateway import provider as provider_module
 from hyperagents.gateway.request import Rejected, parse_embedding
-from hyperagents.gateway.server import serving
-from hyperagents.worker.gateway_client import GatewayClient
-from support.command import until
-from support.manifests import OFFLINE, run_document
-
-HELLO = {"messages": [{"role": "user", "content": "hello"}]}
-PRICE = {"inputPerMillion": 1000, "outputPerMillion": 2000}
-
-
-@pytest.fixture
-async def gateway(tmp_path, provider, monkeypatch):
-    monkeypatch.setattr(provider_module, "LONGEST_PAUSE", 0.01)
-    bucket, provider.usage = Bucket(tmp_path), (10, 5)
-
-    async def start(**fields):
-        task = provider.model("plain", price=PRICE, maxOutputTokens=100) | fields
-        run = EvolutionRun.model_validate(run_document(budget={"usd": 10}, models={"meta": OFFLINE, "task": task}))
-        await bucket.put(layout.RUN, run.encode())
-        port = await stack.enter_async_context(
-            serving(bucket, "token", lambda *_: {"api_key": "sk-secret"}, "127.0.0.1", 0, 1)
-        )
-        return await stack.enter_async_context(GatewayClient(f"http://127.0.0.1:{port}", "token"))
-
-    async with contextlib.AsyncExitStack() as stack:
-        yield start
+from support.gateway import HELLO, balance, open_account
 
 
 async def chat(client, **fields):
-    return await client.call("task", json.dumps(HELLO | fields).encode(), after_search=False)
+    """One call in an account of its own, with what the gateway charged for it."""
+    account = await open_account(client)
+    reply = await account.chat(**fields)
+    return SimpleNamespace(**vars(reply), cost=total_spend((await account.close()).calls))
 
 
 async def spent(client):
-    await client.settle()
-    return (await read(client, layout.LEDGER, LedgerRecord)).spent
+    return (await balance(client)).spent
 
 
 async def test_a_call_is_made_as_the_run_says_and_charged_as_the_provider_counts(gateway, provider):
@@ -140,31 +114,11 @@ async def test_a_passing_error_is_retried_and_not_charged(gateway, provider, sta
     assert (len(provider.requests), (await spent(client)).tokens) == (3, 15)
 
 
-async def test_a_call_is_not_tried_again_for_a_worker_that_is_gone(gateway, provider):
-    client = await gateway()
-    await chat(client)
-    provider.faults, provider.seconds = [{"status": 500}], 2
-    abandoned = asyncio.create_task(chat(client))
-    await asyncio.to_thread(until, lambda: len(provider.requests) == 2, "the first try", pause=0.01)
-    abandoned.cancel()
-    await asyncio.sleep(3)
-    assert len(provider.requests) == 2
-
-
 async def test_garbage_is_retried_and_charged_as_it_may_be_billed(gateway, provider):
     provider.faults = [{"status": 200, "body": "<html>"}]
     client = await gateway()
     assert (await chat(client)).status == 200
     assert (await spent(client)).tokens > 115
-
-
-async def test_a_server_that_is_down_is_an_outage_and_costs_nothing(gateway, provider):
-    client = await gateway()
-    provider.shutdown()
-    provider.server_close()
-    with pytest.raises(Blocked) as raised:
-        await chat(client)
-    assert (raised.value.problem.reason, (await spent(client)).tokens) == (Reason.PROVIDER_UNAVAILABLE, 0)
 
 
 async def test_a_refused_key_blocks_and_is_not_quoted(gateway, provider):
@@ -175,20 +129,17 @@ async def test_a_refused_key_blocks_and_is_not_quoted(gateway, provider):
     assert "sk-secret" not in str(raised.value)
 
 
-async def test_a_bad_request_is_the_agents_unless_every_request_is_bad(gateway, provider):
-    provider.faults = [{"status": 400, "message": "This model's maximum context length is 8 tokens"}]
-    reply = await chat(await gateway())
-    assert (reply.status, json.loads(reply.body)["error"]["code"]) == (400, "context_length_exceeded")
-    provider.lasting_fault = {"status": 400, "message": "no such model"}
-    with pytest.raises(Blocked, match="check its name and parameters"):
-        await chat(await gateway())
-
-
 async def test_the_archive_needs_the_token_and_workers_write_only_their_part(gateway):
     client = await gateway()
     await client.put("jobs/a/result.json", b"1")
     assert await client.keys("jobs") == ["jobs/a/result.json"]
-    for key in (layout.LEDGER, layout.RUN, "jobs/../ledger.json"):
+    for key in (
+        layout.LEDGER,
+        layout.RUN,
+        "jobs/../ledger.json",
+        "calls/a/1.json",
+        "trials/c/search/d/train/0.0.jsonl",
+    ):
         with pytest.raises(Blocked, match="403"):
             await client.put(key, b"{}")
     async with aiohttp.request("GET", f"{client.url}/archive?key=ledger.json") as response:

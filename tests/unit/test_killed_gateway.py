@@ -1,7 +1,7 @@
 """The budget, across a gateway process that is killed with its calls open."""
 
 import asyncio
-import json
+import shutil
 import subprocess
 import sys
 
@@ -14,6 +14,7 @@ from hyperagents.archive.store import Bucket
 from hyperagents.gateway.server import serving
 from hyperagents.worker.gateway_client import GatewayClient
 from support.command import until
+from support.gateway import open_account
 from support.manifests import OFFLINE, run_document
 
 GATEWAY = """
@@ -28,11 +29,9 @@ asyncio.run(main())
 
 
 async def twenty_calls(port):
-    async with GatewayClient(f"http://127.0.0.1:{port}", "token") as client:
-        body = json.dumps({"messages": [{"role": "user", "content": "hi"}]}).encode()
-        return await asyncio.gather(
-            *(client.call("task", body, after_search=True) for _ in range(20)), return_exceptions=True
-        )
+    async with GatewayClient(f"http://127.0.0.1:{port}", "token", "job-0") as client:
+        account = await open_account(client, after_search=True)
+        return await asyncio.gather(*(account.chat() for _ in range(20)), return_exceptions=True)
 
 
 @pytest.mark.parametrize(("keeps_ledger", "calls"), [(True, 2), (False, 4)], ids=["ledger", "control"])
@@ -52,6 +51,7 @@ async def test_a_dollar_buys_two_calls_of_forty_cents(tmp_path, provider, keeps_
     provider.seconds = 0
     if not keeps_ledger:
         (tmp_path / layout.LEDGER).unlink()
+        shutil.rmtree(tmp_path / "ledger")
     async with serving(Bucket(tmp_path), "token", lambda *_: {}, "127.0.0.1", 0, 1) as port:
         replies = await twenty_calls(port)
     assert (len(provider.requests), sum(isinstance(reply, Blocked) for reply in replies)) == (calls, 22 - calls)

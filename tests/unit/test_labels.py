@@ -218,7 +218,16 @@ def test_what_a_scorer_cannot_use_is_refused(tmp_path, options, said):
 
 @pytest.mark.parametrize(
     ("reply", "word"),
-    [("why\n**CORRECT**\n", "correct"), ("Verdict: Incorrect.", "incorrect"), ("It is not correct", None), ("", None)],
+    [
+        ("why\n**CORRECT**\n", "correct"),
+        ("Verdict: Incorrect.", "incorrect"),
+        ("It is not correct", None),
+        ("", None),
+        ("Why.\nThe answer is CORRECT.", "correct"),
+        ("The answer is not correct", None),
+        ("The answer is correct?", None),
+        ("I doubt that the answer is correct", None),
+    ],
 )
 def test_a_judges_verdict_is_its_last_line_alone(reply, word):
     assert last_word(reply) == word

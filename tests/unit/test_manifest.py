@@ -69,7 +69,7 @@ def test_validate_accepts_each_sample_manifest(path):
 
 def check_edit(path, value):
     before = EvolutionRun.model_validate(edited("generations", 1))
-    begun = before.but(status=before.status.but(prepared=Prepared(seed_commit="0", domains=[])))
+    begun = before.but(status=before.status.but(prepared=Prepared(seed_commit="0", domains=[]), children=1))
     after = EvolutionRun.model_validate(edited(path, value))
     assert after != before
     check_unchanged(before, after)

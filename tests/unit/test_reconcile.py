@@ -2,11 +2,9 @@ from datetime import timedelta
 
 import pytest
 
-from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.progress import Reason
 from hyperagents.api.records import EditResult, JobResult
-from hyperagents.reconcile.plan import plan
-from hyperagents.reconcile.state import Create, JobState, SetGateway, Wait
+from hyperagents.reconcile.state import JobState, Wait
 from support.manifests import evaluation
 from support.world import World
 
@@ -25,7 +23,9 @@ def test_a_run_ends_with_a_verdict_and_nothing_running():
     assert verdict.test_looks == 1
     assert world.status.condition("Complete").status == "True"
     assert not world.jobs
-    assert plan(world.observe()) == [SetGateway(running=False)]
+    writes = world.writes
+    world.step()
+    assert (world.writes, world.gateway) == (writes, False)
 
 
 def test_children_overlap_up_to_parallelism_with_no_barrier():
@@ -78,9 +78,20 @@ def test_a_failed_edit_is_neither_scored_nor_a_parent(outcome):
     assert {generation.spec.parent for generation in world.generations.values()} == {None, 0}
 
 
-def test_an_outage_ends_as_unscored_and_never_as_zero():
+@pytest.mark.parametrize("reason", [Reason.PROVIDER_UNAVAILABLE, Reason.STORAGE_UNAVAILABLE, Reason.DISRUPTED])
+def test_an_outage_uses_up_no_attempt_however_long_it_lasts(reason):
     world = World(generations=2)
-    world.play(lambda work: world.problem(Reason.PROVIDER_UNAVAILABLE) if scores_agent(work, 1) else None)
+    world.play(lambda work: world.problem(reason) if scores_agent(work, 1) else None, rounds=60)
+    assert (world.outcomes, world.status.phase) == (
+        ["Scored", None],
+        "Running" if reason is Reason.DISRUPTED else "Stalled",
+    )
+    assert world.play().outcomes == ["Scored"] * 3
+
+
+def test_a_child_whose_workers_keep_dying_ends_as_unscored_and_never_as_zero():
+    world = World(generations=2)
+    world.play(lambda work: world.problem(Reason.INTERRUPTED) if scores_agent(work, 1) else None)
     assert world.outcomes == ["Scored", "Unscored", "Scored"]
     assert world.generations[1].status.score is None
 
@@ -118,10 +129,64 @@ def test_a_result_for_an_earlier_spec_is_not_taken():
     assert len(set(world.started)) == 2
 
 
-def test_a_seed_that_does_not_import_fails_the_run():
-    world = World()
-    world.play(lambda work: world.problem(Reason.SEED_BROKEN) if scores_agent(work, 0) else None)
+def test_a_seed_that_does_not_import_fails_the_run_until_its_image_is_changed():
+    world = World().play(lambda work: JobResult(broken="no module") if scores_agent(work, 0) else None)
     assert (world.status.phase, world.outcomes, world.jobs, world.gateway) == ("Failed", ["Broken"], {}, False)
+    world.edit(sandbox={"image": "another"})
+    assert (world.play().status.phase, world.outcomes) == ("Succeeded", ["Scored"] * 2)
+
+
+def test_a_child_that_does_not_import_in_its_domains_sandbox_is_broken():
+    world = World(generations=2).play(lambda work: JobResult(broken="no module") if scores_agent(work, 1) else None)
+    assert (world.outcomes, world.generations[1].status.message) == (["Scored", "Broken", "Scored"], "no module")
+
+
+def with_new_grader(world):
+    before = world.status.prepared
+    domains = [domain.but(grading=domain.grading + 1) for domain in before.domains]
+    return JobResult(prepared=before.but(revision=before.revision + 1, domains=domains))
+
+
+@pytest.mark.parametrize("search", [{}, {"racing": {}}, {"parentSelection": {"type": "Clade"}}, {"ensemble": {}}])
+def test_a_changed_grader_gives_every_agent_its_new_score_a_few_jobs_at_a_time(search):
+    world = World(generations=5, search=search, domain=GATED).play()
+    edits, most_jobs = sum("edit" in job for job in world.started), 0
+    world.quality = lambda index: 0.9 if index == 2 else 0.3
+    world.edit(domains=[world.run.spec.domains[0].wire() | {"code": {"path": "fixed.py"}}])
+    world.end(world.running[0], with_new_grader(world))
+
+    def watch(_):
+        nonlocal most_jobs
+        most_jobs = max(most_jobs, len(world.running))
+
+    verdict = world.play(watch).status.verdict
+    assert [agent.status.score for agent in world.generations.values()] == pytest.approx([0.3, 0.3, 0.9, 0.3, 0.3, 0.3])
+    assert (verdict.generation, verdict.seed_score, verdict.best_score, verdict.test_looks) == (2, 0.3, 0.9, 2)
+    assert (sum("edit" in job for job in world.started), most_jobs <= 4) == (edits, True)
+    assert "grader of parity changed" in world.status.notices[0]
+
+
+def test_a_run_that_its_grader_stalls_reads_the_sources_again_and_stays_stalled_meanwhile():
+    world = World()
+    world.play(lambda work: world.problem(Reason.GRADER_FAILED) if scores_agent(work, 0) else None, rounds=2, pause=1)
+    phases = set()
+    while not any("prepare" in job for job in world.running):
+        world.now += timedelta(seconds=20)
+        world.reconcile()
+        for job in (job for job in world.running if "prepare" not in job):
+            world.end(job, world.problem(Reason.GRADER_FAILED))
+        phases.add(world.status.phase)
+    assert phases == {"Stalled"}
+    world.end(next(job for job in world.running if "prepare" in job), with_new_grader(world))
+    assert world.play().status.phase == "Succeeded"
+
+
+def test_missing_test_trials_stall_a_raised_run_and_are_named():
+    world = World(generations=1).play()
+    world.files = {key: data for key, data in world.files.items() if "/test/1" not in key}
+    world.edit(generations=2)
+    assert (world.status.condition("Stalled").reason, world.running) == ("ArchiveDamaged", [])
+    assert "11 of the 40 test results of parity" in world.status.message
 
 
 def test_suspending_stops_all_work_and_resuming_loses_no_child():
@@ -155,7 +220,7 @@ def test_a_spent_budget_ends_the_search_and_a_raise_finishes_the_held_child():
 def test_no_budget_for_the_verdict_stalls_the_run():
     world = World(budget={"tokens": 100})
     broke = world.problem(Reason.OUT_OF_BUDGET)
-    world.play(lambda work: broke if work.type == "evaluate" and work.after_search else None, rounds=20)
+    world.play(lambda work: broke if work.type == "evaluate" and work.purpose == "verdict" else None, rounds=20)
     assert (world.status.condition("Stalled").reason, world.gateway) == ("OutOfBudget", False)
     world.edit(budget={"tokens": 1000})
     assert world.play().status.verdict.test_looks == 1
@@ -174,7 +239,7 @@ def test_a_pod_that_cannot_start_shows_as_a_condition_and_costs_no_attempt():
 
 def test_a_users_evaluation_scores_afresh_and_its_look_outlives_it():
     world = World().play()
-    world.carry_out(Create(Evaluation.model_validate(evaluation("again", "trial", tasks={"offset": 30}))))
+    world.apply(evaluation("again", "trial", tasks={"offset": 30}))
     world.play()
     assert world.evaluations["again"].status.splits["test"].scored == 10
     assert world.orders[world.started[-1]].work.round == world.evaluations.pop("again").metadata.uid
@@ -192,7 +257,7 @@ def test_a_users_evaluation_scores_afresh_and_its_look_outlives_it():
 )
 def test_an_impossible_evaluation_says_why(spec, said):
     world = World().play()
-    world.carry_out(Create(Evaluation.model_validate(evaluation("odd", "trial", splits=["test"], **spec))))
+    world.apply(evaluation("odd", "trial", splits=["test"], **spec))
     world.reconcile()
     assert said in world.evaluations["odd"].status.message
     assert (world.jobs, world.status.verdict.test_looks) == ({}, 1)

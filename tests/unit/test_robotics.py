@@ -9,9 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hyperagents.api.records import Answer
 from hyperagents.domain import BadInput, Grade, Stage
-from hyperagents.worker.trial.grading import as_result
 from hyperagents_domains.robotics import rewards, weights
 from hyperagents_domains.robotics.domain import Robotics, RoboticsOptions
 
@@ -136,8 +134,7 @@ def test_any_other_header_is_refused_without_a_crash(field, value):
 
 def test_results_keep_the_reward_and_not_the_weights():
     domain = robotics()
-    task, answer = domain.load(None, 0).splits["train"][0], Answer(value={"reward": SOURCE, "weights": policy()})
-    assert as_result(domain, task, answer, Grade(0.5)).prediction == SOURCE
+    assert domain.shown({"reward": SOURCE, "weights": policy()}) == SOURCE
 
 
 def test_domain_check_wants_tracking_above_zero_and_standing_and_both_trained():

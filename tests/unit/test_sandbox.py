@@ -12,7 +12,8 @@ from hyperagents.runtime.settings import SandboxSettings
 from hyperagents.sandbox.client import Completed, HttpReply, SandboxDied, SandboxError
 from hyperagents.sandbox.host import SandboxHost
 from hyperagents.sandbox.server import Server
-from hyperagents.worker import agent
+from hyperagents.worker.agent import running
+from hyperagents.worker.python_agent import PythonAgent
 
 
 async def echo(key, path, body):
@@ -108,13 +109,13 @@ async def test_a_reset_removes_shared_memory(host):
 async def test_runners_are_forked_from_the_template_and_do_without_it_once_it_is_killed(host):
     sandbox = await host.fresh()
     source = b"import os, sys\ndef ensemble(): return [sys.argv[1], os.environ['OPENAI_API_KEY']]"
-    await sandbox.put(agent.agent_folder(sandbox), {"ensemble.py": File(source)})
+    agent = PythonAgent({"ensemble.py": File(source)}, "ensemble")
 
     async def ask(key):
-        async with agent.running(sandbox, "ensemble", SimpleNamespace(key=key)) as process:
+        async with running(agent, sandbox, SimpleNamespace(key=key)) as process:
             return await process.call({})
 
-    await agent.start_template(sandbox)
+    await agent.install(sandbox, runs=3)
     assert await asyncio.gather(ask("a"), ask("b")) == [["template", "a"], ["template", "b"]]
     await shell(sandbox, "pkill -KILL -P $PPID -f 'runner.py templat[e]'; sleep 0.2")
     assert await ask("c") == ["ensemble", "c"]

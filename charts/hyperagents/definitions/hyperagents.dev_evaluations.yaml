@@ -128,7 +128,7 @@ spec:
                 - Succeeded
                 - Unscored
                 type: string
-                description: '`Unscored` means that outages used up its attempts.'
+                description: '`Unscored` means that its Jobs kept dying, or that the agent does not import.'
                 default: Pending
               message:
                 type: string
@@ -166,7 +166,7 @@ spec:
                       default: 0
                     failures:
                       type: integer
-                      description: Attempts lost to outages.
+                      description: Attempts that ended as `Interrupted`.
                       default: 0
                     setbacks:
                       type: integer
@@ -181,6 +181,7 @@ spec:
                           - InvalidData
                           - SourceUnreadable
                           - SeedBroken
+                          - ArchiveDamaged
                           - KeyMissing
                           - ModelRefused
                           - PriceUnknown
@@ -188,8 +189,11 @@ spec:
                           - SandboxUnfit
                           - OutOfBudget
                           - Refused
+                          - SeedFailing
+                          - GraderFailed
                           - ProviderUnavailable
                           - StorageUnavailable
+                          - Disrupted
                           - Interrupted
                           type: string
                         message:
@@ -240,11 +244,19 @@ spec:
                           type: integer
                           description: Input and output tokens together.
                           default: 0
-                      description: Of the attempts that left a result.
+                      description: What its trials or its edit cost.
                       default: {}
                   description: The operator's own bookkeeping for one piece of work.
                 description: The operator's own bookkeeping, one entry for each Job.
                 default: []
+              broken:
+                type: boolean
+                description: Whether the agent does not import in the domain's sandbox.
+                default: false
+              revision:
+                type: integer
+                description: The run's `prepared.revision` that these results are for.
+                default: 0
             default: {}
         required:
         - spec

@@ -128,7 +128,7 @@ spec:
                 description: That commit's tree. An agent with the files of an earlier one reuses its results.
               changedMetaAgent:
                 type: boolean
-                description: Whether its edit touched `meta_agent.py`, or under DGM `coding_agent.py`.
+                description: Whether its edit touched `meta_agent.py` (under DGM `coding_agent.py`), or a file that it imports.
               stages:
                 type: integer
                 description: Stages finished.
@@ -204,6 +204,10 @@ spec:
                 type: string
                 format: date-time
                 description: When it got its outcome.
+              revision:
+                type: integer
+                description: The run's `prepared.revision` that its scores are for.
+                default: 0
               edit:
                 type: object
                 properties:
@@ -212,7 +216,7 @@ spec:
                     default: 0
                   failures:
                     type: integer
-                    description: Attempts lost to outages.
+                    description: Attempts that ended as `Interrupted`.
                     default: 0
                   setbacks:
                     type: integer
@@ -227,6 +231,7 @@ spec:
                         - InvalidData
                         - SourceUnreadable
                         - SeedBroken
+                        - ArchiveDamaged
                         - KeyMissing
                         - ModelRefused
                         - PriceUnknown
@@ -234,8 +239,11 @@ spec:
                         - SandboxUnfit
                         - OutOfBudget
                         - Refused
+                        - SeedFailing
+                        - GraderFailed
                         - ProviderUnavailable
                         - StorageUnavailable
+                        - Disrupted
                         - Interrupted
                         type: string
                       message:
@@ -285,7 +293,7 @@ spec:
                         type: integer
                         description: Input and output tokens together.
                         default: 0
-                    description: Of the attempts that left a result.
+                    description: What its trials or its edit cost.
                     default: {}
                 description: The operator's own bookkeeping for one piece of work.
                 default: {}

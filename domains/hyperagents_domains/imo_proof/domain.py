@@ -8,9 +8,20 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from hyperagents.domain import AgentFailure, BadInput, Dataset, Domain, Grade, Handle, Options, Task, TaskResult
+from hyperagents.domain import (
+    AgentFailure,
+    BadInput,
+    Dataset,
+    Domain,
+    Grade,
+    GraderFailure,
+    Handle,
+    Options,
+    Task,
+    TaskResult,
+)
 from hyperagents_domains.imo_grading.domain import FULL_MARKS, POINTS
-from hyperagents_domains.labels.scorers import as_text, fence, last_word, normal
+from hyperagents_domains.labels.scorers import as_text, fence, judges_mark, normal
 from hyperagents_domains.labels.splits import as_given, in_fair_order
 from hyperagents_domains.tables import Row, read_splits
 
@@ -66,16 +77,11 @@ class ImoProof(Domain):
         if not normal(answer):
             return Grade(0, valid=False, feedback="No proof was given.")
         case = task.inputs | task.hidden | {"student_answer": as_text(answer)}
-        if not self.has_grader:
-            mark = last_word(await handle.judge(JUDGE_PROMPT.format(fence=fence(), **case)))
+        if self.has_grader:
+            mark = await _graders_mark(handle, case)
         else:
-            try:
-                mark = normal(await handle.ask({"domain": "imo_proof_grading"} | case))
-            except AgentFailure:
-                mark = None
+            mark, _ = await judges_mark(handle, JUDGE_PROMPT.format(fence=fence(), **case), POINTS)
         # The mark alone: the reasons quote the reference solution, which a meta agent could then store.
-        if mark not in POINTS:
-            return Grade(0, feedback="The grader gave no mark.", remark="the grader gave no mark")
         return Grade(POINTS[mark] / FULL_MARKS, feedback=f"Marked as {mark}.")
 
     def report(self, results: Sequence[TaskResult]) -> dict[str, Any]:
@@ -87,6 +93,16 @@ class ImoProof(Domain):
 
     async def reference_answer(self, task: Task, handle: Handle) -> str:
         return str(task.hidden["solution"])
+
+
+async def _graders_mark(handle: Handle, case: dict[str, Any]) -> str:
+    try:
+        mark = normal(await handle.ask({"domain": "imo_proof_grading"} | case))
+    except AgentFailure as error:
+        raise GraderFailure(f"its grader failed; name another. The cause: {error}") from None
+    if mark not in POINTS:
+        raise GraderFailure(f"its grader gave {mark!r:.80}, which is no mark; name another")
+    return mark
 
 
 def _task(row: Row) -> Task:

@@ -5,11 +5,15 @@ import math
 import re
 import secrets
 import unicodedata
+from collections.abc import Collection
 from typing import Any
 
-from hyperagents.domain import Grade, Handle, Task
+from hyperagents.domain import Grade, GraderFailure, Handle, Task
 
 NUMBER = re.compile(r"[-+]?((\d{1,3}(,\d{3})+|\d+)(\.\d*)?|\.\d+)(e[-+]?\d+)?")
+PLAIN_VERDICT = re.compile(
+    r"(?:(?:(?:so|therefore|thus|hence) )?(?:the|this|my) (?:final )?(?:answer|proof|verdict|mark) is )?(\w+)"
+)
 JUDGE_PROMPT = """\
 Decide whether an answer to a task is right. {rubric}
 
@@ -66,8 +70,18 @@ async def judged(answer: Any, task: Task, rubric: str | None, handle: Handle) ->
         answer=as_text(answer),
         fence=fence(),
     )
-    reply = await handle.judge(prompt)
-    return Grade(float(last_word(reply) == "correct"), feedback=f"The judge says: {reply}")
+    mark, reply = await judges_mark(handle, prompt, ("correct", "incorrect"))
+    return Grade(float(mark == "correct"), feedback=f"The judge says: {reply}")
+
+
+async def judges_mark(handle: Handle, prompt: str, marks: Collection[str]) -> tuple[str, str]:
+    """The mark and the whole reply. A reply without a mark is asked for again, and is never taken for a low one."""
+    reminder = f"\n\nYour last line must be one of these words, and nothing else: {', '.join(marks)}."
+    for question in (prompt, prompt + reminder):
+        reply = await handle.judge(question)
+        if (mark := last_word(reply)) and mark in marks:
+            return mark, reply
+    raise GraderFailure(f"the judge gave no verdict, twice; use another judge. Its reply ends: {reply[-200:]!r}")
 
 
 def fence() -> str:
@@ -76,7 +90,11 @@ def fence() -> str:
 
 
 def last_word(reply: str) -> str | None:
-    """A judge's last line, without emphasis or a heading such as "Verdict:". A sentence is no verdict."""
+    """A judge's last line, without emphasis or a heading such as "Verdict:".
+
+    Of sentences only the plainest count, such as "The answer is correct", since others can turn the word round.
+    """
     line = (reply.strip().splitlines() or [""])[-1].rpartition(":")[2]
     words = re.findall(r"[^\W_]+", line.casefold())
-    return words[0] if len(words) == 1 else None
+    found = PLAIN_VERDICT.fullmatch(" ".join(words))
+    return found[1] if found and "?" not in line else None

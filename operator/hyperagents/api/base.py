@@ -13,6 +13,7 @@ GROUP = "hyperagents.dev"
 VERSION = "v1alpha1"
 API_VERSION = f"{GROUP}/{VERSION}"
 RUN_LABEL = f"{GROUP}/run"
+PURPOSE_LABEL = f"{GROUP}/purpose"
 # Reading the fields' descriptions from the source would slow every process, and only `make generate` needs them.
 DESCRIBE_VARIABLE = "HYPERAGENTS_DESCRIBE_FIELDS"
 

@@ -4,8 +4,9 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from hyperagents.api.base import ApiModel, ObjectName, Resource, ShortName, Split
+from hyperagents.api.base import PURPOSE_LABEL, ApiModel, ObjectName, Resource, ShortName, Split
 from hyperagents.api.progress import JobProgress
+from hyperagents.api.trial import OWN_ROUNDS, Answerer, Purpose
 
 
 class Window(ApiModel):
@@ -32,6 +33,13 @@ class EvaluationSpec(ApiModel):
     ensemble: bool = False
     """Scores the agent's ensemble in place of its task agent."""
 
+    @property
+    def answerer(self) -> Answerer:
+        return "ensemble" if self.ensemble else "task_agent"
+
+    def answered_by(self, answerer: Answerer) -> "EvaluationSpec":
+        return self.but(ensemble=answerer == "ensemble")
+
 
 class SplitScore(ApiModel):
     score: float | None = None
@@ -57,15 +65,23 @@ class SplitScore(ApiModel):
         )
 
 
+ScoreTable = dict[str, dict[Split, SplitScore]]
+"""By domain and split."""
+
+
 class EvaluationStatus(ApiModel):
     phase: Literal["Pending", "Running", "Succeeded", "Unscored"] = "Pending"
-    """`Unscored` means that outages used up its attempts."""
+    """`Unscored` means that its Jobs kept dying, or that the agent does not import."""
     message: str = ""
     """What it is waiting for."""
     splits: dict[Split, SplitScore] = {}
     """Results by split, from the Jobs that have finished."""
     shards: list[JobProgress] = []
     """The operator's own bookkeeping, one entry for each Job."""
+    broken: bool = False
+    """Whether the agent does not import in the domain's sandbox."""
+    revision: int = 0
+    """The run's `prepared.revision` that these results are for."""
 
     @property
     def is_over(self) -> bool:
@@ -80,3 +96,16 @@ class Evaluation(Resource):
     kind: Literal["Evaluation"] = "Evaluation"
     spec: EvaluationSpec
     status: EvaluationStatus = EvaluationStatus()
+
+    @property
+    def purpose(self) -> Purpose:
+        if not self.owner_uid:
+            return "evaluation"
+        # Those that a run of archive format 1 made have no label.
+        stated = self.metadata.labels.get(PURPOSE_LABEL, "verdict" if "test" in self.spec.splits else "search")
+        return "verdict" if stated == "verdict" else "search"
+
+    @property
+    def round(self) -> str:
+        """Stored trials of the same round are reused."""
+        return self.metadata.uid if self.purpose == "evaluation" else OWN_ROUNDS[self.spec.answerer]

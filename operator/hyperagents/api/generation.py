@@ -5,10 +5,11 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from hyperagents.api.base import ApiModel, ObjectName, Resource, Split
-from hyperagents.api.evaluation import SplitScore
+from hyperagents.api.base import ApiModel, ObjectName, Resource
+from hyperagents.api.evaluation import ScoreTable
 from hyperagents.api.progress import JobProgress
 from hyperagents.api.spend import Spend
+from hyperagents.api.trial import Answerer
 
 Outcome = Literal["Scored", "StoppedEarly", "NoChange", "Broken", "Unscored"]
 
@@ -38,20 +39,29 @@ class GenerationStatus(ApiModel):
     tree: str | None = None
     """That commit's tree. An agent with the files of an earlier one reuses its results."""
     changed_meta_agent: bool | None = None
-    """Whether its edit touched `meta_agent.py`, or under DGM `coding_agent.py`."""
+    """Whether its edit touched `meta_agent.py` (under DGM `coding_agent.py`), or a file that it imports."""
     stages: int = 0
     """Stages finished."""
-    domains: dict[str, dict[Split, SplitScore]] = {}
+    domains: ScoreTable = {}
     """Raw scores by domain and split."""
     members: list[int] | None = None
     """The agents whose predictions its ensemble gets."""
-    ensemble: dict[str, dict[Split, SplitScore]] = {}
+    ensemble: ScoreTable = {}
     """Its ensemble's scores, where that answers beside the task agent. The better of the two counts."""
     spend: Spend = Spend()
     """What its edit and its finished stages cost. A Job that was killed is counted only in the run's spend."""
     finished_at: datetime | None = None
     """When it got its outcome."""
+    revision: int = 0
+    """The run's `prepared.revision` that its scores are for."""
     edit: JobProgress = JobProgress()
+
+    def tables(self, staged: Answerer) -> dict[Answerer, ScoreTable]:
+        """Its scores by who answered. `staged` is the one that the run scores in stages."""
+        return {staged: self.domains} if staged == "ensemble" else {staged: self.domains, "ensemble": self.ensemble}
+
+    def with_second_table(self, scores: ScoreTable) -> "GenerationStatus":
+        return self.but(ensemble=scores)
 
 
 class Generation(Resource):

@@ -16,6 +16,7 @@ class Reason(StrEnum):
     INVALID_DATA = "InvalidData"
     SOURCE_UNREADABLE = "SourceUnreadable"
     SEED_BROKEN = "SeedBroken"
+    ARCHIVE_DAMAGED = "ArchiveDamaged"
     # The run waits for a person, and tries again until they have acted.
     KEY_MISSING = "KeyMissing"
     MODEL_REFUSED = "ModelRefused"
@@ -24,18 +25,29 @@ class Reason(StrEnum):
     SANDBOX_UNFIT = "SandboxUnfit"
     OUT_OF_BUDGET = "OutOfBudget"
     REFUSED = "Refused"
+    SEED_FAILING = "SeedFailing"
+    GRADER_FAILED = "GraderFailed"
     # Nobody's fault, and likely to pass.
     PROVIDER_UNAVAILABLE = "ProviderUnavailable"
     STORAGE_UNAVAILABLE = "StorageUnavailable"
+    DISRUPTED = "Disrupted"
+    """The cluster took the Pod away."""
     INTERRUPTED = "Interrupted"
+    """The worker ended for another reason, which may be something that the agent did."""
 
     @property
     def is_bad_input(self) -> bool:
-        return self in (Reason.INVALID_SPEC, Reason.INVALID_DATA, Reason.SOURCE_UNREADABLE, Reason.SEED_BROKEN)
+        return self in (
+            Reason.INVALID_SPEC,
+            Reason.INVALID_DATA,
+            Reason.SOURCE_UNREADABLE,
+            Reason.SEED_BROKEN,
+            Reason.ARCHIVE_DAMAGED,
+        )
 
     @property
     def is_transient(self) -> bool:
-        return self in (Reason.PROVIDER_UNAVAILABLE, Reason.STORAGE_UNAVAILABLE, Reason.INTERRUPTED)
+        return self in (Reason.PROVIDER_UNAVAILABLE, Reason.STORAGE_UNAVAILABLE, Reason.DISRUPTED, Reason.INTERRUPTED)
 
 
 class Problem(ApiModel):
@@ -52,13 +64,17 @@ class Blocked(Exception):
         super().__init__(message)
         self.problem = Problem(reason=reason, message=shorten(message), budget=budget)
 
+    @staticmethod
+    def by(problem: Problem) -> "Blocked":
+        return Blocked(problem.reason, problem.message, problem.budget)
+
 
 class JobProgress(ApiModel):
     """The operator's own bookkeeping for one piece of work."""
 
     attempt: int = 0
     failures: int = 0
-    """Attempts lost to outages."""
+    """Attempts that ended as `Interrupted`."""
     setbacks: int = 0
     """Attempts in a row that ended with a problem; it sets the pause before the next."""
     problem: Problem | None = None
@@ -68,7 +84,7 @@ class JobProgress(ApiModel):
     finished_job: str | None = None
     """The Job whose result counts."""
     spend: Spend = Spend()
-    """Of the attempts that left a result."""
+    """What its trials or its edit cost."""
 
 
 def shorten(text: str, limit: int = MESSAGE_LIMIT) -> str:

@@ -1,18 +1,18 @@
 """What the engines, workers and gateway leave for each other in the archive."""
 
 import gzip
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
 from hyperagents.api.base import ApiModel, Score, Split
-from hyperagents.api.evaluation import SplitScore
+from hyperagents.api.evaluation import ScoreTable, SplitScore
 from hyperagents.api.generation import Generation, Outcome
 from hyperagents.api.progress import Problem
-from hyperagents.api.run import Prepared, Spend
-from hyperagents.api.spec import RunSpec, SandboxSpec
-
-SEARCH_ROUND, ENSEMBLE_ROUND = "search", "ensemble"
+from hyperagents.api.run import Prepared, PreparedDomain
+from hyperagents.api.spec import DEFAULT_SANDBOX, RunSpec, SandboxSpec
+from hyperagents.api.spend import Spend
+from hyperagents.api.trial import Answerer, Purpose
 
 
 class AgentSummary(ApiModel):
@@ -39,7 +39,7 @@ class RankedAgent(ApiModel):
     outcome: Outcome | None = None
     score: float | None = None
     children: int
-    domains: dict[str, dict[Split, SplitScore]]
+    domains: ScoreTable
 
 
 class Member(ApiModel):
@@ -64,6 +64,8 @@ class PrepareOrder(ApiModel):
     """By domain."""
     origin: list[str] = []
     """For `agent.fromRun`."""
+    seed_is_scored: bool = False
+    """If so, a changed seed is only reported."""
 
 
 class SelectOrder(ApiModel):
@@ -88,29 +90,28 @@ class EditOrder(ApiModel):
 
 class EvaluateOrder(ApiModel):
     type: Literal["evaluate"] = "evaluate"
+    agent: int
     lineage: list[str]
     """Commits from the seed to the agent."""
     domain: str
     positions: dict[Split, tuple[int, int]]
     """The first task, and one past the last."""
     round: str
-    """Stored answers of the same round are reused."""
-    after_search: bool
-    """Whether it may spend the share of the budget that the search leaves."""
+    """Stored trials of the same round are reused."""
+    purpose: Purpose
+    totals: dict[Split, int]
+    """How many trials the round has in each split once all the Evaluation's Jobs are done."""
     twin: str | None = None
     """The commit of an earlier agent with the same files, whose results are reused."""
-    ensemble: bool = False
+    answerer: Answerer = "task_agent"
     members: list[Member] = []
     """The ensemble's, unless they come from another run."""
-
-
-Work = Annotated[PrepareOrder | SelectOrder | EditOrder | EvaluateOrder, Field(discriminator="type")]
 
 
 class Order(ApiModel):
     spec: RunSpec
     prepared: Prepared | None = None
-    work: Work
+    work: Annotated[PrepareOrder | SelectOrder | EditOrder | EvaluateOrder, Field(discriminator="type")]
 
     def pack(self) -> bytes:
         """Compressed, since an edit's order lists every agent."""
@@ -124,8 +125,15 @@ class Order(ApiModel):
         shared = defaults.under(self.spec.sandbox)
         return shared.under(self.spec.domain(self.work.domain).sandbox) if self.work.type == "evaluate" else shared
 
+    def has_own_image(self, domain: PreparedDomain) -> bool:
+        """Whether its trials run in another image than edits do."""
+        shared = self.spec.sandbox.image
+        return (self.spec.domain(domain.name).sandbox.image or shared or domain.sandbox_image) != (
+            shared or DEFAULT_SANDBOX
+        )
 
-class Choice(ApiModel):
+
+class ParentChoice(ApiModel):
     parent: int | None = None
     """None if every selector failed."""
     selector: int | None = None
@@ -135,12 +143,14 @@ class Choice(ApiModel):
 class EditResult(ApiModel):
     commit: str | None = None
     tree: str | None = None
-    outcome: Literal["NoChange", "Broken"] | None = None
+    outcome: Literal["NoChange", "Broken", "Unscored"] | None = None
     message: str = ""
     changed_meta_agent: bool = False
 
 
 class ShardResult(ApiModel):
+    """A summary of a Job's trials, so that status needs one read for hundreds of them."""
+
     scores: dict[Split, list[Score]]
     invalid: dict[Split, int]
 
@@ -151,35 +161,24 @@ class JobResult(ApiModel):
     spend: Spend = Spend()
     problem: Problem | None = None
     prepared: Prepared | None = None
-    choice: Choice | None = None
+    choice: ParentChoice | None = None
     edit: EditResult | None = None
     shard: ShardResult | None = None
+    broken: str | None = None
+    """Why the agent does not import in the domain's sandbox."""
 
 
-class Answer(ApiModel):
-    """What came of one attempt at a task, before grading."""
+class Notices(ApiModel):
+    """What the gateway and its workers want the user to know. Status shows it."""
 
-    value: Any = None
-    failure: str | None = None
-
-
-class TaskResult(ApiModel):
-    id: str
-    score: Score
-    valid: bool
-    prediction: str
-    expected: str | None = None
-    feedback: str = ""
+    said: dict[str, str] = {}
+    """By topic, so that each is said once."""
+    waiting: dict[str, str] = {}
+    """By role, the outages that calls are now waiting out."""
 
 
-class LedgerRecord(ApiModel):
-    by_role: dict[str, Spend] = {}
-    """Settled calls, by the model's role."""
-    lost: Spend = Spend()
-    """Leases that were open when a gateway died. They may have been spent, so they count."""
-    lease: Spend = Spend()
-    """What the gateway may spend before it writes again."""
+class Holder(ApiModel):
+    """The one worker that may call and write for a piece of work."""
 
-    @property
-    def spent(self) -> Spend:
-        return sum(self.by_role.values(), self.lost)
+    attempt: int
+    worker: str

@@ -5,11 +5,13 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
+from hyperagents.api.agent import ArchivedAgent
 from hyperagents.api.base import ApiModel, Condition, Resource, Rule, Split
 from hyperagents.api.limits import Limits
 from hyperagents.api.progress import JobProgress
 from hyperagents.api.spec import RunSpec, Stage
-from hyperagents.api.spend import Spend as Spend
+from hyperagents.api.spend import Spend
+from hyperagents.api.trial import Answerer
 
 RunPhase = Literal["Pending", "Running", "Suspended", "Stalled", "Succeeded", "Failed"]
 VerdictResult = Literal["Improved", "Regressed", "Inconclusive", "NotTested"]
@@ -49,6 +51,13 @@ class DomainVerdict(Comparison):
     by_ensemble: bool = False
     """Whether the best agent answered with its ensemble."""
 
+    @property
+    def answerer(self) -> Answerer:
+        return "ensemble" if self.by_ensemble else "task_agent"
+
+    def answered_by(self, answerer: Answerer) -> "DomainVerdict":
+        return self.but(by_ensemble=answerer == "ensemble")
+
 
 class Verdict(Comparison):
     generation: int
@@ -73,6 +82,10 @@ class PreparedDomain(ApiModel):
     """The digest of `code`, as stored in the archive."""
     grader: list[str] = []
     """The commits from the grader's seed to the grader."""
+    grader_named: ArchivedAgent | None = None
+    """The `grader` that those came from."""
+    grading: int = 0
+    """How often `code` or `grader` has changed. Each change grades every stored answer again."""
     sizes: dict[Split, int]
     """Tasks in each split."""
     weight: float = 1
@@ -100,6 +113,8 @@ class PreparedDomain(ApiModel):
 class Packages(ApiModel):
     digest: str
     """Of the packed files, as stored in the archive."""
+    request: str | None = None
+    """A digest of the fields that asked for them."""
     python: str | None = None
     """The Python version that they need, if any is compiled."""
     installed: Annotated[list[str], Field(max_length=256)]
@@ -118,11 +133,19 @@ class Prepared(ApiModel):
     packages: Packages | None = None
     """What `agent.requirements` installed."""
     domains: Annotated[list[PreparedDomain], Field(max_length=16)]
+    revision: int = 0
+    """How often a changed seed or grader was taken up. Scores of an earlier revision are worked out again."""
+    notices: Annotated[list[str], Field(max_length=64)] = []
+    """What was found when the sources were last read again."""
 
     @property
     def searched(self) -> list[PreparedDomain]:
         """All but the test-only domains."""
         return [domain for domain in self.domains if domain.sizes["train"]]
+
+    def has_built_in_editor(self, spec: RunSpec) -> bool:
+        """Whether the seed's meta agent is ours, which sends tools."""
+        return not (spec.agent.source or spec.agent.from_run) or f"{spec.search.meta_agent.module}.py" in self.added
 
     def domain(self, name: str) -> PreparedDomain:
         return next(domain for domain in self.domains if domain.name == name)
@@ -149,13 +172,15 @@ class Selection(ApiModel):
 
 class RunStatus(ApiModel):
     phase: RunPhase = "Pending"
-    """`Stalled` needs you, and goes on by itself afterwards. `Failed` is final."""
+    """`Stalled` needs you, and goes on by itself afterwards. `Failed` means that the seed does not import."""
     message: str = "No operator has seen this run. Is its namespace among the chart's `namespaces`?"
     """What the run is doing or waiting for."""
     observed_generation: int = 0
     """The `metadata.generation` that this status reflects."""
     conditions: list[Condition] = []
     """`Complete`, `Stalled`, `Waiting` and `Unproductive`."""
+    notices: list[str] = []
+    """What you should know, such as a cause that hits most trials, or a source that has changed."""
     archive: str | None = None
     """Where everything about the run is kept. It outlives the run."""
     children: int = 0
@@ -173,9 +198,17 @@ class RunStatus(ApiModel):
     started_at: datetime | None = None
     """When an operator first saw the run."""
     prepared: Prepared | None = None
+    prepared_at: datetime | None = None
+    """When the sources were last read."""
+    local_files: str | None = None
+    """Embedded only: a digest by which a restart sees that the manifest's files were edited."""
     prepare: JobProgress = JobProgress()
     selection: Selection = Selection()
     looks: TestLooks = TestLooks()
+
+    @property
+    def seed_is_scored(self) -> bool:
+        return self.best is not None or self.children > 0
 
     def condition(self, type: str) -> Condition | None:
         return next((condition for condition in self.conditions if condition.type == type), None)
@@ -189,6 +222,13 @@ class EvolutionRun(Resource):
     kind: Literal["EvolutionRun"] = "EvolutionRun"
     spec: RunSpec
     status: RunStatus = RunStatus()
+
+    @property
+    def is_over(self) -> bool:
+        """Whether it has ended, and has not been edited since."""
+        return (
+            self.status.phase in ("Succeeded", "Failed") and self.status.observed_generation == self.metadata.generation
+        )
 
     rules = (
         Rule(

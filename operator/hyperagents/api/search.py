@@ -50,6 +50,11 @@ class MetaAgentSpec(ApiModel):
         return self.type in ("DGM", "FrozenDGM")
 
     @property
+    def module(self) -> str:
+        """The module of an agent that makes its children."""
+        return "coding_agent" if self.diagnoses else "meta_agent"
+
+    @property
     def is_frozen(self) -> bool:
         return self.type in ("Frozen", "FrozenDGM")
 
@@ -78,23 +83,7 @@ class Search(ApiModel):
     rules = (
         Rule(
             "!has(self.ensemble) || !(has(self.racing) || self.parentSelection.type == 'Clade')",
-            lambda search: not (search.ensemble and search.is_frugal),
+            lambda search: not (search.ensemble and (search.racing or search.parent_selection.type == "Clade")),
             "an ensemble needs every agent's predictions, which racing and Clade do not make; remove one of them",
         ),
     )
-
-    @property
-    def is_frugal(self) -> bool:
-        """Whether agents may be ranked on only some of the tasks."""
-        return bool(self.racing) or self.parent_selection.type == "Clade"
-
-    @property
-    def ensemble_only(self) -> bool:
-        return bool(self.ensemble and self.ensemble.from_run)
-
-    @property
-    def modules(self) -> list[str]:
-        """What every agent of such a run must have, and be able to import."""
-        optional = {"select_next_parent": self.parent_selection.type == "Agent", "ensemble": bool(self.ensemble)}
-        maker = "coding_agent" if self.meta_agent.diagnoses else "meta_agent"
-        return [maker, "task_agent", *(name for name, wanted in optional.items() if wanted)]

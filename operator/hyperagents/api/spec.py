@@ -13,6 +13,7 @@ from hyperagents.api.source import KeyRef, NameRef, Source
 
 OFFLINE = "offline"
 EMBEDDING = "embedding"
+DEFAULT_SANDBOX = "sandbox-default"
 QUANTITY = r"^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$"
 Quantity = Annotated[
     int | Annotated[str, Field(pattern=QUANTITY)],
@@ -175,11 +176,13 @@ class RunSpec(ApiModel):
     parallelism: Annotated[int, Field(ge=1, le=256)] = 1
     """Children in flight at a time."""
     max_jobs: Positive | None = None
-    """Jobs at a time, such as the GPUs that the run may hold. Default: no limit but the administrator's."""
+    """Jobs at a time, such as the GPUs that it may hold. Default: the administrator's limit; embedded, the cores."""
     suspend: bool = False
-    """Stops the run's Jobs. Finished tasks are kept; an unfinished edit starts again on resuming."""
+    """Stops the run's Jobs. Finished trials are kept, and so are the calls of an unfinished edit."""
     random_seed: int = 0
     """Seeds the drawing of parents."""
+    preflight: Literal["Warn", "Strict"] = "Warn"
+    """If the seed's first train trials all crash or are cut off, `Warn` says why, and `Strict` also stalls the run."""
     budget: Budget = Budget()
     models: Annotated[dict[str, Model], Field(max_length=16)]
     """`meta` and `task`, and others by name, such as `judge`, or `embedding` for agents to use."""
@@ -249,36 +252,47 @@ class RunSpec(ApiModel):
         found |= {f"spec.domains[{index}].grader": domain.grader for index, domain in enumerate(self.domains)}
         return {field: other for field, other in found.items() if other}
 
-    def fixed_part(self) -> dict[str, Any]:
-        """What may not change once the run has begun, by field. `fixed_rules` says the same to the API server."""
+    def prepared_part(self) -> dict[str, Any]:
+        """What the prepare Job depends on. The Job's name comes from it, so keep it as it is for older specs."""
         wire = self.wire()
-        return {field: wire.get(field) for field in FIXED_FIELDS} | {
+        return {field: wire.get(field) for field in ("randomSeed", "agent", "search")} | {
             "sandbox.image": self.sandbox.image,
             "models": {role: (model.name, model.parameters) for role, model in self.models.items()},
             "domains": {d.name: d.but(sandbox=SandboxSpec(image=d.sandbox.image)).wire() for d in self.domains},
         }
 
+    def fixed_part(self, *, seed_is_scored: bool) -> dict[str, Any]:
+        """What may not change once the run has begun, by field. `fixed_rules` says the same to the API server."""
+        part = self.prepared_part()
+        fields = ("randomSeed", "search", "models", *(["agent"] if seed_is_scored else []))
+        domains = {domain.name: domain.model_dump(exclude=set(FREE_DOMAIN_FIELDS)) for domain in self.domains}
+        return {field: part[field] for field in fields} | {"domains": domains}
 
-FIXED_FIELDS = ("randomSeed", "agent", "search")
+
+FREE_DOMAIN_FIELDS = ("sandbox", "worker_image", "code", "grader")
 
 
 def fixed_message(field: str) -> str:
-    but = {"models": " but for addresses, keys, prices and limits", "domains": " but for sandbox placement"}
-    return f"spec.{field} cannot change{but.get(field, '')} once the run has begun; undo the edit or start a new run"
+    but = {
+        "models": " but for addresses, keys, prices and limits",
+        "domains": " but for code, grader, images and sandbox",
+    }
+    once = "the seed is scored" if field == "agent" else "the run has begun"
+    return f"spec.{field} cannot change{but.get(field, '')} once {once}; undo the edit or start a new run"
 
 
 def fixed_rules() -> dict[str, str]:
-    """CEL conditions on a whole run, by field."""
+    """CEL conditions on a whole run that has begun, by field."""
 
-    def same(new: str, old: str, field: str) -> str:
+    def same(field: str) -> str:
         # Comparing optionals would be shorter, but the server cannot estimate its cost.
-        return f"(has({new}.{field}) ? has({old}.{field}) && {new}.{field} == {old}.{field} : !has({old}.{field}))"
+        return f"(has(new.{field}) ? has(old.{field}) && new.{field} == old.{field} : !has(old.{field}))"
 
-    domain_fields = [str(field.alias) for name, field in DomainSpec.model_fields.items() if name != "sandbox"]
-    same_domain = " && ".join(same("new", "old", field) for field in [*domain_fields, "sandbox.image"])
+    domain_fields = [str(f.alias) for name, f in DomainSpec.model_fields.items() if name not in FREE_DOMAIN_FIELDS]
+    same_domain = " && ".join(map(same, domain_fields))
     same_model = " && ".join(f"self.spec.models[m].{f} == oldSelf.spec.models[m].{f}" for f in ("name", "parameters"))
-    return {field: f"self.spec.{field} == oldSelf.spec.{field}" for field in FIXED_FIELDS} | {
-        "sandbox.image": same("self.spec", "oldSelf.spec", "sandbox.image"),
+    return {field: f"self.spec.{field} == oldSelf.spec.{field}" for field in ("randomSeed", "search")} | {
+        "agent": "(!has(oldSelf.status.best) && oldSelf.status.children == 0) || self.spec.agent == oldSelf.spec.agent",
         "models": "size(self.spec.models) == size(oldSelf.spec.models) && "
         f"self.spec.models.all(m, m in oldSelf.spec.models && {same_model})",
         "domains": "size(self.spec.domains) == size(oldSelf.spec.domains) && "

@@ -14,3 +14,6 @@ class Spend(ApiModel):
 
     def __sub__(self, other: "Spend") -> "Spend":
         return Spend(usd=round(self.usd - other.usd, 12), tokens=self.tokens - other.tokens)
+
+    def at_least(self, other: "Spend") -> "Spend":
+        return Spend(usd=max(self.usd, other.usd), tokens=max(self.tokens, other.tokens))

@@ -14,7 +14,7 @@ from git import GitCommandError
 
 from hyperagents.archive import layout
 from hyperagents.archive.isolated_git import IsolatedGit
-from hyperagents.archive.store import Store, require, several
+from hyperagents.archive.store import Damaged, Store, require, several
 from hyperagents.archive.tree import BadTree, File, Tree
 
 AUTHOR = "HyperAgents <agents@hyperagents.invalid>"
@@ -39,11 +39,15 @@ class History:
 
     async def load(self, store: Store, commits: Sequence[str]) -> None:
         """Each commit's parent must come before it."""
-        for bundle in await several(require(store, layout.bundle(commit)) for commit in commits):
+        keys = [layout.bundle(commit) for commit in commits]
+        for key, bundle in zip(keys, await several(require(store, key) for key in keys), strict=True):
             with tempfile.NamedTemporaryFile() as file:
                 file.write(bundle)
                 file.flush()
-                self.git.bundle("unbundle", file.name)
+                try:
+                    self.git.bundle("unbundle", file.name)
+                except GitCommandError:
+                    raise Damaged(key) from None
 
     async def save(self, store: Store, commit: str, parent: str | None) -> None:
         self.git.update_ref(BRANCH, commit)

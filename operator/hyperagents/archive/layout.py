@@ -1,21 +1,26 @@
 """Every key in a run's archive. docs/archive.md describes what each holds."""
 
+import re
+
 from hyperagents.api.base import Resource, Split
 from hyperagents.api.generation import Generation
+from hyperagents.api.trial import Series
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 TASKS_PER_CHUNK = 50
 
 FORMAT = "format.json"
 RUN = "objects/run.json"
 LEDGER = "ledger.json"
+NOTICES = "notices.json"
 MEMBERS = "members.json"
+TRIALS, CALLS = "trials", "calls"
 # The embedded engine holds this while it works.
 LOCK = ".lock"
 # Beside a namespace's archives. No run can have this name.
 UPLOADS = "_uploads"
 # The engine and the gateway alone write the rest.
-WORKER_WRITABLE = ("commits/", "data/", "code/", "jobs/", "scores/")
+WORKER_WRITABLE = ("commits/", "data/", "code/", "jobs/", "reports/")
 
 
 def record(resource: Resource) -> str:
@@ -68,30 +73,39 @@ def tasks(digest: str, split: Split, chunk: int) -> str:
     return f"data/{digest}/{split}/{chunk}.jsonl"
 
 
-class Scores:
-    """The keys of one agent's work on one split. Tasks are known by their position in it."""
+def journal(page: int) -> str:
+    return f"ledger/{page}.json"
 
-    def __init__(self, commit: str, round: str, domain: str, split: Split) -> None:
-        self.prefix = f"scores/{commit}/{round}/{domain}/{split}"
 
-    def answer(self, position: int) -> str:
-        return f"{self.prefix}/{position}.answer.json"
+def calls(account: str) -> str:
+    return f"{CALLS}/{account}"
 
-    def result(self, position: int) -> str:
-        return f"{self.prefix}/{position}.json"
 
-    def transcript(self, position: int) -> str:
-        return f"{self.prefix}/{position}.md"
+def holder(work: str) -> str:
+    return f"holders/{work}.json"
 
-    def is_result(self, key: str) -> bool:
-        return key.removeprefix(f"{self.prefix}/").removesuffix(".json").isdigit()
 
-    def position(self, key: str) -> int:
-        return int(key.removeprefix(f"{self.prefix}/").partition(".")[0])
+def series(of: Series) -> str:
+    return f"{TRIALS}/{_path(of)}"
 
-    @property
-    def reports(self) -> str:
-        return f"{self.prefix}-reports"
 
-    def report(self, tasks: int) -> str:
-        return f"{self.reports}/{tasks:09}.json"
+def trial(of: Series, position: int, grading: int | None) -> str:
+    return f"{series(of)}/{position}.{'ungraded' if grading is None else grading}.jsonl"
+
+
+def position_and_grading(key: str) -> tuple[int, int | None] | None:
+    found = re.search(r"/(\d+)\.(?:ungraded|(\d+))\.jsonl$", key)
+    return (int(found[1]), int(found[2]) if found[2] else None) if found else None
+
+
+def reports(of: Series) -> str:
+    return f"reports/{_path(of)}"
+
+
+def report(of: Series, grading: int, tasks: int) -> str:
+    """Named so that the one which counts sorts last."""
+    return f"{reports(of)}/{grading:04}-{tasks:09}.json"
+
+
+def _path(of: Series) -> str:
+    return f"{of.commit}/{of.round}/{of.domain}/{of.split}"

@@ -4,29 +4,36 @@ from collections.abc import Callable
 
 from hyperagents.api.agent import ArchivedAgent, ArchivedRun
 from hyperagents.api.base import BadInput
-from hyperagents.api.records import SEARCH_ROUND, AgentSummary, Member, Members, PrepareOrder
-from hyperagents.api.spec import RunSpec
+from hyperagents.api.records import AgentSummary, Member, Members, PrepareOrder
+from hyperagents.api.run import EvolutionRun
+from hyperagents.api.trial import OWN_ROUNDS, Series
 from hyperagents.archive import layout
 from hyperagents.archive.objects import RunObjects, load_objects
-from hyperagents.archive.store import Bucket, Store, copy_keys
+from hyperagents.archive.store import Bucket, Damaged, Store, copy_keys
+from hyperagents.archive.trials import list_trials
 from hyperagents.search.growth import LEAST_DESCENDANTS, growth_scores
+from hyperagents.search.policies import policy_of
 from hyperagents.search.stages import SEARCH_SPLITS, best_on_train
 
 Find = Callable[[ArchivedRun, str], Bucket]
 """Gives another run's archive. It also takes the path of the field that names it."""
 
 
-async def copy_borrowed(spec: RunSpec, find: Find, target: Store) -> PrepareOrder:
-    """Copies all that a run takes from others."""
+async def copy_borrowed(run: EvolutionRun, find: Find, target: Store) -> PrepareOrder:
+    """Copies all that a run takes from others. Once it has begun, only what has changed or still may."""
+    spec, prepared = run.spec, run.status.prepared
     graders, origin = {}, []
     for index, domain in enumerate(spec.domains):
-        if domain.grader:
+        known = prepared.domain(domain.name) if prepared else None
+        if domain.grader and known and known.grader and known.grader_named in (None, domain.grader):
+            graders[domain.name] = known.grader
+        elif domain.grader:
             graders[domain.name] = await copy_agent(find, domain.grader, target, f"spec.domains[{index}].grader")
-    if spec.agent.from_run:
+    if spec.agent.from_run and not run.status.seed_is_scored:
         origin = await copy_agent(find, spec.agent.from_run, target, "spec.agent.fromRun")
-    if (ensemble := spec.search.ensemble) and ensemble.from_run:
+    if (ensemble := spec.search.ensemble) and ensemble.from_run and not prepared:
         await _copy_members(find, ensemble.from_run, ensemble.members, target, "spec.search.ensemble.fromRun")
-    return PrepareOrder(graders=graders, origin=origin)
+    return PrepareOrder(graders=graders, origin=origin, seed_is_scored=run.status.seed_is_scored)
 
 
 async def copy_agent(find: Find, agent: ArchivedAgent, target: Store, field: str) -> list[str]:
@@ -39,7 +46,7 @@ async def copy_agent(find: Find, agent: ArchivedAgent, target: Store, field: str
 async def _open(source: Bucket, field: str, *, finished: bool) -> RunObjects:
     try:
         objects = await load_objects(source)
-    except BadInput as error:
+    except (BadInput, Damaged) as error:
         raise BadInput(f"{field}: {error}") from None
     if finished and (phase := objects.run.status.phase) != "Succeeded":
         raise BadInput(f"{field}: the run {objects.run.name} is {phase}; wait until it has succeeded")
@@ -69,7 +76,7 @@ async def _copy_lineage(source: Store, objects: RunObjects, index: int, target: 
 async def _copy_members(find: Find, other: ArchivedRun, count: int, target: Store, field: str) -> None:
     source = find(other, field)
     objects = await _open(source, field, finished=True)
-    if objects.run.spec.search.ensemble_only:
+    if policy_of(objects.run.spec).traits.answerer != "task_agent":
         raise BadInput(f"{field}: the run {objects.run.name} scored no task agent; name the run that it drew on")
     prepared = objects.run.status.prepared
     assert prepared
@@ -78,7 +85,7 @@ async def _copy_members(find: Find, other: ArchivedRun, count: int, target: Stor
         members.append(Member(agent=agent, lineage=await _copy_lineage(source, objects, agent.index, target)))
         for domain in prepared.searched:
             for split in SEARCH_SPLITS:
-                keys = layout.Scores(members[-1].lineage[-1], SEARCH_ROUND, domain.name, split)
-                await copy_keys(source, list(filter(keys.is_result, await source.keys(keys.prefix))), target)
+                series = Series(members[-1].lineage[-1], OWN_ROUNDS["task_agent"], domain.name, split)
+                await copy_keys(source, [each.key for each in await list_trials(source, series)], target)
     digests = {domain.name: domain.digest for domain in prepared.searched}
     await target.put(layout.MEMBERS, Members(members=members, digests=digests).encode())

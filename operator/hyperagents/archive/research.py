@@ -13,12 +13,14 @@ from statistics import fmean
 
 from hyperagents.api.base import Json, Split
 from hyperagents.api.progress import shorten
-from hyperagents.api.records import ENSEMBLE_ROUND, SEARCH_ROUND, AgentSummary, RankedAgent, TaskResult
+from hyperagents.api.records import AgentSummary, RankedAgent
 from hyperagents.api.task import Task
-from hyperagents.archive import layout
-from hyperagents.archive.objects import load_report, load_results
+from hyperagents.api.trial import OWN_ROUNDS, Series, TaskResult
+from hyperagents.archive import layout, transcripts
 from hyperagents.archive.store import Store, several
 from hyperagents.archive.tree import File, Tree, text_files
+from hyperagents.archive.trials import StoredTrial, list_trials, load_report
+from hyperagents.search.policy import Traits
 
 SPLIT_NAMES: dict[Split, str] = {"train": "train", "validation": "val", "test": "test"}
 OWN_COLUMNS = ("question_id", "label", "prediction", "score", "feedback")
@@ -66,6 +68,12 @@ def metadata(agent: AgentSummary | RankedAgent) -> Json:
     }
 
 
+def optimize_option(traits: Traits) -> str:
+    if traits.answerer == "ensemble":
+        return "only_ensemble"
+    return "both_agent_ensemble" if traits.second_answerer else "only_agent"
+
+
 def table(rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
     csv.writer(text).writerows(rows)
@@ -89,17 +97,22 @@ async def split_record(
     files: Tree = {}
     folder, ending = eval_folder(agent.index, domain, split), f"ensemble_{domain}_{SPLIT_NAMES[split]}"
     places = {
-        SEARCH_ROUND: (f"{folder}/predictions.csv", f"{folder}/report.json", f"{folder}/agent_evals"),
-        ENSEMBLE_ROUND: tuple(
+        OWN_ROUNDS["task_agent"]: (f"{folder}/predictions.csv", f"{folder}/report.json", f"{folder}/agent_evals"),
+        OWN_ROUNDS["ensemble"]: tuple(
             f"{folder_of(agent.index)}/{name}"
             for name in (f"predictions_{ending}.csv", f"report_{ending}.json", ending)
         ),
     }
-    for round, (predictions, report, transcripts) in places.items():
-        keys = layout.Scores(agent.commit, round, domain, split)
-        if not (results := await load_results(store, keys, tasks)):
+    for round, (predictions, report, chats) in places.items():
+        series = Series(agent.commit, round, domain, split)
+        stored = {
+            s.position: s for s in await list_trials(store, series) if s.position in tasks and s.grading is not None
+        }
+        if not stored:
             continue
-        figures = await load_report(store, keys)
+        trials = await several(each.trial(store) for each in stored.values())
+        results = {position: trial.as_result() for position, trial in zip(stored, trials, strict=True)}
+        figures = await load_report(store, series)
         figures |= {
             "overall_accuracy": figures.get("score", fmean(result.score for result in results.values())),
             "total_correct": sum(result.score == 1 for result in results.values()),
@@ -109,12 +122,16 @@ async def split_record(
             "question_ids_failed": [result.id for result in results.values() if result.score < 1],
         }
         files |= text_files({predictions: _predictions(tasks, results, detail), report: as_json(figures)})
-        names: dict[str, str] = {}
+        names: dict[str, StoredTrial] = {}
         for position in sorted(results, key=lambda position: results[position].score)[: detail.transcripts]:
-            stem = f"{transcripts}/chat_history_" + re.sub(r"[^-\w]", "_", results[position].id, flags=re.ASCII)[:100]
-            names[f"{stem}.{position}.md" if f"{stem}.md" in names else f"{stem}.md"] = keys.transcript(position)
-        files |= await _stored(store, names, detail)
+            stem = f"{chats}/chat_history_" + re.sub(r"[^-\w]", "_", results[position].id, flags=re.ASCII)[:100]
+            names[f"{stem}.{position}.md" if f"{stem}.md" in names else f"{stem}.md"] = stored[position]
+        files |= zip(names, await several(_transcript(store, each, detail) for each in names.values()), strict=True)
     return files
+
+
+async def _transcript(store: Store, stored: StoredTrial, detail: Detail) -> File:
+    return File(transcripts.of_trial((await stored.record(store)).trace).encode()[: detail.file_bytes])
 
 
 async def _stored(store: Store, keys: dict[str, str], detail: Detail) -> Tree:

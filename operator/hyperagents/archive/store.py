@@ -1,10 +1,12 @@
 """A run's archive as keys and bytes, on local disk or in a bucket."""
 
 import asyncio
+import gzip
 import json
+import zlib
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
@@ -24,10 +26,17 @@ READS_AT_ONCE = 32
 _THREADS = ThreadPoolExecutor(2 * READS_AT_ONCE)
 
 
+class Damaged(Blocked):
+    def __init__(self, key: str, how: str = "is damaged") -> None:
+        is_derived = how == "is damaged" and (key in (layout.LEDGER, layout.NOTICES) or key.startswith("holders/"))
+        fix = "delete it, and it is made again" if is_derived else "restore it from a backup"
+        super().__init__(Reason.ARCHIVE_DAMAGED, f"the archive's {key} {how}; {fix}")
+
+
 class Store(Protocol):
     """A failure that is not a missing key raises Blocked."""
 
-    async def get(self, key: str) -> bytes | None: ...
+    async def get(self, key: str, most_bytes: int | None = None) -> bytes | None: ...
     async def put(self, key: str, data: bytes) -> None: ...
     async def keys(self, prefix: str) -> list[str]: ...
 
@@ -50,9 +59,14 @@ class Bucket:
                     retry_config={"max_retries": 5, "retry_timeout": timedelta(seconds=20)},
                 )
 
-    async def get(self, key: str) -> bytes | None:
+    async def get(self, key: str, most_bytes: int | None = None) -> bytes | None:
+        from obstore.exceptions import GenericError
+
         def get() -> bytes | None:
             try:
+                if most_bytes:
+                    with suppress(GenericError):  # an empty file has no range to give
+                        return bytes(self._store.get(key, options={"range": (0, most_bytes)}).bytes())
                 return bytes(self._store.get(key).bytes())
             except FileNotFoundError:
                 return None
@@ -84,13 +98,24 @@ class Bucket:
 
 async def require(store: Store, key: str) -> bytes:
     if (data := await store.get(key)) is None:
-        raise Blocked(Reason.STORAGE_UNAVAILABLE, f"{key} is missing from the archive; restore it from a backup")
+        raise Damaged(key, "is missing")
     return data
+
+
+async def required(store: Store, key: str, parse: Callable[[bytes], T]) -> T:
+    return _parsed(key, await require(store, key), parse)
 
 
 async def read(store: Store, key: str, model: type[M]) -> M | None:
     data = await store.get(key)
-    return None if data is None else model.model_validate_json(data)
+    return None if data is None else _parsed(key, data, model.model_validate_json)
+
+
+def _parsed(key: str, data: bytes, parse: Callable[[bytes], T]) -> T:
+    try:
+        return parse(data)
+    except (ValueError, TypeError, EOFError, gzip.BadGzipFile, zlib.error):
+        raise Damaged(key) from None
 
 
 async def several(requests: Iterable[Awaitable[T]]) -> list[T]:
@@ -114,15 +139,25 @@ async def copy_keys(source: Store, keys: Iterable[str], target: Store) -> None:
 
 
 async def mark_format(store: Store) -> None:
-    await store.put(layout.FORMAT, json.dumps({"version": layout.FORMAT_VERSION}).encode())
+    """This one write is the whole migration, since format 2 only adds keys and reads those of format 1 in place."""
+    marker = json.dumps({"version": layout.FORMAT_VERSION}).encode()
+    if (found := await store.get(layout.FORMAT)) == marker:
+        return
+    if found is not None:
+        await check_format(store, "the run's archive")
+    await store.put(layout.FORMAT, marker)
 
 
 async def check_format(store: Store, location: str) -> None:
     if (data := await store.get(layout.FORMAT)) is None:
+        if await store.get(layout.RUN) is not None:
+            raise Damaged(layout.FORMAT, "is missing")
         raise BadInput(f"{location} holds no run; give a run's output folder or its status.archive")
     try:
         version = json.loads(data)["version"]
     except (ValueError, KeyError, TypeError):
+        if await store.get(layout.RUN) is not None:
+            raise Damaged(layout.FORMAT) from None
         raise BadInput(f"{location}/{layout.FORMAT} is not a run's; name another place") from None
-    if version != layout.FORMAT_VERSION:
+    if version not in range(1, layout.FORMAT_VERSION + 1):
         raise BadInput(f"{location} has archive format {version}, which this release cannot read; upgrade hyperagents")

@@ -6,12 +6,19 @@ from hyperagents.api.base import Split
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.task import Task
 from hyperagents.archive import layout
-from hyperagents.archive.store import Store, require, several
+from hyperagents.archive.store import Damaged, Store, required, several
 
 
 async def read_tasks(store: Store, prepared: PreparedDomain, split: Split, positions: range) -> dict[int, Task]:
     size = layout.TASKS_PER_CHUNK
     numbers = range(positions.start // size, -(-positions.stop // size))
-    chunks = await several(require(store, layout.tasks(prepared.digest, split, number)) for number in numbers)
-    lines = enumerate((line for chunk in chunks for line in chunk.splitlines()), numbers.start * size)
-    return {position: Task(**json.loads(line)) for position, line in lines if position in positions}
+
+    async def chunk(number: int) -> list[Task]:
+        key = layout.tasks(prepared.digest, split, number)
+        tasks = await required(store, key, lambda data: [Task(**json.loads(line)) for line in data.splitlines()])
+        if len(tasks) != min(size, prepared.sizes[split] - number * size):
+            raise Damaged(key)
+        return tasks
+
+    tasks = enumerate((task for each in await several(map(chunk, numbers)) for task in each), numbers.start * size)
+    return {position: task for position, task in tasks if position in positions}

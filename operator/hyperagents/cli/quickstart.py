@@ -61,7 +61,12 @@ def manifest(model: Json | None = None, budget: Json | None = None, generations:
         "data": {"configMap": {"name": "quickstart-tickets", "key": "tickets.csv"}},
         "options": {"inputs": ["text"], "label": "team"},
     }
-    spec = {"generations": generations, "parallelism": 2, **({"budget": budget} if budget else {})}
+    spec = {
+        "generations": generations,
+        "parallelism": 2,
+        "preflight": "Strict",
+        **({"budget": budget} if budget else {}),
+    }
     spec |= {"models": {"meta": model, "task": model}, "domains": [domain]}
     run = {"apiVersion": API_VERSION, "kind": "EvolutionRun", "metadata": {"name": "quickstart"}, "spec": spec}
     table = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "quickstart-tickets"}}

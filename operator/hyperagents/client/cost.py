@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 from hyperagents.api.base import ApiModel
 from hyperagents.api.generation import Outcome
-from hyperagents.api.records import LedgerRecord
 from hyperagents.api.spec import Budget
 from hyperagents.api.spend import Spend
-from hyperagents.archive import layout
+from hyperagents.archive.journal import read_balance
 from hyperagents.archive.objects import RunObjects
-from hyperagents.archive.store import Store, read
+from hyperagents.archive.store import Store
 from hyperagents.client.course import children_affordable
 from hyperagents.client.wording import dollars, money
 
@@ -20,6 +19,7 @@ PURPOSES = {
     "scoring": "Scoring agents",
     "verdict": "The verdict",
     "evaluations": "Your Evaluations",
+    "probes": "Trying the models",
     "other": "Unfinished or killed Jobs",
 }
 
@@ -69,13 +69,14 @@ def agent_costs(objects: RunObjects) -> list[AgentCost]:
 
 
 async def load_cost(objects: RunObjects, store: Store) -> Cost:
-    ledger, agents = await read(store, layout.LEDGER, LedgerRecord) or LedgerRecord(), agent_costs(objects)
+    ledger, agents = await read_balance(store, objects.run.status.spend), agent_costs(objects)
     shards = [(each, shard.spend) for each in objects.evaluations for shard in each.status.shards]
     purposes = {
         "edits": _sum(agent.edit for agent in agents),
         "scoring": _sum(agent.scoring for agent in agents),
-        "verdict": _sum(spend for each, spend in shards if each.owner_uid and "test" in each.spec.splits),
-        "evaluations": _sum(spend for each, spend in shards if not each.owner_uid),
+        "verdict": _sum(spend for each, spend in shards if each.purpose == "verdict"),
+        "evaluations": _sum(spend for each, spend in shards if each.purpose == "evaluation"),
+        "probes": ledger.probes,
     }
     rest = ledger.spent - _sum(purposes.values())
     purposes["other"] = rest.but(usd=max(0, rest.usd)) if rest.tokens > 0 else Spend()

@@ -8,6 +8,7 @@ from statistics import median
 from hyperagents.api.generation import Generation
 from hyperagents.api.spend import Spend
 from hyperagents.archive.objects import RunObjects
+from hyperagents.search.policies import policy_of
 
 # The pace comes from the newest children alone, since agents grow slower and dearer as they evolve.
 RECENT_CHILDREN = 20
@@ -23,6 +24,10 @@ class SearchPoint:
     spent: Spend
     best: float
     mean: float
+
+
+def ranks_on_some_tasks(objects: RunObjects) -> bool:
+    return policy_of(objects.run.spec).traits.is_frugal
 
 
 def by_child(objects: RunObjects) -> list[SearchPoint]:

@@ -9,7 +9,7 @@ from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store, several
 from hyperagents.client import family
 from hyperagents.client.task_changes import TaskChanges
-from hyperagents.client.wording import money, visible
+from hyperagents.client.wording import ANSWERERS, money, visible
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ async def load_details(objects: RunObjects, store: Store) -> dict[int, Json]:
 def _facts(agent: Generation) -> Json:
     status = agent.status
     scores = [
-        {"where": f"{domain}{suffix}, {split}"} | score.wire()
-        for suffix, domains in (("", status.domains), (" (ensemble)", status.ensemble))
+        {"where": f"{domain}{ANSWERERS[answerer].suffix}, {split}"} | score.wire()
+        for answerer, domains in status.tables("task_agent").items()
         for domain, splits in domains.items()
         for split, score in sorted(splits.items())
     ]

@@ -16,6 +16,7 @@ from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store
 from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import text_files, write_tree
+from hyperagents.search.policies import policy_of
 
 
 def _commits(objects: RunObjects) -> dict[int, str]:
@@ -108,21 +109,20 @@ def _metadata(objects: RunObjects, agent: Generation, root: Path) -> Json:
         folders = (research.folder_of(each.spec.index) for each in line if each.spec.index and each.status.commit)
         return [str(root / folder / "agent_output/model_patch.diff") for folder in folders]
 
-    search = objects.run.spec.search
+    search, traits = objects.run.spec.search, policy_of(objects.run.spec).traits
     maker, line = search.meta_agent, objects.ancestry(agent.spec.index)
     baselines = {
         "dgm_custom" if maker.diagnosis else "dgm": maker.diagnoses,
         "no_selfimprove": maker.is_frozen,
-        "no_archive": search.parent_selection.type == "Latest",
+        "no_archive": not traits.keeps_archive,
     }
-    scored = "only_ensemble" if search.ensemble_only else "both_agent_ensemble" if search.ensemble else "only_agent"
     return research.metadata(AgentSummary.of(agent)) | {
         "gen_output_dir": str(root / research.folder_of(agent.spec.index)),
         "run_baseline": "+".join(name for name, applies in baselines.items() if applies) or None,
         "prev_patch_files": patches(line[:-1]),
         "curr_patch_files": patches(line[-1:]),
         "parent_agent_success": bool(agent.status.commit) or agent.status.outcome == "NoChange",
-        "optimize_option": scored,
+        "optimize_option": research.optimize_option(traits),
         "agent_archive_path": None,
         "can_select_next_parent": agent.spec.index not in objects.run.status.selection.failed,
     }

@@ -1,15 +1,18 @@
 """A run, as Python programs, the commands and the page see it."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
+from hyperagents.api.base import BadInput
 from hyperagents.api.run import Best, RunStatus, Verdict
 from hyperagents.api.spec import RunSpec
 from hyperagents.archive.objects import RunObjects
-from hyperagents.archive.store import Bucket
+from hyperagents.archive.store import Bucket, Damaged
 from hyperagents.client.blocking import run_blocking
 from hyperagents.client.locate import RunLocation, locate
+from hyperagents.client.trials import COLUMNS, trial_rows
 
 if TYPE_CHECKING:
     import pyarrow
@@ -81,6 +84,14 @@ class Run:
         ]
         return pyarrow.Table.from_pylist(rows, pyarrow.schema(columns))
 
+    def trials(self) -> "pyarrow.Table":
+        """A row for each trial that is stored now. It has held-out labels and answers, so keep it from agents."""
+        import pyarrow
+
+        rows = self.read(trial_rows)
+        metrics = dict.fromkeys(sorted({name for row in rows for name in row} - COLUMNS.keys()), "float64")
+        return pyarrow.Table.from_pylist(rows, pyarrow.schema((COLUMNS | metrics).items()))
+
     def has_engine(self) -> bool | None:
         """Whether `hyperagents run` is at work in the run's folder now. None for a run that is not in a folder."""
         return self._location.has_engine()
@@ -92,7 +103,7 @@ class Run:
         **keywords: P.kwargs,
     ) -> T:
         """Calls one of the client's readers, such as `cost.load_cost`, with the run's objects and its archive."""
-        with self._location.archive(self.objects.run) as bucket:
+        with damage_as_bad_input(), self._location.archive(self.objects.run) as bucket:
             return run_blocking(reader(self.objects, bucket, *arguments, **keywords))
 
 
@@ -105,4 +116,13 @@ def load(run: str | Path, namespace: str | None = None) -> Run:
 
 
 def load_from(location: RunLocation) -> Run:
-    return Run(run_blocking(location.objects()), location)
+    with damage_as_bad_input():
+        return Run(run_blocking(location.objects()), location)
+
+
+@contextmanager
+def damage_as_bad_input() -> Iterator[None]:
+    try:
+        yield
+    except Damaged as damage:
+        raise BadInput(str(damage)) from None

@@ -1,24 +1,51 @@
 """One agent's stored records: its figures as each domain reported them, and its transcripts."""
 
+from statistics import fmean
+
 from hyperagents.api.base import SPLITS, BadInput, Json
 from hyperagents.api.errors import did_you_mean
-from hyperagents.api.records import ENSEMBLE_ROUND, SEARCH_ROUND
-from hyperagents.archive import layout
-from hyperagents.archive.objects import RunObjects, load_report, load_results
-from hyperagents.archive.store import Store
+from hyperagents.api.evaluation import Window
+from hyperagents.api.trial import OWN_ROUNDS, Series, TrialRecord
+from hyperagents.archive import layout, transcripts
+from hyperagents.archive.objects import RunObjects
+from hyperagents.archive.store import Store, several
+from hyperagents.archive.trials import list_trials, load_graded, load_report
+from hyperagents.client.wording import ANSWERERS, money
 
 
 async def agent_reports(objects: RunObjects, store: Store, index: int | None) -> Json:
     index = objects.best if index is None else index
     commit, figures = objects.lineage(index)[-1], {}
-    for field, round in (("domains", SEARCH_ROUND), ("ensemble", ENSEMBLE_ROUND)):
+    for answerer, round in OWN_ROUNDS.items():
         domains: Json = {domain.name: {} for domain in objects.run.spec.domains}
         for name, splits in domains.items():
             for split in SPLITS:
-                if report := await load_report(store, layout.Scores(commit, round, name, split)):
+                if report := await _report(objects, store, index, Series(commit, round, name, split)):
                     splits[split] = report
-        figures[field] = domains
+        figures[ANSWERERS[answerer].field] = domains
     return {"generation": index} | figures
+
+
+async def _report(objects: RunObjects, store: Store, index: int, series: Series) -> Json:
+    """The domain's own figures or, while an Evaluation is unfinished, how far it has come."""
+    report = await load_report(store, series)
+    if sum(each.grading is not None for each in await list_trials(store, series)) <= report.get("tasks", 0):
+        return report
+    trials = await load_graded(store, series)
+    so_far = {"tasks": len(trials), "score": fmean(trial.score or 0 for trial in trials.values())}
+    return so_far | {
+        "unfinished": f"{len(trials)} of {max(len(trials), _asked(objects, index, series))} tasks are scored"
+    }
+
+
+def _asked(objects: RunObjects, index: int, series: Series) -> int:
+    """How many tasks the agent's Evaluations reach to."""
+    prepared = objects.run.status.prepared
+    assert prepared
+    size = prepared.domain(series.domain).sizes[series.split]
+    ours = (e.spec for e in objects.evaluations if e.round == series.round and e.spec.generation == index)
+    windows = (spec.tasks or Window() for spec in ours if spec.domain == series.domain and series.split in spec.splits)
+    return max((window.positions(size).stop for window in windows), default=size)
 
 
 async def edit_transcript(objects: RunObjects, store: Store, index: int) -> str:
@@ -35,19 +62,26 @@ async def task_transcript(objects: RunObjects, store: Store, index: int, task: s
     if domain and domain not in names:
         raise BadInput(f"--domain: the run has no domain {domain!r}; {did_you_mean(domain, names)}")
     for name in [domain] if domain else names:
-        for round, split in ((round, split) for round in (SEARCH_ROUND, ENSEMBLE_ROUND) for split in SPLITS):
-            keys = layout.Scores(commit, round, name, split)
-            for position, result in (await load_results(store, keys)).items():
-                known.append(result.id)
-                if result.id == task:
-                    title = f"# Task {task} of {name}, {split}"
-                    if round == ENSEMBLE_ROUND:
-                        title += ", by the ensemble"
-                    calls = (await store.get(keys.transcript(position)) or b"").decode()
-                    facts = result.model_dump(exclude={"id"}, exclude_none=True)
-                    lines = [f"{field}: {value}" for field, value in facts.items() if value != ""]
-                    found.append("\n".join([title, "", calls, "## result", "", *lines, ""]))
+        for answerer, split in ((answerer, split) for answerer in OWN_ROUNDS for split in SPLITS):
+            stored = await list_trials(store, Series(commit, OWN_ROUNDS[answerer], name, split))
+            for each, trial in zip(stored, await several(each.trial(store) for each in stored), strict=True):
+                # An agent may answer test tasks for another's sake. It is not graded then, and is not shown.
+                if trial.grading is None and trial.purpose == "verdict":
+                    continue
+                known.append(trial.task)
+                if trial.task == task:
+                    title = f"# Task {task} of {name}, {split}{ANSWERERS[answerer].by}"
+                    found.append(_with_result(title, await each.record(store)))
     if not found:
         mend = did_you_mean(task, known) if known else "it has not been scored yet"
         raise BadInput(f"--task: agent {index} has no result for {task!r}; {mend}")
     return "\n".join(found)
+
+
+def _with_result(title: str, record: TrialRecord) -> str:
+    trial = record.trial
+    facts = trial.model_dump(include={"score", "valid", "prediction", "expected", "feedback"}) | trial.metrics
+    facts["fault"] = trial.fault and f"{trial.fault.owner}, {trial.fault.cause}: {trial.fault.message}"
+    facts |= {"spend": trial.spend and money(trial.spend), "seconds": trial.seconds}
+    lines = [f"{field}: {value}" for field, value in facts.items() if value not in (None, "")]
+    return "\n".join([title, "", transcripts.of_trial(record.trace), "## result", "", *lines, ""])

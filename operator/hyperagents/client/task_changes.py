@@ -8,12 +8,15 @@ from hyperagents.api.base import Json, Split
 from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.generation import Generation
 from hyperagents.api.progress import shorten
-from hyperagents.api.records import ENSEMBLE_ROUND, SEARCH_ROUND, JobResult, TaskResult
+from hyperagents.api.records import JobResult
+from hyperagents.api.trial import OWN_ROUNDS, Series, Trial
 from hyperagents.archive import layout
-from hyperagents.archive.objects import RunObjects, load_results
+from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store, read
 from hyperagents.archive.tasks import read_tasks
+from hyperagents.archive.trials import StoredTrial, list_trials, load_graded
 from hyperagents.client.wording import visible
+from hyperagents.search.policies import policy_of
 from hyperagents.search.stages import SEARCH_SPLITS
 
 MOST_NAMED = 200
@@ -32,12 +35,13 @@ class _Task:
 class TaskChanges:
     def __init__(self, objects: RunObjects, store: Store) -> None:
         self._objects, self._store = objects, store
-        self._ensemble_only = objects.run.spec.search.ensemble_only
+        self._round = OWN_ROUNDS[policy_of(objects.run.spec).traits.answerer]
         self._evaluations: dict[int, list[Evaluation]] = defaultdict(list)
         for each in objects.evaluations:
-            if each.owner_uid and each.spec.ensemble == self._ensemble_only and each.status.phase == "Succeeded":
+            if each.round == self._round and each.status.phase == "Succeeded":
                 self._evaluations[each.spec.generation].append(each)
         self._scores: dict[int, dict[TaskAddress, float]] = {}
+        self._listings: dict[Series, dict[int, StoredTrial]] = {}
         self._tasks: dict[TaskAddress, _Task] = {}
 
     async def load_scores(self, agent: Generation) -> None:
@@ -55,8 +59,8 @@ class TaskChanges:
             for split, total in splits.items():
                 # A resumed run has none of the earlier Evaluations, but it has each task's own record.
                 if sum(address[:2] == (domain, split) for address in scores) < total.scored:
-                    stored = await load_results(self._store, self._keys(agent, domain, split))
-                    scores |= {(domain, split, position): result.score for position, result in stored.items()}
+                    stored = await load_graded(self._store, self._series(agent, domain, split))
+                    scores |= {(domain, split, position): trial.score or 0 for position, trial in stored.items()}
         self._scores[agent.spec.index] = scores
 
     async def load_tasks(self) -> None:
@@ -94,15 +98,20 @@ class TaskChanges:
         (domain, split, position), task = address, self._tasks[address]
         row: Json = {"id": task.id, "where": f"{domain}, {split}", "input": task.input}
         for side, agent in (("before", parent), ("after", child)):
-            result = await read(self._store, self._keys(agent, domain, split).result(position), TaskResult)
+            result = await self._trial(self._series(agent, domain, split), position)
             answer = _short(result.prediction or result.feedback) if result else ""
             row[side] = {"score": self._scores[agent.spec.index][address], "answer": answer}
             row["expected"] = row.get("expected") or _short((result and result.expected) or "")
         return row
 
-    def _keys(self, agent: Generation, domain: str, split: Split) -> layout.Scores:
-        round = ENSEMBLE_ROUND if self._ensemble_only else SEARCH_ROUND
-        return layout.Scores(str(agent.status.commit), round, domain, split)
+    async def _trial(self, series: Series, position: int) -> Trial | None:
+        if series not in self._listings:
+            self._listings[series] = {each.position: each for each in await list_trials(self._store, series)}
+        stored = self._listings[series].get(position)
+        return await stored.trial(self._store) if stored else None
+
+    def _series(self, agent: Generation, domain: str, split: Split) -> Series:
+        return Series(str(agent.status.commit), self._round, domain, split)
 
 
 def _short(text: str, limit: int = LONGEST_TEXT) -> str:

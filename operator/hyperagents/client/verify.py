@@ -2,23 +2,26 @@
 
 import hashlib
 import tempfile
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from git import GitCommandError
-from pydantic import ValidationError
 
 from hyperagents.api.base import SPLITS
+from hyperagents.api.evaluation import Window
 from hyperagents.api.generation import Generation
-from hyperagents.api.progress import Blocked
-from hyperagents.api.records import ENSEMBLE_ROUND, SEARCH_ROUND, LedgerRecord
+from hyperagents.api.records import JobResult, Notices
 from hyperagents.api.run import Prepared
+from hyperagents.api.trial import OWN_ROUNDS, Series
 from hyperagents.archive import layout
 from hyperagents.archive.history import History
-from hyperagents.archive.objects import RunObjects, load_objects, load_results
+from hyperagents.archive.journal import read_balance
+from hyperagents.archive.objects import RunObjects, load_objects
 from hyperagents.archive.parts import get_file
-from hyperagents.archive.store import Bucket, Store, read
+from hyperagents.archive.store import Bucket, Damaged, Store, read, required, several
+from hyperagents.archive.trials import StoredTrial, list_trials, require_graded
+from hyperagents.search.policies import policy_of
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,12 @@ async def verify_archive(_: RunObjects, bucket: Bucket) -> Verification:
 
 async def _faults(objects: RunObjects, store: Store) -> AsyncIterator[str]:
     try:
-        ledger = await read(store, layout.LEDGER, LedgerRecord) or LedgerRecord()
-        if ledger.spent.tokens < objects.run.status.spend.tokens:
-            yield f"{layout.LEDGER} is missing, or shows less than the run has spent"
-    except ValidationError:
-        yield f"{layout.LEDGER} is damaged"
+        await read_balance(store, objects.run.status.spend)
+        if objects.run.status.spend.tokens and await store.get(layout.LEDGER) is None:
+            yield f"{layout.LEDGER} is missing; the run makes it again from the journal when it goes on"
+        await read(store, layout.NOTICES, Notices)
+    except Damaged as damage:
+        yield str(damage)
     if not (prepared := objects.run.status.prepared):
         return
     for what, digest, parts in _digests(prepared):
@@ -57,8 +61,18 @@ async def _faults(objects: RunObjects, store: Store) -> AsyncIterator[str]:
         for agent in objects.generations:
             if agent.status.commit and (fault := await _commit_fault(agent, history, store)):
                 yield f"agent {agent.spec.index}: {fault}"
-            async for fault in _score_faults(agent, objects.run.spec.search.ensemble_only, store):
-                yield f"agent {agent.spec.index}: {fault}"
+    damaged = await several(_record_fault(stored, store) for stored in await list_trials(store))
+    for fault in filter(None, damaged):
+        yield fault
+    for index, series, positions, points in _recorded_scores(objects):
+        if fault := await _score_fault(series, positions, points, store):
+            yield f"agent {index}: {fault}"
+    for evaluation in objects.evaluations:
+        for job in filter(None, (shard.finished_job for shard in evaluation.status.shards)):
+            try:
+                await required(store, layout.result(job), JobResult.model_validate_json)
+            except Damaged as damage:
+                yield str(damage)
 
 
 def _digests(prepared: Prepared) -> Iterable[tuple[str, str, list[tuple[bytes, str]]]]:
@@ -80,23 +94,41 @@ async def _commit_fault(agent: Generation, history: History, store: Store) -> st
     try:
         await history.load(store, [commit])
         history.git.rev_list("--objects", "--max-count=1", commit)
-    except GitCommandError:
+    except (GitCommandError, Damaged):
         return f"{layout.bundle(commit)} is damaged, or its parent's is"
     return None
 
 
-async def _score_faults(agent: Generation, ensemble_only: bool, store: Store) -> AsyncIterator[str]:
-    rounds = [
-        (ENSEMBLE_ROUND if ensemble_only else SEARCH_ROUND, agent.status.domains),
-        (ENSEMBLE_ROUND, agent.status.ensemble),
-    ]
-    for round, domains in rounds:
-        for domain, splits in domains.items():
-            for split, total in splits.items():
-                keys = layout.Scores(str(agent.status.commit), round, domain, split)
-                try:
-                    results = await load_results(store, keys, range(total.scored))
-                except (ValidationError, Blocked):
-                    results = {}
-                if len(results) < total.scored or abs(sum(r.score for r in results.values()) - total.points) > 1e-6:
-                    yield f"the results in {keys.prefix} do not add up to its score"
+async def _record_fault(stored: StoredTrial, store: Store) -> str | None:
+    try:
+        await stored.record(store)
+    except Damaged as damage:
+        return str(damage)
+    return None
+
+
+def _recorded_scores(objects: RunObjects) -> Iterator[tuple[int, Series, range, float]]:
+    """Each agent's own totals, and those of the Evaluations that no agent's totals include."""
+    staged, prepared = policy_of(objects.run.spec).traits.answerer, objects.run.status.prepared
+    assert prepared
+    commits = {agent.spec.index: str(agent.status.commit) for agent in objects.generations}
+    for agent in objects.generations:
+        for answerer, table in agent.status.tables(staged).items():
+            for domain, split, total in ((d, split, t) for d, splits in table.items() for split, t in splits.items()):
+                series = Series(commits[agent.spec.index], OWN_ROUNDS[answerer], domain, split)
+                yield agent.spec.index, series, range(total.scored), total.points
+    for each in objects.evaluations:
+        is_current = each.status.phase == "Succeeded" and each.status.revision == prepared.revision
+        if is_current and each.purpose != "search" and (index := each.spec.generation) in commits:
+            for split, total in each.status.splits.items():
+                positions = (each.spec.tasks or Window()).positions(prepared.domain(each.spec.domain).sizes[split])
+                yield index, Series(commits[index], each.round, each.spec.domain, split), positions, total.points
+
+
+async def _score_fault(series: Series, positions: range, points: float, store: Store) -> str | None:
+    wrong = f"its {series.split} results of {series.domain} do not add up to its score"
+    try:
+        trials = await require_graded(store, series, positions)
+    except Damaged as damage:
+        return f"{wrong}: {damage}"
+    return wrong if abs(sum(trial.score or 0 for trial in trials) - points) > 1e-6 else None

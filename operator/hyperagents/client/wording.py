@@ -2,10 +2,26 @@
 
 import re
 from datetime import timedelta
+from typing import NamedTuple
 
 from hyperagents.api.spec import OFFLINE, RunSpec
 from hyperagents.api.spend import Spend
+from hyperagents.api.trial import Answerer
 
+
+class AnswererWords(NamedTuple):
+    field: str
+    """Its key in `scores -o json`."""
+    who: str
+    by: str
+    suffix: str
+    """Follows a domain's name."""
+
+
+ANSWERERS: dict[Answerer, AnswererWords] = {
+    "task_agent": AnswererWords("domains", "Agent", "", ""),
+    "ensemble": AnswererWords("ensemble", "The ensemble of agent", ", by the ensemble", " (ensemble)"),
+}
 OFFLINE_NOTICE = "The `offline` model is a keyword-rule learner, not a language model."
 
 

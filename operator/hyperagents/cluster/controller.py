@@ -19,7 +19,7 @@ from hyperagents.engine.driver import Driver
 from hyperagents.reconcile.conditions import stalled
 from hyperagents.reconcile.evaluation import reconcile_without_run
 from hyperagents.reconcile.state import WriteStatus
-from hyperagents.reconcile.work import open_work
+from hyperagents.reconcile.work import open_jobs
 
 RESYNC_SECONDS = 40
 # Spend, pauses before a retry and slow starts change with no event.
@@ -114,7 +114,7 @@ class Controller:
         platform, driver = drivers[entry.uid]
         with metrics.RECONCILE_SECONDS.time():
             await driver.step(run)
-        return run.status.phase not in ("Succeeded", "Failed", "Suspended") or bool(open_work(platform.observe(run)))
+        return run.status.phase not in ("Succeeded", "Failed", "Suspended") or bool(open_jobs(platform.observe(run)))
 
     async def _explain_missing_run(self, key: RunKey) -> None:
         for evaluation in [entry.value for entry in self.cache.of(key, "Evaluation").values()]:

@@ -8,7 +8,7 @@ from hyperagents.api.progress import shorten
 from hyperagents.api.run import EvolutionRun
 from hyperagents.reconcile.state import Object
 
-WARNINGS = ("Stalled", "Failed", "Broken", "Unscored", "Waiting", "Unproductive")
+WARNINGS = ("Stalled", "Failed", "Broken", "Unscored", "Waiting", "Unproductive", "Notice")
 
 
 def _raised(before: EvolutionRun, after: EvolutionRun) -> Condition | None:
@@ -17,12 +17,27 @@ def _raised(before: EvolutionRun, after: EvolutionRun) -> Condition | None:
     return next((each for each in holding if (each.type, each.reason) not in earlier), None)
 
 
+def _has_outcome(resource: Object) -> bool:
+    return isinstance(resource, Generation) and resource.status.outcome is not None
+
+
+def _new_notices(before: EvolutionRun, after: EvolutionRun) -> list[str]:
+    return [notice for notice in after.status.notices if notice not in before.status.notices]
+
+
 def transition_event(before: Object, after: Object) -> Json | None:
     if isinstance(after, EvolutionRun) and after.status.phase != before.status.phase:
         subject, reason, message = after.as_owner(), str(after.status.phase), after.status.message
     elif isinstance(after, EvolutionRun) and isinstance(before, EvolutionRun) and (raised := _raised(before, after)):
         subject, reason, message = after.as_owner(), raised.type, raised.message
-    elif isinstance(after, Generation) and after.status.outcome and after.status.phase != before.status.phase:
+    elif isinstance(after, EvolutionRun) and isinstance(before, EvolutionRun) and (new := _new_notices(before, after)):
+        subject, reason, message = after.as_owner(), "Notice", " ".join(new)
+    elif (
+        isinstance(after, Generation)
+        and isinstance(before, Generation)
+        and after.status.outcome
+        and not before.status.outcome
+    ):
         score = "" if after.status.score is None else f" scores {after.status.score:.3f}"
         message = f"{after.name}{score}: {after.status.message}".removesuffix(": ")
         subject, reason = after.metadata.owner_references[0], after.status.outcome

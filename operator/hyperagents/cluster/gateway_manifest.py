@@ -3,8 +3,9 @@
 import secrets
 from pathlib import Path
 
-from hyperagents.api.base import Json
+from hyperagents.api.base import GROUP, Json
 from hyperagents.api.run import EvolutionRun
+from hyperagents.archive.layout import FORMAT_VERSION
 from hyperagents.cluster import pods
 from hyperagents.cluster.settings import OperatorSettings
 from hyperagents.runtime.settings import (
@@ -91,7 +92,8 @@ def stateful_set(run: EvolutionRun, running: bool, settings: OperatorSettings) -
     pods.open_egress(pod, settings)
     metadata = {
         "labels": settings.gateway_labels | pods.labels(run, "gateway") | pods.NO_MESH_LABELS,
-        "annotations": pods.NO_MESH_ANNOTATIONS,
+        # So that an upgrade replaces the gateway even where the image's tag stays the same.
+        "annotations": pods.NO_MESH_ANNOTATIONS | {f"{GROUP}/archive-format": str(FORMAT_VERSION)},
     }
     return pods.owned(run, "apps/v1", "StatefulSet", pods.gateway_name(run), "gateway") | {
         "spec": {

@@ -5,7 +5,7 @@ from pathlib import Path
 from hyperagents.api.base import Json
 from hyperagents.api.records import EvaluateOrder, Order, PrepareOrder
 from hyperagents.api.run import EvolutionRun
-from hyperagents.api.spec import Resources, SandboxSpec, in_bytes
+from hyperagents.api.spec import DEFAULT_SANDBOX, Resources, SandboxSpec, in_bytes
 from hyperagents.cluster import pods
 from hyperagents.cluster.settings import USUAL_GPU, OperatorSettings
 from hyperagents.runtime.settings import (
@@ -19,6 +19,8 @@ from hyperagents.runtime.settings import (
 
 CONTROL, SOURCES = "/control", "/sources"
 SANDBOX_FOLDERS = {"work": "/sandbox", "sandbox-tmp": "/tmp", "shared-memory": "/dev/shm"}
+# The image may have no user with the sandbox's id, and `getpass` then looks here.
+SANDBOX_VARIABLES = {"HOME": "/tmp", "LANG": "C.UTF-8", "USER": "sandbox", "LOGNAME": "sandbox"}
 DEFAULT_REQUESTS = {"cpu": "100m", "memory": "256Mi"}
 DEFAULT_LIMITS = {"memory": "2Gi"}
 DISK, DEFAULT_DISK = "ephemeral-storage", 4 * 2**30
@@ -45,7 +47,7 @@ def job_manifest(run: EvolutionRun, name: str, order: Order, gateway_ip: str, se
         sandbox=SandboxSettings(isolation="sidecar", limits=limits, control=Path(CONTROL)),
         sources=SourceSettings(mounts=Path(SOURCES)),
     )
-    domains, worker_image, sandbox_image = order.spec.domains, "worker", "sandbox-default"
+    domains, worker_image, sandbox_image = order.spec.domains, "worker", DEFAULT_SANDBOX
     if isinstance(work, EvaluateOrder):
         assert order.prepared
         asked = order.prepared.domain(work.domain)
@@ -122,11 +124,11 @@ def _sandbox_container(image: str, given: Resources, disk: int, settings: Operat
     # Kubernetes wants a device in limits, and takes the request from there.
     limits |= {name: amount for name, amount in requests.items() if "/" in name and name not in limits}
     has_device = any("/" in name and str(amount) != "0" for name, amount in limits.items())
+    variables = [{"name": name, "value": value} for name, value in SANDBOX_VARIABLES.items()]
     return pods.container("sandbox", image, pods.SANDBOX_USER, settings) | {
         "restartPolicy": "Always",
         "command": ["python3", "-I", "-c", START_SERVER, f"{CONTROL}/socket", *SANDBOX_FOLDERS.values()],
-        "env": [{"name": "HOME", "value": "/tmp"}, {"name": "LANG", "value": "C.UTF-8"}]
-        + [pods.NO_GPUS] * (not has_device),
+        "env": variables if has_device else [*variables, pods.NO_GPUS],
         "resources": {"requests": _as_text(requests), "limits": _as_text(limits)},
         "volumeMounts": [
             {"name": "control", "mountPath": CONTROL, "readOnly": True},

@@ -25,7 +25,7 @@ from hyperagents.cluster.job_manifest import job_manifest
 from hyperagents.cluster.pod_states import gateway_state, job_state, still_working
 from hyperagents.cluster.policies import refuse_openings
 from hyperagents.cluster.settings import OperatorSettings
-from hyperagents.engine.platform import AnyObject, Place, Stale
+from hyperagents.engine.platform import AnyObject, ArchiveLocation, Stale
 from hyperagents.reconcile.state import GatewayState, Object, Observed, Wait
 
 # A running gateway's objects are applied again this often, in case somebody changed or deleted one.
@@ -95,15 +95,15 @@ class ClusterPlatform:
     def uploads(self, run: EvolutionRun) -> Bucket:
         return Bucket(self._home(run) + layout.UPLOADS)
 
-    def place(self, run: EvolutionRun) -> Place:
+    def archive_for(self, run: EvolutionRun) -> ArchiveLocation:
         if not run.spec.resume_from:
-            return Place(f"{self._home(run)}{run.name}-{run.metadata.uid[:8]}")
+            return ArchiveLocation(f"{self._home(run)}{run.name}-{run.metadata.uid[:8]}")
         location = self._at_home(run, run.spec.resume_from, "spec.resumeFrom")
         for key in self._cache.runs():
             for other in (entry.value for entry in self._cache.of(key, "EvolutionRun").values()):
                 if isinstance(other, EvolutionRun) and other.status.archive == location:
                     raise BadInput(f"spec.resumeFrom: the run {other.name} still uses that archive; delete it first")
-        return Place(location, adopted=True)
+        return ArchiveLocation(location, adopted=True)
 
     def find(self, run: EvolutionRun, other: ArchivedRun, field: str) -> Bucket:
         if other.archive:

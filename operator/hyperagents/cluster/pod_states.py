@@ -1,5 +1,6 @@
 """Reads what Jobs and Pods say of themselves. Nothing that a sandbox container writes is read here."""
 
+import re
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -9,6 +10,8 @@ from hyperagents.cluster.pods import RUN_GENERATION_LABEL
 from hyperagents.reconcile.state import GatewayState, JobState, Wait
 
 NORMAL_WAITS = ("ContainerCreating", "PodInitializing")
+# How the kubelet words an eviction for a Pod's limits, or for using more than it asked for on a node that is short.
+OWN_USAGE = re.compile(r"exceeds the|exceeded its|was using")
 SLOW_START = timedelta(seconds=30)
 
 
@@ -35,10 +38,11 @@ def _progress(job: Json, pods: list[Json], now: datetime) -> JobState:
     # The Job's own conditions come seconds after its worker has exited.
     for pod in ours:
         if ending := _ending(pod):
-            return JobState(ended=ending)
+            return JobState(ended=ending, disrupted=_is_disrupted(pod))
     conditions = {c["type"]: c for c in job["status"].get("conditions", []) if c["status"] == "True"}
     if over := conditions.get("Failed") or conditions.get("Complete"):
-        return JobState(ended=f"the Job ended without a result, as when its Pod is deleted: {over.get('message', '')}")
+        ending = f"the Job ended without a result, as when its Pod is deleted: {over.get('message', '')}"
+        return JobState(ended=ending, disrupted=all(map(_is_disrupted, ours)))
     name = job["metadata"]["name"]
     if "Suspended" in conditions:
         return JobState(waiting=Wait("Queued", f"Job {name} waits for its queue to admit it"))
@@ -83,6 +87,15 @@ def _ending(pod: Json) -> str | None:
     if exited := _state(pod, "worker").get("terminated"):
         return f"the worker ended with code {exited['exitCode']} ({exited.get('reason')}): {exited.get('message', '')}"
     return None
+
+
+def _is_disrupted(pod: Json) -> bool:
+    """Whether the cluster took the Pod away, for any reason but what the Pod itself used."""
+    status = pod["status"]
+    if status.get("reason"):  # the kubelet's own doing
+        return not (status["reason"] == "Evicted" and OWN_USAGE.search(status.get("message", "")))
+    marked = any(c["type"] == "DisruptionTarget" and c["status"] == "True" for c in status.get("conditions", []))
+    return marked or bool(pod["metadata"].get("deletionTimestamp"))
 
 
 def _wait(pod: Json, now: datetime) -> Wait | None:

@@ -2,10 +2,10 @@
 
 from hyperagents.api.base import BadInput, Split
 from hyperagents.api.errors import did_you_mean
-from hyperagents.api.records import TaskResult
 from hyperagents.api.spec import Stage
 from hyperagents.api.task import Task
-from hyperagents.domain.interface import AgentFailure, Dataset, Domain, Grade, Handle, Options
+from hyperagents.api.trial import TaskResult
+from hyperagents.domain.interface import AgentFailure, Dataset, Domain, Grade, GraderFailure, Handle, Options
 from hyperagents.sandbox.client import Completed
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "Dataset",
     "Domain",
     "Grade",
+    "GraderFailure",
     "Handle",
     "Options",
     "Split",

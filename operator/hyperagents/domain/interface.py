@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Protocol
 
 from hyperagents.api.base import ApiModel, Json, Split
 from hyperagents.api.limits import DEFAULT_CALLS
-from hyperagents.api.records import TaskResult
 from hyperagents.api.spec import Stage
 from hyperagents.api.task import Task
+from hyperagents.api.trial import TaskResult
 from hyperagents.sandbox.client import Completed
 
 
@@ -39,10 +39,16 @@ class Grade:
     """Such as test output. Meta agents see it for train tasks."""
     remark: str = ""
     """Something odd about the task itself, which `domain check` lists."""
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    """Further figures of this answer, which its trial keeps."""
 
 
 class AgentFailure(Exception):
-    """The agent crashed or passed a limit. Unless the domain catches it, the task scores 0."""
+    """The agent crashed or exceeded a limit. Unless the domain catches it, the task scores 0."""
+
+
+class GraderFailure(Exception):
+    """The answer cannot be graded, as when a judge's reply cannot be read. Any other exception counts the same."""
 
 
 class Handle(Protocol):
@@ -56,7 +62,7 @@ class Handle(Protocol):
         """The agent's prediction. Repeated calls reach the same agent object, which makes an episode."""
 
     async def judge(self, prompt: str, model: str = "judge") -> str:
-        """The reply of one of the run's models."""
+        """The reply of one of the run's models. One that is cut off is asked for again, and then raises."""
 
     async def put(self, files: Mapping[str, str | bytes]) -> None: ...
 

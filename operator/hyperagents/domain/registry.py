@@ -26,8 +26,12 @@ def make_domain(spec: DomainSpec, code: Path | None, where: str) -> Domain:
     return domain
 
 
+def judges_of(domain: Domain) -> list[str]:
+    return [*domain.judges, "judge"] if domain.has_grader else [*domain.judges]
+
+
 def check_judges(domain: Domain, spec: RunSpec, where: str) -> None:
-    for role in [*domain.judges, *["judge"] * domain.has_grader]:
+    for role in judges_of(domain):
         if role not in spec.models:
             raise BadInput(f"{where}: it grades with the {role} model; add spec.models.{role}")
 

@@ -7,17 +7,21 @@ from hyperagents.api.base import BadInput
 from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.generation import Generation
 from hyperagents.api.progress import Blocked, JobProgress, Problem, Reason, shorten
-from hyperagents.api.records import JobResult, LedgerRecord, PrepareOrder
+from hyperagents.api.records import JobResult, Notices, PrepareOrder
 from hyperagents.api.run import EvolutionRun, RunStatus
 from hyperagents.api.spec import fixed_message
+from hyperagents.api.trial import Trial
 from hyperagents.archive import layout
+from hyperagents.archive.journal import read_balance
 from hyperagents.archive.lineage import copy_borrowed
 from hyperagents.archive.objects import load_objects
 from hyperagents.archive.store import Bucket, copy_keys, mark_format, read, several
+from hyperagents.archive.trials import require_graded
 from hyperagents.engine.platform import Platform, Stale
 from hyperagents.reconcile import names
 from hyperagents.reconcile.conditions import in_phase, stalled
 from hyperagents.reconcile.plan import plan
+from hyperagents.reconcile.queries import needed_trials
 from hyperagents.reconcile.state import (
     Action,
     Create,
@@ -25,6 +29,7 @@ from hyperagents.reconcile.state import (
     Observed,
     SetGateway,
     StartJob,
+    TrialQuery,
     Wait,
     WriteStatus,
 )
@@ -38,6 +43,7 @@ class Driver:
         self._platform = platform
         self._bucket: Bucket | None = None
         self._results: dict[str, JobResult] = {}
+        self._trials: dict[TrialQuery, list[Trial]] = {}
         self._recorded_generation = 0
         self._archived: list[Evaluation] | None = None
         self._refusal: Problem | None = None
@@ -61,16 +67,14 @@ class Driver:
 
     async def _step(self, observed: Observed) -> bool:
         run = observed.run
-        is_over = (
-            run.status.phase in ("Succeeded", "Failed") and run.status.observed_generation == run.metadata.generation
-        )
-        if not (run.spec.suspend or is_over):
+        if not (run.spec.suspend or run.is_over):
             self._platform.admit(run)  # before the gateway can learn of a new budget
         if not run.status.archive:
             await self._platform.write_status(run, run.but(status=await self._first_status(observed)))
             return True
         bucket = self._bucket = self._bucket or self._platform.open(run.status.archive)
         if self._recorded_generation != run.metadata.generation:
+            await mark_format(bucket)  # before anything is written that an earlier release could not read
             # The gateway takes its budget and models from this record, so it goes before any Job.
             await bucket.put(layout.RUN, run.encode())
             self._recorded_generation = run.metadata.generation
@@ -100,8 +104,18 @@ class Driver:
         loaded = await several(read(bucket, layout.result(job), JobResult) for job in unknown)
         known = self._results | {job: result for job, result in zip(unknown, loaded, strict=True) if result}
         self._results = {job: result for job, result in known.items() if job in needed}
-        ledger = await read(bucket, layout.LEDGER, LedgerRecord) or LedgerRecord()
-        return replace(observed, results=self._results, spend=ledger.spent, refusal=self._refusal)
+        self._trials = {
+            query: self._trials.get(query) or await require_graded(bucket, query.series, range(query.count))
+            for query in needed_trials(observed)
+        }
+        return replace(
+            observed,
+            results=self._results,
+            trials=self._trials,
+            spend=(await read_balance(bucket, observed.run.status.spend)).spent,
+            notices=await read(bucket, layout.NOTICES, Notices) or Notices(),
+            refusal=self._refusal,
+        )
 
     async def _carry_out(self, action: Action, run: EvolutionRun, bucket: Bucket) -> None:
         match action:
@@ -116,7 +130,7 @@ class Driver:
                 self._doubtful.remove(layout.record(after))
             case StartJob(name, order):
                 if isinstance(order.work, PrepareOrder):
-                    order = order.but(work=await copy_borrowed(run.spec, partial(self._platform.find, run), bucket))
+                    order = order.but(work=await copy_borrowed(run, partial(self._platform.find, run), bucket))
                     await self._copy_uploads(run, bucket)
                 await bucket.put(layout.order(name), order.pack())
                 await self._platform.start_job(run, name, order)
@@ -132,7 +146,7 @@ class Driver:
                     await copy_keys(uploads, [key], bucket)  # one at a time, since they are large
 
     async def _first_status(self, observed: Observed) -> RunStatus:
-        run, place = observed.run, self._platform.place(observed.run)
+        run, place = observed.run, self._platform.archive_for(observed.run)
         bucket = self._platform.open(place.location)
         status = run.status.but(started_at=observed.now.replace(microsecond=0))
         if place.adopted:
@@ -142,7 +156,10 @@ class Driver:
                 raise BadInput(f"spec.resumeFrom: {error}") from None
             check_unchanged(earlier.run, run)
             newest = max((generation.spec.index for generation in earlier.generations), default=0)
-            status = earlier.run.status.but(children=newest, prepare=JobProgress())
+            # With the same sources there is nothing to prepare. A Job's name depends on the run, so it is new anyway.
+            is_prepared = earlier.run.status.prepared and earlier.run.spec.prepared_part() == run.spec.prepared_part()
+            prepare = JobProgress(finished_job=names.prepare_job(run, 0) if is_prepared else None)
+            status = earlier.run.status.but(children=newest, prepare=prepare)
         else:
             await mark_format(bucket)
         status = status.but(archive=place.location, observed_generation=run.metadata.generation)
@@ -174,7 +191,9 @@ class Driver:
             self._archived = [e for e in (await load_objects(bucket)).evaluations if e.owner_uid and e.status.is_over]
         found = {run.name + e.name.removeprefix(e.spec.run): e for e in self._archived if e.spec.generation == index}
         for name, record in found.items():
-            fresh = Evaluation(metadata=names.child_metadata(run, name), spec=record.spec.but(run=run.name))
+            fresh = Evaluation(
+                metadata=names.evaluation_metadata(run, name, record.purpose), spec=record.spec.but(run=run.name)
+            )
             if not (present := observed.evaluations.get(name)):
                 present = await self._platform.create(fresh)
             if observed.owns(present) and not present.status.is_over:
@@ -183,7 +202,9 @@ class Driver:
     async def _report(self, run: EvolutionRun, observed: Observed, problem: Problem) -> bool:
         """Shows a problem that stopped the pass itself. A finished run keeps its phase."""
         status = run.status.but(observed_generation=run.metadata.generation)
-        if status.phase == "Failed" or (status.phase == "Succeeded" and not problem.reason.is_bad_input):
+        is_about_the_spec = problem.reason is Reason.INVALID_SPEC and status.phase == "Succeeded"
+        has_ended = status.phase in ("Succeeded", "Failed")
+        if has_ended and not is_about_the_spec and (run.is_over or problem.reason.is_transient):
             return False
         if problem.reason.is_transient:
             phase = "Running" if status.prepared else "Pending"
@@ -198,6 +219,6 @@ class Driver:
 
 def check_unchanged(earlier: EvolutionRun, run: EvolutionRun) -> None:
     if earlier.status.prepared:
-        before, after = earlier.spec.fixed_part(), run.spec.fixed_part()
+        before, after = (each.spec.fixed_part(seed_is_scored=earlier.status.seed_is_scored) for each in (earlier, run))
         if changed := [field for field in before if before[field] != after[field]]:
             raise BadInput("\n".join(map(fixed_message, changed)))

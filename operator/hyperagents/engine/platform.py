@@ -17,7 +17,7 @@ class Stale(Exception):
 
 
 @dataclass(frozen=True)
-class Place:
+class ArchiveLocation:
     """Where a run's archive is, or will be."""
 
     location: str
@@ -36,7 +36,7 @@ class Platform(Protocol):
     def uploads(self, run: EvolutionRun) -> Bucket | None:
         """What `hyperagents submit` has sent to the run's namespace."""
 
-    def place(self, run: EvolutionRun) -> Place:
+    def archive_for(self, run: EvolutionRun) -> ArchiveLocation:
         """Raises BadInput for a `resumeFrom` that this run may not have."""
 
     def find(self, run: EvolutionRun, other: ArchivedRun, field: str) -> Bucket:

@@ -1,102 +1,104 @@
-"""The run's money. A call's worst case is reserved before it is made, under a lease that is already on disk.
+"""The run's money. A request's worst case is reserved, and the reservation stored, before the request is sent.
 
-So spend cannot pass the budget, whether calls overlap or the gateway is killed.
+So spend cannot exceed the budget, whether calls overlap or the gateway is killed.
 """
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+import logging
 
+from hyperagents.api.call import Call
+from hyperagents.api.fault import Cause, Fault
+from hyperagents.api.ledger import Balance, JournalPage, Reservation
 from hyperagents.api.progress import Blocked, Reason
-from hyperagents.api.records import LedgerRecord
-from hyperagents.api.run import Spend
 from hyperagents.api.spec import Budget
+from hyperagents.api.spend import Spend
 from hyperagents.archive import layout
-from hyperagents.archive.store import Store, read
+from hyperagents.archive.journal import recover
+from hyperagents.archive.store import Store
 
-# Leased beyond what calls have reserved, as a share of the budget, so that most calls need no write.
-BLOCK_SHARE = 0.005
-
-
-@dataclass
-class Reservation:
-    cost: Spend
-    """The worst case, until the caller learns better."""
+RETRY_SECONDS = 1
+log = logging.getLogger(__name__)
 
 
 class Ledger:
-    def __init__(self, store: Store, record: LedgerRecord, budget: Budget) -> None:
-        self._store, self.budget = store, budget
-        self._written: LedgerRecord | None = record
-        self._record = record.but(lost=record.lost + record.lease, lease=Spend())
-        self._reserved, self._open_calls = Spend(), 0
+    def __init__(self, store: Store, balance: Balance, budget: Budget) -> None:
+        self._store, self.balance, self.budget = store, balance, budget
+        self._written: Balance | None = None
+        self._reserved = Spend()
+        self._unstored: dict[str, Reservation] = {}
+        self._open: dict[str, Reservation] = {}
         self._changed = asyncio.Event()
-        self._writing = asyncio.Lock()
-        self._ceiling = self._record.spent
+        self._journaling, self._flushing = asyncio.Lock(), asyncio.Lock()
 
     @classmethod
-    async def open(cls, store: Store, budget: Budget) -> "Ledger":
-        ledger = cls(store, await read(store, layout.LEDGER, LedgerRecord) or LedgerRecord(), budget)
+    async def open(cls, store: Store, budget: Budget, at_least: Spend) -> "Ledger":
+        found = await recover(store, at_least)
+        for each in found.unsettled:
+            fault = Fault.of(Cause.GATEWAY_LOST, "the gateway died while this call was open")
+            lost = Call(id="lost", role=each.role, spend=each.worst, error=fault.message, fault=fault)
+            await store.put(each.call, lost.encode())
+        balance = found.balance
+        if not balance.pages:
+            await store.put(layout.journal(0), JournalPage(opening=balance).encode())
+            balance = balance.but(pages=1)
+        ledger = cls(store, balance, budget)
         await ledger.flush()
         return ledger
 
     @property
     def spent(self) -> Spend:
-        return self._record.spent
+        return self.balance.spent
 
-    def spent_on(self, role: str) -> Spend:
-        return self._record.by_role.get(role, Spend())
-
-    @asynccontextmanager
-    async def reserve(self, role: str, worst: Spend, *, after_search: bool) -> AsyncIterator[Reservation]:
-        """Waits while only other reservations are in the way. Raises Blocked if the call can never fit."""
-        share = 1 if after_search else 1 - self.budget.verdict_share
+    async def reserve(self, reservation: Reservation, *, after_search: bool) -> None:
+        """Waits while only other reservations are in the way. Raises Blocked if the request can never fit."""
+        share, worst = 1 if after_search else 1 - self.budget.verdict_share, reservation.worst
         while not self._fits(self.spent + self._reserved + worst, share):
             if not self._fits(self.spent + worst, share):
-                raise Blocked(Reason.OUT_OF_BUDGET, self._shortfall(role, worst, share), self.budget)
+                raise Blocked(Reason.OUT_OF_BUDGET, self._shortfall(reservation.role, worst, share), self.budget)
             self._changed.clear()
             await self._changed.wait()
-        self._reserved, self._open_calls = self._reserved + worst, self._open_calls + 1
-        reservation = Reservation(Spend())
+        self._reserved += worst
+        self._unstored[reservation.call] = reservation
         try:
-            while not _within(self.spent + self._reserved, self._ceiling):
-                await self.flush(unless_leased=True)
-            reservation.cost = worst
-            yield reservation
-        finally:
-            self._open_calls -= 1
-            self._reserved = self._reserved - worst if self._open_calls else Spend()
-            by_role = self._record.by_role
-            self._record = self._record.but(by_role=by_role | {role: by_role.get(role, Spend()) + reservation.cost})
-            self._changed.set()
+            async with self._journaling:
+                if reservation.call in self._unstored:  # else it went on the page of one that came before it
+                    await self._write_page()
+        except Blocked:
+            del self._unstored[reservation.call]
+            self._release(reservation)
+            raise
 
-    async def flush(self, *, unless_leased: bool = False) -> None:
-        """Writes what is settled, with a lease for the calls now open. With none open, nothing stays leased."""
-        async with self._writing:
-            if unless_leased and _within(self.spent + self._reserved, self._ceiling):
-                return
-            record = self._record.but(lease=self._lease() if self._open_calls else Spend())
-            ceiling = record.spent + record.lease
-            # Until the write is known to have landed, either lease may be the one on disk.
-            self._ceiling = Spend(
-                usd=min(ceiling.usd, self._ceiling.usd), tokens=min(ceiling.tokens, self._ceiling.tokens)
-            )
-            if record != self._written:
-                self._written = None
-                await self._store.put(layout.LEDGER, record.encode())
-            self._written, self._ceiling = record, ceiling
+    async def settle(self, reservation: Reservation, call: Call) -> None:
+        """The reply is paid for, so this waits for the store however long that takes."""
+        while True:
+            try:
+                await self._store.put(reservation.call, call.encode())
+                break
+            except Blocked as blocked:
+                log.warning("%s", blocked)
+                await asyncio.sleep(RETRY_SECONDS)
+        del self._open[reservation.call]
+        self.balance = self.balance.settled(reservation, call.spend)
+        self._release(reservation)
 
-    def _lease(self) -> Spend:
-        def with_block(reserved: float, spent: float, limit: float | None) -> float:
-            if limit is None:
-                return reserved * 2
-            return max(reserved, min(reserved + limit * BLOCK_SHARE, limit - spent))
+    async def flush(self) -> None:
+        async with self._flushing:
+            balance = self.balance.but(open=list(self._open.values()))
+            if balance != self._written:
+                await self._store.put(layout.LEDGER, balance.encode())
+                self._written = balance
 
-        return Spend(
-            usd=with_block(self._reserved.usd, self.spent.usd, self.budget.usd),
-            tokens=int(with_block(self._reserved.tokens, self.spent.tokens, self.budget.tokens)),
-        )
+    async def _write_page(self) -> None:
+        page = dict(self._unstored)
+        await self._store.put(layout.journal(self.balance.pages), JournalPage(reservations=[*page.values()]).encode())
+        self.balance = self.balance.but(pages=self.balance.pages + 1)
+        self._open |= page
+        self._unstored = {key: each for key, each in self._unstored.items() if key not in page}
+
+    def _release(self, reservation: Reservation) -> None:
+        # Starting from nothing again keeps rounding errors from adding up.
+        self._reserved = self._reserved - reservation.worst if self._open or self._unstored else Spend()
+        self._changed.set()
 
     def _fits(self, total: Spend, share: float) -> bool:
         limits = ((total.usd, self.budget.usd), (total.tokens, self.budget.tokens))
@@ -111,7 +113,3 @@ class Ledger:
             field, need = "tokens", f"{worst.tokens:,} tokens"
         scope = "" if share == 1 else " for the search"
         return f"a call to the {role} model may cost {need}, and {left} is left{scope}; raise spec.budget.{field}"
-
-
-def _within(amount: Spend, ceiling: Spend) -> bool:
-    return amount.usd <= ceiling.usd + 1e-9 and amount.tokens <= ceiling.tokens

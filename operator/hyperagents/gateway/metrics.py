@@ -3,6 +3,7 @@
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from hyperagents.api.run import EvolutionRun
+from hyperagents.api.spend import Spend
 from hyperagents.gateway.ledger import Ledger
 
 REGISTRY = CollectorRegistry()
@@ -24,5 +25,5 @@ class RoleMetrics:
         labels = run.metadata.namespace, run.name, role
         self.seconds = SECONDS.labels(*labels)
         self.errors = {cause: ERRORS.labels(*labels, cause) for cause in CAUSES}
-        SPEND.labels(*labels, "usd").set_function(lambda: ledger.spent_on(role).usd)
-        SPEND.labels(*labels, "tokens").set_function(lambda: ledger.spent_on(role).tokens)
+        SPEND.labels(*labels, "usd").set_function(lambda: ledger.balance.by_role.get(role, Spend()).usd)
+        SPEND.labels(*labels, "tokens").set_function(lambda: ledger.balance.by_role.get(role, Spend()).tokens)

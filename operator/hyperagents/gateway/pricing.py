@@ -7,11 +7,12 @@ from types import ModuleType
 from typing import Any
 
 from hyperagents.api.base import Json
-from hyperagents.api.run import Spend
 from hyperagents.api.spec import OFFLINE, Model, Price
+from hyperagents.api.spend import Spend
 from hyperagents.gateway.request import Request
 
 FREE = Price(input_per_million=0, output_per_million=0)
+MOST_TOKENS = 10**18  # a false count must still fit a float
 
 
 @functools.cache
@@ -76,6 +77,7 @@ def actual_cost(model: Model, reply: Json, litellm_usd: Any) -> Spend | None:
     prompt, completion, total = (usage.get(f"{name}_tokens") or 0 for name in ("prompt", "completion", "total"))
     if not all(isinstance(count, int) and count >= 0 for count in (prompt, completion, total)) or not prompt:
         return None
+    prompt, completion, total = (min(count, MOST_TOKENS) for count in (prompt, completion, total))
     # Some providers count reasoning in the total alone.
     cost = cost_at(price(model, highest=False), prompt, max(completion, total - prompt))
     if model.price is None and total <= prompt + completion and isinstance(litellm_usd, float) and litellm_usd > 0:

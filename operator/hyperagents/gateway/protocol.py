@@ -1,20 +1,71 @@
 """What the gateway and its workers agree on."""
 
 import json
+from dataclasses import dataclass
+from typing import Literal
+
+from hyperagents.api.base import ApiModel
+from hyperagents.api.call import Call
+from hyperagents.api.limits import Limits
 
 HEALTH = "/health"
+ATTEMPT = "/attempt"
 CHECK = "/check"
+PROBE = "/probe"
+ACCOUNTS = "/accounts"
+CALL = "/call"
+NOTICES = "/notices"
 SETTLE = "/settle"
-MODEL = "/models/{role}"
 ARCHIVE = "/archive"
-KEYS = "/archive/keys"
+LISTING = "/archive/keys"
+TRIALS = "/archive/trials"
 
-AFTER_SEARCH = "after-search"
-COST_HEADER = "X-Cost"
+JOB_HEADER, WORKER_HEADER = "X-Job", "X-Worker"
+
+AT_LIMIT = 403
+UNKNOWN_KEY = 410
+"""The gateway has restarted since the key was given out. Opening the account again gives the same key."""
 BLOCKED = 424
-"""The status of a reply whose body is a Problem."""
+"""The body is a Problem."""
+SUPERSEDED = 409
 
 
-def error_body(message: str, code: str) -> bytes:
+class Permit(ApiModel):
+    """What a worker asks for when it opens an account."""
+
+    account: str
+    kind: Literal["trial", "edit", "grader"]
+    role: str
+    limits: Limits | None = None
+    """None for the domain's own calls to a judge."""
+    by_seed: bool = False
+    after_search: bool = False
+    """Whether it may spend the share of the budget that the search leaves."""
+    tools_are_needed: bool = False
+    """Whether a model that refuses all tools is a fault of the set-up, and not of this agent."""
+    resumes: bool = False
+    """Whether the account may have calls already."""
+
+
+class Statement(ApiModel):
+    """What the gateway knows of an account when it is closed."""
+
+    calls: list[Call] = []
+    waited: bool = False
+    gave_up: bool = False
+    """Both as in `faults.trials.Ending`."""
+    has_wasted_calls: bool = False
+    """Whether an earlier attempt used some of its limits on calls that this one could not reuse."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: bytes
+    content_type: str = "application/json"
+
+
+def error_reply(status: int, message: str, code: str) -> Reply:
     """An error as OpenAI's clients expect it."""
-    return json.dumps({"error": {"message": message, "type": "invalid_request_error", "code": code}}).encode()
+    body = {"error": {"message": message, "type": "invalid_request_error", "code": code}}
+    return Reply(status, json.dumps(body).encode())

@@ -1,5 +1,6 @@
 """What an agent may put in a request. Anything else could steer litellm, or be fetched or billed unseen."""
 
+import hashlib
 import json
 import re
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from hyperagents.api.base import Json
+from hyperagents.api.fault import Cause
 from hyperagents.api.spec import Model
 
 NUMBER = (int, float)
@@ -25,7 +27,7 @@ SETTINGS: dict[str, type | tuple[type, ...]] = {
     "parallel_tool_calls": bool,
     "tool_choice": (str, dict),
 }
-# Accepted so that ordinary clients work, but not passed on. The worker makes a stream from the whole reply.
+# Accepted so that ordinary clients work, but not passed on. The gateway makes a stream from the whole reply.
 IGNORED = ("model", "stream", "stream_options", "user", "metadata", "store")
 HANDLED = ("messages", "tools", "n", "max_tokens", "max_completion_tokens")
 ROLES = ("system", "developer", "user", "assistant", "tool")
@@ -35,11 +37,13 @@ TEMPLATE_TOKENS, MESSAGE_TOKENS, TOOLS_TOKENS, IMAGE_TOKENS = 100, 8, 1000, 50_0
 
 
 class Rejected(Exception):
-    """The request itself is at fault. The agent gets this as an HTTP 400."""
+    """The request gets no reply but this error."""
 
-    def __init__(self, message: str, code: str = "invalid_request") -> None:
+    def __init__(
+        self, message: str, code: str = "invalid_request", cause: Cause = Cause.BAD_REQUEST, status: int = 400
+    ) -> None:
         super().__init__(message)
-        self.code = code
+        self.code, self.cause, self.status = code, cause, status
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,9 @@ class Request:
     arguments: Json
     most_input_tokens: int
     most_output_tokens: int
+    digest: str
+    stream: bool = False
+    stream_usage: bool = False
 
 
 def _fields(body: bytes, allowed: list[str]) -> Json:
@@ -71,7 +78,7 @@ def parse_embedding(body: bytes) -> Request:
         raise Rejected("an input may not be just an address")
     size = len(json.dumps(texts, ensure_ascii=False).encode()) + MESSAGE_TOKENS * len(texts)
     dimensions = {"dimensions": _typed(given["dimensions"], int, "dimensions")} if "dimensions" in given else {}
-    return Request({"input": texts} | dimensions, size, 0)
+    return Request({"input": texts} | dimensions, size, 0, hashlib.sha256(body).hexdigest())
 
 
 def parse_chat(body: bytes, model: Model) -> Request:
@@ -99,7 +106,8 @@ def parse_chat(body: bytes, model: Model) -> Request:
     parts = [part for message in messages if isinstance(message.get("content"), list) for part in message["content"]]
     size += IMAGE_TOKENS * sum(part["type"] == "image_url" for part in parts)
     size += TEMPLATE_TOKENS + MESSAGE_TOKENS * len(messages) + TOOLS_TOKENS * bool(tools)
-    return Request(arguments, size, arguments["max_tokens"] * choices)
+    stream = bool(given.get("stream")), bool(given.get("stream_options"))
+    return Request(arguments, size, arguments["max_tokens"] * choices, hashlib.sha256(body).hexdigest(), *stream)
 
 
 def _typed(value: Any, types: type | tuple[type, ...], name: str) -> Any:

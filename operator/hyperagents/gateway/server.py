@@ -5,20 +5,25 @@ import contextlib
 import hmac
 import logging
 import secrets
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
+from weakref import WeakValueDictionary
 
 from aiohttp import web
 
-from hyperagents.api.progress import Blocked
+from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import layout
-from hyperagents.archive.store import Store, require
+from hyperagents.archive.store import Store, required
 from hyperagents.archive.tree import BadTree, check_path
-from hyperagents.gateway import pricing, protocol
+from hyperagents.gateway import protocol
+from hyperagents.gateway.accounts import Accounts
+from hyperagents.gateway.fence import Attempt, Fence
 from hyperagents.gateway.ledger import Ledger
 from hyperagents.gateway.metrics import RoleMetrics
-from hyperagents.gateway.provider import Caller, Credentials, Provider
-from hyperagents.gateway.request import Rejected
+from hyperagents.gateway.notices import NoticeBoard
+from hyperagents.gateway.provider import Provider
+from hyperagents.gateway.upstream import Credentials
 
 MOST_BODY_BYTES = 2**30
 UPKEEP_SECONDS = 2
@@ -26,21 +31,33 @@ log = logging.getLogger(__name__)
 
 
 class Gateway:
-    def __init__(self, store: Store, ledger: Ledger, token: str, credentials: Credentials) -> None:
-        self._store, self._ledger, self._token, self._credentials = store, ledger, token, credentials
+    def __init__(
+        self, store: Store, ledger: Ledger, notices: NoticeBoard, token: str, credentials: Credentials
+    ) -> None:
+        self._store, self._ledger, self._notices = store, ledger, notices
+        self._token, self._credentials = token, credentials
         self._providers: dict[str, Provider] = {}
+        self._accounts, self._fence = Accounts(token, self._providers, ledger, store), Fence(store)
         self._instance = secrets.token_hex(8)
         self._reloading = asyncio.Lock()
+        self._writing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     def application(self) -> web.Application:
         app = web.Application(middlewares=[self._guard], client_max_size=MOST_BODY_BYTES)
         app.router.add_get(protocol.HEALTH, self._health)
+        app.router.add_post(protocol.ATTEMPT, self._begin)
         app.router.add_post(protocol.CHECK, self._check)
+        app.router.add_post(protocol.PROBE, self._probe)
+        app.router.add_post(protocol.ACCOUNTS, self._open_account)
+        app.router.add_delete(protocol.ACCOUNTS, self._close_account)
+        app.router.add_post(protocol.CALL, self._call)
+        app.router.add_put(protocol.NOTICES, self._say)
+        app.router.add_delete(protocol.NOTICES, self._withdraw)
         app.router.add_post(protocol.SETTLE, self._settle)
-        app.router.add_post(protocol.MODEL, self._call)
-        app.router.add_get(protocol.KEYS, self._keys)
+        app.router.add_get(protocol.LISTING, self._list)
         app.router.add_get(protocol.ARCHIVE, self._get)
         app.router.add_put(protocol.ARCHIVE, self._put)
+        app.router.add_put(protocol.TRIALS, self._put_trial)
         return app
 
     async def reload(self) -> None:
@@ -50,14 +67,22 @@ class Gateway:
             for role, model in run.spec.models.items():
                 if role not in self._providers or self._providers[role].model != model:
                     metrics = RoleMetrics(run, role, self._ledger)
-                    self._providers[role] = Provider(role, model, self._credentials, self._ledger, metrics)
+                    self._providers[role] = Provider(
+                        role, model, self._credentials, self._ledger, metrics, self._notices
+                    )
+            for role in self._providers.keys() - run.spec.models.keys():
+                del self._providers[role]
+
+    async def flush(self) -> None:
+        await self._ledger.flush()
+        await self._notices.flush()
 
     async def keep_up(self) -> None:
         """Shows spend as it happens, and takes up a changed budget in mid-Job."""
         while True:
             await asyncio.sleep(UPKEEP_SECONDS)
             try:
-                await self._ledger.flush()
+                await self.flush()
                 await self.reload()
             except Blocked as blocked:
                 log.warning("%s", blocked)
@@ -66,61 +91,117 @@ class Gateway:
     async def _guard(
         self, request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
     ) -> web.StreamResponse:
+        if request.path == protocol.HEALTH:
+            return await handler(request)
         given = request.headers.get("Authorization", "").encode(errors="replace")
-        if request.path != protocol.HEALTH and not hmac.compare_digest(given, f"Bearer {self._token}".encode()):
+        if not hmac.compare_digest(given, f"Bearer {self._token}".encode()):
             raise web.HTTPUnauthorized
         try:
+            await request.read()  # first, or a slow upload could outlast the check below
+            if request.path != protocol.ATTEMPT and not await self._fence.admits(_attempt(request)):
+                return web.Response(status=protocol.SUPERSEDED)
             return await handler(request)
         except Blocked as blocked:
             return web.Response(status=protocol.BLOCKED, body=blocked.problem.encode())
-        except Rejected as error:
-            return web.Response(status=400, body=protocol.error_body(str(error), error.code))
 
     async def _health(self, _: web.Request) -> web.Response:
         return web.Response(text=self._instance)
+
+    async def _begin(self, request: web.Request) -> web.Response:
+        if not await self._fence.begin(attempt := _attempt(request)):
+            return web.Response(status=protocol.SUPERSEDED)
+        await self._accounts.close_all(attempt.work)
+        return web.Response()
 
     async def _check(self, _: web.Request) -> web.Response:
         await self.reload()
         for provider in list(self._providers.values()):
             await provider.check()
-        prices = {role: pricing.price(provider.model, highest=True) for role, provider in self._providers.items()}
-        return web.json_response({role: price.wire() for role, price in prices.items() if price})
-
-    async def _settle(self, _: web.Request) -> web.Response:
-        await self._ledger.flush()
+            provider.access()
         return web.Response()
 
-    async def _call(self, request: web.Request) -> web.Response:
-        if not (provider := self._providers.get(role := request.match_info["role"])):
-            raise Rejected(f"the run has no model {role!r}; add spec.models.{role}")
-        caller = Caller(protocol.AFTER_SEARCH in request.query, lambda: request.transport is None)
-        reply, cost = await provider.call(await request.read(), caller)
-        return web.json_response(reply, headers={protocol.COST_HEADER: cost.model_dump_json()})
+    async def _probe(self, request: web.Request) -> web.Response:
+        """For a preflight any earlier success will do, and a budget with no room is left for real calls to find."""
+        query = request.query
+        is_preflight = "preflight" in query
+        try:
+            await self._providers[query["role"]].require_answers(
+                tools="tools" in query,
+                after_search="after-search" in query,
+                asked_at=0 if is_preflight else time.monotonic(),
+            )
+        except Blocked as blocked:
+            if not (is_preflight and blocked.problem.reason is Reason.OUT_OF_BUDGET):
+                raise
+        return web.Response()
 
-    async def _keys(self, request: web.Request) -> web.Response:
-        return web.json_response(await self._store.keys(_key(request)))
+    async def _open_account(self, request: web.Request) -> web.Response:
+        permit = protocol.Permit.model_validate_json(await request.read())
+        return web.Response(text=await self._accounts.open(permit, _attempt(request)))
+
+    async def _close_account(self, request: web.Request) -> web.Response:
+        statement = await self._accounts.close(request.query["key"], _attempt(request))
+        return web.Response(body=statement.encode()) if statement else web.Response(status=protocol.UNKNOWN_KEY)
+
+    async def _call(self, request: web.Request) -> web.Response:
+        query = request.query
+        if not (account := self._accounts.find(query["key"], _attempt(request))):
+            return web.Response(status=protocol.UNKNOWN_KEY)
+        reply = await account.call(query["id"], query["path"], await request.read(), lambda: bool(request.transport))
+        return web.Response(status=reply.status, body=reply.body, content_type=reply.content_type)
+
+    async def _say(self, request: web.Request) -> web.Response:
+        self._notices.say(request.query["topic"], (await request.read()).decode())
+        await self._notices.flush()
+        return web.Response()
+
+    async def _withdraw(self, request: web.Request) -> web.Response:
+        self._notices.withdraw(request.query["prefix"])
+        return web.Response()
+
+    async def _settle(self, _: web.Request) -> web.Response:
+        await self.flush()
+        return web.Response()
+
+    async def _list(self, request: web.Request) -> web.Response:
+        return web.json_response(await self._store.keys(_archive_key(request)))
 
     async def _get(self, request: web.Request) -> web.Response:
-        data = await self._store.get(_key(request))
+        data = await self._store.get(_archive_key(request), int(request.query.get("bytes", 0)) or None)
         return web.Response(status=404) if data is None else web.Response(body=data)
 
     async def _put(self, request: web.Request) -> web.Response:
-        if not (key := _key(request)).startswith(layout.WORKER_WRITABLE):
-            raise web.HTTPForbidden
-        await self._store.put(key, await request.read())
+        await self._store.put(_archive_key(request, *layout.WORKER_WRITABLE), await request.read())
         return web.Response()
 
+    async def _put_trial(self, request: web.Request) -> web.Response:
+        """The first record stands. If there is one, it is the reply."""
+        key = _archive_key(request, f"{layout.TRIALS}/")
+        async with self._writing.setdefault(key, asyncio.Lock()):
+            if (standing := await self._store.get(key)) is None:
+                await self._store.put(key, await request.read())
+        return web.Response(body=standing or b"")
 
-def _key(request: web.Request) -> str:
+
+def _attempt(request: web.Request) -> Attempt:
+    try:
+        return Attempt.of(request.headers[protocol.JOB_HEADER], request.headers[protocol.WORKER_HEADER])
+    except (KeyError, ValueError):
+        raise web.HTTPUnauthorized from None  # a worker of an earlier release; its Job is tried again
+
+
+def _archive_key(request: web.Request, *folders: str) -> str:
     try:
         check_path(key := request.query.get("key", ""))
     except BadTree:
         raise web.HTTPForbidden from None
+    if folders and not key.startswith(folders):
+        raise web.HTTPForbidden
     return key
 
 
 async def _read_run(store: Store) -> EvolutionRun:
-    return EvolutionRun.model_validate_json(await require(store, layout.RUN))
+    return await required(store, layout.RUN, EvolutionRun.model_validate_json)
 
 
 @contextlib.asynccontextmanager
@@ -128,8 +209,9 @@ async def serving(
     store: Store, token: str, credentials: Credentials, host: str | None, port: int, grace_seconds: float
 ) -> AsyncIterator[int]:
     """Yields the port. On leaving, open calls get `grace_seconds` to settle at their true cost."""
-    ledger = await Ledger.open(store, (await _read_run(store)).spec.budget)
-    gateway = Gateway(store, ledger, token, credentials)
+    run = await _read_run(store)
+    ledger = await Ledger.open(store, run.spec.budget, run.status.spend)
+    gateway = Gateway(store, ledger, await NoticeBoard.open(store), token, credentials)
     await gateway.reload()
     runner = web.AppRunner(gateway.application(), access_log=None, shutdown_timeout=grace_seconds)
     await runner.setup()
@@ -140,4 +222,4 @@ async def serving(
     finally:
         await runner.cleanup()
         upkeep.cancel()
-        await ledger.flush()
+        await gateway.flush()

@@ -8,23 +8,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hyperagents.api.records import Answer
 from hyperagents.archive import layout
 from hyperagents.archive.history import load_tree
 from hyperagents.archive.lineage import copy_agent
 from hyperagents.archive.store import Bucket
 from hyperagents.domain import AgentFailure, Grade, Handle, Task
+from hyperagents.faults.trials import DomainFailure
 from hyperagents.gateway.server import serving
 from hyperagents.local.manifest import Manifest
 from hyperagents.runtime.settings import SandboxSettings
-from hyperagents.sandbox.client import Sandbox
+from hyperagents.sandbox.environment import Environment
 from hyperagents.sandbox.host import SandboxHost
 from hyperagents.worker.gateway_client import GatewayClient
 from hyperagents.worker.prepare.datasets import load_domain
+from hyperagents.worker.python_agent import PythonAgent
 from hyperagents.worker.relay import Relay
 from hyperagents.worker.trial import grading
 from hyperagents.worker.trial.batch import work_through
-from hyperagents.worker.trial.handle import TaskHandle
+from hyperagents.worker.trial.handle import domain_code
+
+TRACEBACK = "Traceback (most recent call last):"
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,9 @@ async def check_domains(
                 loaded, grader = load_domain(manifest.run.spec, index, settings, Path(folder)), None
                 if spec.grader:
                     field = f"spec.domains[{index}].grader"
-                    grader = await load_tree(bucket, await copy_agent(manifest.archive_of, spec.grader, bucket, field))
-                marking = grading.Grading(loaded.domain, loaded.prepared, relay, grader)
+                    lineage = await copy_agent(manifest.archive_of, spec.grader, bucket, field)
+                    grader = PythonAgent(await load_tree(bucket, lineage), "task_agent")
+                marking = grading.Grading(loaded.domain, loaded.prepared, manifest.run.spec, relay, grader, True)
                 async with contextlib.AsyncExitStack() as stack:
                     host = None
                     if marking.needs_sandbox:
@@ -66,19 +70,20 @@ async def _judges(manifest: Manifest, bucket: Bucket) -> AsyncIterator[Relay]:
     await bucket.put(layout.RUN, manifest.run.encode())
     async with (
         serving(bucket, token, manifest.credentials, "127.0.0.1", 0, 1) as port,
-        GatewayClient(f"http://127.0.0.1:{port}", token) as gateway,
+        GatewayClient(f"http://127.0.0.1:{port}", token, "domain-check-0") as gateway,
     ):
-        yield Relay(gateway, manifest.run.spec, after_search=True, indispensable=True)
+        yield Relay(gateway)
 
 
 async def _check(marking: grading.Grading, tasks: list[Task], host: SandboxHost | None) -> list[Checked]:
-    domain = marking.domain
-    references = await _grades(marking, tasks, domain.reference_answer, host)
-    empties = await _grades(marking, tasks, domain.empty_answer, host)
-    return [
-        Checked(task.id, references.get(n), empties[n], domain.check_grades(references.get(n), empties[n]))
-        for n, task in enumerate(tasks)
-    ]
+    domain, failures = marking.domain, dict[int, str]()
+    references = await _grades(marking, tasks, domain.reference_answer, host, failures)
+    empties = await _grades(marking, tasks, domain.empty_answer, host, failures)
+    checked = []
+    for n, task in enumerate(tasks):
+        reference, empty = references.get(n), empties.get(n, Grade(0))
+        checked.append(Checked(task.id, reference, empty, failures.get(n) or domain.check_grades(reference, empty)))
+    return checked
 
 
 async def _grades(
@@ -86,28 +91,34 @@ async def _grades(
     tasks: list[Task],
     answer_of: Callable[[Task, Handle], Awaitable[Any]],
     host: SandboxHost | None,
+    failures: dict[int, str],
 ) -> dict[int, Grade]:
-    """In two steps with a reset between them, as in a run."""
-    answers: dict[int, Answer] = {}
+    """In two steps with a reset between them, as in a run. Where the domain's code fails, it adds to `failures`."""
+    answers: dict[int, Any] = {}
     grades: dict[int, Grade] = {}
 
-    async def set_up() -> Sandbox | None:
+    async def set_up() -> Environment | None:
         return await marking.set_up(host) if host else None
 
-    async def answer(sandbox: Sandbox | None, position: int) -> None:
-        handle = TaskHandle(str(position), marking.prepared.name, sandbox, marking.relay.ask)
+    async def answer(environment: Environment | None, position: int) -> None:
         try:
-            value = await answer_of(tasks[position], handle)
+            with domain_code(lambda: "", has_answer=False):
+                value = await answer_of(tasks[position], marking.plain_handle(str(position), environment))
         except AgentFailure as error:
-            await blame(position, str(error))
+            grades[position] = grading.failed(str(error))
         else:
-            answers.update({} if value is None else {position: Answer(value=value)})
+            answers.update({} if value is None else {position: value})
 
-    async def grade(sandbox: Sandbox | None, position: int) -> None:
-        grades[position] = await marking.grade(tasks[position], position, answers[position], sandbox)
+    async def grade(environment: Environment | None, position: int) -> None:
+        try:
+            grades[position] = await marking.grade(tasks[position], str(position), answers[position], environment, [])
+        except AgentFailure as error:
+            grades[position] = grading.failed(str(error))
 
-    async def blame(position: int, failure: str) -> None:
-        grades[position] = grading.failed(failure)
+    async def blame(position: int, error: Exception) -> None:
+        grades[position] = grading.failed(f"it brought the sandbox down: {error}")
+        if isinstance(error, DomainFailure):
+            failures.setdefault(position, f"the domain fails: {str(error).strip().removeprefix(TRACEBACK)}")
 
     await work_through(range(len(tasks)), marking.prepared.concurrency, set_up, answer, blame)
     await work_through(sorted(answers), marking.prepared.concurrency, set_up, grade, blame)

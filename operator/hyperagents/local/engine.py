@@ -8,15 +8,16 @@ from pathlib import Path
 
 from hyperagents.api.base import BadInput
 from hyperagents.api.evaluation import Evaluation
-from hyperagents.api.progress import JobProgress
 from hyperagents.archive import layout
 from hyperagents.archive.objects import RunObjects, load_objects
 from hyperagents.archive.store import Bucket
 from hyperagents.engine.driver import Driver, check_unchanged
+from hyperagents.local.files import digest_of_files
 from hyperagents.local.manifest import Manifest
 from hyperagents.local.platform import LocalPlatform, admitted
+from hyperagents.reconcile.revisions import preparing_again
 from hyperagents.reconcile.state import Observed
-from hyperagents.reconcile.work import open_work
+from hyperagents.reconcile.work import open_jobs
 from hyperagents.runtime.settings import SandboxSettings
 
 TICK_SECONDS = 1
@@ -44,7 +45,7 @@ async def run_embedded(
 def _is_at_rest(observed: Observed) -> bool:
     phase = observed.run.status.phase
     if phase == "Succeeded":  # the manifest's own Evaluations may still be running
-        return all(work.problem and not work.problem.reason.is_transient for work in open_work(observed))
+        return all(job.problem and not job.problem.reason.is_transient for job in open_jobs(observed))
     return phase in ("Failed", "Stalled", "Suspended")
 
 
@@ -67,19 +68,24 @@ def _claim(out: Path) -> Iterator[None]:
 
 async def _applied(manifest: Manifest, out: Path) -> RunObjects:
     """The folder's objects, as `kubectl apply` of the manifest would leave them."""
-    run = manifest.run
+    run, files = manifest.run, digest_of_files(manifest, out)
     if not (out / layout.RUN).exists():
-        return RunObjects(admitted(run), [], [admitted(evaluation) for evaluation in manifest.evaluations])
+        return RunObjects(
+            admitted(run.but(status=run.status.but(local_files=files))),
+            [],
+            [admitted(evaluation) for evaluation in manifest.evaluations],
+        )
     earlier = await load_objects(Bucket(out))
     if earlier.run.name != run.name:
         raise BadInput(f"--out: {out} holds the run {earlier.run.name!r}, not {run.name!r}; name a new folder")
     check_unchanged(earlier.run, run)
     # Starting again counts as an edit, so that whatever stalled the run is tried at once.
-    edited = earlier.run.spec != run.spec or earlier.run.status.phase != "Succeeded"
+    status = earlier.run.status
+    edited = earlier.run.spec != run.spec or status.phase != "Succeeded" or status.local_files != files
     metadata = earlier.run.metadata.but(generation=earlier.run.metadata.generation + edited, labels=run.metadata.labels)
-    status = earlier.run.status.but(archive=str(out))
-    if not status.prepared:
-        status = status.but(prepare=JobProgress(attempt=status.prepare.attempt + 1))  # the data may have been mended
+    if not status.prepared or status.local_files != files or status.phase in ("Stalled", "Failed"):
+        status = preparing_again(status)  # a source may have been fixed
+    status = status.but(archive=str(out), local_files=files)
     evaluations: dict[str, Evaluation] = {evaluation.name: evaluation for evaluation in earlier.evaluations}
     for evaluation in manifest.evaluations:
         if (known := evaluations.setdefault(evaluation.name, admitted(evaluation))).spec != evaluation.spec:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import secrets
 import tempfile
 import uuid
@@ -18,7 +19,7 @@ from hyperagents.api.run import EvolutionRun
 from hyperagents.api.spec import SandboxSpec
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Bucket
-from hyperagents.engine.platform import AnyObject, Place
+from hyperagents.engine.platform import AnyObject, ArchiveLocation
 from hyperagents.gateway.server import serving
 from hyperagents.local.manifest import Manifest
 from hyperagents.local.workers import GRACE_SECONDS, Worker
@@ -63,6 +64,8 @@ class LocalPlatform:
             dict(self._evaluations),
             {name: worker.state for name, worker in self._workers.items()},
             GatewayState(ready=bool(self._port)),
+            # Each Job has a sandbox full of processes, and all share this machine.
+            most_jobs=run.spec.max_jobs or max(run.spec.parallelism, os.cpu_count() or 1),
         )
 
     def admit(self, run: EvolutionRun) -> None:
@@ -71,8 +74,8 @@ class LocalPlatform:
     def uploads(self, run: EvolutionRun) -> None:
         return None
 
-    def place(self, run: EvolutionRun) -> Place:
-        return Place(str(self._out))
+    def archive_for(self, run: EvolutionRun) -> ArchiveLocation:
+        return ArchiveLocation(str(self._out))
 
     def find(self, run: EvolutionRun, other: ArchivedRun, field: str) -> Bucket:
         return self._manifest.archive_of(other, field)

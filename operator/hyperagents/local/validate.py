@@ -7,19 +7,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hyperagents.api.base import Split
-from hyperagents.api.run import PreparedDomain, Spend
+from hyperagents.api.run import PreparedDomain
 from hyperagents.api.source import Source
 from hyperagents.api.spec import RunSpec
+from hyperagents.api.spend import Spend
 from hyperagents.archive.lineage import copy_borrowed
 from hyperagents.archive.store import Bucket
 from hyperagents.domain.registry import check_judges, make_domain
 from hyperagents.gateway import pricing
-from hyperagents.gateway.provider import check_model
+from hyperagents.gateway.upstream import check_model
 from hyperagents.local.manifest import Manifest
 from hyperagents.runtime.settings import SourceSettings
 from hyperagents.search.stages import SEARCH_SPLITS, check_stages, planned_tasks
+from hyperagents.worker.prepare import seed
 from hyperagents.worker.prepare.datasets import LoadedDomain, load_domain
-from hyperagents.worker.prepare.job import check_members, load_seed
+from hyperagents.worker.prepare.job import check_members
 
 # The paper's edits took 330,000 tokens on average. A tool loop's tokens are nearly all input.
 EDIT_INPUT, EDIT_OUTPUT = 320_000, 10_000
@@ -65,7 +67,7 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
     child = scoring + pricing.cost_at(pricing.price(spec.models["meta"], highest=False), EDIT_INPUT, EDIT_OUTPUT)
     limits = ((spec.budget.usd, scoring.usd, child.usd), (spec.budget.tokens, scoring.tokens, child.tokens))
     share = 1 - spec.budget.verdict_share
-    bought = [max(0, int((limit * share - seed) / each)) for limit, seed, each in limits if limit and each]
+    bought = [max(0, int((limit * share - first) / each)) for limit, first, each in limits if limit and each]
     return Findings(domains, unread, child, min(bought, default=None))
 
 
@@ -73,9 +75,9 @@ async def _check_agents(
     manifest: Manifest, loaded: list[LoadedDomain], settings: SourceSettings, scratch: Path
 ) -> None:
     spec, store = manifest.run.spec, Bucket(scratch)
-    borrowed = await copy_borrowed(spec, manifest.archive_of, store)
+    borrowed = await copy_borrowed(manifest.run, manifest.archive_of, store)
     await check_members(spec, loaded, store)
-    await load_seed(spec, borrowed, loaded, settings, store, scratch)
+    await seed.load(spec, borrowed, [path for each in loaded for path in each.read_from], settings, store, scratch)
 
 
 def _can_read(source: Source, manifest: Manifest, fetch: bool) -> bool:

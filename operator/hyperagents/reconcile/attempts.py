@@ -11,12 +11,16 @@ from hyperagents.reconcile.state import Observed
 MOST_FAILURES = 8
 LONGEST_OUTAGE_PAUSE = 300
 LONGEST_STALL_PAUSE = 60
+# Trying a failing grader again may pay for its judge.
+LONGEST_GRADER_PAUSE = 6 * 3600
+# These end only when the run is edited: time brings no budget, and the seed would pay for the same failures again.
+NOT_RETRIED = (Reason.OUT_OF_BUDGET, Reason.SEED_FAILING)
 # Longer than a worker takes to find a missing key or an open network, so a stall does not flicker.
-LOOKS_MENDED = timedelta(seconds=45)
+LOOKS_FIXED = timedelta(seconds=45)
 
 
 @dataclass(frozen=True)
-class Step:
+class Advance:
     progress: JobProgress
     result: JobResult | None = None
     start: bool = False
@@ -27,46 +31,49 @@ class Step:
         return self.progress.failures >= MOST_FAILURES
 
 
-def advance(progress: JobProgress, name: str, observed: Observed) -> Step:
+def advance(progress: JobProgress, name: str, observed: Observed) -> Advance:
     """Moves one piece of work on. `name` is the Job of its current attempt."""
     run, job, result = observed.run, observed.jobs.get(name), observed.results.get(name)
     if result and progress.finished_job != name:
         progress = progress.but(spend=progress.spend + result.spend)
     if result and not result.problem:
-        return Step(JobProgress(attempt=progress.attempt, finished_job=name, spend=progress.spend), result)
+        return Advance(JobProgress(attempt=progress.attempt, finished_job=name, spend=progress.spend), result)
     if result and result.problem:
         return _set_back(progress, result.problem, observed)
     if job and job.ended:
-        return _set_back(progress, Problem(reason=Reason.INTERRUPTED, message=shorten(job.ended)), observed)
+        reason = Reason.DISRUPTED if job.disrupted else Reason.INTERRUPTED
+        return _set_back(progress, Problem(reason=reason, message=shorten(job.ended)), observed)
 
-    going_well = job and job.running_since and observed.now - job.running_since > LOOKS_MENDED
+    going_well = job and job.running_since and observed.now - job.running_since > LOOKS_FIXED
     if going_well or not current_problem(progress, run):
         progress = progress.but(problem=None, retry_at=None, run_generation=None)
     due = not progress.problem or (progress.retry_at is not None and observed.now >= progress.retry_at)
     start = due and not job and observed.gateway.ready and not run.spec.suspend
     message = job.waiting.message if job and job.waiting else progress.problem.message if progress.problem else ""
-    return Step(progress.but(finished_job=None), start=start, message=message)
+    return Advance(progress.but(finished_job=None), start=start, message=message)
 
 
 def current_problem(progress: JobProgress, run: EvolutionRun) -> Problem | None:
-    """The last attempt's problem, unless an edit to the run may have mended it."""
+    """The last attempt's problem, unless an edit to the run may have fixed it."""
     problem = progress.problem
     if problem and problem.reason is Reason.OUT_OF_BUDGET:
         return problem if problem.budget == run.spec.budget else None
     return problem if progress.run_generation == run.metadata.generation else None
 
 
-def _set_back(progress: JobProgress, problem: Problem, observed: Observed) -> Step:
+def _set_back(progress: JobProgress, problem: Problem, observed: Observed) -> Advance:
     longest = LONGEST_OUTAGE_PAUSE if problem.reason.is_transient else LONGEST_STALL_PAUSE
+    if problem.reason is Reason.GRADER_FAILED:
+        longest = LONGEST_GRADER_PAUSE
     pause = timedelta(seconds=min(longest, 2 * 3 ** min(progress.setbacks, 10)))
     progress = JobProgress(
         attempt=progress.attempt + 1,
-        failures=progress.failures + problem.reason.is_transient,
+        # Any other cause is known not to be the agent's, so the work is never given up for it.
+        failures=progress.failures + (problem.reason is Reason.INTERRUPTED),
         setbacks=progress.setbacks + 1,
         problem=problem,
         spend=progress.spend,
-        # Time does not mend a budget.
-        retry_at=None if problem.reason is Reason.OUT_OF_BUDGET else observed.now + pause,
+        retry_at=None if problem.reason in NOT_RETRIED else observed.now + pause,
         run_generation=observed.run.metadata.generation,
     )
-    return Step(progress, message=problem.message)
+    return Advance(progress, message=problem.message)

@@ -6,25 +6,27 @@ from hyperagents.api.base import Split
 from hyperagents.api.errors import did_you_mean
 from hyperagents.api.evaluation import Evaluation, EvaluationStatus, SplitScore, Window
 from hyperagents.api.progress import JobProgress
-from hyperagents.api.records import ENSEMBLE_ROUND, SEARCH_ROUND, AgentSummary, EvaluateOrder, Member, Order
+from hyperagents.api.records import AgentSummary, EvaluateOrder, Member, Order
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance
 from hyperagents.reconcile.state import Action, Observed, StartJob, status_change
 from hyperagents.reconcile.verdict import is_users_look
-from hyperagents.reconcile.work import is_indispensable, purpose_of
+from hyperagents.reconcile.work import is_indispensable
 from hyperagents.search.stages import shards
 
 
 def reconcile_evaluation(evaluation: Evaluation, observed: Observed) -> list[Action]:
+    if observed.run.status.phase == "Failed" and evaluation.status.shards:
+        return []  # it goes on if the seed is fixed
     if obstacle := _obstacle(evaluation, observed):
         return status_change(evaluation, EvaluationStatus(message=obstacle))
     spec, status, positions = evaluation.spec, evaluation.status, _positions(evaluation, observed)
     parts = shards(positions, observed.run.spec.domain(spec.domain).tasks_per_job)
     splits = {split: SplitScore(total=len(tasks)) for split, tasks in positions.items()}
+    running = EvaluationStatus(phase="Running", splits=splits, revision=observed.prepared.revision)
     if len(status.shards) != len(parts):
         # Jobs start only once the status lists them, or they would be swept away as strays.
-        fresh = EvaluationStatus(phase="Running", splits=splits, shards=[JobProgress()] * len(parts))
-        return status_change(evaluation, fresh)
+        return status_change(evaluation, running.but(shards=[JobProgress()] * len(parts)))
     if is_users_look(evaluation, observed) and evaluation.metadata.uid not in observed.run.status.looks.counted:
         return []
 
@@ -40,17 +42,16 @@ def reconcile_evaluation(evaluation: Evaluation, observed: Observed) -> list[Act
             for split, scores in shard.scores.items():
                 splits[split] += SplitScore(score=fmean(scores), scored=len(scores), invalid=shard.invalid[split])
 
-    status = EvaluationStatus(
-        phase="Running",
+    status = running.but(
         message=next((step.message for step in steps if step.message), ""),
         splits=splits,
         shards=[step.progress for step in steps],
     )
+    if broken := next((step.result.broken for step in steps if step.result and step.result.broken), None):
+        return status_change(evaluation, status.but(phase="Unscored", broken=True, message=broken))
     if all(step.result for step in steps):
         return status_change(evaluation, status.but(phase="Succeeded"))
-    if any(step.exhausted for step in steps) and not is_indispensable(
-        purpose_of(evaluation, observed), spec.generation
-    ):
+    if any(step.exhausted for step in steps) and not is_indispensable(evaluation.purpose, spec.generation):
         return status_change(evaluation, status.but(phase="Unscored"))
     return status_change(evaluation, status) + actions
 
@@ -69,8 +70,8 @@ def _obstacle(evaluation: Evaluation, observed: Observed) -> str | None:
     agent = observed.generations.get(spec.generation)
     if not agent or not agent.status.commit:
         return f"spec.generation: agent {spec.generation} is not in the archive; name one that has a commit"
-    if spec.ensemble and agent.status.members is None and not observed.run.spec.search.ensemble_only:
-        return f"spec.ensemble: agent {spec.generation} has no ensemble that was scored; remove the field"
+    if spec.answerer not in ("task_agent", observed.policy.traits.answerer) and agent.status.members is None:
+        return f"spec.{spec.answerer}: agent {spec.generation} has no {spec.answerer} that was scored; remove the field"
     if empty := [split for split, tasks in _positions(evaluation, observed).items() if not tasks]:
         size = status.prepared.domain(spec.domain).sizes[empty[0]]
         return f"spec.splits: {empty[0]} has {size} tasks and none is chosen; leave it out, or lower spec.tasks.offset"
@@ -83,19 +84,24 @@ def _positions(evaluation: Evaluation, observed: Observed) -> dict[Split, range]
 
 
 def _order(evaluation: Evaluation, part: dict[Split, range], observed: Observed) -> Order:
-    spec, purpose = evaluation.spec, purpose_of(evaluation, observed)
-    members = (spec.ensemble and observed.generations[spec.generation].status.members) or []
-    own = observed.generations[spec.generation]
+    spec, own = evaluation.spec, observed.generations[evaluation.spec.generation]
+    is_plain, is_own = spec.answerer == "task_agent", evaluation.purpose != "evaluation"
+    members = [] if is_plain else own.status.members or []
     twins = (each for _, each in sorted(observed.generations.items()) if each.status.tree == own.status.tree)
-    twin = next(twins) if own.status.tree and purpose != "user" and not spec.ensemble else own
+    twin = next(twins) if own.status.tree and is_own and is_plain else own
     work = EvaluateOrder(
-        lineage=observed.lineage(evaluation.spec.generation),
-        domain=evaluation.spec.domain,
+        agent=spec.generation,
+        lineage=observed.lineage(spec.generation),
+        domain=spec.domain,
         positions={split: (tasks.start, tasks.stop) for split, tasks in part.items()},
-        round=evaluation.metadata.uid if purpose == "user" else ENSEMBLE_ROUND if spec.ensemble else SEARCH_ROUND,
-        after_search=purpose != "search",
+        round=evaluation.round,
+        purpose=evaluation.purpose,
+        # A run's own round also has the trials of earlier stages.
+        totals={
+            split: tasks.stop if is_own else len(tasks) for split, tasks in _positions(evaluation, observed).items()
+        },
         twin=None if twin is own else twin.status.commit,
-        ensemble=spec.ensemble,
+        answerer=spec.answerer,
         members=[Member(agent=AgentSummary.of(observed.generations[i]), lineage=observed.lineage(i)) for i in members],
     )
     return Order(spec=observed.run.spec, prepared=observed.prepared, work=work)

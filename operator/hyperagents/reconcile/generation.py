@@ -1,44 +1,49 @@
-"""A Generation: its edit, then its stages, then its ensemble if the run has them, then its outcome."""
+"""A Generation: its edit, then its stages, then its second answerer if the policy has one, then its outcome."""
 
 from dataclasses import dataclass
 
-from hyperagents.api.base import Split
-from hyperagents.api.evaluation import Evaluation, SplitScore, Window
+from hyperagents.api.evaluation import Evaluation, ScoreTable, SplitScore, Window
 from hyperagents.api.generation import Generation, GenerationStatus, Outcome
-from hyperagents.api.progress import Reason
 from hyperagents.api.records import AgentSummary, EditOrder, Order
 from hyperagents.api.spend import Spend
+from hyperagents.api.trial import Answerer
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance
-from hyperagents.reconcile.racing import estimate_if_behind
+from hyperagents.reconcile.revisions import is_outdated
 from hyperagents.reconcile.state import Action, Create, Observed, StartJob, status_change
 from hyperagents.reconcile.work import is_being_scored
-from hyperagents.search.stages import (
-    SEARCH_SPLITS,
-    best_on_train,
-    failed_gate,
-    has_stage,
-    score_so_far,
-    selection_score,
-    stage_tasks,
-)
+from hyperagents.search.policy import Population, Stop
+from hyperagents.search.stages import SEARCH_SPLITS, best_on_train, failed_gate, has_stage, stage_tasks
 
 # How many agents' full records a meta agent gets.
 SHOWN_ANCESTORS, SHOWN_BEST, SHOWN_NEWEST = 4, 2, 2
 
-Scores = dict[str, dict[Split, SplitScore]]
 Next = tuple[GenerationStatus, list[Action]]
 
 
 @dataclass(frozen=True)
-class _Ending:
+class _Pending:
+    message: str
+    to_create: list[Action]
+
+
+@dataclass(frozen=True)
+class _Lost:
     outcome: Outcome
-    message: str = ""
-    estimate: float | None = None
+    message: str
 
 
-def reconcile_generation(generation: Generation, observed: Observed) -> list[Action]:
-    status, actions = (_evaluate if generation.status.commit else _edit)(generation, observed)
+@dataclass(frozen=True)
+class _Finished:
+    scores: ScoreTable
+    spend: Spend
+
+
+def reconcile_generation(generation: Generation, population: Population, observed: Observed) -> list[Action]:
+    if generation.status.commit:
+        status, actions = _evaluate(generation, population, observed)
+    else:
+        status, actions = _edit(generation, observed)
     if status.outcome and not status.finished_at:
         status = status.but(finished_at=observed.now.replace(microsecond=0))
     return status_change(generation, status) + actions
@@ -49,7 +54,7 @@ def _done(status: GenerationStatus, outcome: Outcome, message: str) -> Next:
 
 
 def _edit(generation: Generation, observed: Observed) -> Next:
-    status, parent = generation.status, generation.spec.parent
+    status, parent = generation.status.but(revision=observed.prepared.revision), generation.spec.parent
     if parent is None:
         return status.but(
             phase="Evaluating", commit=observed.prepared.seed_commit, tree=observed.prepared.seed_tree
@@ -65,110 +70,98 @@ def _edit(generation: Generation, observed: Observed) -> Next:
     return status, [StartJob(job, edit_order(generation.spec.index, parent, observed))] if step.start else []
 
 
-def _evaluate(generation: Generation, observed: Observed) -> Next:
+def _evaluate(generation: Generation, population: Population, observed: Observed) -> Next:
     """One step at a time, each written to the status before the next."""
     status = generation.status
-    if not status.outcome and (ending := _ending(generation, observed)):
-        return _finish(generation, ending, observed)
-    wanted = next_stage(generation, observed)
-    scores = _gather(wanted, status.domains, status, f"stage {status.stages + 1}", observed)
-    if not isinstance(scores, dict):
-        if status.outcome and scores[0].outcome == "Unscored":  # a further batch was lost, and what it has stands
-            return status.but(outcome="StoppedEarly", message=scores[0].message), []
-        return scores
-    status = status.but(stages=status.stages + 1, domains=scores, spend=status.spend + _spend(wanted, observed))
-    if status.outcome and (ending := _ending(generation.but(status=status), observed)):
-        return _finish(generation.but(status=status), ending, observed)
-    return status, []
+    if status.phase != "Done" and (stop := _stop(generation, population, observed)):
+        return _finish(generation, stop, population, observed)
+    match _gather(next_stage(generation, observed), status.domains, f"stage {status.stages + 1}", observed):
+        case _Pending(message, to_create):
+            return status.but(message=message), to_create
+        case _Lost(_, message) if status.outcome:  # a further batch was lost, and what it has stands
+            return status.but(outcome="StoppedEarly", message=message), []
+        case _Lost(outcome, message):
+            return _done(status, outcome, message)
+        case _Finished(scores, spend):
+            status = status.but(stages=status.stages + 1, domains=scores, spend=status.spend + spend)
+            # One that was scored further keeps its outcome and its score, until the next pass has its new trials.
+            return status.but(phase="Evaluating"), []
 
 
-def _ending(generation: Generation, observed: Observed) -> _Ending | None:
+def _stop(generation: Generation, population: Population, observed: Observed) -> Stop | None:
     """Why the stages that it has finished are its last, if they are."""
-    domains, status, number = observed.prepared.searched, generation.status, generation.status.stages
+    domains, status, number = population.domains, generation.status, generation.status.stages
     if not has_stage(domains, number):
-        return _Ending("Scored")
-    if not number or is_being_scored(generation, observed):
+        return Stop("Scored")
+    if not number:
         return None
-    if reason := next(
-        filter(None, (failed_gate(d, number - 1, status.domains[d.name]["train"]) for d in domains)), None
-    ):
-        return _Ending("StoppedEarly", reason)
-    met = sum(splits["train"].scored for splits in status.domains.values())
-    if (estimate := estimate_if_behind(generation.spec.index, status, observed)) is not None:
-        return _Ending(
-            "StoppedEarly", f"it is behind the leaders on {met} train tasks; its score is an estimate", estimate
-        )
-    if observed.run.spec.search.parent_selection.type == "Clade":
-        return _Ending("Scored", f"on {met} train tasks so far")
-    return None
+    for domain in domains:
+        if reason := failed_gate(domain, number - 1, status.domains[domain.name]["train"]):
+            return Stop("StoppedEarly", reason)
+    return None if is_being_scored(generation, observed) else observed.policy.stop(generation, population)
 
 
-def _finish(generation: Generation, ending: _Ending, observed: Observed) -> Next:
-    domains, search, status = observed.prepared.searched, observed.run.spec.search, generation.status
-    if search.ensemble and not search.ensemble_only:
+def _finish(generation: Generation, stop: Stop, population: Population, observed: Observed) -> Next:
+    policy, status = observed.policy, generation.status
+    if second := policy.traits.second_answerer:
         if status.members is None:
-            own = generation.but(status=status.but(outcome=ending.outcome))
-            agents = [AgentSummary.of(each) for each in (*observed.generations.values(), own)]
-            return status.but(
-                members=[each.index for each in best_on_train(domains, agents, search.ensemble.members)]
-            ), []
-        scores = _gather(wanted := _ensemble(generation, observed), {}, status, "its ensemble", observed)
-        if not isinstance(scores, dict):
-            return scores
-        status = status.but(ensemble=scores, spend=status.spend + _spend(wanted, observed))
-    if (score := ending.estimate) is None:
-        whole = selection_score(domains, status.domains, status.ensemble)
-        score = score_so_far(domains, status.domains) if search.is_frugal else whole
-    return _done(status.but(score=score), ending.outcome, ending.message)
+            own = AgentSummary.of(generation.but(status=status.but(outcome=stop.outcome)))
+            return status.but(members=policy.members(own, population)), []
+        match _gather(_all_at_once(generation, second, observed), {}, f"its {second}", observed):
+            case _Pending(message, to_create):
+                return status.but(message=message), to_create
+            case _Lost(outcome, message):
+                return _done(status, outcome, message)
+            case _Finished(scores, spend):
+                status = status.with_second_table(scores).but(spend=status.spend + spend)
+    score = policy.score(population.domains, status) if stop.estimate is None else stop.estimate
+    return _done(status.but(score=score), stop.outcome, stop.message)
 
 
 def _gather(
-    wanted: list[Evaluation], before: Scores, status: GenerationStatus, doing: str, observed: Observed
-) -> Scores | Next:
-    """The scores with these Evaluations' results added, if all have succeeded. Otherwise what comes next."""
+    wanted: list[Evaluation], before: ScoreTable, doing: str, observed: Observed
+) -> _Pending | _Lost | _Finished:
+    """Once these Evaluations have all succeeded, the scores with their results added."""
     found = [observed.evaluations[each.name] for each in wanted if each.name in observed.evaluations]
     found = [evaluation for evaluation in found if observed.owns(evaluation)]
     if len(found) < len(wanted):
-        return status, [Create(each) for each in wanted if each.name not in {f.name for f in found}]
-    for shard in (shard for evaluation in found for shard in evaluation.status.shards):
-        if shard.problem and shard.problem.reason is Reason.SEED_BROKEN:
-            return _done(status, "Broken", shard.problem.message)
+        return _Pending(doing, [Create(each) for each in wanted if each.name not in {f.name for f in found}])
+    if any(is_outdated(evaluation, observed) for evaluation in found):
+        return _Pending("waiting to be graded again", [])
+    if broken := next((evaluation for evaluation in found if evaluation.status.broken), None):
+        return _Lost("Broken", broken.status.message)
     message = next((evaluation.status.message for evaluation in found if evaluation.status.message), "")
     if not all(evaluation.status.is_over for evaluation in found):
-        return status.but(message=message or doing), []
+        return _Pending(message or doing, [])
     if any(evaluation.status.phase == "Unscored" for evaluation in found):
-        return _done(status, "Unscored", message)
+        return _Lost("Unscored", message)
     scores = {name: dict(splits) for name, splits in before.items()}
     for evaluation in found:
         totals = scores.setdefault(evaluation.spec.domain, {})
         for split, result in evaluation.status.splits.items():
             totals[split] = totals.get(split, SplitScore()) + result
-    return scores
-
-
-def _spend(finished: list[Evaluation], observed: Observed) -> Spend:
-    return sum((shard.spend for each in finished for shard in observed.evaluations[each.name].status.shards), Spend())
+    return _Finished(scores, sum((shard.spend for each in found for shard in each.status.shards), Spend()))
 
 
 def next_stage(generation: Generation, observed: Observed) -> list[Evaluation]:
     run, index, number = observed.run, generation.spec.index, generation.status.stages
     return [
-        names.new_evaluation(run, index, d.name, names.stage(number), *tasks, ensemble=run.spec.search.ensemble_only)
+        names.new_evaluation(run, index, d.name, names.stage(number), *tasks, answerer=observed.policy.traits.answerer)
         for d in observed.prepared.searched
         if (tasks := stage_tasks(d, number))[0]
     ]
 
 
-def _ensemble(generation: Generation, observed: Observed) -> list[Evaluation]:
+def _all_at_once(generation: Generation, answerer: Answerer, observed: Observed) -> list[Evaluation]:
     return [
         names.new_evaluation(
             observed.run,
             generation.spec.index,
             domain.name,
-            "ensemble",
+            answerer,
             [split for split in SEARCH_SPLITS if domain.sizes[split]],
             Window(count=domain.stages[-1].tasks),
-            ensemble=True,
+            answerer=answerer,
         )
         for domain in observed.prepared.searched
     ]
@@ -180,7 +173,7 @@ def edit_order(index: int, parent: int, observed: Observed) -> Order:
     shown = {ancestor.spec.index for ancestor in observed.ancestry(parent)[-SHOWN_ANCESTORS:]}
     best = best_on_train(observed.prepared.searched, agents, SHOWN_BEST)
     shown |= {agent.index for agent in best + agents[-SHOWN_NEWEST:]}
-    if spec.search.parent_selection.type == "Latest":  # the ablation has no archive to learn from either
+    if not observed.policy.traits.keeps_archive:
         agents, shown = [agent for agent in agents if agent.index == parent], {parent}
     work = EditOrder(
         index=index,

@@ -3,10 +3,11 @@
 import hashlib
 import json
 
-from hyperagents.api.base import RUN_LABEL, Metadata, Split
+from hyperagents.api.base import PURPOSE_LABEL, RUN_LABEL, Metadata, Split
 from hyperagents.api.evaluation import Evaluation, EvaluationSpec, Window
 from hyperagents.api.generation import Generation, GenerationSpec
 from hyperagents.api.run import EvolutionRun
+from hyperagents.api.trial import Answerer, Purpose
 
 
 def short_name(stem: str, *identity: object) -> str:
@@ -17,7 +18,7 @@ def short_name(stem: str, *identity: object) -> str:
 
 def prepare_job(run: EvolutionRun, attempt: int) -> str:
     # An edit to the spec gives another name, so a result for the old spec is never taken.
-    return f"{short_name(f'{run.name}-prepare', run.metadata.uid, run.spec.fixed_part())}-{attempt}"
+    return f"{short_name(f'{run.name}-prepare', run.metadata.uid, run.spec.prepared_part())}-{attempt}"
 
 
 def select_job(run: EvolutionRun, index: int, attempt: int) -> str:
@@ -49,6 +50,11 @@ def evaluation_name(run: EvolutionRun, index: int, domain: str, step: str) -> st
     return f"{run.name}-{index}-{domain.replace('_', '.')}-{step}"
 
 
+def evaluation_metadata(run: EvolutionRun, name: str, purpose: Purpose) -> Metadata:
+    metadata = child_metadata(run, name)
+    return metadata.but(labels=metadata.labels | {PURPOSE_LABEL: purpose})
+
+
 def new_evaluation(
     run: EvolutionRun,
     index: int,
@@ -57,11 +63,9 @@ def new_evaluation(
     splits: list[Split],
     tasks: Window | None = None,
     *,
-    ensemble: bool = False,
+    answerer: Answerer = "task_agent",
+    purpose: Purpose = "search",
 ) -> Evaluation:
-    return Evaluation(
-        metadata=child_metadata(run, evaluation_name(run, index, domain, step)),
-        spec=EvaluationSpec(
-            run=run.name, generation=index, domain=domain, splits=splits, tasks=tasks, ensemble=ensemble
-        ),
-    )
+    spec = EvaluationSpec(run=run.name, generation=index, domain=domain, splits=splits, tasks=tasks)
+    metadata = evaluation_metadata(run, evaluation_name(run, index, domain, step), purpose)
+    return Evaluation(metadata=metadata, spec=spec.answered_by(answerer))

@@ -2,20 +2,26 @@
 
 from hyperagents.reconcile.evaluation import reconcile_evaluation
 from hyperagents.reconcile.generation import reconcile_generation
+from hyperagents.reconcile.queries import population_of
+from hyperagents.reconcile.revisions import is_outdated, is_preparing, outdated_agents, reopen_evaluations, start_over
 from hyperagents.reconcile.run import reconcile_run
 from hyperagents.reconcile.state import Action, Observed, StartJob
-from hyperagents.reconcile.work import in_flight
 
 
 def plan(observed: Observed) -> list[Action]:
-    actions: list[Action] = []
+    if is_preparing(observed.run):  # nothing else begins, since the seed or a grader may be about to change
+        waiting = () if observed.run.status.prepared else observed.evaluations.values()
+        told = [action for each in waiting for action in reconcile_evaluation(each, observed)]
+        return _within_cap(told + reconcile_run(observed, None), observed)
+    if outdated := outdated_agents(observed):
+        return [action for agent in outdated for action in start_over(agent, observed)]
+    actions, population = reopen_evaluations(observed), population_of(observed)
     for evaluation in observed.evaluations.values():
-        if not evaluation.status.is_over:
+        if not evaluation.status.is_over and not is_outdated(evaluation, observed):
             actions += reconcile_evaluation(evaluation, observed)
-    if observed.run.status.prepared:
-        for generation in in_flight(observed):
-            actions += reconcile_generation(generation, observed)
-    return _within_cap(actions + reconcile_run(observed), observed)
+    for generation in population.in_flight:
+        actions += reconcile_generation(generation, population, observed)
+    return _within_cap(actions + reconcile_run(observed, population), observed)
 
 
 def _within_cap(actions: list[Action], observed: Observed) -> list[Action]:

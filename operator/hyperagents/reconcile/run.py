@@ -5,20 +5,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from hyperagents.api.generation import Generation, GenerationSpec
-from hyperagents.api.progress import Problem
+from hyperagents.api.progress import Problem, Reason
 from hyperagents.api.records import Order, PrepareOrder
 from hyperagents.api.run import Best, RunPhase, RunStatus
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance, current_problem
 from hyperagents.reconcile.conditions import in_phase, stalled, with_condition
-from hyperagents.reconcile.parents import begin_work, candidates_of
+from hyperagents.reconcile.parents import begin_work
+from hyperagents.reconcile.revisions import FIXED_IN_SOURCES, READ_AGAIN_AFTER, preparing_again, with_prepared
 from hyperagents.reconcile.state import Action, Create, DeleteJob, Observed, SetGateway, StartJob, Wait, status_change
 from hyperagents.reconcile.verdict import count_looks, describe, reach_verdict, verdict_evaluations
-from hyperagents.reconcile.work import Work, in_flight, open_work
+from hyperagents.reconcile.work import OpenJob, is_indispensable, open_jobs
 from hyperagents.search import selection
+from hyperagents.search.policies import possible_parents
+from hyperagents.search.policy import Population
 
-# Outages that indispensable work may meet before the run asks for a person.
-PATIENCE = 2
+# Outages in a row that work may meet before the run asks for a person. The search goes on beside a child.
+PATIENCE, PATIENCE_FOR_A_CHILD = 2, 8
 UNPRODUCTIVE_CHILDREN = 5
 
 
@@ -28,19 +31,21 @@ class _Standing:
     phase: RunPhase
     reason: str
     message: str
-    awaited: Sequence[Work] = ()
+    awaited: Sequence[OpenJob] = ()
     """The work whose problems are the run's problems."""
     actions: Sequence[Action] = field(default_factory=list)
 
 
-def reconcile_run(observed: Observed) -> list[Action]:
-    run, work = observed.run, open_work(observed)
+def reconcile_run(observed: Observed, population: Population | None) -> list[Action]:
+    """There is no population while the run is being prepared."""
+    run, work = observed.run, open_jobs(observed)
     status = run.status.but(observed_generation=run.metadata.generation, spend=observed.spend)
-    standing = (_search if status.prepared else _prepare)(status, work, observed)
+    standing = _search(status, work, population, observed) if population else _prepare(status, work, observed)
     status = _with_phase(standing, observed)
+    status = status.but(notices=_notices(status, observed))
 
-    wanted = set() if run.spec.suspend else {each.job for each in work}
-    # An edit may be the mend for a Job that cannot start, so such a Job is made again.
+    wanted = set() if run.spec.suspend else {each.name for each in work}
+    # An edit may be the fix for a Job that cannot start, so such a Job is made again.
     stuck = {name: job for name, job in observed.jobs.items() if job.waiting and not job.running_since}
     wanted -= {name for name, job in stuck.items() if job.run_generation != run.metadata.generation}
     busy = status.phase in ("Pending", "Running") or any(not each.out_of_budget for each in work)
@@ -53,21 +58,45 @@ def reconcile_run(observed: Observed) -> list[Action]:
     ]
 
 
-def _prepare(status: RunStatus, work: list[Work], observed: Observed) -> _Standing:
-    job = names.prepare_job(observed.run, status.prepare.attempt)
+def _prepare(status: RunStatus, work: list[OpenJob], observed: Observed) -> _Standing:
+    run, before = observed.run, status.prepared
+    phase: RunPhase = "Running" if before else "Pending"
+    doing = "reading the sources again" if before else "fetching the agent and the data, and trying the models"
+    # What has stalled the run stays on show meanwhile.
+    others = [each for each in work if each.purpose in ("search", "verdict") and not each.out_of_budget]
+    if status.prepare.finished_job:  # for another spec
+        return _Standing(preparing_again(status), phase, "Preparing", doing, others)
+    job = names.prepare_job(run, status.prepare.attempt)
     step = advance(status.prepare, job, observed)
-    status = status.but(prepare=step.progress, prepared=step.result and step.result.prepared)
-    awaited = [Work(job, "prepare", None, step.progress.failures, current_problem(step.progress, observed.run))]
-    actions = [StartJob(job, Order(spec=observed.run.spec, work=PrepareOrder()))] if step.start else []
-    return _Standing(status, "Pending", "Preparing", "fetching the agent and the data", awaited, actions)
+    status = status.but(prepare=step.progress)
+    if step.result and (prepared := step.result.prepared):
+        status = with_prepared(status, prepared, observed)
+        others = [] if before and before.revision != prepared.revision else others
+    own = OpenJob(job, None, None, step.progress, current_problem(step.progress, run))
+    actions = [StartJob(job, Order(spec=run.spec, prepared=before, work=PrepareOrder()))] if step.start else []
+    return _Standing(status, phase, "Preparing", doing, [own, *others], actions)
 
 
-def _search(status: RunStatus, work: list[Work], observed: Observed) -> _Standing:
+def _notices(status: RunStatus, observed: Observed) -> list[str]:
+    if not (prepared := status.prepared):
+        return list(observed.notices.said.values())
+    regraded = [
+        f"the grader of {domain.name} changed (version {domain.grading + 1}), so every stored answer is graded again"
+        for domain in prepared.domains
+        if domain.grading
+    ]
+    return [*regraded, *prepared.notices, *observed.notices.said.values()]
+
+
+def _search(status: RunStatus, work: list[OpenJob], population: Population, observed: Observed) -> _Standing:
     run, seed = observed.run, observed.generations.get(0)
+    may_be_fixed = any(each.problem and each.problem.reason in FIXED_IN_SOURCES for each in work)
+    if may_be_fixed and (not status.prepared_at or observed.now - status.prepared_at > READ_AGAIN_AFTER):
+        status = preparing_again(status)
     children = [generation for index, generation in observed.generations.items() if index]
     outcomes = Counter(child.status.outcome for child in children if child.status.outcome)
-    candidates = candidates_of(observed)
-    leader = selection.best(candidates, cautious=run.spec.search.is_frugal) if candidates else None
+    candidates = possible_parents(observed.policy, population)
+    leader = selection.best(candidates, cautious=observed.policy.traits.is_frugal) if candidates else None
     status = status.but(
         children=max(status.children, len(children)),
         finished=outcomes.total(),
@@ -86,10 +115,10 @@ def _search(status: RunStatus, work: list[Work], observed: Observed) -> _Standin
     # A child that the budget holds up stays as it is, and goes on if the budget is raised.
     affordable = [each for each in searching if not each.out_of_budget]
     held = {each.generation for each in searching} - {each.generation for each in affordable}
-    flying = {each.spec.index for each in in_flight(observed)}
+    flying = {each.spec.index for each in population.in_flight}
     broke = len(affordable) < len(searching) or _search_budget_is_spent(observed)
     slots, to_make = (0, 0) if broke else (run.spec.parallelism - len(flying), run.spec.generations - len(children))
-    choosing, actions = begin_work(slots, to_make, candidates, observed)
+    choosing, actions = begin_work(slots, to_make, candidates, population, observed)
     status = status.but(selection=choosing)
     if to_make <= 0 and flying <= held and not actions:
         return _conclude(status, leader.index, status.finished < run.spec.generations, work, observed)
@@ -119,7 +148,7 @@ def _search_budget_is_spent(observed: Observed) -> bool:
     )
 
 
-def _conclude(status: RunStatus, best: int, cut_short: bool, work: list[Work], observed: Observed) -> _Standing:
+def _conclude(status: RunStatus, best: int, cut_short: bool, work: list[OpenJob], observed: Observed) -> _Standing:
     verdict = status.verdict
     if not verdict or (verdict.generation, verdict.children) != (best, status.finished):
         if not observed.run.spec.suspend:
@@ -149,13 +178,19 @@ def _with_phase(standing: _Standing, observed: Observed) -> RunStatus:
     if problem := observed.refusal or next(filter(None, map(_needs_a_person, standing.awaited)), None):
         return stalled(status, now, problem)
     waits = [observed.gateway.waiting]
-    waits += [job.waiting for each in standing.awaited if (job := observed.jobs.get(each.job))]
+    waits += [job.waiting for each in standing.awaited if (job := observed.jobs.get(each.name))]
     waits += [Wait(each.problem.reason.value, each.problem.message) for each in standing.awaited if each.problem]
+    waits += [Wait(Reason.PROVIDER_UNAVAILABLE.value, said) for said in observed.notices.waiting.values()]
     waits.append(observed.slowed)
     return in_phase(status, now, standing.phase, standing.reason, standing.message, next(filter(None, waits), None))
 
 
-def _needs_a_person(work: Work) -> Problem | None:
-    if work.problem and work.problem.reason.is_transient:
-        return work.problem if work.indispensable and work.failures >= PATIENCE else None
-    return work.problem
+def _needs_a_person(job: OpenJob) -> Problem | None:
+    if not (problem := job.problem) or not problem.reason.is_transient:
+        return problem
+    indispensable = is_indispensable(job.purpose, job.generation)
+    if problem.reason is Reason.DISRUPTED:
+        return None
+    if problem.reason is Reason.INTERRUPTED:  # other work is given up in the end
+        return problem if indispensable and job.progress.failures >= PATIENCE else None
+    return problem if job.progress.setbacks >= (PATIENCE if indispensable else PATIENCE_FOR_A_CHILD) else None

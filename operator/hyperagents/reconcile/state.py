@@ -1,15 +1,20 @@
 """What a reconciler sees, and what it can ask for."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 
 from hyperagents.api.base import Resource
 from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.generation import Generation
 from hyperagents.api.progress import Problem
-from hyperagents.api.records import JobResult, Order
-from hyperagents.api.run import EvolutionRun, Prepared, Spend
+from hyperagents.api.records import JobResult, Notices, Order
+from hyperagents.api.run import EvolutionRun, Prepared
+from hyperagents.api.spend import Spend
+from hyperagents.api.trial import Series, Trial
+from hyperagents.search.policies import policy_of
+from hyperagents.search.policy import Policy
 
 Object = EvolutionRun | Generation | Evaluation
 
@@ -28,6 +33,8 @@ class JobState:
     waiting: Wait | None = None
     ended: str | None = None
     """How the worker ended, once it has."""
+    disrupted: bool = False
+    """Whether the cluster ended it, as by preemption, a drain or a lost node."""
     run_generation: int | None = None
     """The run's `metadata.generation` when the Job was made."""
 
@@ -36,6 +43,16 @@ class JobState:
 class GatewayState:
     ready: bool = False
     waiting: Wait | None = None
+
+
+@dataclass(frozen=True)
+class TrialQuery:
+    """The first so many trials of a series, all graded."""
+
+    series: Series
+    count: int
+    grading: int
+    """So that what was loaded under another grader is not taken."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +66,9 @@ class Observed:
     jobs: Mapping[str, JobState] = field(default_factory=dict)
     gateway: GatewayState = field(default_factory=GatewayState)
     results: Mapping[str, JobResult] = field(default_factory=dict)
+    trials: Mapping[TrialQuery, Sequence[Trial]] = field(default_factory=dict)
     spend: Spend = field(default_factory=Spend)
+    notices: Notices = field(default_factory=Notices)
     refusal: Problem | None = None
     """What the platform refused to do in the last pass."""
     most_jobs: int | None = None
@@ -61,6 +80,10 @@ class Observed:
     def prepared(self) -> Prepared:
         assert self.run.status.prepared
         return self.run.status.prepared
+
+    @cached_property
+    def policy(self) -> Policy:
+        return policy_of(self.run.spec)
 
     def owns(self, resource: Resource) -> bool:
         return resource.owner_uid == self.run.metadata.uid

@@ -1,54 +1,64 @@
 """The end of a search: score the seed and the best agent on the test split, and compare them."""
 
 from hyperagents.api.evaluation import Evaluation
-from hyperagents.api.run import DomainVerdict, PreparedDomain, TestLooks, Verdict
+from hyperagents.api.run import DomainVerdict, TestLooks, Verdict
+from hyperagents.api.trial import Series
 from hyperagents.reconcile import names
-from hyperagents.reconcile.state import Observed
-from hyperagents.search.stages import domain_score
+from hyperagents.reconcile.revisions import is_outdated
+from hyperagents.reconcile.state import Observed, TrialQuery
 from hyperagents.verdict.interval import Paired, compare
 
 
 def verdict_evaluations(observed: Observed, best: int) -> list[Evaluation]:
     return [
-        names.new_evaluation(observed.run, index, d.name, "test", ["test"], ensemble=_by_ensemble(d, index, observed))
+        names.new_evaluation(
+            observed.run,
+            index,
+            domain.name,
+            "test",
+            ["test"],
+            answerer=observed.policy.answerer_on_test(domain, observed.generations[index].status),
+            purpose="verdict",
+        )
         for index in sorted({0, best})
-        for d in observed.prepared.domains
-        if d.sizes["test"]
+        for domain in observed.prepared.domains
+        if domain.sizes["test"]
     ]
 
 
-def _by_ensemble(domain: PreparedDomain, index: int, observed: Observed) -> bool:
-    """An agent is tested as it was ranked. A test-only domain has no stored predictions, so the task agent answers."""
-    if not domain.sizes["train"]:
-        return False
-    status = observed.generations[index].status
-    is_better = domain_score(domain, status.ensemble) > domain_score(domain, status.domains)
-    return is_better or observed.run.spec.search.ensemble_only
+def finished_tests(observed: Observed, best: int) -> dict[tuple[int, str], TrialQuery] | None:
+    """The trials that the verdict rests on, by agent and domain. None until they have all been run."""
+    if not {0, best} <= observed.generations.keys():
+        return None
+    queries = {}
+    for wanted in verdict_evaluations(observed, best):
+        found = observed.evaluations.get(wanted.name)
+        if not found or not observed.owns(found) or found.status.phase != "Succeeded" or is_outdated(found, observed):
+            return None
+        index, domain = found.spec.generation, observed.prepared.domain(found.spec.domain)
+        series = Series(str(observed.generations[index].status.commit), found.round, domain.name, "test")
+        queries[index, domain.name] = TrialQuery(series, domain.sizes["test"], domain.grading)
+    return queries
 
 
 def reach_verdict(observed: Observed, best: int, children: int, test_looks: int) -> Verdict | None:
-    """None while test scores are missing."""
-    scores: dict[tuple[int, str], tuple[list[float], int]] = {}
-    for wanted in verdict_evaluations(observed, best):
-        found = observed.evaluations.get(wanted.name)
-        if not found or not observed.owns(found) or found.status.phase != "Succeeded":
-            return None
-        results = [observed.results.get(progress.finished_job or "") for progress in found.status.shards]
-        shards = [result.shard for result in results if result and result.shard]
-        if len(shards) < len(results):
-            return None
-        tasks = [score for shard in shards for score in shard.scores["test"]]
-        scores[found.spec.generation, found.spec.domain] = tasks, found.status.splits["test"].invalid
-
+    """None while test trials are missing."""
+    queries = finished_tests(observed, best)
+    if queries is None or not all(query in observed.trials for query in queries.values()):
+        return None
     pairs, domains = [], []
     for domain in observed.prepared.domains:
         tested = []
+        answerer = observed.policy.answerer_on_test(domain, observed.generations[best].status)
         if domain.sizes["test"]:
-            (seed, seed_invalid), (leader, leader_invalid) = scores[0, domain.name], scores[best, domain.name]
-            tested = [Paired(seed, leader, seed_invalid, leader_invalid, domain.weight)]
+            seed, leader = (observed.trials[queries[index, domain.name]] for index in (0, best))
+            tested = [Paired.of(seed, leader, domain.weight)]
+            answerer = observed.evaluations[
+                names.evaluation_name(observed.run, best, domain.name, "test")
+            ].spec.answerer
         pairs += tested
         figures = dict(compare(tested, same_agent=best == 0))
-        domains.append(DomainVerdict(name=domain.name, by_ensemble=_by_ensemble(domain, best, observed), **figures))
+        domains.append(DomainVerdict(name=domain.name, **figures).answered_by(answerer))
     overall = compare(pairs, same_agent=best == 0)
     return Verdict(
         **dict(overall),
@@ -69,7 +79,8 @@ def count_looks(observed: Observed, verdict_after: int | None) -> TestLooks:
     before = observed.run.status.looks
     looks = {each.metadata.uid for each in observed.evaluations.values() if is_users_look(each, observed)}
     if verdict_after is not None and any(domain.sizes["test"] for domain in observed.prepared.domains):
-        looks.add(f"verdict-{verdict_after}")
+        revision = observed.prepared.revision
+        looks.add(f"verdict-{verdict_after}-{revision}" if revision else f"verdict-{verdict_after}")
     else:
         looks |= {look for look in before.counted if look.startswith("verdict-")}
     return TestLooks(count=before.count + len(looks - set(before.counted)), counted=sorted(looks))

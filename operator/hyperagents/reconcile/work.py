@@ -1,49 +1,37 @@
 """A run's unfinished Jobs, whichever object asks for them."""
 
 from dataclasses import dataclass
-from typing import Literal
 
-from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.generation import Generation
 from hyperagents.api.progress import JobProgress, Problem, Reason
+from hyperagents.api.trial import Purpose
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import current_problem
-from hyperagents.reconcile.racing import leaders, stage_jobs
+from hyperagents.reconcile.revisions import is_preparing
 from hyperagents.reconcile.state import Observed
-
-Purpose = Literal["prepare", "search", "verdict", "user"]
 
 
 @dataclass(frozen=True)
-class Work:
-    job: str
-    purpose: Purpose
+class OpenJob:
+    name: str
+    purpose: Purpose | None
+    """None for the prepare Job."""
     generation: int | None
-    failures: int
+    progress: JobProgress
     problem: Problem | None
 
     @property
     def out_of_budget(self) -> bool:
         return self.problem is not None and self.problem.reason is Reason.OUT_OF_BUDGET
 
-    @property
-    def indispensable(self) -> bool:
-        return is_indispensable(self.purpose, self.generation)
 
-
-def is_indispensable(purpose: Purpose, generation: int | None) -> bool:
+def is_indispensable(purpose: Purpose | None, generation: int | None) -> bool:
     """The run cannot do without such work, so it is never given up as Unscored."""
-    return purpose in ("prepare", "verdict") or (purpose == "search" and generation == 0)
-
-
-def purpose_of(evaluation: Evaluation, observed: Observed) -> Purpose:
-    if not observed.owns(evaluation):
-        return "user"
-    return "verdict" if "test" in evaluation.spec.splits else "search"
+    return purpose in (None, "verdict") or (purpose == "search" and generation == 0)
 
 
 def is_being_scored(generation: Generation, observed: Observed) -> bool:
-    """Whether its next stage has been begun. Under Clade that can happen to an agent that is already Scored."""
+    """Whether its next stage has been begun. Under some policies that can happen to an agent that is already Scored."""
     index, status = generation.spec.index, generation.status
     wanted = (
         names.evaluation_name(observed.run, index, d.name, names.stage(status.stages))
@@ -53,30 +41,30 @@ def is_being_scored(generation: Generation, observed: Observed) -> bool:
 
 
 def in_flight(observed: Observed) -> list[Generation]:
-    is_clade = observed.run.spec.search.parent_selection.type == "Clade"
-    agents = observed.generations.values()
-    return [each for each in agents if not each.status.outcome or (is_clade and is_being_scored(each, observed))]
+    further, agents = observed.policy.traits.scores_further, observed.generations.values()
+    return [each for each in agents if each.status.phase != "Done" or (further and is_being_scored(each, observed))]
 
 
-def open_work(observed: Observed) -> list[Work]:
+def open_jobs(observed: Observed) -> list[OpenJob]:
     run = observed.run
 
-    def work(job: str, purpose: Purpose, generation: int | None, progress: JobProgress) -> Work:
-        return Work(job, purpose, generation, progress.failures, current_problem(progress, run))
+    def job(name: str, purpose: Purpose | None, generation: int | None, progress: JobProgress) -> OpenJob:
+        return OpenJob(name, purpose, generation, progress, current_problem(progress, run))
 
-    if run.status.phase == "Failed":
-        return []
-    if not run.status.prepared:
-        return [work(names.prepare_job(run, run.status.prepare.attempt), "prepare", None, run.status.prepare)]
-    edits = [
-        work(names.edit_job(child, child.status.edit.attempt), "search", index, child.status.edit)
+    jobs = []
+    if is_preparing(run):
+        jobs.append(job(names.prepare_job(run, run.status.prepare.attempt), None, None, run.status.prepare))
+    if not run.status.prepared or run.status.phase == "Failed":
+        return jobs
+    jobs += [
+        job(names.edit_job(child, child.status.edit.attempt), "search", index, child.status.edit)
         for index, child in observed.generations.items()
         if index and not child.status.outcome and not child.status.commit
     ]
     if (choice := run.status.selection).child and choice.child not in observed.generations:
-        edits.append(work(names.select_job(run, choice.child, choice.job.attempt), "search", choice.child, choice.job))
-    return edits + [
-        work(names.shard_job(each, shard, progress.attempt), purpose_of(each, observed), each.spec.generation, progress)
+        jobs.append(job(names.select_job(run, choice.child, choice.job.attempt), "search", choice.child, choice.job))
+    return jobs + [
+        job(names.shard_job(each, shard, progress.attempt), each.purpose, each.spec.generation, progress)
         for each in observed.evaluations.values()
         if not each.status.is_over
         for shard, progress in enumerate(each.status.shards)
@@ -86,14 +74,11 @@ def open_work(observed: Observed) -> list[Work]:
 
 def needed_results(observed: Observed) -> set[str]:
     """The Jobs whose results the reconcilers will look for. A running Job has none yet."""
-    idle = {w.job for w in open_work(observed) if w.job not in observed.jobs or observed.jobs[w.job].ended}
-    if observed.run.spec.search.racing and observed.run.status.prepared and (racers := in_flight(observed)):
-        for agent in racers + leaders(observed):
-            idle.update(job for d in observed.prepared.searched for job in stage_jobs(agent.spec.index, d, observed))
+    idle = {j.name for j in open_jobs(observed) if j.name not in observed.jobs or observed.jobs[j.name].ended}
     return idle | {
         progress.finished_job
         for evaluation in observed.evaluations.values()
-        if not evaluation.status.is_over or purpose_of(evaluation, observed) == "verdict"
+        if not evaluation.status.is_over
         for progress in evaluation.status.shards
         if progress.finished_job
     }

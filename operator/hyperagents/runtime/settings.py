@@ -51,6 +51,8 @@ class SourceSettings(ApiModel):
     """Holds a folder for each ConfigMap, volume and Secret of a source, named by `mount_name`."""
     manifest_folder: Path | None = None
     """Set in the embedded engine alone."""
+    uploads: Path | None = None
+    """Where the prepare Job has put what `hyperagents submit` sent."""
     private: list[Path] = []
     """The manifest and the output folder, which are no part of an agent even if they lie in its folder."""
 

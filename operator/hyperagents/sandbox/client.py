@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from hyperagents.archive import tree
 from hyperagents.archive.tree import BadTree, File, Tree
+from hyperagents.runtime.clock import time_limit
 from hyperagents.sandbox.server import LENGTHS, Header, frame
 
 MOST_HEADER_BYTES = 16 * 2**20
@@ -24,7 +25,13 @@ class SandboxDied(Exception):
 
 
 class SandboxError(Exception):
-    """The server could not do one thing, as when the disk is full or a program is missing."""
+    """The server could not do one thing, as when the disk is full."""
+
+
+class ProgramMissing(SandboxError):
+    def __init__(self, program: str) -> None:
+        super().__init__(f"there is no program {program!r}")
+        self.program = program
 
 
 @dataclass(frozen=True)
@@ -157,7 +164,8 @@ class Sandbox:
         number = next(self._ids)
         try:
             process = await self._spawn(number, argv, cwd, env, False, "template")
-            await asyncio.wait_for(process.read_line(), REPLY_SECONDS)
+            async with time_limit(REPLY_SECONDS):
+                await process.read_line()
         except TimeoutError:
             self._send({"op": "kill", "id": number})
         finally:
@@ -178,7 +186,8 @@ class Sandbox:
         async with self.process(argv, cwd, env, merge_output=True) as process:
             process.write(b"")
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(process.wait(), seconds)
+                async with time_limit(seconds):
+                    await process.wait()
             return Completed(process.code, process.log)
 
     async def kill_processes(self) -> None:
@@ -215,7 +224,8 @@ class Sandbox:
         reply = self._replies[header["id"]] = asyncio.get_running_loop().create_future()
         self._send(header, body)
         try:
-            answer, content = await asyncio.wait_for(reply, REPLY_SECONDS)
+            async with time_limit(REPLY_SECONDS):
+                answer, content = await reply
         except TimeoutError:
             await self.close()
             raise SandboxDied("it stopped answering") from None
@@ -223,6 +233,8 @@ class Sandbox:
             del self._replies[header["id"]]
         if self._overrun and not header.get("wipe"):
             raise SandboxDied(self._overrun)
+        if answer.get("missing") and header["op"] == "spawn":
+            raise ProgramMissing(header["argv"][0])
         if "error" in answer:
             raise SandboxError(str(answer["error"]))
         return answer, content

@@ -211,8 +211,13 @@ class Server:
                 else:
                     await self.reset(self.writable if header["wipe"] else [])
             except (OSError, ValueError) as error:
-                reply = {"error": str(error)}, b""
+                reply = {"error": str(error), "missing": op == "spawn" and self.lacks(header["argv"][0], error)}, b""
             await self.send({"op": "reply", "id": number, **reply[0]}, reply[1])
+
+    def lacks(self, program: str, error: Exception) -> bool:
+        """Whether the image lacks it. A program in a writable folder is one that agent code could have removed."""
+        in_image = "/" not in program or (program.startswith("/") and not program.startswith(tuple(self.writable)))
+        return in_image and isinstance(error, FileNotFoundError) and error.filename == program
 
     async def follow(self, number: int) -> None:
         process, loop = self.processes[number], asyncio.get_running_loop()

@@ -5,8 +5,59 @@ An agent is worth editing if it and its descendants do well, and worth scoring f
 
 import random
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
-from hyperagents.search.selection import Candidate
+from hyperagents.api.generation import Generation, GenerationStatus
+from hyperagents.api.run import PreparedDomain
+from hyperagents.search.policy import Extension, MakeChild, Move, Population, ScoreFurther, Stop, Traits
+from hyperagents.search.selection import Candidate, generator
+from hyperagents.search.stages import has_stage, score_so_far, stage_tasks, train_tasks_met
+
+
+@dataclass(frozen=True)
+class Clade(Extension):
+    expansion: float
+    random_seed: int
+
+    @property
+    def traits(self) -> Traits:
+        return replace(self.base.traits, is_frugal=True, scores_further=True)
+
+    def moves(
+        self, slots: int, unused: Sequence[int], candidates: Sequence[Candidate], population: Population
+    ) -> list[Move]:
+        """Each free slot makes a child, or scores an agent on its next batch."""
+        domains, agents, indexes = population.domains, population.agents, list(unused)
+        scored = sum(_batch_size(domains, each.status.stages) for each in population.in_flight)
+        tables = (each.status.domains for each in agents.values() if each.status.stages)
+        scored += sum(table[d.name][d.selection_split].scored for table in tables for d in domains)
+        open = {
+            i
+            for i, each in agents.items()
+            if each.status.outcome == "Scored" and has_stage(domains, each.status.stages)
+        }
+        open -= {each.spec.index for each in population.in_flight}
+        children, moves = len(agents) - 1, list[Move]()
+        for _ in range(slots):
+            if open and not wants_child(scored, children, self.expansion):
+                chosen = draw_to_score(candidates, open, generator(self.random_seed, -scored))
+                open, scored = open - {chosen}, scored + _batch_size(domains, agents[chosen].status.stages)
+                moves.append(ScoreFurther(chosen))
+            elif indexes:
+                index, children, scored = indexes.pop(0), children + 1, scored + _batch_size(domains, 0)
+                moves.append(MakeChild(index, draw_parent(candidates, generator(self.random_seed, index))))
+        return moves
+
+    def stop(self, agent: Generation, population: Population) -> Stop:
+        return Stop("Scored", f"on {train_tasks_met(agent.status.domains)} train tasks so far")
+
+    def score(self, domains: Sequence[PreparedDomain], status: GenerationStatus) -> float:
+        return score_so_far(domains, status.domains)
+
+
+def _batch_size(domains: Sequence[PreparedDomain], stage: int) -> int:
+    staged = (domain for domain in domains if stage < len(domain.stages))
+    return sum(len(stage_tasks(d, stage)[1].positions(d.sizes[d.selection_split])) for d in staged)
 
 
 def wants_child(tasks_scored: float, children: int, expansion: float) -> bool:

@@ -1,11 +1,55 @@
 """Stops scoring a child that is very unlikely to be a leader. Only train decides, since meta agents see outcomes."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from statistics import NormalDist, fmean
 
+from hyperagents.api.generation import Generation, GenerationStatus
+from hyperagents.api.records import AgentSummary
+from hyperagents.api.run import PreparedDomain
+from hyperagents.search.policy import Extension, Population, Stop, Traits
+from hyperagents.search.stages import best_on_train, has_stage, score_so_far, train_tasks_met
 from hyperagents.verdict.interval import Paired
 
 LEADERS = 3
+
+
+@dataclass(frozen=True)
+class Racing(Extension):
+    confidence: float
+
+    @property
+    def traits(self) -> Traits:
+        return replace(self.base.traits, is_frugal=True)
+
+    def compared(self, population: Population) -> list[Generation]:
+        racers = [each for each in population.in_flight if each.status.stages]
+        ahead = _leaders(population) if racers else []
+        return [*racers, *ahead] if ahead else []
+
+    def stop(self, agent: Generation, population: Population) -> Stop | None:
+        if ahead := _leaders(population):
+            shared = [_shared_tasks(agent, ahead, domain, population) for domain in population.domains]
+            if is_behind(shared, self.confidence):
+                met = train_tasks_met(agent.status.domains)
+                said = f"it is behind the leaders on {met} train tasks; its score is an estimate"
+                return Stop("StoppedEarly", said, estimate(shared, fmean(each.status.score or 0 for each in ahead)))
+        return self.base.stop(agent, population)
+
+    def score(self, domains: Sequence[PreparedDomain], status: GenerationStatus) -> float:
+        return score_so_far(domains, status.domains)
+
+
+def _leaders(population: Population) -> list[Generation]:
+    """The best on train among those that met every task. While there are too few, every child would be one."""
+    complete = [each for each in population.agents.values() if not has_stage(population.domains, each.status.stages)]
+    best = best_on_train(population.domains, list(map(AgentSummary.of, complete)), LEADERS)
+    return [population.agents[each.index] for each in best] if len(best) == LEADERS else []
+
+
+def _shared_tasks(agent: Generation, ahead: list[Generation], domain: PreparedDomain, population: Population) -> Paired:
+    own, *theirs = (population.train_scores.get((each.spec.index, domain.name), ()) for each in (agent, *ahead))
+    return Paired([fmean(task) for task in zip(*theirs, strict=True)][: len(own)], own, weight=domain.weight)
 
 
 def is_behind(domains: Sequence[Paired], confidence: float) -> bool:

@@ -5,7 +5,7 @@ from itertools import pairwise
 from statistics import fmean
 
 from hyperagents.api.base import BadInput, Split
-from hyperagents.api.evaluation import SplitScore, Window
+from hyperagents.api.evaluation import ScoreTable, SplitScore, Window
 from hyperagents.api.records import AgentSummary
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.spec import Stage
@@ -13,7 +13,6 @@ from hyperagents.api.spec import Stage
 SEARCH_SPLITS: tuple[Split, ...] = ("train", "validation")
 MOST_SHARDS = 32
 FIRST_BATCH = 10
-Scores = Mapping[str, Mapping[Split, SplitScore]]
 
 
 def check_stages(stages: Sequence[Stage], where: str) -> None:
@@ -66,24 +65,24 @@ def failed_gate(domain: PreparedDomain, number: int, train: SplitScore) -> str |
     return None
 
 
-def domain_score(domain: PreparedDomain, scores: Scores) -> float:
+def domain_score(domain: PreparedDomain, scores: ScoreTable) -> float:
     """Every planned task that the agent never met counts as 0."""
     split = domain.selection_split
     return scores[domain.name][split].points / planned_tasks(domain, split) if domain.name in scores else 0
 
 
-def selection_score(domains: Sequence[PreparedDomain], scores: Scores, ensemble: Scores) -> float:
-    """The weighted mean over domains, each with the better of the task agent and the ensemble."""
-    better = [max(domain_score(domain, scores), domain_score(domain, ensemble)) for domain in domains]
+def selection_score(domains: Sequence[PreparedDomain], *tables: ScoreTable) -> float:
+    """The weighted mean over domains, each with the best of these tables."""
+    better = [max(domain_score(domain, scores) for scores in tables) for domain in domains]
     return round(fmean(better, [domain.weight for domain in domains]), 6)
 
 
-def score_so_far(domains: Sequence[PreparedDomain], scores: Scores) -> float:
+def score_so_far(domains: Sequence[PreparedDomain], scores: ScoreTable) -> float:
     """The weighted mean over the tasks met, which tasks not yet met do not pull towards 0."""
     return round(fmean([scores[d.name][d.selection_split].score or 0 for d in domains], [d.weight for d in domains]), 6)
 
 
-def tasks_behind(domains: Sequence[PreparedDomain], scores: Scores) -> float:
+def tasks_behind(domains: Sequence[PreparedDomain], scores: ScoreTable) -> float:
     """The number of tasks whose plain mean would be as sure as the weighted one."""
     spread = sum(domain.weight**2 / scores[domain.name][domain.selection_split].scored for domain in domains)
     return sum(domain.weight for domain in domains) ** 2 / spread
@@ -106,3 +105,7 @@ def shards(positions: Mapping[Split, range], tasks_per_job: int) -> list[dict[Sp
         {split: part for split, whole in positions.items() if (part := whole[start : start + size])}
         for start in range(0, longest, size)
     ]
+
+
+def train_tasks_met(scores: ScoreTable) -> int:
+    return sum(splits["train"].scored for splits in scores.values())

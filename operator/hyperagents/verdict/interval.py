@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean, variance
 
 from hyperagents.api.run import Comparison, VerdictResult
+from hyperagents.api.trial import Trial
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,12 @@ class Paired:
     seed_invalid: int = 0
     best_invalid: int = 0
     weight: float = 1
+
+    @classmethod
+    def of(cls, seed: Sequence[Trial], best: Sequence[Trial], weight: float) -> "Paired":
+        seed_scores, best_scores = ([trial.score or 0 for trial in trials] for trials in (seed, best))
+        seed_invalid, best_invalid = (sum(not trial.valid for trial in trials) for trials in (seed, best))
+        return cls(seed_scores, best_scores, seed_invalid, best_invalid, weight)
 
     @property
     def differences(self) -> list[float]:

@@ -55,6 +55,7 @@ def render_page(run: Run) -> str:
         svg={name: Markup(as_page_svg(plot)) for name, plot in plots.items()},
         run=run,
         spec=run.spec,
+        is_frugal=course.ranks_on_some_tasks(objects),
         status=run.status,
         agents=objects.generations,
         best=objects.best,

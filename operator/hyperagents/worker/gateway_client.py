@@ -1,61 +1,105 @@
 """A worker's only line out: the run's gateway, for the archive and for models."""
 
 import asyncio
+import itertools
 import json
+import secrets
 import time
-from dataclasses import dataclass
 from typing import Self
 
 import aiohttp
 
 from hyperagents.api.progress import Blocked, Problem, Reason
-from hyperagents.api.run import Spend
-from hyperagents.api.spec import Price
+from hyperagents.api.trial import Series, TrialRecord
+from hyperagents.archive import layout, trials
+from hyperagents.archive.store import Damaged
 from hyperagents.gateway import protocol
+from hyperagents.gateway.protocol import Permit, Reply, Statement
 
 # Long enough for a gateway or the bundled store to restart.
 PATIENCE_SECONDS = 90
+AGENTS_STATUSES = (200, 400, protocol.AT_LIMIT, 404)
 
 
-@dataclass(frozen=True)
-class Reply:
-    status: int
-    body: bytes
-    cost: Spend
+class Superseded(Blocked):
+    def __init__(self) -> None:
+        super().__init__(Reason.DISRUPTED, "another worker has taken over this Job")
 
 
 class GatewayClient:
-    def __init__(self, url: str, token: str) -> None:
-        self.url, self.spend = url, Spend()
-        self.prices: dict[str, Price] = {}
-        """The highest rates by role, once `check` has been called."""
+    """Every request may be sent twice, and does no harm then."""
+
+    def __init__(self, url: str, token: str, job: str) -> None:
+        self.url, self.job, self._worker = url, job, secrets.token_hex(6)
+        self._call_numbers = itertools.count()
         self._session = aiohttp.ClientSession(
             url,
-            headers={"Authorization": f"Bearer {token}"},
+            headers={
+                "Authorization": f"Bearer {token}",
+                protocol.JOB_HEADER: job,
+                protocol.WORKER_HEADER: self._worker,
+            },
             connector=aiohttp.TCPConnector(limit=0),
             # A throttled model may take very long, but no reply at all for an hour means a lost connection.
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=1.5, sock_read=3600),
         )
 
     async def __aenter__(self) -> Self:
+        """Takes the Job over from any earlier worker."""
+        try:
+            await self._request("POST", protocol.ATTEMPT)
+        except BaseException:
+            await self._session.close()
+            raise
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self._session.close()
 
-    async def get(self, key: str) -> bytes | None:
-        reply = await self._request("GET", protocol.ARCHIVE, {"key": key})
+    async def get(self, key: str, most_bytes: int | None = None) -> bytes | None:
+        reply = await self._request("GET", protocol.ARCHIVE, {"key": key, "bytes": str(most_bytes or 0)}, also=(404,))
         return None if reply.status == 404 else reply.body
 
     async def put(self, key: str, data: bytes) -> None:
         await self._request("PUT", protocol.ARCHIVE, {"key": key}, data)
 
     async def keys(self, prefix: str) -> list[str]:
-        return list(json.loads((await self._request("GET", protocol.KEYS, {"key": prefix})).body))
+        return list(json.loads((await self._request("GET", protocol.LISTING, {"key": prefix})).body))
 
-    async def call(self, role: str, body: bytes, *, after_search: bool) -> Reply:
-        query = {protocol.AFTER_SEARCH: ""} if after_search else {}
-        return await self._request("POST", protocol.MODEL.format(role=role), query, body)
+    async def put_trial(self, series: Series, position: int, record: TrialRecord) -> TrialRecord:
+        """Returns the record that stands, which is an earlier one if there is any."""
+        key = layout.trial(series, position, record.trial.grading)
+        standing = (await self._request("PUT", protocol.TRIALS, {"key": key}, trials.encode(record))).body
+        try:
+            return trials.decode(standing) if standing else record
+        except ValueError:
+            raise Damaged(key) from None
+
+    async def open_account(self, permit: Permit) -> str:
+        """Returns its key."""
+        return (await self._request("POST", protocol.ACCOUNTS, body=permit.encode())).body.decode()
+
+    async def call(self, permit: Permit, key: str, path: str, body: bytes) -> Reply:
+        query = {"id": f"{self._worker}-{next(self._call_numbers)}", "path": path[:200]}
+        return await self._with_key(permit, key, "POST", protocol.CALL, query, body)
+
+    async def close_account(self, permit: Permit, key: str) -> Statement:
+        return Statement.model_validate_json((await self._with_key(permit, key, "DELETE", protocol.ACCOUNTS, {})).body)
+
+    async def probe(
+        self, role: str, *, preflight: bool = False, tools: bool = False, after_search: bool = False
+    ) -> None:
+        """Raises Blocked unless the model answers a plain request."""
+        flags = {"preflight": preflight, "tools": tools, "after-search": after_search}
+        await self._request("POST", protocol.PROBE, {"role": role} | {name: "" for name, on in flags.items() if on})
+
+    async def say(self, topic: str, text: str) -> None:
+        """Tells the user, once for each topic."""
+        await self._request("PUT", protocol.NOTICES, {"topic": topic}, text.encode(errors="replace"))
+
+    async def withdraw(self, prefix: str) -> None:
+        """Takes back what was said on the topics that start so."""
+        await self._request("DELETE", protocol.NOTICES, {"prefix": prefix})
 
     async def instance(self) -> bytes:
         """Differs after the gateway restarts."""
@@ -63,31 +107,54 @@ class GatewayClient:
 
     async def check(self) -> None:
         """Makes the gateway take up the current spec. Raises Blocked for a missing key or price."""
-        prices = json.loads((await self._request("POST", protocol.CHECK)).body)
-        self.prices = {role: Price.model_validate(price) for role, price in prices.items()}
+        await self._request("POST", protocol.CHECK)
 
     async def settle(self) -> None:
         await self._request("POST", protocol.SETTLE)
 
-    async def _request(
-        self, method: str, path: str, query: dict[str, str] | None = None, body: bytes | None = None
+    async def _with_key(
+        self, permit: Permit, key: str, method: str, path: str, query: dict[str, str], body: bytes | None = None
     ) -> Reply:
+        while True:
+            reply = await self._request(
+                method, path, query | {"key": key}, body, (*AGENTS_STATUSES, protocol.UNKNOWN_KEY)
+            )
+            if reply.status != protocol.UNKNOWN_KEY:
+                return reply
+            await self.open_account(permit.but(resumes=True))
+
+    async def _request(
+        self,
+        method: str,
+        path: str,
+        query: dict[str, str] | None = None,
+        body: bytes | None = None,
+        also: tuple[int, ...] = (),
+    ) -> Reply:
+        """`also` are the statuses besides 200 that the caller takes."""
         first_failure, pause = None, 0.05
         while True:
+            began = time.monotonic()
             try:
                 async with self._session.request(method, path, params=query, data=body) as response:
                     content = await response.read()
-                if response.status in (200, 400, 404):
-                    cost = Spend.model_validate_json(response.headers.get(protocol.COST_HEADER, "{}"))
-                    self.spend += cost
-                    return Reply(response.status, content, cost)
-                if response.status != protocol.BLOCKED:
+                if response.status == 200 or response.status in also:
+                    return Reply(response.status, content, response.content_type)
+                if response.status == protocol.SUPERSEDED:
+                    raise Superseded
+                # In an upgrade, a gateway of the earlier release lacks this route until it is replaced.
+                if response.status not in (protocol.BLOCKED, 404):
                     raise Blocked(Reason.INTERRUPTED, f"the gateway answered {method} {path} with {response.status}")
-                problem = Problem.model_validate_json(content)
+                problem = Problem.model_validate_json(content) if response.status != 404 else _unreachable("it is old")
             except (aiohttp.ClientError, TimeoutError) as error:
-                problem = Problem(reason=Reason.INTERRUPTED, message=f"the gateway does not answer: {error}")
-            first_failure = first_failure or time.monotonic()
-            may_pass = problem.reason in (Reason.INTERRUPTED, Reason.STORAGE_UNAVAILABLE)
+                problem = _unreachable(str(error))
+            if not first_failure or time.monotonic() - began > PATIENCE_SECONDS:  # it was reached for a long time
+                first_failure = time.monotonic()
+            may_pass = problem.reason in (Reason.DISRUPTED, Reason.INTERRUPTED, Reason.STORAGE_UNAVAILABLE)
             if not may_pass or time.monotonic() - first_failure > PATIENCE_SECONDS:
-                raise Blocked(problem.reason, problem.message, problem.budget)
+                raise Blocked.by(problem)
             await asyncio.sleep(pause := min(2, pause * 2))
+
+
+def _unreachable(why: str) -> Problem:
+    return Problem(reason=Reason.DISRUPTED, message=f"the gateway does not answer: {why}")

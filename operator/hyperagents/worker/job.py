@@ -5,9 +5,9 @@ import traceback
 from pathlib import Path
 
 from hyperagents.api.progress import Blocked, Problem, Reason, shorten
-from hyperagents.api.records import EditOrder, EvaluateOrder, JobResult, Order, PrepareOrder, SelectOrder
+from hyperagents.api.records import EditOrder, JobResult, Order, PrepareOrder, SelectOrder
 from hyperagents.archive import layout
-from hyperagents.archive.store import require
+from hyperagents.archive.store import required
 from hyperagents.runtime.settings import WorkerSettings
 from hyperagents.sandbox.host import SandboxHost
 from hyperagents.worker.canary import require_enforcement
@@ -16,17 +16,17 @@ from hyperagents.worker.gateway_client import GatewayClient
 from hyperagents.worker.prepare import packages
 from hyperagents.worker.relay import Relay
 from hyperagents.worker.select.job import select
-from hyperagents.worker.trial.job import evaluate
+from hyperagents.worker.trial.job import run_trials
 
 log = logging.getLogger(__name__)
 
 
 async def run_job(settings: WorkerSettings, token: str, scratch: Path) -> None:
-    async with GatewayClient(settings.gateway, token) as gateway:
+    async with GatewayClient(settings.gateway, token, settings.job) as gateway:
         if await gateway.get(layout.result(settings.job)) is not None:
             return  # Kubernetes may start a Job's program twice
         try:
-            order = Order.unpack(await require(gateway, layout.order(settings.job)))
+            order = await required(gateway, layout.order(settings.job), Order.unpack)
             result = await _carry_out(order, settings, gateway, scratch)
         except Blocked as blocked:
             result = JobResult(problem=blocked.problem)
@@ -36,7 +36,7 @@ async def run_job(settings: WorkerSettings, token: str, scratch: Path) -> None:
             message = shorten("the worker failed: " + "".join(traceback.format_exception(cause, limit=-2)))
             result = JobResult(problem=Problem(reason=Reason.INTERRUPTED, message=message))
         await gateway.settle()
-        await gateway.put(layout.result(settings.job), result.but(spend=gateway.spend).encode())
+        await gateway.put(layout.result(settings.job), result.encode())
 
 
 async def _carry_out(order: Order, settings: WorkerSettings, gateway: GatewayClient, scratch: Path) -> JobResult:
@@ -44,11 +44,9 @@ async def _carry_out(order: Order, settings: WorkerSettings, gateway: GatewayCli
     if isinstance(work, PrepareOrder):
         from hyperagents.worker.prepare.job import prepare  # its imports would slow every other Job
 
-        return JobResult(prepared=await prepare(order.spec, work, settings.sources, gateway, scratch))
+        return JobResult(prepared=await prepare(order, work, settings.sources, gateway, scratch))
     await gateway.check()
-    after_search = isinstance(work, EvaluateOrder) and work.after_search
-    is_seed = not isinstance(work, SelectOrder) and len(work.lineage) == 1
-    relay = Relay(gateway, order.spec, after_search=after_search, indispensable=is_seed or after_search)
+    relay = Relay(gateway)
     async with SandboxHost(settings.sandbox, relay.on_call) as host:
         if settings.check_policy:
             await require_enforcement(gateway)
@@ -57,5 +55,5 @@ async def _carry_out(order: Order, settings: WorkerSettings, gateway: GatewayCli
         if isinstance(work, SelectOrder):
             return JobResult(choice=await select(order, work, gateway, host))
         if isinstance(work, EditOrder):
-            return JobResult(edit=await edit(settings.job, order, work, gateway, host, relay, scratch))
-        return JobResult(shard=await evaluate(order, work, gateway, host, relay, scratch))
+            return await edit(order, work, host, relay, scratch)
+        return await run_trials(order, work, host, relay, scratch)

@@ -1,157 +1,88 @@
-"""Agent code's access to models: a key for each task or edit, which selects the model and carries the limits."""
+"""Carries agent code's requests to the gateway and the replies back, as bytes, and keeps the agent's time."""
 
-import asyncio
 import json
-import secrets
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
+from dataclasses import dataclass, field
 
-from hyperagents.api.base import Json
-from hyperagents.api.limits import Limits
-from hyperagents.api.progress import Blocked, Reason
-from hyperagents.api.run import Spend
-from hyperagents.api.spec import EMBEDDING, RunSpec
-from hyperagents.domain import AgentFailure
-from hyperagents.gateway.pricing import cost_at
-from hyperagents.gateway.protocol import error_body
-from hyperagents.gateway.request import Rejected, parse_chat, parse_embedding
+from hyperagents.api.call import Call
+from hyperagents.api.progress import Blocked
+from hyperagents.gateway.protocol import AT_LIMIT, Permit, Reply, Statement, error_reply
+from hyperagents.runtime.clock import Clock, time_limit
 from hyperagents.sandbox.client import HttpReply
-from hyperagents.worker.allowance import EDIT_SHARE, TASK_SHARE, Allowance
 from hyperagents.worker.gateway_client import GatewayClient
-from hyperagents.worker.transcript import Transcript
+
+CHAT = "/v1/chat/completions"
 
 
-class Clock:
-    """A time limit that stands still while a model is awaited, since a throttled model is not the agent's fault."""
+@dataclass
+class Session:
+    """One run of agent code with a key of its own."""
 
-    def __init__(self, timeout: asyncio.Timeout) -> None:
-        self._timeout: asyncio.Timeout | None = timeout
-        self._left, self._waits = 0.0, 0
+    permit: Permit
+    seconds: float
+    key: str = ""
+    statement: Statement = field(default_factory=Statement)
+    """Known once it has ended."""
+    printed: str = ""
+    clock: Clock | None = None
+    blocked: Blocked | None = None
+    at_limit: bool = False
 
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        loop = asyncio.get_running_loop()
-        if not self._waits and self._timeout:
-            self._left = (self._timeout.when() or 0) - loop.time()
-            self._set(None)
-        self._waits += 1
-        try:
-            yield
-        finally:
-            self._waits -= 1
-            if not self._waits:
-                self._set(loop.time() + self._left)
-
-    def expire(self) -> None:
-        self._set(0)
-        self.stop()
-
-    def stop(self) -> None:
-        self._timeout = None
-
-    def _set(self, when: float | None) -> None:
-        if self._timeout and not self._timeout.expired():
-            self._timeout.reschedule(when)
-
-
-class Grant:
-    def __init__(self, role: str, allowance: Allowance, clock: Clock, transcript: Transcript) -> None:
-        self.key = f"sk-{secrets.token_hex(16)}"
-        self.role, self.allowance, self.clock, self.transcript = role, allowance, clock, transcript
-        self.blocked: Blocked | None = None
-        self.refused_at: str | None = None
-
-    def refuse(self, limit: str) -> HttpReply:
-        self.refused_at = limit
-        return HttpReply(403, error_body(f"this work has reached {limit}", "limit_reached"))
+    @property
+    def waited(self) -> bool:
+        return self.statement.waited or bool(self.clock and self.clock.was_frozen)
 
 
 class Relay:
-    def __init__(self, gateway: GatewayClient, spec: RunSpec, *, after_search: bool, indispensable: bool) -> None:
-        self._gateway, self._spec, self._after_search, self._indispensable = gateway, spec, after_search, indispensable
-        self._grants: dict[str, Grant] = {}
+    def __init__(self, gateway: GatewayClient) -> None:
+        self.gateway = gateway
+        self._sessions: dict[str, Session] = {}
 
     @asynccontextmanager
-    async def grant(self, role: str, limits: Limits, seconds: float, transcript: Transcript) -> AsyncIterator[Grant]:
-        """Raises TimeoutError when the time is up, and Blocked as soon as a call fails by no fault of the agent."""
-        grant, share = None, EDIT_SHARE if role == "meta" else TASK_SHARE
+    async def holding(self, session: Session) -> AsyncIterator[None]:
+        """Raises TimeoutError when the time is up, and Blocked as soon as a call fails by no fault of the agent's."""
+        session.key = await self.gateway.open_account(session.permit)
+        self._sessions[session.key] = session
         try:
-            async with asyncio.timeout(seconds) as timeout:
-                grant = Grant(role, Allowance(limits, self._spec.budget, share), Clock(timeout), transcript)
-                self._grants[grant.key] = grant
-                yield grant
-        finally:
-            if grant:
-                grant.clock.stop()
-                del self._grants[grant.key]
-                if grant.blocked:
-                    raise grant.blocked
+            async with time_limit(session.seconds) as session.clock:
+                yield
+        except Exception:  # but not a cancellation, since a worker that is stopped must not wait for calls
+            await self._close(session)
+            raise
+        await self._close(session)
+
+    async def _close(self, session: Session) -> None:
+        del self._sessions[session.key]
+        blocked = session.blocked  # closing ends the calls that still wait, which blocks nothing
+        session.statement = await self.gateway.close_account(session.permit, session.key)
+        if blocked:
+            raise blocked
 
     async def on_call(self, key: str, path: str, body: bytes) -> HttpReply:
-        if not (grant := self._grants.get(key)):
-            return HttpReply(401, error_body("this key is not good, or its task has ended", "invalid_api_key"))
-        role = {"/chat/completions": grant.role, "/embeddings": EMBEDDING}.get(
-            path.partition("?")[0].removeprefix("/v1")
-        )
-        if not role:
-            return HttpReply(404, error_body("only /v1/chat/completions and /v1/embeddings are served", "unknown_url"))
-        worst = self._worst_cost(role, body)
+        reply = await self._forward(key, path, body)
+        return HttpReply(reply.status, reply.body, reply.content_type)
+
+    async def _forward(self, key: str, path: str, body: bytes) -> Reply:
+        if not (session := self._sessions.get(key)) or not session.clock:
+            return error_reply(401, "this key is not good, or its task has ended", "invalid_api_key")
         try:
-            with grant.clock.paused():
-                async with grant.allowance.call(worst) as limit:
-                    if limit or key not in self._grants:
-                        return grant.refuse(limit or "its end")
-                    reply = await self._gateway.call(role, body, after_search=self._after_search)
-                    grant.allowance.spend += reply.cost
+            # A slow model is not the agent's fault. Asking again and again after a limit is.
+            with nullcontext() if session.at_limit else session.clock.paused():
+                reply = await self.gateway.call(session.permit, key, path, body)
         except Blocked as blocked:
-            # Else one huge request would end the search. For the seed or the verdict, the budget is too small.
-            is_greed = blocked.problem.reason is Reason.OUT_OF_BUDGET and not self._indispensable
-            if is_greed and (limit := grant.allowance.passed_by(worst)):
-                return grant.refuse(f"{limit} in one request")
-            grant.blocked = blocked
-            grant.clock.expire()
-            return HttpReply(503, error_body("the model is not available; this work will be run again", "unavailable"))
-        if reply.status != 200:
-            grant.transcript.note("refused call", reply.body.decode(errors="replace")[:2000])
-            return HttpReply(reply.status, reply.body)
-        if role == EMBEDDING:
-            grant.transcript.note("embeddings", f"{reply.cost.tokens} tokens")
-            return HttpReply(200, reply.body)
-        request, completion = json.loads(body), json.loads(reply.body)
-        grant.transcript.add_call(request["messages"], completion["choices"][0]["message"])
-        if request.get("stream"):
-            return HttpReply(200, _as_stream(completion, bool(request.get("stream_options"))), "text/event-stream")
-        return HttpReply(200, reply.body)
+            session.blocked = session.blocked or blocked
+            session.clock.expire()
+            return error_reply(503, "the model is not available; this work will be run again", "unavailable")
+        session.at_limit |= reply.status == AT_LIMIT
+        return reply
 
-    def _worst_cost(self, role: str, body: bytes) -> Spend:
-        try:
-            request = parse_embedding(body) if role == EMBEDDING else parse_chat(body, self._spec.models[role])
-        except Rejected:
-            return Spend()  # the gateway will say why
-        return cost_at(self._gateway.prices.get(role), request.most_input_tokens, request.most_output_tokens)
-
-    async def ask(self, role: str, prompt: str) -> str:
-        """A call of the worker's own, such as to a judge."""
-        body = json.dumps({"messages": [{"role": "user", "content": prompt}]}).encode()
-        reply = await self._gateway.call(role, body, after_search=self._after_search)
-        if reply.status != 200:
-            # The gateway has shown that a plain request works, so it is the answer in this one that is refused.
-            raise AgentFailure(f"the {role} model refused its answer: {json.loads(reply.body)['error']['code']}")
-        return str(json.loads(reply.body)["choices"][0]["message"].get("content") or "")
+    async def ask(self, permit: Permit, prompt: str) -> list[Call]:
+        """A call of the worker's own, such as to a judge. The last of its tries has the reply, or the fault."""
+        key = await self.gateway.open_account(permit)
+        await self.gateway.call(permit, key, CHAT, chat_body(prompt))
+        return (await self.gateway.close_account(permit, key)).calls
 
 
-def _as_stream(completion: Json, with_usage: bool) -> bytes:
-    """The whole reply as server-sent events. It is metered before the agent sees any of it."""
-    head = {name: completion.get(name) for name in ("id", "created", "model")} | {"object": "chat.completion.chunk"}
-    chunks: list[Json] = []
-    for choice in completion["choices"]:
-        delta = {name: value for name, value in choice["message"].items() if value is not None}
-        if calls := delta.get("tool_calls"):
-            delta["tool_calls"] = [call | {"index": index} for index, call in enumerate(calls)]
-        chunks += [
-            {"choices": [{"index": choice["index"], "delta": delta, "finish_reason": None}]},
-            {"choices": [{"index": choice["index"], "delta": {}, "finish_reason": choice["finish_reason"]}]},
-        ]
-    if with_usage:
-        chunks.append({"choices": [], "usage": completion.get("usage")})
-    return "".join(f"data: {line}\n\n" for line in (*(json.dumps(head | c) for c in chunks), "[DONE]")).encode()
+def chat_body(prompt: str) -> bytes:
+    return json.dumps({"messages": [{"role": "user", "content": prompt}]}, ensure_ascii=False).encode(errors="replace")

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from hyperagents.api.generation import Generation
 from hyperagents.cli.terminal.console import plain
-from hyperagents.cli.terminal.status import one_line
+from hyperagents.cli.terminal.status import notice_line, one_line
 from hyperagents.client import course
 from hyperagents.client.cost import budget_uses
 from hyperagents.client.run import Run
@@ -33,7 +33,9 @@ def board(run: Run, now: datetime, height: int) -> Group:
     if not is_over and (streak := status.condition("Unproductive")) and streak.status == "True":
         parts.append(plain(f"\nUnproductive: {streak.message}", "yellow"))
 
-    room = max(4, height - OTHER_LINES)
+    parts += map(notice_line, status.notices)
+
+    room = max(4, height - OTHER_LINES - 2 * len(status.notices))
     flying = [each for each in run.objects.generations if not each.status.outcome]
     ended = [each for each in run.objects.generations if each.status.outcome]
     shown = flying[: max(room // 2, room - len(ended))]

@@ -9,7 +9,7 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from hyperagents.cli.terminal.console import plain
-from hyperagents.cli.terminal.status import domain_lines, generation_line, headline
+from hyperagents.cli.terminal.status import domain_lines, generation_line, headline, notice_line
 from hyperagents.client.course import time_left
 from hyperagents.client.run import Run
 
@@ -27,13 +27,16 @@ class Progress:
         if run.status.prepared:
             for domain in run.status.prepared.domains:
                 self._print_once(("domain", domain.name), domain_lines(domain))
+        for notice in run.status.notices:
+            self._print_once(notice, notice_line(notice))
         for condition in run.status.conditions:
             if condition.type in ("Waiting", "Unproductive") and condition.status == "True":
-                key = condition.message if condition.type == "Waiting" else condition.type
-                self._print_once(key, plain(f"{condition.type}: {condition.message}", "yellow"))
+                topic = condition.message if condition.type == "Waiting" else condition.type
+                self._print_once(topic, plain(f"{condition.type}: {condition.message}", "yellow"))
         for agent in run.objects.generations:
-            if agent.status.outcome and agent.spec.index not in self._printed:
-                self._print_once(agent.spec.index, generation_line(agent))
+            # An agent ends again after its grader has changed.
+            if agent.status.outcome and (key := (agent.spec.index, agent.status.revision)) not in self._printed:
+                self._print_once(key, generation_line(agent))
         if self._console.is_terminal:
             self._spinner.update(text=headline(run, time_left(run.objects, datetime.now(UTC))))
             flying = [generation_line(each) for each in run.objects.generations if not each.status.outcome]

@@ -7,11 +7,12 @@ from rich.text import Text
 
 from hyperagents.api.base import Json
 from hyperagents.cli.terminal.console import plain
+from hyperagents.client.wording import ANSWERERS
 
 
 def report_lines(agent: Json) -> Group:
     lines = []
-    for field, who in (("domains", "Agent"), ("ensemble", "The ensemble of agent")):
+    for field, who, *_ in ANSWERERS.values():
         for domain, splits in agent[field].items():
             for split, report in splits.items():
                 lines += [plain(f"{who} {agent['generation']} on {domain}, {split}", "bold"), *_figures(report, "  ")]

@@ -12,7 +12,7 @@ from hyperagents.api.generation import Generation
 from hyperagents.api.run import Comparison, PreparedDomain, Verdict
 from hyperagents.cli.terminal.console import plain
 from hyperagents.client.run import Run
-from hyperagents.client.wording import OFFLINE_NOTICE, duration, gist, money, uses_offline
+from hyperagents.client.wording import ANSWERERS, OFFLINE_NOTICE, duration, gist, money, uses_offline
 
 STYLES = {
     "Improved": "bold green",
@@ -46,6 +46,10 @@ def generation_line(generation: Generation, best: bool = False) -> Text:
     )
 
 
+def notice_line(notice: str) -> Text:
+    return plain(f"Notice: {notice}", "yellow")
+
+
 def one_line(run: Run, agent: Generation, prefix: Text | str = "") -> Text:
     """For views that wrapping would break."""
     brief = agent.but(status=agent.status.but(message=gist(agent.status.message)))
@@ -74,7 +78,7 @@ def verdict_table(verdict: Verdict) -> Table:
     columns = ("Test", "Verdict", "Seed", f"Agent {verdict.generation}", "Gain (95% interval)", "Invalid")
     table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for domain in verdict.domains:
-        table.add_row(*row(f"{domain.name} (ensemble)" if domain.by_ensemble else domain.name, domain))
+        table.add_row(*row(domain.name + ANSWERERS[domain.answerer].suffix, domain))
     if len(verdict.domains) > 1:
         table.add_row(*row("overall", verdict))
     return table
@@ -99,4 +103,4 @@ def ending(run: Run) -> Group:
 
 def overview(run: Run) -> Group:
     lines = [generation_line(each, is_best(run, each)) for each in run.objects.generations]
-    return Group(*lines, ending(run))
+    return Group(*lines, *map(notice_line, run.status.notices), ending(run))

@@ -8,6 +8,7 @@ from hyperagents.archive import layout, research, tree
 from hyperagents.archive.store import Store, read
 from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import Tree, text_files
+from hyperagents.search.policies import policy_of, required_modules
 
 README = """\
 # Your situation
@@ -69,7 +70,7 @@ async def briefing(store: Store, order: Order, work: EditOrder) -> Tree:
     for agent in shown:
         files |= await research.edit_record(store, agent, work.shown[agent.index], research.Detail())
     files |= await _train_records(store, order.prepared, shown, research.Detail())
-    if order.spec.search.ensemble_only and (borrowed := await read(store, layout.MEMBERS, Members)):
+    if borrowed := await read(store, layout.MEMBERS, Members):
         members = [member.agent for member in borrowed.members]
         theirs = await _train_records(store, order.prepared, members, research.Detail(transcripts=0))
         files |= {f"members/{path}": file for path, file in theirs.items()}
@@ -90,9 +91,9 @@ async def _train_records(
 def contract(order: Order) -> str:
     """What an edit must keep working."""
     spec = order.spec
-    lines = [INTERFACES[module] for module in spec.search.modules]
+    lines = [INTERFACES[module] for module in required_modules(spec).all]
     lines.append(f"The repository has plain files only, at most {tree.MOST_FILES:,} and {tree.MOST_BYTES >> 20} MiB.")
-    if spec.search.ensemble_only:
+    if policy_of(spec).traits.answerer != "task_agent":
         lines.append("Only the ensemble is scored. `members/` here has the train results of the agents that it gets.")
     if spec.agent.protected_paths:
         lines.append(f"Changes to these paths are undone: {', '.join(spec.agent.protected_paths)}.")

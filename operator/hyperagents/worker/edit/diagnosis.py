@@ -3,16 +3,18 @@
 import json
 
 from hyperagents.api.progress import shorten
-from hyperagents.api.records import ENSEMBLE_ROUND, SEARCH_ROUND, EditOrder, Order
-from hyperagents.archive import layout
-from hyperagents.archive.objects import load_results
+from hyperagents.api.records import EditOrder, Order
+from hyperagents.api.trial import OWN_ROUNDS, Series
+from hyperagents.archive import transcripts
 from hyperagents.archive.store import Store
 from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import Tree
+from hyperagents.archive.trials import list_trials, load_graded
 from hyperagents.domain import AgentFailure
+from hyperagents.search.policies import policy_of
 from hyperagents.search.selection import generator
 from hyperagents.worker.edit import briefing
-from hyperagents.worker.relay import Grant, Relay
+from hyperagents.worker.relay import CHAT, Relay, Session, chat_body
 
 MARKER = "PROBLEM:"
 # For each part of the question. A smaller size is tried when the model's context is too short.
@@ -26,9 +28,7 @@ Think it through first. Then write a line that says {MARKER} and under it the on
 wrong, how it should behave, and how to build that. A programmer will get only that last part."""
 
 
-async def problem_statement(
-    order: Order, work: EditOrder, parent: Tree, store: Store, relay: Relay, grant: Grant
-) -> str:
+async def problem_statement(order: Order, work: EditOrder, parent: Tree, relay: Relay, session: Session) -> str:
     own_text = order.spec.search.meta_agent.diagnosis
     shown = ("coding_agent.py", "agentkit/", *(("task_agent.py", "prompt.md") if own_text else ()))
     files = (
@@ -36,11 +36,11 @@ async def problem_statement(
         for path, file in parent.items()
         if path.startswith(shown)
     )
-    parts = {"Source": "\n".join(files)} | await _failed_task(order, work, store)
+    parts = {"Source": "\n".join(files)} | await _failed_task(order, work, relay.gateway)
     for size in PART_CHARACTERS:
         evidence = "\n\n".join(f"# {title}\n{shorten(text, size)}" for title, text in parts.items())
-        message = {"role": "user", "content": f"{own_text or ABOUT_CODING}\n\n{evidence}\n\n{REPLY_FORM}"}
-        reply = await relay.on_call(grant.key, "/v1/chat/completions", json.dumps({"messages": [message]}).encode())
+        question = f"{own_text or ABOUT_CODING}\n\n{evidence}\n\n{REPLY_FORM}"
+        reply = await relay.on_call(session.key, CHAT, chat_body(question))
         if reply.status == 200 or b"context_length_exceeded" not in reply.body:
             break
     if reply.status != 200:
@@ -56,17 +56,18 @@ async def problem_statement(
 async def _failed_task(order: Order, work: EditOrder, store: Store) -> dict[str, str]:
     """A random domain's random failure. A parent that failed nothing is shown a task that it solved."""
     assert order.prepared
-    round = ENSEMBLE_ROUND if order.spec.search.ensemble_only else SEARCH_ROUND
-    keys = {d.name: layout.Scores(work.lineage[-1], round, d.name, "train") for d in order.prepared.searched}
-    results = {name: await load_results(store, each) for name, each in keys.items()}
-    failed = {name: [p for p, result in each.items() if result.score < 1] for name, each in results.items()}
+    round = OWN_ROUNDS[policy_of(order.spec).traits.answerer]
+    series = {d.name: Series(work.lineage[-1], round, d.name, "train") for d in order.prepared.searched}
+    results = {name: await load_graded(store, each) for name, each in series.items()}
+    failed = {name: [p for p, trial in each.items() if trial.score != 1] for name, each in results.items()}
     pool = {name: each for name, each in failed.items() if each} or {name: list(each) for name, each in results.items()}
     draw = generator(order.spec.random_seed, -work.index)
     name = draw.choice(list(pool))
     position = draw.choice(pool[name])
     task = (await read_tasks(store, order.prepared.domain(name), "train", range(position, position + 1)))[position]
+    stored = next(each for each in await list_trials(store, series[name]) if each.position == position)
     return {
         "The task": json.dumps({"domain": name} | task.inputs, ensure_ascii=False),
-        "Its result": results[name][position].model_dump_json(exclude_none=True),
-        "Its transcript": (await store.get(keys[name].transcript(position)) or b"").decode(),
+        "Its result": results[name][position].as_result().model_dump_json(exclude_none=True),
+        "Its transcript": transcripts.of_trial((await stored.record(store)).trace),
     }

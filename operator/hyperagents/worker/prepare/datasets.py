@@ -14,11 +14,12 @@ from hyperagents.api.progress import shorten
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.spec import DomainSpec, RunSpec
 from hyperagents.archive import layout
-from hyperagents.archive.store import Store, require
+from hyperagents.archive.store import Store, required
 from hyperagents.archive.tree import BadTree, File, read_tree, write_tree
 from hyperagents.domain import Dataset, Domain
 from hyperagents.domain.registry import check_judges, make_domain
 from hyperagents.runtime.settings import SourceSettings
+from hyperagents.search.policies import policy_of
 from hyperagents.search.stages import SEARCH_SPLITS, check_stages, in_batches
 
 MOST_NOTES = 5
@@ -45,8 +46,8 @@ def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Pat
 
     spec, where = run.domains[index], f"spec.domains[{index}]"
     code_source = fetch(spec.code, f"{where}.code", settings, scratch) if spec.code else None
-    code = _pack_code(code_source.path, where) if code_source else None
-    domain = make_domain(spec, _unpack_code(code, scratch), where)
+    code = pack_code(code_source.path, where, settings) if code_source else None
+    domain = make_domain(spec, unpack_code(code, scratch), where)
     check_judges(domain, run, where)
     data = fetch(spec.data, f"{where}.data", settings, scratch) if spec.data else None
     try:
@@ -64,11 +65,13 @@ def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Pat
         raise BadInput(f"{where}: the domain failed to load its data:\n{traceback.format_exc(limit=-3)}") from None
     _check(dataset, "test" if spec.test_only else "train", where)
     takes_one_answer = type(domain).attempt is Domain.attempt and not domain.grades_in_sandbox
-    if run.search.ensemble and not spec.test_only and not takes_one_answer:
+    traits = policy_of(run).traits
+    has_ensemble = "ensemble" in (traits.answerer, traits.second_answerer)
+    if has_ensemble and not spec.test_only and not takes_one_answer:
         raise BadInput(f"{where}: its tasks take more than one answer, so no ensemble can; remove spec.search.ensemble")
     stages = list(spec.stages or dataset.stages)
     check_stages(stages, f"{where}.stages")
-    if run.search.is_frugal:
+    if traits.is_frugal:
         stages = in_batches(stages, max(len(dataset.splits.get(split, ())) for split in SEARCH_SPLITS))
     domain.facts = dataset.facts
     prepared = PreparedDomain(
@@ -90,10 +93,15 @@ def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Pat
 
 
 async def open_domain(store: Store, spec: DomainSpec, prepared: PreparedDomain, scratch: Path) -> Domain:
-    code = await require(store, layout.code(prepared.code)) if prepared.code else None
-    domain = make_domain(spec, _unpack_code(code, scratch), f"domain {spec.name}")
-    domain.facts = json.loads(await require(store, layout.facts(prepared.digest)))
+    code = await required(store, layout.code(prepared.code), _whole_json) if prepared.code else None
+    domain = make_domain(spec, unpack_code(code, scratch), f"domain {spec.name}")
+    domain.facts = await required(store, layout.facts(prepared.digest), json.loads)
     return domain
+
+
+def _whole_json(data: bytes) -> bytes:
+    json.loads(data)
+    return data
 
 
 def _chunks(dataset: Dataset) -> Iterator[tuple[Split, int, bytes]]:
@@ -114,15 +122,19 @@ def _check(dataset: Dataset, needed: Split, where: str) -> None:
         raise BadInput(f"{where}.data: the task id {odd[0]!r:.100} is repeated or is not text; give each task its own")
 
 
-def _pack_code(path: Path, where: str) -> bytes:
+def pack_code(path: Path, where: str, settings: SourceSettings) -> bytes:
     try:
-        tree = read_tree(path) if path.is_dir() else {f"{path.stem}.py": File(path.read_bytes())}
+        tree = (
+            read_tree(path.resolve(), {each.resolve() for each in settings.private})
+            if path.is_dir()
+            else {f"{path.stem}.py": File(path.read_bytes())}
+        )
     except BadTree as error:
         raise BadInput(f"{where}.code: {error}") from None
     return json.dumps({name: base64.b64encode(file.content).decode() for name, file in sorted(tree.items())}).encode()
 
 
-def _unpack_code(code: bytes | None, scratch: Path) -> Path | None:
+def unpack_code(code: bytes | None, scratch: Path) -> Path | None:
     if code is None:
         return None
     folder = scratch / f"code-{hashlib.sha256(code).hexdigest()[:12]}"

@@ -1,5 +1,6 @@
 """An agent's `requirements`: installed once at prepare, kept in the archive, and shown to each sandbox read-only."""
 
+import hashlib
 import os
 import re
 import subprocess
@@ -13,7 +14,7 @@ from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.run import Packages
 from hyperagents.archive import layout
 from hyperagents.archive.parts import get_file, put_file
-from hyperagents.archive.store import Store
+from hyperagents.archive.store import Damaged, Store
 from hyperagents.sandbox.host import SandboxHost
 
 FIELD = "spec.agent.requirements"
@@ -48,6 +49,11 @@ def install(spec: AgentSpec, wheels: Path | None, scratch: Path) -> Path:
     return target
 
 
+def request_digest(spec: AgentSpec) -> str | None:
+    asked = spec.model_dump_json(include={"requirements", "package_index", "wheels", "python_version"})
+    return hashlib.sha256(asked.encode()).hexdigest()[:16] if spec.requirements else None
+
+
 async def save(store: Store, folder: Path, spec: AgentSpec) -> Packages:
     with tempfile.TemporaryFile() as packed:
         with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as tar:
@@ -56,6 +62,7 @@ async def save(store: Store, folder: Path, spec: AgentSpec) -> Packages:
     python = spec.python_version or ".".join(map(str, sys.version_info[:2]))
     return Packages(
         digest=digest,
+        request=request_digest(spec),
         python=python if any(folder.rglob("*.so")) else None,
         installed=sorted(path.stem.replace("-", "==") for path in folder.glob("*.dist-info"))[:256],
     )
@@ -64,7 +71,7 @@ async def save(store: Store, folder: Path, spec: AgentSpec) -> Packages:
 async def provide(store: Store, packages: Packages, host: SandboxHost) -> None:
     with tempfile.TemporaryFile() as packed:
         if not await get_file(store, layout.packages, packages.digest, packed):
-            raise Blocked(Reason.STORAGE_UNAVAILABLE, "the packages in the archive are damaged; restore a backup")
+            raise Damaged(layout.packages(packages.digest, 0).rpartition("/")[0])
         mask = os.umask(0o022)  # the sandbox has another user
         with tarfile.open(fileobj=packed) as tar:
             tar.extraction_filter = getattr(tarfile, "data_filter", None)
@@ -76,5 +83,5 @@ async def provide(store: Store, packages: Packages, host: SandboxHost) -> None:
             raise Blocked(
                 Reason.SANDBOX_UNFIT,
                 f"{FIELD} were compiled for Python {packages.python}, and the sandbox has {found}; "
-                f'set spec.agent.pythonVersion: "{found}" in a new run',
+                f'set spec.agent.pythonVersion: "{found}", or use another image',
             )

@@ -1,14 +1,20 @@
 """The agent that a run starts from, and the paths that its descendants cannot change."""
 
 import ast
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from hyperagents.api.base import BadInput
+from hyperagents.api.records import PrepareOrder
 from hyperagents.api.spec import RunSpec
+from hyperagents.archive.history import load_tree
+from hyperagents.archive.store import Store
 from hyperagents.archive.tree import MOST_BYTES, BadTree, Tree, check_tree, read_tree
+from hyperagents.runtime.settings import SourceSettings
+from hyperagents.search.policies import required_modules
 
 FIELD = "spec.agent.source"
 OPTIONAL = ("coding_agent.py", "select_next_parent.py", "ensemble.py")
@@ -21,6 +27,21 @@ class Seed:
     tree: Tree
     source: str | None = None
     added: Sequence[str] = ()
+
+
+async def load(
+    spec: RunSpec, work: PrepareOrder, data: Sequence[Path], settings: SourceSettings, store: Store, scratch: Path
+) -> Seed:
+    """`data` are the files that the domains were read from."""
+    from hyperagents.worker.prepare.sources import fetch  # only prepare needs its many imports
+
+    if transfer := spec.agent.from_run:
+        tree, first = await load_tree(store, work.origin), await load_tree(store, work.origin[:1])
+        return completed(restored(tree, first, PARTS[transfer.reset] if transfer.reset else ()), work.origin[-1], spec)
+    if not spec.agent.source:
+        return completed(built_in(), None, spec)
+    fetched = await asyncio.to_thread(fetch, spec.agent.source, FIELD, settings, scratch)
+    return completed(from_folder(fetched.path, [*settings.private, *data]), fetched.identity, spec)
 
 
 def _shipped() -> Tree:
@@ -47,7 +68,7 @@ def from_folder(folder: Path, private: Sequence[Path]) -> Tree:
 
 def completed(tree: Tree, source: str | None, spec: RunSpec) -> Seed:
     """With the built-in seed's version of each module that the run needs and the agent lacks."""
-    shipped, needed = _shipped(), [f"{module}.py" for module in spec.search.modules]
+    shipped, needed = _shipped(), [f"{module}.py" for module in required_modules(spec).all]
     added = {name: shipped[name] for name in needed if name not in tree}
     if added.keys() & set(PARTS["MetaAgent"]):
         added |= {path: file for path, file in shipped.items() if path.startswith("agentkit/") and path not in tree}

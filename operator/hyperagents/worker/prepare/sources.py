@@ -51,7 +51,7 @@ def fetch(source: Source, field: str, settings: SourceSettings, scratch: Path) -
             raise _Unreadable(f"Secret {source.secret_ref.name!r} is missing or empty; create it")
         commit = _clone(source.git, secret, target, local=bool(settings.manifest_folder)) if source.git else None
         if source.upload:
-            path = uploaded(source.upload, scratch)
+            path = uploaded(source.upload, settings.uploads or scratch)
         else:
             path = target if commit else _locate(source, secret, settings, settings.mounts / mount_name(field), target)
         path = _unpacked(path, scratch / f"{target.name}-unpacked", source.sub_path)

@@ -1,27 +1,31 @@
 """The select Job: the archive's own `select_next_parent.py` chooses a parent. It sees totals, and gets no model."""
 
-import asyncio
-
 from hyperagents.api.progress import shorten
-from hyperagents.api.records import Choice, Order, SelectOrder
+from hyperagents.api.records import Order, ParentChoice, SelectOrder
 from hyperagents.archive import research
 from hyperagents.archive.history import load_tree
 from hyperagents.archive.store import Store
 from hyperagents.archive.tree import Tree, text_files
 from hyperagents.domain import AgentFailure
-from hyperagents.sandbox.client import Sandbox, SandboxDied, SandboxError
-from hyperagents.sandbox.host import SandboxHost
-from hyperagents.worker import agent
+from hyperagents.runtime.clock import time_limit
+from hyperagents.sandbox.client import SandboxDied, SandboxError
+from hyperagents.sandbox.environment import Environment, Environments
+from hyperagents.worker.agent import Agent, running
+from hyperagents.worker.python_agent import PythonAgent
 
 
-async def select(order: Order, work: SelectOrder, store: Store, host: SandboxHost) -> Choice:
+async def select(order: Order, work: SelectOrder, store: Store, environments: Environments) -> ParentChoice:
     seconds, failures = order.spec.search.parent_selection.timeout_seconds, {}
     for selector, lineage in work.selectors:
-        sandbox = await host.fresh()
-        await sandbox.put(agent.agent_folder(sandbox), await load_tree(store, lineage))
-        await sandbox.put(f"{sandbox.root}/results", _standings(work))
+        environment, agent = (
+            await environments.fresh(),
+            PythonAgent(await load_tree(store, lineage), "select_next_parent"),
+        )
+        await agent.install(environment)
+        await environment.put(f"{environment.root}/results", _standings(work))
         try:
-            parent = await asyncio.wait_for(_ask(sandbox, order, work), seconds)
+            async with time_limit(seconds):
+                parent = await _ask(agent, environment, order, work)
         except TimeoutError:
             failures[selector] = f"it passed its limit of {seconds} s"
         except (SandboxDied, SandboxError):
@@ -29,19 +33,19 @@ async def select(order: Order, work: SelectOrder, store: Store, host: SandboxHos
         except AgentFailure as error:
             failures[selector] = shorten(str(error))
         else:
-            return Choice(parent=parent, selector=selector, failures=failures)
-    return Choice(failures=failures)
+            return ParentChoice(parent=parent, selector=selector, failures=failures)
+    return ParentChoice(failures=failures)
 
 
-async def _ask(sandbox: Sandbox, order: Order, work: SelectOrder) -> int:
+async def _ask(agent: Agent, environment: Environment, order: Order, work: SelectOrder) -> int:
     assert order.prepared
     arguments = {
         "archive": [research.id_of(each.index) for each in work.agents],
-        "output_dir": f"{sandbox.root}/results",
+        "output_dir": f"{environment.root}/results",
         "domains": [domain.name for domain in order.prepared.searched],
         "random_seed": f"{order.spec.random_seed}/{work.index}",
     }
-    async with agent.running(sandbox, "select_next_parent", None) as selector:
+    async with running(agent, environment, None) as selector:
         answer = await selector.call(arguments)
     eligible = {str(each.index): each.index for each in work.agents if each.score is not None} | {"initial": 0}
     if str(answer) not in eligible:

@@ -1,13 +1,14 @@
-"""Works through tasks in a shared sandbox, so that one task's crash or an outage costs the others nothing."""
+"""Works through tasks in a shared environment, so that one task's crash or an outage costs the others nothing."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
 from hyperagents.api.progress import Blocked
+from hyperagents.faults.trials import DomainFailure
 from hyperagents.sandbox.client import SandboxDied, SandboxError
 
-Place = TypeVar("Place")
+E = TypeVar("E")
 # Lanes that start together stay in step, and then all want the CPU at once and all wait for the model at once.
 STAGGER_SECONDS = 0.02
 
@@ -15,25 +16,25 @@ STAGGER_SECONDS = 0.02
 async def work_through(
     positions: Sequence[int],
     concurrency: int,
-    set_up: Callable[[], Awaitable[Place]],
-    do: Callable[[Place, int], Awaitable[None]],
-    blame: Callable[[int, str], Awaitable[None]],
+    set_up: Callable[[], Awaitable[E]],
+    do: Callable[[E, int], Awaitable[None]],
+    blame: Callable[[int, Exception], Awaitable[None]],
 ) -> None:
-    """When the sandbox fails, the tasks in flight run again singly, and only one that fails it alone is blamed."""
+    """A task on which the environment or the domain fails is done again alone, and is blamed only if it fails again."""
     pending = list(reversed(positions))
     while pending:
         suspects = await _until_trouble(await set_up(), pending, concurrency, do)
         for position, error in suspects.items():
-            if len(suspects) > 1 or concurrency > 1:
+            if concurrency > 1 or isinstance(error, DomainFailure):
                 retried = await _until_trouble(await set_up(), [position], 1, do)
                 if not retried:
                     continue
                 error = retried[position]
-            await blame(position, f"it brought the sandbox down: {error}")
+            await blame(position, error)
 
 
 async def _until_trouble(
-    sandbox: Place, pending: list[int], concurrency: int, do: Callable[[Place, int], Awaitable[None]]
+    environment: E, pending: list[int], concurrency: int, do: Callable[[E, int], Awaitable[None]]
 ) -> dict[int, Exception]:
     suspects: dict[int, Exception] = {}
     blocked: list[Blocked] = []
@@ -45,8 +46,8 @@ async def _until_trouble(
         while has_work():
             position = pending.pop()
             try:
-                await do(sandbox, position)
-            except (SandboxDied, SandboxError) as error:
+                await do(environment, position)
+            except (SandboxDied, SandboxError, DomainFailure) as error:
                 suspects[position] = error
             except Blocked as error:
                 blocked.append(error)  # the other lanes finish their tasks, which are already paid for

@@ -1,88 +1,156 @@
-"""Turns an answer into a stored result."""
+"""Grades one domain's answers, in a run and in `domain check` alike."""
 
 import json
+import math
+import secrets
 from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Literal
 
+from hyperagents.api.call import Call
 from hyperagents.api.progress import Blocked, Reason, shorten
-from hyperagents.api.records import Answer, TaskResult
 from hyperagents.api.run import PreparedDomain
-from hyperagents.archive.tree import Tree
-from hyperagents.domain import AgentFailure, Domain, Grade, Task
-from hyperagents.sandbox.client import Sandbox, SandboxError
-from hyperagents.sandbox.host import SandboxHost
-from hyperagents.worker.agent import agent_folder, import_failure
-from hyperagents.worker.relay import Relay
-from hyperagents.worker.transcript import Transcript
-from hyperagents.worker.trial.handle import TaskHandle
+from hyperagents.api.spec import RunSpec
+from hyperagents.api.trial import Trial
+from hyperagents.domain import AgentFailure, Domain, Grade, GraderFailure, Task
+from hyperagents.faults.trials import DomainFailure, cut_off
+from hyperagents.gateway.protocol import Permit
+from hyperagents.sandbox.client import SandboxDied, SandboxError
+from hyperagents.sandbox.environment import Environment, Environments
+from hyperagents.worker.agent import Agent
+from hyperagents.worker.relay import Relay, Session
+from hyperagents.worker.trial.handle import Judge, TaskHandle, domain_code
 
 MOST_KEPT_CHARACTERS = 10_000
+# A judge that may say no more than this is meant to stop short.
+ONE_WORD_TOKENS = 16
 
 
 @dataclass(frozen=True)
 class Grading:
-    """How one domain's answers are graded, in a run and in `domain check` alike."""
-
     domain: Domain
     prepared: PreparedDomain
+    spec: RunSpec
     relay: Relay
-    grader: Tree | None
+    grader: Agent | None
+    after_search: bool
 
     @property
     def needs_sandbox(self) -> bool:
         return self.domain.grades_in_sandbox or self.grader is not None
 
-    async def require_fit_sandbox(self, host: SandboxHost) -> None:
-        name = self.prepared.name
+    def permit(self, kind: Literal["trial", "grader"], role: str) -> Permit:
+        account = f"{self.relay.gateway.job}/{secrets.token_hex(6)}"
+        limits = self.prepared.task_limits
+        return Permit(account=account, kind=kind, role=role, limits=limits, after_search=self.after_search)
+
+    def judge(self, calls: list[Call]) -> Judge:
+        """Its calls are added to `calls`."""
+
+        async def ask(role: str, prompt: str) -> str:
+            if role not in self.spec.models:
+                raise GraderFailure(f"it asks the {role} model, which spec.models lacks")
+            for _ in range(2):
+                calls.extend(await self.relay.ask(self.permit("grader", role).but(limits=None), prompt))
+                if (last := calls[-1]).fault and not last.reply:
+                    # A plain request works, so it is the answer in this one. The provider's words may quote the label.
+                    raise AgentFailure(f"the {role} model refused its answer: {last.fault.cause}")
+                is_one_word = self.spec.models[role].max_output_tokens <= ONE_WORD_TOKENS and not last.is_blank
+                if not last.is_cut_off or is_one_word:
+                    return last.text
+            raise GraderFailure(f"twice, {cut_off(last).message}")
+
+        return ask
+
+    def plain_handle(self, name: str, environment: Environment | None) -> TaskHandle:
+        """One that reaches no agent."""
+        return TaskHandle(name, self.prepared.name, environment, self.judge([]))
+
+    async def require_fit_sandbox(self, environments: Environments) -> None:
         try:
-            lack = await self.domain.check_sandbox(TaskHandle("check", name, await host.fresh(), self.relay.ask))
-        except SandboxError as error:
+            with domain_code(lambda: "", has_answer=False):
+                lack = await self.domain.check_sandbox(self.plain_handle("check", await environments.fresh()))
+        except (SandboxError, DomainFailure) as error:
             lack = str(error)
-        if self.grader and (failure := await import_failure(await host.fresh(), self.grader, ["task_agent"])):
+        if self.grader and (failure := await self.grader.why_broken(await environments.fresh())):
             lack = f"its grader does not import there: {failure}"
         if lack:
-            raise Blocked(Reason.SANDBOX_UNFIT, f"the sandbox cannot serve the domain {name!r}: {lack}")
+            raise Blocked(Reason.SANDBOX_UNFIT, f"the sandbox cannot serve the domain {self.prepared.name!r}: {lack}")
 
-    async def set_up(self, host: SandboxHost) -> Sandbox:
-        sandbox = await host.fresh()
+    async def set_up(self, environments: Environments) -> Environment:
+        environment = await environments.fresh()
         if self.grader:
-            await sandbox.put(agent_folder(sandbox), self.grader)
-        return sandbox
+            await self.grader.install(environment)
+        return environment
 
-    async def grade(self, task: Task, position: int, answer: Answer, sandbox: Sandbox | None) -> Grade:
-        if answer.failure is not None:
-            return failed(answer.failure)
-        prepared, grant = self.prepared, None
+    async def grade(
+        self, task: Task, name: str, answer: Any, environment: Environment | None, calls: list[Call]
+    ) -> Grade:
+        """Raises DomainFailure, or AgentFailure if the domain blames the answer. Model calls are added to `calls`."""
+        session = Session(self.permit("grader", "judge"), self.prepared.task_timeout_seconds)
         try:
             async with AsyncExitStack() as stack:
-                if self.grader:  # its transcript is dropped, since it holds what the grader was shown
-                    limits = prepared.task_limits, prepared.task_timeout_seconds
-                    grant = await stack.enter_async_context(self.relay.grant("judge", *limits, Transcript()))
-                handle = TaskHandle(
-                    str(position), prepared.name, sandbox if self.needs_sandbox else None, self.relay.ask, grant
-                )
-                return await self.domain.grade(task, answer.value, await stack.enter_async_context(aclosing(handle)))
-        except AgentFailure as error:
-            return failed(str(error))
+                if self.grader:
+                    await stack.enter_async_context(self.relay.holding(session))
+                reach = environment if self.needs_sandbox else None
+                grader = (self.grader, session) if self.grader else None
+                handle = TaskHandle(name, self.prepared.name, reach, self.judge(calls), grader)
+                await stack.enter_async_context(aclosing(handle))
+                with domain_code(lambda: answer, has_answer=True):
+                    return _checked(await self.domain.grade(task, answer, handle))
         except TimeoutError:
-            if not grant:
-                raise
-            return Grade(0, feedback="The grader ran out of time.", remark="the grader ran out of time")
+            raise DomainFailure(f"its grader exceeded {session.seconds} s", has_answer=True) from None
+        finally:
+            calls += session.statement.calls
+
+    async def copes_with_reference(self, task: Task, environments: Environments) -> bool:
+        """The probe for a failure of the domain's: an answer that no agent had a hand in, in a clean environment."""
+        try:
+            handle = self.plain_handle("reference", await self.set_up(environments))
+            with domain_code(lambda: "", has_answer=False):
+                if (answer := await self.domain.reference_answer(task, handle)) is None:
+                    answer = await self.domain.empty_answer(task, handle)
+            await self.grade(task, "reference", answer, await self.set_up(environments), [])
+        except (DomainFailure, AgentFailure, SandboxDied, SandboxError):
+            return False
+        return True
+
+    def with_grade(self, trial: Trial, task: Task, grade: Grade) -> Trial:
+        with domain_code(lambda: "", has_answer=True):
+            expected = self.domain.expected(task)
+            return trial.but(
+                grading=self.prepared.grading,
+                score=float(grade.score),
+                valid=bool(grade.valid),
+                expected=expected and shorten(expected, MOST_KEPT_CHARACTERS),
+                feedback=shorten(grade.feedback, MOST_KEPT_CHARACTERS),
+                metrics={name: float(value) for name, value in grade.metrics.items()},
+            )
+
+    def shown(self, answer: Any) -> str:
+        with domain_code(lambda: answer, has_answer=True):
+            return as_text(self.domain.shown(answer))
+
+
+def as_text(answer: Any) -> str:
+    return shorten(answer if isinstance(answer, str) else json.dumps(answer, default=str), MOST_KEPT_CHARACTERS)
 
 
 def failed(failure: str) -> Grade:
     return Grade(0, valid=False, feedback=f"The agent failed: {failure}")
 
 
-def as_result(domain: Domain, task: Task, answer: Answer, graded: Grade) -> TaskResult:
-    value = "" if answer.failure else domain.shown(answer.value)
-    shown = value if isinstance(value, str) else json.dumps(value)
-    expected = domain.expected(task)
-    return TaskResult(
-        id=task.id,
-        score=graded.score,
-        valid=graded.valid,
-        prediction=shorten(shown, MOST_KEPT_CHARACTERS),
-        expected=expected and shorten(expected, MOST_KEPT_CHARACTERS),
-        feedback=shorten(graded.feedback, MOST_KEPT_CHARACTERS),
-    )
+def _checked(grade: object) -> Grade:
+    if not isinstance(grade, Grade):
+        raise GraderFailure(f"its `grade` must return a Grade, and returned {grade!r:.80}")
+    try:
+        is_score = 0 <= float(grade.score) <= 1
+    except (TypeError, ValueError):
+        is_score = False
+    if not is_score:
+        raise GraderFailure(f"a Grade's score must be a number from 0 to 1, and is {grade.score!r:.80}")
+    for name, value in grade.metrics.items():
+        if not (isinstance(name, str) and isinstance(value, Real) and math.isfinite(value)):
+            raise GraderFailure(f"a Grade's metrics must map names to numbers, and have {name!r:.40}: {value!r:.40}")
+    return grade

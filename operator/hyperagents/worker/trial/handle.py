@@ -1,63 +1,94 @@
-"""The Handle that a domain gets for one task."""
+"""The Handle that a domain gets for one task, and the guard around the domain's own code."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import AsyncExitStack
+import traceback
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, contextmanager, nullcontext
 from typing import Any
 
 from hyperagents.api.base import Json
+from hyperagents.api.progress import Blocked, shorten
 from hyperagents.archive.tree import BadTree, File
-from hyperagents.domain import AgentFailure, Completed
-from hyperagents.sandbox.client import Sandbox
-from hyperagents.worker import agent
-from hyperagents.worker.relay import Grant
+from hyperagents.domain import AgentFailure, Completed, GraderFailure
+from hyperagents.faults.trials import DomainFailure
+from hyperagents.sandbox.client import ProgramMissing, SandboxDied, SandboxError
+from hyperagents.sandbox.environment import Environment
+from hyperagents.worker.agent import Agent, AgentProcess, running
+from hyperagents.worker.relay import Session
 
 Judge = Callable[[str, str], Awaitable[str]]
+"""Takes a model's role and a prompt."""
 
 
 class TaskHandle:
-    def __init__(self, name: str, domain: str, sandbox: Sandbox | None, judge: Judge, grant: Grant | None = None):
-        self._name, self._domain, self._maybe_sandbox, self._judge, self._grant = name, domain, sandbox, judge, grant
-        self._agent: agent.AgentProcess | None = None
+    def __init__(
+        self,
+        name: str,
+        domain: str,
+        environment: Environment | None,
+        judge: Judge,
+        agent: tuple[Agent, Session] | None = None,
+    ) -> None:
+        self._name, self._domain, self._maybe_environment = name, domain, environment
+        self._judge, self._agent = judge, agent
+        self._process: AgentProcess | None = None
         self._stack = AsyncExitStack()
+        self.last_answer: Any = None
 
     async def aclose(self) -> None:
         await self._stack.aclose()
 
     @property
     def folder(self) -> str:
-        return f"{self._sandbox.root}/tasks/{self._name}"
+        return f"{self._environment.root}/tasks/{self._name}"
 
     async def ask(self, inputs: Json) -> Any:
-        if not self._grant:
+        if not self._agent:
             raise RuntimeError(
                 "only Domain.attempt can ask the agent, and only with a grader can Domain.grade ask that"
             )
-        if not self._agent:
-            self._agent = await self._stack.enter_async_context(agent.running(self._sandbox, "task_agent", self._grant))
-        return await self._agent.call({"domain": self._domain} | inputs)
+        if not self._process:
+            agent, session = self._agent
+            self._process = await self._stack.enter_async_context(running(agent, self._environment, session))
+        self.last_answer = await self._process.call({"domain": self._domain} | inputs)
+        return self.last_answer
 
     async def judge(self, prompt: str, model: str = "judge") -> str:
-        if not self._grant:
-            return await self._judge(model, prompt)
-        with self._grant.clock.paused():
+        clock = self._agent and self._agent[1].clock
+        with clock.paused() if clock else nullcontext():
             return await self._judge(model, prompt)
 
     async def put(self, files: Mapping[str, str | bytes]) -> None:
         tree = {path: File(data if isinstance(data, bytes) else data.encode()) for path, data in files.items()}
-        await self._sandbox.put(self.folder, tree)
+        await self._environment.put(self.folder, tree)
 
     async def get(self, paths: Sequence[str]) -> dict[str, bytes]:
         try:
-            return {path: file.content for path, file in (await self._sandbox.get(self.folder, paths)).items()}
+            return {path: file.content for path, file in (await self._environment.get(self.folder, paths)).items()}
         except BadTree as error:
             raise AgentFailure(f"its files cannot be taken: {error}") from None
 
     async def run(self, argv: Sequence[str], seconds: float, env: Mapping[str, str] | None = None) -> Completed:
         await self.put({})
-        return await self._sandbox.run(argv, self.folder, seconds, env)
+        return await self._environment.run(argv, self.folder, seconds, env)
 
     @property
-    def _sandbox(self) -> Sandbox:
-        if not self._maybe_sandbox:
+    def _environment(self) -> Environment:
+        if not self._maybe_environment:
             raise RuntimeError("to use the sandbox in Domain.grade, set grades_in_sandbox = True")
-        return self._maybe_sandbox
+        return self._maybe_environment
+
+
+@contextmanager
+def domain_code(answer: Callable[[], Any], *, has_answer: bool) -> Iterator[None]:
+    """Turns what the domain's own code raises into a DomainFailure. `answer` gives what the agent last said."""
+    try:
+        yield
+    except ProgramMissing as error:
+        is_own = error.program not in str(answer())
+        raise DomainFailure(str(error), has_answer=has_answer, missing=error.program if is_own else None) from None
+    except (Blocked, AgentFailure, SandboxDied, SandboxError):
+        raise
+    except GraderFailure as error:
+        raise DomainFailure(shorten(str(error), 700), has_answer=has_answer) from None
+    except Exception:
+        raise DomainFailure(shorten(traceback.format_exc(limit=-2), 700), has_answer=has_answer) from None

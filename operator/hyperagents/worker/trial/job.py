@@ -1,177 +1,106 @@
-"""The evaluate Job: one agent on some tasks. Each task is stored as it ends, so a retry runs only the rest."""
+"""The Job that runs one agent on some tasks of one domain."""
 
 import json
-from contextlib import aclosing
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
-from hyperagents.api.base import SPLITS, Split
+from hyperagents.api.base import SPLITS, BadInput, Split
 from hyperagents.api.progress import Blocked, Reason, shorten
-from hyperagents.api.records import SEARCH_ROUND, Answer, EvaluateOrder, Members, Order, ShardResult, TaskResult
+from hyperagents.api.records import EvaluateOrder, JobResult, Order, ShardResult
+from hyperagents.api.spend import Spend
+from hyperagents.api.trial import Series, Trial
 from hyperagents.archive import layout
 from hyperagents.archive.history import load_tree
-from hyperagents.archive.objects import load_results
-from hyperagents.archive.store import Store, require, several
+from hyperagents.archive.store import several
 from hyperagents.archive.tasks import read_tasks
-from hyperagents.archive.tree import Tree
-from hyperagents.domain import AgentFailure, Grade, Task
-from hyperagents.sandbox.client import Sandbox
-from hyperagents.sandbox.host import SandboxHost
-from hyperagents.worker import agent
+from hyperagents.archive.trials import list_trials
+from hyperagents.sandbox.environment import Environments
+from hyperagents.search.policies import required_modules
 from hyperagents.worker.prepare.datasets import open_domain
-from hyperagents.worker.relay import Grant, Relay
-from hyperagents.worker.transcript import Transcript
-from hyperagents.worker.trial import ensemble, grading
-from hyperagents.worker.trial.batch import work_through
-from hyperagents.worker.trial.handle import TaskHandle
+from hyperagents.worker.python_agent import PythonAgent
+from hyperagents.worker.relay import Relay
+from hyperagents.worker.trial import members
+from hyperagents.worker.trial.answering import Answering, ThroughDomain
+from hyperagents.worker.trial.causes import CauseWatch
+from hyperagents.worker.trial.grading import Grading
+from hyperagents.worker.trial.series import SeriesRun
 
 
-async def evaluate(
-    order: Order, work: EvaluateOrder, store: Store, host: SandboxHost, relay: Relay, scratch: Path
-) -> ShardResult:
-    assert order.prepared
-    spec, prepared, commit = order.spec.domain(work.domain), order.prepared.domain(work.domain), work.lineage[-1]
-    domain = await open_domain(store, spec, prepared, scratch)
-    tree = await load_tree(store, work.lineage)
-    grader = await load_tree(store, prepared.grader) if prepared.grader else None
-    marking = grading.Grading(domain, prepared, relay, grader)
-    await marking.require_fit_sandbox(host)
-    modules, members = order.spec.search.modules, work.members
-    if len(work.lineage) == 1 and (failure := await agent.import_failure(await host.fresh(), tree, modules)):
-        mend = (
-            "Mend it, list what it needs in spec.agent.requirements, or mend the sandbox's image; then start a new run"
-        )
-        raise Blocked(Reason.SEED_BROKEN, f"spec.agent.source: the agent does not import. {mend}: {failure}")
-    if work.ensemble and order.spec.search.ensemble_only:
-        members = Members.model_validate_json(await require(store, layout.MEMBERS)).members
+async def run_trials(
+    order: Order, work: EvaluateOrder, environments: Environments, relay: Relay, scratch: Path
+) -> JobResult:
+    gateway, grading = relay.gateway, await _grading(order, work, relay, scratch)
+    await grading.require_fit_sandbox(environments)
+    agent = PythonAgent(await load_tree(gateway, work.lineage), work.answerer)
+    if broken := await _why_broken(agent, order, work, grading, environments):
+        return JobResult(broken=broken)
+    role = order.spec.domain(work.domain).model
+    usual = Answering(ThroughDomain(agent, grading), grading, role, work.purpose, by_seed=work.agent == 0)
 
-    results: dict[Split, list[TaskResult]] = {}
+    trials: dict[Split, list[Trial]] = {}
     # Train goes first, because meta agents read its transcripts: no held-out input has been in the sandbox by then.
     for split in (split for split in SPLITS if split in work.positions):
-        tasks = await read_tasks(store, prepared, split, range(*work.positions[split]))
-        keys = layout.Scores(commit, work.round, spec.name, split)
-        if work.twin:
-            await _reuse(store, layout.Scores(work.twin, work.round, spec.name, split), keys, tasks)
-        scoring = _Split(split, spec.model, marking, tree, tasks, keys, store, host)
-        if work.ensemble:
-            for member in members if split == "test" else ():
-                theirs = layout.Scores(member.lineage[-1], SEARCH_ROUND, spec.name, split)
-                await replace(scoring, tree=await load_tree(store, member.lineage), keys=theirs, grades=False).answer()
-            scoring = replace(scoring, members=await ensemble.member_files(store, members, prepared, split, tasks))
-        results[split] = await scoring.score()
-    return ShardResult(
-        scores={split: [result.score for result in each] for split, each in results.items()},
-        invalid={split: sum(not result.valid for result in each) for split, each in results.items()},
+        tasks = await read_tasks(gateway, grading.prepared, split, range(*work.positions[split]))
+        run = SeriesRun(Series(work.lineage[-1], work.round, work.domain, split), tasks, usual, environments)
+        if work.answerer != "task_agent":
+            run.answering = replace(usual, respondent=await members.respondent(agent, work, run))
+        if split == "train" and work.purpose == "search":
+            run.watch = CauseWatch(work, gateway, strict=order.spec.preflight == "Strict")
+        await run.score(work.twin)
+        await _report(run, grading, work.totals[split])
+        trials[split] = [run.graded[position] for position in tasks]
+    return JobResult(
+        shard=ShardResult(
+            scores={split: [trial.score or 0 for trial in each] for split, each in trials.items()},
+            invalid={split: sum(not trial.valid for trial in each) for split, each in trials.items()},
+        ),
+        spend=sum((trial.spend for each in trials.values() for trial in each if trial.spend), Spend()),
     )
 
 
-async def _reuse(store: Store, theirs: layout.Scores, ours: layout.Scores, tasks: dict[int, Task]) -> None:
-    async def copy(position: int, result: TaskResult) -> None:
-        await store.put(ours.transcript(position), await store.get(theirs.transcript(position)) or b"")
-        await store.put(ours.result(position), result.encode())
+async def _grading(order: Order, work: EvaluateOrder, relay: Relay, scratch: Path) -> Grading:
+    assert order.prepared
+    prepared = order.prepared.domain(work.domain)
+    try:
+        domain = await open_domain(relay.gateway, order.spec.domain(work.domain), prepared, scratch)
+    except BadInput as error:
+        raise Blocked(Reason.GRADER_FAILED, str(error)) from None
+    grader = PythonAgent(await load_tree(relay.gateway, prepared.grader), "task_agent") if prepared.grader else None
+    return Grading(domain, prepared, order.spec, relay, grader, after_search=work.purpose != "search")
 
-    missing = tasks.keys() - (await load_results(store, ours, tasks)).keys()
-    await several(copy(*each) for each in (await load_results(store, theirs, missing)).items())
+
+async def _why_broken(
+    agent: PythonAgent, order: Order, work: EvaluateOrder, grading: Grading, environments: Environments
+) -> str | None:
+    """Each module is checked in the image where it runs. A child's edit has done that for the edit's own image."""
+    has_own_image = order.has_own_image(grading.prepared)
+    is_first = work.purpose == "search" and any(start == 0 for start, _ in work.positions.values())
+    if work.agent and not (has_own_image and is_first):
+        return None
+    modules = required_modules(order.spec)
+    wanted = modules.in_trials if has_own_image else modules.all
+    if not (failure := await replace(agent, also_imports=wanted).why_broken(await environments.fresh())):
+        return None
+    if work.agent:
+        return shorten(f"the child does not import in the sandbox of {work.domain}: {failure}")
+    if not is_first:
+        raise Blocked(Reason.SANDBOX_UNFIT, f"the seed does not import in the sandbox of {work.domain}: {failure}")
+    fix = "Fix it, list what it needs in spec.agent.requirements, or fix the sandbox's image"
+    return shorten(f"spec.agent.source: the agent does not import. {fix}: {failure}")
 
 
-@dataclass(frozen=True)
-class _Split:
-    split: Split
-    model: str
-    marking: grading.Grading
-    tree: Tree
-    tasks: dict[int, Task]
-    keys: layout.Scores
-    store: Store
-    host: SandboxHost
-    members: Tree | None = None
-    """If set, the agent's ensemble answers, from these files."""
-    grades: bool = True
-    answers: dict[int, Answer] = field(default_factory=dict, init=False)
-    results: dict[int, TaskResult] = field(default_factory=dict, init=False)
-
-    async def answer(self) -> None:
-        await self._recall()
-        unanswered = [p for p in self.tasks if p not in self.results and p not in self.answers]
-        await work_through(unanswered, self.marking.prepared.concurrency, self._with_agent, self._attempt, self._fail)
-
-    async def score(self) -> list[TaskResult]:
-        await self.answer()
-        # Every answer is stored and every key is dead by now, and a fresh sandbox has no agent in it.
-        ungraded = [position for position in self.tasks if position not in self.results]
-        concurrency = self.marking.prepared.concurrency
-        await work_through(ungraded, concurrency, lambda: self.marking.set_up(self.host), self._grade, self._fail)
-        await self._report()
-        return [self.results[position] for position in self.tasks]
-
-    async def _report(self) -> None:
-        """Covers what earlier stages and other shards have stored too. The report with the most tasks counts."""
-        others = set(range(self.marking.prepared.sizes[self.split])) - self.tasks.keys()
-        results = [*(await load_results(self.store, self.keys, others)).values(), *self.results.values()]
-        report = {"tasks": len(results), "score": fmean(r.score for r in results)} | self.marking.domain.report(results)
-        await self.store.put(self.keys.report(len(results)), json.dumps(report).encode())
-
-    async def _recall(self) -> None:
-        self.results.update(await load_results(self.store, self.keys, self.tasks))
-        stored = set(await self.store.keys(self.keys.prefix))
-        answered = [p for p in self.tasks if p not in self.results and self.keys.answer(p) in stored]
-        answers = await several(require(self.store, self.keys.answer(position)) for position in answered)
-        self.answers.update(zip(answered, map(Answer.model_validate_json, answers), strict=True))
-
-    async def _with_agent(self) -> Sandbox:
-        sandbox = await self.host.fresh()
-        await sandbox.put(agent.agent_folder(sandbox), self.tree)
-        if self.members:
-            await sandbox.put(f"{sandbox.root}/{ensemble.FOLDER}", self.members)
-        if len(self.tasks) > 2:
-            await agent.start_template(sandbox)
-        return sandbox
-
-    async def _attempt(self, sandbox: Sandbox, position: int) -> None:
-        spec, relay, transcript = self.marking.prepared, self.marking.relay, Transcript()
-        try:
-            async with relay.grant(self.model, spec.task_limits, spec.task_timeout_seconds, transcript) as grant:
-                answer = Answer(value=await self._ask(sandbox, position, grant))
-        except AgentFailure as error:
-            answer = Answer(failure=shorten(str(error)))
-        except TimeoutError:
-            answer = Answer(failure=f"it passed its limit of {spec.task_timeout_seconds} s")
-        if grant.refused_at:
-            answer = Answer(failure=f"it passed {grant.refused_at}")
-        self.answers[position] = answer
-        await self.store.put(self.keys.transcript(position), transcript.encode())
-        if not self.grades or (self.marking.needs_sandbox and answer.failure is None):
-            await self.store.put(self.keys.answer(position), answer.encode())
-            return
-        try:
-            await self._grade(sandbox, position)
-        except Blocked:
-            await self.store.put(self.keys.answer(position), answer.encode())  # a judge failed; the answer is paid for
-            raise
-
-    async def _ask(self, sandbox: Sandbox, position: int, grant: Grant) -> Any:
-        marking, task = self.marking, self.tasks[position]
-        if self.members:
-            async with agent.running(sandbox, "ensemble", grant) as process:
-                return await process.call(ensemble.arguments(marking.prepared, self.split, task, sandbox.root))
-        async with aclosing(
-            TaskHandle(str(position), marking.prepared.name, sandbox, marking.relay.ask, grant)
-        ) as handle:
-            return await marking.domain.attempt(task, handle)
-
-    async def _grade(self, sandbox: Sandbox, position: int) -> None:
-        await self._keep(
-            position, await self.marking.grade(self.tasks[position], position, self.answers[position], sandbox)
-        )
-
-    async def _fail(self, position: int, failure: str) -> None:
-        self.answers.setdefault(position, Answer(failure=failure))
-        if self.grades:
-            await self._keep(position, grading.failed(failure))
-
-    async def _keep(self, position: int, grade: Grade) -> None:
-        result = grading.as_result(self.marking.domain, self.tasks[position], self.answers[position], grade)
-        await self.store.put(self.keys.result(position), result.encode())
-        self.results[position] = result
+async def _report(run: SeriesRun, grading: Grading, total: int) -> None:
+    """The domain's own figures, over earlier stages too. Of an Evaluation's Jobs, the last to finish writes them."""
+    gateway, number = grading.relay.gateway, grading.prepared.grading
+    stored = [each for each in await list_trials(gateway, run.series) if each.grading == number]
+    if len(stored) < total:
+        return
+    others = await several(each.trial(gateway) for each in stored if each.position not in run.graded)
+    results = [trial.as_result() for trial in (*others, *run.graded.values())]
+    figures = {"tasks": len(results), "score": fmean(result.score for result in results)}
+    try:
+        report = json.dumps(figures | grading.domain.report(results))
+    except Exception as error:  # the scores stand without it
+        report = json.dumps(figures | {"error": shorten(f"the domain's report failed: {error!r}")})
+    await gateway.put(layout.report(run.series, number, len(results)), report.encode())

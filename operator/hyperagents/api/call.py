@@ -1,0 +1,57 @@
+"""A model call, as the gateway records it."""
+
+from typing import Literal
+
+from hyperagents.api.base import ApiModel, Json
+from hyperagents.api.fault import Fault
+from hyperagents.api.spend import Spend
+
+
+class Call(ApiModel):
+    """One request to a provider, or one that the gateway refused. A request that is retried leaves several."""
+
+    id: str
+    """The same for every try of one request."""
+    role: str
+    by: Literal["agent", "grader", "probe"] = "agent"
+    digest: str | None = None
+    """Of the request, so that an edit's next attempt can be given the same reply."""
+    repeated: int = 0
+    """How many messages the request began with that are already in the call before it, or are its reply."""
+    messages: list[Json] = []
+    """The request's other messages."""
+    reply: Json | None = None
+    """The whole completion. Embeddings are not kept."""
+    error: str | None = None
+    """Why this try gave no reply."""
+    fault: Fault | None = None
+    """Set once it is known whose fault that is."""
+    spend: Spend = Spend()
+    seconds: float = 0
+    trimmed: bool = False
+    """Whether its text is left out, because the calls before it reached the size limit."""
+
+    @property
+    def choice(self) -> Json:
+        return dict(self.reply["choices"][0]) if self.reply else {}
+
+    @property
+    def text(self) -> str:
+        return str(self.choice.get("message", {}).get("content") or "")
+
+    @property
+    def is_cut_off(self) -> bool:
+        return self.choice.get("finish_reason") == "length"
+
+    @property
+    def is_blank(self) -> bool:
+        return not self.text.strip() and not self.choice.get("message", {}).get("tool_calls")
+
+    @property
+    def is_declined(self) -> bool:
+        refusal = self.choice.get("message", {}).get("refusal")
+        return bool(refusal) or self.choice.get("finish_reason") == "content_filter"
+
+
+def total_spend(calls: list[Call]) -> Spend:
+    return sum((call.spend for call in calls), Spend())

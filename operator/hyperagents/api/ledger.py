@@ -1,0 +1,52 @@
+"""The ledger's stored records."""
+
+from hyperagents.api.base import ApiModel
+from hyperagents.api.spend import Spend
+
+
+class Reservation(ApiModel):
+    """The worst that one request to a provider can cost. It is stored before the request is sent."""
+
+    call: str
+    """The key at which the call's record settles it."""
+    role: str
+    worst: Spend
+    is_probe: bool = False
+    by_seed: bool = False
+
+
+class Balance(ApiModel):
+    """The ledger up to some page of its journal."""
+
+    by_role: dict[str, Spend] = {}
+    """Settled calls, by the model's role."""
+    probes: Spend = Spend()
+    """The part of those that the gateway made to check a model."""
+    lost: Spend = Spend()
+    """Calls that were open when a gateway died. They may have been billed, so they count at their worst."""
+    seeds_largest: dict[str, Spend] = {}
+    """The largest worst case of any request of the seed, by role."""
+    pages: int = 0
+    open: list[Reservation] = []
+    lease: Spend | None = None
+    """What archive format 1 stored in place of `open`."""
+
+    @property
+    def spent(self) -> Spend:
+        return sum(self.by_role.values(), self.lost)
+
+    def settled(self, reservation: Reservation, cost: Spend) -> "Balance":
+        role, largest = reservation.role, self.seeds_largest
+        if reservation.by_seed:
+            largest = largest | {role: reservation.worst.at_least(largest.get(role, Spend()))}
+        return self.but(
+            by_role=self.by_role | {role: self.by_role.get(role, Spend()) + cost},
+            probes=self.probes + cost if reservation.is_probe else self.probes,
+            seeds_largest=largest,
+        )
+
+
+class JournalPage(ApiModel):
+    opening: Balance | None = None
+    """On the first page: what was spent before there was a journal."""
+    reservations: list[Reservation] = []

@@ -1,0 +1,44 @@
+"""Draws a Markdown transcript from recorded calls. A grader's calls stay out, since they quote held-out text."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from hyperagents.api.base import Json
+from hyperagents.api.call import Call
+from hyperagents.api.progress import shorten
+from hyperagents.api.trial import Trace
+
+MOST_MESSAGE_CHARACTERS = 50_000
+Section = tuple[str, str]
+"""A title and a text."""
+
+
+def of_trial(trace: Trace) -> str:
+    return draw(trace.calls, trace.printed) if trace.transcript is None else trace.transcript
+
+
+def draw(calls: Sequence[Call], printed: str, notes: Sequence[Section] = ()) -> str:
+    sections = [*_sections(calls), *([("printed by the agent", printed)] if printed.strip() else []), *notes]
+    return "\n".join(f"## {title}\n\n{shorten(text, MOST_MESSAGE_CHARACTERS)}\n" for title, text in sections)
+
+
+def _sections(calls: Sequence[Call]) -> Iterator[Section]:
+    for call in (call for call in calls if call.by == "agent"):
+        yield from map(section_of, call.messages)
+        if call.trimmed:
+            yield "cut", "The record of its calls reached its size limit here."
+            return
+        if call.reply:
+            yield section_of(call.choice["message"])
+        elif call.fault:
+            yield "refused call", call.fault.message
+        elif not call.error:
+            yield "embeddings", f"{call.spend.tokens} tokens"
+
+
+def section_of(message: Json) -> Section:
+    content = message.get("content") or message.get("refusal") or ""
+    lines = [content] if isinstance(content, str) else [part.get("text", "[image]") for part in content]
+    for call in message.get("tool_calls") or ():
+        lines.append(f"Tool call: {json.dumps(call['function'].get('name'))} {call['function'].get('arguments')}")
+    return str(message.get("role")), "\n".join(filter(None, map(str, lines)))

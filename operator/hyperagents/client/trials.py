@@ -1,0 +1,72 @@
+"""All of a run's trials, as the rows of a table."""
+
+from hyperagents.api.base import SPLITS, Json
+from hyperagents.api.trial import OWN_ROUNDS, Trial
+from hyperagents.archive.objects import RunObjects
+from hyperagents.archive.store import Store, several
+from hyperagents.archive.tasks import read_tasks
+from hyperagents.archive.trials import StoredTrial, list_trials
+
+COLUMNS = {
+    "agent": "int64",
+    "domain": "string",
+    "split": "string",
+    "task": "string",
+    "purpose": "string",
+    "repeat": "int64",
+    "answer": "string",
+    "score": "float64",
+    "valid": "bool",
+    "fault": "string",
+    "tokens": "int64",
+    "usd": "float64",
+    "seconds": "float64",
+    "cause": "string",
+    "fault_message": "string",
+    "expected": "string",
+    "feedback": "string",
+    "answerer": "string",
+    "evaluation": "string",
+}
+
+
+async def trial_rows(objects: RunObjects, store: Store) -> list[Json]:
+    """A trial's further metrics follow the usual columns, each as `metric_<name>`."""
+    agents = {each.status.commit: each.spec.index for each in objects.generations}
+    # The others are of a seed that was replaced, or came with another run's agents.
+    stored = [each for each in await list_trials(store) if each.series.commit in agents]
+    stored.sort(key=lambda s: (agents[s.series.commit], s.series.domain, SPLITS.index(s.series.split)))
+    answerers = {round: answerer for answerer, round in OWN_ROUNDS.items()}
+    answerers |= {each.round: each.spec.answerer for each in objects.evaluations}
+    applied = {each.round: each.name for each in objects.evaluations if each.purpose == "evaluation"}
+
+    async def row(each: StoredTrial) -> Json:
+        series, trial = each.series, await each.trial(store)
+        place = {"agent": agents[series.commit], "domain": series.domain, "split": series.split}
+        who = {"answerer": answerers.get(series.round), "evaluation": applied.get(series.round)}
+        return place | {"task": trial.task or await _task_id(objects, store, each)} | _figures(trial) | who
+
+    return await several(map(row, stored))
+
+
+def _figures(trial: Trial) -> Json:
+    fault, spend = trial.fault, trial.spend
+    return {
+        **trial.model_dump(include={"purpose", "repeat", "score", "valid", "seconds", "expected", "feedback"}),
+        "answer": trial.prediction,
+        "fault": fault and fault.owner,
+        "cause": fault and fault.cause.value,
+        "fault_message": fault and fault.message,
+        "tokens": spend and spend.tokens,
+        "usd": spend and spend.usd,
+        **{f"metric_{name}": value for name, value in trial.metrics.items()},
+    }
+
+
+async def _task_id(objects: RunObjects, store: Store, stored: StoredTrial) -> str:
+    """Archive format 1 did not store it with an answer that was not graded."""
+    prepared, series, position = objects.run.status.prepared, stored.series, stored.position
+    assert prepared
+    return (await read_tasks(store, prepared.domain(series.domain), series.split, range(position, position + 1)))[
+        position
+    ].id

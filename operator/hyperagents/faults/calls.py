@@ -1,0 +1,159 @@
+"""Whose fault a failed model call is.
+
+A provider's wording is never proof, since wordings change and an agent can have its own text quoted back. The proof is
+a probe: a plain request that the agent had no hand in. Wording only says which failures need none.
+"""
+
+import random
+import re
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from hyperagents.api.progress import Problem, Reason, shorten
+from hyperagents.api.spend import Spend
+
+# How often a request must fail, with a probe succeeding each time, before it is the agent's. Chance alone can do that
+# a few times. An error that has been proved the agent's before needs less.
+STRIKES, STRIKES_IF_KNOWN, STRIKES_FOR_SILENCE = 8, 2, 3
+# A server error usually passes, so this many are retried without a probe.
+FREE_RETRIES = 2
+# How long an outage is waited out before the Job ends, to be started again later.
+PATIENCE_SECONDS, PATIENCE_WITH_NOTHING_TO_LOSE = 900, 30
+LEAST_TRIES = 3
+LONGEST_PAUSE = 120
+GREED_FACTOR = 4
+
+CONTEXT_FULL = re.compile(
+    r"context_length_exceeded|ContextWindowExceeded|prompt is too long|input is too long|maximum context length"
+    r"|context length is only|longer than the maximum model length|exceeds the available context|request too large",
+    re.IGNORECASE,
+)
+NO_CREDIT = re.compile(
+    r"insufficient_quota|credit balance|usage limits|billing_error|billing_hard_limit", re.IGNORECASE
+)
+
+
+class Kind(Enum):
+    FULL = auto()
+    """The request does not fit the model."""
+    BUSY = auto()
+    """Throttling. It holds up large requests while small ones pass, so a probe would show nothing."""
+    DOWN = auto()
+    SILENT = auto()
+    DENIED = auto()
+    """A key, a name, credit, or perhaps this one request."""
+    INVALID = auto()
+
+
+class Failure(Exception):
+    """One request that gave no usable reply. `status` is None where there was no HTTP error."""
+
+    def __init__(self, text: str, status: int | None = None, retry_after: float = 0, *, silent: bool = False) -> None:
+        if retry_after > PATIENCE_SECONDS:
+            text = f"wait {retry_after / 3600:.1f} hours (Retry-After). {text}"
+        super().__init__(text)
+        self.status, self.retry_after = status, retry_after
+        self.kind = Kind.SILENT if silent else _kind(text, status, retry_after)
+
+    @property
+    def is_outage(self) -> bool:
+        return self.kind in (Kind.BUSY, Kind.DOWN, Kind.SILENT)
+
+    @property
+    def signature(self) -> str:
+        """The same for errors that differ only in ids and counts."""
+        return re.sub(r"\w*\d\w*", "", str(self))[:200]
+
+
+def _kind(text: str, status: int | None, retry_after: float) -> Kind:
+    if status in (400, 413, 422, 429) and CONTEXT_FULL.search(text):
+        return Kind.FULL
+    if retry_after > PATIENCE_SECONDS or NO_CREDIT.search(text):
+        return Kind.DENIED
+    if status in (429, 529) or (status == 402 and retry_after):
+        return Kind.BUSY
+    if status in (401, 402, 403, 404):
+        return Kind.DENIED
+    return Kind.INVALID if status and 400 <= status < 500 and status not in (408, 409) else Kind.DOWN
+
+
+@dataclass(frozen=True)
+class Retry:
+    pause: float
+    is_outage: bool
+
+
+@dataclass(frozen=True)
+class AgentsFault:
+    pass
+
+
+Decision = Retry | AgentsFault | Problem
+
+
+@dataclass
+class Inquiry:
+    """Follows the failures of one request until it is clear what to do."""
+
+    role: str
+    has_paid: bool
+    """Whether its trial or edit has earlier calls, which giving up would waste."""
+    known: set[str] = field(default_factory=set)
+    """Signatures of errors that were the agent's before. It is shared, and grows."""
+    tries: int = 0
+    strikes: int = 0
+
+    def needs_probe(self, failure: Failure) -> bool:
+        if failure.kind is Kind.DOWN:
+            return self.tries >= FREE_RETRIES
+        return failure.kind not in (Kind.FULL, Kind.BUSY)
+
+    def decide(self, failure: Failure, probe: Failure | None, seconds: float) -> Decision:
+        """`probe` is the probe's failure, if one was needed and failed. `seconds` have passed since the first try."""
+        if failure.kind is Kind.FULL:
+            return AgentsFault()
+        if probe or not self.needs_probe(failure):
+            return self.without_agent(probe or failure, seconds)
+        self.tries, self.strikes = self.tries + 1, self.strikes + 1
+        if self.strikes < self._strikes_needed(failure):
+            return Retry(_pause(min(self.strikes, 2)) if failure.is_outage else 0, is_outage=False)
+        if not failure.is_outage:
+            self.known.add(failure.signature)
+        return AgentsFault()
+
+    def without_agent(self, failure: Failure, seconds: float) -> Retry | Problem:
+        """For a failure that is not held against any agent, such as a probe's."""
+        self.tries, self.strikes, where = self.tries + 1, 0, f"spec.models.{self.role}"
+        if not failure.is_outage:
+            fix = "check its name, address, key and credit"
+            if failure.kind is not Kind.DENIED:
+                fix = "check its name and parameters, and your account with the provider"
+            message = f"{where} is refused; {fix}. The provider says: {failure}"
+            return Problem(reason=Reason.MODEL_REFUSED, message=shorten(message))
+        is_patient = self.has_paid or failure.kind is Kind.BUSY
+        if self.tries >= LEAST_TRIES and seconds > (PATIENCE_SECONDS if is_patient else PATIENCE_WITH_NOTHING_TO_LOSE):
+            message = f"{where} gave no answer in {self.tries} tries; check its address. The last error: {failure}"
+            return Problem(reason=Reason.PROVIDER_UNAVAILABLE, message=shorten(message))
+        return Retry(min(LONGEST_PAUSE, failure.retry_after) or _pause(self.tries), is_outage=True)
+
+    def _strikes_needed(self, failure: Failure) -> int:
+        if failure.kind is Kind.SILENT:  # each costs its whole deadline, and its worst case
+            return STRIKES_FOR_SILENCE
+        return STRIKES_IF_KNOWN if failure.signature in self.known else STRIKES
+
+
+def _pause(tries: int) -> float:
+    return min(LONGEST_PAUSE, float(2 ** min(tries, 5)) * random.uniform(0.25, 0.5))
+
+
+def is_greedy(worst: Spend, seeds_largest: Spend) -> bool:
+    """Whether a child's request that is over its own limit, and has no room in the budget, is its own fault.
+
+    If the seed's requests are of a like size, the budget is too small. If not, one child would end the search.
+    """
+    return worst.tokens > GREED_FACTOR * seeds_largest.tokens or worst.usd > GREED_FACTOR * seeds_largest.usd
+
+
+def is_false_usage(claimed: Spend, worst: Spend) -> bool:
+    """Hidden prompts and reasoning can take a true count over the worst case, but not this far."""
+    return claimed.tokens > 20 * worst.tokens + 100_000

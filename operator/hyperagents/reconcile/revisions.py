@@ -1,0 +1,95 @@
+"""Fixing a run in place.
+
+The prepare Job reads the sources again. If it takes up a new seed or grader it raises `prepared.revision`, and every
+agent and Evaluation is then worked through again. Their stored answers are found, so only grading is repeated.
+"""
+
+from datetime import timedelta
+
+from hyperagents.api.evaluation import Evaluation, EvaluationStatus
+from hyperagents.api.generation import Generation, GenerationStatus
+from hyperagents.api.progress import JobProgress, Reason
+from hyperagents.api.run import EvolutionRun, Prepared, RunStatus
+from hyperagents.reconcile import names
+from hyperagents.reconcile.state import Action, Observed, status_change
+
+# A changed ConfigMap or branch may fix these, and no event tells of that. So the sources are read again this often.
+FIXED_IN_SOURCES = (Reason.GRADER_FAILED, Reason.SEED_FAILING, Reason.SANDBOX_UNFIT)
+READ_AGAIN_AFTER = timedelta(seconds=60)
+
+
+def is_preparing(run: EvolutionRun) -> bool:
+    """The Job's name depends on the spec, so an edit to a source or an image begins it again."""
+    status = run.status
+    return not status.prepared or status.prepare.finished_job != names.prepare_job(run, status.prepare.attempt)
+
+
+def preparing_again(status: RunStatus) -> RunStatus:
+    return status.but(prepare=JobProgress(attempt=status.prepare.attempt + 1))
+
+
+def with_prepared(status: RunStatus, prepared: Prepared, observed: Observed) -> RunStatus:
+    before, seed = status.prepared, observed.generations.get(0)
+    if before and seed and seed.status.outcome == "Broken":  # a new image may be all that it needed
+        prepared = prepared.but(revision=before.revision + 1)
+    if before and before.revision != prepared.revision:
+        status = status.but(best=None, verdict=None)
+    return status.but(prepared=prepared, prepared_at=observed.now.replace(microsecond=0))
+
+
+def outdated_agents(observed: Observed) -> list[Generation]:
+    revision = observed.prepared.revision
+    return [
+        agent
+        for index, agent in observed.generations.items()
+        if agent.status.revision != revision
+        and agent.status.commit
+        and not (index and agent.status.outcome == "Broken")
+    ]
+
+
+def start_over(agent: Generation, observed: Observed) -> list[Action]:
+    status, prepared = agent.status, observed.prepared
+    commit, tree = (status.commit, status.tree) if agent.spec.index else (prepared.seed_commit, prepared.seed_tree)
+    fresh = GenerationStatus(
+        phase="Evaluating",
+        commit=commit,
+        tree=tree,
+        changed_meta_agent=status.changed_meta_agent,
+        members=status.members,
+        spend=status.edit.spend,
+        edit=status.edit,
+        revision=prepared.revision,
+    )
+    return status_change(agent, fresh)
+
+
+def is_outdated(evaluation: Evaluation, observed: Observed) -> bool:
+    return bool(evaluation.status.shards) and evaluation.status.revision != observed.prepared.revision
+
+
+def reopen_evaluations(observed: Observed) -> list[Action]:
+    """Finished ones a few at a time, or a large run would start all its Jobs at once."""
+    evaluations, agents = observed.evaluations.values(), observed.generations
+    outdated = [
+        each
+        for each in evaluations
+        if is_outdated(each, observed)
+        and each.spec.generation in agents
+        and agents[each.spec.generation].status.outcome != "Broken"
+    ]
+    if not outdated:
+        return []
+    busy = sum(not e.status.is_over and not any(shard.problem for shard in e.status.shards) for e in evaluations)
+    finished = sorted(
+        (each for each in outdated if each.status.is_over), key=lambda each: (each.spec.generation, each.name)
+    )
+    chosen = [each for each in outdated if not each.status.is_over] + finished[
+        : max(0, 1 + observed.run.spec.parallelism - busy)
+    ]
+    return [action for each in chosen for action in status_change(each, _reopened(each.status, observed))]
+
+
+def _reopened(status: EvaluationStatus, observed: Observed) -> EvaluationStatus:
+    shards = [JobProgress(attempt=shard.attempt + 1) for shard in status.shards]
+    return EvaluationStatus(phase="Running", shards=shards, revision=observed.prepared.revision)

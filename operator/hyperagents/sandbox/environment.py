@@ -1,0 +1,41 @@
+"""Where agent code runs, as workers see it. A Job's shared sandbox is one such environment."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import Protocol
+
+from hyperagents.archive.tree import File, Tree
+from hyperagents.sandbox.client import Completed, Process
+
+
+class Environment(Protocol):
+    """Methods raise SandboxDied when all in it is gone, and SandboxError when one thing cannot be done."""
+
+    root: str
+    """A writable folder."""
+    control: str
+    """A read-only folder with our runtime and the agent's packages."""
+    model_url: str
+    """Where code in it reaches the gateway."""
+
+    async def put(self, folder: str, files: Mapping[str, File]) -> None: ...
+
+    async def get(self, folder: str, only: Sequence[str] | None = None) -> Tree: ...
+
+    async def run(
+        self, argv: Sequence[str], cwd: str, seconds: float, env: Mapping[str, str] | None = None
+    ) -> Completed: ...
+
+    def process(
+        self, argv: Sequence[str], cwd: str, env: Mapping[str, str] | None = None, *, fork: bool = False
+    ) -> AbstractAsyncContextManager[Process]: ...
+
+    async def start_template(self, argv: Sequence[str], cwd: str, env: Mapping[str, str]) -> None:
+        """Starts the process from which those with `fork` come, where that is possible."""
+
+    async def kill_processes(self) -> None: ...
+
+
+class Environments(Protocol):
+    async def fresh(self) -> Environment:
+        """One with no processes and no files. The one before it may not be used any more."""

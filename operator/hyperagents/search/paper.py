@@ -1,0 +1,51 @@
+"""The paper's search: parents are drawn by weight, and every agent meets every stage whose gate it passes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from hyperagents.api.generation import Generation, GenerationStatus
+from hyperagents.api.records import AgentSummary
+from hyperagents.api.run import PreparedDomain
+from hyperagents.api.search import SelectionType
+from hyperagents.api.trial import Answerer
+from hyperagents.search.policy import MakeChild, Move, Population, Stop, Traits
+from hyperagents.search.selection import Candidate, draw_parent
+from hyperagents.search.stages import selection_score
+
+
+@dataclass(frozen=True)
+class Paper:
+    rule: SelectionType
+    random_seed: int
+
+    @property
+    def traits(self) -> Traits:
+        selector = "select_next_parent" if self.rule == "Agent" else None
+        return Traits(selector=selector, keeps_archive=self.rule != "Latest")
+
+    def moves(
+        self, slots: int, unused: Sequence[int], candidates: Sequence[Candidate], population: Population
+    ) -> list[Move]:
+        asks = self.traits.selector is not None
+        moves: list[Move] = []
+        # Selectors choose for one child at a time, so that each choice sees the one before it.
+        for index in unused[:1] if asks else unused:
+            parent = draw_parent(candidates, self.rule, self.random_seed, index)
+            candidates = [replace(c, children=c.children + 1) if c.index == parent else c for c in candidates]
+            moves.append(MakeChild(index, parent, ask_selectors=asks))
+        return moves
+
+    def compared(self, population: Population) -> list[Generation]:
+        return []
+
+    def stop(self, agent: Generation, population: Population) -> Stop | None:
+        return None
+
+    def members(self, agent: AgentSummary, population: Population) -> list[int]:
+        return []
+
+    def answerer_on_test(self, domain: PreparedDomain, status: GenerationStatus) -> Answerer:
+        return "task_agent"
+
+    def score(self, domains: Sequence[PreparedDomain], status: GenerationStatus) -> float:
+        return selection_score(domains, status.domains)

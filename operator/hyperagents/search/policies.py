@@ -1,0 +1,63 @@
+"""Which policy a run's settings choose, and what follows from any policy."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from hyperagents.api.spec import RunSpec
+from hyperagents.search.clade import Clade
+from hyperagents.search.ensemble import EnsembleAlone, EnsembleBeside
+from hyperagents.search.paper import Paper
+from hyperagents.search.policy import Policy, Population
+from hyperagents.search.racing import Racing
+from hyperagents.search.selection import Candidate
+from hyperagents.search.stages import tasks_behind
+
+
+def policy_of(spec: RunSpec) -> Policy:
+    search, selection = spec.search, spec.search.parent_selection
+    policy: Policy = Paper(selection.type, spec.random_seed)
+    if selection.type == "Clade":
+        policy = Clade(policy, selection.expansion, spec.random_seed)
+    if search.racing:
+        policy = Racing(policy, search.racing.confidence)
+    if search.ensemble:
+        policy = EnsembleAlone(policy) if search.ensemble.from_run else EnsembleBeside(policy, search.ensemble.members)
+    return policy
+
+
+@dataclass(frozen=True)
+class Modules:
+    """What every agent of a run must have, and be able to import."""
+
+    in_trials: list[str]
+    elsewhere: list[str]
+
+    @property
+    def all(self) -> list[str]:
+        return [*self.elsewhere, *self.in_trials]
+
+
+def required_modules(spec: RunSpec) -> Modules:
+    traits = policy_of(spec).traits
+    answerers = dict.fromkeys(filter(None, ("task_agent", traits.answerer, traits.second_answerer)))
+    return Modules(list(answerers), [spec.search.meta_agent.module, *filter(None, [traits.selector])])
+
+
+def possible_parents(policy: Policy, population: Population) -> list[Candidate]:
+    """The one rule for who may be a parent, or the best: an agent that has a score."""
+    agents = population.agents.values()
+    begun = Counter(agent.spec.parent for agent in agents if agent.status.outcome != "Unscored")
+    failed = Counter(agent.spec.parent for agent in agents if agent.status.outcome in ("NoChange", "Broken"))
+    is_frugal = policy.traits.is_frugal
+    return [
+        Candidate(
+            index,
+            agent.status.score,
+            begun[index] - failed[index],
+            failed[index],
+            agent.spec.parent,
+            tasks_behind(population.domains, agent.status.domains) if is_frugal else 1,
+        )
+        for index, agent in sorted(population.agents.items())
+        if agent.status.score is not None
+    ]

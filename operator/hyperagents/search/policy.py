@@ -1,0 +1,120 @@
+"""A way of searching. The reconcilers and workers ask a policy, and never look at the settings that chose it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from hyperagents.api.generation import Generation, GenerationStatus, Outcome
+from hyperagents.api.records import AgentSummary
+from hyperagents.api.run import PreparedDomain
+from hyperagents.api.trial import Answerer
+from hyperagents.search.selection import Candidate
+
+
+@dataclass(frozen=True)
+class Population:
+    domains: Sequence[PreparedDomain]
+    """Those that guide the search."""
+    agents: Mapping[int, Generation]
+    in_flight: Sequence[Generation] = ()
+    train_scores: Mapping[tuple[int, str], Sequence[float]] = field(default_factory=dict)
+    """By agent and domain, task by task, for the agents that the policy names in `compared`."""
+
+
+@dataclass(frozen=True)
+class MakeChild:
+    index: int
+    parent: int
+    ask_selectors: bool = False
+    """If so, the archive's own selectors choose, and `parent` stands in if they all fail."""
+
+
+@dataclass(frozen=True)
+class ScoreFurther:
+    agent: int
+
+
+Move = MakeChild | ScoreFurther
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Why an agent's stages end where they are."""
+
+    outcome: Outcome
+    message: str = ""
+    estimate: float | None = None
+    """Its score, where that is not the one that its trials give."""
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What the rest of the product needs to know of a policy."""
+
+    answerer: Answerer = "task_agent"
+    """Who is scored in stages."""
+    second_answerer: Answerer | None = None
+    """Who is scored after them."""
+    selector: str | None = None
+    """A module of each agent that chooses parents."""
+    is_frugal: bool = False
+    """Whether agents are ranked on only some of the tasks."""
+    scores_further: bool = False
+    """Whether an agent that has its outcome may be scored on further stages."""
+    keeps_archive: bool = True
+    """Whether a meta agent learns of others than its parent."""
+
+
+class Policy(Protocol):
+    @property
+    def traits(self) -> Traits: ...
+
+    def moves(
+        self, slots: int, unused: Sequence[int], candidates: Sequence[Candidate], population: Population
+    ) -> list[Move]:
+        """What to do with the free slots. `unused` are the indexes that new children may take."""
+
+    def compared(self, population: Population) -> list[Generation]:
+        """The agents whose train trials `stop` will look at."""
+
+    def stop(self, agent: Generation, population: Population) -> Stop | None:
+        """Asked after each stage whose gates the agent has passed."""
+
+    def members(self, agent: AgentSummary, population: Population) -> list[int]:
+        """The agents whose predictions the second answerer gets."""
+
+    def answerer_on_test(self, domain: PreparedDomain, status: GenerationStatus) -> Answerer: ...
+
+    def score(self, domains: Sequence[PreparedDomain], status: GenerationStatus) -> float:
+        """What selection sees."""
+
+
+@dataclass(frozen=True)
+class Extension:
+    """A policy that is another, but for what it overrides."""
+
+    base: Policy
+
+    @property
+    def traits(self) -> Traits:
+        return self.base.traits
+
+    def moves(
+        self, slots: int, unused: Sequence[int], candidates: Sequence[Candidate], population: Population
+    ) -> list[Move]:
+        return self.base.moves(slots, unused, candidates, population)
+
+    def compared(self, population: Population) -> list[Generation]:
+        return self.base.compared(population)
+
+    def stop(self, agent: Generation, population: Population) -> Stop | None:
+        return self.base.stop(agent, population)
+
+    def members(self, agent: AgentSummary, population: Population) -> list[int]:
+        return self.base.members(agent, population)
+
+    def answerer_on_test(self, domain: PreparedDomain, status: GenerationStatus) -> Answerer:
+        return self.base.answerer_on_test(domain, status)
+
+    def score(self, domains: Sequence[PreparedDomain], status: GenerationStatus) -> float:
+        return self.base.score(domains, status)

@@ -1,0 +1,19 @@
+"""One small request to each model that the run will use, so that a wrong name or key is found before any work."""
+
+from collections.abc import Sequence
+
+from hyperagents.api.run import Prepared
+from hyperagents.api.spec import EMBEDDING, RunSpec
+from hyperagents.domain import Domain
+from hyperagents.domain.registry import judges_of
+from hyperagents.worker.gateway_client import GatewayClient
+
+
+async def try_models(spec: RunSpec, prepared: Prepared, domains: Sequence[Domain], gateway: GatewayClient) -> None:
+    if spec.generations:
+        await gateway.probe("meta", preflight=True, tools=prepared.has_built_in_editor(spec))
+    roles = [domain.model for domain in spec.domains] + [role for domain in domains for role in judges_of(domain)]
+    if EMBEDDING in spec.models:
+        roles.append(EMBEDDING)
+    for role in dict.fromkeys(roles):
+        await gateway.probe(role, preflight=True)

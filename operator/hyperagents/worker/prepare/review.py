@@ -1,0 +1,132 @@
+"""Reads a run's sources again after it has begun.
+
+A changed grader is taken up, and so is a changed seed until it is scored. Of any other change the user is told.
+"""
+
+import hashlib
+import json
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hyperagents.api.base import BadInput
+from hyperagents.api.progress import Blocked, shorten
+from hyperagents.api.records import PrepareOrder
+from hyperagents.api.run import Prepared, PreparedDomain
+from hyperagents.api.source import Source
+from hyperagents.api.spec import RunSpec
+from hyperagents.archive import layout
+from hyperagents.archive.history import load_tree
+from hyperagents.archive.store import Store, required
+from hyperagents.domain.registry import check_judges, make_domain
+from hyperagents.runtime.settings import SourceSettings
+from hyperagents.worker.prepare import datasets, packages, seed
+from hyperagents.worker.prepare.seed import Seed
+from hyperagents.worker.prepare.sources import Fetched, fetch
+
+
+@dataclass
+class Review:
+    spec: RunSpec
+    before: Prepared
+    work: PrepareOrder
+    settings: SourceSettings
+    store: Store
+    scratch: Path
+    notices: list[str] = field(default_factory=list)
+    new_code: list[bytes] = field(default_factory=list)
+    _read_from: list[Path] = field(default_factory=list)
+    _has_all_data: bool = True
+
+    async def domains(self) -> list[PreparedDomain]:
+        return [await self._domain(index) for index in range(len(self.spec.domains))]
+
+    async def new_seed(self) -> Seed | None:
+        """Call it after `domains`, which finds the files that must stay out of the agent."""
+        agent, is_scored = self.spec.agent, self.work.seed_is_scored
+        if not self._has_all_data or (is_scored and not _is_local(agent.source)):
+            return None
+        try:
+            found = await seed.load(self.spec, self.work, self._read_from, self.settings, self.store, self._folder())
+        except (BadInput, Blocked) as error:
+            if isinstance(error, BadInput) and not is_scored:
+                raise
+            self._keep_archived(str(error))
+            return None
+        archived = await load_tree(self.store, [self.before.seed_commit])
+        # What the product adds to an agent may differ between releases.
+        ours = {*self.before.added, *found.added}
+        is_same = {p: f for p, f in found.tree.items() if p not in ours} == {
+            p: f for p, f in archived.items() if p not in ours
+        }
+        if is_scored:
+            if not is_same:
+                self._keep_archived(f"{seed.FIELD} has changed since the seed was scored")
+            return None
+        if is_same and packages.request_digest(agent) == (
+            self.before.packages and (self.before.packages.request or "")
+        ):
+            return None
+        self.notices.append("the seed has changed, and the new one is used")
+        return found
+
+    async def _domain(self, index: int) -> PreparedDomain:
+        spec, where = self.spec.domains[index], f"spec.domains[{index}]"
+        known = self.before.domain(spec.name)
+        now = known.but(grader=self.work.graders.get(spec.name, []), grader_named=spec.grader)
+        source = self._fetched(spec.code, f"{where}.code")
+        if not spec.code:
+            now = now.but(code=None)
+        elif source and not await self._is_archived(
+            code := datasets.pack_code(source.path, where, self.settings), known, source.path
+        ):
+            now = now.but(code=hashlib.sha256(code).hexdigest())
+            check_judges(make_domain(spec, datasets.unpack_code(code, self._folder()), where), self.spec, where)
+            self.new_code.append(code)
+        if not self.work.seed_is_scored or _is_local(spec.data):
+            data = self._fetched(spec.data, f"{where}.data")
+            self._has_all_data &= data is not None or spec.data is None
+            if (data and data.identity != known.source) or (now.code != known.code and (data or not spec.data)):
+                self._compare_tasks(index, known)
+        return now.but(grading=known.grading + 1) if (now.code, now.grader) != (known.code, known.grader) else now
+
+    async def _is_archived(self, code: bytes, known: PreparedDomain, folder: Path) -> bool:
+        if not known.code:
+            return False
+        archived = await required(self.store, layout.code(known.code), json.loads)
+        # Archive format 1 also packed the manifest and the output folder, where they lay among the code.
+        private = [path.resolve() for path in self.settings.private]
+        kept = {n: c for n, c in archived.items() if not any((folder.resolve() / n).is_relative_to(p) for p in private)}
+        return bool(kept == json.loads(code))
+
+    def _compare_tasks(self, index: int, known: PreparedDomain) -> None:
+        try:
+            if datasets.load_domain(self.spec, index, self.settings, self._folder()).prepared.digest == known.digest:
+                return
+        except (BadInput, Blocked):
+            pass  # what can no longer be loaded has changed too
+        self._keep_archived(f"spec.domains[{index}].data, or how it is loaded, has changed since the run began")
+
+    def _fetched(self, source: Source | None, where: str) -> Fetched | None:
+        if not source:
+            return None
+        try:
+            found = fetch(source, where, self.settings, self._folder())
+        except Blocked as blocked:
+            self._keep_archived(str(blocked))
+            return None
+        self._read_from.append(found.path)
+        return found
+
+    def _keep_archived(self, why: str) -> None:
+        self.notices.append(
+            f"{shorten(why, 400)}. The run goes on with the copy in its archive; a new run would read it anew"
+        )
+
+    def _folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.scratch))
+
+
+def _is_local(source: Source | None) -> bool:
+    """Whether it can change while the spec stays the same, and costs little to read."""
+    return bool(source and (source.path or source.config_map))

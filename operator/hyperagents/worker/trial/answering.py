@@ -1,0 +1,102 @@
+"""Runs an agent on one task, and gives the ungraded record of what came of it."""
+
+import time
+from contextlib import aclosing
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from hyperagents.api.call import Call, total_spend
+from hyperagents.api.fault import Cause, Fault
+from hyperagents.api.trial import Purpose, Trace, Trial, TrialRecord
+from hyperagents.domain import AgentFailure, Task
+from hyperagents.faults.trials import Ending, fault_of, must_run_again
+from hyperagents.sandbox.environment import Environment
+from hyperagents.worker.agent import Agent
+from hyperagents.worker.relay import Session
+from hyperagents.worker.trial.grading import Grading, as_text
+from hyperagents.worker.trial.handle import TaskHandle, domain_code
+
+
+class Respondent(Protocol):
+    """How tasks are put to an agent."""
+
+    async def install(self, environment: Environment, runs: int) -> None: ...
+
+    async def answer(
+        self, environment: Environment, position: int, task: Task, session: Session, judged: list[Call]
+    ) -> Any:
+        """Calls that the domain makes to a judge meanwhile are added to `judged`."""
+
+
+@dataclass(frozen=True)
+class ThroughDomain:
+    """The usual way: the domain's `attempt` asks the agent."""
+
+    agent: Agent
+    grading: Grading
+
+    async def install(self, environment: Environment, runs: int) -> None:
+        await self.agent.install(environment, runs=runs)
+
+    async def answer(
+        self, environment: Environment, position: int, task: Task, session: Session, judged: list[Call]
+    ) -> Any:
+        grading = self.grading
+        handle = TaskHandle(
+            str(position), grading.prepared.name, environment, grading.judge(judged), (self.agent, session)
+        )
+        async with aclosing(handle):
+            with domain_code(lambda: handle.last_answer, has_answer=False):
+                return await grading.domain.attempt(task, handle)
+
+
+@dataclass(frozen=True)
+class Answering:
+    respondent: Respondent
+    grading: Grading
+    role: str
+    purpose: Purpose
+    by_seed: bool
+    broken_off: dict[int, TrialRecord] = field(default_factory=dict, init=False)
+    """By position, what a run had done when its environment or its domain failed."""
+
+    async def answer(self, environment: Environment, position: int, task: Task) -> TrialRecord:
+        runs = 0
+        while True:
+            record, ending = await self._run_once(environment, position, task)
+            runs += 1
+            if not must_run_again(ending, runs):
+                break
+            if ending.calls or ending.gave_up:  # not into the same outage
+                await self.grading.relay.gateway.probe(self.role, after_search=self.grading.after_search)
+        if fault := fault_of(ending):
+            return TrialRecord(
+                record.trial.but(fault=fault, prediction=""), record.trace.but(has_answer=False, answer=None)
+            )
+        return record
+
+    async def _run_once(self, environment: Environment, position: int, task: Task) -> tuple[TrialRecord, Ending]:
+        permit = self.grading.permit("trial", self.role).but(by_seed=self.by_seed, tools_are_needed=self.by_seed)
+        session = Session(permit, self.grading.prepared.task_timeout_seconds)
+        began, answer, failure, judged = time.monotonic(), None, None, list[Call]()
+
+        def so_far() -> TrialRecord:
+            calls, seconds = [*session.statement.calls, *judged], round(time.monotonic() - began, 3)
+            trial = Trial(task=task.id, purpose=self.purpose, spend=total_spend(calls), seconds=seconds)
+            return TrialRecord(trial, Trace(calls=calls, printed=session.printed))
+
+        try:
+            async with self.grading.relay.holding(session):
+                answer = await self.respondent.answer(environment, position, task, session, judged)
+        except AgentFailure as error:
+            failure = Fault.of(Cause.CRASHED, str(error))
+        except TimeoutError:
+            failure = Fault.of(Cause.TIMED_OUT, f"it exceeded its limit of {session.seconds} s")
+        except Exception:
+            self.broken_off[position] = so_far()
+            raise
+        record, statement = so_far(), session.statement
+        answered = TrialRecord(
+            record.trial.but(prediction=as_text(answer)), record.trace.but(has_answer=True, answer=answer)
+        )
+        return answered, Ending(failure, statement.calls, session.waited, statement.gave_up)

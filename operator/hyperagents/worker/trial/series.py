@@ -1,0 +1,196 @@
+"""Takes one series of trials to graded records. Each is stored as it ends, so a retry does only what is left."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+from hyperagents.api.call import Call, total_spend
+from hyperagents.api.fault import Cause, Fault
+from hyperagents.api.progress import Blocked
+from hyperagents.api.spend import Spend
+from hyperagents.api.trial import Series, Trial, TrialRecord
+from hyperagents.archive.store import several
+from hyperagents.archive.trials import StoredTrial, list_trials
+from hyperagents.domain import AgentFailure, Task
+from hyperagents.faults.trials import DomainFailure, domain_fault, fault_behind_zero, needs_reference
+from hyperagents.sandbox.environment import Environment, Environments
+from hyperagents.worker.gateway_client import GatewayClient
+from hyperagents.worker.trial.answering import Answering
+from hyperagents.worker.trial.batch import work_through
+from hyperagents.worker.trial.causes import CauseWatch
+from hyperagents.worker.trial.grading import Grading, failed
+
+
+@dataclass
+class SeriesRun:
+    series: Series
+    tasks: Mapping[int, Task]
+    answering: Answering
+    environments: Environments
+    watch: CauseWatch | None = None
+    graded: dict[int, Trial] = field(default_factory=dict, init=False)
+    _ungraded: dict[int, TrialRecord] = field(default_factory=dict, init=False)
+    _stored_ungraded: set[int] = field(default_factory=set, init=False)
+    _held: list[tuple[int, TrialRecord]] | None = field(default=None, init=False)
+    _grades: bool = field(default=True, init=False)
+
+    @property
+    def _grading(self) -> Grading:
+        return self.answering.grading
+
+    @property
+    def _gateway(self) -> GatewayClient:
+        return self._grading.relay.gateway
+
+    async def answer_only(self) -> None:
+        self._grades = False
+        await self._recall()
+        await self._answer_all(self.tasks)
+
+    async def score(self, twin: str | None) -> None:
+        await self._recall()
+        if twin:
+            await self._reuse(twin)
+        if self.watch and self.watch.is_strict and not (self.graded or self._ungraded):
+            await self._score_on_probation(self.watch)
+        await self._score_all(self.tasks)
+        if self.watch:
+            await self.watch.see_all(list(self.graded.values()))
+
+    async def _score_on_probation(self, watch: CauseWatch) -> None:
+        """The seed's first trials are stored only if they do not stall the run, since a fix must run them again."""
+        held = self._held = []
+        try:
+            await self._score_all(watch.first)
+            if stall := watch.stall(self.graded):
+                held.clear()
+                raise stall
+        except Blocked:
+            await self._release(held)
+            raise
+        await self._release(held)
+
+    async def _release(self, held: list[tuple[int, TrialRecord]]) -> None:
+        self._held = None
+        for position, record in held:
+            await self._gateway.put_trial(self.series, position, record)
+
+    async def _score_all(self, positions: Collection[int]) -> None:
+        await self._answer_all(positions)
+        # Every answer is stored and every key is closed by now, and a fresh environment has no agent in it.
+        waiting = [position for position in positions if position not in self.graded]
+        concurrency = self._grading.prepared.concurrency
+        await work_through(
+            waiting, concurrency, lambda: self._grading.set_up(self.environments), self._grade, self._blame
+        )
+
+    async def _answer_all(self, positions: Collection[int]) -> None:
+        waiting = [position for position in positions if position not in self.graded and position not in self._ungraded]
+
+        async def set_up() -> Environment:
+            environment = await self.environments.fresh()
+            await self.answering.respondent.install(environment, len(waiting))
+            return environment
+
+        await work_through(waiting, self._grading.prepared.concurrency, set_up, self._answer, self._blame)
+
+    async def _recall(self) -> None:
+        async def take(stored: StoredTrial) -> None:
+            if stored.grading == self._grading.prepared.grading:
+                self.graded[stored.position] = await stored.trial(self._gateway)
+                return
+            record = await stored.record(self._gateway)
+            trial = record.trial.but(task=self.tasks[stored.position].id)
+            if record.trace.has_answer or trial.fault:  # else archive format 1 did not keep the answer
+                fault = None if record.trace.has_answer else trial.fault  # one found in grading is looked for anew
+                self._ungraded[stored.position] = replace(record, trial=trial.but(fault=fault))
+                self._stored_ungraded.add(stored.position)
+
+        stored = await list_trials(self._gateway, self.series)
+        await several(take(each) for each in stored if each.position in self.tasks)
+
+    async def _reuse(self, twin: str) -> None:
+        async def copy(stored: StoredTrial) -> None:
+            record = await stored.record(self._gateway)
+            await self._keep(stored.position, replace(record, trial=record.trial.but(spend=Spend(), reused_from=twin)))
+
+        theirs = await list_trials(self._gateway, replace(self.series, commit=twin))
+        wanted, grading = self.tasks.keys() - self.graded.keys() - self._ungraded.keys(), self._grading.prepared.grading
+        await several(copy(each) for each in theirs if each.position in wanted and each.grading == grading)
+
+    async def _answer(self, environment: Environment, position: int) -> None:
+        if position not in self._ungraded:  # else it is back for another try at grading
+            self._ungraded[position] = await self.answering.answer(environment, position, self.tasks[position])
+        if not self._grades or (self._grading.needs_sandbox and self._ungraded[position].trace.has_answer):
+            await self._store_ungraded(position)
+        else:
+            await self._grade(environment, position)
+
+    async def _grade(self, environment: Environment, position: int) -> None:
+        record, task, grading = self._ungraded[position], self.tasks[position], self._grading
+        if record.trial.fault:
+            await self._keep_failure(position, record.trial.fault)
+            return
+        calls, answer = list(record.trace.calls), record.trace.answer
+        try:
+            try:
+                grade = await grading.grade(task, str(position), answer, environment, calls)
+            finally:
+                self._ungraded[position] = record = _with_calls(record, calls)
+            trial = grading.with_grade(record.trial, task, grade).but(prediction=grading.shown(answer))
+        except AgentFailure as error:
+            await self._keep_failure(position, Fault.of(Cause.UNGRADABLE, str(error)))
+        except (Blocked, DomainFailure):
+            await self._store_ungraded(position)  # so that the answer is never paid for again
+            raise
+        else:
+            fault = None if grade.score else fault_behind_zero(calls, valid=grade.valid)
+            await self._keep(position, replace(record, trial=trial.but(fault=fault)))
+
+    async def _blame(self, position: int, error: Exception) -> None:
+        task, said = self.tasks[position], None
+        if isinstance(error, DomainFailure):
+            works = needs_reference(error, by_seed=self.answering.by_seed) and await self._grading.copes_with_reference(
+                task, self.environments
+            )
+            fault = domain_fault(error, self.series.domain, task.id, reference_works=works)
+            said = "its answer could not be graded"  # meta agents read this, and a traceback may quote hidden text
+        else:
+            fault = Fault.of(Cause.SANDBOX_DOWN, f"it brought the sandbox down: {error}")
+        if position not in self._ungraded:
+            record = self.answering.broken_off[position]
+            self._ungraded[position] = replace(record, trial=record.trial.but(fault=fault))
+        if not self._grades:
+            await self._store_ungraded(position)
+            return
+        try:
+            await self._keep_failure(position, fault, said)
+        except DomainFailure as failure:  # its `expected` fails, in which no agent has a hand
+            domain_fault(failure, self.series.domain, task.id, reference_works=False)
+
+    async def _keep_failure(self, position: int, fault: Fault, said: str | None = None) -> None:
+        record = self._ungraded[position]
+        trial = self._grading.with_grade(record.trial, self.tasks[position], failed(said or fault.message))
+        await self._keep(position, replace(record, trial=trial.but(fault=fault)))
+
+    async def _store_ungraded(self, position: int) -> None:
+        if position not in self._stored_ungraded:
+            self._ungraded[position] = await self._store(position, self._ungraded[position])
+            self._stored_ungraded.add(position)
+
+    async def _keep(self, position: int, record: TrialRecord) -> None:
+        self.graded[position] = (await self._store(position, record)).trial
+        self._ungraded.pop(position, None)
+        if self.watch:
+            await self.watch.see_first(self.graded)
+
+    async def _store(self, position: int, record: TrialRecord) -> TrialRecord:
+        if self._held is None:
+            return await self._gateway.put_trial(self.series, position, record)
+        self._held.append((position, record))
+        return record
+
+
+def _with_calls(record: TrialRecord, calls: list[Call]) -> TrialRecord:
+    """With the grader's calls added. Where the agent's own spend is not known, neither is the sum."""
+    spend = record.trial.spend and record.trial.spend + total_spend(calls[len(record.trace.calls) :])
+    return TrialRecord(record.trial.but(spend=spend), record.trace.but(calls=calls))

@@ -1,0 +1,64 @@
+"""The real gateway in this process, and a worker's view of it."""
+
+import contextlib
+import json
+from dataclasses import dataclass
+
+import pytest
+
+from hyperagents.api.ledger import Balance
+from hyperagents.api.limits import Limits
+from hyperagents.api.run import EvolutionRun
+from hyperagents.archive import layout
+from hyperagents.archive.store import Bucket, read
+from hyperagents.faults import calls
+from hyperagents.gateway.protocol import Permit
+from hyperagents.gateway.server import serving
+from hyperagents.worker.gateway_client import GatewayClient
+from support.manifests import OFFLINE, run_document
+
+HELLO = {"messages": [{"role": "user", "content": "hello"}]}
+PRICE = {"inputPerMillion": 1000, "outputPerMillion": 2000}
+
+
+@dataclass
+class OpenAccount:
+    client: GatewayClient
+    permit: Permit
+    key: str
+
+    async def chat(self, **fields):
+        return await self.client.call(
+            self.permit, self.key, "/v1/chat/completions", json.dumps(HELLO | fields).encode()
+        )
+
+    async def close(self):
+        return await self.client.close_account(self.permit, self.key)
+
+
+async def open_account(client, account="a", kind="trial", **fields):
+    permit = Permit(**{"account": account, "kind": kind, "role": "task", "limits": Limits(usd=1000)} | fields)
+    return OpenAccount(client, permit, await client.open_account(permit))
+
+
+async def balance(client):
+    await client.settle()
+    return await read(client, layout.LEDGER, Balance)
+
+
+@pytest.fixture
+async def gateway(tmp_path, provider, monkeypatch):
+    monkeypatch.setattr(calls, "LONGEST_PAUSE", 0.01)
+    bucket, provider.usage = Bucket(tmp_path), (10, 5)
+
+    async def start(usd=10, **fields):
+        task = provider.model("plain", price=PRICE, maxOutputTokens=100) | fields
+        run = EvolutionRun.model_validate(run_document(budget={"usd": usd}, models={"meta": OFFLINE, "task": task}))
+        await bucket.put(layout.RUN, run.encode())
+        port = await stack.enter_async_context(
+            serving(bucket, "token", lambda *_: {"api_key": "sk-secret"}, "127.0.0.1", 0, 1)
+        )
+        return await stack.enter_async_context(GatewayClient(f"http://127.0.0.1:{port}", "token", "job-0"))
+
+    async with contextlib.AsyncExitStack() as stack:
+        yield start
