@@ -4,8 +4,8 @@ import base64
 
 import pytest
 
-from support.kube import condition
-from support.manifests import TRAIN_ONLY, agent_files, config_map, documents, skilled, wheel
+from support.kube import REGISTRY, TAG, condition
+from support.manifests import SOLVE, TRAIN_ONLY, agent_files, config_map, documents, skilled, wheel
 
 pytestmark = pytest.mark.timeout(1200)
 
@@ -39,3 +39,27 @@ def test_requirements_reach_the_sandbox(cluster, tmp_path):
     agent = agent_files("import words; return words.ODD, []")
     cluster.apply([wheels, *documents("needs", agent=agent, agent_spec=spec, table=TRAIN_ONLY, generations=0)])
     assert cluster.wait("needs", "Succeeded")["best"]["score"] == 0.5
+
+
+def test_a_child_is_checked_in_its_domains_image_where_it_has_a_user_and_a_host(cluster):
+    """The worker's image has a library that the edits' sandbox lacks, and no user with the sandbox's id."""
+    task = f'import getpass, socket; getpass.getuser(); socket.gethostbyname("localhost")\n{SOLVE}'
+    agent = agent_files(task, 'open("task_agent.py", "a").write(("import absent\\n", "# fine\\n")[iterations_left])')
+    agent["task_agent.py"] += "import yaml\n"
+    domain = {"sandbox": {"image": f"{REGISTRY}/worker:{TAG}"}}
+    cluster.apply(documents("own-image", agent=agent, table=TRAIN_ONLY, generations=2, domain=domain))
+    cluster.wait("own-image", "Succeeded")
+    objects = cluster.objects("own-image")
+    assert (objects.outcomes, objects.scores) == (["Scored", "Scored", "Broken"], [1, 1, None])
+    assert "No module named 'absent'" in objects.messages[2]
+
+
+def test_a_seed_that_is_fixed_in_its_config_map_is_taken_up(cluster):
+    def run(task):
+        return documents("fixed", agent=agent_files(task), table=TRAIN_ONLY, generations=0, preflight="Strict")
+
+    cluster.apply(run("import no_such_library"))
+    stall = condition(cluster.wait("fixed", "Stalled"), "Stalled")
+    assert (stall["reason"], "no_such_library" in stall["message"]) == ("SeedFailing", True)
+    cluster.apply(run(SOLVE))
+    assert cluster.wait("fixed", "Succeeded")["best"]["score"] == 1

@@ -137,7 +137,8 @@ def test_a_killed_run_goes_on_with_no_child_lost_or_made_twice(workplace, provid
     assert git(workplace.export(), "rev-list", "--all", "--count") == "6\n"
     # 8 tasks for each of 6 agents and 8 test tasks; each kill may lose the one task that each of 2 Jobs was on.
     assert 56 <= len(provider.calls) <= 56 + 4
-    assert objects.status["spend"]["tokens"] >= provider.tokens
+    # A kill costs the calls then open, at their worst case of under 4,300 tokens, and no more.
+    assert 0 <= objects.status["spend"]["tokens"] - provider.tokens <= 4 * 4300
 
 
 def test_a_run_can_be_suspended_resumed_raised_and_scored_again_but_not_changed(workplace):

@@ -40,5 +40,6 @@ def section_of(message: Json) -> Section:
     content = message.get("content") or message.get("refusal") or ""
     lines = [content] if isinstance(content, str) else [part.get("text", "[image]") for part in content]
     for call in message.get("tool_calls") or ():
-        lines.append(f"Tool call: {json.dumps(call['function'].get('name'))} {call['function'].get('arguments')}")
+        function = call.get("function") or {}
+        lines.append(f"Tool call: {json.dumps(function.get('name'))} {function.get('arguments')}")
     return str(message.get("role")), "\n".join(filter(None, map(str, lines)))

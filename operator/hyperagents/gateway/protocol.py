@@ -69,3 +69,6 @@ def error_reply(status: int, message: str, code: str) -> Reply:
     """An error as OpenAI's clients expect it."""
     body = {"error": {"message": message, "type": "invalid_request_error", "code": code}}
     return Reply(status, json.dumps(body).encode())
+
+
+BAD_KEY = error_reply(401, "this key is not good, or its task has ended", "invalid_api_key")

@@ -99,9 +99,9 @@ class Provider:
         async with self._slots:
             began = time.monotonic()
             while True:
-                outcome = await self._try(request, worst, caller)
-                if not (failure := outcome.failure):
-                    return outcome.reply or {}
+                sent = await self._try(request, worst, caller)
+                if not (failure := sent.failure):
+                    return sent.reply or {}
                 caller.met_outage |= failure.is_outage
                 probe = await self._probe(caller.after_search) if inquiry.needs_probe(failure) else None
                 decision = inquiry.decide(failure, probe, time.monotonic() - began)
@@ -132,7 +132,7 @@ class Provider:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(closed.wait(), decision.pause)
 
-    async def _try(self, request: Request, worst: Spend, caller: Caller) -> upstream.Outcome:
+    async def _try(self, request: Request, worst: Spend, caller: Caller) -> upstream.Sent:
         access = self.access()
         reservation = Reservation(
             call=caller.new_key(), role=self.role, worst=worst, is_probe=caller.by == "probe", by_seed=caller.by_seed
@@ -142,22 +142,22 @@ class Provider:
         call, began = Call(id=caller.id, role=self.role, by=caller.by), time.monotonic()
         try:
             _require_present(caller)  # it may have waited long for room in the budget
-            outcome = await upstream.send(self.role, self.model, request, access)
+            sent = await upstream.send(self.role, self.model, request, access)
         except Exception:
             await self._ledger.settle(reservation, call.but(error="it was not sent"))
             raise
         self._metrics.seconds.observe(seconds := time.monotonic() - began)
-        call = self._costed(call.but(seconds=round(seconds, 3)), outcome.cost, worst)
-        if outcome.failure:
-            self._metrics.errors[METRIC_CAUSES.get(outcome.failure.kind, "rejected")].inc()
-            call = call.but(error=shorten(str(outcome.failure), 300))
+        call = self._costed(call.but(seconds=round(seconds, 3)), sent.cost, worst)
+        if sent.failure:
+            self._metrics.errors[METRIC_CAUSES.get(sent.failure.kind, "rejected")].inc()
+            call = call.but(error=shorten(str(sent.failure), 300))
         else:
             self._notices.waiting.pop(self.role, None)
             if self.role != EMBEDDING:
-                call = caller.describe(call.but(reply=outcome.reply), request)
+                call = caller.describe(call.but(reply=sent.reply), request)
         await self._ledger.settle(reservation, call)
         caller.tries.append(call)
-        return outcome
+        return sent
 
     def _costed(self, call: Call, cost: Spend | None, worst: Spend) -> Call:
         if not cost or not is_false_usage(cost, worst):

@@ -35,7 +35,7 @@ NEVER_SENT = ("ConnectError", "ConnectTimeout", "ClientConnectorError", "ModuleN
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Sent:
     """Either `reply` or `failure` is set."""
 
     cost: Spend | None
@@ -44,23 +44,25 @@ class Outcome:
     failure: Failure | None = None
 
 
-async def send(role: str, model: Model, request: Request, access: Mapping[str, str]) -> Outcome:
+async def send(role: str, model: Model, request: Request, access: Mapping[str, str]) -> Sent:
     if model.name == OFFLINE:
         try:
             reply = offline.complete(request.arguments)
         except Exception as error:
             raise Rejected(f"the offline model cannot read this request: {error!r}") from None
-        return Outcome(pricing.actual_cost(model, reply, None), reply)
+        return Sent(pricing.actual_cost(model, reply, None), reply)
     # Agents are written for one model and run on another, so a setting that this one lacks is dropped.
     defaults: Json = {"timeout": REPLY_SECONDS, "drop_params": True}
-    arguments = defaults | request.arguments | model.parameters | dict(access) | {"model": model.name, "max_retries": 0}
+    arguments: Json = (
+        defaults | request.arguments | model.parameters | dict(access) | {"model": model.name, "max_retries": 0}
+    )
     litellm = pricing.load_litellm()
     try:
         # litellm's timeout is for each read, so a reply that trickles would never meet it.
         async with time_limit(float(arguments["timeout"])):
             response = await (litellm.aembedding if role == EMBEDDING else litellm.acompletion)(**arguments)
     except TimeoutError:
-        return Outcome(None, failure=Failure(f"no whole reply came in {arguments['timeout']} s", silent=True))
+        return Sent(None, failure=Failure(f"no whole reply came in {arguments['timeout']} s", silent=True))
     except Exception as error:
         return _failed(error, [*_secrets(model, access)])
     # Through bytes, since a lone surrogate could not be stored.
@@ -69,8 +71,8 @@ async def send(role: str, model: Model, request: Request, access: Mapping[str, s
     )
     cost = pricing.actual_cost(model, reply, response._hidden_params.get("response_cost"))
     if flaw := _flaw(reply, role):
-        return Outcome(cost, failure=Failure(flaw))
-    return Outcome(cost, reply)
+        return Sent(cost, failure=Failure(flaw))
+    return Sent(cost, reply)
 
 
 def _flaw(reply: Json, role: str) -> str | None:
@@ -84,7 +86,7 @@ def _flaw(reply: Json, role: str) -> str | None:
     return None
 
 
-def _failed(error: Exception, secrets: list[str]) -> Outcome:
+def _failed(error: Exception, secrets: list[str]) -> Sent:
     causes: list[BaseException] = [error]
     while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
         causes.append(cause)
@@ -107,7 +109,7 @@ def _failed(error: Exception, secrets: list[str]) -> Outcome:
     failure = Failure(text, status, seconds, silent="Timeout" in kinds and not never_sent)
     # A provider bills neither an error status nor a request that never reached it. Anything else may be billed.
     is_free = never_sent or "HTTPStatusError" in kinds or (status is not None and 400 <= status < 500 and status != 408)
-    return Outcome(Spend() if is_free else None, failure=failure)
+    return Sent(Spend() if is_free else None, failure=failure)
 
 
 def _secrets(model: Model, access: Mapping[str, str]) -> list[str]:

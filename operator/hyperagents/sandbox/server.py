@@ -82,7 +82,7 @@ def get_files(header: Header) -> tuple[Header, bytes]:
     if os.path.islink(top):
         raise ValueError("the folder itself is a link")
     pending = list(os.listdir(top) if only is None else (p for p in only if os.path.lexists(os.path.join(top, p))))
-    files: list[list[object]] = []
+    files: list[list[Any]] = []
     contents, size, seen = [], 0, 0
     while pending:
         relative = pending.pop()
@@ -92,8 +92,10 @@ def get_files(header: Header) -> tuple[Header, bytes]:
         info = os.lstat(path)
         size += info.st_size if stat.S_ISREG(info.st_mode) else 0
         if seen > 2 * header["most_files"] or len(files) >= header["most_files"] or size > header["most_bytes"]:
+            limit = f"{header['most_files']:,} files or {header['most_bytes']:,} bytes"
+            largest = max([*files, [relative, info.st_size]], key=lambda file: file[1])
             raise ValueError(
-                f"it is over the limit of {header['most_files']:,} files or {header['most_bytes']:,} bytes"
+                f"it is over the limit of {limit} at {relative!r}; the largest file so far is {largest[0]!r}"
             )
         if stat.S_ISDIR(info.st_mode):
             pending += [os.path.join(relative, name) for name in os.listdir(path)]
@@ -146,7 +148,7 @@ class Spawner:
         self.template = None
 
 
-class Process:
+class Spawned:
     def __init__(self, header: Header, spawner: Spawner) -> None:
         stdin, stdout, stderr = os.pipe(), os.pipe(), os.pipe()
         self.pipes = os.fdopen(stdin[1], "wb"), os.fdopen(stdout[0], "rb"), os.fdopen(stderr[0], "rb")
@@ -170,7 +172,7 @@ class Server:
     def __init__(self, writer: asyncio.StreamWriter, writable: list[str]) -> None:
         self.writer, self.writable = writer, writable
         self.sending, self.resetting, self.spawner = asyncio.Lock(), asyncio.Lock(), Spawner()
-        self.processes: dict[int, Process] = {}
+        self.processes: dict[int, Spawned] = {}
         self.calls: dict[int, asyncio.Future[tuple[Header, bytes]]] = {}
         self.call_ids = itertools.count()
         self.connections, self.watchdog = 0, load_watchdog()
@@ -204,7 +206,7 @@ class Server:
                 elif op == "get":
                     reply = get_files(header)
                 elif op == "spawn":
-                    self.processes[number] = Process(header, self.spawner)
+                    self.processes[number] = Spawned(header, self.spawner)
                     self.background(self.follow(number))
                 elif op == "limits":
                     self.background(self.watch(header["limits"]))

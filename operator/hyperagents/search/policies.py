@@ -8,7 +8,7 @@ from hyperagents.search.clade import Clade
 from hyperagents.search.ensemble import EnsembleAlone, EnsembleBeside
 from hyperagents.search.paper import Paper
 from hyperagents.search.policy import Policy, Population
-from hyperagents.search.racing import Racing
+from hyperagents.search.racing import Race
 from hyperagents.search.selection import Candidate
 from hyperagents.search.stages import tasks_behind
 
@@ -19,7 +19,7 @@ def policy_of(spec: RunSpec) -> Policy:
     if selection.type == "Clade":
         policy = Clade(policy, selection.expansion, spec.random_seed)
     if search.racing:
-        policy = Racing(policy, search.racing.confidence)
+        policy = Race(policy, search.racing.confidence)
     if search.ensemble:
         policy = EnsembleAlone(policy) if search.ensemble.from_run else EnsembleBeside(policy, search.ensemble.members)
     return policy

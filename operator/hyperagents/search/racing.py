@@ -15,7 +15,7 @@ LEADERS = 3
 
 
 @dataclass(frozen=True)
-class Racing(Extension):
+class Race(Extension):
     confidence: float
 
     @property

@@ -32,6 +32,7 @@ class GatewayClient:
     def __init__(self, url: str, token: str, job: str) -> None:
         self.url, self.job, self._worker = url, job, secrets.token_hex(6)
         self._call_numbers = itertools.count()
+        self._open_keys: set[str] = set()
         self._session = aiohttp.ClientSession(
             url,
             headers={
@@ -77,14 +78,26 @@ class GatewayClient:
 
     async def open_account(self, permit: Permit) -> str:
         """Returns its key."""
-        return (await self._request("POST", protocol.ACCOUNTS, body=permit.encode())).body.decode()
+        self._open_keys.add(key := await self._open(permit))
+        return key
 
     async def call(self, permit: Permit, key: str, path: str, body: bytes) -> Reply:
-        query = {"id": f"{self._worker}-{next(self._call_numbers)}", "path": path[:200]}
-        return await self._with_key(permit, key, "POST", protocol.CALL, query, body)
+        query = {"key": key, "id": f"{self._worker}-{next(self._call_numbers)}", "path": path[:200]}
+        while key in self._open_keys:
+            reply = await self._request("POST", protocol.CALL, query, body, (*AGENTS_STATUSES, protocol.UNKNOWN_KEY))
+            if reply.status != protocol.UNKNOWN_KEY:
+                return reply
+            if key in self._open_keys:  # so it is the gateway that is new, and not the account that has closed
+                await self._open(permit.but(resumes=True))
+        return protocol.BAD_KEY
 
     async def close_account(self, permit: Permit, key: str) -> Statement:
-        return Statement.model_validate_json((await self._with_key(permit, key, "DELETE", protocol.ACCOUNTS, {})).body)
+        self._open_keys.discard(key)
+        while True:
+            reply = await self._request("DELETE", protocol.ACCOUNTS, {"key": key}, also=(protocol.UNKNOWN_KEY,))
+            if reply.status != protocol.UNKNOWN_KEY:
+                return Statement.model_validate_json(reply.body)
+            await self._open(permit.but(resumes=True))
 
     async def probe(
         self, role: str, *, preflight: bool = False, tools: bool = False, after_search: bool = False
@@ -112,16 +125,8 @@ class GatewayClient:
     async def settle(self) -> None:
         await self._request("POST", protocol.SETTLE)
 
-    async def _with_key(
-        self, permit: Permit, key: str, method: str, path: str, query: dict[str, str], body: bytes | None = None
-    ) -> Reply:
-        while True:
-            reply = await self._request(
-                method, path, query | {"key": key}, body, (*AGENTS_STATUSES, protocol.UNKNOWN_KEY)
-            )
-            if reply.status != protocol.UNKNOWN_KEY:
-                return reply
-            await self.open_account(permit.but(resumes=True))
+    async def _open(self, permit: Permit) -> str:
+        return (await self._request("POST", protocol.ACCOUNTS, body=permit.encode())).body.decode()
 
     async def _request(
         self,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from hyperagents.api.call import Call
 from hyperagents.api.progress import Blocked
-from hyperagents.gateway.protocol import AT_LIMIT, Permit, Reply, Statement, error_reply
+from hyperagents.gateway.protocol import AT_LIMIT, BAD_KEY, Permit, Reply, Statement, error_reply
 from hyperagents.runtime.clock import Clock, time_limit
 from hyperagents.sandbox.client import HttpReply
 from hyperagents.worker.gateway_client import GatewayClient
@@ -65,7 +65,7 @@ class Relay:
 
     async def _forward(self, key: str, path: str, body: bytes) -> Reply:
         if not (session := self._sessions.get(key)) or not session.clock:
-            return error_reply(401, "this key is not good, or its task has ended", "invalid_api_key")
+            return BAD_KEY
         try:
             # A slow model is not the agent's fault. Asking again and again after a limit is.
             with nullcontext() if session.at_limit else session.clock.paused():

@@ -18,6 +18,7 @@ from hyperagents.api.spec import RunSpec
 from hyperagents.archive import layout
 from hyperagents.archive.history import load_tree
 from hyperagents.archive.store import Store, required
+from hyperagents.archive.tree import is_left_out
 from hyperagents.domain.registry import check_judges, make_domain
 from hyperagents.runtime.settings import SourceSettings
 from hyperagents.worker.prepare import datasets, packages, seed
@@ -94,9 +95,14 @@ class Review:
         if not known.code:
             return False
         archived = await required(self.store, layout.code(known.code), json.loads)
-        # Archive format 1 also packed the manifest and the output folder, where they lay among the code.
+        # Archive format 1 also packed files that are now left out: the manifest, the output folder and keys.
         private = [path.resolve() for path in self.settings.private]
-        kept = {n: c for n, c in archived.items() if not any((folder.resolve() / n).is_relative_to(p) for p in private)}
+        kept = {
+            name: content
+            for name, content in archived.items()
+            if not any(map((folder.resolve() / name).is_relative_to, private))
+            and not any(map(is_left_out, name.split("/")))
+        }
         return bool(kept == json.loads(code))
 
     def _compare_tasks(self, index: int, known: PreparedDomain) -> None:
