@@ -138,6 +138,7 @@ def test_a_child_cannot_stall_the_run_with_an_answer_that_breaks_the_grader(work
     ("first", "reason", "said"),
     [
         ('await handle.run(["my-checker"], 10)', "SandboxUnfit", "runs 'my-checker', which is missing"),
+        ('await handle.put({"c": ""}); await handle.run(["./c"], 10)', "GraderFailed", "Permission denied: './c'"),
         ("return Grade(-1)", "GraderFailed", "must be a number from 0 to 1, and is -1"),
         ('return {"score": 1}', "GraderFailed", "must return a Grade"),
         ('await handle.judge("?")', "GraderFailed", "asks the judge model, which spec.models lacks"),
@@ -148,6 +149,24 @@ def test_a_domain_that_cannot_grade_is_named_by_a_run_and_by_domain_check(workpl
     assert (objects.stall, said in workplace.output, objects.outcomes) == (reason, True, [None])
     checked = workplace.command("domain", "check", "run.yaml", code=1)
     assert (said if reason == "GraderFailed" else "no program 'my-checker'") in checked
+
+
+def test_a_domain_whose_hidden_part_is_no_answer_cannot_be_stalled_by_a_child_and_its_fix_is_taken_up(workplace):
+    agent = agent_files(f'if list(Path().glob("note-*")): return [inputs["text"][-1] in "13"], []\n{SOLVE}')
+
+    def run(attempt):
+        *others, grader = with_grader(documents(agent=agent), 'return Grade(answer.strip() == task.hidden["label"])')
+        source = grader["data"]["parity.py"].replace('("even", "odd")[n % 2])', '{"label": ("even", "odd")[n % 2]})')
+        source += f"    async def attempt(self, task, handle): said = await handle.ask(task.inputs); {attempt}\n"
+        return workplace.run([*others, config_map("grader", {"parity.py": source})]).scores
+
+    assert run("return said.lower()") == [1, 0]
+    assert run('return said if isinstance(said, str) else ("even", "odd")[said[0]]') == [1, 1]
+
+
+def test_a_judge_that_refuses_the_reference_too_stalls_the_run(workplace, provider):
+    provider.fault_for = lambda request: "Greet" in str(request) and {"status": 400, "message": "prompt is too long"}
+    assert (workplace.run(judged(provider), code=3).stall, "too long" in workplace.output) == ("GraderFailed", True)
 
 
 def judged(provider):

@@ -76,6 +76,48 @@ async def test_a_request_that_fails_while_plain_ones_work_is_the_agents_whatever
     assert (await account.close()).calls[-1].fault.cause == "BadRequest"
 
 
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"status": 402, "message": "This request requires more credits. You can only afford 50"},
+        {"status": 400, "message": "max_tokens is too large"},
+        {
+            "status": 400,
+            "message": "This model's maximum context length is 99 (9 in the messages, 100 in the completion)",
+        },
+    ],
+)
+async def test_a_refusal_of_the_models_own_output_limit_is_not_the_agents(gateway, provider, fault):
+    provider.fault_for = lambda request: request["max_tokens"] > 50 and fault
+    with pytest.raises(Blocked, match="lower its maxOutputTokens, or add credit"):
+        await (await open_account(await gateway())).chat()
+
+
+async def test_a_limit_that_the_agent_chose_and_the_model_refuses_is_the_agents(gateway, provider):
+    provider.fault_for = lambda request: request["max_tokens"] < 16 and {"status": 400, "message": "too few tokens"}
+    assert (await (await open_account(await gateway())).chat(max_tokens=1)).status == 400
+
+
+@pytest.mark.parametrize("by_seed", [False, True])
+async def test_a_huge_request_that_is_throttled_for_ever_is_a_childs_fault(gateway, provider, monkeypatch, by_seed):
+    monkeypatch.setattr(calls, "PATIENCE_SECONDS", 0)
+    provider.fault_for = lambda request: "xxx" in str(request) and {"status": 429}
+    account = await open_account(await gateway(), by_seed=by_seed)
+    with pytest.raises(Blocked, match="gave no answer") if by_seed else contextlib.nullcontext():
+        assert (await account.chat(messages=[{"role": "user", "content": "x" * 3000}])).status == 400
+
+
+async def test_an_agent_that_gives_up_while_its_call_is_queued_is_run_again(gateway, provider):
+    client, provider.seconds = await gateway(maxConcurrent=1), 1
+    first, second = [await open_account(client, name) for name in "ab"]
+    asking = [asyncio.create_task(first.chat())]
+    await seen(provider, 1)
+    asking.append(asyncio.create_task(second.chat()))
+    await asyncio.sleep(0.2)
+    assert [statement.gave_up for statement in await asyncio.gather(first.close(), second.close())] == [False, True]
+    await asyncio.gather(*asking)
+
+
 async def test_an_error_that_was_the_agents_before_needs_only_a_second_look(gateway, provider):
     provider.fault_for = lambda request: (
         "hello" in str(request) and {"status": 400, "message": f"req_{provider.serial}"}

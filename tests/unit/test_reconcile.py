@@ -181,6 +181,17 @@ def test_a_run_that_its_grader_stalls_reads_the_sources_again_and_stays_stalled_
     assert world.play().status.phase == "Succeeded"
 
 
+def test_an_edit_waits_until_its_parent_is_graded_again():
+    world = World().play(
+        lambda work: World().problem(Reason.KEY_MISSING) if work.type == "edit" else None, rounds=3, pause=1
+    )
+    world.edit(domains=[world.run.spec.domains[0].wire() | {"code": {"path": "fixed.py"}}])
+    world.end(world.running[0], with_new_grader(world))
+    world.reconcile()
+    assert [world.orders[job].work.type for job in world.running] == ["evaluate"]
+    assert world.play().outcomes == ["Scored"] * 2
+
+
 def test_missing_test_trials_stall_a_raised_run_and_are_named():
     world = World(generations=1).play()
     world.files = {key: data for key, data in world.files.items() if "/test/1" not in key}

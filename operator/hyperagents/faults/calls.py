@@ -121,6 +121,16 @@ class Inquiry:
             self.known.add(failure.signature)
         return AgentsFault()
 
+    def after_full_probe(self, failure: Failure, probe: Failure | None, seconds: float) -> Decision:
+        """For a request that would be the agent's fault. `probe` asked for the model's whole output limit."""
+        if probe and probe.is_outage:
+            return self.without_agent(probe, seconds)
+        if not probe or probe.signature != failure.signature:
+            return AgentsFault()
+        fix = "lower its maxOutputTokens, or add credit"
+        message = f"spec.models.{self.role} answers only requests for few tokens; {fix}. The provider says: {probe}"
+        return Problem(reason=Reason.MODEL_REFUSED, message=shorten(message))
+
     def without_agent(self, failure: Failure, seconds: float) -> Retry | Problem:
         """For a failure that is not held against any agent, such as a probe's."""
         self.tries, self.strikes, where = self.tries + 1, 0, f"spec.models.{self.role}"
@@ -146,10 +156,17 @@ def _pause(tries: int) -> float:
     return min(LONGEST_PAUSE, float(2 ** min(tries, 5)) * random.uniform(0.25, 0.5))
 
 
-def is_greedy(worst: Spend, seeds_largest: Spend) -> bool:
-    """Whether a child's request that is over its own limit, and has no room in the budget, is its own fault.
+def may_be_the_limit(failure: Failure, asked: int | None) -> bool:
+    """Whether the error may be about the tokens that a request asks for, which the usual probe is too small to show."""
+    if failure.kind is Kind.FULL:  # some servers count those towards the context, and say so
+        return bool(re.search(rf"max_\w*tokens|\b{asked} in the (completion|output)", str(failure)))
+    return asked is not None and not failure.is_outage
 
-    If the seed's requests are of a like size, the budget is too small. If not, one child would end the search.
+
+def is_greedy(worst: Spend, seeds_largest: Spend) -> bool:
+    """Whether a child's request that never fits the budget, or the provider's rate limit, may be its own fault.
+
+    If the seed's requests are of a like size, those are too small. If not, one child would end the search.
     """
     return worst.tokens > GREED_FACTOR * seeds_largest.tokens or worst.usd > GREED_FACTOR * seeds_largest.usd
 

@@ -28,7 +28,7 @@ class Ending:
     waited: bool = False
     """Whether a call waited for an outage, or the machine was frozen. Then the agent's own timeouts may have fired."""
     gave_up: bool = False
-    """Whether it ended while a call still waited for an outage. Then even its answer may be a fallback."""
+    """Whether it ended while a call waited for an outage or for its turn. Then even its answer may be a fallback."""
 
 
 def must_run_again(ending: Ending, runs: int) -> bool:
@@ -85,23 +85,43 @@ def _refusal(calls: Sequence[Call]) -> Fault | None:
     return next((call.fault for call in _last(calls) if call.fault and call.fault.owner != "Outage"), None)
 
 
-class DomainFailure(Exception):
-    """The domain's own code failed on one task. `missing` is a program of its own choosing that the image lacks."""
+def disturbed_runs(calls: Sequence[Call]) -> int:
+    """How many attempts at an edit met failing calls. A call's id starts with its worker's."""
+    return max(1, len({call.id.partition("-")[0] for call in calls if call.error}))
 
-    def __init__(self, message: str, *, has_answer: bool, missing: str | None = None) -> None:
+
+class DomainFailure(Exception):
+    """The domain's own work failed on one task.
+
+    `missing` is a program of its own choosing that the image lacks. `if_the_answers` is set where an answer alone can
+    bring that about in a sound domain, as one that is too long for a judge can, and is the agent's fault in that case.
+    """
+
+    def __init__(
+        self, message: str, *, has_answer: bool, missing: str | None = None, if_the_answers: Fault | None = None
+    ) -> None:
         super().__init__(message)
-        self.has_answer, self.missing = has_answer, missing
+        self.has_answer, self.missing, self.if_the_answers = has_answer, missing, if_the_answers
+
+
+def sandbox_failure(error: str, *, died: bool, has_answer: bool, by_seed: bool) -> Fault | DomainFailure:
+    """For a task on which the sandbox fails even when it runs alone."""
+    fault = Fault.of(Cause.SANDBOX_DOWN, f"it brought the sandbox down: {error}")
+    if has_answer:
+        return DomainFailure(f"Grading fails in the sandbox: {error}", has_answer=True, if_the_answers=fault)
+    return DomainFailure(f"It fails in the sandbox: {error}", has_answer=False) if by_seed and not died else fault
 
 
 def needs_reference(failure: DomainFailure, *, by_seed: bool) -> bool:
     """Whether the reference answer must show whose fault it is. Otherwise it is the domain's."""
-    return not by_seed and not failure.missing
+    return failure.if_the_answers is not None or not (by_seed or failure.missing)
 
 
 def domain_fault(failure: DomainFailure, domain: str, task: str, *, reference_works: bool) -> Fault:
-    """The child's fault, if the domain copes with the reference answer. Otherwise it raises Blocked."""
+    """The agent's fault, if the domain copes with the reference answer. Otherwise it raises Blocked."""
     if reference_works:
-        return Fault.of(Cause.UNGRADABLE, f"the domain fails on its answer, and not on the reference: {failure}")
+        message = f"the domain fails on its answer, and not on the reference: {failure}"
+        return failure.if_the_answers or Fault.of(Cause.UNGRADABLE, message)
     if failure.missing:
         fix = "use a sandbox image that has it, or fix the domain's code"
         raise Blocked(Reason.SANDBOX_UNFIT, f"the domain {domain} runs {failure.missing!r}, which is missing; {fix}")

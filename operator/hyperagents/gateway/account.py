@@ -14,7 +14,6 @@ from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.spec import EMBEDDING
 from hyperagents.api.spend import Spend
 from hyperagents.archive.store import Store
-from hyperagents.faults.calls import is_greedy
 from hyperagents.faults.trials import BLANK_REPLIES, cut_off, limit_reached
 from hyperagents.gateway import pricing
 from hyperagents.gateway.conversation import Conversation, within_limit
@@ -56,8 +55,8 @@ class Account:
         self._exchanges: dict[str, _Exchange] = {}
         self._closed, self._changed = asyncio.Event(), asyncio.Event()
         self._gave_up: list[Caller] = []
-        self._waited = any(call.error for call in earlier)
-        counted = [call for call in earlier if not call.error]
+        self._waited = any(call.error for call in earlier if call.id.startswith(worker))
+        counted = [call for call in earlier if not call.error or (call.fault and call.fault.owner == "Agent")]
         self._made, self._used = len(counted), total_spend(counted)
         self._open, self._reserved, self._blank_replies = 0, Spend(), 0
         # A call's id starts with its worker's.
@@ -97,7 +96,7 @@ class Account:
         return Statement(
             calls=within_limit(self._calls),
             waited=self._waited,
-            gave_up=any(caller.met_outage for caller in self._gave_up),
+            gave_up=any(caller.met_outage or caller.was_queued for caller in self._gave_up),
             has_wasted_calls=any(self._replays.values()),
         )
 
@@ -156,7 +155,8 @@ class Account:
             reply = await provider.answer(request, worst, caller)
         except Blocked as blocked:
             self._made -= 1
-            if blocked.problem.reason is Reason.OUT_OF_BUDGET and (limit := self._limit_of_greed(provider, worst)):
+            is_greedy = blocked.problem.reason is Reason.OUT_OF_BUDGET and provider.dwarfs_the_seeds(worst, caller)
+            if is_greedy and (limit := self._limit_of_spend(worst)):
                 raise _AtLimit(f"{limit} in one request") from None
             raise
         else:
@@ -188,12 +188,6 @@ class Account:
             return None
         last = next(call for call in reversed(self._calls) if call.reply)
         return f"its limit of {BLANK_REPLIES} empty replies in a row: {cut_off(last).message}"
-
-    def _limit_of_greed(self, provider: Provider, worst: Spend) -> str | None:
-        if self.permit.by_seed or self.permit.after_search or self.permit.kind == "grader":
-            return None
-        largest = provider.plain_worst().at_least(self._ledger.balance.seeds_largest.get(provider.role, Spend()))
-        return self._limit_of_spend(worst) if is_greedy(worst, largest) else None
 
     async def _refuse(self, caller: Caller, limit: str) -> Reply:
         del self._exchanges[caller.id]  # an agent may ask again without end

@@ -5,7 +5,7 @@ import contextlib
 import json
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -17,7 +17,16 @@ from hyperagents.api.progress import Blocked, Problem, Reason, shorten
 from hyperagents.api.spec import EMBEDDING, OFFLINE, Model
 from hyperagents.api.spend import Spend
 from hyperagents.archive import layout
-from hyperagents.faults.calls import AgentsFault, Failure, Inquiry, Kind, Retry, is_false_usage
+from hyperagents.faults.calls import (
+    AgentsFault,
+    Failure,
+    Inquiry,
+    Kind,
+    Retry,
+    is_false_usage,
+    is_greedy,
+    may_be_the_limit,
+)
 from hyperagents.gateway import pricing, upstream
 from hyperagents.gateway.ledger import Ledger
 from hyperagents.gateway.metrics import RoleMetrics
@@ -25,7 +34,8 @@ from hyperagents.gateway.notices import NoticeBoard
 from hyperagents.gateway.request import Rejected, Request, parse_chat, parse_embedding
 
 PROBE_ACCOUNT = "probes"
-PROBE_TOKENS = 32
+# A model that thinks may refuse a small limit. Then the probe asks for the model's own.
+PROBE_LIMITS = (32, None)
 PROBE_MESSAGES = [{"role": "user", "content": "Say OK."}]
 PROBE_TOOL = {"name": "note", "description": "Keeps a note.", "parameters": {"type": "object", "properties": {}}}
 NOTICEABLE_SECONDS = 10
@@ -49,6 +59,7 @@ class Caller:
     """Adds the request's text to the record of its answer."""
     tries: list[Call] = field(default_factory=list)
     met_outage: bool = False
+    was_queued: bool = False
 
     def new_key(self) -> str:
         """These sort by time."""
@@ -70,8 +81,8 @@ class Provider:
         self._checked_under: object = None
         self._agents_errors: set[str] = set()
         self._probing = asyncio.Lock()
-        self._probes: dict[bool, tuple[float, Failure | None]] = {}
-        """The last one's start and result, with tools and without."""
+        self._probes: dict[Hashable, tuple[float, Failure | None]] = {}
+        """The start and the result of the last one of each kind."""
 
     async def check(self) -> None:
         """Finds what can be found without making a call."""
@@ -89,13 +100,17 @@ class Provider:
     def parse(self, body: bytes) -> Request:
         return parse_embedding(body) if self.role == EMBEDDING else parse_chat(body, self.model)
 
-    def plain_worst(self) -> Spend:
-        """Of the smallest request that sets no limit of its own."""
-        return pricing.worst_cost(self.model, self._probe_request(tools=False, most_tokens=None))
+    def dwarfs_the_seeds(self, worst: Spend, caller: Caller) -> bool:
+        if caller.by_seed or caller.after_search or caller.by != "agent":
+            return False
+        # In case the seed made no call: the smallest request that sets no limit of its own.
+        plain = pricing.worst_cost(self.model, self._probe_request(tools=False, most_tokens=None))
+        return is_greedy(worst, plain.at_least(self._ledger.balance.seeds_largest.get(self.role, Spend())))
 
     async def answer(self, request: Request, worst: Spend, caller: Caller) -> Json:
         """Raises Rejected for the agent's faults, and Blocked for everyone else's."""
         inquiry = Inquiry(self.role, caller.has_paid, self._agents_errors)
+        caller.was_queued = self._slots.locked()
         async with self._slots:
             began = time.monotonic()
             while True:
@@ -105,6 +120,11 @@ class Provider:
                 caller.met_outage |= failure.is_outage
                 probe = await self._probe(caller.after_search) if inquiry.needs_probe(failure) else None
                 decision = inquiry.decide(failure, probe, time.monotonic() - began)
+                if isinstance(decision, AgentsFault) and may_be_the_limit(failure, request.arguments.get("max_tokens")):
+                    probe = await self._probe(caller.after_search, limits=(None,))
+                    decision = inquiry.after_full_probe(failure, probe, time.monotonic() - began)
+                if isinstance(decision, Problem) and failure.kind is Kind.BUSY and self.dwarfs_the_seeds(worst, caller):
+                    decision = decision if await self._probe(caller.after_search) else AgentsFault()
                 if isinstance(decision, AgentsFault):
                     raise await self._rejection(failure, request, caller)
                 caller.met_outage |= isinstance(decision, Retry) and decision.is_outage
@@ -169,23 +189,28 @@ class Provider:
         self._notices.say(f"usage/{self.role}", said)
         return call.but(spend=worst, fault=Fault.of(Cause.FALSE_USAGE, said))
 
-    async def _probe(self, after_search: bool, *, tools: bool = False, asked_at: float | None = None) -> Failure | None:
+    async def _probe(
+        self,
+        after_search: bool,
+        *,
+        tools: bool = False,
+        limits: tuple[int | None, ...] = PROBE_LIMITS,
+        asked_at: float | None = None,
+    ) -> Failure | None:
         """Requests that fail together share one probe, as long as it began after they failed."""
         asked_at = time.monotonic() if asked_at is None else asked_at
         async with self._probing:
-            if tools in self._probes and self._probes[tools][0] >= asked_at:
-                failure = self._probes[tools][1]
-                if asked_at or not failure:
-                    return failure
-            began, failure = time.monotonic(), None
-            # A model that thinks may refuse a small limit, and one with a short context a large one.
-            for most_tokens in (PROBE_TOKENS, None):
+            began, failure = self._probes.get((tools, limits), (-1.0, None))
+            if began >= asked_at and (asked_at or not failure):
+                return failure
+            began = time.monotonic()
+            for most_tokens in limits:
                 request = self._probe_request(tools=tools, most_tokens=most_tokens)
                 caller = Caller(PROBE_ACCOUNT, secrets.token_hex(4), "probe", after_search)
                 failure = (await self._try(request, pricing.worst_cost(self.model, request), caller)).failure
                 if not failure or failure.kind is not Kind.INVALID:
                     break
-            self._probes[tools] = began, failure
+            self._probes[tools, limits] = began, failure
             return failure
 
     def _probe_request(self, *, tools: bool, most_tokens: int | None) -> Request:

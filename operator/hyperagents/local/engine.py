@@ -16,6 +16,7 @@ from hyperagents.local.files import digest_of_files
 from hyperagents.local.manifest import Manifest
 from hyperagents.local.platform import LocalPlatform, admitted
 from hyperagents.reconcile.revisions import preparing_again
+from hyperagents.reconcile.run import needs_a_person
 from hyperagents.reconcile.state import Observed
 from hyperagents.reconcile.work import open_jobs
 from hyperagents.runtime.settings import SandboxSettings
@@ -45,7 +46,7 @@ async def run_embedded(
 def _is_at_rest(observed: Observed) -> bool:
     phase = observed.run.status.phase
     if phase == "Succeeded":  # the manifest's own Evaluations may still be running
-        return all(job.problem and not job.problem.reason.is_transient for job in open_jobs(observed))
+        return all(map(needs_a_person, open_jobs(observed)))
     return phase in ("Failed", "Stalled", "Suspended")
 
 

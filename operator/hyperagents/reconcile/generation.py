@@ -11,7 +11,7 @@ from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance
 from hyperagents.reconcile.revisions import is_outdated
 from hyperagents.reconcile.state import Action, Create, Observed, StartJob, status_change
-from hyperagents.reconcile.work import is_being_scored
+from hyperagents.reconcile.work import is_being_scored, open_jobs
 from hyperagents.search.policy import Population, Stop
 from hyperagents.search.stages import SEARCH_SPLITS, best_on_train, failed_gate, has_stage, stage_tasks
 
@@ -67,7 +67,16 @@ def _edit(generation: Generation, observed: Observed) -> Next:
         return _done(status, edit.outcome, edit.message) if edit.outcome else (status.but(phase="Evaluating"), [])
     if step.exhausted:
         return _done(status, "Unscored", step.message)
-    return status, [StartJob(job, edit_order(generation.spec.index, parent, observed))] if step.start else []
+    if not step.start or _is_being_graded_again(parent, observed):
+        return status, []
+    return status, [StartJob(job, edit_order(generation.spec.index, parent, observed))]
+
+
+def _is_being_graded_again(index: int, observed: Observed) -> bool:
+    """Its child's meta agent should see the new results, unless the budget holds those up."""
+    if observed.generations[index].status.outcome:
+        return False
+    return not any(job.out_of_budget for job in open_jobs(observed) if job.generation == index)
 
 
 def _evaluate(generation: Generation, population: Population, observed: Observed) -> Next:
@@ -169,7 +178,8 @@ def _all_at_once(generation: Generation, answerer: Answerer, observed: Observed)
 
 def edit_order(index: int, parent: int, observed: Observed) -> Order:
     spec = observed.run.spec
-    agents = [AgentSummary.of(agent) for _, agent in sorted(observed.generations.items()) if agent.status.outcome]
+    known = (agent for n, agent in sorted(observed.generations.items()) if agent.status.outcome or n == parent)
+    agents = list(map(AgentSummary.of, known))
     shown = {ancestor.spec.index for ancestor in observed.ancestry(parent)[-SHOWN_ANCESTORS:]}
     best = best_on_train(observed.prepared.searched, agents, SHOWN_BEST)
     shown |= {agent.index for agent in best + agents[-SHOWN_NEWEST:]}

@@ -175,7 +175,7 @@ def _with_phase(standing: _Standing, observed: Observed) -> RunStatus:
         return in_phase(status, now, standing.phase, standing.reason, standing.message)
     if observed.run.spec.suspend:
         return in_phase(status, now, "Suspended", "Suspended", "set spec.suspend to false to go on")
-    if problem := observed.refusal or next(filter(None, map(_needs_a_person, standing.awaited)), None):
+    if problem := observed.refusal or next(filter(None, map(needs_a_person, standing.awaited)), None):
         return stalled(status, now, problem)
     waits = [observed.gateway.waiting]
     waits += [job.waiting for each in standing.awaited if (job := observed.jobs.get(each.name))]
@@ -185,7 +185,7 @@ def _with_phase(standing: _Standing, observed: Observed) -> RunStatus:
     return in_phase(status, now, standing.phase, standing.reason, standing.message, next(filter(None, waits), None))
 
 
-def _needs_a_person(job: OpenJob) -> Problem | None:
+def needs_a_person(job: OpenJob) -> Problem | None:
     if not (problem := job.problem) or not problem.reason.is_transient:
         return problem
     indispensable = is_indispensable(job.purpose, job.generation)

@@ -12,8 +12,7 @@ from hyperagents.archive import layout, transcripts
 from hyperagents.archive.history import History
 from hyperagents.archive.tree import BadTree
 from hyperagents.domain import AgentFailure
-from hyperagents.faults.trials import Ending, call_fault, fault_of, limit_reached, must_run_again
-from hyperagents.gateway.fence import Attempt
+from hyperagents.faults.trials import Ending, call_fault, disturbed_runs, fault_of, limit_reached, must_run_again
 from hyperagents.gateway.protocol import Permit
 from hyperagents.sandbox.client import SandboxDied, SandboxError
 from hyperagents.sandbox.environment import Environment, Environments
@@ -143,7 +142,7 @@ class _Edit:
             self.notes.append(("stopped", f"The edit was stopped: {limit.message}."))
             return None
         ending = Ending(failure, calls, session.waited, session.statement.gave_up)
-        if must_run_again(ending, Attempt.of(self.relay.gateway.job, "").holder.attempt + 1):
+        if must_run_again(ending, disturbed_runs(calls)):
             raise Blocked(Reason.DISRUPTED, "the meta agent gave up during an outage, so the edit is tried again")
         return fault_of(ending)
 

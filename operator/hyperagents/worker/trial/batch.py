@@ -25,7 +25,7 @@ async def work_through(
     while pending:
         suspects = await _until_trouble(await set_up(), pending, concurrency, do)
         for position, error in suspects.items():
-            if concurrency > 1 or isinstance(error, DomainFailure):
+            if concurrency > 1 or (isinstance(error, DomainFailure) and not error.if_the_answers):
                 retried = await _until_trouble(await set_up(), [position], 1, do)
                 if not retried:
                     continue

@@ -3,7 +3,7 @@
 import json
 import math
 import secrets
-from contextlib import AsyncExitStack, aclosing
+from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal
@@ -20,7 +20,7 @@ from hyperagents.sandbox.client import SandboxDied, SandboxError
 from hyperagents.sandbox.environment import Environment, Environments
 from hyperagents.worker.agent import Agent
 from hyperagents.worker.relay import Relay, Session
-from hyperagents.worker.trial.handle import Judge, TaskHandle, domain_code
+from hyperagents.worker.trial.handle import Judge, JudgeRefused, TaskHandle, domain_code
 
 MOST_KEPT_CHARACTERS = 10_000
 # A judge that may say no more than this is meant to stop short.
@@ -54,8 +54,7 @@ class Grading:
             for _ in range(2):
                 calls.extend(await self.relay.ask(self.permit("grader", role).but(limits=None), prompt))
                 if (last := calls[-1]).fault and not last.reply:
-                    # A plain request works, so it is the answer in this one. The provider's words may quote the label.
-                    raise AgentFailure(f"the {role} model refused its answer: {last.fault.cause}")
+                    raise JudgeRefused(role, last.fault)
                 is_one_word = self.spec.models[role].max_output_tokens <= ONE_WORD_TOKENS and not last.is_blank
                 if not last.is_cut_off or is_one_word:
                     return last.text
@@ -104,17 +103,25 @@ class Grading:
         finally:
             calls += session.statement.calls
 
-    async def copes_with_reference(self, task: Task, environments: Environments) -> bool:
-        """The probe for a failure of the domain's: an answer that no agent had a hand in, in a clean environment."""
+    async def copes_with_reference(self, task: Task, seeds_answer: Any, environments: Environments) -> bool:
+        """The probe for a failure of the domain's: an answer that this agent had no hand in, in a clean environment."""
         try:
             handle = self.plain_handle("reference", await self.set_up(environments))
             with domain_code(lambda: "", has_answer=False):
-                if (answer := await self.domain.reference_answer(task, handle)) is None:
-                    answer = await self.domain.empty_answer(task, handle)
-            await self.grade(task, "reference", answer, await self.set_up(environments), [])
+                reference = await self.domain.reference_answer(task, handle)
+                # By default the reference is the task's hidden part, which need not have the form of an answer.
+                is_default = type(self.domain).reference_answer is Domain.reference_answer
+                answers = [] if reference is None else [reference]
+                if reference is None or is_default:
+                    usual = await self.domain.empty_answer(task, handle) if seeds_answer is None else seeds_answer
+                    answers += [] if type(usual) is type(reference) else [usual]
         except (DomainFailure, AgentFailure, SandboxDied, SandboxError):
             return False
-        return True
+        for answer in answers:
+            with suppress(DomainFailure, AgentFailure, SandboxDied, SandboxError):
+                await self.grade(task, "reference", answer, await self.set_up(environments), [])
+                return True
+        return False
 
     def with_grade(self, trial: Trial, task: Task, grade: Grade) -> Trial:
         with domain_code(lambda: "", has_answer=True):

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, contextmanager, nullcontext
 from typing import Any
 
 from hyperagents.api.base import Json
+from hyperagents.api.fault import Cause, Fault
 from hyperagents.api.progress import Blocked, shorten
 from hyperagents.archive.tree import BadTree, File
 from hyperagents.domain import AgentFailure, Completed, GraderFailure
@@ -17,6 +18,14 @@ from hyperagents.worker.relay import Session
 
 Judge = Callable[[str, str], Awaitable[str]]
 """Takes a model's role and a prompt."""
+
+
+class JudgeRefused(AgentFailure):
+    """The provider's words are kept apart, since they may quote the label and meta agents see an agent's failures."""
+
+    def __init__(self, role: str, fault: Fault) -> None:
+        super().__init__(f"the {role} model refused its answer: {fault.cause}")
+        self.reason = fault.message
 
 
 class TaskHandle:
@@ -86,6 +95,9 @@ def domain_code(answer: Callable[[], Any], *, has_answer: bool) -> Iterator[None
     except ProgramMissing as error:
         is_own = error.program not in str(answer())
         raise DomainFailure(str(error), has_answer=has_answer, missing=error.program if is_own else None) from None
+    except JudgeRefused as error:
+        fault = Fault.of(Cause.UNGRADABLE, str(error))
+        raise DomainFailure(f"Its judge refuses: {error.reason}", has_answer=has_answer, if_the_answers=fault) from None
     except (Blocked, AgentFailure, SandboxDied, SandboxError):
         raise
     except GraderFailure as error:

@@ -42,7 +42,9 @@ async def run_trials(
     # Train goes first, because meta agents read its transcripts: no held-out input has been in the sandbox by then.
     for split in (split for split in SPLITS if split in work.positions):
         tasks = await read_tasks(gateway, grading.prepared, split, range(*work.positions[split]))
-        run = SeriesRun(Series(work.lineage[-1], work.round, work.domain, split), tasks, usual, environments)
+        run = SeriesRun(
+            Series(work.lineage[-1], work.round, work.domain, split), tasks, usual, environments, work.lineage[0]
+        )
         if work.answerer != "task_agent":
             run.answering = replace(usual, respondent=await members.respondent(agent, work, run))
         if split == "train" and work.purpose == "search":

@@ -65,7 +65,7 @@ async def respondent(agent: Agent, work: EvaluateOrder, run: SeriesRun) -> FromM
     for member in members if split == "test" else ():
         theirs = ThroughDomain(PythonAgent(await load_tree(store, member.lineage), "task_agent"), grading)
         answering = replace(run.answering, respondent=theirs, by_seed=False)
-        await SeriesRun(_series(member, grading.prepared, split), run.tasks, answering, run.environments).answer_only()
+        await replace(run, series=_series(member, grading.prepared, split), answering=answering).answer_only()
     return FromMembers(
         agent, await member_files(store, members, grading.prepared, split, run.tasks), grading.prepared, split
     )

@@ -11,13 +11,17 @@ from hyperagents.api.trial import Series, Trial, TrialRecord
 from hyperagents.archive.store import several
 from hyperagents.archive.trials import StoredTrial, list_trials
 from hyperagents.domain import AgentFailure, Task
-from hyperagents.faults.trials import DomainFailure, domain_fault, fault_behind_zero, needs_reference
+from hyperagents.faults.trials import DomainFailure, domain_fault, fault_behind_zero, needs_reference, sandbox_failure
+from hyperagents.sandbox.client import SandboxDied, SandboxError
 from hyperagents.sandbox.environment import Environment, Environments
 from hyperagents.worker.gateway_client import GatewayClient
 from hyperagents.worker.trial.answering import Answering
 from hyperagents.worker.trial.batch import work_through
 from hyperagents.worker.trial.causes import CauseWatch
 from hyperagents.worker.trial.grading import Grading, failed
+
+# Meta agents read this in place of the domain's traceback, which may quote hidden text.
+UNGRADABLE = "its answer could not be graded"
 
 
 @dataclass
@@ -26,6 +30,8 @@ class SeriesRun:
     tasks: Mapping[int, Task]
     answering: Answering
     environments: Environments
+    seed: str
+    """The seed's commit."""
     watch: CauseWatch | None = None
     graded: dict[int, Trial] = field(default_factory=dict, init=False)
     _ungraded: dict[int, TrialRecord] = field(default_factory=dict, init=False)
@@ -100,7 +106,9 @@ class SeriesRun:
                 return
             record = await stored.record(self._gateway)
             trial = record.trial.but(task=self.tasks[stored.position].id)
-            if record.trace.has_answer or trial.fault:  # else archive format 1 did not keep the answer
+            # The others are run again: archive format 1 did not keep the answer, or the old domain failed before it.
+            is_final = trial.fault and (trial.fault.cause is not Cause.UNGRADABLE or stored.grading is None)
+            if record.trace.has_answer or is_final:
                 fault = None if record.trace.has_answer else trial.fault  # one found in grading is looked for anew
                 self._ungraded[stored.position] = replace(record, trial=trial.but(fault=fault))
                 self._stored_ungraded.add(stored.position)
@@ -127,8 +135,8 @@ class SeriesRun:
 
     async def _grade(self, environment: Environment, position: int) -> None:
         record, task, grading = self._ungraded[position], self.tasks[position], self._grading
-        if record.trial.fault:
-            await self._keep_failure(position, record.trial.fault)
+        if fault := record.trial.fault:
+            await self._keep_failure(position, fault, UNGRADABLE if fault.cause is Cause.UNGRADABLE else fault.message)
             return
         calls, answer = list(record.trace.calls), record.trace.answer
         try:
@@ -138,8 +146,8 @@ class SeriesRun:
                 self._ungraded[position] = record = _with_calls(record, calls)
             trial = grading.with_grade(record.trial, task, grade).but(prediction=grading.shown(answer))
         except AgentFailure as error:
-            await self._keep_failure(position, Fault.of(Cause.UNGRADABLE, str(error)))
-        except (Blocked, DomainFailure):
+            await self._keep_failure(position, Fault.of(Cause.UNGRADABLE, str(error)), str(error))
+        except (Blocked, DomainFailure, SandboxDied, SandboxError):
             await self._store_ungraded(position)  # so that the answer is never paid for again
             raise
         else:
@@ -147,15 +155,20 @@ class SeriesRun:
             await self._keep(position, replace(record, trial=trial.but(fault=fault)))
 
     async def _blame(self, position: int, error: Exception) -> None:
-        task, said = self.tasks[position], None
-        if isinstance(error, DomainFailure):
-            works = needs_reference(error, by_seed=self.answering.by_seed) and await self._grading.copes_with_reference(
-                task, self.environments
+        task, by_seed = self.tasks[position], self.answering.by_seed
+        found: Fault | DomainFailure = (
+            error
+            if isinstance(error, DomainFailure)
+            else sandbox_failure(
+                str(error), died=isinstance(error, SandboxDied), has_answer=position in self._ungraded, by_seed=by_seed
             )
-            fault = domain_fault(error, self.series.domain, task.id, reference_works=works)
-            said = "its answer could not be graded"  # meta agents read this, and a traceback may quote hidden text
+        )
+        if isinstance(found, DomainFailure):
+            works = needs_reference(found, by_seed=by_seed) and await self._copes_with_reference(position)
+            fault = domain_fault(found, self.series.domain, task.id, reference_works=works)
+            said = fault.message if found.if_the_answers else UNGRADABLE
         else:
-            fault = Fault.of(Cause.SANDBOX_DOWN, f"it brought the sandbox down: {error}")
+            fault, said = found, found.message
         if position not in self._ungraded:
             record = self.answering.broken_off[position]
             self._ungraded[position] = replace(record, trial=record.trial.but(fault=fault))
@@ -167,9 +180,16 @@ class SeriesRun:
         except DomainFailure as failure:  # its `expected` fails, in which no agent has a hand
             domain_fault(failure, self.series.domain, task.id, reference_works=False)
 
-    async def _keep_failure(self, position: int, fault: Fault, said: str | None = None) -> None:
+    async def _copes_with_reference(self, position: int) -> bool:
+        seeds_answer = None
+        for stored in await list_trials(self._gateway, replace(self.series, commit=self.seed)):
+            if stored.position == position and self.seed != self.series.commit:
+                seeds_answer = (await stored.record(self._gateway)).trace.answer
+        return await self._grading.copes_with_reference(self.tasks[position], seeds_answer, self.environments)
+
+    async def _keep_failure(self, position: int, fault: Fault, said: str) -> None:
         record = self._ungraded[position]
-        trial = self._grading.with_grade(record.trial, self.tasks[position], failed(said or fault.message))
+        trial = self._grading.with_grade(record.trial, self.tasks[position], failed(said))
         await self._keep(position, replace(record, trial=trial.but(fault=fault)))
 
     async def _store_ungraded(self, position: int) -> None:
