@@ -9,9 +9,11 @@ from typing import Any
 
 from embedded import BUDGET, SLOW_EDITOR, busy_seconds, children_per_hour, report_parallel
 from hyperagents.api.base import RUN_LABEL, Json
+from hyperagents.api.run import EvolutionRun
 from hyperagents.archive.store import several
 from hyperagents.client.kubectl import port_forward
 from hyperagents.cluster.client import Client
+from hyperagents.reconcile.names import prepare_job
 from support.chaos import OPERATOR as OPERATOR_PODS
 from support.command import until
 from support.manifests import OFFLINE, SOLVE, agent_files, documents
@@ -131,6 +133,9 @@ async def _fill(model: Any, indexes: range) -> None:
             verdict = model.status["verdict"] | {"children": indexes[-1]}
             status = {"archive": f"{model.status['archive']}-{name}", "verdict": verdict}
             run = await put(model.run, {"name": name}, {"generations": indexes[-1]}, status)
+            # The prepare Job's name depends on the run's uid. With another's, the sources would be read again.
+            prepare = {"attempt": 0, "finishedJob": prepare_job(EvolutionRun.model_validate(run), 0)}
+            run = await client.replace_status(run | {"status": run["status"] | {"prepare": prepare}})
             await several(agent(run, index) for index in indexes)
 
 
