@@ -2,7 +2,7 @@ import pytest
 from hypothesis import settings
 
 from hyperagents.sandbox import bubblewrap
-from support.command import Workplace
+from support.command import QuickWorkplace, Workplace
 from support.provider import serving
 
 pytest_plugins = ["support.gateway", "support.installed"]
@@ -17,8 +17,8 @@ def provider():
 
 
 @pytest.fixture
-def workplace(tmp_path):
-    return Workplace(tmp_path)
+def workplace(tmp_path, request):
+    return (QuickWorkplace if request.node.get_closest_marker("in_process") else Workplace)(tmp_path)
 
 
 @pytest.fixture(scope="session")

@@ -10,6 +10,8 @@ from hyperagents.archive.layout import FORMAT_VERSION
 from support.command import git
 from support.manifests import ROOT
 
+pytestmark = pytest.mark.in_process
+
 
 def unpack(workplace, version=FORMAT_VERSION):
     """Each holds `run.yaml`, and `out` with a seed of skill 1 and its child of skill 2. Never make one anew."""

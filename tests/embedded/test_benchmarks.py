@@ -7,7 +7,7 @@ import pytest
 from support import benchmarks
 from support.manifests import OFFLINE, agent_files, documents
 
-pytestmark = pytest.mark.usefixtures("sandboxed")
+pytestmark = [pytest.mark.usefixtures("sandboxed"), pytest.mark.in_process]
 LEARN_TO_PROVE = """
 Path("task_agent.py").write_text(Path("task_agent.py").read_text().replace("obvious", "QED"))
 Path("seen").write_text(subprocess.getoutput(f"grep -rh '' {eval_path}"))

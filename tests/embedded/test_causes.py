@@ -8,7 +8,7 @@ from support.command import git
 from support.manifests import BUDGET, OFFLINE, SOLVE, TABLE, TRAIN_ONLY, agent_files, documents
 from support.provider import replying
 
-pytestmark = pytest.mark.usefixtures("sandboxed")
+pytestmark = [pytest.mark.usefixtures("sandboxed"), pytest.mark.in_process]
 CRASHING = agent_files("import no_such_library")
 
 

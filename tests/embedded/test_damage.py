@@ -15,7 +15,7 @@ from hyperagents.archive.layout import FORMAT_VERSION
 from hyperagents.archive.store import Bucket
 from support.manifests import ROOT
 
-pytestmark = pytest.mark.usefixtures("sandboxed")
+pytestmark = [pytest.mark.usefixtures("sandboxed"), pytest.mark.in_process]
 # Runs the command, and kills it at its n-th write to the archive.
 KILLED_AT = """
 import os, sys

@@ -24,6 +24,7 @@ import yaml
 from support.command import Objects, git
 from support.manifests import ROOT
 
+pytestmark = pytest.mark.in_process
 TOKENS_OF_A_TASK, TOKENS_OF_AN_EDIT = 20, 23
 OPEN_LEASE = 9281
 FIRST_EDIT = "@@ -1 +1 @@\n-1\n\\ No newline at end of file\n+2\n"

@@ -16,7 +16,7 @@ from support.manifests import (
     documents,
 )
 
-pytestmark = pytest.mark.usefixtures("sandboxed")
+pytestmark = [pytest.mark.usefixtures("sandboxed"), pytest.mark.in_process]
 LATEST = {"parentSelection": {"type": "Latest"}}
 
 

@@ -8,7 +8,7 @@ import pytest
 from support.command import git
 from support.manifests import BY_SKILL, TABLE, agent_files, documents, skilled
 
-pytestmark = pytest.mark.usefixtures("sandboxed")
+pytestmark = [pytest.mark.usefixtures("sandboxed"), pytest.mark.in_process]
 # Right whenever any member is. It also tells what it was shown.
 POOLING = """
 import csv, pathlib

@@ -17,7 +17,7 @@ from support.manifests import (
     skilled,
 )
 
-pytestmark = pytest.mark.usefixtures("sandboxed")
+pytestmark = [pytest.mark.usefixtures("sandboxed"), pytest.mark.in_process]
 RULES = ["ScoreChildProportional", "ScoreChildCubic", "ScoreProportional", "Random", "Best", "Latest"]
 
 

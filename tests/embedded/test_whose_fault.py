@@ -12,7 +12,7 @@ from support.command import git, until
 from support.manifests import ASK_THE_MODEL, BUDGET, OFFLINE, SOLVE, TRAIN_ONLY, agent_files, config_map, documents
 from support.provider import replying
 
-pytestmark = pytest.mark.usefixtures("sandboxed")
+pytestmark = [pytest.mark.usefixtures("sandboxed"), pytest.mark.in_process]
 ASKING = agent_files(ASK_THE_MODEL + SOLVE)
 GRADER = """
 from hyperagents.domain import Dataset, Domain, Grade, Task

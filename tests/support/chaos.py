@@ -140,7 +140,7 @@ class Chaos:
         lost = [call for call in calls if call.fault and call.fault.cause == "GatewayLost"]
         unreadable = [call for call in calls if call.error and call.spend.tokens and not call.fault]
         assert len(seen.keys() - booked.keys()) <= len(lost) <= self.done["gateway"] * (PARALLELISM * CONCURRENCY + 1)
-        assert len(unreadable) <= self.unreadable_replies
+        assert len(unreadable) <= self.unreadable_replies, [(call.error, call.seconds) for call in unreadable]
         print(f"{len(seen)} replies, {len(booked)} booked; {len(lost)} calls lost, {len(unreadable)} unreadable")
 
     def check_trials(self, trials, calls, seen):

@@ -1,18 +1,24 @@
 """The real command, in a folder of its own."""
 
 import asyncio
+import contextlib
+import io
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
+import pytest
 import yaml
 
 import hyperagents
 from hyperagents.archive.objects import load_objects
 from hyperagents.archive.store import Bucket
+from hyperagents.cli.main import main
 
 HYPERAGENTS = str(Path(sys.executable).with_name("hyperagents"))
 
@@ -91,3 +97,23 @@ class Workplace:
 
     def trials(self):
         return hyperagents.load(self.out).trials().to_pylist()
+
+
+class QuickWorkplace(Workplace):
+    """Its commands run in this process, which saves each the seconds that importing takes. Workers are still real."""
+
+    def command(self, *arguments, code=0):
+        output, handler = io.TextIOWrapper(io.BytesIO(), write_through=True), signal.getsignal(signal.SIGINT)
+        with (
+            contextlib.chdir(self.folder),
+            contextlib.redirect_stdout(output),
+            contextlib.redirect_stderr(output),
+            mock.patch.dict(os.environ, self.environment, clear=True),
+            mock.patch.object(sys, "argv", ["hyperagents", *map(str, arguments)]),
+            pytest.raises(SystemExit) as ending,
+        ):
+            main()
+        signal.signal(signal.SIGINT, handler)
+        said = output.buffer.getvalue().decode()
+        assert (ending.value.code or 0) == code, said
+        return said

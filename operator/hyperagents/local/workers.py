@@ -14,6 +14,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from hyperagents.api.records import JobResult, Order
+from hyperagents.api.trial import Trace, Trial
+from hyperagents.gateway.protocol import Permit, Statement
 from hyperagents.reconcile.state import JobState
 from hyperagents.runtime.settings import WorkerSettings
 from hyperagents.runtime.sockets import short_temp_folder
@@ -22,7 +24,7 @@ from hyperagents.worker import process
 GRACE_SECONDS = 3
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload([__name__])
-for _model in (Order, JobResult, WorkerSettings):
+for _model in (Order, JobResult, WorkerSettings, Permit, Statement, Trial, Trace):
     _model.model_rebuild()  # or each worker would build them again
 
 
