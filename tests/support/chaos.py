@@ -94,7 +94,8 @@ class Chaos:
     def run(self, workplace, children, faults):
         """Each fault comes at a random moment after a random child has finished."""
         cluster, name = self.cluster, self.name
-        task = cluster.start_provider(name, seconds=0.3)("numbered", parameters={"timeout": 5})
+        deadline = {"timeout": 5} if "silence" in faults else {}
+        task = cluster.start_provider(name, seconds=0.3)("numbered", parameters=deadline)
         agent = agent_files(f'{NAMED_CALL}\n{ASK_THE_MODEL}\ninputs = {{"text": text}}\n{SOLVE}', LEAVE_A_NOTE)
         spec = {
             "generations": children,

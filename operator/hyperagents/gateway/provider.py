@@ -89,6 +89,7 @@ class Provider:
         if self._checked_under != self._ledger.budget:
             if self.model.name != OFFLINE:
                 await asyncio.to_thread(pricing.load_litellm)
+                await upstream.warm_up()
             upstream.check_model(self.role, self.model, self._ledger.budget)
             if self.model.name != OFFLINE:
                 upstream.introduce(self.model.name, "embedding" if self.role == EMBEDDING else "chat")

@@ -75,6 +75,12 @@ async def send(role: str, model: Model, request: Request, access: Mapping[str, s
     return Sent(cost, reply)
 
 
+async def warm_up() -> None:
+    """litellm imports much on its first call. In a real one that would run against the deadline, and be billed."""
+    messages = [{"role": "user", "content": "OK"}]
+    await pricing.load_litellm().acompletion(model="openai/gpt-4o", messages=messages, mock_response="OK")
+
+
 def _flaw(reply: Json, role: str) -> str | None:
     """The error inside a reply that came with status 200."""
     if not reply.get("data" if role == EMBEDDING else "choices"):
