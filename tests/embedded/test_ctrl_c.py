@@ -1,12 +1,15 @@
 """Ctrl-C as a terminal sends it: to every process of the command's group."""
 
+import asyncio
 import os
 import signal
 import subprocess
+import threading
 import time
 
 import pytest
 
+from hyperagents.client.blocking import run_blocking
 from support.command import until
 from support.manifests import agent_files, documents
 
@@ -52,3 +55,21 @@ def test_a_command_that_waits_for_kubectl_stops_quietly(workplace):
     kubectl.chmod(0o755)
     workplace.environment["PATH"] = f"{workplace.folder}:{os.environ['PATH']}"
     assert interrupted(workplace, ["get", "some-run"], (workplace.folder / "called").exists, 1) == (130, "")
+
+
+def test_it_counts_when_the_kernel_hands_it_to_another_thread():
+    ran_on = []
+
+    async def work():
+        await asyncio.sleep(0.2)  # until the main thread sleeps
+        signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+        await asyncio.sleep(20)
+        ran_on.append(True)
+
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a test that runs in the background ignores it
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            run_blocking(work())
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    assert not ran_on

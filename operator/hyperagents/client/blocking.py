@@ -3,10 +3,12 @@
 import asyncio
 import contextlib
 from collections.abc import Coroutine
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+# The kernel may hand Ctrl-C to any thread. Python acts on it in the main one alone, and only once that wakes.
+WAKE_SECONDS = 0.1
 
 
 def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
@@ -26,7 +28,10 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
 
     with ThreadPoolExecutor(1) as thread:
         try:
-            thread.submit(run_loop).result()
+            running = thread.submit(run_loop)
+            while not running.done():
+                wait([running], WAKE_SECONDS)
+            running.result()
         except KeyboardInterrupt:
             with contextlib.suppress(RuntimeError):  # the loop has just closed
                 loop.call_soon_threadsafe(task.cancel)

@@ -1,7 +1,6 @@
 """The work queue: one pass at a time for each run, woken by any change to it and by the clock."""
 
 import asyncio
-import contextlib
 import logging
 import time
 from datetime import UTC, datetime
@@ -20,6 +19,7 @@ from hyperagents.reconcile.conditions import stalled
 from hyperagents.reconcile.evaluation import reconcile_without_run
 from hyperagents.reconcile.state import WriteStatus
 from hyperagents.reconcile.work import open_jobs
+from hyperagents.runtime.clock import wait_at_most
 
 RESYNC_SECONDS = 40
 # Spend, pauses before a retry and slow starts change with no event.
@@ -90,8 +90,7 @@ class Controller:
                 log.exception("%s/%s: the pass failed, and will be repeated", *key)
                 await asyncio.sleep(TICK_SECONDS)
                 continue
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(wake.wait(), TICK_SECONDS if busy else None)
+            await wait_at_most(TICK_SECONDS if busy else None, wake)
         del self._wakes[key]
 
     async def _pass(self, key: RunKey, drivers: dict[str, tuple[ClusterPlatform, Driver]]) -> bool:

@@ -1,7 +1,6 @@
 """The model of one role: reserves, sends and records each try, and retries or probes as `faults.calls` decides."""
 
 import asyncio
-import contextlib
 import json
 import secrets
 import time
@@ -32,6 +31,7 @@ from hyperagents.gateway.ledger import Ledger
 from hyperagents.gateway.metrics import RoleMetrics
 from hyperagents.gateway.notices import NoticeBoard
 from hyperagents.gateway.request import Rejected, Request, parse_chat, parse_embedding
+from hyperagents.runtime.clock import wait_at_most
 
 PROBE_ACCOUNT = "probes"
 # A model that thinks may refuse a small limit. Then the probe asks for the model's own.
@@ -150,8 +150,7 @@ class Provider:
         if decision.is_outage and time.monotonic() - began + decision.pause > NOTICEABLE_SECONDS:
             said = f"spec.models.{self.role} does not answer, and calls wait for it: {failure}"
             self._notices.waiting.setdefault(self.role, shorten(said))
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(closed.wait(), decision.pause)
+        await wait_at_most(decision.pause, closed)
 
     async def _try(self, request: Request, worst: Spend, caller: Caller) -> upstream.Sent:
         access = self.access()

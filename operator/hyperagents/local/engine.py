@@ -1,6 +1,5 @@
 """Runs a manifest to its end on this machine. The output folder is the run's archive."""
 
-import asyncio
 import contextlib
 import fcntl
 from collections.abc import Callable, Iterator
@@ -19,6 +18,7 @@ from hyperagents.reconcile.revisions import preparing_again
 from hyperagents.reconcile.run import needs_a_person
 from hyperagents.reconcile.state import Observed
 from hyperagents.reconcile.work import open_jobs
+from hyperagents.runtime.clock import wait_at_most
 from hyperagents.runtime.settings import SandboxSettings
 
 TICK_SECONDS = 1
@@ -39,8 +39,7 @@ async def run_embedded(
                 show(platform.objects())
                 if _is_at_rest(platform.observe(platform.run)):
                     return platform.objects()
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(platform.changed.wait(), TICK_SECONDS)
+                await wait_at_most(TICK_SECONDS, platform.changed)
 
 
 def _is_at_rest(observed: Observed) -> bool:

@@ -1,8 +1,8 @@
-"""A time limit that counts only time in which this process could run."""
+"""Time limits. `time_limit` counts only time in which this process could run."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 
 TICK_SECONDS = 0.5
 # A longer gap between ticks means that the process was stopped, or the machine asleep.
@@ -63,3 +63,10 @@ async def time_limit(seconds: float) -> AsyncIterator[Clock]:
             yield clock
         finally:
             clock.stop()
+
+
+async def wait_at_most(seconds: float | None, event: asyncio.Event) -> None:
+    """Not through `asyncio.wait_for`, which in Python 3.11 loses a cancellation that comes just as the event does."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()

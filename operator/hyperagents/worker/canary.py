@@ -32,7 +32,8 @@ async def require_enforcement(gateway: GatewayClient) -> None:
 
 async def _canary_answers(host: str | None) -> bool:
     try:
-        _, writer = await asyncio.wait_for(asyncio.open_connection(host, CANARY_PORT), SILENCE_SECONDS)
+        async with asyncio.timeout(SILENCE_SECONDS):
+            _, writer = await asyncio.open_connection(host, CANARY_PORT)
     except OSError:
         return False
     writer.close()
