@@ -77,7 +77,7 @@ async def test_a_missing_program_is_an_error_and_not_a_death(host):
 
 async def test_requests_are_relayed_with_their_key(host):
     sandbox = await host.fresh()
-    request = f"u.Request('{sandbox.model_url}/x', b'body', {{'Authorization': 'Bearer k'}})"
+    request = f"u.Request('{sandbox.gateway_url}/v1/x', b'body', {{'Authorization': 'Bearer k'}})"
     code = f"import urllib.request as u; print(u.urlopen({request}).read().decode())"
     assert (await sandbox.run(["python3", "-c", code], sandbox.root, 60)).output == "k /v1/x body\n"
 

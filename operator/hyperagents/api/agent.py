@@ -1,14 +1,18 @@
 """The agent that a run starts from, and how agents of other runs are named."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from hyperagents.api.base import ApiModel, ObjectName, Rule, Text
+from hyperagents.api.base import ApiModel, ObjectName, Rule, ShortName, Text
+from hyperagents.api.service import Service
 from hyperagents.api.source import Source
 
 # A name, extras, versions and markers. Not an address or a path, since those could be built from source.
 REQUIREMENT = r"""^[A-Za-z0-9][-A-Za-z0-9._\[\],<>=!~*+;'" ()]*$"""
+BY_NAME: dict[str, Any] = {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]}
+Argv = Annotated[list[Annotated[str, Field(max_length=16384)]], Field(min_length=1, max_length=64)]
+PathPattern = Annotated[str, Field(min_length=1, max_length=256)]
 
 
 class ArchivedRun(ApiModel):
@@ -47,14 +51,45 @@ class Transfer(ArchivedAgent):
     """Takes that part from the other run's seed instead."""
 
 
+class Mount(ApiModel):
+    name: ShortName
+    """Agent code finds its path in `HYPERAGENTS_MOUNT_<NAME>`."""
+    source: Source
+    """A file or folder of 8 GiB at most."""
+
+
+def variable_name(name: str) -> str:
+    """How the name of a mount or a service ends its variable."""
+    return name.upper().replace("-", "_")
+
+
+def _are_distinct(named: list[Mount] | list[Service] | None) -> bool:
+    return len({variable_name(each.name) for each in named or ()}) == len(named or ())
+
+
 class AgentSpec(ApiModel):
+    # Fields that came after the first release default to None, so that `RunSpec.prepared_part` stays as it was.
     source: Source | None = None
     """A folder with `task_agent.py`, and `meta_agent.py` if it has its own. Default: the built-in seed."""
     from_run: Transfer | None = None
     """An agent of another run, in place of `source`."""
+    command: Argv | None = None
+    """A program and its arguments, in place of `task_agent.py`. `{name}` in an argument becomes that input."""
+    meta_command: Argv | None = None
+    """A program and its arguments, in place of `meta_agent.py`."""
+    env: Annotated[dict[str, Annotated[str, Field(max_length=16384)]], Field(max_length=64)] | None = None
+    """Variables for agent code, and so no secrets. `$(NAME)` becomes a variable that the run sets."""
+    models: Annotated[list[Annotated[str, Field(min_length=1, max_length=63)]], Field(max_length=16)] | None = None
+    """Entries of `spec.models` that agent code may ask for, by their key or their `name`."""
+    mounts: Annotated[list[Mount], Field(max_length=8, json_schema_extra=BY_NAME)] | None = None
+    """Read-only data that is no part of the agent's files."""
+    services: Annotated[list[Service], Field(max_length=16, json_schema_extra=BY_NAME)] | None = None
+    """Your own HTTP services and MCP servers."""
+    editable_paths: Annotated[list[PathPattern], Field(min_length=1, max_length=64)] | None = None
+    """Files, folders or patterns such as `skills/**`. A child differs from the seed nowhere else."""
     instructions: Annotated[str, Field(max_length=16384)] | None = None
     """Shown to the meta agent."""
-    protected_paths: Annotated[list[Annotated[str, Field(min_length=1, max_length=256)]], Field(max_length=64)] = []
+    protected_paths: Annotated[list[PathPattern], Field(max_length=64)] = []
     """Files, folders or patterns such as `*.lock`. Every child has them as the seed does."""
     requirements: Annotated[
         list[Annotated[str, Field(pattern=REQUIREMENT, max_length=256)]], Field(max_length=256)
@@ -77,5 +112,10 @@ class AgentSpec(ApiModel):
             "size(self.requirements) > 0 || !(has(self.packageIndex) || has(self.wheels) || has(self.pythonVersion))",
             lambda agent: bool(agent.requirements) or not (agent.package_index or agent.wheels or agent.python_version),
             "packageIndex, wheels and pythonVersion serve requirements; list those, or remove these",
+        ),
+        Rule(
+            "",  # the API server holds this through the lists' keys, but for `-` and `_`
+            lambda agent: _are_distinct(agent.mounts) and _are_distinct(agent.services),
+            "two mounts or two services have the same name; rename one",
         ),
     )

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, WithJsonSchema
 
-from hyperagents.api.agent import AgentSpec, ArchivedAgent, ArchivedRun
+from hyperagents.api.agent import BY_NAME, AgentSpec, ArchivedAgent, ArchivedRun
 from hyperagents.api.base import ApiModel, Json, ObjectName, Positive, Rule, Score, ShortName, Text
 from hyperagents.api.limits import Limits
 from hyperagents.api.search import Search
@@ -19,6 +19,7 @@ Quantity = Annotated[
     int | Annotated[str, Field(pattern=QUANTITY)],
     WithJsonSchema({"x-kubernetes-int-or-string": True, "pattern": QUANTITY}),
 ]
+ProtocolName = Literal["Chat", "Responses", "Messages"]
 Labels = Annotated[dict[str, str], Field(max_length=64)]
 
 
@@ -38,6 +39,10 @@ class Price(ApiModel):
     """Dollars for a million input tokens."""
     output_per_million: Annotated[float, Field(ge=0)]
     """Dollars for a million output tokens."""
+    cache_read_per_million: Annotated[float, Field(ge=0)] | None = None
+    """For input tokens read from the provider's cache. Default: in litellm's proportion for this model, or as input."""
+    cache_write_per_million: Annotated[float, Field(ge=0)] | None = None
+    """For input tokens written to it. Default: in litellm's proportion for this model, or 1.25 times input."""
 
 
 class Model(ApiModel):
@@ -45,6 +50,8 @@ class Model(ApiModel):
     """A litellm model name, or `offline`, which is a rule learner and not a language model."""
     api_base: Annotated[str, Field(pattern=r"^https?://", max_length=2048)] | None = None
     """The server's address, where it is not the provider's usual one."""
+    protocols: Annotated[list[ProtocolName], Field(min_length=1, max_length=3)] | None = None
+    """What a server of your own with an OpenAI-style name speaks; other requests are translated. Default: `Chat`."""
     api_key_from: KeyRef | None = None
     """The Secret entry that holds the key. It is read again for each call."""
     credentials_from: NameRef | None = None
@@ -190,14 +197,7 @@ class RunSpec(ApiModel):
     """The agent to start from."""
     search: Search = Search()
     """The method's settings."""
-    domains: Annotated[
-        list[DomainSpec],
-        Field(
-            min_length=1,
-            max_length=16,
-            json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]},
-        ),
-    ]
+    domains: Annotated[list[DomainSpec], Field(min_length=1, max_length=16, json_schema_extra=BY_NAME)]
     """What agents are scored on. An agent's score is the weighted mean over domains."""
     sandbox: SandboxSpec = SandboxSpec()
     resume_from: Text | None = None
@@ -218,6 +218,11 @@ class RunSpec(ApiModel):
             "self.domains.all(d, d.model in self.models && d.model != 'embedding')",
             lambda spec: all(domain.model in spec.models.keys() - {EMBEDDING} for domain in spec.domains),
             "a domain's model must be a key of models, other than embedding; add it there",
+        ),
+        Rule(
+            "!has(self.agent.models) || self.agent.models.all(m, m in self.models)",
+            lambda spec: set(spec.agent.models or ()) <= spec.models.keys(),
+            "each of agent.models must be a key of models; add it there",
         ),
         Rule(
             "self.domains.exists(d, !d.testOnly)",

@@ -72,3 +72,8 @@ def error_reply(status: int, message: str, code: str) -> Reply:
 
 
 BAD_KEY = error_reply(401, "this key is not good, or its task has ended", "invalid_api_key")
+
+
+def service_path(key: str, service: str) -> str:
+    """Where agent code reaches a service. The key is in the path, so that clients need no header."""
+    return f"/services/{key}/{service}"

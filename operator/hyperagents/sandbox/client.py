@@ -110,7 +110,7 @@ class Sandbox:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, hello: Header, on_call: CallHandler):
         self._reader, self._writer, self._on_call = reader, writer, on_call
         self.root, self.control = str(hello["root"]), str(hello["control"])
-        self.model_url = f"http://127.0.0.1:{int(hello['port'])}/v1"
+        self.gateway_url = f"http://127.0.0.1:{int(hello['port'])}"
         self._ids, self._overrun = itertools.count(), ""
         self._replies: dict[int, asyncio.Future[tuple[Header, bytes]]] = {}
         self._processes: dict[int, Process] = {}

@@ -15,7 +15,7 @@ class Environment(Protocol):
     """A writable folder."""
     control: str
     """A read-only folder with our runtime and the agent's packages."""
-    model_url: str
+    gateway_url: str
     """Where code in it reaches the gateway."""
 
     async def put(self, folder: str, files: Mapping[str, File]) -> None: ...

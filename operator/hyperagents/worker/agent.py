@@ -49,7 +49,9 @@ class AgentProcess:
 
 
 def model_variables(environment: Environment, key: str = "none") -> dict[str, str]:
-    return {"OPENAI_API_KEY": key, "OPENAI_BASE_URL": environment.model_url, "OPENAI_API_BASE": environment.model_url}
+    url = environment.gateway_url
+    openai = {"OPENAI_API_KEY": key, "OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_BASE": f"{url}/v1"}
+    return openai | {"ANTHROPIC_API_KEY": key, "ANTHROPIC_BASE_URL": url}
 
 
 @asynccontextmanager
