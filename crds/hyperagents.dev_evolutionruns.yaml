@@ -148,6 +148,18 @@ spec:
                       maxLength: 2048
                       pattern: ^https?://
                       description: The server's address, where it is not the provider's usual one.
+                    protocols:
+                      type: array
+                      items:
+                        enum:
+                        - Chat
+                        - Responses
+                        - Messages
+                        type: string
+                      minItems: 1
+                      maxItems: 3
+                      description: 'What a server of your own with an OpenAI-style name speaks; other requests are translated.
+                        Default: `Chat`.'
                     apiKeyFrom:
                       type: object
                       properties:
@@ -187,6 +199,16 @@ spec:
                           type: number
                           minimum: 0
                           description: Dollars for a million output tokens.
+                        cacheReadPerMillion:
+                          type: number
+                          minimum: 0
+                          description: 'For input tokens read from the provider''s cache. Default: in litellm''s proportion
+                            for this model, or as input.'
+                        cacheWritePerMillion:
+                          type: number
+                          minimum: 0
+                          description: 'For input tokens written to it. Default: in litellm''s proportion for this model,
+                            or 1.25 times input.'
                       required:
                       - inputPerMillion
                       - outputPerMillion
@@ -340,6 +362,218 @@ spec:
                     - rule: '!(has(self.generation) && has(self.choose))'
                       message: set generation or choose, not both
                     description: An agent of another run, in place of `source`.
+                  command:
+                    type: array
+                    items:
+                      type: string
+                      maxLength: 16384
+                    minItems: 1
+                    maxItems: 64
+                    description: A program and its arguments, in place of `task_agent.py`. `{name}` in an argument becomes
+                      that input.
+                  metaCommand:
+                    type: array
+                    items:
+                      type: string
+                      maxLength: 16384
+                    minItems: 1
+                    maxItems: 64
+                    description: A program and its arguments, in place of `meta_agent.py`.
+                  env:
+                    type: object
+                    maxProperties: 64
+                    description: Variables for agent code, and so no secrets. `$(NAME)` becomes a variable that the run sets.
+                    additionalProperties:
+                      type: string
+                      maxLength: 16384
+                  models:
+                    type: array
+                    items:
+                      type: string
+                      minLength: 1
+                      maxLength: 63
+                    maxItems: 16
+                    description: Entries of `spec.models` that agent code may ask for, by their key or their `name`.
+                  mounts:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          maxLength: 40
+                          pattern: ^[a-z][a-z0-9]*([-_][a-z0-9]+)*$
+                          description: Agent code finds its path in `HYPERAGENTS_MOUNT_<NAME>`.
+                        source:
+                          type: object
+                          properties:
+                            url:
+                              type: string
+                              maxLength: 2048
+                              pattern: ^https?://
+                              description: A file to download. A zip or tar file is unpacked where a folder is needed or `subPath`
+                                is set.
+                            sha256:
+                              type: string
+                              maxLength: 64
+                              pattern: ^[0-9a-f]{64}$
+                              description: The digest that the download must have.
+                            git:
+                              type: object
+                              properties:
+                                url:
+                                  type: string
+                                  maxLength: 2048
+                                  pattern: ^[^-\s]
+                                  description: An https, http, ssh or git address. The embedded engine also takes file addresses.
+                                ref:
+                                  type: string
+                                  maxLength: 255
+                                  pattern: ^[A-Za-z0-9_][-A-Za-z0-9_./+@]*$
+                                  description: A branch, a tag or a full commit id.
+                                  default: HEAD
+                              required:
+                              - url
+                              description: A git repository.
+                            configMap:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  description: The object's name, in the run's namespace.
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  description: One entry, as a file. Without it, all entries as a folder.
+                              required:
+                              - name
+                              description: A ConfigMap.
+                            persistentVolumeClaim:
+                              type: object
+                              properties:
+                                claimName:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  description: The claim's name, in the run's namespace. It is mounted read-only.
+                              required:
+                              - claimName
+                              description: A volume. Cluster only.
+                            path:
+                              type: string
+                              minLength: 1
+                              maxLength: 2048
+                              description: A file or folder, relative to the manifest. On a cluster, use `hyperagents submit`.
+                            upload:
+                              type: string
+                              maxLength: 64
+                              pattern: ^[0-9a-f]{64}$
+                              description: What `hyperagents submit` makes of a `path`.
+                            subPath:
+                              type: string
+                              minLength: 1
+                              maxLength: 2048
+                              description: A file or folder inside the source.
+                            secretRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  description: The object's name, in the run's namespace.
+                              required:
+                              - name
+                              description: A Secret with `token`, or `username` and `password`, or for ssh `identity` and
+                                `known_hosts`.
+                          description: A file or folder of 8 GiB at most.
+                          x-kubernetes-validations:
+                          - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path),
+                              has(self.upload)].exists_one(given, given)'
+                            message: set exactly one of url, git, configMap, persistentVolumeClaim, path, upload
+                          - rule: '!has(self.sha256) || has(self.url)'
+                            message: sha256 goes with url; remove it
+                      required:
+                      - name
+                      - source
+                    maxItems: 8
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys:
+                    - name
+                    description: Read-only data that is no part of the agent's files.
+                  services:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          maxLength: 40
+                          pattern: ^[a-z][a-z0-9]*([-_][a-z0-9]+)*$
+                          description: Agent code finds its address in `HYPERAGENTS_SERVICE_<NAME>`.
+                        url:
+                          type: string
+                          maxLength: 512
+                          pattern: ^https?://([-.A-Za-z0-9]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[-._~A-Za-z0-9]+)*/?$
+                          description: Its base address, with no password or query. On a cluster, the chart must list its
+                            host.
+                        allow:
+                          type: array
+                          items:
+                            type: string
+                            maxLength: 256
+                            pattern: ^(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) /[^\s?#]*$
+                          minItems: 1
+                          maxItems: 32
+                          description: Methods and paths under that address, such as `GET /query*`. A `*` stands for any text.
+                        headersFrom:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              description: The object's name, in the run's namespace.
+                          required:
+                          - name
+                          description: A Secret whose entries the gateway adds as headers, such as `Authorization`.
+                        metaAgent:
+                          type: boolean
+                          description: Whether meta agents may call it too.
+                          default: false
+                        timeoutSeconds:
+                          type: integer
+                          maximum: 3600
+                          minimum: 1
+                          description: How long it may take to begin a reply.
+                          default: 60
+                        callsPerSecond:
+                          type: integer
+                          maximum: 10000
+                          minimum: 1
+                          description: Over the whole run. Further calls wait their turn.
+                          default: 50
+                      required:
+                      - name
+                      - url
+                      - allow
+                    maxItems: 16
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys:
+                    - name
+                    description: Your own HTTP services and MCP servers.
+                  editablePaths:
+                    type: array
+                    items:
+                      type: string
+                      minLength: 1
+                      maxLength: 256
+                    minItems: 1
+                    maxItems: 64
+                    description: Files, folders or patterns such as `skills/**`. A child differs from the seed nowhere else.
                   instructions:
                     type: string
                     maxLength: 16384
@@ -1139,6 +1373,8 @@ spec:
               message: set budget.usd or budget.tokens; only offline models may run without a budget
             - rule: self.domains.all(d, d.model in self.models && d.model != 'embedding')
               message: a domain's model must be a key of models, other than embedding; add it there
+            - rule: '!has(self.agent.models) || self.agent.models.all(m, m in self.models)'
+              message: each of agent.models must be a key of models; add it there
             - rule: self.domains.exists(d, !d.testOnly)
               message: every domain is testOnly, so nothing guides the search; add one that is not
           status:

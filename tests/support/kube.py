@@ -81,15 +81,17 @@ class Namespace:
 
     def start_provider(self, name, **settings):
         """The scripted model server, in a Pod. Returns what makes a model's spec from a script's name."""
-        files = {"provider.py": (ROOT / "tests/support/provider.py").read_text(), "settings": json.dumps(settings)}
+        files = {name: (ROOT / "tests/support" / name).read_text() for name in ("provider.py", "wire.py")}
+        files["settings"] = json.dumps(settings)
         security = {"runAsNonRoot": True, "allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
         container = {
             "name": "provider",
             "image": SANDBOX_IMAGE,
-            "command": ["python3", "/files/provider.py", "/files/settings"],
+            "command": ["python3", "-m", "support.provider", "/files/support/settings"],
+            "workingDir": "/files",
             "securityContext": security | {"seccompProfile": {"type": "RuntimeDefault"}},
             "readinessProbe": {"tcpSocket": {"port": 8000}, "periodSeconds": 1},
-            "volumeMounts": [{"name": "files", "mountPath": "/files"}],
+            "volumeMounts": [{"name": "files", "mountPath": "/files/support"}],
         }
         head = {"apiVersion": "v1", "metadata": {"name": name, "labels": {"app": name}}}
         volumes = [{"name": "files", "configMap": {"name": name}}]

@@ -1,4 +1,4 @@
-"""A scripted OpenAI-compatible server. Standard library only, so that it also runs in a Pod.
+"""A scripted provider of all three protocols. Standard library only, so that it also runs in a Pod.
 
 The request's model name picks the script:
   shell    calls the bash tool once, with the text between <<< and >>> in its prompt; without tools, states a problem
@@ -19,6 +19,8 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+
+from support import wire
 
 
 def replying(finish, content=None, **more):
@@ -65,7 +67,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         server, request = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        key = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        key = self.headers.get("x-api-key") or self.headers.get("Authorization", "").removeprefix("Bearer ")
+        protocol = wire.protocol_of(self.path)
+        server.last = {"path": self.path, "headers": {k.lower(): v for k, v in self.headers.items()}, "body": request}
+        request = wire.as_chat(protocol, request)
         with server.lock:
             server.serial = serial = server.serial + 1
             probing = is_probe(request)
@@ -114,7 +119,23 @@ class Handler(BaseHTTPRequestHandler):
             "model": request["model"],
             "choices": choices,
         }
-        return self.answer(200, json.dumps(reply | {"usage": usage} | (fault or {})).encode())
+        changes = {name: value for name, value in (fault or {}).items() if name not in ("events", "ends")}
+        reply = server.amend(wire.whole(protocol, reply | {"usage": usage} | changes))
+        if request.get("stream"):
+            return self.stream(wire.events(protocol, reply), fault or {})
+        return self.answer(200, json.dumps(reply).encode())
+
+    def stream(self, events, fault):
+        """A fault may say after how many `events` it `ends`: with those bytes, or without them by hanging up."""
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        for event in [*events[: fault.get("events")], *filter(None, [fault.get("ends")])]:
+            self.server.before_event(event)
+            self.wfile.write(b"%x\r\n%b\r\n" % (len(event), event))
+        self.close_connection = "events" in fault and "ends" not in fault
+        self.wfile.write(b"" if self.close_connection else b"0\r\n\r\n")
 
     def answer(self, status, body, headers=()):
         self.send_response(status)
@@ -147,6 +168,7 @@ class Provider(ThreadingHTTPServer):
         self.probe_requests, self.probes, self.faults_hit_probes, self.serial = [], [], False, 0
         self.fault_for = lambda request: None
         self.key, self.usage, self.seconds = None, None, 0
+        self.last, self.amend, self.before_event = None, lambda reply: reply, lambda event: None
 
     def handle_error(self, *_):
         pass  # clients are killed on purpose

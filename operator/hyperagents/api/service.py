@@ -16,7 +16,7 @@ class Service(ApiModel):
     name: ShortName
     """Agent code finds its address in `HYPERAGENTS_SERVICE_<NAME>`."""
     url: Annotated[str, Field(pattern=ADDRESS, max_length=512)]
-    """Its base address, with no password or query. On a cluster the chart's `services.allowHosts` must list the host."""
+    """Its base address, with no password or query. On a cluster, the chart must list its host."""
     allow: Annotated[list[Annotated[str, Field(pattern=ALLOWED, max_length=256)]], Field(min_length=1, max_length=32)]
     """Methods and paths under that address, such as `GET /query*`. A `*` stands for any text."""
     headers_from: NameRef | None = None
