@@ -234,6 +234,7 @@ spec:
                         - ArchiveDamaged
                         - KeyMissing
                         - ModelRefused
+                        - ServiceRefused
                         - PriceUnknown
                         - PolicyNotEnforced
                         - SandboxUnfit

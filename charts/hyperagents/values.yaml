@@ -54,6 +54,10 @@ ceilings:
   # Given to every Job, such as gvisor.
   runtimeClassName: ""
 
+services:
+  # The hosts that runs may name in spec.agent.services, such as search.tools:8080 or "*.tools.svc". Without a port, any.
+  allowHosts: []
+
 # Defaults for every run's spec.sandbox.
 sandbox: {}
 

@@ -14,6 +14,7 @@ from hyperagents.archive.store import Bucket, read
 from hyperagents.faults import calls
 from hyperagents.gateway.protocol import Permit
 from hyperagents.gateway.server import serving
+from hyperagents.sandbox.http import HttpRequest
 from hyperagents.worker.gateway_client import GatewayClient
 from support.manifests import OFFLINE, run_document
 
@@ -28,9 +29,11 @@ class OpenAccount:
     key: str
 
     async def chat(self, **fields):
-        return await self.client.call(
-            self.permit, self.key, "/v1/chat/completions", json.dumps(HELLO | fields).encode()
-        )
+        return await self.post("/v1/chat/completions", HELLO | fields)
+
+    async def post(self, path, body, headers=None, on_piece=None):
+        request = HttpRequest("POST", path, headers or {}, json.dumps(body).encode())
+        return await self.client.call(self.permit, self.key, request, on_piece)
 
     async def close(self):
         return await self.client.close_account(self.permit, self.key)

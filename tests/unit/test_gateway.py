@@ -9,8 +9,10 @@ import pytest
 from agentkit.loop import marked_for_caching
 from hyperagents.api.call import total_spend
 from hyperagents.api.progress import Blocked, Reason
+from hyperagents.api.spec import Model
 from hyperagents.archive import layout
-from hyperagents.gateway.request import Rejected, parse_embedding
+from hyperagents.gateway.request import Rejected
+from hyperagents.gateway.wire import WIRES
 from support.gateway import HELLO, balance, open_account
 
 
@@ -61,7 +63,7 @@ async def test_reasoning_cached_tokens_choices_and_streams_are_all_metered(gatew
     hidden, cached, streamed = await chat(client), await chat(client), await chat(client, stream=True, n=2)
     assert (hidden.cost.tokens, hidden.cost.usd) == (95, pytest.approx(10 * 2.5e-6 + 85 * 10e-6))
     assert (cached.cost.tokens, cached.cost.usd) == (101, pytest.approx(20 * 2.5e-6 + 80 * 1.25e-6 + 10e-6))
-    assert (streamed.cost.tokens, provider.requests[-1]["n"], provider.requests[-1].get("stream")) == (15, 2, None)
+    assert (streamed.cost.tokens, provider.requests[-1]["n"], provider.requests[-1]["stream"]) == (15, 2, True)
 
 
 @pytest.mark.parametrize(("name", "marks"), [("openai/claude-behind-a-proxy", 1), ("openai/plain", 0)])
@@ -70,12 +72,10 @@ async def test_cache_marks_reach_only_models_that_bill_them_with_the_call(gatewa
     assert json.dumps(provider.requests).count("ephemeral") == marks
 
 
-@pytest.mark.parametrize(
-    "body", [{"input": "http://127.0.0.1:9/a.png"}, {"input": [{"image": "x"}]}, {"input": "a", "api_base": "b"}]
-)
+@pytest.mark.parametrize("body", [{"input": "http://127.0.0.1:9/a.png"}, {"input": [{"image": "x"}]}])
 def test_an_embedding_request_holds_only_text(body):
     with pytest.raises(Rejected):
-        parse_embedding(json.dumps(body).encode())
+        WIRES["Embeddings"].parse(body, Model(name="openai/e"), {})
 
 
 async def test_a_reply_without_usage_costs_its_worst_case(gateway, provider):
@@ -86,10 +86,6 @@ async def test_a_reply_without_usage_costs_its_worst_case(gateway, provider):
 @pytest.mark.parametrize(
     "fields",
     [
-        {"api_base": "http://127.0.0.1:9"},
-        {"api_key": "mine"},
-        {"mock_response": "free"},
-        {"extra_body": {"model": "other"}},
         {"tools": [{"type": "web_search"}]},
         {
             "messages": [

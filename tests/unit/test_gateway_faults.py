@@ -244,7 +244,7 @@ async def test_a_call_that_waits_when_its_trial_ends_is_never_made(gateway, prov
     provider.faults, provider.seconds = [{"status": 429}], 0.5
     waiting = asyncio.create_task(account.chat())
     await seen(provider, 1)
-    assert ((await account.close()).gave_up, (await waiting).status, len(provider.requests)) == (True, 401, 1)
+    assert ((await account.close()).gave_up, await waiting, len(provider.requests)) == (True, None, 1)
 
 
 async def test_a_superseded_attempt_can_neither_call_nor_write_also_at_a_later_gateway(gateway, provider):

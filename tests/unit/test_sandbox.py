@@ -9,15 +9,16 @@ import pytest
 
 from hyperagents.archive.tree import BadTree, File
 from hyperagents.runtime.settings import SandboxSettings
-from hyperagents.sandbox.client import Completed, HttpReply, SandboxDied, SandboxError
+from hyperagents.sandbox.client import Completed, SandboxDied, SandboxError
 from hyperagents.sandbox.host import SandboxHost
+from hyperagents.sandbox.http import HttpReply
 from hyperagents.sandbox.server import Server
 from hyperagents.worker.agent import running
 from hyperagents.worker.python_agent import PythonAgent
 
 
-async def echo(key, path, body):
-    return HttpReply(200, f"{key} {path} ".encode() + body)
+async def echo(request, on_piece):
+    return HttpReply(200, f"{request.headers['authorization']} {request.path} ".encode() + request.body)
 
 
 @pytest.fixture(params=["bubblewrap", "none"])
@@ -79,7 +80,7 @@ async def test_requests_are_relayed_with_their_key(host):
     sandbox = await host.fresh()
     request = f"u.Request('{sandbox.gateway_url}/v1/x', b'body', {{'Authorization': 'Bearer k'}})"
     code = f"import urllib.request as u; print(u.urlopen({request}).read().decode())"
-    assert (await sandbox.run(["python3", "-c", code], sandbox.root, 60)).output == "k /v1/x body\n"
+    assert (await sandbox.run(["python3", "-c", code], sandbox.root, 60)).output == "Bearer k /v1/x body\n"
 
 
 async def test_a_reset_wipes_deep_and_locked_folders(host):
@@ -127,7 +128,7 @@ async def test_agent_code_can_neither_kill_read_nor_pose_as_the_server(host):
     await shell(sandbox, "for signal in INT TERM STOP KILL; do kill -$signal 1; done")
     assert (await shell(sandbox, "cat /proc/1/environ")).code == 1
     assert (await shell(sandbox, "ls /control; touch /control/x")).output.startswith(
-        "runner.py\nserver.py\nwatchdog.py\ntouch:"
+        "http_relay.py\nrunner.py\nserver.py\nwatchdog.py\ntouch:"
     )
 
 

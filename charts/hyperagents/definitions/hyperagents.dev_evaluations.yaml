@@ -184,6 +184,7 @@ spec:
                           - ArchiveDamaged
                           - KeyMissing
                           - ModelRefused
+                          - ServiceRefused
                           - PriceUnknown
                           - PolicyNotEnforced
                           - SandboxUnfit

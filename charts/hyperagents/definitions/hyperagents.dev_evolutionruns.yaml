@@ -202,13 +202,12 @@ spec:
                         cacheReadPerMillion:
                           type: number
                           minimum: 0
-                          description: 'For input tokens read from the provider''s cache. Default: in litellm''s proportion
-                            for this model, or as input.'
+                          description: 'For input tokens read from the provider''s cache. Default: in this model''s usual
+                            proportion to input.'
                         cacheWritePerMillion:
                           type: number
                           minimum: 0
-                          description: 'For input tokens written to it. Default: in litellm''s proportion for this model,
-                            or 1.25 times input.'
+                          description: 'For input tokens written to it. Default: likewise.'
                       required:
                       - inputPerMillion
                       - outputPerMillion
@@ -540,6 +539,12 @@ spec:
                           required:
                           - name
                           description: A Secret whose entries the gateway adds as headers, such as `Authorization`.
+                        healthPath:
+                          type: string
+                          maxLength: 256
+                          pattern: ^(/[-._~A-Za-z0-9]*)+$
+                          description: 'A path under that address whose `GET` shows whether it is well. Default: a `HEAD`
+                            of the address itself.'
                         metaAgent:
                           type: boolean
                           description: Whether meta agents may call it too.
@@ -1814,6 +1819,7 @@ spec:
                         - ArchiveDamaged
                         - KeyMissing
                         - ModelRefused
+                        - ServiceRefused
                         - PriceUnknown
                         - PolicyNotEnforced
                         - SandboxUnfit
@@ -1909,6 +1915,7 @@ spec:
                             - ArchiveDamaged
                             - KeyMissing
                             - ModelRefused
+                            - ServiceRefused
                             - PriceUnknown
                             - PolicyNotEnforced
                             - SandboxUnfit

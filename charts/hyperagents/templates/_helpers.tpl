@@ -62,6 +62,7 @@ sandbox: {{ toJson .Values.sandbox }}
 gpu: {{ toJson .Values.gpu }}
 egress: {{ toJson (ternary .Values.egress (omit .Values.egress "caBundle") (not (empty .Values.egress.caBundle))) }}
 ceilings: {{ toJson .Values.ceilings }}
+services: {{ toJson (.Values.services | default dict) }}
 scrapers: {{ toJson .Values.monitoring.scrapers }}
 workerResources: {{ toJson .Values.worker.resources }}
 gatewayResources: {{ toJson .Values.gateway.resources }}

@@ -1,18 +1,33 @@
-"""A model call, as the gateway records it."""
+"""A call to a model or a service, as the gateway records it."""
 
-from typing import Literal
+import base64
+import json
+import zlib
+from typing import Literal, Self
 
 from hyperagents.api.base import ApiModel, Json
 from hyperagents.api.fault import Fault
 from hyperagents.api.spend import Spend
 
 
+class ServiceCall(ApiModel):
+    name: str
+    method: str
+    path: str
+    request: str = ""
+    status: int | None = None
+    reply: str = ""
+    """Long texts are cut."""
+
+
 class Call(ApiModel):
-    """One request to a provider, or one that the gateway refused. A request that is retried leaves several."""
+    """One request that was sent, or one that the gateway refused. A request that is retried leaves several."""
 
     id: str
     """The same for every try of one request."""
     role: str
+    """The entry of `spec.models`. Empty for a service."""
+    service: ServiceCall | None = None
     by: Literal["agent", "grader", "probe"] = "agent"
     digest: str | None = None
     """Of the request, so that an edit's next attempt can be given the same reply."""
@@ -21,7 +36,11 @@ class Call(ApiModel):
     messages: list[Json] = []
     """The request's other messages."""
     reply: Json | None = None
-    """The whole completion. Embeddings are not kept."""
+    """As a chat completion, whatever the protocol. Embeddings are not kept."""
+    packed_body: str | None = None
+    """The reply as the agent got it, where that differs, so that it can be given again. Trials leave it out."""
+    notes: list[str] = []
+    """What the gateway changed in the request. Each is noted once in a trial."""
     error: str | None = None
     """Why this try gave no reply."""
     fault: Fault | None = None
@@ -30,6 +49,15 @@ class Call(ApiModel):
     seconds: float = 0
     trimmed: bool = False
     """Whether its text is left out, because the calls before it reached the size limit."""
+
+    def with_body(self, body: bytes) -> Self:
+        return self.but(packed_body=base64.b64encode(zlib.compress(body, 1)).decode())
+
+    @property
+    def body(self) -> bytes:
+        return (
+            zlib.decompress(base64.b64decode(self.packed_body)) if self.packed_body else json.dumps(self.reply).encode()
+        )
 
     @property
     def choice(self) -> Json:

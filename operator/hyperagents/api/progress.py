@@ -20,6 +20,7 @@ class Reason(StrEnum):
     # The run waits for a person, and tries again until they have acted.
     KEY_MISSING = "KeyMissing"
     MODEL_REFUSED = "ModelRefused"
+    SERVICE_REFUSED = "ServiceRefused"
     PRICE_UNKNOWN = "PriceUnknown"
     POLICY_NOT_ENFORCED = "PolicyNotEnforced"
     SANDBOX_UNFIT = "SandboxUnfit"

@@ -21,6 +21,8 @@ class Service(ApiModel):
     """Methods and paths under that address, such as `GET /query*`. A `*` stands for any text."""
     headers_from: NameRef | None = None
     """A Secret whose entries the gateway adds as headers, such as `Authorization`."""
+    health_path: Annotated[str, Field(pattern=r"^(/[-._~A-Za-z0-9]*)+$", max_length=256)] | None = None
+    """A path under that address whose `GET` shows whether it is well. Default: a `HEAD` of the address itself."""
     meta_agent: bool = False
     """Whether meta agents may call it too."""
     timeout_seconds: Annotated[int, Field(ge=1, le=3600)] = 60

@@ -40,9 +40,9 @@ class Price(ApiModel):
     output_per_million: Annotated[float, Field(ge=0)]
     """Dollars for a million output tokens."""
     cache_read_per_million: Annotated[float, Field(ge=0)] | None = None
-    """For input tokens read from the provider's cache. Default: in litellm's proportion for this model, or as input."""
+    """For input tokens read from the provider's cache. Default: in this model's usual proportion to input."""
     cache_write_per_million: Annotated[float, Field(ge=0)] | None = None
-    """For input tokens written to it. Default: in litellm's proportion for this model, or 1.25 times input."""
+    """For input tokens written to it. Default: likewise."""
 
 
 class Model(ApiModel):
@@ -64,6 +64,10 @@ class Model(ApiModel):
     """Calls at a time, over the whole run."""
     parameters: Json = {}
     """litellm arguments, such as `temperature`. They win over the agent's own."""
+
+    @property
+    def is_claude(self) -> bool:
+        return "claude" in self.name.lower() or self.name.startswith("anthropic/")
 
 
 class Resources(ApiModel):

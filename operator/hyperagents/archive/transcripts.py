@@ -28,7 +28,12 @@ def _sections(calls: Sequence[Call]) -> Iterator[Section]:
         if call.trimmed:
             yield "cut", "The record of its calls reached its size limit here."
             return
-        if call.reply:
+        if call.notes:
+            yield "changed by the gateway", "\n".join(call.notes)
+        if asked := call.service:
+            answer = f"{asked.status} {asked.reply}" if asked.status else call.error
+            yield f"service {asked.name}", f"{asked.method} {asked.path} {asked.request}\n\n{answer}"
+        elif call.reply:
             yield section_of(call.choice["message"])
         elif call.fault:
             yield "refused call", call.fault.message

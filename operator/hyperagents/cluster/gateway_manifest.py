@@ -116,4 +116,7 @@ def _secret_volumes(run: EvolutionRun) -> dict[str, Json]:
             volumes[secret_mount_name(key.name, key.key)] = {"secretName": key.name, "items": only}
         if secret := model.credentials_from:
             volumes[secret_mount_name(secret.name, None)] = {"secretName": secret.name}
+    for secret in (service.headers_from for service in run.spec.agent.services or ()):
+        if secret:
+            volumes[secret_mount_name(secret.name, None)] = {"secretName": secret.name}
     return {name: {"secret": volume | {"optional": True}} for name, volume in volumes.items()}

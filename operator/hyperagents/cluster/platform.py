@@ -91,6 +91,7 @@ class ClusterPlatform:
 
     def admit(self, run: EvolutionRun) -> None:
         self._settings.ceilings.check(run.spec)
+        self._settings.services.check(run.spec)
 
     def uploads(self, run: EvolutionRun) -> Bucket:
         return Bucket(self._home(run) + layout.UPLOADS)

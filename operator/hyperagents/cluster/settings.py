@@ -1,5 +1,8 @@
 """What the chart tells the operator."""
 
+import re
+from urllib.parse import urlsplit
+
 from hyperagents.api.base import ApiModel, BadInput, Json
 from hyperagents.api.source import KeyRef
 from hyperagents.api.spec import RunSpec, SandboxSpec
@@ -50,6 +53,24 @@ class Ceilings(ApiModel):
                 raise BadInput(f"{field}.sandbox.runtimeClassName: {mend}")
 
 
+class Services(ApiModel):
+    allow_hosts: list[str] = []
+    """Each is a host, or `*.` and a domain, with or without a port."""
+
+    def check(self, spec: RunSpec) -> None:
+        for index, service in enumerate(spec.agent.services or ()):
+            scheme, place = urlsplit(service.url)[:2]
+            host = re.sub(r":\d+$", "", place.lower())
+            port = place[len(host) + 1 :] or {"http": "80", "https": "443"}[scheme]
+            if not any(_covers(entry.lower(), name) for entry in self.allow_hosts for name in (host, f"{host}:{port}")):
+                mend = f"ask your administrator to add {host}:{port} to the chart's services.allowHosts"
+                raise BadInput(f"spec.agent.services[{index}].url: this cluster does not allow that host; {mend}")
+
+
+def _covers(entry: str, name: str) -> bool:
+    return name.endswith(entry[1:]) if entry.startswith("*.") else name == entry
+
+
 class OperatorSettings(ApiModel):
     namespaces: list[str]
     images: Images
@@ -62,6 +83,7 @@ class OperatorSettings(ApiModel):
     gpu: Gpu = Gpu()
     egress: Egress = Egress()
     ceilings: Ceilings = Ceilings()
+    services: Services = Services()
     scrapers: list[Json] = []
     """NetworkPolicy peers that may read gateways' metrics."""
     worker_resources: Json = {}

@@ -25,11 +25,12 @@ GREED_FACTOR = 4
 
 CONTEXT_FULL = re.compile(
     r"context_length_exceeded|ContextWindowExceeded|prompt is too long|input is too long|maximum context length"
-    r"|context length is only|longer than the maximum model length|exceeds the available context|request too large",
+    r"|context length is only|longer than the maximum model length|exceeds the available context|request too large"
+    r"|exceeds the maximum number of tokens allowed",
     re.IGNORECASE,
 )
 NO_CREDIT = re.compile(
-    r"insufficient_quota|credit balance|usage limits|billing_error|billing_hard_limit", re.IGNORECASE
+    r"insufficient_quota|credit balance|usage limits|billing_error|billing_hard_limit|PerDayPer", re.IGNORECASE
 )
 
 
@@ -116,7 +117,7 @@ class Inquiry:
             return self.without_agent(probe or failure, seconds)
         self.tries, self.strikes = self.tries + 1, self.strikes + 1
         if self.strikes < self._strikes_needed(failure):
-            return Retry(_pause(min(self.strikes, 2)) if failure.is_outage else 0, is_outage=False)
+            return Retry(pause_after(min(self.strikes, 2)) if failure.is_outage else 0, is_outage=False)
         if not failure.is_outage:
             self.known.add(failure.signature)
         return AgentsFault()
@@ -140,11 +141,10 @@ class Inquiry:
                 fix = "check its name and parameters, and your account with the provider"
             message = f"{where} is refused; {fix}. The provider says: {failure}"
             return Problem(reason=Reason.MODEL_REFUSED, message=shorten(message))
-        is_patient = self.has_paid or failure.kind is Kind.BUSY
-        if self.tries >= LEAST_TRIES and seconds > (PATIENCE_SECONDS if is_patient else PATIENCE_WITH_NOTHING_TO_LOSE):
+        if is_out_of_patience(self.tries, seconds, is_patient=self.has_paid or failure.kind is Kind.BUSY):
             message = f"{where} gave no answer in {self.tries} tries; check its address. The last error: {failure}"
             return Problem(reason=Reason.PROVIDER_UNAVAILABLE, message=shorten(message))
-        return Retry(min(LONGEST_PAUSE, failure.retry_after) or _pause(self.tries), is_outage=True)
+        return Retry(min(LONGEST_PAUSE, failure.retry_after) or pause_after(self.tries), is_outage=True)
 
     def _strikes_needed(self, failure: Failure) -> int:
         if failure.kind is Kind.SILENT:  # each costs its whole deadline, and its worst case
@@ -152,7 +152,11 @@ class Inquiry:
         return STRIKES_IF_KNOWN if failure.signature in self.known else STRIKES
 
 
-def _pause(tries: int) -> float:
+def is_out_of_patience(tries: int, seconds: float, *, is_patient: bool) -> bool:
+    return tries >= LEAST_TRIES and seconds > (PATIENCE_SECONDS if is_patient else PATIENCE_WITH_NOTHING_TO_LOSE)
+
+
+def pause_after(tries: int) -> float:
     return min(LONGEST_PAUSE, float(2 ** min(tries, 5)) * random.uniform(0.25, 0.5))
 
 

@@ -37,11 +37,15 @@ async def main() -> None:
     def credentials(role: str, model: Model) -> dict[str, str]:
         return from_secrets(role, model, lambda *secret: read_mount(settings.secrets / secret_mount_name(*secret)))
 
+    def read_secret(name: str) -> dict[str, bytes]:
+        return read_mount(settings.secrets / secret_mount_name(name, None))
+
     stop = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
     # The canary is open before the gateway answers and until it stops, so only a policy can explain its silence.
     canary = await asyncio.start_server(lambda _, writer: writer.close(), None, CANARY_PORT, backlog=1024)
-    async with canary, serving(bucket, os.environ[TOKEN_VARIABLE], credentials, None, GATEWAY_PORT, GRACE_SECONDS):
+    gateway = serving(bucket, os.environ[TOKEN_VARIABLE], credentials, None, GATEWAY_PORT, GRACE_SECONDS, read_secret)
+    async with canary, gateway:
         logging.getLogger("hyperagents.gateway").info("serving %s", settings.archive)
         await stop.wait()
 

@@ -3,7 +3,6 @@
 import asyncio
 import hmac
 from collections import defaultdict
-from collections.abc import Mapping
 
 from hyperagents.api.call import Call
 from hyperagents.archive import layout
@@ -12,12 +11,12 @@ from hyperagents.gateway.account import Account
 from hyperagents.gateway.fence import Attempt
 from hyperagents.gateway.ledger import Ledger
 from hyperagents.gateway.protocol import Permit, Statement
-from hyperagents.gateway.provider import Provider
+from hyperagents.gateway.roster import Roster
 
 
 class Accounts:
-    def __init__(self, token: str, providers: Mapping[str, Provider], ledger: Ledger, store: Store) -> None:
-        self._token, self._providers, self._ledger, self._store = token, providers, ledger, store
+    def __init__(self, token: str, roster: Roster, ledger: Ledger, store: Store) -> None:
+        self._token, self._roster, self._ledger, self._store = token, roster, ledger, store
         self._by_work: dict[str, dict[str, Account]] = defaultdict(dict)
         self._resuming = asyncio.Lock()
 
@@ -30,7 +29,7 @@ class Accounts:
             async with self._resuming:
                 stored = await self._store.keys(layout.calls(permit.account)) if key not in accounts else []
                 earlier = await several(required(self._store, each, Call.model_validate_json) for each in stored)
-        accounts.setdefault(key, Account(permit, worker, earlier, self._providers, self._ledger, self._store))
+        accounts.setdefault(key, Account(permit, worker, earlier, self._roster, self._ledger, self._store))
         return key
 
     def find(self, key: str, attempt: Attempt) -> Account | None:

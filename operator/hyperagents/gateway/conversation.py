@@ -15,9 +15,12 @@ class Conversation:
     def __init__(self) -> None:
         self._so_far: list[int] = []
         self._size = 0
+        self._noted: set[str] = set()
 
     def describe(self, call: Call, request: Request) -> Call:
-        messages = request.arguments.get("messages", [])
+        messages, notes = request.messages, [note for note in request.notes if note not in self._noted]
+        self._noted |= set(notes)
+        call = call.but(digest=request.digest, notes=notes)
         hashes = [hash(section_of(message)) for message in messages]
         pairs = enumerate(zip(self._so_far, hashes, strict=False))
         repeated = next((n for n, (old, new) in pairs if old != new), min(len(self._so_far), len(hashes)))
@@ -25,10 +28,18 @@ class Conversation:
         kept: list[Json] = []
         for message in messages[repeated:]:
             if self._size > MOST_CHARACTERS:
-                return call.but(digest=request.digest, repeated=repeated, messages=kept, trimmed=True)
+                return call.but(repeated=repeated, messages=kept, trimmed=True)
             kept.append(_as_text(message))
             self._size += len(str(kept[-1]))
-        return call.but(digest=request.digest, repeated=repeated, messages=kept)
+        return call.but(repeated=repeated, messages=kept)
+
+    def within_size(self, call: Call) -> Call:
+        """For a call to a service."""
+        assert call.service
+        if self._size > MOST_CHARACTERS:
+            return call.but(service=call.service.but(request="", reply=""), trimmed=True)
+        self._size += len(call.service.request) + len(call.service.reply)
+        return call
 
 
 def _as_text(message: Json) -> Json:
@@ -49,4 +60,4 @@ def within_limit(calls: Sequence[Call]) -> list[Call]:
     for call in calls[:-1]:
         kept.append(call if size <= MOST_CHARACTERS else call.but(messages=[], reply=None, trimmed=True))
         size += len(call.encode())
-    return [*kept, *calls[-1:]]
+    return [call.but(packed_body=None) for call in (*kept, *calls[-1:])]

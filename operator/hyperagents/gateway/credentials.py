@@ -1,9 +1,12 @@
-"""A model's credentials, from the Secrets that its spec names."""
+"""Credentials, from the Secrets that the spec names."""
 
 from collections.abc import Callable, Mapping
 
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.spec import Model
+
+ReadSecret = Callable[[str], Mapping[str, bytes]]
+"""All the entries of a Secret, or none if it is missing."""
 
 
 def from_secrets(role: str, model: Model, entries: Callable[[str, str | None], Mapping[str, bytes]]) -> dict[str, str]:

@@ -8,6 +8,8 @@ from hyperagents.archive import layout
 from hyperagents.archive.store import Store, read
 
 MOST_NOTICES = 10
+# A wait that is shorter than this is not shown.
+NOTICEABLE_SECONDS = 10
 
 
 class NoticeBoard:

@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from hyperagents.api.base import Json
+from hyperagents.gateway.request import Request
 
 RULES_PER_EDIT = 5
 LEAST_PURITY = 0.75
@@ -38,9 +39,9 @@ for row in rows:
 Example = tuple[set[str], str, bool]
 
 
-def complete(arguments: Json) -> Json:
-    messages = arguments["messages"]
-    tools = [tool["function"].get("name") for tool in arguments.get("tools", [])]
+def complete(request: Request) -> Json:
+    messages, arguments = request.messages, request.arguments
+    tools = [tool.get("function", tool).get("name") for tool in arguments.get("tools", [])]
     message = _edit(messages) if "bash" in tools else {"content": _answer(messages)}
     choice = {
         "message": {"role": "assistant"} | message,
@@ -48,7 +49,7 @@ def complete(arguments: Json) -> Json:
     }
     choices = [choice | {"index": index} for index in range(arguments.get("n", 1))]
     # It has no tokenizer, so it counts four characters as a token.
-    used = len(json.dumps(messages)) // 4, min(len(json.dumps(message)) // 4, arguments["max_tokens"]) * len(choices)
+    used = len(json.dumps(messages)) // 4, min(len(json.dumps(message)) // 4, request.output_limit) * len(choices)
     usage = {"prompt_tokens": used[0], "completion_tokens": used[1], "total_tokens": sum(used)}
     return {
         "id": "offline",

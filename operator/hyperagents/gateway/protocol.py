@@ -1,12 +1,13 @@
 """What the gateway and its workers agree on."""
 
 import json
-from dataclasses import dataclass
-from typing import Literal
+import re
+from typing import Literal, NamedTuple
 
 from hyperagents.api.base import ApiModel
 from hyperagents.api.call import Call
 from hyperagents.api.limits import Limits
+from hyperagents.sandbox.http import HttpRequest
 
 HEALTH = "/health"
 ATTEMPT = "/attempt"
@@ -21,8 +22,13 @@ LISTING = "/archive/keys"
 TRIALS = "/archive/trials"
 
 JOB_HEADER, WORKER_HEADER = "X-Job", "X-Worker"
+REPLY_HEADER = "X-Reply"
+"""The status and the headers that the agent gets, as JSON."""
+AT_LIMIT_HEADER = "x-hyperagents-at-limit"
+"""Among those, once its trial or edit has reached a limit."""
 
-AT_LIMIT = 403
+LOST = 412
+"""A gateway that has died had the request, and it cannot be sent or answered again."""
 UNKNOWN_KEY = 410
 """The gateway has restarted since the key was given out. Opening the account again gives the same key."""
 BLOCKED = 424
@@ -43,6 +49,8 @@ class Permit(ApiModel):
     """Whether it may spend the share of the budget that the search leaves."""
     tools_are_needed: bool = False
     """Whether a model that refuses all tools is a fault of the set-up, and not of this agent."""
+    holds_streams: bool = False
+    """Whether streams are passed on only once they are whole, so that none can break off in the agent's hands."""
     resumes: bool = False
     """Whether the account may have calls already."""
 
@@ -58,22 +66,29 @@ class Statement(ApiModel):
     """Whether an earlier attempt used some of its limits on calls that this one could not reuse."""
 
 
-@dataclass(frozen=True)
-class Reply:
-    status: int
-    body: bytes
-    content_type: str = "application/json"
-
-
-def error_reply(status: int, message: str, code: str) -> Reply:
-    """An error as OpenAI's clients expect it."""
-    body = {"error": {"message": message, "type": "invalid_request_error", "code": code}}
-    return Reply(status, json.dumps(body).encode())
-
-
-BAD_KEY = error_reply(401, "this key is not good, or its task has ended", "invalid_api_key")
+class ServiceTarget(NamedTuple):
+    key: str
+    name: str
+    rest: str
+    """Of the path, with its query."""
 
 
 def service_path(key: str, service: str) -> str:
     """Where agent code reaches a service. The key is in the path, so that clients need no header."""
     return f"/services/{key}/{service}"
+
+
+def service_at(path: str) -> ServiceTarget | None:
+    found = re.fullmatch(r"/services/([^/?]*)/([^/?]*)(.*)", path, re.DOTALL)
+    return ServiceTarget(*found.groups()) if found else None
+
+
+def pack_request(request: HttpRequest) -> bytes:
+    """Inside a body, so that nothing of an agent's is read as the worker's own path or header."""
+    return json.dumps([request.method, request.path, request.headers]).encode() + b"\n" + request.body
+
+
+def unpack_request(packed: bytes) -> HttpRequest:
+    head, _, body = packed.partition(b"\n")
+    method, path, headers = json.loads(head)
+    return HttpRequest(method, path, headers, body)

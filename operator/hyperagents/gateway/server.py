@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import hmac
+import json
 import logging
 import secrets
 import time
@@ -18,12 +19,14 @@ from hyperagents.archive.store import Store, required
 from hyperagents.archive.tree import BadTree, check_path
 from hyperagents.gateway import protocol
 from hyperagents.gateway.accounts import Accounts
+from hyperagents.gateway.caller import Caller
+from hyperagents.gateway.credentials import ReadSecret
 from hyperagents.gateway.fence import Attempt, Fence
 from hyperagents.gateway.ledger import Ledger
-from hyperagents.gateway.metrics import RoleMetrics
+from hyperagents.gateway.models import Credentials
 from hyperagents.gateway.notices import NoticeBoard
-from hyperagents.gateway.provider import Provider
-from hyperagents.gateway.upstream import Credentials
+from hyperagents.gateway.outbox import Lost
+from hyperagents.gateway.roster import Roster
 
 MOST_BODY_BYTES = 2**30
 UPKEEP_SECONDS = 2
@@ -31,13 +34,9 @@ log = logging.getLogger(__name__)
 
 
 class Gateway:
-    def __init__(
-        self, store: Store, ledger: Ledger, notices: NoticeBoard, token: str, credentials: Credentials
-    ) -> None:
-        self._store, self._ledger, self._notices = store, ledger, notices
-        self._token, self._credentials = token, credentials
-        self._providers: dict[str, Provider] = {}
-        self._accounts, self._fence = Accounts(token, self._providers, ledger, store), Fence(store)
+    def __init__(self, store: Store, ledger: Ledger, notices: NoticeBoard, token: str, roster: Roster) -> None:
+        self._store, self._ledger, self._notices, self._token, self._roster = store, ledger, notices, token, roster
+        self._accounts, self._fence = Accounts(token, roster, ledger, store), Fence(store)
         self._instance = secrets.token_hex(8)
         self._reloading = asyncio.Lock()
         self._writing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -64,14 +63,7 @@ class Gateway:
         async with self._reloading:
             run = await _read_run(self._store)
             self._ledger.budget = run.spec.budget
-            for role, model in run.spec.models.items():
-                if role not in self._providers or self._providers[role].model != model:
-                    metrics = RoleMetrics(run, role, self._ledger)
-                    self._providers[role] = Provider(
-                        role, model, self._credentials, self._ledger, metrics, self._notices
-                    )
-            for role in self._providers.keys() - run.spec.models.keys():
-                del self._providers[role]
+            self._roster.take_up(run)
 
     async def flush(self) -> None:
         await self._ledger.flush()
@@ -115,21 +107,24 @@ class Gateway:
 
     async def _check(self, _: web.Request) -> web.Response:
         await self.reload()
-        for provider in list(self._providers.values()):
+        for provider in self._roster.providers.values():
             await provider.check()
             provider.access()
+        for door in self._roster.services.values():
+            door.headers()
         return web.Response()
 
     async def _probe(self, request: web.Request) -> web.Response:
         """For a preflight any earlier success will do, and a budget with no room is left for real calls to find."""
-        query = request.query
-        is_preflight = "preflight" in query
+        query, roster = request.query, self._roster
+        is_preflight, after_search = "preflight" in query, "after-search" in query
+        for door in roster.services.values() if "extras" in query else ():
+            await door.require_up(Caller("", "", "probe", after_search), time.monotonic())
         try:
-            await self._providers[query["role"]].require_answers(
-                tools="tools" in query,
-                after_search="after-search" in query,
-                asked_at=0 if is_preflight else time.monotonic(),
-            )
+            for role in dict.fromkeys([query["role"], *(roster.listed if "extras" in query else ())]):
+                await roster.providers[role].require_answers(
+                    tools="tools" in query, after_search=after_search, asked_at=0 if is_preflight else time.monotonic()
+                )
         except Blocked as blocked:
             if not (is_preflight and blocked.problem.reason is Reason.OUT_OF_BUDGET):
                 raise
@@ -143,12 +138,29 @@ class Gateway:
         statement = await self._accounts.close(request.query["key"], _attempt(request))
         return web.Response(body=statement.encode()) if statement else web.Response(status=protocol.UNKNOWN_KEY)
 
-    async def _call(self, request: web.Request) -> web.Response:
+    async def _call(self, request: web.Request) -> web.StreamResponse:
         query = request.query
         if not (account := self._accounts.find(query["key"], _attempt(request))):
             return web.Response(status=protocol.UNKNOWN_KEY)
-        reply = await account.call(query["id"], query["path"], await request.read(), lambda: bool(request.transport))
-        return web.Response(status=reply.status, body=reply.body, content_type=reply.content_type)
+        received = int(query["received"]) if "received" in query else None
+        asked = protocol.unpack_request(await request.read())
+        outbox = account.call(query["id"], asked, received, lambda: bool(request.transport))
+        try:
+            await outbox.begun()
+        except Lost:
+            return web.Response(status=protocol.LOST)
+        headers = {protocol.REPLY_HEADER: json.dumps([outbox.status, outbox.headers])}
+        if outbox.is_complete:
+            return web.Response(body=bytes(outbox.body[received:]), headers=headers)
+        response = web.StreamResponse(headers=headers)
+        try:
+            await response.prepare(request)
+            async for piece in outbox.read(received or 0):
+                await response.write(piece)
+        except (Blocked, ConnectionError):
+            if request.transport:  # the worker asks again, and is told that the rest is lost
+                request.transport.abort()
+        return response
 
     async def _say(self, request: web.Request) -> web.Response:
         self._notices.say(request.query["topic"], (await request.read()).decode())
@@ -206,12 +218,20 @@ async def _read_run(store: Store) -> EvolutionRun:
 
 @contextlib.asynccontextmanager
 async def serving(
-    store: Store, token: str, credentials: Credentials, host: str | None, port: int, grace_seconds: float
+    store: Store,
+    token: str,
+    credentials: Credentials,
+    host: str | None,
+    port: int,
+    grace_seconds: float,
+    read_secret: ReadSecret = lambda _: {},
 ) -> AsyncIterator[int]:
     """Yields the port. On leaving, open calls get `grace_seconds` to settle at their true cost."""
     run = await _read_run(store)
     ledger = await Ledger.open(store, run.spec.budget, run.status.spend)
-    gateway = Gateway(store, ledger, await NoticeBoard.open(store), token, credentials)
+    notices = await NoticeBoard.open(store)
+    roster = Roster(credentials, read_secret, ledger, notices)
+    gateway = Gateway(store, ledger, notices, token, roster)
     await gateway.reload()
     runner = web.AppRunner(gateway.application(), access_log=None, shutdown_timeout=grace_seconds)
     await runner.setup()
@@ -222,4 +242,5 @@ async def serving(
     finally:
         await runner.cleanup()
         upkeep.cancel()
+        await roster.client.close()
         await gateway.flush()

@@ -52,6 +52,9 @@ class Manifest:
         absent = {field: None for field, secret in references.items() if secret and secret.name not in known}
         return from_secrets(role, model.but(**absent), lambda name, _: known[name])
 
+    def read_secret(self, name: str) -> Entries:
+        return self.secrets.get(name, {})
+
     def mount_sources(self, mounts: Path, *private: Path) -> SourceSettings:
         """Lays out the sources' ConfigMaps and Secrets as a kubelet would, so that prepare is one in both engines."""
         for field, source in self.run.spec.sources().items():

@@ -103,7 +103,8 @@ class LocalPlatform:
 
     async def set_gateway(self, run: EvolutionRun, running: bool) -> None:
         if running and not self._port:
-            gateway = serving(self.open(""), self._token, self._manifest.credentials, "127.0.0.1", 0, GRACE_SECONDS)
+            credentials, read_secret = self._manifest.credentials, self._manifest.read_secret
+            gateway = serving(self.open(""), self._token, credentials, "127.0.0.1", 0, GRACE_SECONDS, read_secret)
             self._port = await self._stack.enter_async_context(gateway)
             self.changed.set()
 

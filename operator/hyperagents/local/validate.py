@@ -15,7 +15,7 @@ from hyperagents.archive.lineage import copy_borrowed
 from hyperagents.archive.store import Bucket
 from hyperagents.domain.registry import check_judges, make_domain
 from hyperagents.gateway import pricing
-from hyperagents.gateway.upstream import check_model
+from hyperagents.gateway.models import check_model
 from hyperagents.local.manifest import Manifest
 from hyperagents.runtime.settings import SourceSettings
 from hyperagents.search.stages import SEARCH_SPLITS, check_stages, planned_tasks
@@ -64,7 +64,7 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
     if len(loaded) < len(spec.domains):
         return Findings(domains, unread, None, None)
     scoring = sum((_scoring_cost(spec, domain, split) for domain in loaded for split in SEARCH_SPLITS), Spend())
-    child = scoring + pricing.cost_at(pricing.price(spec.models["meta"], highest=False), EDIT_INPUT, EDIT_OUTPUT)
+    child = scoring + pricing.cost_at(pricing.price(spec.models["meta"]), EDIT_INPUT, EDIT_OUTPUT)
     limits = ((spec.budget.usd, scoring.usd, child.usd), (spec.budget.tokens, scoring.tokens, child.tokens))
     share = 1 - spec.budget.verdict_share
     bought = [max(0, int((limit * share - first) / each)) for limit, first, each in limits if limit and each]
@@ -90,4 +90,4 @@ def _scoring_cost(spec: RunSpec, domain: LoadedDomain, split: Split) -> Spend:
     tasks = domain.dataset.splits.get(split, ())[: planned_tasks(domain.prepared, split)]
     read = sum(PROMPT_TOKENS + len(json.dumps(task.inputs)) // CHARACTERS_PER_TOKEN for task in tasks)
     model, calls = spec.models[spec.domain(domain.prepared.name).model], domain.domain.usual_calls
-    return pricing.cost_at(pricing.price(model, highest=False), calls * read, calls * ANSWER_TOKENS * len(tasks))
+    return pricing.cost_at(pricing.price(model), calls * read, calls * ANSWER_TOKENS * len(tasks))

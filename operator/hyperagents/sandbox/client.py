@@ -4,12 +4,14 @@ import asyncio
 import contextlib
 import itertools
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from hyperagents.archive import tree
 from hyperagents.archive.tree import BadTree, File, Tree
 from hyperagents.runtime.clock import time_limit
+from hyperagents.sandbox.http import CallHandler, HttpReply, HttpRequest
 from hyperagents.sandbox.server import LENGTHS, Header, frame
 
 MOST_HEADER_BYTES = 16 * 2**20
@@ -32,17 +34,6 @@ class ProgramMissing(SandboxError):
     def __init__(self, program: str) -> None:
         super().__init__(f"there is no program {program!r}")
         self.program = program
-
-
-@dataclass(frozen=True)
-class HttpReply:
-    status: int
-    body: bytes
-    content_type: str = "application/json"
-
-
-CallHandler = Callable[[str, str, bytes], Awaitable[HttpReply]]
-"""Takes the key, the path and the body of a request that agent code made."""
 
 
 @dataclass(frozen=True)
@@ -114,7 +105,7 @@ class Sandbox:
         self._ids, self._overrun = itertools.count(), ""
         self._replies: dict[int, asyncio.Future[tuple[Header, bytes]]] = {}
         self._processes: dict[int, Process] = {}
-        self._calls: set[asyncio.Task[None]] = set()
+        self._calls: dict[int, asyncio.Task[None]] = {}
         self._listening = asyncio.create_task(self._listen())
 
     @property
@@ -245,9 +236,13 @@ class Sandbox:
                 header, body = await read_frame(self._reader)
                 number = header["id"]
                 if header["op"] == "call":
-                    call = asyncio.create_task(self._answer(number, str(header["key"]), str(header["path"]), body))
-                    self._calls.add(call)
-                    call.add_done_callback(self._calls.discard)
+                    headers = {str(name): str(value) for name, value in dict(header["headers"]).items()}
+                    request = HttpRequest(str(header["method"]), str(header["path"]), headers, body)
+                    self._calls[number] = call = asyncio.create_task(self._answer(number, request))
+                    call.add_done_callback(partial(self._calls.pop, number))
+                elif header["op"] == "hangup":
+                    if abandoned := self._calls.get(number):
+                        abandoned.cancel()
                 elif header["op"] == "reply":
                     if (reply := self._replies.get(number)) and not reply.done():
                         reply.set_result((header, body))
@@ -266,9 +261,16 @@ class Sandbox:
             for process in self._processes.values():
                 process.lose(SandboxDied(DIED))
 
-    async def _answer(self, number: int, key: str, path: str, body: bytes) -> None:
-        reply = await self._on_call(key, path, body)
-        self._send({"op": "answer", "id": number, "status": reply.status, "type": reply.content_type}, reply.body)
+    async def _answer(self, number: int, request: HttpRequest) -> None:
+        def send(piece: HttpReply, more: bool = True) -> None:
+            head = {"status": piece.status, "headers": piece.headers, "more": more}
+            self._send({"op": "answer", "id": number} | head, piece.body)
+
+        last = None
+        try:
+            last = await self._on_call(request, send)
+        finally:
+            send(last, more=False) if last else self._send({"op": "answer", "id": number, "broken": True})
 
 
 async def read_frame(reader: asyncio.StreamReader) -> tuple[Header, bytes]:

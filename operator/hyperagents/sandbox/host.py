@@ -14,7 +14,8 @@ from hyperagents.api.progress import Blocked, Reason
 from hyperagents.runtime.settings import SandboxSettings
 from hyperagents.runtime.sockets import short_link_to
 from hyperagents.sandbox import bubblewrap
-from hyperagents.sandbox.client import CallHandler, Sandbox, SandboxDied, SandboxError, read_frame
+from hyperagents.sandbox.client import Sandbox, SandboxDied, SandboxError, read_frame
+from hyperagents.sandbox.http import CallHandler
 
 SOCKET, PACKAGES = "socket", "packages"
 # A large image may still be unpacking, and the kubelet waits up to five minutes before it restarts a sidecar.
@@ -35,7 +36,8 @@ class SandboxHost:
 
     async def __aenter__(self) -> Self:
         self._control.mkdir(exist_ok=True)
-        for name in ("runner.py", "watchdog.py", "server.py"):  # a sidecar starts the moment that server.py appears
+        # A sidecar starts the moment that server.py appears.
+        for name in ("runner.py", "watchdog.py", "http_relay.py", "server.py"):
             shutil.copyfile(Path(__file__).with_name(name), self._control / "partial")
             (self._control / "partial").replace(self._control / name)
         return self

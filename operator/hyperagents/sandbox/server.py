@@ -2,7 +2,7 @@
 
     python3 -I server.py SOCKET ROOT [OTHER WRITABLE FOLDERS...]
 
-It needs only watchdog.py and the standard library of Python 3.9, so that any image with python3 can be a sandbox.
+It needs only its neighbours and the standard library of Python 3.9, so that any image with python3 can be a sandbox.
 A frame is two 32-bit lengths, a JSON header and a body of bytes.
 """
 
@@ -11,7 +11,6 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import ctypes
-import itertools
 import json
 import os
 import runpy
@@ -26,15 +25,13 @@ from typing import IO, Any
 
 Header = dict[str, Any]
 LENGTHS = struct.Struct(">II")
-MOST_REQUEST_BYTES = 32 * 2**20
-MOST_REQUESTS = 1024
 FORK_SECONDS = 20
 PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER = 4, 36
 IS_INIT = os.getpid() == 1
 
 
-def load_watchdog() -> dict[str, Any]:
-    return runpy.run_path(os.path.join(os.path.dirname(__file__), "watchdog.py"))
+def load(name: str) -> dict[str, Any]:
+    return runpy.run_path(os.path.join(os.path.dirname(__file__), name))
 
 
 def frame(header: Header, body: bytes = b"") -> bytes:
@@ -173,9 +170,7 @@ class Server:
         self.writer, self.writable = writer, writable
         self.sending, self.resetting, self.spawner = asyncio.Lock(), asyncio.Lock(), Spawner()
         self.processes: dict[int, Spawned] = {}
-        self.calls: dict[int, asyncio.Future[tuple[Header, bytes]]] = {}
-        self.call_ids = itertools.count()
-        self.connections, self.watchdog = 0, load_watchdog()
+        self.relay, self.watchdog = load("http_relay.py")["HttpRelay"](self.send), load("watchdog.py")
         self.tasks: set[asyncio.Task[None]] = set()
 
     async def send(self, header: Header, body: bytes = b"") -> None:
@@ -196,8 +191,8 @@ class Server:
             stdin.write(body) if body else stdin.close()
         elif op == "kill" and process:
             process.kill()
-        elif op == "answer" and number in self.calls:
-            self.calls.pop(number).set_result((header, body))
+        elif op == "answer":
+            self.relay.receive(header, body)
         elif op in ("put", "get", "spawn", "reset", "limits"):
             reply: tuple[Header, bytes] = {}, b""
             try:
@@ -281,33 +276,6 @@ class Server:
                 self.writer.write(frame({"op": "overrun", "id": -1, "limit": limit}))
                 await self.reset(self.writable)
 
-    async def relay(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        """Passes the HTTP requests of one connection to the worker, which decides what they may do."""
-        self.connections += 1
-        try:
-            while self.connections <= MOST_REQUESTS:
-                request, *lines = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1").strip().split("\r\n")
-                fields = {name.lower(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
-                length = int(fields.get("content-length", 0))
-                if length > MOST_REQUEST_BYTES or "transfer-encoding" in fields:
-                    writer.write(b"HTTP/1.1 413 Send a Content-Length of at most 32 MiB\r\nContent-Length: 0\r\n\r\n")
-                    break
-                if "expect" in fields:
-                    writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-                content, number = await reader.readexactly(length), next(self.call_ids)
-                answer = self.calls[number] = asyncio.get_running_loop().create_future()
-                key = fields.get("authorization", "").rpartition(" ")[2]
-                await self.send({"op": "call", "id": number, "path": request.split(" ")[1], "key": key}, content)
-                header, body = await answer
-                head = f"HTTP/1.1 {header['status']} -\r\nContent-Type: {header['type']}\r\nContent-Length: {len(body)}"
-                writer.write(head.encode() + b"\r\n\r\n" + body)
-                await writer.drain()
-        except (OSError, ValueError, IndexError, EOFError, asyncio.LimitOverrunError):
-            pass
-        finally:
-            self.connections -= 1
-            writer.close()
-
 
 async def serve(socket_path: str, writable: list[str]) -> None:
     control = os.path.dirname(os.path.realpath(socket_path))  # the path may be a link that ends with the listener
@@ -324,7 +292,7 @@ async def serve(socket_path: str, writable: list[str]) -> None:
         signal.signal(number, signal.SIG_DFL)
     server = Server(writer, writable)
     asyncio.get_running_loop().add_signal_handler(signal.SIGCHLD, server.reap)
-    port = (await asyncio.start_server(server.relay, "127.0.0.1", 0, backlog=MOST_REQUESTS)).sockets[0].getsockname()[1]
+    port = await server.relay.listen()
     try:
         await server.send({"op": "hello", "root": writable[0], "control": control, "port": port})
         while True:

@@ -5,6 +5,7 @@ import itertools
 import json
 import secrets
 import time
+from collections.abc import Awaitable, Callable
 from typing import Self
 
 import aiohttp
@@ -14,11 +15,11 @@ from hyperagents.api.trial import Series, TrialRecord
 from hyperagents.archive import layout, trials
 from hyperagents.archive.store import Damaged
 from hyperagents.gateway import protocol
-from hyperagents.gateway.protocol import Permit, Reply, Statement
+from hyperagents.gateway.protocol import Permit, Statement
+from hyperagents.sandbox.http import HttpReply, HttpRequest, OnPiece
 
 # Long enough for a gateway or the bundled store to restart.
 PATIENCE_SECONDS = 90
-AGENTS_STATUSES = (200, 400, protocol.AT_LIMIT, 404)
 
 
 class Superseded(Blocked):
@@ -81,15 +82,36 @@ class GatewayClient:
         self._open_keys.add(key := await self._open(permit))
         return key
 
-    async def call(self, permit: Permit, key: str, path: str, body: bytes) -> Reply:
-        query = {"key": key, "id": f"{self._worker}-{next(self._call_numbers)}", "path": path[:200]}
+    async def call(
+        self, permit: Permit, key: str, request: HttpRequest, on_piece: OnPiece | None = None
+    ) -> HttpReply | None:
+        """Returns what `on_piece` has not had of the reply. None if the rest is lost, or the account has closed."""
+        query, body = {"key": key, "id": f"{self._worker}-{next(self._call_numbers)}"}, protocol.pack_request(request)
+        reply: HttpReply | None = None
+
+        async def read(response: aiohttp.ClientResponse) -> bytes:
+            nonlocal reply
+            status, headers = json.loads(response.headers[protocol.REPLY_HEADER])
+            if not on_piece or response.content_length is not None:
+                reply = HttpReply(status, await response.read(), headers)
+                return b""
+            on_piece(HttpReply(status, b"", headers))
+            async for piece in response.content.iter_any():
+                query["received"] = str(int(query.get("received", 0)) + len(piece))
+                on_piece(HttpReply(status, piece, headers))
+            reply = HttpReply(status, b"", headers)
+            return b""
+
         while key in self._open_keys:
-            reply = await self._request("POST", protocol.CALL, query, body, (*AGENTS_STATUSES, protocol.UNKNOWN_KEY))
-            if reply.status != protocol.UNKNOWN_KEY:
-                return reply
+            also = (protocol.UNKNOWN_KEY, protocol.LOST)
+            result = await self._request(
+                "POST", protocol.CALL, query, body, also, read, lambda: query.setdefault("received", "0")
+            )
+            if result.status != protocol.UNKNOWN_KEY:
+                break
             if key in self._open_keys:  # so it is the gateway that is new, and not the account that has closed
                 await self._open(permit.but(resumes=True))
-        return protocol.BAD_KEY
+        return reply
 
     async def close_account(self, permit: Permit, key: str) -> Statement:
         self._open_keys.discard(key)
@@ -100,10 +122,16 @@ class GatewayClient:
             await self._open(permit.but(resumes=True))
 
     async def probe(
-        self, role: str, *, preflight: bool = False, tools: bool = False, after_search: bool = False
+        self,
+        role: str,
+        *,
+        preflight: bool = False,
+        tools: bool = False,
+        extras: bool = False,
+        after_search: bool = False,
     ) -> None:
-        """Raises Blocked unless the model answers a plain request."""
-        flags = {"preflight": preflight, "tools": tools, "after-search": after_search}
+        """Raises Blocked unless the model answers a plain request. `extras` adds the agent's models and services."""
+        flags = {"preflight": preflight, "tools": tools, "extras": extras, "after-search": after_search}
         await self._request("POST", protocol.PROBE, {"role": role} | {name: "" for name, on in flags.items() if on})
 
     async def say(self, topic: str, text: str) -> None:
@@ -135,16 +163,21 @@ class GatewayClient:
         query: dict[str, str] | None = None,
         body: bytes | None = None,
         also: tuple[int, ...] = (),
-    ) -> Reply:
-        """`also` are the statuses besides 200 that the caller takes."""
+        read: Callable[[aiohttp.ClientResponse], Awaitable[bytes]] = aiohttp.ClientResponse.read,
+        on_break: Callable[[], object] = lambda: None,
+    ) -> HttpReply:
+        """`also` are the statuses besides 200 that the caller takes. `read` reads a reply that has 200.
+
+        `on_break` is called when a request that may have arrived is to be sent again.
+        """
         first_failure, pause = None, 0.05
         while True:
             began = time.monotonic()
             try:
                 async with self._session.request(method, path, params=query, data=body) as response:
-                    content = await response.read()
+                    content = await (read(response) if response.status == 200 else response.read())
                 if response.status == 200 or response.status in also:
-                    return Reply(response.status, content, response.content_type)
+                    return HttpReply(response.status, content)
                 if response.status == protocol.SUPERSEDED:
                     raise Superseded
                 # In an upgrade, a gateway of the earlier release lacks this route until it is replaced.
@@ -153,6 +186,8 @@ class GatewayClient:
                 problem = Problem.model_validate_json(content) if response.status != 404 else _unreachable("it is old")
             except (aiohttp.ClientError, TimeoutError) as error:
                 problem = _unreachable(str(error))
+                if not isinstance(error, aiohttp.ClientConnectorError):
+                    on_break()
             if not first_failure or time.monotonic() - began > PATIENCE_SECONDS:  # it was reached for a long time
                 first_failure = time.monotonic()
             may_pass = problem.reason in (Reason.DISRUPTED, Reason.INTERRUPTED, Reason.STORAGE_UNAVAILABLE)

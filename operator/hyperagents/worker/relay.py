@@ -2,17 +2,23 @@
 
 import json
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 
 from hyperagents.api.call import Call
 from hyperagents.api.progress import Blocked
-from hyperagents.gateway.protocol import AT_LIMIT, BAD_KEY, Permit, Reply, Statement, error_reply
+from hyperagents.gateway.protocol import AT_LIMIT_HEADER, Permit, Statement, service_at
 from hyperagents.runtime.clock import Clock, time_limit
-from hyperagents.sandbox.client import HttpReply
+from hyperagents.sandbox.http import HttpReply, HttpRequest, OnPiece
 from hyperagents.worker.gateway_client import GatewayClient
 
-CHAT = "/v1/chat/completions"
+KEY_HEADERS = ("authorization", "x-api-key", "api-key")
+# In a form that the clients of every protocol can read.
+BAD_KEY = {
+    "type": "authentication_error",
+    "code": "invalid_api_key",
+    "message": "this key is wrong, or its task has ended",
+}
 
 
 @dataclass
@@ -59,30 +65,39 @@ class Relay:
         if blocked:
             raise blocked
 
-    async def on_call(self, key: str, path: str, body: bytes) -> HttpReply:
-        reply = await self._forward(key, path, body)
-        return HttpReply(reply.status, reply.body, reply.content_type)
-
-    async def _forward(self, key: str, path: str, body: bytes) -> Reply:
-        if not (session := self._sessions.get(key)) or not session.clock:
-            return BAD_KEY
-        try:
+    async def on_call(self, request: HttpRequest, on_piece: OnPiece | None) -> HttpReply | None:
+        service = service_at(request.path)
+        keys = [service.key] if service else [request.headers.get(name, "").rpartition(" ")[2] for name in KEY_HEADERS]
+        session = next((self._sessions[key] for key in keys if key in self._sessions), None)
+        if not session or not session.clock:
+            return HttpReply(401, json.dumps({"type": "error", "error": BAD_KEY}).encode())
+        with ExitStack() as waiting:
             # A slow model is not the agent's fault. Asking again and again after a limit is.
-            with nullcontext() if session.at_limit else session.clock.paused():
-                reply = await self.gateway.call(session.permit, key, path, body)
-        except Blocked as blocked:
-            session.blocked = session.blocked or blocked
-            session.clock.expire()
-            return error_reply(503, "the model is not available; this work will be run again", "unavailable")
-        session.at_limit |= reply.status == AT_LIMIT
+            if not session.at_limit:
+                waiting.enter_context(session.clock.paused())
+
+            def pass_on(piece: HttpReply) -> None:
+                if service:  # its stream may stay open for as long as the agent runs
+                    waiting.close()
+                if on_piece:
+                    on_piece(piece)
+
+            try:
+                reply = await self.gateway.call(session.permit, session.key, request, on_piece and pass_on)
+            except Blocked as blocked:
+                session.blocked = session.blocked or blocked
+                session.clock.expire()
+                return None
+        session.at_limit |= bool(reply and AT_LIMIT_HEADER in reply.headers)
         return reply
 
     async def ask(self, permit: Permit, prompt: str) -> list[Call]:
         """A call of the worker's own, such as to a judge. The last of its tries has the reply, or the fault."""
         key = await self.gateway.open_account(permit)
-        await self.gateway.call(permit, key, CHAT, chat_body(prompt))
+        await self.gateway.call(permit, key, chat_request(key, prompt))
         return (await self.gateway.close_account(permit, key)).calls
 
 
-def chat_body(prompt: str) -> bytes:
-    return json.dumps({"messages": [{"role": "user", "content": prompt}]}, ensure_ascii=False).encode(errors="replace")
+def chat_request(key: str, prompt: str) -> HttpRequest:
+    body = json.dumps({"messages": [{"role": "user", "content": prompt}]}, ensure_ascii=False).encode(errors="replace")
+    return HttpRequest("POST", "/v1/chat/completions", {"authorization": f"Bearer {key}"}, body)

@@ -11,10 +11,11 @@ from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import Tree
 from hyperagents.archive.trials import list_trials, load_graded
 from hyperagents.domain import AgentFailure
+from hyperagents.sandbox.http import HttpReply
 from hyperagents.search.policies import policy_of
 from hyperagents.search.selection import generator
 from hyperagents.worker.edit import briefing
-from hyperagents.worker.relay import CHAT, Relay, Session, chat_body
+from hyperagents.worker.relay import Relay, Session, chat_request
 
 MARKER = "PROBLEM:"
 # For each part of the question. A smaller size is tried when the model's context is too short.
@@ -40,7 +41,8 @@ async def problem_statement(order: Order, work: EditOrder, parent: Tree, relay: 
     for size in PART_CHARACTERS:
         evidence = "\n\n".join(f"# {title}\n{shorten(text, size)}" for title, text in parts.items())
         question = f"{own_text or ABOUT_CODING}\n\n{evidence}\n\n{REPLY_FORM}"
-        reply = await relay.on_call(session.key, CHAT, chat_body(question))
+        # Where there is none, the session knows whose fault that is.
+        reply = await relay.on_call(chat_request(session.key, question), None) or HttpReply(502, b"there was no reply")
         if reply.status == 200 or b"context_length_exceeded" not in reply.body:
             break
     if reply.status != 200:

@@ -16,4 +16,4 @@ async def try_models(spec: RunSpec, prepared: Prepared, domains: Sequence[Domain
     if EMBEDDING in spec.models:
         roles.append(EMBEDDING)
     for role in dict.fromkeys(roles):
-        await gateway.probe(role, preflight=True)
+        await gateway.probe(role, preflight=True, extras=role == roles[0])

@@ -63,21 +63,23 @@ class Answering:
     async def answer(self, environment: Environment, position: int, task: Task) -> TrialRecord:
         runs = 0
         while True:
-            record, ending = await self._run_once(environment, position, task)
+            record, ending = await self._run_once(environment, position, task, is_rerun=runs > 0)
             runs += 1
             if not must_run_again(ending, runs):
                 break
             if ending.calls or ending.gave_up:  # not into the same outage
-                await self.grading.relay.gateway.probe(self.role, after_search=self.grading.after_search)
+                await self.grading.relay.gateway.probe(self.role, extras=True, after_search=self.grading.after_search)
         if fault := fault_of(ending):
             return TrialRecord(
                 record.trial.but(fault=fault, prediction=""), record.trace.but(has_answer=False, answer=None)
             )
         return record
 
-    async def _run_once(self, environment: Environment, position: int, task: Task) -> tuple[TrialRecord, Ending]:
+    async def _run_once(
+        self, environment: Environment, position: int, task: Task, *, is_rerun: bool
+    ) -> tuple[TrialRecord, Ending]:
         permit = self.grading.permit("trial", self.role).but(by_seed=self.by_seed, tools_are_needed=self.by_seed)
-        session = Session(permit, self.grading.prepared.task_timeout_seconds)
+        session = Session(permit.but(holds_streams=is_rerun), self.grading.prepared.task_timeout_seconds)
         began, answer, failure, judged = time.monotonic(), None, None, list[Call]()
 
         def so_far() -> TrialRecord:

@@ -1,0 +1,79 @@
+"""Holds one trial's or edit's calls to its limits."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+
+from hyperagents.api.call import Call, total_spend
+from hyperagents.api.spend import Spend
+from hyperagents.faults.trials import BLANK_REPLIES, cut_off
+from hyperagents.gateway.ledger import Ledger
+from hyperagents.gateway.protocol import Permit
+
+# Of the run's budget, where the user sets no limit of that kind. So no single piece of work can drain a run.
+EDIT_SHARE, TASK_SHARE = 0.25, 0.1
+MOST_OTHER_REQUESTS = 2000
+
+
+class AtLimit(Exception):
+    """Its text names the limit."""
+
+
+class Allowance:
+    def __init__(self, permit: Permit, ledger: Ledger, earlier: Sequence[Call]) -> None:
+        self._permit, self._ledger = permit, ledger
+        to_models = [call for call in earlier if not call.service]
+        counted = [call for call in to_models if not call.error or (call.fault and call.fault.owner == "Agent")]
+        self._made, self.used, self._others = len(counted), total_spend(counted), 0
+        self._open, self._reserved, self._changed = 0, Spend(), asyncio.Event()
+        self._blank_replies: list[Call] = []
+
+    @asynccontextmanager
+    async def calling(self, worst: Spend) -> AsyncIterator[None]:
+        """A call that starts within a limit of spend may finish, so only the last can end above it."""
+        while self._open and self.limit_of_spend(self.used + self._reserved):
+            self._changed.clear()
+            await self._changed.wait()
+        if limit := self.limit_of_spend(self.used) or self._limit_of_blanks():
+            raise AtLimit(limit)
+        self.count_call()
+        self._open, self._reserved = self._open + 1, self._reserved + worst
+        try:
+            yield
+        finally:
+            self._open, self._reserved = self._open - 1, self._reserved - worst
+            self._changed.set()
+
+    def count_call(self) -> None:
+        if (most := self._permit.limits and self._permit.limits.calls) and self._made >= most:
+            raise AtLimit(f"its limit of {most} model calls")
+        self._made += 1
+
+    def give_back_call(self) -> None:
+        """For one that failed by no fault of the agent's."""
+        self._made -= 1
+
+    def count_other(self) -> None:
+        if self._others >= MOST_OTHER_REQUESTS:
+            raise AtLimit(f"the limit of {MOST_OTHER_REQUESTS:,} requests that are no model calls")
+        self._others += 1
+
+    def count_answer(self, answer: Call) -> None:
+        self.used += answer.spend
+        self._blank_replies = [*self._blank_replies, answer] if answer.is_cut_off and answer.is_blank else []
+
+    def limit_of_spend(self, amount: Spend) -> str | None:
+        limits, budget = self._permit.limits, self._ledger.budget
+        if not limits:
+            return None
+        share = EDIT_SHARE if self._permit.kind == "edit" else TASK_SHARE
+        usd = limits.usd or (budget.usd and budget.usd * share)
+        tokens = limits.tokens or (budget.tokens and max(1, int(budget.tokens * share)))
+        if usd and amount.usd >= usd:
+            return f"its limit of ${usd:g}"
+        return f"its limit of {tokens:,} tokens" if tokens and amount.tokens >= tokens else None
+
+    def _limit_of_blanks(self) -> str | None:
+        if self._permit.kind != "edit" or len(self._blank_replies) < BLANK_REPLIES:
+            return None
+        return f"its limit of {BLANK_REPLIES} empty replies in a row: {cut_off(self._blank_replies[-1]).message}"

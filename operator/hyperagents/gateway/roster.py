@@ -1,0 +1,69 @@
+"""The models and services of a run, and which of them a request gets."""
+
+from hyperagents.api.run import EvolutionRun
+from hyperagents.api.spec import EMBEDDING
+from hyperagents.gateway.credentials import ReadSecret
+from hyperagents.gateway.ledger import Ledger
+from hyperagents.gateway.metrics import RoleMetrics
+from hyperagents.gateway.models import Credentials
+from hyperagents.gateway.notices import NoticeBoard
+from hyperagents.gateway.protocol import Permit
+from hyperagents.gateway.provider import Provider
+from hyperagents.gateway.request import Rejected
+from hyperagents.gateway.services import ServiceClient, ServiceDoor
+
+
+class Roster:
+    def __init__(self, credentials: Credentials, read_secret: ReadSecret, ledger: Ledger, notices: NoticeBoard) -> None:
+        self._credentials, self._read_secret, self._ledger, self._notices = credentials, read_secret, ledger, notices
+        self.client = ServiceClient()
+        self.providers: dict[str, Provider] = {}
+        self.services: dict[str, ServiceDoor] = {}
+        self.listed: list[str] = []
+        """The roles that agent code may ask for."""
+
+    def take_up(self, run: EvolutionRun) -> None:
+        """What has not changed is kept, with its queue and what its probes have shown."""
+        providers, services = {}, {}
+        for role, model in run.spec.models.items():
+            if not (provider := self.providers.get(role)) or provider.model != model:
+                metrics = RoleMetrics(run, role, self._ledger)
+                provider = Provider(role, model, self._credentials, self._ledger, metrics, self._notices)
+            providers[role] = provider
+        for index, spec in enumerate(run.spec.agent.services or ()):
+            if not (door := self.services.get(spec.name)) or door.spec != spec:
+                door = ServiceDoor(spec, f"spec.agent.services[{index}]", self._read_secret, self.client, self._notices)
+            services[spec.name] = door
+        self.providers, self.services = providers, services
+        self.listed = [role for role in run.spec.agent.models or () if role != EMBEDDING]
+
+    def provider(self, role: str) -> Provider:
+        if role not in self.providers:
+            raise Rejected(f"the run has no model {role!r}; add spec.models.{role}")
+        return self.providers[role]
+
+    def provider_asked_for(self, name: object, permit: Permit) -> tuple[Provider, str | None]:
+        """With a note, if the request names an entry that it does not get."""
+        own, allowed = self.provider(permit.role), [permit.role, *(self.listed if permit.kind != "grader" else ())]
+        if role := self._role_named(str(name), allowed):
+            return self.providers[role], None
+        if permit.kind == "grader" or not (role := self._role_named(str(name), list(self.providers))):
+            return own, None
+        note = (
+            f"it asked for the model {role!r} and got {permit.role!r}, since spec.agent.models does not list {role!r}"
+        )
+        self._notices.say(f"model/{role}", f"an agent's request was changed: {note}")
+        return own, note
+
+    def service(self, name: str, permit: Permit) -> ServiceDoor:
+        door = self.services.get(name)
+        if not door or permit.kind == "grader" or (permit.kind == "edit" and not door.spec.meta_agent):
+            raise Rejected(f"there is no service {name!r:.60} for this agent", "unknown_service", status=404)
+        return door
+
+    def _role_named(self, name: str, roles: list[str]) -> str | None:
+        """By its key, or else by its model's name. Clients leave a provider's prefix on or take it off."""
+        last = name.rpartition("/")[2]
+        by_key = (role for role in roles if role in (name, last))
+        by_name = (role for role in roles if self.providers[role].model.name.rpartition("/")[2] == last)
+        return next(by_key, None) or next(by_name, None)
