@@ -40,8 +40,8 @@ generate: $(READY) ## Write the CRDs, the API reference and the quick start from
 
 PIN := hack/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header --no-annotate
 pin: ## Pin the dependencies in requirements/
-	$(PIN) pyproject.toml --group dev --output-file requirements/dev.txt
-	$(PIN) pyproject.toml --constraint requirements/dev.txt --output-file requirements/worker.txt
+	$(PIN) pyproject.toml --all-extras --group dev --output-file requirements/dev.txt
+	$(PIN) pyproject.toml --all-extras --constraint requirements/dev.txt --output-file requirements/worker.txt
 	$(PIN) --group operator --constraint requirements/dev.txt --output-file requirements/operator.txt
 	$(PIN) --group build --output-file requirements/build.txt
 
