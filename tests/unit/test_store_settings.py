@@ -1,11 +1,14 @@
 """Whose settings reach a cluster's store: its own, or those in the user's shell."""
 
+import json
 import os
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from hyperagents.api.progress import Blocked
 from hyperagents.archive.store import Bucket
 
 OWN_KEYS = {"AWS_ACCESS_KEY_ID": "the-stores", "AWS_SECRET_ACCESS_KEY": "secret"}
@@ -15,6 +18,16 @@ class Recorder(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append((self.path, self.headers))
         self.send_error(404)
+
+    def do_PUT(self):
+        """Takes one write a second, as GCS does for one object."""
+        body, now = self.rfile.read(int(self.headers["Content-Length"])), time.monotonic()
+        is_too_soon = any(code == 200 and now - then < 1 for then, code, _ in self.server.requests)
+        self.server.requests.append((now, 429 if is_too_soon else 200, body))
+        self.send_response(429 if is_too_soon else 200)
+        self.send_header("ETag", "1")
+        self.send_header("Content-Length", "0")
+        self.end_headers()
 
 
 @pytest.fixture
@@ -73,3 +86,37 @@ async def test_a_store_without_credentials_keeps_its_endpoint_and_takes_the_user
 async def test_a_bucket_url_is_read_with_the_users_variables(server):
     path, headers = await request_made(server, "s3://bucket/run", None)
     assert (path, headers["x-amz-security-token"]) == ("/users/bucket/run/key", "the-users-token")
+
+
+async def test_line_breaks_around_settings_are_ignored_in_a_secret_and_in_the_shell(server, monkeypatch):
+    monkeypatch.setenv("AWS_SESSION_TOKEN", "the-users-token\n")
+    settings = {"AWS_ENDPOINT_URL": f" {server.url}/store\n", "AWS_REGION": "eu-west-1\r\n"}
+    path, headers = await request_made(server, "s3://bucket/run", settings)
+    assert (path, headers["x-amz-security-token"]) == ("/store/bucket/run/key", "the-users-token")
+    assert "/eu-west-1/" in headers["Authorization"]
+
+
+@pytest.mark.parametrize(
+    ("odd", "said"),
+    [
+        ({"AWS_ENDPOINT_URL": "127.0.0.1:9"}, "AWS_ENDPOINT_URL is not an address"),
+        ({"AWS_SESSION_TOKEN": "hush\0"}, "'AWS_SESSION_TOKEN' cannot be"),
+        ({"AWS_SESSION_TOKEN": "hush\nhush"}, "check its endpoint, region and keys"),
+    ],
+)
+async def test_a_setting_that_cannot_be_sent_is_an_error_and_no_panic(server, odd, said):
+    before = dict(os.environ)
+    with pytest.raises(Blocked, match=said) as raised:
+        await Bucket("s3://bucket/run", OWN_KEYS | {"AWS_ENDPOINT_URL": server.url} | odd).get("key")
+    assert "hush" not in str(raised.value)
+    assert os.environ == before
+
+
+async def test_a_write_that_gcs_throttles_waits_and_succeeds(server):
+    account = {"gcs_base_url": server.url, "disable_oauth": True}
+    account |= dict.fromkeys(("client_email", "private_key", "private_key_id"), "")
+    bucket = Bucket("gs://bucket/run", {"GOOGLE_SERVICE_ACCOUNT_KEY": json.dumps(account), "GOOGLE_ALLOW_HTTP": "yes"})
+    await bucket.put("ledger.json", b"first")
+    await bucket.put("ledger.json", b"second")
+    assert [body for _, code, body in server.requests if code == 200] == [b"first", b"second"]
+    assert len(server.requests) <= 3

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 from hyperagents.api.base import ApiModel, BadInput
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.archive import layout
-from hyperagents.archive.store_environment import allows_http, store_environment
+from hyperagents.archive.store_environment import BadSetting, allows_http, store_environment
 
 if TYPE_CHECKING:
     from obstore.store import ObjectStore
@@ -52,11 +52,17 @@ class Bucket:
             if isinstance(location, Path):
                 self._store = LocalStore(location)
                 return
+            # GCS answers 429 to a second write of one object within a second, so quicker retries would all fail.
+            pause = timedelta(seconds=1 if location.startswith("gs://") else 0.1)
             with store_environment(settings or {}):
                 self._store = from_url(
                     location,
                     client_options={"allow_http": allows_http(), "timeout": timedelta(seconds=120)},
-                    retry_config={"max_retries": 5, "retry_timeout": timedelta(seconds=20)},
+                    retry_config={
+                        "max_retries": 5,
+                        "retry_timeout": timedelta(seconds=20),
+                        "backoff": {"init_backoff": pause},
+                    },
                 )
 
     async def get(self, key: str, most_bytes: int | None = None) -> bytes | None:
@@ -91,9 +97,14 @@ class Bucket:
 
         try:
             yield
-        except (BaseError, OSError) as error:
+        except (BaseError, OSError, BadSetting) as error:
             cause = str(error).split("\n\nDebug source")[0]
             raise Blocked(Reason.STORAGE_UNAVAILABLE, f"the archive at {self.location} fails: {cause}") from error
+        except BaseException as error:
+            if type(error).__name__ != "PanicException":  # Rust's, which is no Exception and cannot be imported
+                raise
+            cause = f"no request can be made of its settings ({error}); check its endpoint, region and keys"
+            raise Blocked(Reason.STORAGE_UNAVAILABLE, f"the archive at {self.location} fails: {cause}") from None
 
 
 async def require(store: Store, key: str) -> bytes:
