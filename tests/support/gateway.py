@@ -1,5 +1,6 @@
 """The real gateway in this process, and a worker's view of it."""
 
+import asyncio
 import contextlib
 import json
 from dataclasses import dataclass
@@ -49,17 +50,43 @@ async def balance(client):
     return await read(client, layout.LEDGER, Balance)
 
 
+@contextlib.asynccontextmanager
+async def flaky_line(url):
+    """A relay to the gateway. Yields its address, and what cuts every connection through it."""
+    writers = []
+
+    async def pump(reader, writer):
+        with contextlib.suppress(OSError):
+            while data := await reader.read(2**16):
+                writer.write(data)
+
+    async def connect(reader, writer):
+        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", int(url.rpartition(":")[2]))
+        writers.extend([writer, far_writer])
+        await asyncio.gather(pump(reader, far_writer), pump(far_reader, writer))
+
+    def cut():
+        while writers:
+            writers.pop().transport.abort()
+
+    server = await asyncio.start_server(connect, "127.0.0.1", 0)
+    yield f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}", cut
+    cut()
+    server.close()
+
+
 @pytest.fixture
 async def gateway(tmp_path, provider, monkeypatch):
     monkeypatch.setattr(calls, "LONGEST_PAUSE", 0.01)
     bucket, provider.usage = Bucket(tmp_path), (10, 5)
 
-    async def start(usd=10, **fields):
+    async def start(usd=10, spec=None, others=None, secrets=None, **fields):
         task = provider.model("plain", price=PRICE, maxOutputTokens=100) | fields
-        run = EvolutionRun.model_validate(run_document(budget={"usd": usd}, models={"meta": OFFLINE, "task": task}))
+        models = {"meta": OFFLINE, "task": task} | (others or {})
+        run = EvolutionRun.model_validate(run_document(budget={"usd": usd}, models=models, **spec or {}))
         await bucket.put(layout.RUN, run.encode())
         port = await stack.enter_async_context(
-            serving(bucket, "token", lambda *_: {"api_key": "sk-secret"}, "127.0.0.1", 0, 1)
+            serving(bucket, "token", lambda *_: {"api_key": "sk-secret"}, "127.0.0.1", 0, 1, (secrets or {}).get)
         )
         return await stack.enter_async_context(GatewayClient(f"http://127.0.0.1:{port}", "token", "job-0"))
 

@@ -134,6 +134,7 @@ class Handler(BaseHTTPRequestHandler):
         for event in [*events[: fault.get("events")], *filter(None, [fault.get("ends")])]:
             self.server.before_event(event)
             self.wfile.write(b"%x\r\n%b\r\n" % (len(event), event))
+        self.server.before_hanging_up()
         self.close_connection = "events" in fault and "ends" not in fault
         self.wfile.write(b"" if self.close_connection else b"0\r\n\r\n")
 
@@ -169,6 +170,7 @@ class Provider(ThreadingHTTPServer):
         self.fault_for = lambda request: None
         self.key, self.usage, self.seconds = None, None, 0
         self.last, self.amend, self.before_event = None, lambda reply: reply, lambda event: None
+        self.before_hanging_up = lambda: None
 
     def handle_error(self, *_):
         pass  # clients are killed on purpose

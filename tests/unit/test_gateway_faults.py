@@ -15,7 +15,7 @@ from hyperagents.archive.store import read
 from hyperagents.faults import calls
 from hyperagents.worker.gateway_client import GatewayClient, Superseded
 from support.command import until
-from support.gateway import balance, open_account
+from support.gateway import balance, flaky_line, open_account
 from support.provider import replying
 
 TOOLS = [{"type": "function", "function": {"name": "bash"}}]
@@ -190,31 +190,6 @@ async def test_a_false_count_of_tokens_is_the_providers_fault(gateway, provider)
     assert 100 < (await balance(client)).spent.tokens < 1000
     (said,) = (await read(client, layout.NOTICES, Notices)).said.values()
     assert "provider of spec.models.task is at fault: it claims 1,000,000,000,001 tokens" in said
-
-
-@contextlib.asynccontextmanager
-async def flaky_line(url):
-    """A relay to the gateway. Yields its address, and what cuts every connection through it."""
-    writers = []
-
-    async def pump(reader, writer):
-        with contextlib.suppress(OSError):
-            while data := await reader.read(2**16):
-                writer.write(data)
-
-    async def connect(reader, writer):
-        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", int(url.rpartition(":")[2]))
-        writers.extend([writer, far_writer])
-        await asyncio.gather(pump(reader, far_writer), pump(far_reader, writer))
-
-    def cut():
-        while writers:
-            writers.pop().transport.abort()
-
-    server = await asyncio.start_server(connect, "127.0.0.1", 0)
-    yield f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}", cut
-    cut()
-    server.close()
 
 
 async def test_a_call_that_is_sent_again_after_a_dropped_connection_is_paid_once(gateway, provider):

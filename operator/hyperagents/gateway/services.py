@@ -29,6 +29,16 @@ MOST_TRIES = 3
 RECORDED_CHARACTERS = 4000
 
 
+async def _only_once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    """On these two errors aiohttp would send even a PUT or a DELETE again by itself."""
+    try:
+        return await send(request)
+    except aiohttp.ClientConnectorError:
+        raise
+    except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError) as error:
+        raise aiohttp.ClientConnectionError(f"the connection broke: {error}") from None
+
+
 class ServiceClient:
     """Keeps no cookies, since all agents share it."""
 
@@ -38,7 +48,8 @@ class ServiceClient:
     async def request(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> aiohttp.ClientResponse:
         self._session = self._session or aiohttp.ClientSession(
             cookie_jar=aiohttp.DummyCookieJar(),
-            # On a connection that it has used before, aiohttp would send a PUT or DELETE twice by itself.
+            middlewares=[_only_once],
+            # A connection that is kept may be closed just as a request is sent, and that could not be repeated.
             connector=aiohttp.TCPConnector(limit=0, force_close=True),
             timeout=aiohttp.ClientTimeout(sock_connect=10),
             skip_auto_headers=["Content-Type"],
