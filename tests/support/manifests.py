@@ -78,7 +78,7 @@ def agent_files(task='return "even", []', meta=LEAVE_A_NOTE):
     }
 
 
-def wheel(folder, name, source, requires=(), compiled=False):
+def wheel(folder, name, source, requires=(), compiled=False, scripts=None):
     """Writes a wheel with one module, and returns its path."""
     folder.mkdir(exist_ok=True)
     metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n" + "".join(
@@ -89,6 +89,9 @@ def wheel(folder, name, source, requires=(), compiled=False):
         packed.writestr(f"{name}-1.0.dist-info/METADATA", metadata)
         packed.writestr(f"{name}-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
         packed.writestr(f"{name}-1.0.dist-info/RECORD", "")
+        if scripts:
+            lines = "".join(f"{script} = {function}\n" for script, function in scripts.items())
+            packed.writestr(f"{name}-1.0.dist-info/entry_points.txt", f"[console_scripts]\n{lines}")
         if compiled:
             packed.writestr("_speedups.so", "")
     return path

@@ -12,7 +12,6 @@ from hyperagents.runtime.settings import SandboxSettings
 from hyperagents.sandbox.client import Completed, HttpReply, SandboxDied, SandboxError
 from hyperagents.sandbox.host import SandboxHost
 from hyperagents.sandbox.server import Server
-from hyperagents.worker.agent import running
 from hyperagents.worker.python_agent import PythonAgent
 
 
@@ -112,7 +111,7 @@ async def test_runners_are_forked_from_the_template_and_do_without_it_once_it_is
     agent = PythonAgent({"ensemble.py": File(source)}, "ensemble")
 
     async def ask(key):
-        async with running(agent, sandbox, SimpleNamespace(key=key)) as process:
+        async with agent.running(sandbox, SimpleNamespace(key=key)) as process:
             return await process.call({})
 
     await agent.install(sandbox, runs=3)

@@ -318,8 +318,8 @@ spec:
                         required:
                         - name
                         description: A Secret with `token`, or `username` and `password`, or for ssh `identity` and `known_hosts`.
-                    description: 'A folder with `task_agent.py`, and `meta_agent.py` if it has its own. Default: the built-in
-                      seed.'
+                    description: 'A folder with `task_agent.py` or what `command` needs, and perhaps a meta agent. Default:
+                      the built-in seed.'
                     x-kubernetes-validations:
                     - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path),
                         has(self.upload)].exists_one(given, given)'
@@ -1629,6 +1629,45 @@ spec:
                     - digest
                     - installed
                     description: What `agent.requirements` installed.
+                  mounts:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        request:
+                          type: string
+                          description: A digest of the `source` that asked for it.
+                        digest:
+                          type: string
+                          description: Of the packed files, as stored in the archive. A volume claim has none, since it is
+                            mounted directly.
+                        size:
+                          type: integer
+                          description: The bytes that it takes when unpacked.
+                          default: 0
+                        file:
+                          type: string
+                          description: Its name, if it is one file.
+                        subPath:
+                          type: string
+                          description: Its place in the volume claim.
+                        leftOut:
+                          type: array
+                          items:
+                            type: string
+                          maxItems: 8
+                          description: The first of the files in it that agents may not see.
+                          default: []
+                      required:
+                      - name
+                      - request
+                    maxItems: 8
+                    description: What `agent.mounts` hold.
+                  agentSettings:
+                    type: string
+                    description: A digest of the commands, variables, models, mounts and services that the seed is tried with.
                   domains:
                     type: array
                     items:

@@ -128,7 +128,11 @@ spec:
                 description: That commit's tree. An agent with the files of an earlier one reuses its results.
               changedMetaAgent:
                 type: boolean
-                description: Whether its edit touched `meta_agent.py` (under DGM `coding_agent.py`), or a file that it imports.
+                description: Whether its edit touched `meta_agent.py` (under DGM `coding_agent.py`), its imports, or `metaCommand`'s
+                  files.
+              dropped:
+                type: string
+                description: What its edit changed outside `agent.editablePaths`, and so did not keep.
               stages:
                 type: integer
                 description: Stages finished.

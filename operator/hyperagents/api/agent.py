@@ -70,7 +70,7 @@ def _are_distinct(named: list[Mount] | list[Service] | None) -> bool:
 class AgentSpec(ApiModel):
     # Fields that came after the first release default to None, so that `RunSpec.prepared_part` stays as it was.
     source: Source | None = None
-    """A folder with `task_agent.py`, and `meta_agent.py` if it has its own. Default: the built-in seed."""
+    """A folder with `task_agent.py` or what `command` needs, and perhaps a meta agent. Default: the built-in seed."""
     from_run: Transfer | None = None
     """An agent of another run, in place of `source`."""
     command: Argv | None = None
@@ -119,3 +119,6 @@ class AgentSpec(ApiModel):
             "two mounts or two services have the same name; rename one",
         ),
     )
+
+    def mounts_by_field(self) -> dict[str, Mount]:
+        return {f"spec.agent.mounts[{index}].source": mount for index, mount in enumerate(self.mounts or ())}

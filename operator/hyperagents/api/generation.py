@@ -39,7 +39,9 @@ class GenerationStatus(ApiModel):
     tree: str | None = None
     """That commit's tree. An agent with the files of an earlier one reuses its results."""
     changed_meta_agent: bool | None = None
-    """Whether its edit touched `meta_agent.py` (under DGM `coding_agent.py`), or a file that it imports."""
+    """Whether its edit touched `meta_agent.py` (under DGM `coding_agent.py`), its imports, or `metaCommand`'s files."""
+    dropped: str | None = None
+    """What its edit changed outside `agent.editablePaths`, and so did not keep."""
     stages: int = 0
     """Stages finished."""
     domains: ScoreTable = {}

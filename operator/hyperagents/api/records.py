@@ -146,6 +146,7 @@ class EditResult(ApiModel):
     outcome: Literal["NoChange", "Broken", "Unscored"] | None = None
     message: str = ""
     changed_meta_agent: bool = False
+    dropped: str | None = None
 
 
 class ShardResult(ApiModel):

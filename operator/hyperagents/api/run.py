@@ -121,6 +121,22 @@ class Packages(ApiModel):
     """Names and versions, 256 at most."""
 
 
+class PreparedMount(ApiModel):
+    name: str
+    request: str
+    """A digest of the `source` that asked for it."""
+    digest: str | None = None
+    """Of the packed files, as stored in the archive. A volume claim has none, since it is mounted directly."""
+    size: int = 0
+    """The bytes that it takes when unpacked."""
+    file: str | None = None
+    """Its name, if it is one file."""
+    sub_path: str | None = None
+    """Its place in the volume claim."""
+    left_out: Annotated[list[str], Field(max_length=8)] = []
+    """The first of the files in it that agents may not see."""
+
+
 class Prepared(ApiModel):
     """What the run is made of. Once this is set, the run has begun."""
 
@@ -132,6 +148,10 @@ class Prepared(ApiModel):
     """Files of the built-in seed that your agent lacked, and was given."""
     packages: Packages | None = None
     """What `agent.requirements` installed."""
+    mounts: Annotated[list[PreparedMount], Field(max_length=8)] | None = None
+    """What `agent.mounts` hold."""
+    agent_settings: str | None = None
+    """A digest of the commands, variables, models, mounts and services that the seed is tried with."""
     domains: Annotated[list[PreparedDomain], Field(max_length=16)]
     revision: int = 0
     """How often a changed seed or grader was taken up. Scores of an earlier revision are worked out again."""
@@ -145,6 +165,8 @@ class Prepared(ApiModel):
 
     def has_built_in_editor(self, spec: RunSpec) -> bool:
         """Whether the seed's meta agent is ours, which sends tools."""
+        if spec.agent.meta_command:
+            return False
         return not (spec.agent.source or spec.agent.from_run) or f"{spec.search.meta_agent.module}.py" in self.added
 
     def domain(self, name: str) -> PreparedDomain:

@@ -243,9 +243,14 @@ class RunSpec(ApiModel):
     def domain(self, name: str) -> DomainSpec:
         return next(domain for domain in self.domains if domain.name == name)
 
+    def command_for(self, module: str) -> list[str] | None:
+        """The program that takes the place of this module of an agent, if one does."""
+        return {"task_agent": self.agent.command, self.search.meta_agent.module: self.agent.meta_command}.get(module)
+
     def sources(self) -> dict[str, Source]:
         """Every source, by the path of its field."""
         found = {"spec.agent.source": self.agent.source, "spec.agent.wheels": self.agent.wheels}
+        found |= {field: mount.source for field, mount in self.agent.mounts_by_field().items()}
         for index, domain in enumerate(self.domains):
             found |= {f"spec.domains[{index}].data": domain.data, f"spec.domains[{index}].code": domain.code}
         return {field: source for field, source in found.items() if source}

@@ -19,6 +19,7 @@ from hyperagents.archive.tree import BadTree, File, Tree
 
 AUTHOR = "HyperAgents <agents@hyperagents.invalid>"
 BRANCH = "refs/heads/main"
+PLAIN, RUNNABLE, LINK = "100644", "100755", "120000"
 # The user's own settings (hooks, filters, signing) must not shape an archive.
 NEUTRAL = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_TERMINAL_PROMPT": "0"}
 
@@ -65,7 +66,8 @@ class History:
             stream.write(data(message.encode()) + (f"from {parent}\n".encode() if parent else b"") + b"deleteall\n")
             for path, file in sorted(tree.items()):
                 quoted = path.replace('"', '\\"')
-                stream.write(f'M {"100755" if file.executable else "100644"} inline "{quoted}"\n'.encode())
+                mode = LINK if file.is_link else RUNNABLE if file.executable else PLAIN
+                stream.write(f'M {mode} inline "{quoted}"\n'.encode())
                 stream.write(data(file.content))
             stream.seek(0)
             self.git.fast_import("--quiet", "--force", istream=stream)
@@ -80,7 +82,7 @@ class History:
         for line in filter(None, self._bytes("ls-tree", "-r", "-z", commit).split(b"\0")):
             details, path = line.decode().split("\t", 1)
             mode, _, blob = details.split()
-            tree[path] = File(self.git.get_object_data(blob)[3], mode == "100755")
+            tree[path] = File(self.git.get_object_data(blob)[3], mode == RUNNABLE, mode == LINK)
         return tree
 
     def tree_id(self, commit: str) -> str:

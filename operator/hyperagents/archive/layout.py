@@ -61,6 +61,10 @@ def packages(digest: str, part: int) -> str:
     return f"code/{digest}/{part}"
 
 
+def mount(digest: str, part: int) -> str:
+    return f"data/{digest}/mount/{part}"
+
+
 def upload(digest: str, part: int) -> str:
     return f"uploads/{digest}/{part}"
 

@@ -1,8 +1,9 @@
 """Takes agents, with their history, from other runs' archives. A gateway reaches no archive but its own."""
 
+import json
 from collections.abc import Callable
 
-from hyperagents.api.agent import ArchivedAgent, ArchivedRun
+from hyperagents.api.agent import AgentSpec, ArchivedAgent, ArchivedRun
 from hyperagents.api.base import BadInput
 from hyperagents.api.records import AgentSummary, Member, Members, PrepareOrder
 from hyperagents.api.run import EvolutionRun
@@ -28,19 +29,40 @@ async def copy_borrowed(run: EvolutionRun, find: Find, target: Store) -> Prepare
         if domain.grader and known and known.grader and known.grader_named in (None, domain.grader):
             graders[domain.name] = known.grader
         elif domain.grader:
-            graders[domain.name] = await copy_agent(find, domain.grader, target, f"spec.domains[{index}].grader")
+            graders[domain.name] = await copy_grader(find, domain.grader, target, f"spec.domains[{index}].grader")
     if spec.agent.from_run and not run.status.seed_is_scored:
-        origin = await copy_agent(find, spec.agent.from_run, target, "spec.agent.fromRun")
+        origin = await _copy_origin(find, spec.agent.from_run, spec.agent, target, "spec.agent.fromRun")
     if (ensemble := spec.search.ensemble) and ensemble.from_run and not prepared:
-        await _copy_members(find, ensemble.from_run, ensemble.members, target, "spec.search.ensemble.fromRun")
+        await _copy_members(
+            find, ensemble.from_run, ensemble.members, spec.agent, target, "spec.search.ensemble.fromRun"
+        )
     return PrepareOrder(graders=graders, origin=origin, seed_is_scored=run.status.seed_is_scored)
 
 
-async def copy_agent(find: Find, agent: ArchivedAgent, target: Store, field: str) -> list[str]:
+async def copy_grader(find: Find, agent: ArchivedAgent, target: Store, field: str) -> list[str]:
     """Returns the commits from that run's seed to the agent."""
     source = find(agent, field)
     objects = await _open(source, field, finished=agent.generation is None)
+    if objects.run.spec.agent.command:
+        fix = "name a run whose agent has a task_agent.py, which may start that program"
+        raise BadInput(f"{field}: the agents of {objects.run.name} are commands, and a grader cannot be one; {fix}")
     return await _copy_lineage(source, objects, _choose(objects, agent, field), target)
+
+
+async def _copy_origin(find: Find, agent: ArchivedAgent, ours: AgentSpec, target: Store, field: str) -> list[str]:
+    source = find(agent, field)
+    objects = await _open(source, field, finished=agent.generation is None)
+    if objects.run.spec.agent.command and not ours.command:
+        raise _other_command(objects, field)
+    return await _copy_lineage(source, objects, _choose(objects, agent, field), target)
+
+
+def _other_command(objects: RunObjects, field: str) -> BadInput:
+    name, command = objects.run.name, objects.run.spec.agent.command
+    if not command:
+        return BadInput(f"{field}: the agents of {name} are Python classes; remove spec.agent.command")
+    fix = f"set spec.agent.command to {json.dumps(command)[:400]}, with that run's env and mounts"
+    return BadInput(f"{field}: the agents of {name} are commands, and only their files are taken; {fix}")
 
 
 async def _open(source: Bucket, field: str, *, finished: bool) -> RunObjects:
@@ -73,11 +95,13 @@ async def _copy_lineage(source: Store, objects: RunObjects, index: int, target: 
     return commits
 
 
-async def _copy_members(find: Find, other: ArchivedRun, count: int, target: Store, field: str) -> None:
+async def _copy_members(find: Find, other: ArchivedRun, count: int, ours: AgentSpec, target: Store, field: str) -> None:
     source = find(other, field)
     objects = await _open(source, field, finished=True)
     if policy_of(objects.run.spec).traits.answerer != "task_agent":
         raise BadInput(f"{field}: the run {objects.run.name} scored no task agent; name the run that it drew on")
+    if ours.command != objects.run.spec.agent.command:  # the members answer the test split here
+        raise _other_command(objects, field)
     prepared = objects.run.status.prepared
     assert prepared
     members = []

@@ -1,6 +1,8 @@
 """Large files, stored in parts under their digest, so that no request or process has to hold one whole."""
 
+import asyncio
 import hashlib
+import io
 from collections.abc import Callable
 from itertools import count
 from typing import IO
@@ -33,3 +35,31 @@ async def get_file(store: Store, key: Key, digest: str, file: IO[bytes]) -> bool
         file.write(part)
     file.seek(0)
     return found.hexdigest() == digest
+
+
+class PartsReader(io.RawIOBase):
+    """A stored file as a stream. Make it in the event loop, and read it in another thread."""
+
+    def __init__(self, store: Store, key: Key, digest: str) -> None:
+        self._store, self._key, self._digest = store, key, digest
+        self._loop, self._numbers = asyncio.get_running_loop(), count()
+        self._part, self._found = io.BytesIO(), hashlib.sha256()
+
+    def read(self, size: int = -1) -> bytes:
+        while not (data := self._part.read(size)) and self._next_part():
+            pass
+        return data
+
+    def is_whole(self) -> bool:
+        """Reads the rest. False if what is stored is missing or damaged."""
+        while self._next_part():
+            pass
+        return self._found.hexdigest() == self._digest
+
+    def _next_part(self) -> bool:
+        request = self._store.get(self._key(self._digest, next(self._numbers)))
+        if (part := asyncio.run_coroutine_threadsafe(request, self._loop).result()) is None:
+            return False
+        self._found.update(part)
+        self._part = io.BytesIO(part)
+        return True

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from hyperagents.archive.links import resolved, stray_link
+
 MOST_FILES = 10_000
 MOST_BYTES = 64 * 2**20
 LONGEST_PATH = 1024
@@ -27,6 +29,8 @@ MOST_FILES_MEASURED = 20 * MOST_FILES
 class File:
     content: bytes
     executable: bool = False
+    is_link: bool = False
+    """Then its content is where it leads."""
 
 
 Tree = dict[str, File]
@@ -56,15 +60,33 @@ def check_tree(tree: Mapping[str, File]) -> None:
         check_path(path)
     if clash := {str(folder) for path in tree for folder in Path(path).parents} & tree.keys():
         raise BadTree(f"{min(clash)!r} is both a file and a folder")
+    links = links_of(tree)
+    for path, target in links.items():
+        if not (0 < len(target) <= LONGEST_PATH and target.isprintable()) or "\\" in target:
+            raise BadTree(f"{path!r} is a link to {target[:200]!r}, which is not an allowed file name")
+    if stray := stray_link(links):
+        raise BadTree(stray)
+
+
+def links_of(tree: Mapping[str, File]) -> dict[str, str]:
+    return {path: os.fsdecode(file.content) for path, file in tree.items() if file.is_link}
+
+
+def file_at(tree: Mapping[str, File], path: str) -> File | None:
+    """What opening this path would give."""
+    return tree.get(resolved(path, links_of(tree)) or "")
 
 
 def is_left_out(name: str) -> bool:
     """Whether a file or folder of this name stays on the user's machine."""
-    holds_keys = ENV_FILE.fullmatch(name) and not ENV_TEMPLATE.search(name)
-    return bool(holds_keys) or name in LEFT_OUT_NAMES or name.endswith(LEFT_OUT_SUFFIXES)
+    return holds_keys(name) or name in LEFT_OUT_NAMES or name.endswith(LEFT_OUT_SUFFIXES)
 
 
-def read_tree(root: Path, left_out: Collection[Path] = ()) -> Tree:
+def holds_keys(name: str) -> bool:
+    return bool(ENV_FILE.fullmatch(name)) and not ENV_TEMPLATE.search(name)
+
+
+def read_tree(root: Path, left_out: Collection[Path] = (), *, keep_links: bool = False) -> Tree:
     found = dict(islice(_files_under(root, left_out), MOST_FILES_MEASURED))
     sizes = {path: info.st_size for path, info in found.items()}
     over = f"it is over the limit of {MOST_FILES:,} files or {MOST_BYTES >> 20} MiB"
@@ -75,9 +97,12 @@ def read_tree(root: Path, left_out: Collection[Path] = ()) -> Tree:
         raise BadTree(f"{over}: " + ", ".join(f"{folder!r} has {count:,} files" for folder, count in fullest))
     tree: Tree = {}
     for path, info in found.items():
-        if not stat.S_ISREG(info.st_mode):
-            raise BadTree(f"{path!r} is a link or a device; only plain files are allowed")
-        tree[path] = File((root / path).read_bytes(), bool(info.st_mode & stat.S_IXUSR))
+        if stat.S_ISREG(info.st_mode):
+            tree[path] = File((root / path).read_bytes(), bool(info.st_mode & stat.S_IXUSR))
+        elif stat.S_ISLNK(info.st_mode) and keep_links:
+            tree[path] = File(os.readlink(bytes(root / path)), is_link=True)
+        else:
+            raise BadTree(f"{path!r} is {'a link' if stat.S_ISLNK(info.st_mode) else 'a pipe or a device'}, not a file")
     check_tree(tree)
     return tree
 
@@ -112,5 +137,8 @@ def write_tree(tree: Mapping[str, File], root: Path) -> None:
     for relative, file in tree.items():
         path = root / relative
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(file.content)
-        path.chmod(0o755 if file.executable else 0o644)
+        if not file.is_link:
+            path.write_bytes(file.content)
+            path.chmod(0o755 if file.executable else 0o644)
+    for relative, target in links_of(tree).items():  # last, so that nothing is written through one
+        (root / relative).symlink_to(target)

@@ -35,7 +35,7 @@ def _new_folder(folder: Path, flag: str) -> Iterator[Path]:
         (aside := Path(scratch, "export")).mkdir()
         yield aside
         try:
-            shutil.copytree(aside, folder, dirs_exist_ok=True)
+            shutil.copytree(aside, folder, symlinks=True, dirs_exist_ok=True)
         except OSError as error:
             raise BadInput(f"{flag}: {folder} cannot be written ({error}); name another folder") from None
 

@@ -3,6 +3,7 @@
 import tarfile
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,7 +15,7 @@ from hyperagents.archive.tree import is_left_out, write_tree
 from hyperagents.client.blocking import run_blocking
 from hyperagents.client.kubectl import Kubectl, Submitted
 from hyperagents.local.manifest import Manifest, all_documents, is_made_by_a_run
-from hyperagents.worker.prepare import seed
+from hyperagents.worker.prepare import mounts, seed
 from hyperagents.worker.prepare.sources import fetch
 
 
@@ -26,28 +27,41 @@ def submit_manifest(manifest: Manifest, namespace: str | None, on_progress: Call
         if other.archive and "://" not in other.archive:
             raise BadInput(f"{field}.archive is a folder here; `hyperagents restore` it first, and name it with `run`")
     with tempfile.TemporaryDirectory() as scratch:
-        if local := _local_sources(manifest, Path(scratch)):
+        if local := _local_sources(manifest, Path(scratch), on_progress):
             with kubectl.store() as open_bucket:
                 uploads = open_bucket(f"{kubectl.home()}/{layout.UPLOADS}")
-                for field, path in local.items():
+                for field, pack in local.items():
                     with tempfile.TemporaryFile() as packed:
-                        _pack(path, packed)
+                        pack(packed)
                         on_progress(f"Uploading {field}: {packed.tell():,} bytes")
                         _replace(run, field, Source(upload=run_blocking(put_file(uploads, layout.upload, packed))))
     return Submitted(manifest.run.name, kubectl.namespace, kubectl.send("apply", documents).strip())
 
 
-def _local_sources(manifest: Manifest, scratch: Path) -> dict[str, Path]:
-    settings = manifest.mount_sources(scratch / "mounts")
-    sources = {field: source for field, source in manifest.run.spec.sources().items() if source.path}
-    paths = {field: fetch(source, field, settings, scratch).path for field, source in sources.items()}
-    if folder := paths.pop(seed.FIELD, None):  # keys and labels that lie in an agent's folder must not travel with it
-        write_tree(seed.from_folder(folder, [*settings.private, *paths.values()]), scratch / "agent")
-        paths[seed.FIELD] = scratch / "agent"
-    return paths
+def _local_sources(
+    manifest: Manifest, scratch: Path, say: Callable[[str], None]
+) -> dict[str, Callable[[IO[bytes]], None]]:
+    """What packs each. Keys and labels that lie in an agent's folder or a mount must not travel with it."""
+    spec, settings = manifest.run.spec, manifest.mount_sources(scratch / "mounts")
+    sources = {field: source for field, source in spec.sources().items() if source.path}
+    mounted = {field: mount for field, mount in spec.agent.mounts_by_field().items() if field in sources}
+    others = {field: source for field, source in sources.items() if field != seed.FIELD and field not in mounted}
+    paths = {field: fetch(source, field, settings, scratch).path for field, source in others.items()}
+    packers: dict[str, Callable[[IO[bytes]], None]] = {field: partial(_pack, path) for field, path in paths.items()}
+    if seed.FIELD in sources:
+        (folder := scratch / "agent").mkdir()
+        write_tree(seed.from_source(spec, list(paths.values()), settings, scratch)[0], folder)
+        packers[seed.FIELD] = partial(_pack, folder, keep_links=True)
+    for field, mount in mounted.items():
+        data = [path for other, path in paths.items() if other.startswith("spec.domains")]
+        contents = mounts.read(spec, field, data, settings, scratch)
+        if contents.left_out:
+            say(mounts.notice(mount.name, contents.left_out))
+        packers[field] = partial(contents.pack, top=mount.name)
+    return packers
 
 
-def _pack(path: Path, packed: IO[bytes]) -> None:
+def _pack(path: Path, packed: IO[bytes], *, keep_links: bool = False) -> None:
     """The same files give the same digest, so that submitting again is no change to the run."""
 
     def plain_entry(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
@@ -55,7 +69,7 @@ def _pack(path: Path, packed: IO[bytes]) -> None:
         _, is_inside, name = entry.name.rpartition("/")  # what the user named goes, whatever it is called
         return None if is_inside and is_left_out(name) else entry
 
-    with tarfile.open(fileobj=packed, mode="w", dereference=True) as tar:
+    with tarfile.open(fileobj=packed, mode="w", dereference=not keep_links) as tar:
         tar.add(path, path.resolve().name if path.is_dir() else path.name, filter=plain_entry)
 
 

@@ -1,5 +1,6 @@
 """Checks that an archive is whole: digests, commits, and that stored results add up to the recorded scores."""
 
+import asyncio
 import hashlib
 import tempfile
 from collections.abc import AsyncIterator, Iterable, Iterator
@@ -18,7 +19,7 @@ from hyperagents.archive import layout
 from hyperagents.archive.history import History
 from hyperagents.archive.journal import read_balance
 from hyperagents.archive.objects import RunObjects, load_objects
-from hyperagents.archive.parts import get_file
+from hyperagents.archive.parts import PartsReader, get_file
 from hyperagents.archive.store import Bucket, Damaged, Store, read, required, several
 from hyperagents.archive.trials import StoredTrial, list_trials, require_graded
 from hyperagents.search.policies import policy_of
@@ -55,6 +56,9 @@ async def _faults(objects: RunObjects, store: Store) -> AsyncIterator[str]:
     with tempfile.TemporaryFile() as file:
         if prepared.packages and not await get_file(store, layout.packages, prepared.packages.digest, file):
             yield f"the packages do not have the digest {prepared.packages.digest[:12]}"
+    for mount in prepared.mounts or ():
+        if mount.digest and not await asyncio.to_thread(PartsReader(store, layout.mount, mount.digest).is_whole):
+            yield f"the mount {mount.name} does not have the digest {mount.digest[:12]}"
     if missing := set(range(objects.run.status.children + 1)) - {each.spec.index for each in objects.generations}:
         yield f"{layout.generation(min(missing))} is missing"
     with tempfile.TemporaryDirectory() as folder, History(Path(folder)) as history:

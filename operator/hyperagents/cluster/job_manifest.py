@@ -1,5 +1,7 @@
 """The Job for one order: a trusted worker, and for all but prepare a sandbox beside it."""
 
+import hashlib
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from hyperagents.api.base import Json
@@ -10,6 +12,7 @@ from hyperagents.cluster import pods
 from hyperagents.cluster.settings import USUAL_GPU, OperatorSettings
 from hyperagents.runtime.settings import (
     GATEWAY_PORT,
+    MOUNTS,
     SandboxLimits,
     SandboxSettings,
     SourceSettings,
@@ -63,8 +66,8 @@ def job_manifest(run: EvolutionRun, name: str, order: Order, gateway_ip: str, se
     }
     pod = pods.pod_spec(settings) | {"restartPolicy": "Never", "terminationGracePeriodSeconds": 10}
     if isinstance(work, PrepareOrder):
-        role, volumes = "prepare", _source_volumes(order)
-        worker["volumeMounts"] += pods.mounts(volumes, SOURCES)
+        role, (volumes, sources) = "prepare", _source_volumes(order)
+        worker["volumeMounts"] += sources
         # It needs no GPU, and a queue for GPUs would only hold it up.
         sandbox = sandbox.but(queue_name=None, runtime_class_name=settings.ceilings.runtime_class_name)
     else:
@@ -77,9 +80,12 @@ def job_manifest(run: EvolutionRun, name: str, order: Order, gateway_ip: str, se
         image = sandbox.image or settings.images.named(sandbox_image)
         # A lookup could carry data out, so these Pods have no resolver.
         pod |= {"dnsPolicy": "None", "dnsConfig": {"nameservers": ["127.0.0.1"]}}
-        pod["initContainers"] = [
-            _sandbox_container(image, sandbox.resources or Resources(), limits.disk or 0, settings)
-        ]
+        mounts = _mounts(order)
+        container = _sandbox_container(image, sandbox.resources or Resources(), limits.disk or 0, mounts.size, settings)
+        volumes |= mounts.volumes
+        worker["volumeMounts"] += mounts.in_worker
+        container["volumeMounts"] += mounts.in_sandbox
+        pod["initContainers"] = [container]
     pod |= {"containers": [worker], "volumes": pods.listed(volumes | {"worker-tmp": {"emptyDir": {}}})}
     if role == "prepare":
         pods.open_egress(pod, settings)
@@ -114,13 +120,15 @@ def _placement(sandbox: SandboxSpec) -> Json:
     return {name: value for name, value in sandbox.wire().items() if name in wanted and value}
 
 
-def _sandbox_container(image: str, given: Resources, disk: int, settings: OperatorSettings) -> Json:
+def _sandbox_container(image: str, given: Resources, disk: int, mounted: int, settings: OperatorSettings) -> Json:
     # A default gives way to either of the user's figures, since a request above its limit is refused.
     named = given.requests.keys() | given.limits.keys()
     requests = {name: amount for name, amount in DEFAULT_REQUESTS.items() if name not in named} | given.requests
     limits = {name: amount for name, amount in DEFAULT_LIMITS.items() if name not in named} | given.limits
     requests[DISK] = given.requests.get(DISK, given.limits.get(DISK, "64Mi"))
-    limits[DISK] = 2 * max(disk, in_bytes(requests[DISK]))
+    limits[DISK] = 2 * max(disk, in_bytes(requests[DISK])) + mounted
+    if mounted:  # unpacked mounts count as the Pod's disk
+        requests[DISK] = in_bytes(requests[DISK]) + mounted
     # Kubernetes wants a device in limits, and takes the request from there.
     limits |= {name: amount for name, amount in requests.items() if "/" in name and name not in limits}
     has_device = any("/" in name and str(amount) != "0" for name, amount in limits.items())
@@ -141,14 +149,51 @@ def _as_text(amounts: Json) -> dict[str, str]:
     return {name: str(amount) for name, amount in amounts.items()}
 
 
-def _source_volumes(order: Order) -> dict[str, Json]:
-    """Optional, so that the worker starts and can say which one is missing."""
+def _claim(name: str) -> tuple[str, Json]:
+    """Named after the claim, since a Pod that has one claim as two volumes may never start."""
+    volume = {"persistentVolumeClaim": {"claimName": name, "readOnly": True}}
+    return f"claim-{hashlib.sha256(name.encode()).hexdigest()[:12]}", volume
+
+
+@dataclass
+class _Mounts:
+    volumes: dict[str, Json] = field(default_factory=dict)
+    in_worker: list[Json] = field(default_factory=list)
+    in_sandbox: list[Json] = field(default_factory=list)
+    size: int = 0
+
+
+def _mounts(order: Order) -> _Mounts:
+    """A claim goes straight into the sandbox. Any other mount gets an empty volume, which the worker fills."""
+    assert order.prepared
+    found, sources = _Mounts(), {mount.name: mount.source for mount in order.spec.agent.mounts or ()}
+    for number, mount in enumerate(() if order.work.type == "select" else order.prepared.mounts or ()):
+        place = {"name": f"mount-{number}", "mountPath": f"{MOUNTS}/{mount.name}"}
+        volume: Json = {"emptyDir": {}}
+        if mount.digest:
+            found.in_worker.append(place)
+        elif mount.name in sources and (claim := sources[mount.name].persistent_volume_claim):
+            place["name"], volume = _claim(claim.claim_name)
+            place |= {"mountPath": str(Path(place["mountPath"], mount.file or ""))}
+            place |= {"subPath": mount.sub_path} if mount.sub_path else {}
+        found.volumes[place["name"]] = volume
+        found.in_sandbox.append(place | {"readOnly": True})
+        found.size += mount.size
+    return found
+
+
+def _source_volumes(order: Order) -> tuple[dict[str, Json], list[Json]]:
+    """With their places in the worker. They are optional, so that it starts and can say which one is missing."""
     volumes: dict[str, Json] = {}
-    for field, source in order.spec.sources().items():
+    claims: dict[str, Json] = {}
+    places: list[Json] = []
+    for where, source in order.spec.sources().items():
         if source.config_map:
-            volumes[mount_name(field)] = {"configMap": {"name": source.config_map.name, "optional": True}}
+            volumes[mount_name(where)] = {"configMap": {"name": source.config_map.name, "optional": True}}
         if claim := source.persistent_volume_claim:
-            volumes[mount_name(field)] = {"persistentVolumeClaim": {"claimName": claim.claim_name, "readOnly": True}}
+            name, volume = _claim(claim.claim_name)
+            claims[name] = volume
+            places.append({"name": name, "mountPath": f"{SOURCES}/{mount_name(where)}", "readOnly": True})
         if secret := source.secret_ref:
-            volumes[mount_name(field, secret=True)] = {"secret": {"secretName": secret.name, "optional": True}}
-    return volumes
+            volumes[mount_name(where, secret=True)] = {"secret": {"secretName": secret.name, "optional": True}}
+    return volumes | claims, [*pods.mounts(volumes, SOURCES), *places]

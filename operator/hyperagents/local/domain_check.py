@@ -10,7 +10,7 @@ from typing import Any
 
 from hyperagents.archive import layout
 from hyperagents.archive.history import load_tree
-from hyperagents.archive.lineage import copy_agent
+from hyperagents.archive.lineage import copy_grader
 from hyperagents.archive.store import Bucket
 from hyperagents.domain import AgentFailure, Grade, Handle, Task
 from hyperagents.faults.trials import DomainFailure
@@ -49,7 +49,7 @@ async def check_domains(
                 loaded, grader = load_domain(manifest.run.spec, index, settings, Path(folder)), None
                 if spec.grader:
                     field = f"spec.domains[{index}].grader"
-                    lineage = await copy_agent(manifest.archive_of, spec.grader, bucket, field)
+                    lineage = await copy_grader(manifest.archive_of, spec.grader, bucket, field)
                     grader = PythonAgent(await load_tree(bucket, lineage), "task_agent")
                 marking = grading.Grading(loaded.domain, loaded.prepared, manifest.run.spec, relay, grader, True)
                 async with contextlib.AsyncExitStack() as stack:

@@ -42,7 +42,10 @@ def choose_sandbox(
             f"{obstacle}, and this would run code that nobody has read. Install or mend bubblewrap, use a cluster, "
             "or pass --no-sandbox on a machine that you can throw away"
         )
-    paths = [manifest.folder / source.path for source in manifest.run.spec.sources().values() if source.path]
+    spec = manifest.run.spec
+    # A mount is no secret, and may well be a part of /usr that programs need.
+    sources = [source for field, source in spec.sources().items() if field not in spec.agent.mounts_by_field()]
+    paths = [manifest.folder / source.path for source in sources if source.path]
     folders = [path if path.is_dir() else path.parent for path in (p.expanduser().resolve() for p in paths)]
     hidden, rootfs = [manifest.folder, *folders, *filter(None, [out])], flags.rootfs and flags.rootfs.resolve()
     return ChosenSandbox(SandboxSettings(isolation="bubblewrap", hidden=hidden, rootfs=rootfs))

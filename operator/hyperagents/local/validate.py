@@ -19,9 +19,10 @@ from hyperagents.gateway.upstream import check_model
 from hyperagents.local.manifest import Manifest
 from hyperagents.runtime.settings import SourceSettings
 from hyperagents.search.stages import SEARCH_SPLITS, check_stages, planned_tasks
-from hyperagents.worker.prepare import seed
+from hyperagents.worker.prepare import mounts, seed
 from hyperagents.worker.prepare.datasets import LoadedDomain, load_domain
 from hyperagents.worker.prepare.job import check_members
+from hyperagents.worker.variables import check_variables
 
 # The paper's edits took 330,000 tokens on average. A tool loop's tokens are nearly all input.
 EDIT_INPUT, EDIT_OUTPUT = 320_000, 10_000
@@ -43,6 +44,7 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
     spec = manifest.run.spec
     unread = [field for field, source in spec.sources().items() if not _can_read(source, manifest, fetch)]
     elsewhere = [field for field, other in spec.other_runs().items() if other.run or "://" in str(other.archive)]
+    check_variables(spec.agent)
     loaded = []
     with tempfile.TemporaryDirectory() as folder:
         settings = manifest.mount_sources(Path(folder, "mounts"))
@@ -57,6 +59,8 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
                 check_stages(domain.stages, f"{where}.stages")
         if "spec.agent.source" not in unread and not elsewhere:
             asyncio.run(_check_agents(manifest, loaded, settings, Path(folder)))
+        for where in (where for where in spec.agent.mounts_by_field() if where not in unread):
+            mounts.read(spec, where, [path for each in loaded for path in each.read_from], settings, Path(folder))
     unread += elsewhere
     for role, model in spec.models.items():
         check_model(role, model, spec.budget)

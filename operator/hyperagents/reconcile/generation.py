@@ -50,7 +50,8 @@ def reconcile_generation(generation: Generation, population: Population, observe
 
 
 def _done(status: GenerationStatus, outcome: Outcome, message: str) -> Next:
-    return status.but(phase="Done", outcome=outcome, message=message), []
+    dropped = status.dropped and f"changes outside editablePaths were dropped: {status.dropped}"
+    return status.but(phase="Done", outcome=outcome, message="; ".join(filter(None, (message, dropped)))), []
 
 
 def _edit(generation: Generation, observed: Observed) -> Next:
@@ -63,7 +64,9 @@ def _edit(generation: Generation, observed: Observed) -> Next:
     step = advance(status.edit, job, observed)
     status = status.but(phase="Editing", edit=step.progress, spend=step.progress.spend, message=step.message)
     if step.result and (edit := step.result.edit):
-        status = status.but(commit=edit.commit, tree=edit.tree, changed_meta_agent=edit.changed_meta_agent)
+        status = status.but(
+            commit=edit.commit, tree=edit.tree, changed_meta_agent=edit.changed_meta_agent, dropped=edit.dropped
+        )
         return _done(status, edit.outcome, edit.message) if edit.outcome else (status.but(phase="Evaluating"), [])
     if step.exhausted:
         return _done(status, "Unscored", step.message)

@@ -56,6 +56,7 @@ def start_over(agent: Generation, observed: Observed) -> list[Action]:
         commit=commit,
         tree=tree,
         changed_meta_agent=status.changed_meta_agent,
+        dropped=status.dropped,
         members=status.members,
         spend=status.edit.spend,
         edit=status.edit,

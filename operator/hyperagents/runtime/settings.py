@@ -18,6 +18,9 @@ STORAGE_CONFIG_MAP = "hyperagents-storage"
 STORAGE_SECRET_ENTRY, STORAGE_HOME_ENTRY = "CREDENTIALS_SECRET", "ARCHIVES"
 GPU_ENTRY, POLICY_ENTRY = "GPU_RESOURCE", "POLICY_REQUIRED"
 
+# A sandbox has each of `agent.mounts` in this folder, under its name.
+MOUNTS = "/mounts"
+
 Isolation = Literal["sidecar", "bubblewrap", "none"]
 
 
@@ -40,6 +43,8 @@ class SandboxSettings(ApiModel):
     limits: SandboxLimits = SandboxLimits()
     control: Path | None = None
     """The folder that a sidecar shares with its worker."""
+    unpacked: Path | None = None
+    """Embedded only: where the run's workers unpack its mounts, once for all of them."""
     rootfs: Path | None = None
     """An unpacked image that bubblewrap shows in place of this machine's programs."""
     hidden: list[Path] = []

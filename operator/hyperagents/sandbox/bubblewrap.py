@@ -4,8 +4,10 @@ import functools
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+
+from hyperagents.runtime.settings import MOUNTS
 
 CONTROL = "/control"
 WRITABLE = ("/sandbox", "/tmp", "/dev/shm")
@@ -16,7 +18,9 @@ USER = HOST_NAME = "sandbox"
 OWN_ETC = Path(__file__).with_name("etc")
 
 
-def command(control: Path, hidden: Sequence[Path], rootfs: Path | None = None) -> list[str]:
+def command(
+    control: Path, hidden: Sequence[Path], rootfs: Path | None = None, mounts: Mapping[str, Path] = {}
+) -> list[str]:
     """Ends where the program to run begins."""
     arguments = [
         shutil.which("bwrap") or "bwrap",
@@ -37,6 +41,8 @@ def command(control: Path, hidden: Sequence[Path], rootfs: Path | None = None) -
     arguments += _image(rootfs) if rootfs else _this_machine(hidden)
     for file in OWN_ETC.iterdir():
         arguments += ["--ro-bind", str(file.resolve()), f"/etc/{file.name}"]
+    for name, folder_outside in mounts.items():
+        arguments += ["--ro-bind", str(folder_outside), f"{MOUNTS}/{name}"]
     return [*arguments, "--ro-bind", str(control), CONTROL, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"]
 
 
@@ -47,7 +53,7 @@ def _shown(source: Path, target: Path) -> list[str]:
 
 
 def _image(rootfs: Path) -> list[str]:
-    replaced = (*WRITABLE, CONTROL, "/proc", "/dev", "/etc")
+    replaced = (*WRITABLE, CONTROL, MOUNTS, "/proc", "/dev", "/etc")
     entries = [entry for entry in rootfs.iterdir() if f"/{entry.name}" not in replaced]
     # Entry by entry, since our own files could not be added to a read-only /etc.
     entries += [entry for entry in rootfs.glob("etc/*") if not (OWN_ETC / entry.name).exists()]

@@ -62,6 +62,8 @@ class Process:
         self._death: SandboxDied | None = None
         self.code: int | None = None
         self.overflowed = False
+        self.output = bytearray()
+        """With `merge_output`, its standard output alone too, up to one byte over MOST_LINE_BYTES."""
 
     @property
     def log(self) -> str:
@@ -94,6 +96,8 @@ class Process:
             self._received += len(data)
             (self._lines if header["op"] == "out" and not self._merge_output else self._log).extend(data)
             del self._log[:-KEPT_LOG_BYTES]
+            if header["op"] == "out" and self._merge_output:
+                self.output += data[: MOST_LINE_BYTES + 1 - len(self.output)]
             if self._received > MOST_OUTPUT_BYTES or len(self._lines) > MOST_LINE_BYTES:
                 self.overflowed, self._lines = True, bytearray()
                 self._send("kill", b"")
@@ -111,6 +115,8 @@ class Sandbox:
         self._reader, self._writer, self._on_call = reader, writer, on_call
         self.root, self.control = str(hello["root"]), str(hello["control"])
         self.gateway_url = f"http://127.0.0.1:{int(hello['port'])}"
+        self.python, self.variables = str(hello["python"]), dict[str, str](hello["variables"])
+        self.mounts: dict[str, str] = {}
         self._ids, self._overrun = itertools.count(), ""
         self._replies: dict[int, asyncio.Future[tuple[Header, bytes]]] = {}
         self._processes: dict[int, Process] = {}
@@ -122,24 +128,29 @@ class Sandbox:
         return not self._listening.done()
 
     async def put(self, folder: str, files: Mapping[str, File]) -> None:
-        listing = [[path, len(file.content), file.executable] for path, file in files.items()]
+        listing = [[path, len(file.content), file.executable, file.is_link] for path, file in files.items()]
         await self._ask({"op": "put", "folder": folder, "files": listing}, b"".join(f.content for f in files.values()))
 
-    async def get(self, folder: str, only: Sequence[str] | None = None) -> Tree:
-        """The files under a folder, or those of `only` that exist. Raises BadTree for links and oversize trees."""
+    async def get(self, folder: str, only: Sequence[str] | None = None, most_bytes: int = tree.MOST_BYTES) -> Tree:
+        """The files under a folder, or those of `only` that exist, which may not be links. Raises BadTree."""
         request = {"op": "get", "folder": folder, "only": only}
-        limits = {"most_files": tree.MOST_FILES, "most_bytes": tree.MOST_BYTES}
+        limits = {"most_files": tree.MOST_FILES, "most_bytes": most_bytes}
         skipped = {"skip_names": tree.LEFT_OUT_NAMES, "skip_suffixes": tree.LEFT_OUT_SUFFIXES}
         files, offset = {}, 0
         try:
             header, body = await self._ask(request | limits | skipped)
-            for path, size, executable in header["files"][: tree.MOST_FILES]:
-                files[str(path)] = File(body[offset : offset + size], bool(executable))
+            for path, size, executable, is_link in header["files"][: tree.MOST_FILES]:
+                files[str(path)] = File(body[offset : offset + size], bool(executable) and not is_link, bool(is_link))
                 offset += max(0, size)
         except (SandboxError, KeyError, TypeError, ValueError) as error:
             raise BadTree(str(error)) from None
+        if only is not None and (links := tree.links_of(files)):
+            raise BadTree(f"{min(links)[:200]!r} is a link, not a file")
         tree.check_tree(files)
         return {path: file for path, file in files.items() if only is None or path in only}
+
+    def discard(self, folder: str) -> None:
+        self._send({"op": "discard", "id": next(self._ids), "folder": folder})
 
     @contextlib.asynccontextmanager
     async def process(

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
-from hyperagents.archive.tree import File, Tree
+from hyperagents.archive.tree import MOST_BYTES, File, Tree
 from hyperagents.sandbox.client import Completed, Process
 
 
@@ -17,17 +17,32 @@ class Environment(Protocol):
     """A read-only folder with our runtime and the agent's packages."""
     gateway_url: str
     """Where code in it reaches the gateway."""
+    python: str
+    """The interpreter for our runtime."""
+    variables: dict[str, str]
+    """What every process in it starts with."""
+    mounts: dict[str, str]
+    """The path of each of `agent.mounts`, by name."""
 
     async def put(self, folder: str, files: Mapping[str, File]) -> None: ...
 
-    async def get(self, folder: str, only: Sequence[str] | None = None) -> Tree: ...
+    async def get(self, folder: str, only: Sequence[str] | None = None, most_bytes: int = MOST_BYTES) -> Tree: ...
+
+    def discard(self, folder: str) -> None:
+        """Removes it if it can, without waiting."""
 
     async def run(
         self, argv: Sequence[str], cwd: str, seconds: float, env: Mapping[str, str] | None = None
     ) -> Completed: ...
 
     def process(
-        self, argv: Sequence[str], cwd: str, env: Mapping[str, str] | None = None, *, fork: bool = False
+        self,
+        argv: Sequence[str],
+        cwd: str,
+        env: Mapping[str, str] | None = None,
+        *,
+        merge_output: bool = False,
+        fork: bool = False,
     ) -> AbstractAsyncContextManager[Process]: ...
 
     async def start_template(self, argv: Sequence[str], cwd: str, env: Mapping[str, str]) -> None:

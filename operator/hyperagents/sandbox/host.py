@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Self
 
 from hyperagents.api.progress import Blocked, Reason
-from hyperagents.runtime.settings import SandboxSettings
+from hyperagents.runtime.settings import MOUNTS, SandboxSettings
 from hyperagents.runtime.sockets import short_link_to
 from hyperagents.sandbox import bubblewrap
 from hyperagents.sandbox.client import CallHandler, Sandbox, SandboxDied, SandboxError, read_frame
 
-SOCKET, PACKAGES = "socket", "packages"
+SOCKET, PACKAGES, TOKEN_TABLES = "socket", "packages", "tiktoken"
 # A large image may still be unpacking, and the kubelet waits up to five minutes before it restarts a sidecar.
 CONNECT_SECONDS = 420
 # The kernel closes a dying server's socket a moment before it kills the other processes there.
@@ -28,7 +28,9 @@ class SandboxHost:
         self._settings, self._on_call = settings, on_call
         self._scratch = tempfile.TemporaryDirectory(prefix="hyperagents-", ignore_cleanup_errors=True)
         self._control = settings.control or Path(self._scratch.name, "control")
-        self.packages = self._control / PACKAGES
+        self.packages, self.token_tables = self._control / PACKAGES, self._control / TOKEN_TABLES
+        self._mounts: dict[str, Path] = {}
+        self._mount_paths: dict[str, str] = {}
         self._log = Path(self._scratch.name, "server.log")
         self._sandbox: Sandbox | None = None
         self._server: asyncio.subprocess.Process | None = None
@@ -45,6 +47,12 @@ class SandboxHost:
         if self._settings.isolation != "sidecar":
             await self._stop()
         self._scratch.cleanup()
+
+    def show(self, name: str, folder: Path, file: str | None) -> None:
+        """Adds a mount: a folder, or one file in it. Call it before `fresh`. A sidecar has them from its Pod."""
+        self._mounts[name] = folder
+        seen_as = folder if self._settings.isolation == "none" else Path(MOUNTS, name)
+        self._mount_paths[name] = str(seen_as / (file or ""))
 
     async def fresh(self) -> Sandbox:
         """A sandbox with no processes and no files."""
@@ -89,6 +97,7 @@ class SandboxHost:
         reader, writer = await asyncio.open_unix_connection(sock=accepting.result()[0])
         hello, _ = await read_frame(reader)
         sandbox = Sandbox(reader, writer, hello, self._on_call)
+        sandbox.mounts = self._mount_paths
         await sandbox.hold_to(self._settings.limits.model_dump())
         return sandbox
 
@@ -97,7 +106,8 @@ class SandboxHost:
             return None
         rootfs = self._settings.rootfs
         if self._settings.isolation == "bubblewrap":
-            prefix, control = bubblewrap.command(self._control, self._settings.hidden, rootfs), bubblewrap.CONTROL
+            prefix = bubblewrap.command(self._control, self._settings.hidden, rootfs, self._mounts)
+            control = bubblewrap.CONTROL
             writable, path = list(bubblewrap.WRITABLE), "/usr/local/bin:/usr/bin:/bin"
             socket_path = Path(control, SOCKET)
         else:

@@ -1,6 +1,7 @@
 """Calls an agent inside the sandbox, from its repository's folder. Standard library of Python 3.9 only.
 
 runner.py check MODULE...     import these
+runner.py find PROGRAM        say what keeps it from being started, if anything does
 runner.py MODULE HISTORY_FILE for each JSON line of arguments, one JSON line out with what the module answers
 runner.py template SOCKET     load libraries once, then fork a runner for each request of the server's
 """
@@ -72,6 +73,28 @@ def main(mode: str, *rest: str) -> None:
     os._exit(0)  # threads that the agent left behind must not keep us
 
 
+def why_unstartable(program: str) -> str | None:
+    from shutil import which
+
+    if not (path := which(program)):
+        if "/" in program and os.path.isfile(program):
+            return f"{program!r} has no run bit"
+        return f"there is no program {program!r}"
+    if not os.access(path, os.R_OK):
+        return None
+    with open(path, "rb") as file:
+        line = file.readline(256)
+    if not line.startswith(b"#!"):
+        return None if b"\0" in line else f"{program!r} does not begin with a #! line"
+    if line.endswith(b"\r\n"):
+        return f"{program!r} has Windows line endings"
+    words = [word for word in os.fsdecode(line[2:]).split() if not word.startswith("-") and "=" not in word]
+    for interpreter in words[: 2 if words and words[0].endswith("/env") else 1]:
+        if not which(interpreter):
+            return f"there is no program {interpreter!r}, which {program!r} needs"
+    return None
+
+
 def load_libraries() -> None:
     import contextlib
     import pathlib
@@ -102,7 +125,7 @@ def fork_runners(descriptor: int) -> list[str]:
     print("ready", flush=True)
     with socket.socket(fileno=descriptor) as server:
         while True:
-            message, pipes, _, _ = socket.recv_fds(server, 2**16, 3)
+            message, pipes, _, _ = socket.recv_fds(server, 2**21, 3)
             if not message:
                 sys.exit()
             if not (parent := os.fork()):
@@ -129,4 +152,6 @@ def fork_runners(descriptor: int) -> list[str]:
 if __name__ == "__main__":
     if sys.argv[1:] == ["template"]:
         sys.exit("this system cannot fork runners")
+    if sys.argv[1] == "find":
+        sys.exit(why_unstartable(sys.argv[2]))
     main(*(fork_runners(int(sys.argv[2])) if sys.argv[1] == "template" else sys.argv[1:]))

@@ -66,14 +66,17 @@ def wipe(top: str) -> None:
 def put_files(header: Header, body: bytes) -> None:
     offset = 0
     os.makedirs(header["folder"], exist_ok=True)
-    for relative, size, executable in header["files"]:
+    for relative, size, executable, is_link in header["files"]:
         path = os.path.join(header["folder"], relative)
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with contextlib.suppress(FileNotFoundError):
             os.unlink(path)  # never write through a link or into a pipe
-        with open(path, "xb") as file:
-            file.write(body[offset : offset + size])
-        os.chmod(path, 0o755 if executable else 0o644)
+        if is_link:
+            os.symlink(body[offset : offset + size], path)
+        else:
+            with open(path, "xb") as file:
+                file.write(body[offset : offset + size])
+            os.chmod(path, 0o755 if executable else 0o644)
         offset += size
 
 
@@ -102,9 +105,13 @@ def get_files(header: Header) -> tuple[Header, bytes]:
         elif stat.S_ISREG(info.st_mode):
             with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
                 contents.append(file.read(info.st_size) or b"")
-            files.append([relative, len(contents[-1]), bool(info.st_mode & stat.S_IXUSR)])
+            files.append([relative, len(contents[-1]), bool(info.st_mode & stat.S_IXUSR), False])
+        elif stat.S_ISLNK(info.st_mode):
+            contents.append(os.readlink(os.fsencode(path)))
+            files.append([relative, len(contents[-1]), False, True])
+            size += len(contents[-1])
         else:
-            raise ValueError(f"{relative!r} is a link or a device; only plain files are allowed")
+            raise ValueError(f"{relative!r} is a pipe or a device, not a file")
     return {"files": files}, b"".join(contents)
 
 
@@ -196,6 +203,10 @@ class Server:
             stdin.write(body) if body else stdin.close()
         elif op == "kill" and process:
             process.kill()
+        elif op == "discard":
+            with contextlib.suppress(OSError):
+                wipe(header["folder"])
+                os.rmdir(header["folder"])
         elif op == "answer" and number in self.calls:
             self.calls.pop(number).set_result((header, body))
         elif op in ("put", "get", "spawn", "reset", "limits"):
@@ -326,7 +337,8 @@ async def serve(socket_path: str, writable: list[str]) -> None:
     asyncio.get_running_loop().add_signal_handler(signal.SIGCHLD, server.reap)
     port = (await asyncio.start_server(server.relay, "127.0.0.1", 0, backlog=MOST_REQUESTS)).sockets[0].getsockname()[1]
     try:
-        await server.send({"op": "hello", "root": writable[0], "control": control, "port": port})
+        system = {"python": sys.executable, "variables": dict(os.environ)}
+        await server.send({"op": "hello", "root": writable[0], "control": control, "port": port, **system})
         while True:
             header_size, body_size = LENGTHS.unpack(await reader.readexactly(LENGTHS.size))
             header = json.loads(await reader.readexactly(header_size))

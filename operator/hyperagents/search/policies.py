@@ -27,7 +27,7 @@ def policy_of(spec: RunSpec) -> Policy:
 
 @dataclass(frozen=True)
 class Modules:
-    """What every agent of a run must have, and be able to import."""
+    """What every agent of a run must have, and be able to import, unless a command takes its place."""
 
     in_trials: list[str]
     elsewhere: list[str]

@@ -1,51 +1,29 @@
-"""An agent is a command that runs in an environment. It gets a line of JSON for each question, and answers with one."""
+"""An agent is a command that runs in an environment, and answers what it is asked."""
 
-import json
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from contextlib import AbstractAsyncContextManager
 from typing import Any, Protocol
 
-from pydantic_core import from_json
-
+from hyperagents.api.base import Json
 from hyperagents.api.progress import shorten
-from hyperagents.domain import AgentFailure
 from hyperagents.sandbox.client import MOST_LINE_BYTES, MOST_OUTPUT_BYTES, Process
 from hyperagents.sandbox.environment import Environment
 from hyperagents.worker.relay import Session
 
 
-@dataclass(frozen=True)
-class Command:
-    argv: Sequence[str]
-    cwd: str
-    env: Mapping[str, str]
-    may_fork: bool = False
+class RunningAgent(Protocol):
+    async def call(self, arguments: Json, workplace: str | None = None) -> Any:
+        """Raises AgentFailure. `workplace` is a folder with files to work on, if there is one."""
 
 
 class Agent(Protocol):
     async def install(self, environment: Environment, *, runs: int = 1) -> None:
         """Makes it ready to be started about that many times."""
 
-    def command(self, environment: Environment) -> Command: ...
+    def running(self, environment: Environment, session: Session | None) -> AbstractAsyncContextManager[RunningAgent]:
+        """For one trial or edit. Without a session it reaches no model."""
 
     async def why_broken(self, environment: Environment) -> str | None:
         """Why it cannot even start there, if it cannot. The environment must be fresh, and is not afterwards."""
-
-
-class AgentProcess:
-    def __init__(self, process: Process) -> None:
-        self._process = process
-
-    async def call(self, arguments: Any) -> Any:
-        self._process.write(json.dumps(arguments).encode() + b"\n")
-        if (line := await self._process.read_line()) is None:
-            raise AgentFailure(_how_it_ended(self._process))
-        try:
-            from_json(b"[[[[%b]]]]" % line)  # its record nests it deeper, and must be readable too
-            return from_json(line, allow_inf_nan=False)
-        except ValueError as error:
-            raise AgentFailure(f"its answer is not JSON that can be stored: {error}") from None
 
 
 def model_variables(environment: Environment, key: str = "none") -> dict[str, str]:
@@ -54,20 +32,7 @@ def model_variables(environment: Environment, key: str = "none") -> dict[str, st
     return openai | {"ANTHROPIC_API_KEY": key, "ANTHROPIC_BASE_URL": url}
 
 
-@asynccontextmanager
-async def running(agent: Agent, environment: Environment, session: Session | None) -> AsyncIterator[AgentProcess]:
-    """Without a session it reaches no model."""
-    command = agent.command(environment)
-    variables = {**command.env, **model_variables(environment, session.key if session else "none")}
-    async with environment.process(command.argv, command.cwd, variables, fork=command.may_fork) as process:
-        try:
-            yield AgentProcess(process)
-        finally:
-            if session:
-                session.printed = process.log
-
-
-def _how_it_ended(process: Process) -> str:
+def how_it_ended(process: Process) -> str:
     if process.overflowed:
         return (
             f"it exceeded the limit of {MOST_LINE_BYTES >> 20} MiB an answer or {MOST_OUTPUT_BYTES >> 20} MiB printed"

@@ -10,6 +10,7 @@ from hyperagents.archive import layout
 from hyperagents.archive.store import required
 from hyperagents.runtime.settings import WorkerSettings
 from hyperagents.sandbox.host import SandboxHost
+from hyperagents.worker import mounting
 from hyperagents.worker.canary import require_enforcement
 from hyperagents.worker.edit.job import edit
 from hyperagents.worker.gateway_client import GatewayClient
@@ -50,7 +51,11 @@ async def _carry_out(order: Order, settings: WorkerSettings, gateway: GatewayCli
     async with SandboxHost(settings.sandbox, relay.on_call) as host:
         if settings.check_policy:
             await require_enforcement(gateway)
-        if order.prepared and order.prepared.packages:
+        assert order.prepared
+        packages.provide_token_tables(host)
+        if not isinstance(work, SelectOrder):  # a selector needs none, and on a cluster each would be a download
+            await mounting.provide(gateway, order.prepared.mounts or (), host, settings.sandbox.unpacked)
+        if order.prepared.packages:
             await packages.provide(gateway, order.prepared.packages, host)
         if isinstance(work, SelectOrder):
             return JobResult(choice=await select(order, work, gateway, host))

@@ -1,14 +1,17 @@
 """The folder of results that a meta agent gets as `eval_path`. Nothing from validation or test may enter it."""
 
+import shlex
 from collections.abc import Sequence
 
 from hyperagents.api.records import AgentSummary, EditOrder, Members, Order
 from hyperagents.api.run import Prepared
+from hyperagents.api.spec import RunSpec
 from hyperagents.archive import layout, research, tree
 from hyperagents.archive.store import Store, read
 from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import Tree, text_files
 from hyperagents.search.policies import policy_of, required_modules
+from hyperagents.worker.variables import mount_variable, service_variable
 
 README = """\
 # Your situation
@@ -17,14 +20,15 @@ You are making agent {index} by editing a copy of agent {parent}. {left} more wi
 When you stop, the files in the repository become the new agent, and it is scored on tasks like the train tasks here.
 Agents are ranked on tasks that you cannot see, so remembering answers gains nothing.
 
-{heredity} Only files in the repository are inherited: keep notes for your successors there.
+{heredity}
 
 ## What must stay true
 {contract}
 
 ## The sandbox
-There is no network, and nothing can be installed. Models answer chat completions at `OPENAI_BASE_URL` with
-`OPENAI_API_KEY`. The key decides the model: you have the meta model now, and the task agent will have the task model.
+There is no network, and nothing can be installed. Models answer Chat Completions and Responses at `OPENAI_BASE_URL`
+with `OPENAI_API_KEY`, and Anthropic Messages at `ANTHROPIC_BASE_URL` with `ANTHROPIC_API_KEY`. The key decides the
+model: you have the meta model now, and the task agent will have the task model.
 This edit may take {edit.timeout_seconds} s and {edit.limits_in_force.calls} calls; what is changed by then is kept.
 {allowances}
 
@@ -35,9 +39,28 @@ This edit may take {edit.timeout_seconds} s and {edit.limits_in_force.calls} cal
   - `<domain>_eval/predictions.csv`: train tasks with label, prediction, score and feedback.
   - `<domain>_eval/agent_evals/`: transcripts of some train tasks, failures first.
 """
-EVOLVING = """You may change any file. `meta_agent.py` makes the new agent's own children, so a better editor pays off
-in every descendant."""
-FROZEN = "You may change any file, but every child is made by the seed's `meta_agent.py`, whatever the repository has."
+INSTRUCTIONS = """\
+Improve the agent in this repository, so that it and its descendants score higher.
+
+Repository: {repository}
+Results: {results}
+
+Study the results first, to learn why tasks failed and what was tried before. Then edit the repository in a way that
+should help on tasks that you have not seen. Nobody will answer questions. The README.md of the results follows.
+
+"""
+EVOLVING = "{editor} makes the new agent's own children, so a better editor pays off in every descendant."
+FROZEN = "Every child is made by the seed's {editor}, whatever the repository has."
+TASK_COMMAND = (
+    "The task agent is the command {command}. It runs once for each question, in the repository, or in the task's"
+    " folder if the task has files. It gets the inputs as a line of JSON on standard input, and in place of `{{name}}`"
+    " in an argument. Its answer is what it writes to the file `$HYPERAGENTS_ANSWER`, or else all its standard output."
+    " It must exit with 0. `$HYPERAGENTS_AGENT` is the repository. You can change its files, but not the command."
+)
+META_COMMAND = (
+    "The meta agent is the command {command}. It runs in the repository with its instructions on standard input,"
+    " edits files, and exits with 0."
+)
 INTERFACES = {
     "task_agent": "`task_agent.TaskAgent(model=, chat_history_file=).forward(inputs)` returns `(prediction, history)`.",
     "meta_agent": "`meta_agent.MetaAgent(model=, chat_history_file=).forward(repo_path=, eval_path=, iterations_left=)`"
@@ -88,16 +111,67 @@ async def _train_records(
     return files
 
 
+def instructions(order: Order, work: EditOrder, repository: str, results: str) -> str:
+    """What a meta command reads."""
+    return INSTRUCTIONS.format(repository=repository, results=results) + _readme(order, work)
+
+
+def shown_as(spec: RunSpec, module: str) -> str:
+    command = spec.command_for(module)
+    return f"`{shlex.join(command)}`" if command else f"`{module}.py`"
+
+
 def contract(order: Order) -> str:
     """What an edit must keep working."""
     spec = order.spec
-    lines = [INTERFACES[module] for module in required_modules(spec).all]
-    lines.append(f"The repository has plain files only, at most {tree.MOST_FILES:,} and {tree.MOST_BYTES >> 20} MiB.")
+    lines = [_interface(spec, module) for module in required_modules(spec).all]
+    size = f"{tree.MOST_FILES:,} files and {tree.MOST_BYTES >> 20} MiB"
+    lines.append(f"The repository has at most {size}, and no link that leaves it.")
     if policy_of(spec).traits.answerer != "task_agent":
         lines.append("Only the ensemble is scored. `members/` here has the train results of the agents that it gets.")
+    if spec.agent.editable_paths:
+        editable = ", ".join(spec.agent.editable_paths)
+        lines.append(f"Only these paths may be changed, added or removed: {editable}. Changes elsewhere are dropped.")
     if spec.agent.protected_paths:
         lines.append(f"Changes to these paths are undone: {', '.join(spec.agent.protected_paths)}.")
     return "\n".join(f"- {line}" for line in lines)
+
+
+def _interface(spec: RunSpec, module: str) -> str:
+    if not spec.command_for(module):
+        return INTERFACES[module]
+    return (TASK_COMMAND if module == "task_agent" else META_COMMAND).format(command=shown_as(spec, module))
+
+
+def _provisions(spec: RunSpec) -> list[str]:
+    """What agent code has besides its own model and files."""
+    agent, lines = spec.agent, []
+    if agent.models:
+        listed = ", ".join(f"`{role}` ({spec.models[role].name})" for role in agent.models)
+        lines.append(f"A request that names one of these models gets it instead, at its own price: {listed}.")
+    for mount in agent.mounts or ():
+        lines.append(f"`${mount_variable(mount.name)}` is the path of read-only data, for you and the task agent.")
+    for service in agent.services or ():
+        who = "You and the task agent" if service.meta_agent else "The task agent, but not you,"
+        lines.append(
+            f"{who} can call an HTTP service at `${service_variable(service.name)}`, with no credentials."
+            f" It allows: {', '.join(service.allow)}."
+        )
+    if agent.env:
+        lines.append(f"The task agent also gets these variables: {', '.join(sorted(agent.env))}.")
+    return lines
+
+
+def _heredity(spec: RunSpec) -> str:
+    maker = spec.search.meta_agent
+    editor = shown_as(spec, maker.module)
+    if spec.agent.editable_paths:
+        scope = "You may change only the paths that are listed below."
+        return f"{scope} {FROZEN.format(editor=editor)}" if maker.is_frozen else scope
+    return (
+        f"You may change any file. {(FROZEN if maker.is_frozen else EVOLVING).format(editor=editor)}\n"
+        "Only files in the repository are inherited: keep notes for your successors there."
+    )
 
 
 def from_the_user(order: Order) -> str:
@@ -121,9 +195,9 @@ def _readme(order: Order, work: EditOrder) -> str:
         parent=work.parent,
         left=work.iterations_left,
         folder=research.folder_of(work.parent),
-        heredity=FROZEN if spec.search.meta_agent.is_frozen else EVOLVING,
+        heredity=_heredity(spec),
         contract=contract(order),
         edit=spec.search.meta_agent,
-        allowances="\n".join(allowances),
+        allowances="\n".join([*allowances, *_provisions(spec)]),
     )
     return text + from_the_user(order)

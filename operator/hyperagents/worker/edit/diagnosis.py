@@ -13,6 +13,7 @@ from hyperagents.archive.trials import list_trials, load_graded
 from hyperagents.domain import AgentFailure
 from hyperagents.search.policies import policy_of
 from hyperagents.search.selection import generator
+from hyperagents.worker.command_line import named_files
 from hyperagents.worker.edit import briefing
 from hyperagents.worker.relay import CHAT, Relay, Session, chat_body
 
@@ -31,6 +32,8 @@ wrong, how it should behave, and how to build that. A programmer will get only t
 async def problem_statement(order: Order, work: EditOrder, parent: Tree, relay: Relay, session: Session) -> str:
     own_text = order.spec.search.meta_agent.diagnosis
     shown = ("coding_agent.py", "agentkit/", *(("task_agent.py", "prompt.md") if own_text else ()))
+    for command in filter(None, (order.spec.agent.meta_command, order.spec.agent.command if own_text else None)):
+        shown += tuple(named_files(command, parent))
     files = (
         f"--- {path}\n{file.content.decode(errors='replace')}"
         for path, file in parent.items()
@@ -46,9 +49,11 @@ async def problem_statement(order: Order, work: EditOrder, parent: Tree, relay: 
     if reply.status != 200:
         raise AgentFailure(f"the diagnosis was refused: {reply.body.decode(errors='replace')}")
     problem = str(json.loads(reply.body)["choices"][0]["message"].get("content") or "").rpartition(MARKER)[2].strip()
-    scored = " The task agent, in `task_agent.py`, is what gets scored." if own_text else ""
+    answerer = briefing.shown_as(order.spec, "task_agent")
+    scored = f" The task agent, {answerer}, is what gets scored." if own_text else ""
+    coder = briefing.shown_as(order.spec, "coding_agent")
     return (
-        f"This repository holds an agent, and `coding_agent.py` is its coder.{scored}\n\n## The problem\n{problem}\n\n"
+        f"This repository holds an agent, and {coder} is its coder.{scored}\n\n## The problem\n{problem}\n\n"
         f"## What must stay true\n{briefing.contract(order)}\n{briefing.from_the_user(order)}"
     )
 

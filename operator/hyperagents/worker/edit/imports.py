@@ -1,28 +1,42 @@
 """Which of an agent's files a module of it is made of. The code is only parsed, never run."""
 
 import ast
-from collections.abc import Iterator
+import posixpath
+from collections.abc import Iterator, Sequence
 
-from hyperagents.archive.tree import Tree
+from hyperagents.archive.links import resolved
+from hyperagents.archive.tree import Tree, links_of
+from hyperagents.worker.command_line import named_files
 
 LARGEST_PARSED_BYTES = 2**20
 
 
-def has_changed(module: str, parent: Tree, child: Tree) -> bool:
-    return any(parent.get(path) != child.get(path) for path in files_of(module, parent) | files_of(module, child))
+def has_changed(module: str, command: Sequence[str] | None, parent: Tree, child: Tree) -> bool:
+    paths = {path for tree in (parent, child) for path in files_of(module, command, tree)}
+    return any(parent.get(path) != child.get(path) for path in paths)
 
 
-def files_of(module: str, tree: Tree) -> set[str]:
-    found, waiting = set[str](), [[module]]
+def files_of(module: str, command: Sequence[str] | None, tree: Tree) -> set[str]:
+    """With a command in the module's place: the files that it names, and what those in Python import."""
+    found, links = set[str](), links_of(tree)
+    waiting = named_files(command, tree) if command else _paths([module])
+    # A script's imports are also looked for beside it.
+    homes = {"", *map(posixpath.dirname, waiting)} if command else {""}
     while waiting:
-        parts = waiting.pop()
-        # Importing a.b also runs a's __init__.py.
-        stems = ("/".join(parts[:length]) for length in range(1, len(parts) + 1))
-        for path in (path for stem in stems for path in (f"{stem}.py", f"{stem}/__init__.py")):
-            if path in tree and path not in found:
-                found.add(path)
-                waiting += _imported(path, tree[path].content)
+        if (path := waiting.pop()) in links:
+            found.add(path)
+        if (path := resolved(path, links) or "") not in tree or path in found:
+            continue
+        found.add(path)
+        for parts in _imported(path, tree[path].content) if path.endswith(".py") else ():
+            waiting += [posixpath.join(home, each) for home in homes for each in _paths(parts)]
     return found
+
+
+def _paths(parts: Sequence[str]) -> list[str]:
+    """Importing a.b also runs a's __init__.py."""
+    stems = ("/".join(parts[:length]) for length in range(1, len(parts) + 1))
+    return [path for stem in stems for path in (f"{stem}.py", f"{stem}/__init__.py")]
 
 
 def _imported(path: str, source: bytes) -> Iterator[list[str]]:

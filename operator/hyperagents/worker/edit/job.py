@@ -10,20 +10,24 @@ from hyperagents.api.progress import Blocked, Reason, shorten
 from hyperagents.api.records import EditOrder, EditResult, JobResult, Order
 from hyperagents.archive import layout, transcripts
 from hyperagents.archive.history import History
-from hyperagents.archive.tree import BadTree
+from hyperagents.archive.tree import BadTree, Tree
 from hyperagents.domain import AgentFailure
 from hyperagents.faults.trials import Ending, call_fault, disturbed_runs, fault_of, limit_reached, must_run_again
 from hyperagents.gateway.protocol import Permit
 from hyperagents.sandbox.client import SandboxDied, SandboxError
 from hyperagents.sandbox.environment import Environment, Environments
 from hyperagents.search.policies import required_modules
-from hyperagents.worker.agent import running
+from hyperagents.worker.agent import Agent
+from hyperagents.worker.command_agent import INSTRUCTIONS
+from hyperagents.worker.command_line import named_files, scripts
 from hyperagents.worker.edit import imports
-from hyperagents.worker.edit.briefing import briefing
+from hyperagents.worker.edit.briefing import briefing, instructions
 from hyperagents.worker.edit.diagnosis import problem_statement
-from hyperagents.worker.prepare import seed
-from hyperagents.worker.python_agent import PythonAgent
+from hyperagents.worker.paths import allowed_part, in_words
 from hyperagents.worker.relay import Relay, Session
+from hyperagents.worker.roles import RESULTS_FOLDER, agent_of, import_failure, require_programs, start_failure
+
+REPOSITORY = "agent"
 
 
 async def edit(order: Order, work: EditOrder, environments: Environments, relay: Relay, scratch: Path) -> JobResult:
@@ -68,33 +72,49 @@ class _Edit:
 
     async def make_child(self) -> EditResult:
         spec, work, history = self.order.spec, self.work, self.history
-        parent = PythonAgent(history.tree(work.lineage[-1]), spec.search.meta_agent.module)
-        editor = parent
+        parent, module = history.tree(work.lineage[-1]), spec.search.meta_agent.module
+        editor = agent_of(spec, parent, module, REPOSITORY)
         if spec.search.meta_agent.is_frozen:
-            editor = PythonAgent(history.tree(work.lineage[0]), parent.module, folder_name="frozen")
-        await self._require_seed_imports(editor)
+            editor = agent_of(spec, history.tree(work.lineage[0]), module, "frozen")
+        await self._require_fit_sandbox(editor.tree)
         environment = await self._furnished(parent, editor)
         try:
             if fault := await self._run(environment, parent, editor):
                 return EditResult(outcome="Broken", message=f"the meta agent failed: {fault.message}")
             await environment.kill_processes()
-            edited = await environment.get(parent.folder(environment))
-            child = seed.restored(edited, parent.tree, spec.agent.protected_paths)
-            if child == parent.tree:
-                return await self._no_change("no file" if edited == child else "only protected files")
+            edited = await environment.get(_repository(environment))
+            child, outside, protected = allowed_part(edited, parent, spec.agent)
+            dropped = in_words(outside) or None
+            for why, paths in (("outside editablePaths", outside), ("to protectedPaths", protected)):
+                if paths:
+                    self.notes.append(("dropped", f"Changes {why} were dropped: {in_words(paths)}"))
+            if child == parent:
+                what = "no editable file" if outside else "only protected files" if protected else "no file"
+                return (await self._no_change(what)).but(dropped=dropped)
             commit = history.commit(child, work.lineage[-1], f"Generation {work.index}: a child of {work.parent}")
         except (SandboxDied, SandboxError) as error:
             return EditResult(outcome="Broken", message=f"the edit brought the sandbox down: {error}")
         except BadTree as error:
             return EditResult(outcome="Broken", message=f"the edited files are refused: {error}")
 
-        changed = imports.has_changed(parent.module, parent.tree, child)
-        result = EditResult(commit=commit, tree=history.tree_id(commit), changed_meta_agent=changed)
-        # In a fresh sandbox, so that nothing but the committed files can make it import.
-        checked = PythonAgent(child, parent.module, self._modules_that_run_here())
-        if failure := await checked.why_broken(await self.environments.fresh()):
-            return result.but(outcome="Broken", message=f"the child does not import: {failure}")
+        changed = imports.has_changed(module, spec.command_for(module), parent, child)
+        result = EditResult(commit=commit, tree=history.tree_id(commit), changed_meta_agent=changed, dropped=dropped)
+        if failure := await self._why_broken(child, parent):
+            return result.but(outcome="Broken", message=failure)
         return result
+
+    async def _why_broken(self, child: Tree, parent: Tree) -> str | None:
+        """In fresh sandboxes, so that nothing but the committed files can make it work."""
+        spec, modules = self.order.spec, self._modules_that_run_here()
+        for argv in filter(None, (spec.agent.command, spec.agent.meta_command)):
+            if lost := set(scripts(argv, parent)) - set(named_files(argv, child)):
+                return f"the child has lost {min(lost)!r}, which its command runs"
+        if failure := await import_failure(spec, child, modules, self.environments):
+            return f"the child does not import: {failure}"
+        if failure := await start_failure(spec, child, modules, self.environments):
+            await require_programs(spec, self.history.tree(self.work.lineage[0]), modules, self.environments)
+            return f"with the child's files, {failure}"
+        return None
 
     @property
     def _trials_run_here(self) -> bool:
@@ -105,34 +125,34 @@ class _Edit:
         modules = required_modules(self.order.spec)
         return modules.all if self._trials_run_here else modules.elsewhere
 
-    async def _require_seed_imports(self, editor: PythonAgent) -> None:
-        """Scoring the seed has shown that already, unless it was in other images."""
-        if self.work.parent or self._trials_run_here:
+    async def _require_fit_sandbox(self, editor: Tree) -> None:
+        spec, modules = self.order.spec, [self.order.spec.search.meta_agent.module]
+        if spec.agent.meta_command:
+            await require_programs(spec, self.history.tree(self.work.lineage[0]), modules, self.environments)
+        if self.work.parent or self._trials_run_here:  # then scoring the seed has shown that it imports
             return
-        if failure := await editor.why_broken(await self.environments.fresh()):
+        if failure := await import_failure(spec, editor, modules, self.environments):
             fix = "set spec.sandbox.image to an image that has what it needs"
             raise Blocked(
                 Reason.SANDBOX_UNFIT, f"the seed's meta agent does not import where edits run; {fix}: {failure}"
             )
 
-    async def _furnished(self, parent: PythonAgent, editor: PythonAgent) -> Environment:
+    async def _furnished(self, parent: Tree, editor: Agent) -> Environment:
         environment = await self.environments.fresh()
-        await parent.install(environment)
-        await environment.put(f"{parent.folder(environment)}/.git", self.history.git_folder(self.work.lineage[-1]))
-        if editor is not parent:
-            await editor.install(environment)
+        await editor.install(environment)
+        if self.order.spec.search.meta_agent.is_frozen:
+            await environment.put(_repository(environment), parent)
+        await environment.put(f"{_repository(environment)}/.git", self.history.git_folder(self.work.lineage[-1]))
         if not self.order.spec.search.meta_agent.diagnoses:
-            await environment.put(
-                f"{environment.root}/results", await briefing(self.relay.gateway, self.order, self.work)
-            )
+            await environment.put(_results(environment), await briefing(self.relay.gateway, self.order, self.work))
         return environment
 
-    async def _run(self, environment: Environment, parent: PythonAgent, editor: PythonAgent) -> Fault | None:
+    async def _run(self, environment: Environment, parent: Tree, editor: Agent) -> Fault | None:
         """A limit is no fault here, since the edits made by then become the child."""
         session, failure = self.session, None
         try:
-            async with self.relay.holding(session), running(editor, environment, session) as meta_agent:
-                await meta_agent.call(await self._arguments(environment, parent))
+            async with self.relay.holding(session), editor.running(environment, session) as meta_agent:
+                await meta_agent.call(await self._arguments(environment, parent), _repository(environment))
         except TimeoutError:
             self.notes.append(("stopped", f"The edit reached its limit of {session.seconds} s."))
         except AgentFailure as error:
@@ -160,12 +180,21 @@ class _Edit:
         )
         return EditResult(outcome="NoChange", message=f"{message}: {fault.message}")
 
-    async def _arguments(self, environment: Environment, parent: PythonAgent) -> Json:
-        repository = {"repo_path": parent.folder(environment)}
-        if not self.order.spec.search.meta_agent.diagnoses:
-            return repository | {
-                "eval_path": f"{environment.root}/results",
-                "iterations_left": self.work.iterations_left,
-            }
-        problem = await problem_statement(self.order, self.work, parent.tree, self.relay, self.session)
-        return repository | {"problem_statement": problem}
+    async def _arguments(self, environment: Environment, parent: Tree) -> Json:
+        order, work, repository = self.order, self.work, _repository(environment)
+        if order.spec.search.meta_agent.diagnoses:
+            problem = await problem_statement(order, work, parent, self.relay, self.session)
+            if order.spec.agent.meta_command:
+                return {INSTRUCTIONS: f"Solve the problem below by editing the files in {repository}.\n\n{problem}"}
+            return {"repo_path": repository, "problem_statement": problem}
+        if order.spec.agent.meta_command:
+            return {INSTRUCTIONS: instructions(order, work, repository, _results(environment))}
+        return {"repo_path": repository, "eval_path": _results(environment), "iterations_left": work.iterations_left}
+
+
+def _repository(environment: Environment) -> str:
+    return f"{environment.root}/{REPOSITORY}"
+
+
+def _results(environment: Environment) -> str:
+    return f"{environment.root}/{RESULTS_FOLDER}"

@@ -16,12 +16,13 @@ from hyperagents.archive.store import Store, read
 from hyperagents.archive.tree import BadTree
 from hyperagents.runtime.settings import SourceSettings
 from hyperagents.worker.gateway_client import GatewayClient
-from hyperagents.worker.prepare import packages, seed
+from hyperagents.worker.prepare import mounts, packages, seed
 from hyperagents.worker.prepare.datasets import LoadedDomain, load_domain
 from hyperagents.worker.prepare.preflight import try_models
 from hyperagents.worker.prepare.review import Review
 from hyperagents.worker.prepare.seed import Seed
 from hyperagents.worker.prepare.sources import fetch, uploaded
+from hyperagents.worker.variables import check_variables
 
 
 async def prepare(
@@ -35,6 +36,7 @@ async def prepare(
                     fix = "run `hyperagents submit` on the manifest that has the path"
                     raise Blocked(Reason.SOURCE_UNREADABLE, f"{field}: its upload is not in this namespace; {fix}")
     try:
+        check_variables(order.spec.agent)
         if order.prepared:
             return await _again(Review(order.spec, order.prepared, work, settings, gateway, scratch))
         return await _first(order.spec, work, settings, gateway, scratch)
@@ -59,15 +61,17 @@ async def _first(
 ) -> Prepared:
     domains = [await asyncio.to_thread(load_domain, spec, n, settings, scratch) for n in range(len(spec.domains))]
     await check_members(spec, domains, gateway)
-    agent = await seed.load(
-        spec, work, [path for each in domains for path in each.read_from], settings, gateway, scratch
-    )
+    data = [path for each in domains for path in each.read_from]
+    agent = await seed.load(spec, work, data, settings, gateway, scratch)
+    held = [await mounts.save(spec, where, data, settings, gateway, scratch) for where in spec.agent.mounts_by_field()]
     listed = [
         each.prepared.but(grader=work.graders.get(asked.name, []), grader_named=asked.grader)
         for each, asked in zip(domains, spec.domains, strict=True)
     ]
     await gateway.check()
-    prepared = await _with_seed(Prepared(seed_commit="", domains=listed), agent, spec, settings, gateway, scratch)
+    notices = [*agent.notices, *(mounts.notice(each.name, each.left_out) for each in held if each.left_out)]
+    prepared = Prepared(seed_commit="", domains=listed, mounts=held or None, notices=notices)
+    prepared = await _with_seed(prepared, agent, spec, settings, gateway, scratch)
     await try_models(spec, prepared, [each.domain for each in domains], gateway)
     for domain in domains:
         await domain.save(gateway)
@@ -79,7 +83,8 @@ async def _again(review: Review) -> Prepared:
     prepared = before.but(domains=await review.domains())
     for code in review.new_code:
         await review.store.put(layout.code(hashlib.sha256(code).hexdigest()), code)
-    if agent := await review.new_seed():
+    prepared = prepared.but(mounts=(held := await review.mounts()) or None)
+    if agent := await review.new_seed(held):
         prepared = await _with_seed(prepared, agent, review.spec, review.settings, review.store, review.scratch)
     has_new_grader = any(domain.grading != before.domain(domain.name).grading for domain in prepared.domains)
     return prepared.but(revision=before.revision + bool(agent or has_new_grader), notices=review.notices)
@@ -105,5 +110,6 @@ async def _with_seed(
         seed_tree=tree,
         agent_source=agent.source,
         added=list(agent.added),
+        agent_settings=seed.settings_digest(spec.agent, prepared.mounts or ()),
         packages=await packages.save(store, installed, spec.agent) if installed else None,
     )

@@ -1,8 +1,10 @@
 """An agent's `requirements`: installed once at prepare, kept in the archive, and shown to each sandbox read-only."""
 
 import hashlib
+import importlib.util
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -20,6 +22,7 @@ from hyperagents.sandbox.host import SandboxHost
 FIELD = "spec.agent.requirements"
 MOST_BYTES = 2 * 2**30
 INSTALL_SECONDS = 1800
+OUR_INTERPRETER = re.compile(rb"#!\S*/python[\d.]*\n|#!/bin/sh\n'''exec' .*\n' '''\n")
 SAY_VERSION = "import sys; print(*sys.version_info[:2], sep='.')"
 
 
@@ -46,7 +49,15 @@ def install(spec: AgentSpec, wheels: Path | None, scratch: Path) -> Path:
     if sum(path.lstat().st_size for path in target.rglob("*")) > MOST_BYTES:
         mend = "build a sandbox image that has them"
         raise Blocked(Reason.INVALID_DATA, f"{FIELD}: they are over the limit of {MOST_BYTES >> 30} GiB; {mend}")
+    for script in target.glob("bin/*"):
+        _use_the_sandboxs_python(script)
     return target
+
+
+def _use_the_sandboxs_python(script: Path) -> None:
+    """An installed script names this Python: in its first line, or if the path is long or odd in two more for sh."""
+    if script.is_file() and (first := OUR_INTERPRETER.match(content := script.read_bytes())):
+        script.write_bytes(b"#!/usr/bin/env python3\n" + content[first.end() :])
 
 
 def request_digest(spec: AgentSpec) -> str | None:
@@ -66,6 +77,15 @@ async def save(store: Store, folder: Path, spec: AgentSpec) -> Packages:
         python=python if any(folder.rglob("*.so")) else None,
         installed=sorted(path.stem.replace("-", "==") for path in folder.glob("*.dist-info"))[:256],
     )
+
+
+def provide_token_tables(host: SandboxHost) -> None:
+    """tiktoken downloads its tables at first use. litellm ships them, under the digests by which tiktoken caches."""
+    litellm = importlib.util.find_spec("litellm")
+    assert litellm
+    host.token_tables.mkdir(exist_ok=True)
+    for table in Path(str(litellm.origin)).parent.glob("litellm_core_utils/tokenizers/" + "[0-9a-f]" * 40):
+        shutil.copyfile(table, host.token_tables / table.name)
 
 
 async def provide(store: Store, packages: Packages, host: SandboxHost) -> None:

@@ -6,13 +6,14 @@ A changed grader is taken up, and so is a changed seed until it is scored. Of an
 import hashlib
 import json
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from hyperagents.api.base import BadInput
 from hyperagents.api.progress import Blocked, shorten
 from hyperagents.api.records import PrepareOrder
-from hyperagents.api.run import Prepared, PreparedDomain
+from hyperagents.api.run import Prepared, PreparedDomain, PreparedMount
 from hyperagents.api.source import Source
 from hyperagents.api.spec import RunSpec
 from hyperagents.archive import layout
@@ -21,7 +22,7 @@ from hyperagents.archive.store import Store, required
 from hyperagents.archive.tree import is_left_out
 from hyperagents.domain.registry import check_judges, make_domain
 from hyperagents.runtime.settings import SourceSettings
-from hyperagents.worker.prepare import datasets, packages, seed
+from hyperagents.worker.prepare import datasets, mounts, packages, seed
 from hyperagents.worker.prepare.seed import Seed
 from hyperagents.worker.prepare.sources import Fetched, fetch
 
@@ -42,7 +43,33 @@ class Review:
     async def domains(self) -> list[PreparedDomain]:
         return [await self._domain(index) for index in range(len(self.spec.domains))]
 
-    async def new_seed(self) -> Seed | None:
+    async def mounts(self) -> list[PreparedMount]:
+        """Call it after `domains`, which finds the files that must stay out of them."""
+        held = [await self._mount(where) for where in self.spec.agent.mounts_by_field()]
+        self.notices += [mounts.notice(each.name, each.left_out) for each in held if each.left_out]
+        return held
+
+    async def _mount(self, where: str) -> PreparedMount:
+        asked, is_scored = self.spec.agent.mounts_by_field()[where], self.work.seed_is_scored
+        same = (asked.name, mounts.request_digest(asked.source))
+        known = next((each for each in self.before.mounts or () if (each.name, each.request) == same), None)
+        if known and not (_is_local(asked.source) and self._has_all_data):
+            return known
+        store = None if known and is_scored else self.store
+        try:
+            found = await mounts.save(self.spec, where, self._read_from, self.settings, store, self._folder())
+        except (BadInput, Blocked) as error:
+            if not known or (isinstance(error, BadInput) and not is_scored):
+                raise
+            self._keep_archived(str(error))
+            return known
+        if known and is_scored:
+            if found.digest != known.digest:
+                self._keep_archived(f"{where} has changed since the seed was scored")
+            return known
+        return found
+
+    async def new_seed(self, held: Sequence[PreparedMount]) -> Seed | None:
         """Call it after `domains`, which finds the files that must stay out of the agent."""
         agent, is_scored = self.spec.agent, self.work.seed_is_scored
         if not self._has_all_data or (is_scored and not _is_local(agent.source)):
@@ -64,6 +91,8 @@ class Review:
             if not is_same:
                 self._keep_archived(f"{seed.FIELD} has changed since the seed was scored")
             return None
+        self.notices += found.notices
+        is_same &= seed.settings_digest(agent, held) == self.before.agent_settings
         if is_same and packages.request_digest(agent) == (
             self.before.packages and (self.before.packages.request or "")
         ):

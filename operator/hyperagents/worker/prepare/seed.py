@@ -1,20 +1,27 @@
-"""The agent that a run starts from, and the paths that its descendants cannot change."""
+"""The agent that a run starts from."""
 
 import ast
 import asyncio
+import hashlib
+import json
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
+from hyperagents.api.agent import AgentSpec
 from hyperagents.api.base import BadInput
 from hyperagents.api.records import PrepareOrder
+from hyperagents.api.run import PreparedMount
 from hyperagents.api.spec import RunSpec
 from hyperagents.archive.history import load_tree
 from hyperagents.archive.store import Store
-from hyperagents.archive.tree import MOST_BYTES, BadTree, Tree, check_tree, read_tree
+from hyperagents.archive.tree import MOST_BYTES, BadTree, Tree, check_tree, file_at, read_tree
 from hyperagents.runtime.settings import SourceSettings
 from hyperagents.search.policies import required_modules
+from hyperagents.worker.command_line import named_files
+from hyperagents.worker.paths import check_patterns, restored
+from hyperagents.worker.prepare.sources import fetch_with_links, place_within
 
 FIELD = "spec.agent.source"
 OPTIONAL = ("coding_agent.py", "select_next_parent.py", "ensemble.py")
@@ -27,21 +34,49 @@ class Seed:
     tree: Tree
     source: str | None = None
     added: Sequence[str] = ()
+    notices: Sequence[str] = ()
 
 
 async def load(
     spec: RunSpec, work: PrepareOrder, data: Sequence[Path], settings: SourceSettings, store: Store, scratch: Path
 ) -> Seed:
     """`data` are the files that the domains were read from."""
-    from hyperagents.worker.prepare.sources import fetch  # only prepare needs its many imports
-
     if transfer := spec.agent.from_run:
         tree, first = await load_tree(store, work.origin), await load_tree(store, work.origin[:1])
-        return completed(restored(tree, first, PARTS[transfer.reset] if transfer.reset else ()), work.origin[-1], spec)
+        reset = list(PARTS[transfer.reset]) if transfer.reset else []
+        if command := {"TaskAgent": spec.agent.command, "MetaAgent": spec.agent.meta_command}.get(transfer.reset or ""):
+            reset += named_files(command, first)
+        return completed(restored(tree, first, reset), work.origin[-1], spec)
     if not spec.agent.source:
-        return completed(built_in(), None, spec)
-    fetched = await asyncio.to_thread(fetch, spec.agent.source, FIELD, settings, scratch)
-    return completed(from_folder(fetched.path, [*settings.private, *data]), fetched.identity, spec)
+        tree = {path: file for path, file in built_in().items() if not spec.command_for(path.removesuffix(".py"))}
+        return completed(tree, None, spec)
+    tree, commit = await asyncio.to_thread(from_source, spec, data, settings, scratch)
+    return completed(tree, commit or f"sha256:{_digest(tree)}", spec)
+
+
+def from_source(
+    spec: RunSpec, data: Sequence[Path], settings: SourceSettings, scratch: Path
+) -> tuple[Tree, str | None]:
+    """The user's own files, and their commit if they have one."""
+    assert spec.agent.source
+    folder, commit = fetch_with_links(spec.agent.source, FIELD, settings, scratch)
+    if not spec.agent.command and not os.path.lexists(folder / "task_agent.py"):
+        fix = "name the agent's folder, with subPath if needed, or set spec.agent.command"
+        raise BadInput(f"{FIELD}: it has no task_agent.py at its top; {fix}")
+    if not folder.is_dir():
+        raise BadInput(f"{FIELD}: it is one file; name the folder that holds it")
+    mounted = []
+    for where, mount in spec.agent.mounts_by_field().items():
+        if place := place_within(mount.source, spec.agent.source, settings):
+            if not place.parts:
+                raise BadInput(f"{where}: it is the agent's own folder; name a part of that, or another folder")
+            mounted.append(folder.resolve() / place)
+    return from_folder(folder, [*settings.private, *data], mounted), commit
+
+
+def _digest(tree: Tree) -> str:
+    digests = {Path(path): hashlib.sha256(file.content).hexdigest() for path, file in tree.items()}
+    return hashlib.sha256("".join(f"{digests[path]} {path}\n" for path in sorted(digests)).encode()).hexdigest()
 
 
 def _shipped() -> Tree:
@@ -54,46 +89,59 @@ def built_in() -> Tree:
     return {path: file for path, file in _shipped().items() if path not in OPTIONAL}
 
 
-def from_folder(folder: Path, private: Sequence[Path]) -> Tree:
+def from_folder(folder: Path, private: Sequence[Path], mounted: Sequence[Path] = ()) -> Tree:
     """Agents read their own folder, so the `private` files that happen to lie in it stay out, and their copies too."""
-    if not (folder / "task_agent.py").is_file():
-        raise BadInput(f"{FIELD}: it has no task_agent.py at its top; name the agent's folder, with subPath if needed")
     try:
-        tree = read_tree(folder.resolve(), {path.resolve() for path in private})
+        tree = read_tree(folder.resolve(), {*(path.resolve() for path in private), *mounted}, keep_links=True)
     except (BadTree, OSError) as error:
-        raise BadInput(f"{FIELD}: {error}; remove that from the agent's folder") from None
+        raise BadInput(
+            f"{FIELD}: {error}; remove that from the agent's folder, or list it in spec.agent.mounts"
+        ) from None
     copies = {path.read_bytes() for path in private if path.is_file() and path.stat().st_size <= MOST_BYTES}
     return {path: file for path, file in tree.items() if file.content not in copies}
 
 
 def completed(tree: Tree, source: str | None, spec: RunSpec) -> Seed:
     """With the built-in seed's version of each module that the run needs and the agent lacks."""
-    shipped, needed = _shipped(), [f"{module}.py" for module in required_modules(spec).all]
+    needed = [f"{module}.py" for module in required_modules(spec).all if not spec.command_for(module)]
+    shipped = _shipped()
     added = {name: shipped[name] for name in needed if name not in tree}
     if added.keys() & set(PARTS["MetaAgent"]):
         added |= {path: file for path, file in shipped.items() if path.startswith("agentkit/") and path not in tree}
-    tree = tree | added
+    try:
+        check_tree(tree := tree | added)
+    except BadTree as error:
+        raise BadInput(f"{FIELD}: with the built-in meta agent added, {error}; rename yours") from None
     for name in needed:
+        if not (file := file_at(tree, name)):
+            raise BadInput(f"{FIELD}: {name} is a link to no file of the agent's; fix it")
         try:
-            ast.parse(tree[name].content, name)
+            ast.parse(file.content, name)
         except (SyntaxError, ValueError, RecursionError) as error:
             raise BadInput(f"{FIELD}: {name} is not valid Python: {error}; mend it") from None
-    for number, pattern in enumerate(spec.agent.protected_paths):
-        if not any(_matches(path, [pattern]) for path in tree):
-            tops = ", ".join(sorted({path.partition("/")[0] for path in tree})[:20])
-            raise BadInput(f"spec.agent.protectedPaths[{number}]: {pattern!r} matches no file; the agent has {tops}")
-    return Seed(tree, source, sorted(added) if spec.agent.source else ())
+    _check_program(spec.agent.command, tree, "spec.agent.command")
+    _check_program(spec.agent.meta_command, tree, "spec.agent.metaCommand")
+    return Seed(tree, source, sorted(added) if spec.agent.source else (), check_patterns(spec.agent, tree))
 
 
-def restored(tree: Tree, original: Tree, patterns: Sequence[str]) -> Tree:
-    """With all that matches a pattern as `original` has it, which for a new file is not at all."""
-    kept = {path: file for path, file in tree.items() if not _matches(path, patterns)}
-    tree = kept | {path: file for path, file in original.items() if _matches(path, patterns)}
-    check_tree(tree)
-    return tree
+def _check_program(argv: Sequence[str] | None, tree: Tree, where: str) -> None:
+    """One among the agent's own files. Only a sandbox can tell of the others."""
+    if not argv or (program := argv[0]).startswith(("/", "$(")):
+        return
+    if len(argv) == 1 and " " in program and not file_at(tree, program):
+        raise BadInput(f"{where}: no shell splits {program!r:.80}; make each word an item of the list")
+    if "/" not in program:
+        return
+    if not (file := file_at(tree, program)):
+        raise BadInput(f"{where}: the agent has no file {program!r:.200}; a path is relative to the agent's folder")
+    if not file.executable:
+        raise BadInput(f"{where}: {program!r:.200} has no run bit; `chmod +x` it, or put its interpreter before it")
 
 
-def _matches(path: str, patterns: Sequence[str]) -> bool:
-    places = [path, *map(str, PurePosixPath(path).parents[:-1])]
-    cleaned = [str(PurePosixPath(pattern.lstrip("/"))) for pattern in patterns]
-    return any(place == pattern or fnmatchcase(place, pattern) for place in places for pattern in cleaned)
+def settings_digest(spec: AgentSpec, mounts: Sequence[PreparedMount]) -> str | None:
+    """Of what the seed is tried with, besides its files and packages."""
+    asked = spec.model_dump(include={"command", "meta_command", "env", "models", "services"}, exclude_none=True)
+    held = [(mount.name, mount.digest or mount.request) for mount in mounts]
+    return (
+        hashlib.sha256(json.dumps([asked, held], sort_keys=True).encode()).hexdigest()[:16] if asked or held else None
+    )

@@ -10,8 +10,8 @@ from hyperagents.domain import AgentFailure
 from hyperagents.runtime.clock import time_limit
 from hyperagents.sandbox.client import SandboxDied, SandboxError
 from hyperagents.sandbox.environment import Environment, Environments
-from hyperagents.worker.agent import Agent, running
-from hyperagents.worker.python_agent import PythonAgent
+from hyperagents.worker.agent import Agent
+from hyperagents.worker.roles import SELECTOR, agent_of
 
 
 async def select(order: Order, work: SelectOrder, store: Store, environments: Environments) -> ParentChoice:
@@ -19,7 +19,7 @@ async def select(order: Order, work: SelectOrder, store: Store, environments: En
     for selector, lineage in work.selectors:
         environment, agent = (
             await environments.fresh(),
-            PythonAgent(await load_tree(store, lineage), "select_next_parent"),
+            agent_of(order.spec, await load_tree(store, lineage), SELECTOR),
         )
         await agent.install(environment)
         await environment.put(f"{environment.root}/results", _standings(work))
@@ -45,7 +45,7 @@ async def _ask(agent: Agent, environment: Environment, order: Order, work: Selec
         "domains": [domain.name for domain in order.prepared.searched],
         "random_seed": f"{order.spec.random_seed}/{work.index}",
     }
-    async with running(agent, environment, None) as selector:
+    async with agent.running(environment, None) as selector:
         answer = await selector.call(arguments)
     eligible = {str(each.index): each.index for each in work.agents if each.score is not None} | {"initial": 0}
     if str(answer) not in eligible:

@@ -13,7 +13,7 @@ from hyperagents.domain import AgentFailure, Completed, GraderFailure
 from hyperagents.faults.trials import DomainFailure
 from hyperagents.sandbox.client import ProgramMissing, SandboxDied, SandboxError
 from hyperagents.sandbox.environment import Environment
-from hyperagents.worker.agent import Agent, AgentProcess, running
+from hyperagents.worker.agent import Agent, RunningAgent
 from hyperagents.worker.relay import Session
 
 Judge = Callable[[str, str], Awaitable[str]]
@@ -39,7 +39,8 @@ class TaskHandle:
     ) -> None:
         self._name, self._domain, self._maybe_environment = name, domain, environment
         self._judge, self._agent = judge, agent
-        self._process: AgentProcess | None = None
+        self._process: RunningAgent | None = None
+        self._has_files = False
         self._stack = AsyncExitStack()
         self.last_answer: Any = None
 
@@ -57,8 +58,9 @@ class TaskHandle:
             )
         if not self._process:
             agent, session = self._agent
-            self._process = await self._stack.enter_async_context(running(agent, self._environment, session))
-        self.last_answer = await self._process.call({"domain": self._domain} | inputs)
+            self._process = await self._stack.enter_async_context(agent.running(self._environment, session))
+        workplace = self.folder if self._has_files else None
+        self.last_answer = await self._process.call({"domain": self._domain} | inputs, workplace)
         return self.last_answer
 
     async def judge(self, prompt: str, model: str = "judge") -> str:
@@ -69,6 +71,7 @@ class TaskHandle:
     async def put(self, files: Mapping[str, str | bytes]) -> None:
         tree = {path: File(data if isinstance(data, bytes) else data.encode()) for path, data in files.items()}
         await self._environment.put(self.folder, tree)
+        self._has_files = True
 
     async def get(self, paths: Sequence[str]) -> dict[str, bytes]:
         try:

@@ -14,12 +14,14 @@ from hyperagents.archive import layout
 from hyperagents.archive.history import load_tree
 from hyperagents.archive.store import several
 from hyperagents.archive.tasks import read_tasks
+from hyperagents.archive.tree import Tree
 from hyperagents.archive.trials import list_trials
 from hyperagents.sandbox.environment import Environments
 from hyperagents.search.policies import required_modules
 from hyperagents.worker.prepare.datasets import open_domain
 from hyperagents.worker.python_agent import PythonAgent
 from hyperagents.worker.relay import Relay
+from hyperagents.worker.roles import agent_of, import_failure, require_programs, start_failure
 from hyperagents.worker.trial import members
 from hyperagents.worker.trial.answering import Answering, ThroughDomain
 from hyperagents.worker.trial.causes import CauseWatch
@@ -32,8 +34,8 @@ async def run_trials(
 ) -> JobResult:
     gateway, grading = relay.gateway, await _grading(order, work, relay, scratch)
     await grading.require_fit_sandbox(environments)
-    agent = PythonAgent(await load_tree(gateway, work.lineage), work.answerer)
-    if broken := await _why_broken(agent, order, work, grading, environments):
+    agent = agent_of(order.spec, await load_tree(gateway, work.lineage), work.answerer)
+    if broken := await _why_broken(agent.tree, order, work, grading, environments):
         return JobResult(broken=broken)
     role = order.spec.domain(work.domain).model
     usual = Answering(ThroughDomain(agent, grading), grading, role, work.purpose, by_seed=work.agent == 0)
@@ -73,16 +75,24 @@ async def _grading(order: Order, work: EvaluateOrder, relay: Relay, scratch: Pat
 
 
 async def _why_broken(
-    agent: PythonAgent, order: Order, work: EvaluateOrder, grading: Grading, environments: Environments
+    tree: Tree, order: Order, work: EvaluateOrder, grading: Grading, environments: Environments
 ) -> str | None:
     """Each module is checked in the image where it runs. A child's edit has done that for the edit's own image."""
     has_own_image = order.has_own_image(grading.prepared)
     is_first = work.purpose == "search" and any(start == 0 for start, _ in work.positions.values())
-    if work.agent and not (has_own_image and is_first):
-        return None
     modules = required_modules(order.spec)
     wanted = modules.in_trials if has_own_image else modules.all
-    if not (failure := await replace(agent, also_imports=wanted).why_broken(await environments.fresh())):
+    # The seed's meta command too, while spec.agent can still be fixed.
+    commands = wanted if not work.agent and is_first and order.spec.generations else modules.in_trials
+    if unstartable := await start_failure(order.spec, tree, commands, environments):
+        await require_programs(
+            order.spec, await load_tree(grading.relay.gateway, work.lineage[:1]), commands, environments
+        )
+        if is_first:
+            return shorten(f"with the child's files, in the sandbox of {work.domain}, {unstartable}")
+    if work.agent and not (has_own_image and is_first):
+        return None
+    if not (failure := await import_failure(order.spec, tree, wanted, environments)):
         return None
     if work.agent:
         return shorten(f"the child does not import in the sandbox of {work.domain}: {failure}")

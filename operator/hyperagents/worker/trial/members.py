@@ -18,9 +18,9 @@ from hyperagents.archive.tree import Tree, text_files
 from hyperagents.archive.trials import load_trials
 from hyperagents.domain import Task
 from hyperagents.sandbox.environment import Environment
-from hyperagents.worker.agent import Agent, running
-from hyperagents.worker.python_agent import PythonAgent
+from hyperagents.worker.agent import Agent
 from hyperagents.worker.relay import Session
+from hyperagents.worker.roles import agent_of
 from hyperagents.worker.trial.answering import ThroughDomain
 from hyperagents.worker.trial.series import SeriesRun
 
@@ -53,7 +53,7 @@ class FromMembers:
             "generate_output_dir": f"{environment.root}/{FOLDER}",
             "split": research.SPLIT_NAMES[self.split],
         }
-        async with running(self.agent, environment, session) as process:
+        async with self.agent.running(environment, session) as process:
             return await process.call(arguments)
 
 
@@ -63,7 +63,7 @@ async def respondent(agent: Agent, work: EvaluateOrder, run: SeriesRun) -> FromM
     store = grading.relay.gateway
     members = work.members or (await required(store, layout.MEMBERS, Members.model_validate_json)).members
     for member in members if split == "test" else ():
-        theirs = ThroughDomain(PythonAgent(await load_tree(store, member.lineage), "task_agent"), grading)
+        theirs = ThroughDomain(agent_of(grading.spec, await load_tree(store, member.lineage), "task_agent"), grading)
         answering = replace(run.answering, respondent=theirs, by_seed=False)
         await replace(run, series=_series(member, grading.prepared, split), answering=answering).answer_only()
     return FromMembers(
