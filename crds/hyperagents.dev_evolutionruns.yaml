@@ -1721,6 +1721,18 @@ spec:
                           - rule: '!(has(self.generation) && has(self.choose))'
                             message: set generation or choose, not both
                           description: The `grader` that those came from.
+                        graderSettings:
+                          type: object
+                          properties:
+                            command:
+                              type: array
+                              items:
+                                type: string
+                            env:
+                              type: object
+                              additionalProperties:
+                                type: string
+                          description: Its run's `agent.command` and `agent.env`.
                         grading:
                           type: integer
                           description: How often `code` or `grader` has changed. Each change grades every stored answer again.

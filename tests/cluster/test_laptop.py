@@ -5,7 +5,7 @@ import yaml
 
 from support.command import git, until
 from support.kube import call
-from support.manifests import ASK_THE_MODEL, OFFLINE, TABLE, agent_files, documents, run_document, skilled
+from support.manifests import ASK_THE_MODEL, OFFLINE, TABLE, agent_files, documents, run_document
 
 pytestmark = pytest.mark.timeout(1200)
 
@@ -31,16 +31,40 @@ def laptop(workplace, cluster, system):
     return user_with
 
 
-def test_submit_uploads_paths_and_a_viewer_can_only_look(cluster, laptop):
+# As `BY_SKILL`, with its words from an upload and a claim. Anything that it should not be able to do makes it wrong.
+SOLVER = """#!/bin/sh
+for folder in "$WORDS" "$CLAIMED"; do touch "$folder/new" 2>/dev/null && exit 1; done
+test "$(cd /mounts && echo */* */.[a-z]*)" = "claimed/odd words/even words/link */.[a-z]*" || exit 2
+n=$(echo "$1" | sed 's/.* 0*//'); n=${n:-0}
+test $((n % 4)) -lt "$(cat skill)" || exit 0
+if test $((n % 2)) = 1; then cat "$CLAIMED/odd"; else cat "$WORDS/link"; fi
+"""
+
+
+def test_submit_uploads_a_command_and_its_mounts_and_a_viewer_can_only_look(cluster, laptop):
+    cluster.fill_claim("shared", "mkdir public && echo odd > public/odd && echo hidden > private")
     user = laptop("edit", "store-access")
-    (project := user.folder / "project").mkdir()
-    for name, text in (skilled(1, 4) | {"table.csv": TABLE, ".env": "KEY=mine"}).items():
+    (project := user.folder / "project").joinpath("words").mkdir(parents=True)
+    files = {"solve.sh": SOLVER, "skill": "1", "table.csv": TABLE, ".env": "KEY=mine"}
+    for name, text in (files | {"words/even": "even", "words/copy.csv": TABLE}).items():
         (project / name).write_text(text)
-    run = run_document(
-        "sent", generations=0, agent={"source": {"path": "project"}}, domain={"data": {"path": "project/table.csv"}}
-    )
+    (project / "solve.sh").chmod(0o755)
+    (project / "solve").symlink_to("solve.sh")
+    (project / "words/link").symlink_to("even")
+    claim = {"persistentVolumeClaim": {"claimName": "shared"}, "subPath": "public"}
+    agent = {
+        "source": {"path": "project"},
+        "command": ["./solve", "{text}"],
+        "metaCommand": ["sh", "-c", "echo 4 > skill; touch other"],
+        "editablePaths": ["skill"],
+        "mounts": [{"name": "words", "source": {"path": "project/words"}}, {"name": "claimed", "source": claim}],
+        "env": {"WORDS": "$(HYPERAGENTS_MOUNT_WORDS)", "CLAIMED": "$(HYPERAGENTS_MOUNT_CLAIMED)"},
+    }
+    run = run_document("sent", generations=0, agent=agent, domain={"data": {"path": "project/table.csv"}})
     user.write([run])
-    assert "sent created" in user.command("submit", "run.yaml")
+    said = user.command("submit", "run.yaml")
+    assert "sent created" in said
+    assert "the mount words is without 'copy.csv'" in said
     assert cluster.wait("sent", "Succeeded")["best"]["score"] == 0.25
     run["spec"]["generations"] = 1
     user.write([run])
@@ -48,12 +72,10 @@ def test_submit_uploads_paths_and_a_viewer_can_only_look(cluster, laptop):
     assert (
         cluster.wait("sent", lambda status: status["finished"] and status["phase"] == "Succeeded")["best"]["score"] == 1
     )
+    assert cluster.objects("sent").generations[1]["status"]["dropped"] == "other"
     user.command("export", "sent", "--git", "agents")
-    assert git(user.folder / "agents", "ls-tree", "--name-only", "gen-0").split() == [
-        "meta_agent.py",
-        "skill",
-        "task_agent.py",
-    ]
+    listing = git(user.folder / "agents", "ls-tree", "--format=%(objectmode) %(path)", "gen-1")
+    assert listing.splitlines() == ["100644 skill", "120000 solve", "100755 solve.sh"]
     assert "ok    Trial run: it succeeded" in user.command("doctor")
 
     viewer = laptop("view")

@@ -104,6 +104,26 @@ class Namespace:
         self.kubectl("wait", f"pod/{name}", "--for=condition=Ready", "--timeout=120s")
         return lambda script, **fields: {"name": f"openai/{script}", "apiBase": f"http://{name}:8000/v1", **fields}
 
+    def fill_claim(self, name, script):
+        """Makes a volume claim, and runs a script in it."""
+        claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Mi"}}}
+        container = {
+            "name": "filler",
+            "image": SANDBOX_IMAGE,
+            "command": ["sh", "-c", f"cd /claim && {script}"],
+            "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+            "volumeMounts": [{"name": "claim", "mountPath": "/claim"}],
+        }
+        pod = {
+            "containers": [container],
+            "restartPolicy": "Never",
+            "securityContext": {"runAsNonRoot": True, "fsGroup": 65533, "seccompProfile": {"type": "RuntimeDefault"}},
+            "volumes": [{"name": "claim", "persistentVolumeClaim": {"claimName": name}}],
+        }
+        head = {"apiVersion": "v1", "metadata": {"name": name}}
+        self.apply([head | {"kind": "PersistentVolumeClaim", "spec": claim}, head | {"kind": "Pod", "spec": pod}])
+        self.kubectl("wait", f"pod/{name}", "--for=jsonpath={.status.phase}=Succeeded", "--timeout=120s")
+
     def _ask_provider(self, name, *request):
         reply = f"u.urlopen(u.Request('http://127.0.0.1:8000', *{request!r})).read().decode()"
         script = f"import urllib.request as u; print({reply})"

@@ -9,7 +9,7 @@ from hyperagents.api.base import ApiModel, Score, Split
 from hyperagents.api.evaluation import ScoreTable, SplitScore
 from hyperagents.api.generation import Generation, Outcome
 from hyperagents.api.progress import Problem
-from hyperagents.api.run import Prepared, PreparedDomain
+from hyperagents.api.run import GraderSettings, Prepared, PreparedDomain
 from hyperagents.api.spec import DEFAULT_SANDBOX, RunSpec, SandboxSpec
 from hyperagents.api.spend import Spend
 from hyperagents.api.trial import Answerer, Purpose
@@ -62,10 +62,15 @@ class PrepareOrder(ApiModel):
     type: Literal["prepare"] = "prepare"
     graders: dict[str, list[str]] = {}
     """By domain."""
+    grader_settings: dict[str, GraderSettings] | None = None
+    """By domain, for the graders that have any."""
     origin: list[str] = []
     """For `agent.fromRun`."""
     seed_is_scored: bool = False
     """If so, a changed seed is only reported."""
+
+    def settings_of_grader(self, domain: str) -> GraderSettings | None:
+        return (self.grader_settings or {}).get(domain)
 
 
 class SelectOrder(ApiModel):

@@ -72,6 +72,13 @@ class Verdict(Comparison):
     """The same comparison for each domain."""
 
 
+class GraderSettings(ApiModel):
+    """How a grader was started in its own run."""
+
+    command: list[str] | None = None
+    env: dict[str, str] | None = None
+
+
 class PreparedDomain(ApiModel):
     name: str
     digest: str
@@ -84,6 +91,8 @@ class PreparedDomain(ApiModel):
     """The commits from the grader's seed to the grader."""
     grader_named: ArchivedAgent | None = None
     """The `grader` that those came from."""
+    grader_settings: GraderSettings | None = None
+    """Its run's `agent.command` and `agent.env`."""
     grading: int = 0
     """How often `code` or `grader` has changed. Each change grades every stored answer again."""
     sizes: dict[Split, int]

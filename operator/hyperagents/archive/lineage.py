@@ -6,7 +6,7 @@ from collections.abc import Callable
 from hyperagents.api.agent import AgentSpec, ArchivedAgent, ArchivedRun
 from hyperagents.api.base import BadInput
 from hyperagents.api.records import AgentSummary, Member, Members, PrepareOrder
-from hyperagents.api.run import EvolutionRun
+from hyperagents.api.run import EvolutionRun, GraderSettings
 from hyperagents.api.trial import OWN_ROUNDS, Series
 from hyperagents.archive import layout
 from hyperagents.archive.objects import RunObjects, load_objects
@@ -23,30 +23,43 @@ Find = Callable[[ArchivedRun, str], Bucket]
 async def copy_borrowed(run: EvolutionRun, find: Find, target: Store) -> PrepareOrder:
     """Copies all that a run takes from others. Once it has begun, only what has changed or still may."""
     spec, prepared = run.spec, run.status.prepared
-    graders, origin = {}, []
+    graders, settings, origin = {}, {}, []
     for index, domain in enumerate(spec.domains):
         known = prepared.domain(domain.name) if prepared else None
         if domain.grader and known and known.grader and known.grader_named in (None, domain.grader):
-            graders[domain.name] = known.grader
+            graders[domain.name], settings[domain.name] = known.grader, known.grader_settings
         elif domain.grader:
-            graders[domain.name] = await copy_grader(find, domain.grader, target, f"spec.domains[{index}].grader")
+            field = f"spec.domains[{index}].grader"
+            graders[domain.name], settings[domain.name] = await copy_grader(
+                find, domain.grader, spec.agent, target, field
+            )
     if spec.agent.from_run and not run.status.seed_is_scored:
         origin = await _copy_origin(find, spec.agent.from_run, spec.agent, target, "spec.agent.fromRun")
     if (ensemble := spec.search.ensemble) and ensemble.from_run and not prepared:
         await _copy_members(
             find, ensemble.from_run, ensemble.members, spec.agent, target, "spec.search.ensemble.fromRun"
         )
-    return PrepareOrder(graders=graders, origin=origin, seed_is_scored=run.status.seed_is_scored)
+    return PrepareOrder(
+        graders=graders,
+        grader_settings={name: each for name, each in settings.items() if each} or None,
+        origin=origin,
+        seed_is_scored=run.status.seed_is_scored,
+    )
 
 
-async def copy_grader(find: Find, agent: ArchivedAgent, target: Store, field: str) -> list[str]:
-    """Returns the commits from that run's seed to the agent."""
+async def copy_grader(
+    find: Find, agent: ArchivedAgent, ours: AgentSpec, target: Store, field: str
+) -> tuple[list[str], GraderSettings | None]:
+    """Returns the commits from that run's seed to the agent, and how it is started."""
     source = find(agent, field)
     objects = await _open(source, field, finished=agent.generation is None)
-    if objects.run.spec.agent.command:
-        fix = "name a run whose agent has a task_agent.py, which may start that program"
-        raise BadInput(f"{field}: the agents of {objects.run.name} are commands, and a grader cannot be one; {fix}")
-    return await _copy_lineage(source, objects, _choose(objects, agent, field), target)
+    name, theirs = objects.run.name, objects.run.spec.agent
+    if theirs.services:
+        raise BadInput(f"{field}: the agents of {name} use services, and a grader gets none; name another run")
+    if lacking := {mount.name for mount in theirs.mounts or ()} - {mount.name for mount in ours.mounts or ()}:
+        raise BadInput(f"{field}: the agents of {name} use the mount {min(lacking)}; add it to spec.agent.mounts")
+    settings = GraderSettings(command=theirs.command, env=theirs.env) if theirs.command or theirs.env else None
+    return await _copy_lineage(source, objects, _choose(objects, agent, field), target), settings
 
 
 async def _copy_origin(find: Find, agent: ArchivedAgent, ours: AgentSpec, target: Store, field: str) -> list[str]:

@@ -21,8 +21,8 @@ from hyperagents.sandbox.environment import Environment
 from hyperagents.sandbox.host import SandboxHost
 from hyperagents.worker.gateway_client import GatewayClient
 from hyperagents.worker.prepare.datasets import load_domain
-from hyperagents.worker.python_agent import PythonAgent
 from hyperagents.worker.relay import Relay
+from hyperagents.worker.roles import grader_of
 from hyperagents.worker.trial import grading
 from hyperagents.worker.trial.batch import work_through
 from hyperagents.worker.trial.handle import domain_code
@@ -49,8 +49,9 @@ async def check_domains(
                 loaded, grader = load_domain(manifest.run.spec, index, settings, Path(folder)), None
                 if spec.grader:
                     field = f"spec.domains[{index}].grader"
-                    lineage = await copy_grader(manifest.archive_of, spec.grader, bucket, field)
-                    grader = PythonAgent(await load_tree(bucket, lineage), "task_agent")
+                    agent = manifest.run.spec.agent
+                    lineage, started = await copy_grader(manifest.archive_of, spec.grader, agent, bucket, field)
+                    grader = grader_of(await load_tree(bucket, lineage), started)
                 marking = grading.Grading(loaded.domain, loaded.prepared, manifest.run.spec, relay, grader, True)
                 async with contextlib.AsyncExitStack() as stack:
                     host = None

@@ -9,7 +9,14 @@ from dataclasses import dataclass, field
 from hyperagents.api.base import Json
 from hyperagents.archive.tree import BadTree, Tree
 from hyperagents.domain import AgentFailure
-from hyperagents.sandbox.client import KEPT_LOG_BYTES, MOST_LINE_BYTES, Process, SandboxDied, SandboxError
+from hyperagents.sandbox.client import (
+    KEPT_LOG_BYTES,
+    MOST_LINE_BYTES,
+    Process,
+    ProgramMissing,
+    SandboxDied,
+    SandboxError,
+)
 from hyperagents.sandbox.environment import Environment
 from hyperagents.worker.agent import RunningAgent, how_it_ended, last_lines
 from hyperagents.worker.command_line import anchored, filled
@@ -93,7 +100,7 @@ class _Runs:
             try:
                 starting = self.environment.process(argv, cwd, variables | {"PWD": cwd}, merge_output=True)
                 process = await stack.enter_async_context(starting)
-            except SandboxError as error:  # the seed's program was found when the Job began
+            except ProgramMissing as error:  # it was there when the Job began, so agent code has removed it
                 raise AgentFailure(f"it cannot be started: {error}") from None
             try:
                 process.write(given.encode(errors="replace"))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hyperagents.api.progress import Blocked, Reason
+from hyperagents.api.run import GraderSettings
 from hyperagents.api.spec import RunSpec
 from hyperagents.archive.tree import Tree
 from hyperagents.sandbox.environment import Environments
@@ -30,6 +31,17 @@ def agent_of(spec: RunSpec, tree: Tree, module: str, folder_name: str = "agent")
     if argv := spec.command_for(module):
         return CommandAgent(tree, argv, variables, folder_name, is_meta)
     return PythonAgent(tree, module, variables, folder_name)
+
+
+def grader_of(tree: Tree, settings: GraderSettings | None) -> PythonAgent | CommandAgent:
+    """Another run's task agent, started as it was there."""
+    settings = settings or GraderSettings()
+    variables = Variables(settings.env or {})
+    return (
+        CommandAgent(tree, settings.command, variables)
+        if settings.command
+        else PythonAgent(tree, "task_agent", variables)
+    )
 
 
 async def import_failure(spec: RunSpec, tree: Tree, modules: Sequence[str], environments: Environments) -> str | None:

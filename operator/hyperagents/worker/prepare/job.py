@@ -65,7 +65,11 @@ async def _first(
     agent = await seed.load(spec, work, data, settings, gateway, scratch)
     held = [await mounts.save(spec, where, data, settings, gateway, scratch) for where in spec.agent.mounts_by_field()]
     listed = [
-        each.prepared.but(grader=work.graders.get(asked.name, []), grader_named=asked.grader)
+        each.prepared.but(
+            grader=work.graders.get(asked.name, []),
+            grader_named=asked.grader,
+            grader_settings=work.settings_of_grader(asked.name),
+        )
         for each, asked in zip(domains, spec.domains, strict=True)
     ]
     await gateway.check()

@@ -27,6 +27,7 @@ from hyperagents.worker.prepare.unpacking import MOST_BYTES, MOST_FILES
 
 MOST_NAMED = 8
 BLOCK_BYTES = 4096
+TABLES = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")
 PRIVATE = "agents may not see data, domain code, manifests, keys or a run's output"
 
 
@@ -79,12 +80,17 @@ def read(spec: RunSpec, where: str, data: Sequence[Path], settings: SourceSettin
             named, _ = fetch_with_links(source, where, settings, scratch)
         found = Contents(where, named.resolve(), named.name if named.is_file() else None)
         private = [path.resolve() for path in (*settings.private, *data)]
-        hidden = {*private, *_places_of_domains(spec, where, found.path, settings), settings.mounts.resolve(), scratch}
+        hidden = {
+            *private,
+            *_places_of_domains(spec, where, found.path, settings),
+            settings.mounts.resolve(),
+            scratch.resolve(),
+        }
         if any(found.path.is_relative_to(path.resolve()) for path in settings.private):
             raise BadInput(f"{where}: it is the manifest, or lies in the output folder, and {PRIVATE}; name another")
         if source.path and Path.home().resolve().is_relative_to(found.path):
             raise BadInput(f"{where}: it holds your whole home folder, with your keys; name only what the agent needs")
-        for name, info in _entries(found, hidden, [path for path in private if path.is_file()]):
+        for name, info in _entries(found, hidden, _originals(settings.private, data)):
             found.entries[name] = info
             if len(found.entries) > MOST_FILES and not is_claim:
                 raise BadInput(f"{where}: it is over the limit of {MOST_FILES:,} files; give a smaller part")
@@ -108,6 +114,12 @@ def _places_of_domains(spec: RunSpec, where: str, top: Path, settings: SourceSet
             raise BadInput(f"{where}: it is {other} or a part of it, which has held-out labels; keep the two apart")
         if place := place_within(source, sources[where], settings):
             yield top / place
+
+
+def _originals(private: Sequence[Path], data: Sequence[Path]) -> list[Path]:
+    """The files whose copies stay out too. Other files of a data folder, such as its licence, give nothing away."""
+    tables = [path for folder in data if folder.is_dir() for path in folder.iterdir() if path.suffix.lower() in TABLES]
+    return [path for path in (*private, *data, *tables) if path.is_file()]
 
 
 def _entries(found: Contents, hidden: set[Path], originals: Sequence[Path]) -> Iterator[tuple[str, os.stat_result]]:

@@ -103,7 +103,11 @@ class Review:
     async def _domain(self, index: int) -> PreparedDomain:
         spec, where = self.spec.domains[index], f"spec.domains[{index}]"
         known = self.before.domain(spec.name)
-        now = known.but(grader=self.work.graders.get(spec.name, []), grader_named=spec.grader)
+        now = known.but(
+            grader=self.work.graders.get(spec.name, []),
+            grader_named=spec.grader,
+            grader_settings=self.work.settings_of_grader(spec.name),
+        )
         source = self._fetched(spec.code, f"{where}.code")
         if not spec.code:
             now = now.but(code=None)

@@ -73,7 +73,7 @@ class Grading:
         except (SandboxError, DomainFailure) as error:
             lack = str(error)
         if self.grader and (failure := await self.grader.why_broken(await environments.fresh())):
-            lack = f"its grader does not import there: {failure}"
+            lack = f"its grader does not start there: {failure}"
         if lack:
             raise Blocked(Reason.SANDBOX_UNFIT, f"the sandbox cannot serve the domain {self.prepared.name!r}: {lack}")
 

@@ -19,9 +19,8 @@ from hyperagents.archive.trials import list_trials
 from hyperagents.sandbox.environment import Environments
 from hyperagents.search.policies import required_modules
 from hyperagents.worker.prepare.datasets import open_domain
-from hyperagents.worker.python_agent import PythonAgent
 from hyperagents.worker.relay import Relay
-from hyperagents.worker.roles import agent_of, import_failure, require_programs, start_failure
+from hyperagents.worker.roles import agent_of, grader_of, import_failure, require_programs, start_failure
 from hyperagents.worker.trial import members
 from hyperagents.worker.trial.answering import Answering, ThroughDomain
 from hyperagents.worker.trial.causes import CauseWatch
@@ -70,7 +69,9 @@ async def _grading(order: Order, work: EvaluateOrder, relay: Relay, scratch: Pat
         domain = await open_domain(relay.gateway, order.spec.domain(work.domain), prepared, scratch)
     except BadInput as error:
         raise Blocked(Reason.GRADER_FAILED, str(error)) from None
-    grader = PythonAgent(await load_tree(relay.gateway, prepared.grader), "task_agent") if prepared.grader else None
+    grader = None
+    if prepared.grader:
+        grader = grader_of(await load_tree(relay.gateway, prepared.grader), prepared.grader_settings)
     return Grading(domain, prepared, order.spec, relay, grader, after_search=work.purpose != "search")
 
 
