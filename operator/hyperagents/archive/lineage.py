@@ -1,11 +1,12 @@
 """Takes agents, with their history, from other runs' archives. A gateway reaches no archive but its own."""
 
+import json
 from collections.abc import Callable
 
-from hyperagents.api.agent import ArchivedAgent, ArchivedRun
+from hyperagents.api.agent import AgentSpec, ArchivedAgent, ArchivedRun
 from hyperagents.api.base import BadInput
 from hyperagents.api.records import AgentSummary, Member, Members, PrepareOrder
-from hyperagents.api.run import EvolutionRun
+from hyperagents.api.run import EvolutionRun, GraderSettings
 from hyperagents.api.trial import OWN_ROUNDS, Series
 from hyperagents.archive import layout
 from hyperagents.archive.objects import RunObjects, load_objects
@@ -22,25 +23,59 @@ Find = Callable[[ArchivedRun, str], Bucket]
 async def copy_borrowed(run: EvolutionRun, find: Find, target: Store) -> PrepareOrder:
     """Copies all that a run takes from others. Once it has begun, only what has changed or still may."""
     spec, prepared = run.spec, run.status.prepared
-    graders, origin = {}, []
+    graders, settings, origin = {}, {}, []
     for index, domain in enumerate(spec.domains):
         known = prepared.domain(domain.name) if prepared else None
         if domain.grader and known and known.grader and known.grader_named in (None, domain.grader):
-            graders[domain.name] = known.grader
+            graders[domain.name], settings[domain.name] = known.grader, known.grader_settings
         elif domain.grader:
-            graders[domain.name] = await copy_agent(find, domain.grader, target, f"spec.domains[{index}].grader")
+            field = f"spec.domains[{index}].grader"
+            graders[domain.name], settings[domain.name] = await copy_grader(
+                find, domain.grader, spec.agent, target, field
+            )
     if spec.agent.from_run and not run.status.seed_is_scored:
-        origin = await copy_agent(find, spec.agent.from_run, target, "spec.agent.fromRun")
+        origin = await _copy_origin(find, spec.agent.from_run, spec.agent, target, "spec.agent.fromRun")
     if (ensemble := spec.search.ensemble) and ensemble.from_run and not prepared:
-        await _copy_members(find, ensemble.from_run, ensemble.members, target, "spec.search.ensemble.fromRun")
-    return PrepareOrder(graders=graders, origin=origin, seed_is_scored=run.status.seed_is_scored)
+        await _copy_members(
+            find, ensemble.from_run, ensemble.members, spec.agent, target, "spec.search.ensemble.fromRun"
+        )
+    return PrepareOrder(
+        graders=graders,
+        grader_settings={name: each for name, each in settings.items() if each} or None,
+        origin=origin,
+        seed_is_scored=run.status.seed_is_scored,
+    )
 
 
-async def copy_agent(find: Find, agent: ArchivedAgent, target: Store, field: str) -> list[str]:
-    """Returns the commits from that run's seed to the agent."""
+async def copy_grader(
+    find: Find, agent: ArchivedAgent, ours: AgentSpec, target: Store, field: str
+) -> tuple[list[str], GraderSettings | None]:
+    """Returns the commits from that run's seed to the agent, and how it is started."""
     source = find(agent, field)
     objects = await _open(source, field, finished=agent.generation is None)
+    name, theirs = objects.run.name, objects.run.spec.agent
+    if theirs.services:
+        raise BadInput(f"{field}: the agents of {name} use services, and a grader gets none; name another run")
+    if lacking := {mount.name for mount in theirs.mounts or ()} - {mount.name for mount in ours.mounts or ()}:
+        raise BadInput(f"{field}: the agents of {name} use the mount {min(lacking)}; add it to spec.agent.mounts")
+    settings = GraderSettings(command=theirs.command, env=theirs.env) if theirs.command or theirs.env else None
+    return await _copy_lineage(source, objects, _choose(objects, agent, field), target), settings
+
+
+async def _copy_origin(find: Find, agent: ArchivedAgent, ours: AgentSpec, target: Store, field: str) -> list[str]:
+    source = find(agent, field)
+    objects = await _open(source, field, finished=agent.generation is None)
+    if objects.run.spec.agent.command and not ours.command:
+        raise _other_command(objects, field)
     return await _copy_lineage(source, objects, _choose(objects, agent, field), target)
+
+
+def _other_command(objects: RunObjects, field: str) -> BadInput:
+    name, command = objects.run.name, objects.run.spec.agent.command
+    if not command:
+        return BadInput(f"{field}: the agents of {name} are Python classes; remove spec.agent.command")
+    fix = f"set spec.agent.command to {json.dumps(command)[:400]}, with that run's env and mounts"
+    return BadInput(f"{field}: the agents of {name} are commands, and only their files are taken; {fix}")
 
 
 async def _open(source: Bucket, field: str, *, finished: bool) -> RunObjects:
@@ -73,11 +108,13 @@ async def _copy_lineage(source: Store, objects: RunObjects, index: int, target: 
     return commits
 
 
-async def _copy_members(find: Find, other: ArchivedRun, count: int, target: Store, field: str) -> None:
+async def _copy_members(find: Find, other: ArchivedRun, count: int, ours: AgentSpec, target: Store, field: str) -> None:
     source = find(other, field)
     objects = await _open(source, field, finished=True)
     if policy_of(objects.run.spec).traits.answerer != "task_agent":
         raise BadInput(f"{field}: the run {objects.run.name} scored no task agent; name the run that it drew on")
+    if ours.command != objects.run.spec.agent.command:  # the members answer the test split here
+        raise _other_command(objects, field)
     prepared = objects.run.status.prepared
     assert prepared
     members = []
