@@ -22,7 +22,7 @@ from support.gateway import PRICE, balance, flaky_line, open_account
 from support.provider import replying
 
 PATHS = {"Chat": "/v1/chat/completions", "Responses": "/v1/responses", "Messages": "/v1/messages"}
-ENDS = {"Chat": b"[DONE]", "Responses": b"response.completed", "Messages": b"message_stop"}
+ENDS = {"Chat": b"[DONE]", "Responses": b"event: response.completed", "Messages": b"event: message_stop"}
 PAIRS = [(agents, providers) for agents in PATHS for providers in PATHS]
 BASH = {"name": "bash", "description": "Runs it."}
 SCHEMA = {"type": "object", "properties": {"command": {"type": "string"}}}
@@ -100,7 +100,7 @@ async def test_the_first_token_comes_before_the_provider_has_sent_the_rest(gatew
 @pytest.mark.parametrize(("agents", "providers"), PAIRS)
 async def test_a_reply_without_usage_costs_its_worst_case_and_one_cut_off_says_so(gateway, provider, agents, providers):
     account = await open_account(await gateway(**speaking(providers, provider)))
-    provider.faults = [{"usage": None}] * 2 + [replying("length", "so")] * 2
+    provider.faults = [{"usage": {}}] * 2 + [replying("length", "so")] * 2
     for stream in (False, True) * 2:
         assert (await ask(account, agents, stream=stream)).status == 200
     calls = (await account.close()).calls

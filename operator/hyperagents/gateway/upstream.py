@@ -13,14 +13,13 @@ from hyperagents.api.spec import OFFLINE, Model
 from hyperagents.api.spend import Spend
 from hyperagents.faults.calls import Failure
 from hyperagents.gateway import models, offline, pricing, routing
+from hyperagents.gateway.finish_reasons import failing_reasons
 from hyperagents.gateway.request import Rejected, Request
 from hyperagents.gateway.wire import WIRES
 from hyperagents.gateway.wire.base import Part
 from hyperagents.runtime.clock import time_limit
 
 MOST_STREAM_BYTES = 64 * 2**20
-# Finish reasons that stand for a failure on the provider's side. litellm reports them as `stop`.
-BROKEN_OFF = re.compile(r"(\w+_)?error|insufficient_system_resource|abort(ed)?|cancell?ed|timeout", re.IGNORECASE)
 NEVER_SENT = ("ConnectError", "ConnectTimeout", "ClientConnectorError", "ModuleNotFoundError")
 Outlet = Callable[[bytes], None]
 """Takes the pieces of a stream that the agent may see at once."""
@@ -50,11 +49,12 @@ async def send(model: Model, request: Request, access: Mapping[str, str], outlet
     try:
         # litellm's timeout is for each read, so a reply that trickles would never meet it.
         async with time_limit(float(arguments["timeout"])):
-            response = await getattr(pricing.load_litellm(), wire.litellm_function)(**arguments)
-            if request.stream:
-                reply, body = await _follow(response, request, outlet)
-            else:
-                body = json.dumps(reply := wire.for_agent(_as_json(response))).encode()
+            with failing_reasons() as reasons:
+                response = await getattr(pricing.load_litellm(), wire.litellm_function)(**arguments)
+                if request.stream:
+                    reply, body = await _follow(response, request, outlet)
+                else:
+                    body = json.dumps(reply := wire.for_agent(_as_json(response))).encode()
         # Through bytes, since a lone surrogate could not be stored.
         completion = json.loads(json.dumps(wire.completion(reply), ensure_ascii=False).encode(errors="replace"))
     except TimeoutError:
@@ -62,7 +62,7 @@ async def send(model: Model, request: Request, access: Mapping[str, str], outlet
     except Exception as error:
         return _failed(error, models.secrets_of(model, access))
     cost = pricing.actual_cost(model, completion)
-    if flaw := _flaw(completion, request):
+    if flaw := _flaw(completion, request, reasons):
         return Sent(cost, failure=Failure(flaw))
     return Sent(cost, completion, body)
 
@@ -128,15 +128,12 @@ def _as_json(value: Any) -> Json:
     return dict(json.loads(json.dumps(value, default=str)))
 
 
-def _flaw(completion: Json, request: Request) -> str | None:
+def _flaw(completion: Json, request: Request, reasons: list[str]) -> str | None:
     """The error inside a reply that came with status 200."""
     if not completion.get("data" if request.protocol == "Embeddings" else "choices"):
         return "the reply is empty"
-    for choice in completion.get("choices") or ():
-        own = choice.get("provider_specific_fields") or {}
-        if own.get("error") or BROKEN_OFF.fullmatch(str(own.get("native_finish_reason") or choice["finish_reason"])):
-            return f"the reply broke off: {own.get('error') or own.get('native_finish_reason') or 'error'}"
-    return None
+    errors = [(choice.get("provider_specific_fields") or {}).get("error") for choice in completion.get("choices", ())]
+    return next((f"the reply broke off: {error}" for error in (*errors, *reasons) if error), None)
 
 
 def _failed(error: Exception, secrets: list[str]) -> Sent:
