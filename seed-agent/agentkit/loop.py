@@ -56,6 +56,4 @@ def forget_oldest(messages: list[Message]) -> bool:
     if not turns:
         return False
     del messages[turns[0] : turns[len(turns) // 2] if len(turns) > 1 else None]
-    for message in messages:  # some models refuse thinking that was done with the forgotten turns in view
-        message.pop("thinking_blocks", None)
     return True

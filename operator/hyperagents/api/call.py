@@ -38,7 +38,9 @@ class Call(ApiModel):
     reply: Json | None = None
     """As a chat completion, whatever the protocol. Embeddings are not kept."""
     packed_body: str | None = None
-    """The reply as the agent got it, where that differs, so that it can be given again. Trials leave it out."""
+    """The reply as the agent got it, where that differs, so that it can be given again."""
+    thoughts: Json | None = None
+    """What the model must get back with its tools' results."""
     notes: list[str] = []
     """What the gateway changed in the request. Each is noted once in a trial."""
     error: str | None = None
@@ -49,6 +51,10 @@ class Call(ApiModel):
     seconds: float = 0
     trimmed: bool = False
     """Whether its text is left out, because the calls before it reached the size limit."""
+
+    def for_trial(self) -> Self:
+        """Without what only a gateway has a use for."""
+        return self.but(packed_body=None, thoughts=None)
 
     def with_body(self, body: bytes) -> Self:
         return self.but(packed_body=base64.b64encode(zlib.compress(body, 1)).decode())

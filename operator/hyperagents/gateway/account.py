@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from hyperagents.api.base import Json
 from hyperagents.api.call import Call, ServiceCall, total_spend
 from hyperagents.api.fault import Cause, Fault
 from hyperagents.api.progress import Blocked, Reason, shorten
@@ -21,6 +22,7 @@ from hyperagents.gateway.ledger import Ledger
 from hyperagents.gateway.outbox import Lost, Outbox
 from hyperagents.gateway.protocol import Permit, Statement
 from hyperagents.gateway.provider import BrokeOff, Provider
+from hyperagents.gateway.reasoning import restored_bytes
 from hyperagents.gateway.request import Rejected, Request, read_fields
 from hyperagents.gateway.roster import Roster
 from hyperagents.gateway.services import SAFE_METHODS
@@ -50,6 +52,7 @@ class Account:
     ) -> None:
         self.permit, self._roster, self._store = permit, roster, store
         self._calls, self._conversation = list(earlier), Conversation()
+        self._thoughts = _thoughts_of(earlier)
         self._allowance = Allowance(permit, ledger, earlier)
         self._exchanges: dict[str, _Exchange] = {}
         self._closed = asyncio.Event()
@@ -183,7 +186,9 @@ class Account:
             provider, note = self._roster.provider_asked_for(given.get("model"), self.permit)
         await provider.check()
         parsed = wire.parse(given, provider.model, request.headers)
-        return provider, replace(parsed, notes=(*parsed.notes, note)) if note else parsed
+        size = parsed.most_input_tokens + restored_bytes(self._thoughts, parsed.messages)
+        notes = (*parsed.notes, *filter(None, [note]))
+        return provider, replace(parsed, notes=notes, thoughts=self._thoughts, most_input_tokens=size)
 
     def _paid_reply(self, caller: Caller, request: Request) -> bytes | None:
         """One that a gateway stored before it died, or that an earlier attempt at this edit got to the same request."""
@@ -231,7 +236,8 @@ class Account:
             await self._store.put(caller.new_key(), call.encode())
 
     def _take(self, caller: Caller) -> None:
-        self._calls += [call.but(packed_body=None) for call in caller.tries]
+        self._calls += [call.for_trial() for call in caller.tries]
+        self._thoughts |= _thoughts_of(caller.tries)
         self._waited |= caller.met_outage
         caller.tries.clear()
 
@@ -243,3 +249,7 @@ class Account:
                 if room < 0:
                     exchange.caller.outbox = Outbox()
                     del self._exchanges[id]
+
+
+def _thoughts_of(calls: Sequence[Call]) -> dict[str, Json]:
+    return {id: thought for call in calls for id, thought in (call.thoughts or {}).items()}

@@ -60,4 +60,4 @@ def within_limit(calls: Sequence[Call]) -> list[Call]:
     for call in calls[:-1]:
         kept.append(call if size <= MOST_CHARACTERS else call.but(messages=[], reply=None, trimmed=True))
         size += len(call.encode())
-    return [call.but(packed_body=None) for call in (*kept, *calls[-1:])]
+    return [call.for_trial() for call in (*kept, *calls[-1:])]

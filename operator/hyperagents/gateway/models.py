@@ -92,10 +92,15 @@ def secrets_of(model: Model, access: Mapping[str, str]) -> list[str]:
 def introduce(name: str, mode: str) -> None:
     """For a model that is not in litellm's tables, as your own is not.
 
-    litellm would search them again and again in each call, and make up its streams from whole replies.
+    litellm would search them again and again in each call, make up its streams from whole replies, and ask about an
+    Ollama model on localhost, wherever that is served.
     """
+    provider = provider_of(name)
+    if provider in ("ollama", "ollama_chat"):
+        entry = {"litellm_provider": provider, "mode": mode, "supports_function_calling": provider == "ollama_chat"}
+        pricing.load_litellm().model_cost.setdefault(name, entry)
     # With other providers, an entry also decides which settings are passed on.
-    if (provider := provider_of(name)) in ("openai", "hosted_vllm") and not pricing.listing(name):
+    elif provider in ("openai", "hosted_vllm") and not pricing.listing(name):
         unpriced = dict.fromkeys((pricing.INPUT, pricing.OUTPUT, pricing.CACHE_READ, pricing.CACHE_WRITE), 0)
         entry = {"litellm_provider": provider, "mode": mode, "supports_native_streaming": True}
         pricing.load_litellm().register_model({name.replace("/responses/", "/"): entry | unpriced})

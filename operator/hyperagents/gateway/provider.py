@@ -36,6 +36,7 @@ PROBE_ACCOUNT = "probes"
 PROBE_LIMITS = (32, None)
 # Ollama's usual window, in bytes at four to a token.
 OLLAMAS_WINDOW = 4 * 4096
+STALE_THINKING = "bound to a different conversation"
 METRIC_CAUSES = {Kind.BUSY: "throttled", Kind.DOWN: "outage", Kind.SILENT: "outage", Kind.DENIED: "refused"}
 
 
@@ -108,6 +109,10 @@ class Provider:
                 caller.met_outage |= failure.is_outage or bool(caller.outbox.status)
                 if caller.outbox.status:
                     raise BrokeOff(f"the {self.role} model's reply broke off: {shorten(str(failure), 300)}")
+                if STALE_THINKING in str(failure) and not request.drops_thinking:
+                    note = "its earlier thinking was dropped, since the model refuses it once the history has changed"
+                    request = replace(request, drops_thinking=True, notes=(*request.notes, note))
+                    continue
                 probe = await self._probe(plain, caller.after_search) if inquiry.needs_probe(failure) else None
                 decision = inquiry.decide(failure, probe, time.monotonic() - began)
                 if isinstance(decision, AgentsFault) and may_be_the_limit(failure, request.output_limit or None):
@@ -175,7 +180,8 @@ class Provider:
             call = call.but(error=shorten(str(sent.failure), 300))
         else:
             self._notices.waiting.pop(self.role, None)
-            call = caller.describe(call.but(reply=sent.completion if self.role != EMBEDDING else None), request)
+            reply = sent.completion if self.role != EMBEDDING else None
+            call = caller.describe(call.but(reply=reply, thoughts=sent.thoughts or None), request)
             if call.reply and (request.stream or request.protocol != "Chat"):
                 call = call.with_body(sent.body)
         await self._ledger.settle(reservation, call)

@@ -6,7 +6,7 @@ What an agent sends is allow-listed. Anything else could steer litellm, or be fe
 import hashlib
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pydantic_core import from_json
@@ -49,6 +49,9 @@ class Request:
     wants_usage: bool = True
     """Whether a stream ends with its usage."""
     notes: tuple[str, ...] = ()
+    thoughts: Mapping[str, Json] = field(default_factory=dict)
+    """Those of the account's earlier replies, as `reasoning` keeps them."""
+    drops_thinking: bool = False
 
     @property
     def stream(self) -> bool:

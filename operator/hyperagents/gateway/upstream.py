@@ -5,7 +5,7 @@ import contextlib
 import json
 import re
 from collections.abc import AsyncIterator, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from hyperagents.api.base import Json
@@ -14,6 +14,7 @@ from hyperagents.api.spend import Spend
 from hyperagents.faults.calls import Failure
 from hyperagents.gateway import models, offline, pricing, routing
 from hyperagents.gateway.finish_reasons import failing_reasons
+from hyperagents.gateway.reasoning import Tap, tapping
 from hyperagents.gateway.request import Rejected, Request
 from hyperagents.gateway.wire import WIRES
 from hyperagents.gateway.wire.base import Part
@@ -34,6 +35,7 @@ class Sent:
     completion: Json | None = None
     body: bytes = b""
     """The whole reply as the agent gets it, with what the outlet has had."""
+    thoughts: Json = field(default_factory=dict)
     failure: Failure | None = None
 
 
@@ -46,17 +48,20 @@ async def send(model: Model, request: Request, access: Mapping[str, str], outlet
         arguments = await _to_be_translated(reply, request)
     else:
         arguments = routing.arguments_for(model, request) | dict(access)
+    goes_straight = request.protocol == "Chat" and models.is_own_server(model)
+    tap = None if goes_straight else Tap(request.thoughts, request.drops_thinking)
     try:
         # litellm's timeout is for each read, so a reply that trickles would never meet it.
         async with time_limit(float(arguments["timeout"])):
-            with failing_reasons() as reasons:
+            with failing_reasons() as reasons, tapping(tap):
                 response = await getattr(pricing.load_litellm(), wire.litellm_function)(**arguments)
                 if request.stream:
                     reply, body = await _follow(response, request, outlet)
                 else:
                     body = json.dumps(reply := wire.for_agent(_as_json(response))).encode()
-        # Through bytes, since a lone surrogate could not be stored.
-        completion = json.loads(json.dumps(wire.completion(reply), ensure_ascii=False).encode(errors="replace"))
+        completion = _storable(wire.completion(reply))
+        made_calls = any(choice["message"].get("tool_calls") for choice in completion.get("choices", ()))
+        thoughts = _storable(tap.thoughts()) if tap and made_calls else {}
     except TimeoutError:
         return Sent(None, failure=Failure(f"no whole reply came in {arguments['timeout']} s", silent=True))
     except Exception as error:
@@ -64,7 +69,7 @@ async def send(model: Model, request: Request, access: Mapping[str, str], outlet
     cost = pricing.actual_cost(model, completion)
     if flaw := _flaw(completion, request, reasons):
         return Sent(cost, failure=Failure(flaw))
-    return Sent(cost, completion, body)
+    return Sent(cost, completion, body, thoughts)
 
 
 async def warm_up() -> None:
@@ -126,6 +131,11 @@ def _as_json(value: Any) -> Json:
     if not isinstance(value, dict):
         value = value.model_dump(warnings=False, exclude_none=True, by_alias=True)
     return dict(json.loads(json.dumps(value, default=str)))
+
+
+def _storable(value: object) -> Json:
+    """Through bytes, since a lone surrogate could not be stored."""
+    return dict(json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace")))
 
 
 def _flaw(completion: Json, request: Request, reasons: list[str]) -> str | None:
