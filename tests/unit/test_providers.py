@@ -28,6 +28,7 @@ from support.strict import server as strict
 from support.strict.anthropic import BINDING_BETA, Anthropic
 from support.strict.bedrock import Bedrock
 from support.strict.chat import DeepSeek, OpenRouter, Vllm
+from support.strict.clients import by_messages, by_responses
 from support.strict.google import Gemini, GeminiOpenAIStyle, Vertex
 from support.strict.ollama import Ollama
 from support.strict.openai import Azure, AzureWithToken, OpenAI
@@ -167,6 +168,17 @@ async def test_the_seeds_tool_loop_goes_on_through_a_full_context(connect, seeds
     assert server.overflows == (0 if label == "ollama" else 1)
     # Only a model that binds its thinking to the history has cause to refuse anything else.
     assert len([each for each in server.refusals if "different conversation" not in str(each)]) == server.overflows
+    assert (await balance(account.client)).spent.tokens == server.tokens
+
+
+@pytest.mark.parametrize("client", [by_messages, by_responses])
+@pytest.mark.parametrize("label", sorted({*FIRST_MODELS.values(), "sonnet-5.5", "gpt-6", "gpt-4.1"}))
+async def test_an_agent_of_another_protocol_keeps_the_models_reasoning_over_its_turns(connect, label, client):
+    server, account = await connect(label)
+    server.steps, ends = 2, []
+    for stream in (False, True):
+        ends.append(await client(account, stream=stream))
+    assert (ends, server.refusals) == ([DONE, DONE], [])
     assert (await balance(account.client)).spent.tokens == server.tokens
 
 

@@ -176,7 +176,7 @@ class Anthropic(StrictProvider):
         history_changed = False
         for number, (_, blocks) in enumerate(turns):
             first_call = next((block["id"] for block in blocks if block["type"] == "tool_use"), None)
-            if first_call not in self.issued:
+            if not first_call:
                 continue
             issued, bound_to = self.issued[first_call]
             given = [meaning(block) for block in blocks if block["type"] == "thinking"]

@@ -1,4 +1,4 @@
-"""Servers that speak only Chat Completions: DeepSeek, OpenRouter and vLLM."""
+"""Servers that speak Chat Completions: DeepSeek, OpenRouter and vLLM."""
 
 import json
 
@@ -87,6 +87,18 @@ class DeepSeek(ChatServer):
         "aborted": (WAIT, Reply(200, completion("deepseek", {"content": "Al"}, "aborted"))),
     }
 
+    def answer(self, request):
+        """It also speaks Messages, at an address of its own."""
+        if request.route != "/anthropic/v1/messages" or KEY not in (request.headers.get("x-api-key"), request.bearer):
+            return super().answer(request)
+        body, thinking = request.body, {"type": "thinking", "thinking": THOUGHT, "signature": sign(THOUGHT)}
+        if any(each["role"] == "assistant" and each["content"][0] != thinking for each in body["messages"]):
+            raise error(400, "The `content[].thinking` in the thinking mode must be passed back to the API.")
+        calls = self.next_calls(request, self.ERRORS["too long"][1])
+        reply = wire.whole("Messages", completion(body["model"], message_with(calls), "stop"))
+        reply["content"].insert(0, thinking)
+        return Reply(200, wire.events("Messages", reply) if body.get("stream") else reply)
+
     def check(self, body):
         for given, issued in self.turns_with_calls(body):
             if given.get("reasoning_content") != issued.get("reasoning_content", ""):
@@ -124,11 +136,26 @@ class OpenRouter(ChatServer):
         "too long in a 200": (FULL, in_mid_reply(TOO_LONG, in_choice=False)),
         "too long in a choice": (FULL, in_mid_reply(TOO_LONG, in_choice=True)),
     }
+    NO_REASONING = routed(400, "Gemini models require OpenRouter reasoning details to be preserved in each request.")
+
+    def answer(self, request):
+        """It also speaks Responses."""
+        if request.route != "/api/v1/responses" or request.bearer != KEY:
+            return super().answer(request)
+        body = request.body
+        given = [item.get("encrypted_content") for item in body["input"]]
+        if any(self.issued[item["call_id"]] not in given for item in body["input"] if "call_id" in item):
+            raise self.NO_REASONING
+        calls, signature = self.next_calls(request, self.TOO_LONG), sign(len(self.requests))
+        self.issued |= {id: signature for id, _ in calls}
+        reply = wire.whole("Responses", completion(body["model"], message_with(calls), "stop"))
+        reply["output"].insert(0, {"type": "reasoning", "id": "rs_0", "summary": [], "encrypted_content": signature})
+        return Reply(200, wire.events("Responses", reply) if body.get("stream") else reply)
 
     def check(self, body):
         for given, issued in self.turns_with_calls(body):
             if given.get("reasoning_details") != issued.get("reasoning_details", []):
-                raise routed(400, "Gemini models require OpenRouter reasoning details to be preserved in each request.")
+                raise self.NO_REASONING
 
     def add_reasoning(self, message):
         detail = {"type": "reasoning.encrypted", "data": sign(len(self.requests)), "format": "google-gemini-v1"}
