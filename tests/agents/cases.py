@@ -80,7 +80,7 @@ EXAMPLES = {
             [("limit_for", {"category": "taxi"}), ("final_result", {"reason": "The limit.", "outcome": "ANSWER!"})],
             "60 euros a ride",
         ),
-        Example("dspy", "Responses", says="<reasoning>\nIt is so.\n</reasoning>\n<severity>\nANSWER!\n</severity>"),
+        Example("dspy", "Responses", says="<severity>\nANSWER!\n</severity>"),
         Example(
             "langgraph-mcp",
             "Chat",
