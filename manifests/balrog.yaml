@@ -9,7 +9,7 @@ spec:
   preflight: Strict
   budget: {usd: 50}
   models:
-    meta: {name: anthropic/claude-sonnet-4-5, apiKeyFrom: {name: llm-keys, key: anthropic}, maxOutputTokens: 16384}
+    meta: {name: anthropic/claude-sonnet-5-5, apiKeyFrom: {name: llm-keys, key: anthropic}, maxOutputTokens: 16384}
     task: {name: anthropic/claude-haiku-4-5, apiKeyFrom: {name: llm-keys, key: anthropic}, maxOutputTokens: 1024}
   domains:
     - name: babyai

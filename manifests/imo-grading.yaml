@@ -10,8 +10,8 @@ spec:
   parallelism: 2
   budget: {usd: 60}
   models:
-    meta: {name: anthropic/claude-sonnet-4-5, apiKeyFrom: {name: llm-keys, key: anthropic}, maxOutputTokens: 16384}
-    task: {name: openai/o4-mini, apiKeyFrom: {name: llm-keys, key: openai}, maxOutputTokens: 16384}
+    meta: {name: anthropic/claude-sonnet-5-5, apiKeyFrom: {name: llm-keys, key: anthropic}, maxOutputTokens: 16384}
+    task: {name: openai/gpt-6.1-terra, apiKeyFrom: {name: llm-keys, key: openai}, maxOutputTokens: 16384}
   domains:
     - name: imo_grading
       data:

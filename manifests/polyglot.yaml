@@ -10,7 +10,7 @@ spec:
   parallelism: 2
   budget: {usd: 30}
   models:
-    meta: {name: anthropic/claude-sonnet-4-5, apiKeyFrom: {name: llm-keys, key: anthropic}, maxOutputTokens: 16384}
+    meta: {name: anthropic/claude-sonnet-5-5, apiKeyFrom: {name: llm-keys, key: anthropic}, maxOutputTokens: 16384}
     task: {name: anthropic/claude-haiku-4-5, apiKeyFrom: {name: llm-keys, key: anthropic}, maxOutputTokens: 8192}
   domains:
     - name: polyglot

@@ -9,8 +9,8 @@ spec:
   preflight: Strict
   budget: {usd: 30}
   models:
-    meta: {name: anthropic/claude-sonnet-4-5, apiKeyFrom: {name: llm-keys, key: anthropic}, maxOutputTokens: 16384}
-    task: {name: anthropic/claude-sonnet-4-5, apiKeyFrom: {name: llm-keys, key: anthropic}, maxOutputTokens: 8192}
+    meta: {name: anthropic/claude-sonnet-5-5, apiKeyFrom: {name: llm-keys, key: anthropic}, maxOutputTokens: 16384}
+    task: {name: anthropic/claude-sonnet-5-5, apiKeyFrom: {name: llm-keys, key: anthropic}, maxOutputTokens: 8192}
   domains:
     - name: robotics
       options: {train: walk, test: hop}

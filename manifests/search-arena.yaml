@@ -10,8 +10,8 @@ spec:
   parallelism: 2
   budget: {usd: 60}
   models:
-    meta: {name: anthropic/claude-sonnet-4-5, apiKeyFrom: {name: llm-keys, key: anthropic}, maxOutputTokens: 16384}
-    task: {name: openai/gpt-4o, apiKeyFrom: {name: llm-keys, key: openai}}
+    meta: {name: anthropic/claude-sonnet-5-5, apiKeyFrom: {name: llm-keys, key: anthropic}, maxOutputTokens: 16384}
+    task: {name: openai/gpt-6.1-terra, apiKeyFrom: {name: llm-keys, key: openai}}
   domains:
     - name: search_arena
       data:

@@ -12,17 +12,17 @@ spec:
   budget: {tokens: 200000000}
   models:
     meta:
-      name: anthropic/claude-sonnet-4-5-20250929
+      name: anthropic/claude-sonnet-4-6  # the paper used Claude Sonnet 4.5
       apiKeyFrom: {name: llm-keys, key: anthropic}
       maxOutputTokens: 16384
       parameters: {temperature: 0}
     task:
-      name: openai/gpt-4o
+      name: openai/gpt-5.4  # the paper used GPT-4o
       apiKeyFrom: {name: llm-keys, key: openai}
       maxOutputTokens: 16384
       parameters: {temperature: 0}
     rewards:
-      name: anthropic/claude-sonnet-4-5-20250929
+      name: anthropic/claude-sonnet-4-6  # the paper used Claude Sonnet 4.5
       apiKeyFrom: {name: llm-keys, key: anthropic}
       maxOutputTokens: 16384
       parameters: {temperature: 0}

@@ -12,15 +12,15 @@ spec:
   budget: {tokens: 60000000}
   models:
     meta:
-      name: anthropic/claude-sonnet-4-5-20250929
+      name: anthropic/claude-sonnet-4-6  # the paper used Claude Sonnet 4.5
       apiKeyFrom: {name: llm-keys, key: anthropic}
       maxOutputTokens: 16384
       parameters: {temperature: 0}
     task:
-      name: openai/o4-mini
+      name: openai/gpt-5.4-mini  # the paper used o4-mini
       apiKeyFrom: {name: llm-keys, key: openai}
       maxOutputTokens: 16384
-      parameters: {temperature: 1}
+      parameters: {reasoning_effort: medium}
   agent:
     fromRun: {run: dgm-custom, choose: Growth}
   search:

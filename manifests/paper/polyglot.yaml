@@ -1,4 +1,4 @@
-# Coding, for 80 iterations. The paper's meta model was Claude 3.5 Sonnet.
+# Coding, for 80 iterations.
 # docs/experiments.md says how to repeat and compare these runs.
 apiVersion: hyperagents.dev/v1alpha1
 kind: EvolutionRun
@@ -12,15 +12,15 @@ spec:
   budget: {tokens: 120000000}
   models:
     meta:
-      name: anthropic/claude-sonnet-4-5-20250929
+      name: anthropic/claude-sonnet-4-6  # the paper used Claude 3.5 Sonnet
       apiKeyFrom: {name: llm-keys, key: anthropic}
       maxOutputTokens: 16384
       parameters: {temperature: 0}
     task:
-      name: openai/o3-mini
+      name: openai/gpt-5.4-mini  # the paper used o3-mini
       apiKeyFrom: {name: llm-keys, key: openai}
       maxOutputTokens: 16384
-      parameters: {temperature: 1}
+      parameters: {reasoning_effort: medium}
   domains:
     - name: polyglot
       data:

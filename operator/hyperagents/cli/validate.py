@@ -28,6 +28,8 @@ def validate(
     console.print(plain(f"{manifest.run.name} is valid.", "bold green"))
     for domain in findings.domains:
         console.print(domain_lines(domain))
+    for warning in findings.warnings:
+        console.print(plain(f"warning: {warning}.", "yellow"))
     for field in findings.unread:
         console.print(plain(f"{field} is not on this machine, and was not read. --fetch reads url and git sources."))
     if spec.models["meta"].name == OFFLINE:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import tempfile
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 from hyperagents.api.base import Split
@@ -16,6 +17,7 @@ from hyperagents.archive.store import Bucket
 from hyperagents.domain.registry import check_judges, make_domain
 from hyperagents.gateway import pricing
 from hyperagents.gateway.models import check_model
+from hyperagents.gateway.retirement import retirement_warning
 from hyperagents.local.manifest import Manifest
 from hyperagents.runtime.settings import SourceSettings
 from hyperagents.search.stages import SEARCH_SPLITS, check_stages, planned_tasks
@@ -34,6 +36,7 @@ class Findings:
     domains: list[PreparedDomain]
     unread: list[str]
     """The fields of sources that are not on this machine."""
+    warnings: list[str]
     child: Spend | None
     """About what a child costs, if all the data was read."""
     affordable: int | None
@@ -62,17 +65,20 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
         for where in (where for where in spec.agent.mounts_by_field() if where not in unread):
             mounts.read(spec, where, [path for each in loaded for path in each.read_from], settings, Path(folder))
     unread += elsewhere
+    warnings = []
     for role, model in spec.models.items():
         check_model(role, model, spec.budget)
+        if warning := retirement_warning(model.name, date.today()):
+            warnings.append(f"spec.models.{role}.name: {warning}; name a current model")
     domains = [domain.prepared for domain in loaded]
     if len(loaded) < len(spec.domains):
-        return Findings(domains, unread, None, None)
+        return Findings(domains, unread, warnings, None, None)
     scoring = sum((_scoring_cost(spec, domain, split) for domain in loaded for split in SEARCH_SPLITS), Spend())
     child = scoring + pricing.cost_at(pricing.price(spec.models["meta"]), EDIT_INPUT, EDIT_OUTPUT)
     limits = ((spec.budget.usd, scoring.usd, child.usd), (spec.budget.tokens, scoring.tokens, child.tokens))
     share = 1 - spec.budget.verdict_share
     bought = [max(0, int((limit * share - first) / each)) for limit, first, each in limits if limit and each]
-    return Findings(domains, unread, child, min(bought, default=None))
+    return Findings(domains, unread, warnings, child, min(bought, default=None))
 
 
 async def _check_agents(
