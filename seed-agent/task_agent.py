@@ -1,12 +1,23 @@
 """Solves one task with one model call."""
 
 import json
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from agentkit.llm import Message, chat
 
 PROMPT = Path(__file__).with_name("prompt.md")
+# Thinking is no answer. It may be cut off, and some servers leave out the tag that opens it.
+THINKING = re.compile(
+    r"(?:^|\A[^{\n]*?)[ \t]*<(think|thinking)>.*?(?:</\1>|\Z)|\A.*(?:^</think>|</think>(?=[ \t]*(?:$|\{)))", re.S | re.M
+)
+# Models write LaTeX into JSON with single backslashes. JSON refuses \sqrt, and reads \frac as a form feed and "rac".
+BACKSLASH = re.compile(
+    r'(\\[\\"/]|\\u[0-9a-fA-F]{4})|\\(?=[^bfnrt]|[bf][a-z]|text[a-z]*\{|(?:times|theta|tau|tanh?|tfrac|tilde'
+    r"|triangle|neq|nabla|notin|rho|right|rightarrow|rangle|rceil|rfloor)(?![a-z]))"
+)
 
 
 class TaskAgent:
@@ -34,9 +45,20 @@ class TaskAgent:
 
 def find_response(text: str) -> Any:
     """The `response` of the last JSON object that has one, or else the text itself."""
+    text = THINKING.sub("", text)
     for start in reversed([index for index, character in enumerate(text) if character == "{"]):
-        try:
-            return json.JSONDecoder(strict=False).raw_decode(text, start)[0]["response"]
-        except (ValueError, KeyError):
-            continue
+        with suppress(ValueError, KeyError):
+            return response_at(text[start:])
     return text.strip()
+
+
+def response_at(text: str) -> Any:
+    with suppress(ValueError):
+        if isinstance(files := json.JSONDecoder(strict=False).raw_decode(text)[0]["response"], dict):
+            return files  # in code, a backslash and a "t" are a tab
+    text = BACKSLASH.sub(lambda found: found[1] or "\\\\", text)
+    response = json.JSONDecoder(strict=False).raw_decode(text)[0]["response"]
+    if isinstance(response, float):  # 3.10 may be a version, and a float would make it 3.1
+        written = json.JSONDecoder(strict=False, parse_float=str).raw_decode(text)[0]["response"]
+        return response if written == repr(response) else written
+    return response
