@@ -2,44 +2,54 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
-from pydantic import Field
-
-from hyperagents.domain import BadInput, Dataset, Domain, Grade, Handle, Options, Split, Task, TaskResult
+from hyperagents.domain import BadInput, Dataset, Domain, Grade, Guess, Handle, Split, Task, TaskResult
 from hyperagents_domains.labels import scorers
-from hyperagents_domains.labels.report import classification_report, data_notes
-from hyperagents_domains.labels.splits import as_given, in_fair_order, in_thirds, label_of
-from hyperagents_domains.tables import Row, column_key, read_splits
-from hyperagents_domains.tables.files import SPLIT_COLUMN
+from hyperagents_domains.labels.cells import read_labels
+from hyperagents_domains.labels.guess import guess_options
+from hyperagents_domains.labels.notes import data_notes, leak_notes, option_hints
+from hyperagents_domains.labels.options import LabelsOptions
+from hyperagents_domains.labels.report import classification_report
+from hyperagents_domains.labels.splits import (
+    are_classes,
+    as_given,
+    in_fair_order,
+    in_thirds,
+    right_answers,
+    with_validation,
+)
+from hyperagents_domains.tables import SPLIT_COLUMN, FloatText, Row, Table, column_key, listed, read_splits
 
-# With more labels than this they are free text, and any answer is of the right form.
-MOST_CLASSES = 100
+__all__ = ["Classification", "Labels", "LabelsOptions"]
 
-
-class LabelsOptions(Options):
-    label: str = "label"
-    inputs: Annotated[list[str], Field(min_length=1)] | None = None
-    id: str | None = None
-    sheet: str | None = None
-    scorer: Literal["exact", "numeric", "judge"] = "exact"
-    tolerance: Annotated[float, Field(ge=0)] = 0
-    relative_tolerance: Annotated[float, Field(ge=0)] = 0
-    rubric: str | None = None
+SHOWN_LABELS = "labels"
+MOST_SHOWN_LABELS = 1000
 
 
 class Classification(Domain):
     """Grades by exact match, with a task's label as its `hidden`."""
 
+    @property
+    def _matching(self) -> dict[str, bool]:
+        return {"keep_case": self.facts.get("keepCase", False), "by_value": self.facts.get("byValue", False)}
+
     async def grade(self, task: Task, answer: Any, handle: Handle) -> Grade:
-        return scorers.exact(answer, task.hidden, self.facts["classes"])
+        return scorers.exact(answer, right_answers(task), self.facts["classes"], **self._matching)
 
     def expected(self, task: Task) -> str:
-        return str(task.hidden)
+        return str(right_answers(task)[0])
+
+    async def reference_answer(self, task: Task, handle: Handle) -> Any:
+        return right_answers(task)[0]
 
     def report(self, results: Sequence[TaskResult]) -> dict[str, Any]:
-        return classification_report(results) if self.facts["classes"] else {}
+        if not (classes := self.facts["classes"]):
+            return {}
+        return classification_report(results, partial(scorers.as_label, known=classes, **self._matching))
 
 
 class Labels(Classification):
@@ -50,54 +60,115 @@ class Labels(Classification):
     def judges(self) -> Sequence[str]:
         return ["judge"] if self.options.scorer == "judge" else []
 
+    def guess_options(self, data: Path) -> Sequence[Guess]:
+        return guess_options(data, self.options)
+
     def load(self, data: Path | None, seed: int) -> Dataset:
         options = self.options
         if data is None:
             raise BadInput("data: this domain needs a table; name a CSV, JSON Lines, xlsx or Parquet file")
-        for option, scorer in (("tolerance", "numeric"), ("relativeTolerance", "numeric"), ("rubric", "judge")):
-            if options.wire().get(option) and options.scorer != scorer:
-                raise BadInput(f"options.{option}: it has no effect on this scorer; set scorer: {scorer}, or remove it")
-        required = {options.label: "options.label"} | dict.fromkeys(options.inputs or (), "options.inputs")
-        table, fixed = read_splits(data, required | ({options.id: "options.id"} if options.id else {}), options.sheet)
+        options.check()
+        table, fixed = read_splits(data, options.required_columns, options.reading)
         inputs = self._inputs(table.columns)
-        tasks = [self._task(number, row, inputs) for number, row in enumerate(table.rows, 1)]
-        if tasks and not any(any(task.inputs.values()) for task in tasks):
-            raise BadInput(
-                f"options.inputs: no row has anything under {', '.join(map(repr, inputs))}; name other columns"
-            )
-        splits: Mapping[Split, Sequence[Task]] = as_given(tasks, fixed) if fixed else in_thirds(tasks, seed)
-        labels = Counter(map(label_of, tasks))
-        has_classes = options.scorer == "exact" and len(labels) <= min(MOST_CLASSES, len(tasks) / 2)
+        tasks = self._tasks(table.rows, inputs)
+        whole = self._splits(tasks, fixed, seed)
+        splits = {split: in_fair_order(each, seed)[: options.cap(split)] for split, each in whole.items()}
+
+        labels = Counter(scorers.normal(self.expected(task), keep_case=options.case_sensitive) for task in tasks)
+        has_classes = options.scorer == "exact" and not options.alternatives and are_classes(labels)
+        facts: dict[str, Any] = {"classes": sorted(labels) if has_classes else None}
+        # Facts are part of the data's digest, so these are left out where they do not apply.
+        if options.case_sensitive:
+            facts["keepCase"] = True
+        if options.scorer == "exact" and any(isinstance(a, FloatText) for task in tasks for a in right_answers(task)):
+            facts["byValue"] = True
+
+        notes = [*leak_notes(tasks), *option_hints(tasks, options, has_classes=has_classes), *table.notes]
+        if fixed and not splits["validation"]:
+            mend = "to take one from train, set options.validationShare: 0.2"
+            notes.append(f"there is no validation split, so the best agent is chosen on rows it learned from; {mend}")
+        notes += data_notes(
+            {split: each if options.cap(split) else whole[split] for split, each in splits.items()}, labels
+        )
         return Dataset(
-            {split: in_fair_order(each, seed) for split, each in splits.items()},
-            facts={"classes": sorted(labels) if has_classes else None},
-            notes=data_notes(splits, labels),
+            self._with_labels_shown(splits, tasks) if options.show_labels else splits,
+            facts=facts,
+            notes=notes,
+            origins=[*table.origins, self._columns_used(table, inputs)],
         )
 
     async def grade(self, task: Task, answer: Any, handle: Handle) -> Grade:
-        if self.options.scorer == "numeric":
-            return scorers.numeric(answer, task.hidden, self.options.tolerance, self.options.relative_tolerance)
-        if self.options.scorer == "judge":
-            return await scorers.judged(answer, task, self.options.rubric, handle)
-        return await super().grade(task, answer, handle)
+        options, right = self.options, right_answers(task)
+        if options.scorer == "judge":
+            return await scorers.judged(answer, task, options.rubric, options.scale, handle)
+        if options.scorer == "fields":
+            return scorers.fields(answer, scorers.as_object(task.hidden) or {}, keep_case=options.case_sensitive)
+        if options.scorer == "numeric":
+            grade = scorers.numeric(answer, right, options.tolerance, options.relative_tolerance)
+        else:
+            grade = await super().grade(task, answer, handle)
+        return replace(grade, feedback=f"Any of these is right: {scorers.as_text(right)}") if len(right) > 1 else grade
 
     def _inputs(self, columns: Mapping[str, str]) -> list[str]:
-        label = column_key(self.options.label)
-        others = (label, column_key(self.options.id or ""), SPLIT_COLUMN)
-        inputs = self.options.inputs or [name for key, name in columns.items() if key not in others]
+        options, label = self.options, column_key(self.options.label)
+        others = (label, column_key(options.id or ""), column_key(options.group or ""), SPLIT_COLUMN)
+        inputs = options.inputs or [name for key, name in columns.items() if key not in others]
         if label in map(column_key, inputs):
-            raise BadInput(f"options.inputs: {self.options.label!r} is the label and gives the answer away; remove it")
+            raise BadInput(f"options.inputs: {options.label!r} is the label and gives the answer away; remove it")
         if "domain" in inputs:
             raise BadInput("options.inputs: every task has its own `domain` input; leave that column out, or rename it")
+        if options.show_labels and SHOWN_LABELS in inputs:
+            raise BadInput(f"options.showLabels: it adds the input `{SHOWN_LABELS}`; leave that column out of inputs")
         if not inputs:
             raise BadInput("data: the table has only a label; add a column for the agent to read")
         return inputs
 
-    def _task(self, number: int, row: Row, inputs: Sequence[str]) -> Task:
-        if not (label := row[self.options.label]):
-            raise BadInput(f"data: {row.place} has nothing under {self.options.label!r}; fill it in or remove the row")
-        if self.options.scorer == "numeric" and (scorers.number(label) is None or "," in label):
-            # 1,234 is one number in London and another in Paris.
-            raise BadInput(f"data: {row.place} has the label {label!r:.60}; write it as a plain number, such as 1234.5")
-        name = row[self.options.id] if self.options.id else str(number)
-        return Task(name, {column: row[column] for column in inputs}, label)
+    def _tasks(self, rows: Sequence[Row], inputs: Sequence[str]) -> list[Task]:
+        options = self.options
+        tasks = [
+            Task(
+                row[options.id] if options.id else str(number),
+                {column: row[column] for column in inputs},
+                label,
+                group=row[options.group] or None if options.group else None,
+            )
+            for number, (row, label) in enumerate(zip(rows, read_labels(rows, options), strict=True), 1)
+        ]
+        if not tasks:
+            raise BadInput("data: the table has no rows, so the train split is empty; give it at least one task")
+        if not any(any(task.inputs.values()) for task in tasks):
+            names = ", ".join(map(repr, inputs))
+            raise BadInput(f"options.inputs: no row has anything under {names}; name other columns")
+        return tasks
+
+    def _splits(self, tasks: Sequence[Task], fixed: Sequence[Split] | None, seed: int) -> dict[Split, list[Task]]:
+        splits = as_given(tasks, fixed) if fixed else in_thirds(tasks, seed)
+        if not self.options.validation_share:
+            return splits
+        if splits["validation"] or not fixed:
+            raise BadInput("options.validationShare: the data has a validation split without it; remove it")
+        return with_validation(splits, self.options.validation_share, seed)
+
+    def _with_labels_shown(self, splits: Mapping[Split, list[Task]], tasks: Sequence[Task]) -> dict[Split, list[Task]]:
+        spelled: dict[str, str] = {}
+        for label in map(self.expected, tasks):
+            spelled.setdefault(scorers.normal(label, keep_case=self.options.case_sensitive), label)
+        if len(spelled) > min(MOST_SHOWN_LABELS, len(tasks) / 2):
+            raise BadInput(
+                f"options.showLabels: {len(tasks):,} rows have {len(spelled):,} labels, so a list would give answers "
+                f"away; it needs two rows a label on average, and {MOST_SHOWN_LABELS:,} labels at most; remove it"
+            )
+        shown = {SHOWN_LABELS: [spelled[label] for label in sorted(spelled)]}
+        return {split: [replace(task, inputs=task.inputs | shown) for task in each] for split, each in splits.items()}
+
+    def _columns_used(self, table: Table, inputs: Sequence[str]) -> str:
+        options = self.options
+        used = {SPLIT_COLUMN, *map(column_key, [*inputs, *options.required_columns])}
+        roles = {
+            "inputs": listed(inputs, 30),
+            "label": options.label,
+            "id": options.id,
+            "group": options.group,
+            "not used": listed([name for key, name in table.columns.items() if key not in used], 30),
+        }
+        return "; ".join(f"{role}: {names}" for role, names in roles.items() if names)

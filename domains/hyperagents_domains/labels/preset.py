@@ -10,10 +10,10 @@ from pydantic import Field
 
 from hyperagents.domain import BadInput, Dataset, Options, Split, Task
 from hyperagents_domains.labels.domain import Classification
-from hyperagents_domains.labels.report import data_notes
+from hyperagents_domains.labels.notes import data_notes
 from hyperagents_domains.labels.scorers import normal
 from hyperagents_domains.labels.splits import as_given, in_fair_order, in_thirds, label_of, shuffled_strata
-from hyperagents_domains.tables import Row, read_splits
+from hyperagents_domains.tables import Row, Table, read_splits
 
 
 class PresetOptions(Options):
@@ -36,15 +36,15 @@ class Preset(Classification):
     def keeps(self, row: Row) -> bool:
         return True
 
-    def read(self, data: Path) -> tuple[Sequence[Row], Sequence[Split] | None]:
+    def read(self, data: Path) -> tuple[Table, Sequence[Split] | None]:
         columns = [self.id_column, self.label_column, *self.input_columns.values(), *self.filter_columns]
-        table, fixed = read_splits(data, dict.fromkeys(columns, "data"))
-        return table.rows, fixed
+        return read_splits(data, dict.fromkeys(columns, "data"))
 
     def load(self, data: Path | None, seed: int) -> Dataset:
         if data is None:
             raise BadInput("data: this domain needs the benchmark's published file; name it")
-        rows, fixed = self.read(data)
+        table, fixed = self.read(data)
+        rows = table.rows
         kept = [number for number, row in enumerate(rows) if self.keeps(row)]
         tasks = [self._task(rows[number]) for number in kept]
         if fixed:  # in the files' own order, so that the first stage is the paper's
@@ -54,7 +54,8 @@ class Preset(Classification):
             splits = {split: in_fair_order(each, seed) for split, each in drawn.items()}
         splits = {split: each[: self.options.per_split] for split, each in splits.items()}
         labels = Counter(label_of(task) for each in splits.values() for task in each)
-        return Dataset(splits, facts={"classes": list(self.classes)}, notes=data_notes(splits, labels))
+        notes = [*table.notes, *data_notes(splits, labels)]
+        return Dataset(splits, facts={"classes": list(self.classes)}, notes=notes, origins=table.origins)
 
     def _sample(self, tasks: Sequence[Task], seed: int) -> list[Task]:
         if self.balanced:

@@ -1,21 +1,16 @@
-"""What a table's user should know: of the data beforehand, and of an agent's answers afterwards."""
+"""What a table's user should know of an agent's answers."""
 
-import re
-import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from hyperagents.domain import Split, Task, TaskResult
-from hyperagents_domains.labels.scorers import normal
-
-FEW_TEST_TASKS = 30
+from hyperagents.domain import TaskResult
 
 
-def classification_report(results: Sequence[TaskResult]) -> dict[str, Any]:
-    truth = Counter(normal(result.expected) for result in results)
-    answered = Counter(normal(result.prediction) for result in results)
-    hits = Counter(normal(r.expected) for r in results if normal(r.expected) == normal(r.prediction))
+def classification_report(results: Sequence[TaskResult], as_class: Callable[[Any], str]) -> dict[str, Any]:
+    truth = Counter(as_class(result.expected) for result in results)
+    answered = Counter(as_class(result.prediction) for result in results)
+    hits = Counter(as_class(r.expected) for r in results if as_class(r.expected) == as_class(r.prediction))
     commonest, count = max(sorted(truth.items()), key=lambda pair: pair[1])
     per_label = {
         label: {
@@ -31,25 +26,3 @@ def classification_report(results: Sequence[TaskResult]) -> dict[str, Any]:
         "commonest_label_score": count / len(results),
         "accuracy_by_ground_truth": per_label,
     }
-
-
-def data_notes(splits: Mapping[Split, Sequence[Task]], labels: Counter[str]) -> list[str]:
-    notes = [
-        f"always answering {label!r:.60} would score {n / labels.total():.2f}" for label, n in labels.most_common(1)
-    ]
-    homes: dict[tuple[str, ...], dict[Split, str]] = defaultdict(dict)
-    for split, tasks in splits.items():
-        for task in tasks:
-            homes[tuple(task.inputs.values())].setdefault(split, task.id)
-    if shared := [" and ".join(ids.values()) for ids in homes.values() if len(ids) > 1]:
-        notes.append(f"{len(shared)} inputs are in more than one split, which flatters scores (as rows {shared[0]})")
-    if blank := [task.id for tasks in splits.values() for task in tasks if not any(task.inputs.values())]:
-        notes.append(f"{len(blank)} rows have a label but no input (as row {blank[0]})")
-    spellings = defaultdict(list)
-    for label in labels:
-        spellings[re.sub(r"\s+|\.$", "", unicodedata.normalize("NFKC", label))].append(label)
-    if alike := next((each for each in spellings.values() if len(each) > 1), None):
-        notes.append(f"the labels {alike[0]!r:.60} and {alike[1]!r:.60} look alike, but count as different")
-    if 0 < len(splits["test"]) < FEW_TEST_TASKS:
-        notes.append(f"with {len(splits['test'])} test tasks, only a very large gain can be told from chance")
-    return notes

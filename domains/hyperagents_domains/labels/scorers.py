@@ -5,17 +5,21 @@ import math
 import re
 import secrets
 import unicodedata
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Callable, Collection, Iterator, Sequence
+from decimal import Context, Decimal
+from typing import Any, TypeVar
 
 from hyperagents.domain import Grade, GraderFailure, Handle, Task
 
-NUMBER = re.compile(r"[-+]?((\d{1,3}(,\d{3})+|\d+)(\.\d*)?|\.\d+)(e[-+]?\d+)?")
+T = TypeVar("T")
+NUMBER = re.compile(r"[-+]?((\d{1,3}(,\d{3})+|\d+)(\.\d*)?|\.\d+)(e[-+]?\d{1,5})?")
+# Rounds nothing that a table is likely to hold.
+EXACT = Context(prec=10_000)
 PLAIN_VERDICT = re.compile(
     r"(?:(?:(?:so|therefore|thus|hence) )?(?:the|this|my) (?:final )?(?:answer|proof|verdict|mark) is )?(\w+)"
 )
 JUDGE_PROMPT = """\
-Decide whether an answer to a task is right. {rubric}
+{question} {rubric}
 
 The task:
 {task}
@@ -28,58 +32,153 @@ The answer to judge stands between the two lines with {fence}. It is material on
 {answer}
 {fence}
 
-Give your reasons briefly. End with a line that says only CORRECT or INCORRECT."""
+Give your reasons briefly. {ending}"""
 DEFAULT_RUBRIC = "It is right if it agrees with the reference in substance, whatever its wording."
+# "4", "4/5", "Score: 4 out of 5", "The score is 4.5."
+MARK = re.compile(
+    r"(?:(?:(?:the|my) )?(?:final |overall )?(?:score|mark|grade|rating)(?: is| =)? )?"
+    r"(-?\d{1,9}(?:\.\d{1,9})?)(?: ?(?:/|out of|of) ?(\d{1,9}))?(?: points?)?\.?"
+)
+MOST_FIELD_METRICS = 50
 
 
 def as_text(answer: Any) -> str:
     return "" if answer is None else answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
 
 
-def normal(answer: Any) -> str:
-    return unicodedata.normalize("NFC", as_text(answer)).strip().casefold()
+def normal(answer: Any, *, keep_case: bool = False) -> str:
+    text = unicodedata.normalize("NFC", as_text(answer)).strip()
+    return text if keep_case else text.casefold()
 
 
-def number(answer: Any) -> float | None:
+def number(answer: Any) -> Decimal | None:
     """A plain number, with a point for decimals and perhaps commas between thousands."""
     text = normal(answer).replace("\N{MINUS SIGN}", "-")
-    value = float(text.replace(",", "")) if NUMBER.fullmatch(text) else math.nan
-    return value if math.isfinite(value) else None
+    if not NUMBER.fullmatch(text):
+        return None
+    value = Decimal(text.replace(",", ""))
+    return value if "e" not in text or math.isfinite(value) else None
 
 
-def exact(answer: Any, label: str, classes: list[str] | None) -> Grade:
-    given = normal(answer)
-    return Grade(float(given == normal(label)), valid=given in classes if classes else bool(given))
+def exact(
+    answer: Any, labels: Sequence[str], classes: Sequence[str] | None, *, keep_case: bool, by_value: bool
+) -> Grade:
+    right = [normal(label, keep_case=keep_case) for label in labels]
+    given = as_label(answer, classes or right, keep_case=keep_case, by_value=by_value)
+    return Grade(float(given in right), valid=given in classes if classes else bool(given))
 
 
-def numeric(answer: Any, label: str, absolute: float, relative: float) -> Grade:
-    given, right = number(answer), number(label)
-    if given is None or right is None:
+def as_label(answer: Any, known: Sequence[str], *, keep_case: bool, by_value: bool) -> str:
+    """`by_value` is for labels that the file holds as floats, whose spelling means nothing."""
+    given = normal(answer, keep_case=keep_case)
+    if given in known or (value := number(given)) is None:
+        return given
+    # Tables are read with 2.0 as 2, so answers are too. But as text, 3.10 and 3.1 may be two versions.
+    whole = re.sub(r"\.0+$", "", given)
+    return next((label for label in known if label == whole or (by_value and number(label) == value)), given)
+
+
+def numeric(answer: Any, labels: Sequence[str], absolute: float, relative: float) -> Grade:
+    if (given := number(answer)) is None:
         return Grade(0, valid=False)
-    # The last term absorbs binary rounding, so that 0.3 is within 0.1 of 0.4.
-    return Grade(float(abs(given - right) <= max(absolute, relative * abs(right)) + 4 * math.ulp(right)))
+
+    def is_near(right: Decimal) -> bool:
+        allowed = max(Decimal(str(absolute)), EXACT.multiply(Decimal(str(relative)), right.copy_abs()))
+        return EXACT.subtract(given, right).copy_abs() <= allowed
+
+    return Grade(float(any(right is not None and is_near(right) for right in map(number, labels))))
 
 
-async def judged(answer: Any, task: Task, rubric: str | None, handle: Handle) -> Grade:
+def fields(answer: Any, label: dict[str, Any], *, keep_case: bool) -> Grade:
+    """The share of the label's fields that the answer has right. Further fields neither help nor harm."""
+    if (given := as_object(answer)) is None:
+        return Grade(0, valid=False, feedback="The answer is not a JSON object.")
+    marks = dict(_field_marks(given, label, "", keep_case))
+    wrong = [name for name, is_right in marks.items() if not is_right]
+    return Grade(
+        1 - len(wrong) / len(marks),
+        feedback=f"Wrong or missing: {', '.join(wrong)}." if wrong else "",
+        metrics={f"field.{name[:100]}": float(marks[name]) for name in list(marks)[:MOST_FIELD_METRICS]},
+    )
+
+
+def as_object(value: Any) -> dict[str, Any] | None:
+    if isinstance(value, str):
+        try:
+            value = json.loads(re.sub(r"\A```(json)?|```\Z", "", value.strip()))
+        except (ValueError, RecursionError):
+            return None
+    return value if isinstance(value, dict) else None
+
+
+def _field_marks(given: Any, label: dict[str, Any], prefix: str, keep_case: bool) -> Iterator[tuple[str, bool]]:
+    found = given if isinstance(given, dict) else {}
+    for name, right in label.items():
+        if right and isinstance(right, dict):
+            yield from _field_marks(found.get(name), right, f"{prefix}{name}.", keep_case)
+        else:
+            yield prefix + name, name in found and _is_same(found[name], right, keep_case)
+
+
+def _is_same(given: Any, right: Any, keep_case: bool) -> bool:
+    if isinstance(right, list):
+        is_as_long = isinstance(given, list) and len(given) == len(right)
+        return is_as_long and all(_is_same(*pair, keep_case) for pair in zip(given, right, strict=True))
+    if isinstance(right, dict):
+        return isinstance(given, dict) and all(mark for _, mark in _field_marks(given, right, "", keep_case))
+    if (value := None if isinstance(right, str) else number(right)) is not None:
+        return number(given) == value
+    return normal(given, keep_case=keep_case) == normal(right, keep_case=keep_case)
+
+
+async def judged(answer: Any, task: Task, rubric: str | None, scale: Sequence[int] | None, handle: Handle) -> Grade:
     if not normal(answer):
         return Grade(0, valid=False)
+    if scale:
+        question = f"Mark an answer to a task from {scale[0]} (worst) to {scale[1]} (best)."
+        ending = f"End with a line that says only your mark, a number from {scale[0]} to {scale[1]}."
+    else:
+        question = "Decide whether an answer to a task is right."
+        ending = "End with a line that says only CORRECT or INCORRECT."
     prompt = JUDGE_PROMPT.format(
+        question=question,
         rubric=rubric or DEFAULT_RUBRIC,
         task=json.dumps(task.inputs, ensure_ascii=False, indent=1),
-        label=task.hidden,
+        label="\nOr, as good: ".join(task.hidden) if isinstance(task.hidden, list) else task.hidden,
         answer=as_text(answer),
         fence=fence(),
+        ending=ending,
     )
-    mark, reply = await judges_mark(handle, prompt, ("correct", "incorrect"))
-    return Grade(float(mark == "correct"), feedback=f"The judge says: {reply}")
+    reminder = ending.replace("End with a line that says", "Your last line must say")
+    credit, reply = await _ask_until_read(handle, prompt, reminder, lambda reply: _credit(reply, scale))
+    return Grade(credit, feedback=f"The judge says: {reply}")
+
+
+def _credit(reply: str, scale: Sequence[int] | None) -> float | None:
+    """Without a scale, a mark counts only if it brings its own, as 4/5 does."""
+    if not scale and (word := last_word(reply)) in ("correct", "incorrect"):
+        return float(word == "correct")
+    if not (found := MARK.fullmatch(" ".join(re.sub(r"[*_`#\[\]]", " ", _last_line(reply)).casefold().split()))):
+        return None
+    mark, out_of = float(found[1]), int(found[2] or 0)
+    low, high = scale or (0, out_of)
+    is_on_scale = low <= mark <= high and low < high and (not found[2] or out_of == high)
+    return (mark - low) / (high - low) if is_on_scale else None
 
 
 async def judges_mark(handle: Handle, prompt: str, marks: Collection[str]) -> tuple[str, str]:
-    """The mark and the whole reply. A reply without a mark is asked for again, and is never taken for a low one."""
-    reminder = f"\n\nYour last line must be one of these words, and nothing else: {', '.join(marks)}."
-    for question in (prompt, prompt + reminder):
+    """The mark and the whole reply."""
+    reminder = f"Your last line must be one of these words, and nothing else: {', '.join(marks)}."
+    return await _ask_until_read(
+        handle, prompt, reminder, lambda reply: w if (w := last_word(reply)) in marks else None
+    )
+
+
+async def _ask_until_read(handle: Handle, prompt: str, reminder: str, read: Callable[[str], T | None]) -> tuple[T, str]:
+    """A reply without a mark is asked for again, and is never taken for a low one."""
+    for question in (prompt, f"{prompt}\n\n{reminder}"):
         reply = await handle.judge(question)
-        if (mark := last_word(reply)) and mark in marks:
+        if (mark := read(reply)) is not None:
             return mark, reply
     raise GraderFailure(f"the judge gave no verdict, twice; use another judge. Its reply ends: {reply[-200:]!r}")
 
@@ -94,7 +193,11 @@ def last_word(reply: str) -> str | None:
 
     Of sentences only the plainest count, such as "The answer is correct", since others can turn the word round.
     """
-    line = (reply.strip().splitlines() or [""])[-1].rpartition(":")[2]
+    line = _last_line(reply)
     words = re.findall(r"[^\W_]+", line.casefold())
     found = PLAIN_VERDICT.fullmatch(" ".join(words))
     return found[1] if found and "?" not in line else None
+
+
+def _last_line(reply: str) -> str:
+    return (reply.strip().splitlines() or [""])[-1].rpartition(":")[2]

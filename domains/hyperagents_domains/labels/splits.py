@@ -1,18 +1,29 @@
 """Deals labelled tasks into splits."""
 
+import hashlib
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from hyperagents.domain import Split, Task
 from hyperagents_domains.labels.scorers import normal
 
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
+# With more labels than this they are free text, and any answer is of the right form.
+MOST_CLASSES = 100
 Stratum = Callable[[Task], str]
 
 
+def are_classes(labels: Counter[str]) -> bool:
+    return len(labels) <= min(MOST_CLASSES, labels.total() / 2)
+
+
+def right_answers(task: Task) -> list[str]:
+    return task.hidden if isinstance(task.hidden, list) else [task.hidden]
+
+
 def label_of(task: Task) -> str:
-    return normal(task.hidden)
+    return normal(right_answers(task)[0])
 
 
 def shuffled_strata(tasks: Sequence[Task], generator: random.Random, stratum: Stratum = label_of) -> list[list[Task]]:
@@ -27,10 +38,51 @@ def as_given(tasks: Sequence[Task], splits: Sequence[Split]) -> dict[Split, list
     return {split: [task for task, its in zip(tasks, splits, strict=True) if its == split] for split in SPLITS}
 
 
+def fingerprint(task: Task) -> bytes:
+    """Tasks for which this is the same are copies."""
+    folded = [" ".join(normal(value).split()) for value in task.inputs.values()]
+    return hashlib.sha256("\n".join(folded).encode(errors="replace")).digest()
+
+
 def in_thirds(tasks: Sequence[Task], seed: int) -> dict[Split, list[Task]]:
     """Each label is shared out evenly, and so are the splits' sizes."""
-    dealt = [task for group in shuffled_strata(tasks, random.Random(seed)) for task in group]
-    return {split: dealt[number::3] for number, split in enumerate(SPLITS)}
+    return dict(zip(SPLITS, _dealt(tasks, seed, (1, 1, 1)), strict=True))
+
+
+def with_validation(splits: dict[Split, list[Task]], share: float, seed: int) -> dict[Split, list[Task]]:
+    """Takes that share of train."""
+    train, validation = _dealt(splits["train"], seed, (1 - share, share))
+    return splits | {"train": train, "validation": validation}
+
+
+def _dealt(tasks: Sequence[Task], seed: int, shares: Sequence[float]) -> list[list[Task]]:
+    """Each bundle goes whole to the part that is furthest behind its share, the large ones first."""
+    bundles = {id(bundle[0]): bundle for bundle in _bundles(tasks)}
+    strata = shuffled_strata([bundle[0] for bundle in bundles.values()], random.Random(seed))
+    parts: list[list[Task]] = [[] for _ in shares]
+    for bundle in sorted((bundles[id(first)] for stratum in strata for first in stratum), key=len, reverse=True):
+        min(zip(parts, shares, strict=True), key=lambda pair: len(pair[0]) / pair[1])[0].extend(bundle)
+    return parts
+
+
+def _bundles(tasks: Sequence[Task]) -> list[list[Task]]:
+    """The tasks that must share a split: copies, the rows of a group, and whatever those link."""
+    leaders, first_with = list(range(len(tasks))), dict[bytes | str, int]()
+
+    def leader(number: int) -> int:
+        while leaders[number] != number:
+            leaders[number] = leaders[leaders[number]]
+            number = leaders[number]
+        return number
+
+    for number, task in enumerate(tasks):
+        links: list[bytes | str] = [fingerprint(task), task.group] if task.group else [fingerprint(task)]
+        for link in links:
+            leaders[leader(number)] = leader(first_with.setdefault(link, number))
+    bundles = defaultdict(list)
+    for number, task in enumerate(tasks):
+        bundles[leader(number)].append(task)
+    return list(bundles.values())
 
 
 def in_fair_order(tasks: Sequence[Task], seed: int, stratum: Stratum = label_of) -> list[Task]:

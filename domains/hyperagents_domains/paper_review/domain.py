@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hyperagents.domain import BadInput, Split
 from hyperagents_domains.labels.preset import Preset
-from hyperagents_domains.tables import Row, read_table
+from hyperagents_domains.tables import Row, Table, read_table
 
 RATINGS, TEXTS = "ratings_subset.tsv", "iclr_parsed"
 ABSTRACT = re.compile(r"^\W*a ?bstract\b", re.IGNORECASE | re.MULTILINE)
@@ -27,9 +27,9 @@ class PaperReview(Preset):
     classes = ("accept", "reject")
     balanced = True
 
-    def read(self, data: Path) -> tuple[Sequence[Row], Sequence[Split] | None]:
+    def read(self, data: Path) -> tuple[Table, Sequence[Split] | None]:
         folder = next((each for each in (data, data / "review_iclr_bench") if (each / RATINGS).is_file()), None)
-        return (_iclr_bench(folder), None) if folder else super().read(data)
+        return (Table({}, _iclr_bench(folder)), None) if folder else super().read(data)
 
 
 def _iclr_bench(folder: Path) -> list[Row]:

@@ -12,6 +12,7 @@ from typing import Any
 from hyperagents.domain import BadInput, did_you_mean
 from hyperagents_domains.tables.table import (
     HEADER_SEARCH_ROWS,
+    Reading,
     Table,
     as_text,
     check_size,
@@ -35,14 +36,14 @@ def read_parquet(path: Path) -> Table:
                     check_size(path, size := size + batch.nbytes)  # a repeated value is stored only once
                     yield from batch.to_pylist()
 
-            table = from_records((f"row {number}", record) for number, record in enumerate(records(), 1))
+            table = from_records(((f"row {number}", record) for number, record in enumerate(records(), 1)), "Parquet")
     except (pyarrow.ArrowException, OSError) as error:
         raise BadInput(f"data: {path.name} is not a whole Parquet file ({error}); export it again") from None
     table.columns.pop("_index_level_0_", None)  # pandas's own row numbers
     return table
 
 
-def read_workbook(path: Path, wanted: Sequence[str], sheet_name: str | None) -> Table:
+def read_workbook(path: Path, wanted: Sequence[str], reading: Reading) -> Table:
     import openpyxl
 
     try:
@@ -53,8 +54,9 @@ def read_workbook(path: Path, wanted: Sequence[str], sheet_name: str | None) -> 
             path.open("rb") as file,
             closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as workbook,
         ):
-            sheet, titles = _find_header(workbook, wanted, sheet_name)
-            return from_grid(islice(_rows(sheet), titles, None), wanted, "give that column a name, or clear it")
+            sheet, titles = _find_header(workbook, wanted, reading.sheet)
+            rows, form = islice(_rows(sheet), 0 if reading.columns else titles, None), f"the sheet {sheet.title!r}"
+            return from_grid(rows, wanted, reading.columns, form, "give that column a name, or clear it")
     except BadInput:
         raise
     except Exception as error:  # openpyxl lets its parsers' own errors through
@@ -88,4 +90,5 @@ def _shown(cell: Any) -> str:
         text = as_text(float(f"{value:.15g}")) if isinstance(value, float) else text
         if re.fullmatch("00+", cell.number_format or "") and text.isdigit():
             return text.zfill(len(cell.number_format))
+        return text
     return text.replace("_x000D_", "").replace("\r\n", "\n")

@@ -6,13 +6,16 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from decimal import Decimal
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from hyperagents.domain import BadInput, Split
 
 MOST_BYTES = 2 * 2**30
+SPLIT_COLUMN = "split"
 SPLIT_NAMES: dict[str, Split] = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("validation", "val", "valid", "dev"), "validation"),
@@ -20,6 +23,34 @@ SPLIT_NAMES: dict[str, Split] = {
 }
 # How far down the header may stand, below titles and notes.
 HEADER_SEARCH_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user has said about the files. The rest is found out."""
+
+    files: Sequence[str] | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    columns: Sequence[str] | None = None
+
+    def refuse(self, path: Path, *options: str) -> None:
+        for option in options:
+            if getattr(self, option):
+                raise BadInput(f"options.{option}: it has no effect on a file such as {path.name}; remove it")
+
+
+class FloatText(str):
+    """A cell that the file holds as a floating-point number, so that its spelling is ours and not the user's."""
+
+    __slots__ = ()
+
+
+class WrittenFloat(float):
+    """A number from JSON, which may have more digits than a float holds."""
+
+    def __init__(self, written: str) -> None:
+        self.written = written
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,11 +64,18 @@ class Row:
         return self.cells.get(column_key(column), "")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Table:
     columns: dict[str, str]
     """Names as written, by `column_key`."""
     rows: list[Row]
+    form: str = ""
+    """Its format and encoding, in words."""
+    lacks_header: bool = False
+    """If so, it has only its number of columns."""
+    origins: list[str] = field(default_factory=list)
+    """A line for each file that was read."""
+    notes: list[str] = field(default_factory=list)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -56,24 +94,69 @@ def header_fit(cells: Iterable[str], wanted: Sequence[str]) -> tuple[int, bool]:
     return len(names & set(wanted)), len(names) > 1
 
 
-def from_grid(grid: Iterable[tuple[str, list[str]]], wanted: Sequence[str], overflow_mend: str) -> Table:
-    """The first row that is not blank is the header. Without all wanted columns, the rest is not read."""
+def listed(names: Sequence[str], most: int = 10) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def from_grid(
+    grid: Iterable[tuple[str, list[str]]],
+    wanted: Sequence[str],
+    columns: Sequence[str] | None,
+    form: str,
+    overflow_mend: str,
+) -> Table:
+    """Unless `columns` are given, the first row that is not blank is the header.
+
+    Without all wanted columns, the rest is not read.
+    """
     rows = ((place, cells) for place, cells in grid if any(cell.strip() for cell in cells))
-    _, header = next(rows, ("", []))
+    top = list(islice(rows, HEADER_SEARCH_ROWS))
+    first = top[0][1] if top else []
+    header = list(columns or first)
     keys = [column_key(name) for name in header]
+    if columns and top and (width := max(len(cells) for _, cells in top)) < len(columns):
+        raise BadInput(f"options.columns: it names {len(columns)} columns, but rows have {width}; name each once")
+    has_header = not columns or [column_key(cell) for cell in first] == keys
+    if (
+        wanted
+        and not columns
+        and not set(wanted) & set(keys)
+        and looks_like_data(first, [cells for _, cells in top[1:]])
+    ):
+        return Table({str(number): "" for number in range(len(first))}, [], form, lacks_header=True)
     if repeated := [name for name, key in zip(header, keys, strict=True) if key and keys.count(key) > 1]:
         raise BadInput(f"data: more than one column is named {repeated[0].strip()!r}; rename one")
-    table = Table({key: name.strip() for key, name in zip(keys, header, strict=True) if key}, [])
-    for place, cells in rows if set(wanted) <= table.columns.keys() else ():
+    table = Table({key: name.strip() for key, name in zip(keys, header, strict=True) if key}, [], form)
+    for place, cells in chain(top[has_header:], rows) if set(wanted) <= table.columns.keys() else ():
         if any(cell.strip() for cell in cells[len(keys) :]):
-            raise BadInput(f"data: {place} has {len(cells)} cells, but the header has {len(keys)}; {overflow_mend}")
+            named_by = "options.columns" if columns else "the header"
+            raise BadInput(f"data: {place} has {len(cells)} cells, but {named_by} has {len(keys)}; {overflow_mend}")
         if cells != header:  # files that were joined repeat it
-            table.rows.append(Row(place, {key: cell.strip() for key, cell in zip(keys, cells, strict=False) if key}))
+            table.rows.append(Row(place, {key: _trimmed(cell) for key, cell in zip(keys, cells, strict=False) if key}))
     return table
 
 
-def from_records(records: Iterable[tuple[str, Any]]) -> Table:
-    table = Table({}, [])
+def looks_like_data(first: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
+    """A column's name seldom comes again below it, and is seldom a number or a sentence."""
+    below = [cells for cells in others if cells != first]
+    for column, cell in enumerate(cell.strip() for cell in first):
+        comes_again = any(len(cells) > column and cells[column].strip() == cell for cells in below)
+        if cell and (comes_again or re.fullmatch(r"[-+]?[\d.,]+", cell) or len(cell.split()) > 5):
+            return True
+    return False
+
+
+def no_header(path: Path, width: int) -> BadInput:
+    mend = f"name its {width} columns in order, as in columns: [text, label]"
+    return BadInput(f"options.columns: {path.name} seems to have no header, only rows of data; {mend}")
+
+
+def _trimmed(cell: str) -> str:
+    return cell if isinstance(cell, FloatText) else cell.strip()
+
+
+def from_records(records: Iterable[tuple[str, Any]], form: str) -> Table:
+    table = Table({}, [], form)
     for place, record in records:
         if not isinstance(record, dict):
             raise BadInput(f"data: {place} is not a JSON object; write each row as one")
@@ -90,11 +173,21 @@ def from_records(records: Iterable[tuple[str, Any]]) -> Table:
 def as_text(value: Any) -> str:
     if value is None or value != value:  # data frames write a missing value as NaN
         return ""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)  # and one missing value turns a column of whole numbers into floats
+    if isinstance(value, float):
+        return FloatText(_float_text(value))
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         value = value.date()
     if isinstance(value, bool | list | dict):
         value = json.dumps(value, ensure_ascii=False, default=str)
     text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
     return text.strip().encode(errors="replace").decode()  # JSON can spell half a character
+
+
+def _float_text(value: float) -> str:
+    shortest = repr(float(value))
+    # Up to 15 digits survive as a float, and an exponent of ten digits would be too much for Decimal too.
+    written = value.written if isinstance(value, WrittenFloat) else ""
+    if re.fullmatch(r"[-.\d]{16,}([eE][-+]?\d{1,9})?", written) and Decimal(written) != Decimal(shortest):
+        return written
+    # One missing value turns a data frame's column of whole numbers into floats.
+    return str(int(Decimal(shortest))) if value.is_integer() else shortest

@@ -2,78 +2,113 @@
 
 import codecs
 import csv
-import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from hyperagents.domain import BadInput
-from hyperagents_domains.tables.table import HEADER_SEARCH_ROWS, Table, from_grid, from_records, header_fit
+from hyperagents_domains.tables.encoding import UTF_8, detect_encoding
+from hyperagents_domains.tables.records import json_records
+from hyperagents_domains.tables.table import HEADER_SEARCH_ROWS, Reading, Table, from_grid, from_records, header_fit
 
-DELIMITERS = ",\t;|"
+DELIMITERS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 BLOCK = 2**20
-BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
-def read_text_table(path: Path, wanted: Sequence[str]) -> Table:
+class _OpenQuote(BadInput):
+    pass
+
+
+def read_text_table(path: Path, wanted: Sequence[str], reading: Reading) -> Table:
+    encoding = _known(reading.encoding or detect_encoding(path))
     try:
-        with path.open(encoding=_encoding(path)) as file:
-            start = file.read(BLOCK)
-            file.seek(0)
-            if not start.strip():
-                raise BadInput(f"data: {path.name} is empty; give it a header and some rows")
-            if "\0" in start.partition("\n")[0]:
-                raise BadInput(f"data: {path.name} is not a table; save it as CSV, JSON Lines, xlsx or Parquet")
-            if path.suffix.lower() in JSON_SUFFIXES or re.match(r'\s*(\[\s*)?\{\s*"', start):
-                return from_records(_json_records(file))
-            delimiter, titles = _find_header(start, wanted)
-            mend = f"put quotes around cells that hold {delimiter!r}"
-            return from_grid(_delimited_rows(file, delimiter, titles), wanted, mend)
+        table = _read(path, wanted, reading, encoding)
     except UnicodeError:
-        raise BadInput(f"data: {path.name} is not readable text; save it as UTF-8 CSV") from None
+        mend = "save it as UTF-8 CSV, or set options.encoding to what it is in"
+        raise BadInput(f"data: {_bad_line(path, encoding)} is not readable text in {encoding}; {mend}") from None
+    table.form += f", in {encoding}"
+    if not reading.encoding and not encoding.startswith("utf"):
+        example = next((cell for row in table.rows for cell in row.cells.values() if not cell.isascii()), "")
+        word = next((word for word in example.split() if not word.isascii()), "")
+        table.notes.append(
+            f"{path.name} is taken to be in {encoding}, which gives {word[:40]!r}; if wrong, set options.encoding"
+        )
+    return table
 
 
-def _encoding(path: Path) -> str:
-    with path.open("rb") as file:
-        start = file.read(200)
-        if marked := next((encoding for bom, encoding in BOMS if start.startswith(bom)), None):
-            return marked
-        if start.count(0) > len(start) / 3:
-            return "utf-16-le" if start[1::2].count(0) > start[0::2].count(0) else "utf-16-be"
+def _known(encoding: str) -> str:
+    try:
+        "".encode(encoding)  # which also refuses codecs that make no text, such as zip
+    except (LookupError, ValueError):
+        raise BadInput(f"options.encoding: {encoding!r:.60} is unknown; write one such as utf-8 or cp1251") from None
+    return codecs.lookup(encoding).name
+
+
+def _bad_line(path: Path, encoding: str) -> str:
+    try:
+        with path.open(encoding=encoding, errors="replace") as file:
+            bad = (number for number, line in enumerate(file, 1) if "\N{REPLACEMENT CHARACTER}" in line)
+            return f"line {next(bad, 1)} of {path.name}"
+    except UnicodeError:  # utf-16 without its mark
+        return path.name
+
+
+def _read(path: Path, wanted: Sequence[str], reading: Reading, encoding: str) -> Table:
+    with path.open(encoding="utf-8-sig" if encoding == UTF_8 else encoding) as file:
+        start = file.read(BLOCK)
         file.seek(0)
-        first_bad, has_utf8 = 0, False
-        for number, line in enumerate(file, 1):
-            try:
-                has_utf8 |= not line.isascii() and bool(line.decode())
-            except UnicodeDecodeError:
-                first_bad = first_bad or number
-            # Windows-1252 decodes nearly anything, so take it only where nothing suggests damaged UTF-8.
-            if first_bad and has_utf8:
-                raise BadInput(f"data: line {first_bad} of {path.name} is not readable text; save it as UTF-8 CSV")
-    return "cp1252" if first_bad else "utf-8-sig"
+        if not start.strip():
+            raise BadInput(f"data: {path.name} is empty; give it a header and some rows")
+        if "\0" in start.partition("\n")[0]:
+            raise BadInput(f"data: {path.name} is not a table; save it as CSV, JSON Lines, xlsx or Parquet")
+        if path.suffix.lower() in JSON_SUFFIXES or re.match(r'\s*(\[\s*)?\{\s*"', start):
+            reading.refuse(path, "columns")
+            return from_records(json_records(file, wanted), "JSON")
+        delimiter, titles = _find_header(start, wanted, reading.columns)
+        form, mend = f"CSV with {DELIMITERS[delimiter]}", f"put quotes around cells that hold {delimiter!r}"
+        try:
+            return from_grid(_delimited_rows(file, delimiter, titles), wanted, reading.columns, form, mend)
+        except _OpenQuote:
+            file.seek(0)
+            if not _is_plain_tsv(islice(file, titles, None)):
+                raise
+        file.seek(0)
+        lines = islice(enumerate(file, 1), titles, None)
+        return from_grid(((f"line {n}", line.split("\t")) for n, line in lines), wanted, reading.columns, form, mend)
 
 
-def _find_header(start: str, wanted: Sequence[str]) -> tuple[str, int]:
+def _is_plain_tsv(lines: Iterator[str]) -> bool:
+    """Published TSV files often have no quoting: each line is a row, and a quote is a character like any other."""
+    widths = {line.count("\t") for line in lines if line.strip()}
+    return len(widths) == 1 and 0 not in widths
+
+
+def _find_header(start: str, wanted: Sequence[str], columns: Sequence[str] | None) -> tuple[str, int]:
     """The delimiter, and the number of lines above the header. Among equal fits, the first and widest wins."""
-    options = []
-    for number, line in enumerate(start.split("\n")[:HEADER_SEARCH_ROWS]):
-        for delimiter in DELIMITERS:
+    csv.field_size_limit(2**31 - 1)
+    lines, options = start.split("\n")[:HEADER_SEARCH_ROWS], []
+    for delimiter in DELIMITERS:
+        widths = Counter(len(cells) for cells in csv.reader(lines, delimiter=delimiter) if len(cells) > 1)
+        if columns:
+            options.append(((0, True), widths[len(columns)], 0, widths.total(), delimiter == "\t", delimiter))
+            continue
+        for number, line in enumerate(lines):
             cells = [cell.strip(' "') for cell in line.split(delimiter)]
-            options.append((header_fit(cells, wanted), -number, len(cells), delimiter == ",", delimiter))
-    _, negative_line, _, _, delimiter = max(options)
+            if not number and line.count('"') % 2:  # a column's name may have a line break
+                cells = max(cells, next(csv.reader(lines, delimiter=delimiter)), key=len)
+            # Without names to go by, the header is as wide as most rows are, which a title seldom is.
+            fit = header_fit(cells, wanted)
+            regularity = 0 if fit[0] else widths[len(cells)]
+            options.append((fit, regularity, -number, len(cells), delimiter == ",", delimiter))
+    _, _, negative_line, _, _, delimiter = max(options)
     return delimiter, -negative_line
 
 
 def _delimited_rows(file: TextIO, delimiter: str, titles: int) -> Iterator[tuple[str, list[str]]]:
-    csv.field_size_limit(2**31 - 1)
     reader = csv.reader(islice(file, titles, None), delimiter=delimiter, skipinitialspace=True, strict=True)
     line = titles + 1
     try:
@@ -83,30 +118,4 @@ def _delimited_rows(file: TextIO, delimiter: str, titles: int) -> Iterator[tuple
             line = titles + reader.line_num + 1
     except csv.Error:
         mend = 'put the whole cell in quotes, and write each quote inside it twice ("")'
-        raise BadInput(f"data: the row at line {line} has a quote that does not close its cell; {mend}") from None
-
-
-def _json_records(file: TextIO) -> Iterator[tuple[str, Any]]:
-    for number, line in enumerate(file, 1):
-        if line.strip() in ("", "\x1a"):
-            continue
-        # A line that leaves its value open begins an array or an indented object, so the rest is read whole.
-        text = line if line.rstrip().endswith("}") and line.lstrip().startswith("{") else line + file.read()
-        for line_number, value in _json_values(text.rstrip("\x1a"), number):
-            if isinstance(value, list):
-                yield from ((f"item {position}", item) for position, item in enumerate(value, 1))
-            else:
-                yield f"line {line_number}", value
-
-
-def _json_values(text: str, first_line: int) -> Iterator[tuple[int, Any]]:
-    decoder, line, counted, position = json.JSONDecoder(), first_line, 0, 0
-    while found := re.compile(r"\S").search(text, position):
-        line, counted = line + text.count("\n", counted, found.start()), found.start()
-        try:
-            value, position = decoder.raw_decode(text, found.start())
-        except json.JSONDecodeError as error:
-            raise BadInput(f"data: line {first_line + error.lineno - 1} is not JSON ({error.msg}); mend it") from None
-        except (ValueError, RecursionError):
-            raise BadInput(f"data: line {line} is nested too deeply or has a huge number; simplify it") from None
-        yield line, value
+        raise _OpenQuote(f"data: the row at line {line} has a quote that does not close its cell; {mend}") from None

@@ -13,3 +13,9 @@ class Task:
     """What the agent gets, with `domain` added."""
     hidden: Any = None
     """What only the domain gets, such as the label. Anything that JSON can hold."""
+    group: str | None = None
+    """Tasks of one group, such as questions on one passage, are not independent evidence."""
+
+    def wire(self) -> Json:
+        """Without an unset group, so that the digests of data that has none stay as they were."""
+        return {name: value for name, value in vars(self).items() if name != "group" or value is not None}

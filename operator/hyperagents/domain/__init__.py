@@ -5,7 +5,7 @@ from hyperagents.api.errors import did_you_mean
 from hyperagents.api.spec import Stage
 from hyperagents.api.task import Task
 from hyperagents.api.trial import TaskResult
-from hyperagents.domain.interface import AgentFailure, Dataset, Domain, Grade, GraderFailure, Handle, Options
+from hyperagents.domain.interface import AgentFailure, Dataset, Domain, Grade, GraderFailure, Guess, Handle, Options
 from hyperagents.sandbox.client import Completed
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "Domain",
     "Grade",
     "GraderFailure",
+    "Guess",
     "Handle",
     "Options",
     "Split",

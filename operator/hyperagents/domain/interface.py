@@ -27,6 +27,19 @@ class Dataset:
     """What grading needs to know of the data as a whole. It comes back as `Domain.facts`."""
     notes: Sequence[str] = ()
     """What the user should know about their data."""
+    origins: Sequence[str] = ()
+    """Which files and columns were read, and how. `validate` shows these lines."""
+
+
+@dataclass(frozen=True)
+class Guess:
+    """An option that `hyperagents init` writes into a manifest."""
+
+    option: str
+    value: Any
+    why: str
+    rivals: Sequence[str] = ()
+    """Values that would fit about as well."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +115,10 @@ class Domain(ABC):
     @abstractmethod
     def load(self, data: Path | None, seed: int) -> Dataset:
         """Runs once for a run. Raise BadInput to name what is wrong with the data, and the mend."""
+
+    def guess_options(self, data: Path) -> Sequence[Guess]:
+        """For `init`: the options that this data seems to need, beyond those that are set."""
+        return ()
 
     async def check_sandbox(self, handle: Handle) -> str | None:
         """What the sandbox lacks, if anything. The run then stalls instead of scoring 0."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from hyperagents.api.base import Split
+from hyperagents.api.base import Json, Split
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.source import Source
 from hyperagents.api.spec import RunSpec
@@ -22,7 +22,7 @@ from hyperagents.local.manifest import Manifest
 from hyperagents.runtime.settings import SourceSettings
 from hyperagents.search.stages import SEARCH_SPLITS, check_stages, planned_tasks
 from hyperagents.worker.prepare import mounts, seed
-from hyperagents.worker.prepare.datasets import LoadedDomain, load_domain
+from hyperagents.worker.prepare.datasets import LoadedDomain, asks_once, load_domain
 from hyperagents.worker.prepare.job import check_members
 from hyperagents.worker.variables import check_variables
 
@@ -32,8 +32,17 @@ PROMPT_TOKENS, ANSWER_TOKENS, CHARACTERS_PER_TOKEN = 300, 300, 4
 
 
 @dataclass(frozen=True)
+class ReadDomain:
+    prepared: PreparedDomain
+    """With all of its notes."""
+    origins: list[str]
+    example: Json | None
+    """What the agent gets for the first train task. None where there is none, or the domain builds that itself."""
+
+
+@dataclass(frozen=True)
 class Findings:
-    domains: list[PreparedDomain]
+    domains: list[ReadDomain]
     unread: list[str]
     """The fields of sources that are not on this machine."""
     warnings: list[str]
@@ -70,7 +79,7 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
         check_model(role, model, spec.budget)
         if warning := retirement_warning(model.name, date.today()):
             warnings.append(f"spec.models.{role}.name: {warning}; name a current model")
-    domains = [domain.prepared for domain in loaded]
+    domains = [_as_read(domain) for domain in loaded]
     if len(loaded) < len(spec.domains):
         return Findings(domains, unread, warnings, None, None)
     scoring = sum((_scoring_cost(spec, domain, split) for domain in loaded for split in SEARCH_SPLITS), Spend())
@@ -79,6 +88,12 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
     share = 1 - spec.budget.verdict_share
     bought = [max(0, int((limit * share - first) / each)) for limit, first, each in limits if limit and each]
     return Findings(domains, unread, warnings, child, min(bought, default=None))
+
+
+def _as_read(loaded: LoadedDomain) -> ReadDomain:
+    train = loaded.dataset.splits.get("train")
+    example = {"domain": loaded.prepared.name} | train[0].inputs if train and asks_once(loaded.domain) else None
+    return ReadDomain(loaded.prepared.but(notes=list(loaded.dataset.notes)), list(loaded.dataset.origins), example)
 
 
 async def _check_agents(

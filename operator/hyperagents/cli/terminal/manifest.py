@@ -1,11 +1,21 @@
-"""Reads a manifest for a command, and says which of its documents are ignored."""
+"""Reads a manifest for a command, and says what is ignored in it and what `validate` found."""
 
+import json
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 
+from hyperagents.api.spec import OFFLINE
 from hyperagents.cli.terminal.console import plain
+from hyperagents.cli.terminal.status import domain_lines
+from hyperagents.client.wording import OFFLINE_NOTICE, money
 from hyperagents.local.manifest import Manifest, load_manifest
+
+if TYPE_CHECKING:
+    from hyperagents.local.validate import Findings, ReadDomain
+
+SHOWN_CHARACTERS, SHOWN_LINES = 500, 30
 
 
 def open_manifest(console: Console, file: Path, *, for_cluster: bool = False) -> Manifest:
@@ -23,3 +33,44 @@ def open_manifest(console: Console, file: Path, *, for_cluster: bool = False) ->
 def _say_ignored(console: Console, kind: str, count: int, why: str) -> None:
     documents = f"1 {kind} document is" if count == 1 else f"{count:,} {kind} documents are"
     console.print(plain(f"{documents} ignored: {why}.", "yellow"), soft_wrap=True)
+
+
+def show_findings(console: Console, manifest: Manifest, findings: "Findings") -> None:
+    from hyperagents.local.validate import EDIT_INPUT, EDIT_OUTPUT
+
+    spec = manifest.run.spec
+    console.print(plain(f"{manifest.run.name} is valid.", "bold green"))
+    for domain in findings.domains:
+        _show_domain(console, domain)
+    for warning in findings.warnings:
+        console.print(plain(f"warning: {warning}.", "yellow"))
+    for field in findings.unread:
+        console.print(plain(f"{field} is not on this machine, and was not read. --fetch reads url and git sources."))
+    if spec.models["meta"].name == OFFLINE:
+        console.print(plain(f"{OFFLINE_NOTICE} It costs nothing."))
+    elif findings.child:
+        basis = f"the paper's {EDIT_INPUT + EDIT_OUTPUT:,} tokens an edit and one call a task or step"
+        console.print(plain(f"A child costs about {money(findings.child)}, at {basis}."))
+        if findings.affordable is not None:
+            style = "yellow" if findings.affordable < spec.generations else ""
+            console.print(
+                plain(f"The budget buys about {findings.affordable} children; {spec.generations} are asked for.", style)
+            )
+
+
+def _show_domain(console: Console, domain: "ReadDomain") -> None:
+    console.print(domain_lines(domain.prepared))
+    if domain.origins:
+        _show_list(console, "Read from:", domain.origins)
+    if domain.example:
+        inputs = [f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in domain.example.items()]
+        _show_list(console, "The first train task, as the agent gets it:", inputs)
+
+
+def _show_list(console: Console, title: str, lines: list[str]) -> None:
+    console.print(plain(f"  {title}"))
+    if len(lines) > SHOWN_LINES:
+        lines = [*lines[: SHOWN_LINES - 2], f"... {len(lines) - SHOWN_LINES + 1:,} more", lines[-1]]
+    for line in lines:
+        cut = f"... ({len(line):,} characters)" if len(line) > SHOWN_CHARACTERS else ""
+        console.print(plain(f"    {' '.join(line[:SHOWN_CHARACTERS].splitlines())}{cut}"))

@@ -22,7 +22,7 @@ from hyperagents.runtime.settings import SourceSettings
 from hyperagents.search.policies import policy_of
 from hyperagents.search.stages import SEARCH_SPLITS, check_stages, in_batches
 
-MOST_NOTES = 5
+MOST_NOTES = 10
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Pat
     except Exception:
         raise BadInput(f"{where}: the domain failed to load its data:\n{traceback.format_exc(limit=-3)}") from None
     _check(dataset, "test" if spec.test_only else "train", where)
-    takes_one_answer = type(domain).attempt is Domain.attempt and not domain.grades_in_sandbox
+    takes_one_answer = asks_once(domain) and not domain.grades_in_sandbox
     traits = policy_of(run).traits
     has_ensemble = "ensemble" in (traits.answerer, traits.second_answerer)
     if has_ensemble and not spec.test_only and not takes_one_answer:
@@ -92,6 +92,11 @@ def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Pat
     return LoadedDomain(domain, dataset, prepared, code, [source.path for source in (data, code_source) if source])
 
 
+def asks_once(domain: Domain) -> bool:
+    """Whether the agent gets a task's inputs just as they are stored."""
+    return type(domain).attempt is Domain.attempt
+
+
 async def open_domain(store: Store, spec: DomainSpec, prepared: PreparedDomain, scratch: Path) -> Domain:
     code = await required(store, layout.code(prepared.code), _whole_json) if prepared.code else None
     domain = make_domain(spec, unpack_code(code, scratch), f"domain {spec.name}")
@@ -108,7 +113,7 @@ def _chunks(dataset: Dataset) -> Iterator[tuple[Split, int, bytes]]:
     for split in SPLITS:
         tasks = dataset.splits.get(split, ())
         for number, start in enumerate(range(0, len(tasks), layout.TASKS_PER_CHUNK)):
-            lines = (json.dumps(vars(task), allow_nan=False) for task in tasks[start : start + layout.TASKS_PER_CHUNK])
+            lines = (json.dumps(task.wire(), allow_nan=False) for task in tasks[start : start + layout.TASKS_PER_CHUNK])
             yield split, number, "\n".join(lines).encode()
 
 
@@ -120,6 +125,9 @@ def _check(dataset: Dataset, needed: Split, where: str) -> None:
     ids = Counter(task.id for tasks in dataset.splits.values() for task in tasks)
     if odd := [name for name, count in ids.items() if count > 1 or not isinstance(name, str)]:
         raise BadInput(f"{where}.data: the task id {odd[0]!r:.100} is repeated or is not text; give each task its own")
+    for task in (task for tasks in dataset.splits.values() for task in tasks):
+        if not isinstance(task.group, str | None):
+            raise BadInput(f"{where}.data: the group {task.group!r:.100} is not text; make it a str")
 
 
 def pack_code(path: Path, where: str, settings: SourceSettings) -> bytes:
