@@ -11,6 +11,7 @@ from hyperagents.cli import (
     domain,
     export,
     get,
+    init,
     logs,
     report,
     restore,
@@ -31,6 +32,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(demo.app)
+app.add_typer(init.app)
 app.add_typer(run.app)
 app.add_typer(validate.app)
 app.add_typer(get.app)

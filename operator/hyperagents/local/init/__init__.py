@@ -1,0 +1,1 @@
+"""Looks at a project and its data, and drafts a manifest."""
