@@ -173,6 +173,7 @@ def test_options_are_guessed_from_the_table(tmp_path, files, options):
         ({"t.tsv": "ham\tHi\nham\tYo\n"}, {}, "--column text --column label"),
         ({"t.csv": TABLE}, {"options": {"label": "tema"}}, "--label: t.csv has no column 'tema'; did you mean 'team'"),
         ({"task_agent.py": CLASS, "train.csv": TABLE, "test.csv": TABLE}, {}, "could read the labels; move them"),
+        ({"t.csv": TABLE + "12,one more,\n"}, {}, "line 14 has nothing under 'team'"),
         ({"t.csv": TABLE}, {"kind": "node"}, "has no Node program"),
         ({"t.csv": TABLE}, {"usd": -1}, "--usd"),
     ],

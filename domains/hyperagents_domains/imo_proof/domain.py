@@ -66,13 +66,13 @@ class ImoProof(Domain):
         table, fixed = read_splits(data, dict.fromkeys(COLUMNS, "data"))
         tasks = [_task(row) for row in table.rows]
         if fixed:
-            return Dataset(as_given(tasks, fixed), origins=table.origins)
+            return Dataset(as_given(tasks, fixed), notes=table.notes, origins=table.origins)
         held_out = round(self.options.held_out * len(tasks))
         if held_out:
             levels = {row["Problem ID"]: row["Level"] for row in table.rows}
             tasks = in_fair_order(tasks, seed, lambda task: levels[task.id])
         cut = len(tasks) - held_out
-        return Dataset({"train": tasks[:cut], "test": tasks[cut:]}, origins=table.origins)
+        return Dataset({"train": tasks[:cut], "test": tasks[cut:]}, notes=table.notes, origins=table.origins)
 
     async def grade(self, task: Task, answer: Any, handle: Handle) -> Grade:
         if not normal(answer):

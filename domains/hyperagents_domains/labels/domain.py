@@ -87,9 +87,7 @@ class Labels(Classification):
         if fixed and not splits["validation"]:
             mend = "to take one from train, set options.validationShare: 0.2"
             notes.append(f"there is no validation split, so the best agent is chosen on rows it learned from; {mend}")
-        notes += data_notes(
-            {split: each if options.cap(split) else whole[split] for split, each in splits.items()}, labels
-        )
+        notes += data_notes(splits, labels)
         return Dataset(
             self._with_labels_shown(splits, tasks) if options.show_labels else splits,
             facts=facts,

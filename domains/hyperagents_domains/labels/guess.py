@@ -63,8 +63,9 @@ def _label(table: Table, given: LabelsOptions) -> Guess:
         raise BadInput("options.inputs: it leaves no column for the label; name fewer")
     if named := [free[key] for key in LABEL_NAMES if key in free]:
         return Guess("label", named[0], "by its name", rivals=named[1:])
-    full = [name for key, name in free.items() if key not in ID_NAMES and all(row[key] for row in table.rows)]
-    classes = [name for name in full if _has_classes([row[name] for row in table.rows])]
+    filled = {name: [row[key] for row in table.rows if row[key]] for key, name in free.items() if key not in ID_NAMES}
+    full = [name for name, cells in filled.items() if len(cells) > len(table.rows) / 2]
+    classes = [name for name in full if _has_classes(filled[name])]
     if classes:
         return Guess("label", classes[-1], "it has few distinct values", rivals=classes[:-1])
     *others, last = full or free.values()

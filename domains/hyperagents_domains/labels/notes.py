@@ -1,5 +1,6 @@
 """What a table's user should know before a run. The gravest comes first, since status keeps only a few notes."""
 
+import random
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -22,7 +23,7 @@ def leak_notes(tasks: Sequence[Task]) -> Iterator[str]:
 
 def leaks(tasks: Sequence[Task]) -> dict[str, str]:
     """The input columns that give the label away, and how."""
-    sample = tasks[:: len(tasks) // SAMPLE + 1]
+    sample = random.Random(0).sample(tasks, min(SAMPLE, len(tasks)))
     labels, found = [label_of(task) for task in sample], {}
     # A list of choices holds the label too, but beside other rows' labels.
     rivals = [next((other for other in labels[n:] + labels[:n] if other != own), None) for n, own in enumerate(labels)]
@@ -33,7 +34,7 @@ def leaks(tasks: Sequence[Task]) -> dict[str, str]:
             for cell, own, rival in zip(cells, labels, rivals, strict=True)
         )
         is_renaming = len(set(cells)) == len(set(labels)) == len(set(zip(cells, labels, strict=True)))
-        if holding > 0.6 * len(sample):
+        if holding > len(sample) / 2:
             found[column] = f"holds the label in {holding / len(sample):.0%} of {len(sample)} rows tried"
         elif is_renaming and len(sample[0].inputs) > 1 and len(sample) >= max(20, 2 * len(set(labels))):
             found[column] = "is the label under other names"
