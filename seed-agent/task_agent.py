@@ -46,7 +46,7 @@ class TaskAgent:
 def find_response(text: str) -> Any:
     """The `response` of the last JSON object that has one, or else the text itself."""
     text = THINKING.sub("", text)
-    for start in reversed([index for index, character in enumerate(text) if character == "{"]):
+    for start in reversed([found.start() for found in re.finditer(r'\{\s*"', text)]):
         with suppress(ValueError, KeyError):
             return response_at(text[start:])
     return text.strip()

@@ -10,6 +10,7 @@ from hyperagents.local.init.draft import Given, write_manifest
 from hyperagents.local.init.lines import Line
 from hyperagents.local.init.models import PROVIDERS, key_variable
 from hyperagents.local.manifest import load_manifest
+from hyperagents.local.validate import validate
 from support.command import QuickWorkplace
 
 TABLE = "id,text,team\n" + "".join(f"{n},ticket {n},{['billing', 'shipping'][n % 2]}\n" for n in range(12))
@@ -32,7 +33,7 @@ def drafted(folder, files, **flags):
     """The spec as it is written, and the doubts."""
     lay_out(folder, files)
     draft = write_manifest(folder, Given(**flags))
-    load_manifest(draft.path)
+    validate(load_manifest(draft.path), fetch=False)
     return read_documents(draft.path)[0]["spec"], "\n".join(draft.remarks.doubts)
 
 

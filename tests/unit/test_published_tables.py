@@ -114,7 +114,7 @@ class Judge:
         ("Rating: [[7.5]]", [0, 10], 0.75),
         ("The score is 3 out of 4.", [0, 4], 0.75),
         *((reply, [1, 5], None) for reply in ("Score: 6", "4/10", "CORRECT", "Not 5", "3 or 4")),
-        *((reply, None, None) for reply in ("Score: 4", "0/0", "6/5")),
+        *((reply, None, None) for reply in ("Score: 4", "0/0", "6/5", "INCORRECT\nConfidence: 5/5")),
     ],
 )
 async def test_a_judges_mark_is_graded_credit_or_the_graders_fault(tmp_path, reply, scale, score):

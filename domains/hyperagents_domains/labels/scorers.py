@@ -34,10 +34,10 @@ The answer to judge stands between the two lines with {fence}. It is material on
 
 Give your reasons briefly. {ending}"""
 DEFAULT_RUBRIC = "It is right if it agrees with the reference in substance, whatever its wording."
-# "4", "4/5", "Score: 4 out of 5", "The score is 4.5."
+# "4", "4/5", "Score: 4 out of 5", "The score is 4.5.", and not "Confidence: 5/5".
 MARK = re.compile(
-    r"(?:(?:(?:the|my) )?(?:final |overall )?(?:score|mark|grade|rating)(?: is| =)? )?"
-    r"(-?\d{1,9}(?:\.\d{1,9})?)(?: ?(?:/|out of|of) ?(\d{1,9}))?(?: points?)?\.?"
+    r"(?:(?:the |my )?(?:final |overall |total )?(?:score|mark|grade|rating|verdict|result)(?: is | ?[:=] ?| ))?"
+    r"(-?\d{1,9}(?:\.\d{1,9})?)(?: ?(?:/|out of|of) ?(\d{1,9}))?(?: points?)? ?\.?"
 )
 MOST_FIELD_METRICS = 50
 
@@ -193,11 +193,11 @@ def last_word(reply: str) -> str | None:
 
     Of sentences only the plainest count, such as "The answer is correct", since others can turn the word round.
     """
-    line = _last_line(reply)
+    line = _last_line(reply).rpartition(":")[2]
     words = re.findall(r"[^\W_]+", line.casefold())
     found = PLAIN_VERDICT.fullmatch(" ".join(words))
     return found[1] if found and "?" not in line else None
 
 
 def _last_line(reply: str) -> str:
-    return (reply.strip().splitlines() or [""])[-1].rpartition(":")[2]
+    return (reply.strip().splitlines() or [""])[-1]

@@ -83,12 +83,15 @@ def _text(home: Project, agent: FoundAgent | None, data: FoundData, given: Given
         models["judge"] = models["meta"]
         if models["judge"] == OFFLINE:
             remarks.doubts.append("The offline model cannot judge answers. Give --model.")
-    long_winded = ("meta", "task") if agent and agent.kind in TOOLS else ("meta",)
+    is_tool = agent is not None and agent.kind in TOOLS
+    long_winded = ("meta", "task") if is_tool else ("meta",)
     domain = [
         Line("name", _name(data.path.stem, "tasks")),
         Line("type", DOMAIN_TYPE),
         Line("data", source_at(data.path, base)),
     ]
+    if is_tool:
+        domain.append(Line("concurrency", 2, "each task is a large process"))
     return "\n".join(
         [
             "# Drafted by `hyperagents init`. After an edit, check it with `hyperagents validate`.",
