@@ -15,7 +15,7 @@ from hyperagents.api.search import ParentSelection, Racing, Search
 from hyperagents.api.spec import Stage
 from hyperagents.search import clade, racing, selection
 from hyperagents.search.stages import in_batches
-from hyperagents.verdict.interval import Paired, compare
+from hyperagents.verdict.interval import Paired, interval
 
 TASKS, CHILDREN = 100, 100
 EDIT_TOKENS = 330_000
@@ -122,7 +122,8 @@ class Simulation:
 
     def verdict(self, best: Agent) -> str:
         before, after = (self.results(agent, 2 * TASKS, 3 * TASKS) for agent in (self.agents[0], best))
-        return compare([Paired(before, after)], same_agent=best is self.agents[0]).result
+        low, high = (0, 0) if best is self.agents[0] else interval([Paired(before, after)])
+        return "Improved" if low > 0 else "Regressed" if high < 0 else "Inconclusive"
 
 
 def main(count: int = 100, first: int = 0) -> None:

@@ -110,6 +110,73 @@ spec:
                 type: boolean
                 description: Scores the agent's ensemble in place of its task agent.
                 default: false
+              repeats:
+                type: integer
+                maximum: 100
+                minimum: 1
+                description: 'How often each task is tried. Its scores are averaged. Default: once.'
+              model:
+                type: string
+                minLength: 1
+                maxLength: 253
+                description: 'Answers in place of the domain''s model: a key of the run''s `models`, or a litellm model name.'
+              data:
+                type: object
+                properties:
+                  digest:
+                    type: string
+                    maxLength: 64
+                    pattern: ^[0-9a-f]{64}$
+                    description: Of the tasks, as stored.
+                  tasks:
+                    type: integer
+                    minimum: 1
+                    description: How many there are.
+                  overlapsTest:
+                    type: boolean
+                    description: Whether any is a copy of a test task, so that scoring them is a look at the test split.
+                    default: false
+                required:
+                - digest
+                - tasks
+                description: Takes the place of the test split.
+              control:
+                type: object
+                properties:
+                  name:
+                    type: string
+                    maxLength: 40
+                    pattern: ^[A-Za-z0-9]+([-_][A-Za-z0-9]+)*$
+                  type:
+                    enum:
+                    - FewShot
+                    - Vote
+                    - Agent
+                    type: string
+                  examples:
+                    type: integer
+                    maximum: 1000
+                    minimum: 0
+                  samples:
+                    type: integer
+                    maximum: 64
+                    minimum: 1
+                    default: 1
+                  commit:
+                    type: string
+                    maxLength: 40
+                    pattern: ^[0-9a-f]{40}$
+                  command:
+                    type: array
+                    items:
+                      type: string
+                      maxLength: 16384
+                    minItems: 1
+                    maxItems: 64
+                required:
+                - name
+                - type
+                description: A control that answers in place of the agent. The run sets this itself.
             required:
             - run
             - generation
@@ -156,6 +223,18 @@ spec:
                       type: integer
                       description: Tasks on which the agent crashed, timed out or gave no usable answer.
                       default: 0
+                    usage:
+                      type: object
+                      properties:
+                        usd:
+                          type: number
+                          description: US dollars.
+                          default: 0
+                        tokens:
+                          type: integer
+                          description: Input and output tokens together.
+                          default: 0
+                      description: What the agent used for all of them, in one try.
               shards:
                 type: array
                 items:
@@ -215,7 +294,8 @@ spec:
                               type: number
                               minimum: 0
                               exclusiveMaximum: true
-                              description: The share that the search leaves for scoring the test split.
+                              description: The share that the search leaves for scoring the test split, with its repeats and
+                                controls.
                               default: 0.1
                               maximum: 1
                           description: With `OutOfBudget`, the budget that was too small.
@@ -252,8 +332,11 @@ spec:
                 default: []
               broken:
                 type: boolean
-                description: Whether the agent does not import in the domain's sandbox.
+                description: Whether the agent does not import in the domain's sandbox, or the control does not apply.
                 default: false
+              pasted:
+                type: integer
+                description: For the verdict, the train tasks whose text is in the agent's files and not in the seed's.
               revision:
                 type: integer
                 description: The run's `prepared.revision` that these results are for.

@@ -118,8 +118,8 @@ spec:
                 default: ''
               score:
                 type: number
-                description: What selection sees. Tasks that it never met count as 0, but with racing or `Clade` this is an
-                  estimate.
+                description: What it is ranked by. Tasks that it never met count as 0, but with racing or `Clade` this is
+                  an estimate.
               commit:
                 type: string
                 description: Its git commit in the archive.
@@ -161,6 +161,18 @@ spec:
                         type: integer
                         description: Tasks on which the agent crashed, timed out or gave no usable answer.
                         default: 0
+                      usage:
+                        type: object
+                        properties:
+                          usd:
+                            type: number
+                            description: US dollars.
+                            default: 0
+                          tokens:
+                            type: integer
+                            description: Input and output tokens together.
+                            default: 0
+                        description: What the agent used for all of them, in one try.
               members:
                 type: array
                 items:
@@ -190,6 +202,18 @@ spec:
                         type: integer
                         description: Tasks on which the agent crashed, timed out or gave no usable answer.
                         default: 0
+                      usage:
+                        type: object
+                        properties:
+                          usd:
+                            type: number
+                            description: US dollars.
+                            default: 0
+                          tokens:
+                            type: integer
+                            description: Input and output tokens together.
+                            default: 0
+                        description: What the agent used for all of them, in one try.
               spend:
                 type: object
                 properties:
@@ -269,7 +293,8 @@ spec:
                             type: number
                             minimum: 0
                             exclusiveMaximum: true
-                            description: The share that the search leaves for scoring the test split.
+                            description: The share that the search leaves for scoring the test split, with its repeats and
+                              controls.
                             default: 0.1
                             maximum: 1
                         description: With `OutOfBudget`, the budget that was too small.

@@ -24,6 +24,11 @@ spec:
       inputs:
       - text
       label: team
+      showLabels: true
+  verdict:
+    controls:
+    - type: FewShot
+    - type: Vote
 ---
 apiVersion: v1
 kind: ConfigMap

@@ -56,6 +56,10 @@ spec:
       type: string
       jsonPath: .status.verdict.result
       priority: 0
+    - name: Convincing
+      type: boolean
+      jsonPath: .status.verdict.convincing
+      priority: 1
     - name: Message
       type: string
       jsonPath: .status.message
@@ -126,7 +130,7 @@ spec:
                     type: number
                     minimum: 0
                     exclusiveMaximum: true
-                    description: The share that the search leaves for scoring the test split.
+                    description: The share that the search leaves for scoring the test split, with its repeats and controls.
                     default: 0.1
                     maximum: 1
                 description: A hard limit on model spend. At least one of `usd` and `tokens`, unless every model is `offline`.
@@ -727,6 +731,7 @@ spec:
                         - Latest
                         - Agent
                         - Clade
+                        - Seed
                         type: string
                         description: The default is the paper's, which favours high scores and few children.
                         default: ScoreChildProportional
@@ -833,11 +838,187 @@ spec:
                         default: 0.9
                         maximum: 1
                     description: Scores children in growing batches, and stops those that fall behind the leaders on train.
+                  taskCost:
+                    type: object
+                    properties:
+                      perThousandTokens:
+                        type: number
+                        exclusiveMinimum: true
+                        description: The score that 1,000 tokens are worth. Selection takes that off each agent's score.
+                        minimum: 0
+                      perDollar:
+                        type: number
+                        exclusiveMinimum: true
+                        description: The score that a dollar is worth.
+                        minimum: 0
+                      maxTokens:
+                        type: integer
+                        minimum: 1
+                        description: A child that uses more is neither a parent nor the best.
+                      maxUsd:
+                        type: number
+                        exclusiveMinimum: true
+                        description: The same in dollars.
+                        minimum: 0
+                    description: Prefers cheaper agents, as parents and as the best.
+                    x-kubernetes-validations:
+                    - rule: has(self.perThousandTokens) || has(self.perDollar) || has(self.maxTokens) || has(self.maxUsd)
+                      message: set perThousandTokens, perDollar, maxTokens or maxUsd
                 x-kubernetes-validations:
                 - rule: '!has(self.ensemble) || !(has(self.racing) || self.parentSelection.type == ''Clade'')'
                   message: an ensemble needs every agent's predictions, which racing and Clade do not make; remove one of
                     them
                 description: The method's settings.
+                default: {}
+              verdict:
+                type: object
+                properties:
+                  repeats:
+                    type: integer
+                    maximum: 100
+                    minimum: 1
+                    description: How often each test task is tried. Its scores are averaged.
+                    default: 1
+                  controls:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        type:
+                          enum:
+                          - Commonest
+                          - Lenient
+                          - FewShot
+                          - Vote
+                          - Agent
+                          type: string
+                          description: '`Commonest` and `Lenient` are free, and run whether they are named or not.'
+                        name:
+                          type: string
+                          maxLength: 40
+                          pattern: ^[A-Za-z0-9]+([-_][A-Za-z0-9]+)*$
+                          description: 'Names it in the verdict. Default: its type.'
+                        examples:
+                          type: integer
+                          maximum: 1000
+                          minimum: 0
+                          description: 'With `FewShot`, the train tasks that it is shown. Default: 32, or as many as fit in
+                            24,000 characters.'
+                        source:
+                          type: object
+                          properties:
+                            url:
+                              type: string
+                              maxLength: 2048
+                              pattern: ^https?://
+                              description: A file to download. A zip or tar file is unpacked where a folder is needed or `subPath`
+                                is set.
+                            sha256:
+                              type: string
+                              maxLength: 64
+                              pattern: ^[0-9a-f]{64}$
+                              description: The digest that the download must have.
+                            git:
+                              type: object
+                              properties:
+                                url:
+                                  type: string
+                                  maxLength: 2048
+                                  pattern: ^[^-\s]
+                                  description: An https, http, ssh or git address. The embedded engine also takes file addresses.
+                                ref:
+                                  type: string
+                                  maxLength: 255
+                                  pattern: ^[A-Za-z0-9_][-A-Za-z0-9_./+@]*$
+                                  description: A branch, a tag or a full commit id.
+                                  default: HEAD
+                              required:
+                              - url
+                              description: A git repository.
+                            configMap:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  description: The object's name, in the run's namespace.
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  description: One entry, as a file. Without it, all entries as a folder.
+                              required:
+                              - name
+                              description: A ConfigMap.
+                            persistentVolumeClaim:
+                              type: object
+                              properties:
+                                claimName:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  description: The claim's name, in the run's namespace. It is mounted read-only.
+                              required:
+                              - claimName
+                              description: A volume. Cluster only.
+                            path:
+                              type: string
+                              minLength: 1
+                              maxLength: 2048
+                              description: A file or folder, relative to the manifest. On a cluster, use `hyperagents submit`.
+                            upload:
+                              type: string
+                              maxLength: 64
+                              pattern: ^[0-9a-f]{64}$
+                              description: What `hyperagents submit` makes of a `path`.
+                            subPath:
+                              type: string
+                              minLength: 1
+                              maxLength: 2048
+                              description: A file or folder inside the source.
+                            secretRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  description: The object's name, in the run's namespace.
+                              required:
+                              - name
+                              description: A Secret with `token`, or `username` and `password`, or for ssh `identity` and
+                                `known_hosts`.
+                          description: With `Agent`, the folder of your baseline. It runs with the settings in `spec.agent`.
+                          x-kubernetes-validations:
+                          - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path),
+                              has(self.upload)].exists_one(given, given)'
+                            message: set exactly one of url, git, configMap, persistentVolumeClaim, path, upload
+                          - rule: '!has(self.sha256) || has(self.url)'
+                            message: sha256 goes with url; remove it
+                        command:
+                          type: array
+                          items:
+                            type: string
+                            maxLength: 16384
+                          minItems: 1
+                          maxItems: 64
+                          description: 'With `Agent`, its program. Default: as for the seed.'
+                      required:
+                      - type
+                      x-kubernetes-validations:
+                      - rule: has(self.source) == (self.type == 'Agent') && (!has(self.command) || self.type == 'Agent')
+                        message: type Agent needs a source, and no other type takes a source or a command
+                      - rule: '!has(self.examples) || self.type == ''FewShot'''
+                        message: examples goes with type FewShot; remove it
+                    maxItems: 8
+                    description: The best agent must beat each of these too, for the verdict to be `convincing`.
+                    default: []
+                x-kubernetes-validations:
+                - rule: 'self.controls.all(a, self.controls.exists_one(b, (has(a.name) ? a.name : a.type) == (has(b.name)
+                    ? b.name : b.type)))'
+                  message: two controls have the same name; give one a name of its own
+                description: What the best agent is held against. It may change at any time.
                 default: {}
               domains:
                 type: array
@@ -1470,8 +1651,8 @@ spec:
                 required:
                 - generation
                 - score
-                description: The agent with the best score, the earliest among equals. With racing or `Clade`, by a lower
-                  bound.
+                description: The best score's agent, the earliest among equals. Racing and `Clade` take a lower bound; `taskCost`
+                  counts.
               spend:
                 type: object
                 properties:
@@ -1517,10 +1698,131 @@ spec:
                   bestInvalid:
                     type: number
                     description: The same share for the best agent.
+                  seedAlwaysRight:
+                    type: number
+                    description: With repeats, the share of tasks on which the seed scored 1 every time.
+                  bestAlwaysRight:
+                    type: number
+                    description: The same share for the best agent.
+                  seedCost:
+                    type: object
+                    properties:
+                      tokens:
+                        type: number
+                      usd:
+                        type: number
+                      seconds:
+                        type: number
+                    required:
+                    - tokens
+                    - usd
+                    - seconds
+                    description: What a task cost the seed.
+                  bestCost:
+                    type: object
+                    properties:
+                      tokens:
+                        type: number
+                      usd:
+                        type: number
+                      seconds:
+                        type: number
+                    required:
+                    - tokens
+                    - usd
+                    - seconds
+                    description: What it cost the best agent.
                   tasks:
                     type: integer
                     description: Test tasks.
                     default: 0
+                  units:
+                    type: integer
+                    description: Independent ones. Copies count as one, and so do the tasks of a group.
+                  convincing:
+                    type: boolean
+                    description: Whether the best agent beats the seed and every control. Release 0.1.0 left it out.
+                  objections:
+                    type: array
+                    items:
+                      type: string
+                    description: Why it is not `convincing`.
+                    default: []
+                  cautions:
+                    type: array
+                    items:
+                      type: string
+                    description: What else a sceptic should know.
+                    default: []
+                  controls:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: The control.
+                        type:
+                          enum:
+                          - Commonest
+                          - Lenient
+                          - FewShot
+                          - Vote
+                          - Agent
+                          type: string
+                          description: Its type.
+                        result:
+                          enum:
+                          - Improved
+                          - Regressed
+                          - Inconclusive
+                          - NotTested
+                          type: string
+                          description: The best agent against it, on the domains where it applies. `NotTested` if it did not
+                            run.
+                        score:
+                          type: number
+                          description: Its test score.
+                        difference:
+                          type: number
+                          description: The best agent's, minus that.
+                        low:
+                          type: number
+                          description: The lower end of the difference's 95% interval.
+                        high:
+                          type: number
+                          description: Its upper end.
+                        alwaysRight:
+                          type: number
+                          description: With repeats, the share of tasks on which it scored 1 every time.
+                        cost:
+                          type: object
+                          properties:
+                            tokens:
+                              type: number
+                            usd:
+                              type: number
+                            seconds:
+                              type: number
+                          required:
+                          - tokens
+                          - usd
+                          - seconds
+                          description: What a task cost it.
+                        message:
+                          type: string
+                          description: Why it did not run, or not on every domain, and how many samples a `Vote` took.
+                          default: ''
+                      required:
+                      - name
+                      - type
+                      - result
+                    description: The best agent against each control.
+                    default: []
+                  repeats:
+                    type: integer
+                    description: How often each test task was tried.
+                    default: 1
                   generation:
                     type: integer
                     description: The agent that was compared with the seed.
@@ -1570,10 +1872,47 @@ spec:
                         bestInvalid:
                           type: number
                           description: The same share for the best agent.
+                        seedAlwaysRight:
+                          type: number
+                          description: With repeats, the share of tasks on which the seed scored 1 every time.
+                        bestAlwaysRight:
+                          type: number
+                          description: The same share for the best agent.
+                        seedCost:
+                          type: object
+                          properties:
+                            tokens:
+                              type: number
+                            usd:
+                              type: number
+                            seconds:
+                              type: number
+                          required:
+                          - tokens
+                          - usd
+                          - seconds
+                          description: What a task cost the seed.
+                        bestCost:
+                          type: object
+                          properties:
+                            tokens:
+                              type: number
+                            usd:
+                              type: number
+                            seconds:
+                              type: number
+                          required:
+                          - tokens
+                          - usd
+                          - seconds
+                          description: What it cost the best agent.
                         tasks:
                           type: integer
                           description: Test tasks.
                           default: 0
+                        units:
+                          type: integer
+                          description: Independent ones. Copies count as one, and so do the tasks of a group.
                         name:
                           type: string
                           description: The domain.
@@ -1586,6 +1925,9 @@ spec:
                       - name
                     description: The same comparison for each domain.
                     default: []
+                  asked:
+                    type: string
+                    description: A digest of the settings that it answers. When they change, a new verdict is reached.
                 required:
                 - result
                 - generation
@@ -1670,6 +2012,27 @@ spec:
                       - request
                     maxItems: 8
                     description: What `agent.mounts` hold.
+                  controls:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        request:
+                          type: string
+                          description: A digest of the `source` that asked for it.
+                        commit:
+                          type: string
+                        tree:
+                          type: string
+                      required:
+                      - name
+                      - request
+                      - commit
+                      - tree
+                    maxItems: 8
+                    description: The baselines in `verdict.controls`, as archived.
                   agentSettings:
                     type: string
                     description: A digest of the commands, variables, models, mounts and services that the seed is tried with.
@@ -1901,7 +2264,8 @@ spec:
                             type: number
                             minimum: 0
                             exclusiveMaximum: true
-                            description: The share that the search leaves for scoring the test split.
+                            description: The share that the search leaves for scoring the test split, with its repeats and
+                              controls.
                             default: 0.1
                             maximum: 1
                         description: With `OutOfBudget`, the budget that was too small.
@@ -1997,7 +2361,8 @@ spec:
                                 type: number
                                 minimum: 0
                                 exclusiveMaximum: true
-                                description: The share that the search leaves for scoring the test split.
+                                description: The share that the search leaves for scoring the test split, with its repeats
+                                  and controls.
                                 default: 0.1
                                 maximum: 1
                             description: With `OutOfBudget`, the budget that was too small.

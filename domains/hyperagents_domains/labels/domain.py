@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hyperagents.domain import BadInput, Dataset, Domain, Grade, Guess, Handle, Split, Task, TaskResult
-from hyperagents_domains.labels import scorers
+from hyperagents_domains.labels import lenient, scorers
 from hyperagents_domains.labels.cells import read_labels
 from hyperagents_domains.labels.guess import guess_options
 from hyperagents_domains.labels.notes import data_notes, leak_notes, option_hints
@@ -39,6 +39,9 @@ class Classification(Domain):
 
     async def grade(self, task: Task, answer: Any, handle: Handle) -> Grade:
         return scorers.exact(answer, right_answers(task), self.facts["classes"], **self._matching)
+
+    def lenient_score(self, task: Task, answer: Any) -> float | None:
+        return lenient.exact(answer, right_answers(task), self.facts["classes"], **self._matching)
 
     def expected(self, task: Task) -> str:
         return str(right_answers(task)[0])
@@ -106,6 +109,32 @@ class Labels(Classification):
         else:
             grade = await super().grade(task, answer, handle)
         return replace(grade, feedback=f"Any of these is right: {scorers.as_text(right)}") if len(right) > 1 else grade
+
+    def lenient_score(self, task: Task, answer: Any) -> float | None:
+        options = self.options
+        if options.scorer == "fields":
+            return lenient.fields(answer, scorers.as_object(task.hidden) or {}, keep_case=options.case_sensitive)
+        if options.scorer == "numeric":
+            return lenient.numeric(answer, right_answers(task), options.tolerance, options.relative_tolerance)
+        return super().lenient_score(task, answer) if options.scorer == "exact" else None
+
+    def load_more(self, data: Path, example: Task) -> Dataset:
+        """With the run's inputs and labels. The options that chose among the run's own files and rows do not hold."""
+        inputs = [name for name in example.inputs if not (self.options.show_labels and name == SHOWN_LABELS)]
+        more = Labels(
+            self.options.but(
+                inputs=inputs, files=None, id=None, sheet=self.options.sheet if data.suffix == ".xlsx" else None
+            )
+        )
+        table, _ = read_splits(data, more.options.required_columns, more.options.reading)
+        shown = {name: value for name, value in example.inputs.items() if name not in inputs}
+        tasks = [replace(task, inputs=task.inputs | shown) for task in more._tasks(table.rows, inputs)]
+        facts, notes = dict(self.facts), list(leak_notes(tasks))
+        labels = {scorers.normal(self.expected(task), keep_case=self.options.case_sensitive) for task in tasks}
+        if facts["classes"] and (new := sorted(labels - set(facts["classes"]))):
+            facts["classes"] = sorted([*facts["classes"], *new])
+            notes.append(f"the run's own data has no label {listed(new, 5)}")
+        return Dataset({"test": tasks}, facts=facts, notes=notes, origins=table.origins)
 
     def _inputs(self, columns: Mapping[str, str]) -> list[str]:
         options, label = self.options, column_key(self.options.label)

@@ -6,11 +6,11 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from hyperagents.domain import Split, Task
+from hyperagents.domain import Split, Task, fingerprint
 from hyperagents_domains.labels.cells import SAMPLE, are_lists, result_mark
 from hyperagents_domains.labels.options import LabelsOptions
 from hyperagents_domains.labels.scorers import as_object, normal, number
-from hyperagents_domains.labels.splits import fingerprint, label_of, right_answers
+from hyperagents_domains.labels.splits import label_of, right_answers
 
 FEW_TEST_TASKS = 30
 Splits = Mapping[Split, Sequence[Task]]

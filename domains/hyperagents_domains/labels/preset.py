@@ -57,6 +57,11 @@ class Preset(Classification):
         notes = [*table.notes, *data_notes(splits, labels)]
         return Dataset(splits, facts={"classes": list(self.classes)}, notes=notes, origins=table.origins)
 
+    def load_more(self, data: Path, example: Task) -> Dataset:
+        table, _ = self.read(data)
+        tasks = [self._task(row) for row in table.rows if self.keeps(row)]
+        return Dataset({"test": tasks}, facts=self.facts, origins=table.origins)
+
     def _sample(self, tasks: Sequence[Task], seed: int) -> list[Task]:
         if self.balanced:
             groups = shuffled_strata(tasks, random.Random(seed))

@@ -1,11 +1,10 @@
 """Deals labelled tasks into splits."""
 
-import hashlib
 import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
-from hyperagents.domain import Split, Task
+from hyperagents.domain import Split, Task, links_of, units_of
 from hyperagents_domains.labels.scorers import normal
 
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
@@ -38,12 +37,6 @@ def as_given(tasks: Sequence[Task], splits: Sequence[Split]) -> dict[Split, list
     return {split: [task for task, its in zip(tasks, splits, strict=True) if its == split] for split in SPLITS}
 
 
-def fingerprint(task: Task) -> bytes:
-    """Tasks for which this is the same are copies."""
-    folded = [" ".join(normal(value).split()) for value in task.inputs.values()]
-    return hashlib.sha256("\n".join(folded).encode(errors="replace")).digest()
-
-
 def in_thirds(tasks: Sequence[Task], seed: int) -> dict[Split, list[Task]]:
     """Each label is shared out evenly, and so are the splits' sizes."""
     return dict(zip(SPLITS, _dealt(tasks, seed, (1, 1, 1)), strict=True))
@@ -67,22 +60,7 @@ def _dealt(tasks: Sequence[Task], seed: int, shares: Sequence[float]) -> list[li
 
 def _bundles(tasks: Sequence[Task]) -> list[list[Task]]:
     """The tasks that must share a split: copies, the rows of a group, and whatever those link."""
-    leaders, first_with = list(range(len(tasks))), dict[bytes | str, int]()
-
-    def leader(number: int) -> int:
-        while leaders[number] != number:
-            leaders[number] = leaders[leaders[number]]
-            number = leaders[number]
-        return number
-
-    for number, task in enumerate(tasks):
-        links: list[bytes | str] = [fingerprint(task), task.group] if task.group else [fingerprint(task)]
-        for link in links:
-            leaders[leader(number)] = leader(first_with.setdefault(link, number))
-    bundles = defaultdict(list)
-    for number, task in enumerate(tasks):
-        bundles[leader(number)].append(task)
-    return list(bundles.values())
+    return [[tasks[position] for position in unit] for unit in units_of(list(map(links_of, tasks)))]
 
 
 def in_fair_order(tasks: Sequence[Task], seed: int, stratum: Stratum = label_of) -> list[Task]:

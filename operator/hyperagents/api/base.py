@@ -1,5 +1,6 @@
 """What every API type shares: wire names, cross-field rules, metadata and conditions."""
 
+import hashlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ VERSION = "v1alpha1"
 API_VERSION = f"{GROUP}/{VERSION}"
 RUN_LABEL = f"{GROUP}/run"
 PURPOSE_LABEL = f"{GROUP}/purpose"
+# Evaluations that have the same value here are one look at the test split.
+LOOK_LABEL = f"{GROUP}/look"
 # Reading the fields' descriptions from the source would slow every process, and only `make generate` needs them.
 DESCRIBE_VARIABLE = "HYPERAGENTS_DESCRIBE_FIELDS"
 
@@ -67,6 +70,9 @@ class ApiModel(BaseModel):
 
     def encode(self) -> bytes:
         return self.model_dump_json(exclude_none=True).encode()
+
+    def hashed(self) -> str:
+        return hashlib.sha256(self.encode()).hexdigest()[:16]
 
     def but(self, **changes: Any) -> Self:
         """A copy with these fields changed. Their values are not validated."""

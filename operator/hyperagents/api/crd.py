@@ -24,6 +24,7 @@ COLUMNS = {
         ("USD", "number", ".status.spend.usd", 0),
         ("Tokens", "integer", ".status.spend.tokens", 1),
         ("Verdict", "string", ".status.verdict.result", 0),
+        ("Convincing", "boolean", ".status.verdict.convincing", 1),
         ("Message", "string", ".status.message", 1),
     ],
     "generations": [

@@ -4,9 +4,11 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from hyperagents.api.base import PURPOSE_LABEL, ApiModel, ObjectName, Resource, ShortName, Split
+from hyperagents.api.base import PURPOSE_LABEL, ApiModel, ObjectName, Positive, Resource, Rule, ShortName, Split
+from hyperagents.api.controls import ControlRun, Repeats
 from hyperagents.api.progress import JobProgress
-from hyperagents.api.trial import OWN_ROUNDS, Answerer, Purpose
+from hyperagents.api.spend import Spend
+from hyperagents.api.trial import OWN_ROUNDS, Answerer, Purpose, Series
 
 
 class Window(ApiModel):
@@ -17,6 +19,17 @@ class Window(ApiModel):
 
     def positions(self, size: int) -> range:
         return range(size)[self.offset :][: self.count]
+
+
+class NewData(ApiModel):
+    """Tasks that `hyperagents eval --data` has put into the run's archive."""
+
+    digest: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$", max_length=64)]
+    """Of the tasks, as stored."""
+    tasks: Positive
+    """How many there are."""
+    overlaps_test: bool = False
+    """Whether any is a copy of a test task, so that scoring them is a look at the test split."""
 
 
 class EvaluationSpec(ApiModel):
@@ -32,6 +45,30 @@ class EvaluationSpec(ApiModel):
     """A part of each split. Without it, all."""
     ensemble: bool = False
     """Scores the agent's ensemble in place of its task agent."""
+    repeats: Repeats | None = None
+    """How often each task is tried. Its scores are averaged. Default: once."""
+    model: Annotated[str, Field(min_length=1, max_length=253)] | None = None
+    """Answers in place of the domain's model: a key of the run's `models`, or a litellm model name."""
+    data: NewData | None = None
+    """Takes the place of the test split."""
+    control: ControlRun | None = None
+
+    rules = (
+        Rule(
+            "!self.ensemble || !(has(self.model) || has(self.data) || has(self.control))",
+            lambda spec: not (spec.ensemble and (spec.model or spec.data or spec.control)),
+            "an ensemble answers from stored predictions, so it takes no other model or data; remove one of them",
+        ),
+        Rule(
+            "!has(self.data) || self.splits == ['test']",
+            lambda spec: not spec.data or spec.splits == ["test"],
+            "new data takes the place of the test split; set splits to [test]",
+        ),
+    )
+
+    @property
+    def looks_at_test(self) -> bool:
+        return self.data.overlaps_test if self.data else "test" in self.splits
 
     @property
     def answerer(self) -> Answerer:
@@ -50,18 +87,21 @@ class SplitScore(ApiModel):
     """Tasks asked for."""
     invalid: int = 0
     """Tasks on which the agent crashed, timed out or gave no usable answer."""
+    usage: Spend | None = None
+    """What the agent used for all of them, in one try."""
 
     @property
     def points(self) -> float:
         return (self.score or 0) * self.scored
 
     def __add__(self, other: "SplitScore") -> "SplitScore":
-        scored = self.scored + other.scored
+        scored, used = self.scored + other.scored, [each.usage for each in (self, other) if each.scored]
         return SplitScore(
             score=round((self.points + other.points) / scored, 12) if scored else None,
             scored=scored,
             total=self.total + other.total,
             invalid=self.invalid + other.invalid,
+            usage=sum(filter(None, used), Spend()) if used and all(used) else None,
         )
 
 
@@ -79,7 +119,9 @@ class EvaluationStatus(ApiModel):
     shards: list[JobProgress] = []
     """The operator's own bookkeeping, one entry for each Job."""
     broken: bool = False
-    """Whether the agent does not import in the domain's sandbox."""
+    """Whether the agent does not import in the domain's sandbox, or the control does not apply."""
+    pasted: int | None = None
+    """For the verdict, the train tasks whose text is in the agent's files and not in the seed's."""
     revision: int = 0
     """The run's `prepared.revision` that these results are for."""
 
@@ -103,9 +145,19 @@ class Evaluation(Resource):
             return "evaluation"
         # Those that a run of archive format 1 made have no label.
         stated = self.metadata.labels.get(PURPOSE_LABEL, "verdict" if "test" in self.spec.splits else "search")
-        return "verdict" if stated == "verdict" else "search"
+        return "control" if self.spec.control else "verdict" if stated == "verdict" else "search"
 
     @property
     def round(self) -> str:
         """Stored trials of the same round are reused."""
-        return self.metadata.uid if self.purpose == "evaluation" else OWN_ROUNDS[self.spec.answerer]
+        if self.purpose == "evaluation":
+            return self.metadata.uid
+        return f"control-{self.spec.control.hashed()}" if self.spec.control else OWN_ROUNDS[self.spec.answerer]
+
+    def series(self, commit: str, split: Split) -> list[Series]:
+        """One for each repeat."""
+        return Series(commit, self.round, self.spec.domain, split).repeated(self.spec.repeats or 1)
+
+    def positions(self, split: Split, size: int) -> range:
+        """`size` is that of the run's own split."""
+        return (self.spec.tasks or Window()).positions(self.spec.data.tasks if self.spec.data else size)

@@ -33,7 +33,7 @@ class GenerationStatus(ApiModel):
     message: str = ""
     """Why it ended so, or what it is waiting for."""
     score: float | None = None
-    """What selection sees. Tasks that it never met count as 0, but with racing or `Clade` this is an estimate."""
+    """What it is ranked by. Tasks that it never met count as 0, but with racing or `Clade` this is an estimate."""
     commit: str | None = None
     """Its git commit in the archive."""
     tree: str | None = None

@@ -6,7 +6,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from hyperagents.api.base import ApiModel, Score, Split
-from hyperagents.api.evaluation import ScoreTable, SplitScore
+from hyperagents.api.controls import ControlRun
+from hyperagents.api.evaluation import NewData, ScoreTable, SplitScore
 from hyperagents.api.generation import Generation, Outcome
 from hyperagents.api.progress import Problem
 from hyperagents.api.run import GraderSettings, Prepared, PreparedDomain
@@ -111,6 +112,10 @@ class EvaluateOrder(ApiModel):
     answerer: Answerer = "task_agent"
     members: list[Member] = []
     """The ensemble's, unless they come from another run."""
+    repeats: int = 1
+    model: str | None = None
+    data: NewData | None = None
+    control: ControlRun | None = None
 
 
 class Order(ApiModel):
@@ -158,7 +163,10 @@ class ShardResult(ApiModel):
     """A summary of a Job's trials, so that status needs one read for hundreds of them."""
 
     scores: dict[Split, list[Score]]
+    """Each is the mean over a task's repeats."""
     invalid: dict[Split, int]
+    usage: dict[Split, Spend] = {}
+    pasted: int | None = None
 
 
 class JobResult(ApiModel):
@@ -171,7 +179,7 @@ class JobResult(ApiModel):
     edit: EditResult | None = None
     shard: ShardResult | None = None
     broken: str | None = None
-    """Why the agent does not import in the domain's sandbox."""
+    """Why the agent does not import in the domain's sandbox, or why the control does not apply."""
 
 
 class Notices(ApiModel):

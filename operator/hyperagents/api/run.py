@@ -7,14 +7,14 @@ from pydantic import Field
 
 from hyperagents.api.agent import ArchivedAgent
 from hyperagents.api.base import ApiModel, Condition, Resource, Rule, Split
+from hyperagents.api.controls import PreparedControl
 from hyperagents.api.limits import Limits
 from hyperagents.api.progress import JobProgress
 from hyperagents.api.spec import RunSpec, Stage
 from hyperagents.api.spend import Spend
-from hyperagents.api.trial import Answerer
+from hyperagents.api.verdict import Verdict
 
 RunPhase = Literal["Pending", "Running", "Suspended", "Stalled", "Succeeded", "Failed"]
-VerdictResult = Literal["Improved", "Regressed", "Inconclusive", "NotTested"]
 
 
 class Best(ApiModel):
@@ -22,54 +22,6 @@ class Best(ApiModel):
     """Its index."""
     score: float
     """On validation where a domain has it, else on train."""
-
-
-class Comparison(ApiModel):
-    result: VerdictResult
-    """`Improved` or `Regressed` when the interval excludes 0. `NotTested` without a test split."""
-    seed_score: float | None = None
-    """The seed's test score."""
-    best_score: float | None = None
-    """The best agent's test score."""
-    difference: float | None = None
-    """Best minus seed, paired by task."""
-    low: float | None = None
-    """The lower end of the difference's 95% interval."""
-    high: float | None = None
-    """Its upper end."""
-    seed_invalid: float | None = None
-    """The share of the seed's answers that were invalid. A gain may be mere formatting."""
-    best_invalid: float | None = None
-    """The same share for the best agent."""
-    tasks: int = 0
-    """Test tasks."""
-
-
-class DomainVerdict(Comparison):
-    name: str
-    """The domain."""
-    by_ensemble: bool = False
-    """Whether the best agent answered with its ensemble."""
-
-    @property
-    def answerer(self) -> Answerer:
-        return "ensemble" if self.by_ensemble else "task_agent"
-
-    def answered_by(self, answerer: Answerer) -> "DomainVerdict":
-        return self.but(by_ensemble=answerer == "ensemble")
-
-
-class Verdict(Comparison):
-    generation: int
-    """The agent that was compared with the seed."""
-    children: int
-    """Children finished by then."""
-    imp_at_k: float | None = None
-    """The paper's imp@k, with k = `children`. It is `difference`, and is given only if the meta agent was frozen."""
-    test_looks: int
-    """Times that the test split was scored: once for each verdict and for each Evaluation of it that you applied."""
-    domains: list[DomainVerdict] = []
-    """The same comparison for each domain."""
 
 
 class GraderSettings(ApiModel):
@@ -159,6 +111,8 @@ class Prepared(ApiModel):
     """What `agent.requirements` installed."""
     mounts: Annotated[list[PreparedMount], Field(max_length=8)] | None = None
     """What `agent.mounts` hold."""
+    controls: Annotated[list[PreparedControl], Field(max_length=8)] | None = None
+    """The baselines in `verdict.controls`, as archived."""
     agent_settings: str | None = None
     """A digest of the commands, variables, models, mounts and services that the seed is tried with."""
     domains: Annotated[list[PreparedDomain], Field(max_length=16)]
@@ -221,7 +175,7 @@ class RunStatus(ApiModel):
     outcomes: dict[str, int] = {}
     """Children by outcome."""
     best: Best | None = None
-    """The agent with the best score, the earliest among equals. With racing or `Clade`, by a lower bound."""
+    """The best score's agent, the earliest among equals. Racing and `Clade` take a lower bound; `taskCost` counts."""
     spend: Spend = Spend()
     """Model spend so far."""
     verdict: Verdict | None = None

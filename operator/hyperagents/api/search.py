@@ -9,7 +9,15 @@ from hyperagents.api.base import ApiModel, Positive, Rule
 from hyperagents.api.limits import DEFAULT_CALLS, Limits
 
 SelectionType = Literal[
-    "ScoreChildProportional", "ScoreChildCubic", "ScoreProportional", "Random", "Best", "Latest", "Agent", "Clade"
+    "ScoreChildProportional",
+    "ScoreChildCubic",
+    "ScoreProportional",
+    "Random",
+    "Best",
+    "Latest",
+    "Agent",
+    "Clade",
+    "Seed",
 ]
 
 
@@ -70,6 +78,27 @@ class EnsembleSpec(ApiModel):
     """A finished run on the same data, whose agents are the members. The ensemble then replaces the task agent."""
 
 
+class CostPreference(ApiModel):
+    """Of what an agent uses for a task on average, without its grader."""
+
+    per_thousand_tokens: Annotated[float, Field(gt=0)] | None = None
+    """The score that 1,000 tokens are worth. Selection takes that off each agent's score."""
+    per_dollar: Annotated[float, Field(gt=0)] | None = None
+    """The score that a dollar is worth."""
+    max_tokens: Positive | None = None
+    """A child that uses more is neither a parent nor the best."""
+    max_usd: Annotated[float, Field(gt=0)] | None = None
+    """The same in dollars."""
+
+    rules = (
+        Rule(
+            "has(self.perThousandTokens) || has(self.perDollar) || has(self.maxTokens) || has(self.maxUsd)",
+            lambda preference: bool(preference.wire()),
+            "set perThousandTokens, perDollar, maxTokens or maxUsd",
+        ),
+    )
+
+
 class Search(ApiModel):
     parent_selection: ParentSelection = ParentSelection()
     """How each child's parent is drawn."""
@@ -79,6 +108,8 @@ class Search(ApiModel):
     """Also scores each agent's `ensemble.py`, which answers from other agents' stored predictions."""
     racing: Racing | None = None
     """Scores children in growing batches, and stops those that fall behind the leaders on train."""
+    task_cost: CostPreference | None = None
+    """Prefers cheaper agents, as parents and as the best."""
 
     rules = (
         Rule(

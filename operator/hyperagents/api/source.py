@@ -59,6 +59,11 @@ class Source(ApiModel):
     secret_ref: NameRef | None = None
     """A Secret with `token`, or `username` and `password`, or for ssh `identity` and `known_hosts`."""
 
+    @property
+    def is_local(self) -> bool:
+        """Whether it can change while the spec stays the same, and costs little to read."""
+        return bool(self.path or self.config_map)
+
     rules = (
         Rule(
             f"[{', '.join(f'has(self.{kind})' for kind in SOURCE_KINDS)}].exists_one(given, given)",

@@ -7,6 +7,7 @@ from pydantic import Field, WithJsonSchema
 
 from hyperagents.api.agent import BY_NAME, AgentSpec, ArchivedAgent, ArchivedRun
 from hyperagents.api.base import ApiModel, Json, ObjectName, Positive, Rule, Score, ShortName, Text
+from hyperagents.api.controls import VerdictSpec
 from hyperagents.api.limits import Limits
 from hyperagents.api.search import Search
 from hyperagents.api.source import KeyRef, NameRef, Source
@@ -31,7 +32,7 @@ class Budget(ApiModel):
     tokens: Positive | None = None
     """Input and output tokens together."""
     verdict_share: Annotated[float, Field(ge=0, lt=1)] = 0.1
-    """The share that the search leaves for scoring the test split."""
+    """The share that the search leaves for scoring the test split, with its repeats and controls."""
 
 
 class Price(ApiModel):
@@ -201,6 +202,8 @@ class RunSpec(ApiModel):
     """The agent to start from."""
     search: Search = Search()
     """The method's settings."""
+    verdict: VerdictSpec = VerdictSpec()
+    """What the best agent is held against. It may change at any time."""
     domains: Annotated[list[DomainSpec], Field(min_length=1, max_length=16, json_schema_extra=BY_NAME)]
     """What agents are scored on. An agent's score is the weighted mean over domains."""
     sandbox: SandboxSpec = SandboxSpec()
@@ -255,6 +258,7 @@ class RunSpec(ApiModel):
         """Every source, by the path of its field."""
         found = {"spec.agent.source": self.agent.source, "spec.agent.wheels": self.agent.wheels}
         found |= {field: mount.source for field, mount in self.agent.mounts_by_field().items()}
+        found |= {field: control.source for field, control in self.verdict.agents_by_field().items()}
         for index, domain in enumerate(self.domains):
             found |= {f"spec.domains[{index}].data": domain.data, f"spec.domains[{index}].code": domain.code}
         return {field: source for field, source in found.items() if source}
@@ -268,8 +272,9 @@ class RunSpec(ApiModel):
 
     def prepared_part(self) -> dict[str, Any]:
         """What the prepare Job depends on. The Job's name comes from it, so keep it as it is for older specs."""
-        wire = self.wire()
+        wire, baselines = self.wire(), [each.wire() for each in self.verdict.agents_by_field().values()]
         return {field: wire.get(field) for field in ("randomSeed", "agent", "search")} | {
+            **({"baselines": baselines} if baselines else {}),
             "sandbox.image": self.sandbox.image,
             "models": {role: (model.name, model.parameters) for role, model in self.models.items()},
             "domains": {d.name: d.but(sandbox=SandboxSpec(image=d.sandbox.image)).wire() for d in self.domains},

@@ -1,6 +1,6 @@
 """The unit of work: one agent, on one task, for one purpose, the n-th time. Every score is a query over trials."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from hyperagents.api.base import ApiModel, Score, Split
@@ -8,11 +8,11 @@ from hyperagents.api.call import Call
 from hyperagents.api.fault import Fault
 from hyperagents.api.spend import Spend
 
-Purpose = Literal["search", "verdict", "evaluation"]
+Purpose = Literal["search", "verdict", "control", "evaluation"]
 Answerer = Literal["task_agent", "ensemble"]
 """The module of an agent that answers."""
 OWN_ROUNDS: dict[Answerer, str] = {"task_agent": "search", "ensemble": "ensemble"}
-"""The rounds of a run's own trials. An Evaluation that a user applied has a round of its own, named by its uid."""
+"""The rounds of a run's own trials. Each control has a round of its own, and so has each Evaluation of a user's."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,15 @@ class Series:
     round: str
     domain: str
     split: Split
+    repeat: int = 0
+
+    @property
+    def path(self) -> str:
+        round = f"{self.round}.{self.repeat}" if self.repeat else self.round
+        return f"{self.commit}/{round}/{self.domain}/{self.split}"
+
+    def repeated(self, repeats: int) -> list["Series"]:
+        return [replace(self, repeat=repeat) for repeat in range(repeats)]
 
 
 class TaskResult(ApiModel):
@@ -34,6 +43,17 @@ class TaskResult(ApiModel):
     prediction: str
     expected: str | None = None
     feedback: str = ""
+
+
+class Context(ApiModel):
+    """What a comparison needs to know of a task besides its score. Trials of the search have none."""
+
+    links: list[str] = []
+    """Tasks that share one are copies, or of one group."""
+    is_familiar: bool = False
+    """Whether it shares one with a train or validation task."""
+    controls: dict[str, Score] = {}
+    """What the free controls score on it."""
 
 
 class Trial(ApiModel):
@@ -54,10 +74,13 @@ class Trial(ApiModel):
     fault: Fault | None = None
     spend: Spend | None = None
     """Of its calls, the grader's too. A trial that reuses another's cost nothing."""
+    usage: Spend | None = None
+    """What the agent itself used for its answer."""
     seconds: float | None = None
     """From the agent's start to its answer."""
     reused_from: str | None = None
     """The commit of an agent with the same files, whose trial this is."""
+    context: Context | None = None
 
     def as_result(self) -> TaskResult:
         return TaskResult(

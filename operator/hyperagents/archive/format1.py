@@ -17,7 +17,7 @@ class _Answer(ApiModel):
 
 
 def prefix(series: Series) -> str:
-    return f"{ROOT}/{series.commit}/{series.round}/{series.domain}/{series.split}"
+    return f"{ROOT}/{series.path}"
 
 
 def position_and_grading(key: str) -> tuple[int, int | None] | None:

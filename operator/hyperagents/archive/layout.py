@@ -90,7 +90,7 @@ def holder(work: str) -> str:
 
 
 def series(of: Series) -> str:
-    return f"{TRIALS}/{_path(of)}"
+    return f"{TRIALS}/{of.path}"
 
 
 def trial(of: Series, position: int, grading: int | None) -> str:
@@ -103,13 +103,9 @@ def position_and_grading(key: str) -> tuple[int, int | None] | None:
 
 
 def reports(of: Series) -> str:
-    return f"reports/{_path(of)}"
+    return f"reports/{of.path}"
 
 
 def report(of: Series, grading: int, tasks: int) -> str:
     """Named so that the one which counts sorts last."""
     return f"{reports(of)}/{grading:04}-{tasks:09}.json"
-
-
-def _path(of: Series) -> str:
-    return f"{of.commit}/{of.round}/{of.domain}/{of.split}"

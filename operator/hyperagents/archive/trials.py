@@ -70,7 +70,10 @@ def _stored_at(key: str) -> StoredTrial | None:
     if len(parts) != 6 or parts[4] not in SPLITS or not parts[5].partition(".")[0].isdecimal():
         return None
     named = (format1 if parts[0] == format1.ROOT else layout).position_and_grading(key)
-    return StoredTrial(Series(parts[1], parts[2], parts[3], parts[4]), named[0], named[1], key) if named else None
+    round, _, repeat = parts[2].partition(".")
+    if not named or (repeat and not repeat.isdecimal()):
+        return None
+    return StoredTrial(Series(parts[1], round, parts[3], parts[4], int(repeat or 0)), named[0], named[1], key)
 
 
 async def load_trials(store: Store, series: Series, among: Container[int] | None = None) -> dict[int, Trial]:

@@ -9,6 +9,7 @@ from hyperagents.cli import (
     diff,
     doctor,
     domain,
+    eval,
     export,
     get,
     init,
@@ -37,6 +38,7 @@ app.add_typer(run.app)
 app.add_typer(validate.app)
 app.add_typer(get.app)
 app.add_typer(scores.app)
+app.add_typer(eval.app)
 app.add_typer(logs.app)
 app.add_typer(compare.app)
 app.add_typer(export.app)

@@ -59,7 +59,7 @@ def manifest(model: Json | None = None, budget: Json | None = None, generations:
         "name": "tickets",
         "type": "labels",
         "data": {"configMap": {"name": "quickstart-tickets", "key": "tickets.csv"}},
-        "options": {"inputs": ["text"], "label": "team"},
+        "options": {"inputs": ["text"], "label": "team", "showLabels": True},
     }
     spec = {
         "generations": generations,
@@ -68,6 +68,7 @@ def manifest(model: Json | None = None, budget: Json | None = None, generations:
         **({"budget": budget} if budget else {}),
     }
     spec |= {"models": {"meta": model, "task": model}, "domains": [domain]}
+    spec["verdict"] = {"controls": [{"type": "FewShot"}, {"type": "Vote"}]}
     run = {"apiVersion": API_VERSION, "kind": "EvolutionRun", "metadata": {"name": "quickstart"}, "spec": spec}
     table = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "quickstart-tickets"}}
     return HEADER + yaml.dump_all([run, table | {"data": {"tickets.csv": tickets()}}], Dumper=_Dumper, sort_keys=False)

@@ -7,7 +7,8 @@ from statistics import median
 
 from hyperagents.api.base import BadInput, Json
 from hyperagents.api.errors import did_you_mean
-from hyperagents.api.run import Comparison, EvolutionRun
+from hyperagents.api.run import EvolutionRun
+from hyperagents.api.verdict import Comparison
 from hyperagents.client.wording import OFFLINE_NOTICE, uses_offline
 from hyperagents.verdict.groups import chance_of_lead, median_of
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from hyperagents.api.base import ApiModel
+from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.generation import Outcome
 from hyperagents.api.spec import Budget
 from hyperagents.api.spend import Spend
@@ -18,6 +19,7 @@ PURPOSES = {
     "edits": "Edits",
     "scoring": "Scoring agents",
     "verdict": "The verdict",
+    "controls": "Controls",
     "evaluations": "Your Evaluations",
     "probes": "Trying the models",
     "other": "Unfinished or killed Jobs",
@@ -68,13 +70,20 @@ def agent_costs(objects: RunObjects) -> list[AgentCost]:
     ]
 
 
+def _counted_once(evaluations: Iterable[Evaluation]) -> Iterable[Evaluation]:
+    """One with more repeats takes up the trials of one with fewer, and their spend."""
+    by_repeats = sorted(evaluations, key=lambda each: each.spec.repeats or 1)
+    return {(each.round, each.spec.but(repeats=None).hashed()): each for each in by_repeats}.values()
+
+
 async def load_cost(objects: RunObjects, store: Store) -> Cost:
     ledger, agents = await read_balance(store, objects.run.status.spend), agent_costs(objects)
-    shards = [(each, shard.spend) for each in objects.evaluations for shard in each.status.shards]
+    shards = [(each, shard.spend) for each in _counted_once(objects.evaluations) for shard in each.status.shards]
     purposes = {
         "edits": _sum(agent.edit for agent in agents),
         "scoring": _sum(agent.scoring for agent in agents),
         "verdict": _sum(spend for each, spend in shards if each.purpose == "verdict"),
+        "controls": _sum(spend for each, spend in shards if each.purpose == "control"),
         "evaluations": _sum(spend for each, spend in shards if each.purpose == "evaluation"),
         "probes": ledger.probes,
     }

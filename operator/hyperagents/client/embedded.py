@@ -1,17 +1,19 @@
 """Runs a manifest on this machine."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from hyperagents.api.base import BadInput
+from hyperagents.api.base import LOOK_LABEL, BadInput
 from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.progress import Reason
 from hyperagents.client.blocking import run_blocking
 from hyperagents.client.locate import InArchive
 from hyperagents.client.run import Run
-from hyperagents.local.engine import run_embedded
+from hyperagents.local.engine import add_evaluations, run_embedded
 from hyperagents.local.isolation import SandboxFlags, choose_sandbox
 from hyperagents.local.manifest import Manifest
+from hyperagents.runtime.settings import SandboxSettings
 
 
 def run_manifest(
@@ -22,13 +24,10 @@ def run_manifest(
     on_progress: Callable[[Run], None],
 ) -> Run:
     """Starts or resumes the run in `out`, and returns when it has ended, stalled or been suspended."""
-    spec, out = manifest.run.spec, out.resolve()
-    brings_code = spec.agent.source or spec.agent.requirements or spec.other_runs()
-    sandbox = choose_sandbox(manifest, flags, harmless=spec.is_offline and not brings_code, out=out)
-    if sandbox.notice:
-        on_notice(sandbox.notice)
+    out = out.resolve()
+    sandbox = _sandbox(manifest, flags, out, on_notice)
     location = InArchive(out)
-    engine = run_embedded(manifest, out, sandbox.settings, lambda objects: on_progress(Run(objects, location)))
+    engine = run_embedded(manifest, out, sandbox, lambda objects: on_progress(Run(objects, location)))
     run = Run(run_blocking(engine), location)
     complete = run.status.condition("Complete")
     if complete and complete.reason in set(Reason) and Reason(complete.reason).is_bad_input:
@@ -36,5 +35,31 @@ def run_manifest(
     return run
 
 
+def evaluate_in_folder(
+    run: Run,
+    evaluations: Sequence[Evaluation],
+    flags: SandboxFlags,
+    secrets_from: Manifest | None,
+    on_notice: Callable[[str], None],
+) -> Run:
+    """Returns when they are over, or need a person. The run's sources are not read again."""
+    assert isinstance(run.location, InArchive)
+    out = Path(run.location.location)
+    path, secrets = (secrets_from.path, secrets_from.secrets) if secrets_from else (Path.cwd() / "none", {})
+    manifest = Manifest(path, run.objects.run, list(evaluations), {}, secrets, Counter(), Counter())
+    sandbox = _sandbox(manifest, flags, out, on_notice)
+    return Run(run_blocking(add_evaluations(manifest, out, sandbox)), run.location)
+
+
+def _sandbox(manifest: Manifest, flags: SandboxFlags, out: Path, on_notice: Callable[[str], None]) -> SandboxSettings:
+    spec = manifest.run.spec
+    brings_code = spec.agent.source or spec.agent.requirements or spec.other_runs() or spec.verdict.agents_by_field()
+    sandbox = choose_sandbox(manifest, flags, harmless=spec.is_offline and not brings_code, out=out)
+    if sandbox.notice:
+        on_notice(sandbox.notice)
+    return sandbox.settings
+
+
 def users_evaluations(run: Run) -> list[Evaluation]:
-    return [evaluation for evaluation in run.objects.evaluations if not evaluation.owner_uid]
+    """Without those of `hyperagents eval`, which shows its own."""
+    return [each for each in run.objects.evaluations if not (each.owner_uid or LOOK_LABEL in each.metadata.labels)]

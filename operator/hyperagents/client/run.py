@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from hyperagents.api.base import BadInput
-from hyperagents.api.run import Best, RunStatus, Verdict
+from hyperagents.api.run import Best, RunStatus
 from hyperagents.api.spec import RunSpec
+from hyperagents.api.verdict import Verdict
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Bucket, Damaged
 from hyperagents.client.blocking import run_blocking
@@ -26,7 +27,7 @@ class Run:
 
     def __init__(self, objects: RunObjects, location: RunLocation) -> None:
         self.objects = objects
-        self._location = location
+        self.location = location
 
     def __repr__(self) -> str:
         return f"<Run {self.name}: {self.status.phase}>"
@@ -94,7 +95,7 @@ class Run:
 
     def has_engine(self) -> bool | None:
         """Whether `hyperagents run` is at work in the run's folder now. None for a run that is not in a folder."""
-        return self._location.has_engine()
+        return self.location.has_engine()
 
     def read(
         self,
@@ -103,7 +104,7 @@ class Run:
         **keywords: P.kwargs,
     ) -> T:
         """Calls one of the client's readers, such as `cost.load_cost`, with the run's objects and its archive."""
-        with damage_as_bad_input(), self._location.archive(self.objects.run) as bucket:
+        with damage_as_bad_input(), self.location.archive(self.objects.run) as bucket:
             return run_blocking(reader(self.objects, bucket, *arguments, **keywords))
 
 

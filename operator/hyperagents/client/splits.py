@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from hyperagents.api.base import SPLITS, Split
 from hyperagents.api.evaluation import SplitScore
-from hyperagents.api.run import DomainVerdict
+from hyperagents.api.verdict import DomainVerdict
 from hyperagents.archive.objects import RunObjects
 from hyperagents.client.wording import ANSWERERS
 

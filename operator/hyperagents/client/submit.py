@@ -15,7 +15,7 @@ from hyperagents.archive.tree import is_left_out, write_tree
 from hyperagents.client.blocking import run_blocking
 from hyperagents.client.kubectl import Kubectl, Submitted
 from hyperagents.local.manifest import Manifest, all_documents, is_made_by_a_run
-from hyperagents.worker.prepare import mounts, seed
+from hyperagents.worker.prepare import baselines, mounts, seed
 from hyperagents.worker.prepare.sources import fetch
 
 
@@ -45,13 +45,17 @@ def _local_sources(
     spec, settings = manifest.run.spec, manifest.mount_sources(scratch / "mounts")
     sources = {field: source for field, source in spec.sources().items() if source.path}
     mounted = {field: mount for field, mount in spec.agent.mounts_by_field().items() if field in sources}
-    others = {field: source for field, source in sources.items() if field != seed.FIELD and field not in mounted}
+    controls = [field for field in spec.verdict.agents_by_field() if field in sources]
+    others = {field: source for field, source in sources.items() if field not in (seed.FIELD, *mounted, *controls)}
     paths = {field: fetch(source, field, settings, scratch).path for field, source in others.items()}
     packers: dict[str, Callable[[IO[bytes]], None]] = {field: partial(_pack, path) for field, path in paths.items()}
+    agents = {field: baselines.read(spec, field, list(paths.values()), settings, scratch) for field in controls}
     if seed.FIELD in sources:
-        (folder := scratch / "agent").mkdir()
-        write_tree(seed.from_source(spec, list(paths.values()), settings, scratch)[0], folder)
-        packers[seed.FIELD] = partial(_pack, folder, keep_links=True)
+        agents[seed.FIELD] = seed.from_source(spec, list(paths.values()), settings, scratch)[0]
+    for number, (field, tree) in enumerate(agents.items()):
+        (folder := scratch / "agents" / str(number) / "agent").mkdir(parents=True)
+        write_tree(tree, folder)
+        packers[field] = partial(_pack, folder, keep_links=True)
     for field, mount in mounted.items():
         data = [path for other, path in paths.items() if other.startswith("spec.domains")]
         contents = mounts.read(spec, field, data, settings, scratch)

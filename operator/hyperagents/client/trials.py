@@ -27,6 +27,7 @@ COLUMNS = {
     "feedback": "string",
     "answerer": "string",
     "evaluation": "string",
+    "control": "string",
 }
 
 
@@ -40,10 +41,17 @@ async def trial_rows(objects: RunObjects, store: Store) -> list[Json]:
     answerers |= {each.round: each.spec.answerer for each in objects.evaluations}
     applied = {each.round: each.name for each in objects.evaluations if each.purpose == "evaluation"}
 
+    controls = {each.round: each.spec.control.name for each in objects.evaluations if each.spec.control}
+
     async def row(each: StoredTrial) -> Json:
         series, trial = each.series, await each.trial(store)
-        place = {"agent": agents[series.commit], "domain": series.domain, "split": series.split}
+        place = {
+            "agent": None if trial.purpose == "control" else agents[series.commit],
+            "domain": series.domain,
+            "split": series.split,
+        }
         who = {"answerer": answerers.get(series.round), "evaluation": applied.get(series.round)}
+        who["control"] = controls.get(series.round)
         return place | {"task": trial.task or await _task_id(objects, store, each)} | _figures(trial) | who
 
     return await several(map(row, stored))

@@ -10,7 +10,6 @@ from pathlib import Path
 from git import GitCommandError
 
 from hyperagents.api.base import SPLITS
-from hyperagents.api.evaluation import Window
 from hyperagents.api.generation import Generation
 from hyperagents.api.records import JobResult, Notices
 from hyperagents.api.run import Prepared
@@ -59,6 +58,9 @@ async def _faults(objects: RunObjects, store: Store) -> AsyncIterator[str]:
     for mount in prepared.mounts or ():
         if mount.digest and not await asyncio.to_thread(PartsReader(store, layout.mount, mount.digest).is_whole):
             yield f"the mount {mount.name} does not have the digest {mount.digest[:12]}"
+    for control in prepared.controls or ():
+        if await store.get(layout.bundle(control.commit)) is None:
+            yield f"the control {control.name}: {layout.bundle(control.commit)} is missing"
     if missing := set(range(objects.run.status.children + 1)) - {each.spec.index for each in objects.generations}:
         yield f"{layout.generation(min(missing))} is missing"
     with tempfile.TemporaryDirectory() as folder, History(Path(folder)) as history:
@@ -111,7 +113,7 @@ async def _record_fault(stored: StoredTrial, store: Store) -> str | None:
     return None
 
 
-def _recorded_scores(objects: RunObjects) -> Iterator[tuple[int, Series, range, float]]:
+def _recorded_scores(objects: RunObjects) -> Iterator[tuple[int, list[Series], range, float]]:
     """Each agent's own totals, and those of the Evaluations that no agent's totals include."""
     staged, prepared = policy_of(objects.run.spec).traits.answerer, objects.run.status.prepared
     assert prepared
@@ -120,19 +122,19 @@ def _recorded_scores(objects: RunObjects) -> Iterator[tuple[int, Series, range, 
         for answerer, table in agent.status.tables(staged).items():
             for domain, split, total in ((d, split, t) for d, splits in table.items() for split, t in splits.items()):
                 series = Series(commits[agent.spec.index], OWN_ROUNDS[answerer], domain, split)
-                yield agent.spec.index, series, range(total.scored), total.points
+                yield agent.spec.index, [series], range(total.scored), total.points
     for each in objects.evaluations:
         is_current = each.status.phase == "Succeeded" and each.status.revision == prepared.revision
         if is_current and each.purpose != "search" and (index := each.spec.generation) in commits:
             for split, total in each.status.splits.items():
-                positions = (each.spec.tasks or Window()).positions(prepared.domain(each.spec.domain).sizes[split])
-                yield index, Series(commits[index], each.round, each.spec.domain, split), positions, total.points
+                positions = each.positions(split, prepared.domain(each.spec.domain).sizes[split])
+                yield index, each.series(commits[index], split), positions, total.points
 
 
-async def _score_fault(series: Series, positions: range, points: float, store: Store) -> str | None:
-    wrong = f"its {series.split} results of {series.domain} do not add up to its score"
+async def _score_fault(repeats: list[Series], positions: range, points: float, store: Store) -> str | None:
+    wrong = f"its {repeats[0].split} results of {repeats[0].domain} do not add up to its score"
     try:
-        trials = await require_graded(store, series, positions)
+        trials = [trial for series in repeats for trial in await require_graded(store, series, positions)]
     except Damaged as damage:
         return f"{wrong}: {damage}"
-    return wrong if abs(sum(trial.score or 0 for trial in trials) - points) > 1e-6 else None
+    return wrong if abs(sum(trial.score or 0 for trial in trials) / len(repeats) - points) > 1e-6 else None

@@ -35,7 +35,7 @@ def uses_offline(spec: RunSpec) -> bool:
 
 
 def dollars(usd: float) -> str:
-    return f"${usd:,.{4 if 0 < usd < 0.1 else 2}f}"
+    return f"${usd:,.{6 if 0 < usd < 0.001 else 4 if 0 < usd < 0.1 else 2}f}"
 
 
 def money(spend: Spend) -> str:
@@ -56,3 +56,7 @@ def gist(message: str) -> str:
     """What failed and, since a traceback's point is its last line, why."""
     first, *rest = message.strip().split("\n")
     return f"{first.partition(': ')[0]}: {rest[-1].strip()}" if rest else first
+
+
+def sentence(text: str) -> str:
+    return text.removesuffix(".") + "."

@@ -7,6 +7,7 @@ from hyperagents.api.task import Task
 from hyperagents.api.trial import TaskResult
 from hyperagents.domain.interface import AgentFailure, Dataset, Domain, Grade, GraderFailure, Guess, Handle, Options
 from hyperagents.sandbox.client import Completed
+from hyperagents.verdict.units import fingerprint, links_of, units_of
 
 __all__ = [
     "AgentFailure",
@@ -24,4 +25,7 @@ __all__ = [
     "Task",
     "TaskResult",
     "did_you_mean",
+    "fingerprint",
+    "links_of",
+    "units_of",
 ]

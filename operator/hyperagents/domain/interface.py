@@ -116,6 +116,10 @@ class Domain(ABC):
     def load(self, data: Path | None, seed: int) -> Dataset:
         """Runs once for a run. Raise BadInput to name what is wrong with the data, and the mend."""
 
+    def load_more(self, data: Path, example: Task) -> Dataset:
+        """For `eval --data`: further tasks like the run's `example`. All are scored, whatever their split."""
+        return self.load(data, 0)
+
     def guess_options(self, data: Path) -> Sequence[Guess]:
         """For `init`: the options that this data seems to need, beyond those that are set."""
         return ()
@@ -134,6 +138,10 @@ class Domain(ABC):
 
     def expected(self, task: Task) -> str | None:
         """The label that meta agents see beside a train task, if they may see one."""
+        return None
+
+    def lenient_score(self, task: Task, answer: Any) -> float | None:
+        """For the `Lenient` control: the score with formatting forgiven. The answer is None if the agent gave none."""
         return None
 
     def shown(self, answer: Any) -> Any:

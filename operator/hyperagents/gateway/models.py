@@ -58,6 +58,13 @@ def check_model(role: str, model: Model, budget: Budget) -> None:
         raise Blocked(Reason.PRICE_UNKNOWN, f"{where}.price: no price is known for {model.name!r}; {mend}")
 
 
+def stand_in(model: Model, name: str) -> Model:
+    """Another model in this one's place. Its address, key and parameters hold only for the same provider."""
+    if OFFLINE not in (name, model.name) and provider_of(name) == provider_of(model.name):
+        return model.but(name=name, price=None)
+    return Model(name=name, max_output_tokens=model.max_output_tokens, max_concurrent=model.max_concurrent)
+
+
 def require_login_package(role: str, model: Model) -> None:
     module, extra = LOGINS.get(provider_of(model.name) or "", ("os", ""))
     try:

@@ -1,8 +1,8 @@
 """The `offline` model: a keyword-rule learner that speaks the chat protocol. It is not a language model.
 
 Offered tools, it acts as a meta model: it reads the parent's train results with the agent's shell tool, and adds
-rules to prompt.md. Otherwise it acts as a task model, and follows the rules that it finds in its prompt.
-It knows no answers and no data set.
+rules to prompt.md. Otherwise it acts as a task model, and follows the rules that it finds in its prompt, or
+draws its own from a conversation's examples. It knows no answers and no data set.
 """
 
 import json
@@ -10,8 +10,9 @@ import random
 import re
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 from hyperagents.api.base import Json
 from hyperagents.gateway.request import Request
@@ -27,9 +28,9 @@ csv.field_size_limit(2**30)
 folder = sys.argv[1] + "/" + json.load(open(sys.argv[1] + "/index.json"))["parent_folder"]
 rows = [r for f in sorted(glob.glob(folder + "/*_eval/predictions.csv")) for r in csv.DictReader(open(f, newline=""))]
 random.Random(sys.argv[2]).shuffle(rows)
-room = 15000
+room, not_inputs = 15000, ("question_id", "label", "labels", "prediction", "score", "feedback")
 for row in rows:
-    text = " ".join(v for k, v in row.items() if k not in ("question_id", "label", "prediction", "score", "feedback"))
+    text = " ".join(v for k, v in row.items() if k not in not_inputs)
     line = json.dumps([text[:400], row["label"], float(row["score"]) == 1])
     room -= len(line) + 1
     if room > 0 and row["label"]:
@@ -71,14 +72,31 @@ def _words(text: str) -> set[str]:
 
 
 def _answer(messages: Sequence[Json]) -> str:
-    prompt = "\n".join(map(_text, messages))
-    task = DEFAULT_RULE.sub("", KEYWORD_RULE.sub("", _text(messages[-1])))
-    with suppress(ValueError, AttributeError, RecursionError):
-        task = " ".join(str(value) for name, value in json.loads(task).items() if name != "domain")
-    words = _words(task)
-    votes = Counter(label for word, label in KEYWORD_RULE.findall(prompt) if word in words)
-    answer = votes.most_common(1)[0][0] if votes else ["unknown", *DEFAULT_RULE.findall(prompt)][-1]
+    prompt, (words, offered) = "\n".join(map(_text, messages)), _task(messages[-1])
+    rules = KEYWORD_RULE.findall(prompt) or list(_telling_words(_shown(messages), least_count=1))
+    votes = Counter(label for word, label in rules if word in words)
+    answer = votes.most_common(1)[0][0] if votes else [offered or "unknown", *DEFAULT_RULE.findall(prompt)][-1]
     return json.dumps({"response": answer})
+
+
+def _task(message: Json) -> tuple[set[str], str | None]:
+    """Its words, and the first of the labels that it offers."""
+    text = DEFAULT_RULE.sub("", KEYWORD_RULE.sub("", _text(message)))
+    with suppress(ValueError, AttributeError, RecursionError, TypeError, LookupError):
+        inputs = json.loads(text)
+        words = _words(" ".join(str(value) for name, value in inputs.items() if name not in ("domain", "labels")))
+        return words, (inputs.get("labels") or [None])[0]
+    return _words(text), None
+
+
+def _shown(messages: Sequence[Json]) -> list[Example]:
+    """The earlier turns of a few-shot conversation."""
+    examples = []
+    for question, reply in pairwise(messages):
+        with suppress(ValueError, TypeError, KeyError, RecursionError):
+            if reply["role"] == "assistant":
+                examples.append((_task(question)[0], str(json.loads(_text(reply))["response"]), False))
+    return examples
 
 
 def _edit(messages: Sequence[Json]) -> Json:
@@ -114,20 +132,27 @@ def _examples(output: str) -> list[Example]:
     return examples
 
 
-def _new_rules(examples: Sequence[Example], prompt: str, generator: random.Random) -> list[str]:
-    """Rules for words that nearly always go with one label, those that mend the most wrong answers first."""
-    labels_by_word: dict[str, Counter[str]] = defaultdict(Counter)
+def _telling_words(examples: Sequence[Example], least_count: int) -> Iterator[tuple[str, str]]:
+    """Those that nearly always go with one label, each with that label."""
+    for word, labels in _labels_by_word(examples).items():
+        label, count = labels.most_common(1)[0]
+        if count >= least_count and count / labels.total() >= LEAST_PURITY:
+            yield word, label
+
+
+def _labels_by_word(examples: Sequence[Example]) -> dict[str, Counter[str]]:
+    found: dict[str, Counter[str]] = defaultdict(Counter)
     for words, label, _ in examples:
         for word in sorted(words):
-            labels_by_word[word][label] += 1
+            found[word][label] += 1
+    return found
+
+
+def _new_rules(examples: Sequence[Example], prompt: str, generator: random.Random) -> list[str]:
+    """Rules for telling words, those that fix the most wrong answers first."""
     least_count = 2 if len(examples) >= 30 else 3  # among few rows, two of a kind are often chance
-    known = {word for word, _ in KEYWORD_RULE.findall(prompt)}
-    candidates = [
-        (word, label)
-        for word, labels in labels_by_word.items()
-        for label, count in labels.most_common(1)
-        if word not in known and count >= least_count and count / labels.total() >= LEAST_PURITY
-    ]
+    known, labels_by_word = {word for word, _ in KEYWORD_RULE.findall(prompt)}, _labels_by_word(examples)
+    candidates = [(word, label) for word, label in _telling_words(examples, least_count) if word not in known]
     generator.shuffle(candidates)
 
     rules: list[str] = []

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from hyperagents.api.base import ApiModel
 from hyperagents.api.call import Call
 from hyperagents.api.limits import Limits
+from hyperagents.api.spec import RunSpec
 from hyperagents.sandbox.http import HttpRequest
 
 HEALTH = "/health"
@@ -34,6 +35,7 @@ UNKNOWN_KEY = 410
 BLOCKED = 424
 """The body is a Problem."""
 SUPERSEDED = 409
+STAND_IN = " as "
 
 
 class Permit(ApiModel):
@@ -64,6 +66,15 @@ class Statement(ApiModel):
     """Both as in `faults.trials.Ending`."""
     has_wasted_calls: bool = False
     """Whether an earlier attempt used some of its limits on calls that this one could not reuse."""
+
+
+def role_for(spec: RunSpec, domain: str, model: str | None) -> str:
+    """Who answers a domain's tasks. A model that the run lacks gets a role made from the domain's own."""
+    own = spec.domain(domain).model
+    if not model:
+        return own
+    named = (role for role in (own, *spec.models) if spec.models[role].name == model)
+    return model if model in spec.models else next(named, f"{own}{STAND_IN}{model}")
 
 
 class ServiceTarget(NamedTuple):

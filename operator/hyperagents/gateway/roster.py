@@ -1,13 +1,13 @@
 """The models and services of a run, and which of them a request gets."""
 
 from hyperagents.api.run import EvolutionRun
-from hyperagents.api.spec import EMBEDDING
+from hyperagents.api.spec import EMBEDDING, Model
 from hyperagents.gateway.credentials import ReadSecret
 from hyperagents.gateway.ledger import Ledger
 from hyperagents.gateway.metrics import RoleMetrics
-from hyperagents.gateway.models import Credentials
+from hyperagents.gateway.models import Credentials, stand_in
 from hyperagents.gateway.notices import NoticeBoard
-from hyperagents.gateway.protocol import Permit
+from hyperagents.gateway.protocol import STAND_IN, Permit
 from hyperagents.gateway.provider import Provider
 from hyperagents.gateway.request import Rejected
 from hyperagents.gateway.services import ServiceClient, ServiceDoor
@@ -18,6 +18,8 @@ class Roster:
         self._credentials, self._read_secret, self._ledger, self._notices = credentials, read_secret, ledger, notices
         self.client = ServiceClient()
         self.providers: dict[str, Provider] = {}
+        self._stand_ins: dict[str, Provider] = {}
+        self._run: EvolutionRun | None = None
         self.services: dict[str, ServiceDoor] = {}
         self.listed: list[str] = []
         """The roles that agent code may ask for."""
@@ -27,26 +29,35 @@ class Roster:
         providers, services = {}, {}
         for role, model in run.spec.models.items():
             if not (provider := self.providers.get(role)) or provider.model != model:
-                metrics = RoleMetrics(run, role, self._ledger)
-                provider = Provider(role, model, self._credentials, self._ledger, metrics, self._notices)
+                provider = self._new_provider(run, role, model)
             providers[role] = provider
         for index, spec in enumerate(run.spec.agent.services or ()):
             if not (door := self.services.get(spec.name)) or door.spec != spec:
                 door = ServiceDoor(spec, f"spec.agent.services[{index}]", self._read_secret, self.client, self._notices)
             services[spec.name] = door
-        self.providers, self.services = providers, services
+        self._run, self.providers, self.services = run, providers, services
         self.listed = [role for role in run.spec.agent.models or () if role != EMBEDDING]
 
     def provider(self, role: str) -> Provider:
-        if role not in self.providers:
+        if role in self.providers:
+            return self.providers[role]
+        own, _, name = role.partition(STAND_IN)
+        if not (self._run and name and own in self.providers):
             raise Rejected(f"the run has no model {role!r}; add spec.models.{role}")
-        return self.providers[role]
+        model = stand_in(self.providers[own].model, name)
+        if role not in self._stand_ins or self._stand_ins[role].model != model:
+            self._stand_ins[role] = self._new_provider(self._run, role, model)
+        return self._stand_ins[role]
+
+    def _new_provider(self, run: EvolutionRun, role: str, model: Model) -> Provider:
+        metrics = RoleMetrics(run, role, self._ledger)
+        return Provider(role, model, self._credentials, self._ledger, metrics, self._notices)
 
     def provider_asked_for(self, name: object, permit: Permit) -> tuple[Provider, str | None]:
         """With a note, if the request names an entry that it does not get."""
         own, allowed = self.provider(permit.role), [permit.role, *(self.listed if permit.kind != "grader" else ())]
         if role := self._role_named(str(name), allowed):
-            return self.providers[role], None
+            return self.provider(role), None
         if permit.kind == "grader" or not (role := self._role_named(str(name), list(self.providers))):
             return own, None
         note = (
@@ -65,5 +76,5 @@ class Roster:
         """By its key, or else by its model's name. Clients leave a provider's prefix on or take it off."""
         last = name.rpartition("/")[2]
         by_key = (role for role in roles if role in (name, last))
-        by_name = (role for role in roles if self.providers[role].model.name.rpartition("/")[2] == last)
+        by_name = (role for role in roles if self.provider(role).model.name.rpartition("/")[2] == last)
         return next(by_key, None) or next(by_name, None)

@@ -105,9 +105,12 @@ class Gateway:
         await self._accounts.close_all(attempt.work)
         return web.Response()
 
-    async def _check(self, _: web.Request) -> web.Response:
+    async def _check(self, request: web.Request) -> web.Response:
         await self.reload()
-        for provider in self._roster.providers.values():
+        for provider in (
+            *self._roster.providers.values(),
+            *map(self._roster.provider, request.query.getall("role", [])),
+        ):
             await provider.check()
             provider.access()
         for door in self._roster.services.values():
@@ -122,7 +125,7 @@ class Gateway:
             await door.require_up(Caller("", "", "probe", after_search), time.monotonic())
         try:
             for role in dict.fromkeys([query["role"], *(roster.listed if "extras" in query else ())]):
-                await roster.providers[role].require_answers(
+                await roster.provider(role).require_answers(
                     tools="tools" in query, after_search=after_search, asked_at=0 if is_preflight else time.monotonic()
                 )
         except Blocked as blocked:

@@ -30,16 +30,36 @@ async def run_embedded(
     if manifest.run.spec.resume_from:
         raise BadInput("spec.resumeFrom works only on a cluster; remove it, and give the earlier run's folder as --out")
     with _claim(out):
-        async with LocalPlatform(manifest, await _applied(manifest, out), out, sandbox) as platform:
-            driver = Driver(platform)
-            while True:
-                platform.changed.clear()
-                if await driver.step(platform.run):
-                    continue
-                show(platform.objects())
-                if _is_at_rest(platform.observe(platform.run)):
-                    return platform.objects()
-                await wait_at_most(TICK_SECONDS, platform.changed)
+        return await _drive(LocalPlatform(manifest, await _applied(manifest, out), out, sandbox), show)
+
+
+async def add_evaluations(manifest: Manifest, out: Path, sandbox: SandboxSettings) -> RunObjects:
+    """Carries out the manifest's Evaluations on the finished run in the folder."""
+    with _claim(out):
+        stored = await load_objects(Bucket(out))
+        # The folder may have been moved. An earlier try's problems are forgotten, so that it is tried at once.
+        run = stored.run.but(status=stored.run.status.but(archive=str(out)))
+        evaluations = {each.name: each for each in stored.evaluations}
+        for each in manifest.evaluations:
+            shards = [shard.but(problem=None) for shard in each.status.shards]
+            evaluations[each.name] = (
+                each.but(status=each.status.but(shards=shards)) if each.metadata.uid else admitted(each)
+            )
+        objects = RunObjects(run, stored.generations, list(evaluations.values()))
+        return await _drive(LocalPlatform(manifest, objects, out, sandbox), lambda _: None)
+
+
+async def _drive(platform: LocalPlatform, show: Callable[[RunObjects], None]) -> RunObjects:
+    async with platform:
+        driver = Driver(platform)
+        while True:
+            platform.changed.clear()
+            if await driver.step(platform.run):
+                continue
+            show(platform.objects())
+            if _is_at_rest(platform.observe(platform.run)):
+                return platform.objects()
+            await wait_at_most(TICK_SECONDS, platform.changed)
 
 
 def _is_at_rest(observed: Observed) -> bool:

@@ -1,8 +1,8 @@
 """Checks a manifest without running it, and estimates what its budget buys."""
 
 import asyncio
-import json
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -10,25 +10,27 @@ from pathlib import Path
 from hyperagents.api.base import Json, Split
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.source import Source
-from hyperagents.api.spec import RunSpec
 from hyperagents.api.spend import Spend
+from hyperagents.api.task import Task
 from hyperagents.archive.lineage import copy_borrowed
 from hyperagents.archive.store import Bucket
 from hyperagents.domain.registry import check_judges, make_domain
 from hyperagents.gateway import pricing
 from hyperagents.gateway.models import check_model
 from hyperagents.gateway.retirement import retirement_warning
+from hyperagents.local.estimate import VerdictPlan, plan_verdict, scoring_cost
 from hyperagents.local.manifest import Manifest
 from hyperagents.runtime.settings import SourceSettings
 from hyperagents.search.stages import SEARCH_SPLITS, check_stages, planned_tasks
-from hyperagents.worker.prepare import mounts, seed
+from hyperagents.worker.prepare import baselines, mounts, seed
 from hyperagents.worker.prepare.datasets import LoadedDomain, asks_once, load_domain
 from hyperagents.worker.prepare.job import check_members
 from hyperagents.worker.variables import check_variables
 
+__all__ = ["EDIT_INPUT", "EDIT_OUTPUT", "Findings", "ReadDomain", "VerdictPlan", "validate"]
+
 # The paper's edits took 330,000 tokens on average. A tool loop's tokens are nearly all input.
 EDIT_INPUT, EDIT_OUTPUT = 320_000, 10_000
-PROMPT_TOKENS, ANSWER_TOKENS, CHARACTERS_PER_TOKEN = 300, 300, 4
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Findings:
     """About what a child costs, if all the data was read."""
     affordable: int | None
     """None without a limit or an estimate."""
+    verdict: VerdictPlan | None = None
 
 
 def validate(manifest: Manifest, *, fetch: bool) -> Findings:
@@ -71,8 +74,11 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
                 check_stages(domain.stages, f"{where}.stages")
         if "spec.agent.source" not in unread and not elsewhere:
             asyncio.run(_check_agents(manifest, loaded, settings, Path(folder)))
+        data = [path for each in loaded for path in each.read_from]
         for where in (where for where in spec.agent.mounts_by_field() if where not in unread):
-            mounts.read(spec, where, [path for each in loaded for path in each.read_from], settings, Path(folder))
+            mounts.read(spec, where, data, settings, Path(folder))
+        for where in (where for where in spec.verdict.agents_by_field() if where not in unread):
+            baselines.read(spec, where, data, settings, Path(folder))
     unread += elsewhere
     warnings = []
     for role, model in spec.models.items():
@@ -82,12 +88,14 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
     domains = [_as_read(domain) for domain in loaded]
     if len(loaded) < len(spec.domains):
         return Findings(domains, unread, warnings, None, None)
-    scoring = sum((_scoring_cost(spec, domain, split) for domain in loaded for split in SEARCH_SPLITS), Spend())
+    scoring = sum(
+        (scoring_cost(spec, domain, _planned(domain, split)) for domain in loaded for split in SEARCH_SPLITS), Spend()
+    )
     child = scoring + pricing.cost_at(pricing.price(spec.models["meta"]), EDIT_INPUT, EDIT_OUTPUT)
     limits = ((spec.budget.usd, scoring.usd, child.usd), (spec.budget.tokens, scoring.tokens, child.tokens))
     share = 1 - spec.budget.verdict_share
     bought = [max(0, int((limit * share - first) / each)) for limit, first, each in limits if limit and each]
-    return Findings(domains, unread, warnings, child, min(bought, default=None))
+    return Findings(domains, unread, warnings, child, min(bought, default=None), plan_verdict(spec, loaded))
 
 
 def _as_read(loaded: LoadedDomain) -> ReadDomain:
@@ -111,8 +119,5 @@ def _can_read(source: Source, manifest: Manifest, fetch: bool) -> bool:
     return bool(source.path or (fetch and (source.url or source.git)))
 
 
-def _scoring_cost(spec: RunSpec, domain: LoadedDomain, split: Split) -> Spend:
-    tasks = domain.dataset.splits.get(split, ())[: planned_tasks(domain.prepared, split)]
-    read = sum(PROMPT_TOKENS + len(json.dumps(task.inputs)) // CHARACTERS_PER_TOKEN for task in tasks)
-    model, calls = spec.models[spec.domain(domain.prepared.name).model], domain.domain.usual_calls
-    return pricing.cost_at(pricing.price(model), calls * read, calls * ANSWER_TOKENS * len(tasks))
+def _planned(domain: LoadedDomain, split: Split) -> Sequence[Task]:
+    return domain.dataset.splits.get(split, ())[: planned_tasks(domain.prepared, split)]

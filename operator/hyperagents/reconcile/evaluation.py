@@ -4,13 +4,13 @@ from statistics import fmean
 
 from hyperagents.api.base import Split
 from hyperagents.api.errors import did_you_mean
-from hyperagents.api.evaluation import Evaluation, EvaluationStatus, SplitScore, Window
+from hyperagents.api.evaluation import Evaluation, EvaluationStatus, SplitScore
 from hyperagents.api.progress import JobProgress
 from hyperagents.api.records import AgentSummary, EvaluateOrder, Member, Order
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance
+from hyperagents.reconcile.looks import is_users_look, look_of
 from hyperagents.reconcile.state import Action, Observed, StartJob, status_change
-from hyperagents.reconcile.verdict import is_users_look
 from hyperagents.reconcile.work import is_indispensable
 from hyperagents.search.stages import shards
 
@@ -27,7 +27,7 @@ def reconcile_evaluation(evaluation: Evaluation, observed: Observed) -> list[Act
     if len(status.shards) != len(parts):
         # Jobs start only once the status lists them, or they would be swept away as strays.
         return status_change(evaluation, running.but(shards=[JobProgress()] * len(parts)))
-    if is_users_look(evaluation, observed) and evaluation.metadata.uid not in observed.run.status.looks.counted:
+    if is_users_look(evaluation, observed) and look_of(evaluation) not in observed.run.status.looks.counted:
         return []
 
     actions: list[Action] = []
@@ -40,7 +40,9 @@ def reconcile_evaluation(evaluation: Evaluation, observed: Observed) -> list[Act
             actions.append(StartJob(job, _order(evaluation, part, observed)))
         if step.result and (shard := step.result.shard):
             for split, scores in shard.scores.items():
-                splits[split] += SplitScore(score=fmean(scores), scored=len(scores), invalid=shard.invalid[split])
+                invalid, usage = shard.invalid[split], shard.usage.get(split)
+                splits[split] += SplitScore(score=fmean(scores), scored=len(scores), invalid=invalid, usage=usage)
+            running = running.but(pasted=running.pasted or shard.pasted)
 
     status = running.but(
         message=next((step.message for step in steps if step.message), ""),
@@ -79,8 +81,8 @@ def _obstacle(evaluation: Evaluation, observed: Observed) -> str | None:
 
 
 def _positions(evaluation: Evaluation, observed: Observed) -> dict[Split, range]:
-    sizes, window = observed.prepared.domain(evaluation.spec.domain).sizes, evaluation.spec.tasks or Window()
-    return {split: window.positions(sizes[split]) for split in evaluation.spec.splits}
+    sizes = observed.prepared.domain(evaluation.spec.domain).sizes
+    return {split: evaluation.positions(split, sizes[split]) for split in evaluation.spec.splits}
 
 
 def _order(evaluation: Evaluation, part: dict[Split, range], observed: Observed) -> Order:
@@ -102,6 +104,10 @@ def _order(evaluation: Evaluation, part: dict[Split, range], observed: Observed)
         },
         twin=None if twin is own else twin.status.commit,
         answerer=spec.answerer,
+        repeats=spec.repeats or 1,
+        model=spec.model,
+        data=spec.data,
+        control=spec.control,
         members=[Member(agent=AgentSummary.of(observed.generations[i]), lineage=observed.lineage(i)) for i in members],
     )
     return Order(spec=observed.run.spec, prepared=observed.prepared, work=work)

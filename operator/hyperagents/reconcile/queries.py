@@ -7,7 +7,7 @@ from hyperagents.api.run import PreparedDomain
 from hyperagents.api.trial import OWN_ROUNDS, Series
 from hyperagents.reconcile.revisions import is_preparing, outdated_agents
 from hyperagents.reconcile.state import Observed, TrialQuery
-from hyperagents.reconcile.verdict import finished_tests
+from hyperagents.reconcile.testing import Testing
 from hyperagents.reconcile.work import in_flight
 from hyperagents.search.policy import Population
 
@@ -27,7 +27,7 @@ def needed_trials(observed: Observed) -> set[TrialQuery]:
         return set()
     needed = {query for _, _, query in _train_queries(_without_trials(observed), observed)}
     if run.status.best and not run.is_over:
-        needed.update((finished_tests(observed, run.status.best.generation) or {}).values())
+        needed.update(Testing(observed, run.status.best.generation).queries())
     return needed
 
 

@@ -11,10 +11,12 @@ from hyperagents.api.run import Best, RunPhase, RunStatus
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance, current_problem
 from hyperagents.reconcile.conditions import in_phase, stalled, with_condition
+from hyperagents.reconcile.looks import count_looks
 from hyperagents.reconcile.parents import begin_work
 from hyperagents.reconcile.revisions import FIXED_IN_SOURCES, READ_AGAIN_AFTER, preparing_again, with_prepared
 from hyperagents.reconcile.state import Action, Create, DeleteJob, Observed, SetGateway, StartJob, Wait, status_change
-from hyperagents.reconcile.verdict import count_looks, describe, reach_verdict, verdict_evaluations
+from hyperagents.reconcile.testing import Testing
+from hyperagents.reconcile.verdict import describe, reach_verdict, still_stands
 from hyperagents.reconcile.work import OpenJob, is_indispensable, open_jobs
 from hyperagents.search import selection
 from hyperagents.search.policies import possible_parents
@@ -101,7 +103,7 @@ def _search(status: RunStatus, work: list[OpenJob], population: Population, obse
         children=max(status.children, len(children)),
         finished=outcomes.total(),
         outcomes=dict(outcomes),
-        best=leader and Best(generation=leader.index, score=leader.score),
+        best=leader and Best(generation=leader.index, score=observed.generations[leader.index].status.score or 0),
         looks=count_looks(observed, None),
     )
     status = _with_streak(status, children, observed)
@@ -150,16 +152,18 @@ def _search_budget_is_spent(observed: Observed) -> bool:
 
 def _conclude(status: RunStatus, best: int, cut_short: bool, work: list[OpenJob], observed: Observed) -> _Standing:
     verdict = status.verdict
-    if not verdict or (verdict.generation, verdict.children) != (best, status.finished):
+    if not verdict or not still_stands(verdict, best, status.finished, observed):
         if not observed.run.spec.suspend:
             status = status.but(looks=count_looks(observed, status.finished))
-        verdict = reach_verdict(observed, best, status.finished, status.looks.count)
-    if not verdict:
-        wanted = verdict_evaluations(observed, best)
-        present = {name for name, evaluation in observed.evaluations.items() if observed.owns(evaluation)}
-        awaited = [each for each in work if each.purpose == "verdict" and each.generation in (0, best)]
-        actions = [Create(evaluation) for evaluation in wanted if evaluation.name not in present]
-        return _Standing(status, "Running", "Testing", f"scoring the seed and agent {best} on test", awaited, actions)
+        testing = Testing(observed, best)
+        if not (verdict := reach_verdict(testing, status.finished, status.looks.count)):
+            doing, wanted = testing.next_step()
+            present = {name for name, evaluation in observed.evaluations.items() if observed.owns(evaluation)}
+            awaited = [each for each in work if each.evaluation in {evaluation.name for evaluation in wanted}]
+            # The verdict does without a control that the budget cannot pay for.
+            awaited = [each for each in awaited if not (each.purpose == "control" and each.out_of_budget)]
+            actions = [Create(evaluation) for evaluation in wanted if evaluation.name not in present]
+            return _Standing(status, "Running", "Testing", doing, awaited, actions)
     message = describe(verdict)
     if cut_short:
         message += f". The budget ended the search after {status.finished} children; raise it to go on"

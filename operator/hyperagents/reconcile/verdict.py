@@ -1,89 +1,62 @@
-"""The end of a search: score the seed and the best agent on the test split, and compare them."""
+"""The end of a search: what the test split says of the best agent."""
 
-from hyperagents.api.evaluation import Evaluation
-from hyperagents.api.run import DomainVerdict, TestLooks, Verdict
-from hyperagents.api.trial import Series
-from hyperagents.reconcile import names
-from hyperagents.reconcile.revisions import is_outdated
-from hyperagents.reconcile.state import Observed, TrialQuery
-from hyperagents.verdict.interval import Paired, compare
+import hashlib
+
+from hyperagents.api.controls import VerdictSpec
+from hyperagents.api.verdict import DomainVerdict, Verdict
+from hyperagents.reconcile.state import Observed
+from hyperagents.reconcile.testing import UNPAID, Testing
+from hyperagents.verdict.comparison import compare
+from hyperagents.verdict.doubts import Case, cautions, objections
+
+MOST_CAUTIONS = 40
 
 
-def verdict_evaluations(observed: Observed, best: int) -> list[Evaluation]:
-    return [
-        names.new_evaluation(
-            observed.run,
-            index,
-            domain.name,
-            "test",
-            ["test"],
-            answerer=observed.policy.answerer_on_test(domain, observed.generations[index].status),
-            purpose="verdict",
-        )
-        for index in sorted({0, best})
-        for domain in observed.prepared.domains
-        if domain.sizes["test"]
+def reach_verdict(testing: Testing, children: int, test_looks: int) -> Verdict | None:
+    """None while trials are missing."""
+    observed, best, matches, contests = testing.observed, testing.best, testing.matches, testing.contests
+    if matches is None or contests is None:
+        return None
+    spec, own = observed.run.spec, observed.generations[best].status
+    tests = {domain.name: testing.test_of(best, domain) for domain in observed.prepared.domains}
+    pasted = {name: test.status.pasted or 0 for name, test in tests.items()}
+    case = Case(
+        best, matches, contests, spec.verdict.controls, test_looks, own.domains, pasted, bool(spec.agent.services)
+    )
+    domains = [
+        DomainVerdict(name=name, **dict(compare([m for m in matches if m.domain == name]))).answered_by(t.spec.answerer)
+        for name, t in tests.items()
     ]
-
-
-def finished_tests(observed: Observed, best: int) -> dict[tuple[int, str], TrialQuery] | None:
-    """The trials that the verdict rests on, by agent and domain. None until they have all been run."""
-    if not {0, best} <= observed.generations.keys():
-        return None
-    queries = {}
-    for wanted in verdict_evaluations(observed, best):
-        found = observed.evaluations.get(wanted.name)
-        if not found or not observed.owns(found) or found.status.phase != "Succeeded" or is_outdated(found, observed):
-            return None
-        index, domain = found.spec.generation, observed.prepared.domain(found.spec.domain)
-        series = Series(str(observed.generations[index].status.commit), found.round, domain.name, "test")
-        queries[index, domain.name] = TrialQuery(series, domain.sizes["test"], domain.grading)
-    return queries
-
-
-def reach_verdict(observed: Observed, best: int, children: int, test_looks: int) -> Verdict | None:
-    """None while test trials are missing."""
-    queries = finished_tests(observed, best)
-    if queries is None or not all(query in observed.trials for query in queries.values()):
-        return None
-    pairs, domains = [], []
-    for domain in observed.prepared.domains:
-        tested = []
-        answerer = observed.policy.answerer_on_test(domain, observed.generations[best].status)
-        if domain.sizes["test"]:
-            seed, leader = (observed.trials[queries[index, domain.name]] for index in (0, best))
-            tested = [Paired.of(seed, leader, domain.weight)]
-            answerer = observed.evaluations[
-                names.evaluation_name(observed.run, best, domain.name, "test")
-            ].spec.answerer
-        pairs += tested
-        figures = dict(compare(tested, same_agent=best == 0))
-        domains.append(DomainVerdict(name=domain.name, **figures).answered_by(answerer))
-    overall = compare(pairs, same_agent=best == 0)
+    against = objections(case)
+    untested = {} if matches else {"message": "no domain has a test split"}
     return Verdict(
-        **dict(overall),
+        **dict(case.overall),
+        convincing=not against,
+        objections=against,
+        cautions=cautions(case)[:MOST_CAUTIONS],
+        controls=[contest.verdict().but(**untested) for contest in contests],
+        repeats=spec.verdict.repeats,
         generation=best,
         children=children,
-        imp_at_k=overall.difference if observed.run.spec.search.meta_agent.is_frozen else None,
+        imp_at_k=case.overall.difference if spec.search.meta_agent.is_frozen else None,
         test_looks=test_looks,
         domains=domains,
+        asked=_asked(observed, with_budget=any(UNPAID in contest.missing.values() for contest in contests)),
     )
 
 
-def is_users_look(evaluation: Evaluation, observed: Observed) -> bool:
-    return "test" in evaluation.spec.splits and not observed.owns(evaluation) and evaluation.status.phase != "Pending"
+def still_stands(verdict: Verdict, best: int, children: int, observed: Observed) -> bool:
+    asked = (_asked(observed, with_budget=False), _asked(observed, with_budget=True))
+    return (verdict.generation, verdict.children) == (best, children) and verdict.asked in asked
 
 
-def count_looks(observed: Observed, verdict_after: int | None) -> TestLooks:
-    """Counts each look once, before it is taken. The count stays when its Evaluation is deleted."""
-    before = observed.run.status.looks
-    looks = {each.metadata.uid for each in observed.evaluations.values() if is_users_look(each, observed)}
-    if verdict_after is not None and any(domain.sizes["test"] for domain in observed.prepared.domains):
-        revision = observed.prepared.revision
-        looks.add(f"verdict-{verdict_after}-{revision}" if revision else f"verdict-{verdict_after}")
-    else:
-        looks |= {look for look in before.counted if look.startswith("verdict-")}
-    return TestLooks(count=before.count + len(looks - set(before.counted)), counted=sorted(looks))
+def _asked(observed: Observed, *, with_budget: bool) -> str | None:
+    """None for the defaults, so that an earlier release's verdict stands."""
+    spec = observed.run.spec
+    if spec.verdict == VerdictSpec():
+        return None
+    parts = [spec.verdict, *(observed.prepared.controls or ()), *([spec.budget] if with_budget else [])]
+    return hashlib.sha256(b"".join(part.encode() for part in parts)).hexdigest()[:16]
 
 
 def describe(verdict: Verdict) -> str:
@@ -91,8 +64,11 @@ def describe(verdict: Verdict) -> str:
         return f"NotTested: agent {verdict.generation} is the best, but no domain has a test split"
     if verdict.generation == 0:
         return f"Inconclusive: no child beat the seed, which scores {verdict.seed_score:.3f} on the test split"
-    return (
+    said = (
         f"{verdict.result}: on {verdict.tasks} test tasks agent {verdict.generation} scores {verdict.best_score:.3f} "
         f"and the seed {verdict.seed_score:.3f}, a difference of {verdict.difference:+.3f} "
         f"(95% interval {verdict.low:+.3f} to {verdict.high:+.3f})"
     )
+    if verdict.result != "Improved" or verdict.convincing is None:
+        return said
+    return f"{said}. The gain is {'convincing' if verdict.convincing else 'not convincing'}"

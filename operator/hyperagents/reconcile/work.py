@@ -19,6 +19,7 @@ class OpenJob:
     generation: int | None
     progress: JobProgress
     problem: Problem | None
+    evaluation: str | None = None
 
     @property
     def out_of_budget(self) -> bool:
@@ -48,8 +49,10 @@ def in_flight(observed: Observed) -> list[Generation]:
 def open_jobs(observed: Observed) -> list[OpenJob]:
     run = observed.run
 
-    def job(name: str, purpose: Purpose | None, generation: int | None, progress: JobProgress) -> OpenJob:
-        return OpenJob(name, purpose, generation, progress, current_problem(progress, run))
+    def job(
+        name: str, purpose: Purpose | None, generation: int | None, progress: JobProgress, evaluation: str | None = None
+    ) -> OpenJob:
+        return OpenJob(name, purpose, generation, progress, current_problem(progress, run), evaluation)
 
     jobs = []
     if is_preparing(run):
@@ -64,7 +67,7 @@ def open_jobs(observed: Observed) -> list[OpenJob]:
     if (choice := run.status.selection).child and choice.child not in observed.generations:
         jobs.append(job(names.select_job(run, choice.child, choice.job.attempt), "search", choice.child, choice.job))
     return jobs + [
-        job(names.shard_job(each, shard, progress.attempt), each.purpose, each.spec.generation, progress)
+        job(names.shard_job(each, shard, progress.attempt), each.purpose, each.spec.generation, progress, each.name)
         for each in observed.evaluations.values()
         if not each.status.is_over
         for shard, progress in enumerate(each.status.shards)

@@ -17,7 +17,12 @@ from typing import Any
 
 # The key selects the model, whatever a request names. litellm sends this name to OPENAI_BASE_URL.
 MODEL = "openai/hyperagents"
-CLASSES = {"task_agent": "TaskAgent", "meta_agent": "MetaAgent", "coding_agent": "CodingAgent"}
+CLASSES = {
+    "task_agent": "TaskAgent",
+    "meta_agent": "MetaAgent",
+    "coding_agent": "CodingAgent",
+    "few_shot": "FewShotAgent",
+}
 COMMON = ("dataclasses", "encodings.idna", "http.client", "logging", "pathlib", "subprocess", "urllib.request")
 # Slow to import, and known to read no key while importing.
 LIBRARIES = ("openai", "litellm", "pydantic", "httpx", "requests", "numpy", "pandas")
@@ -40,7 +45,7 @@ def answerer(module: str, history_file: str) -> Callable[[Any], Any]:
             if "random_seed" in arguments:
                 import_module("random").seed(arguments.pop("random_seed"))
             return found(*arguments.values())
-        if module != "task_agent":
+        if module not in ("task_agent", "few_shot"):
             agent.forward(**arguments)
             return True
         returned = agent.forward(arguments)

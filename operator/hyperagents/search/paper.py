@@ -21,7 +21,7 @@ class Paper:
     @property
     def traits(self) -> Traits:
         selector = "select_next_parent" if self.rule == "Agent" else None
-        return Traits(selector=selector, keeps_archive=self.rule != "Latest")
+        return Traits(selector=selector, keeps_archive=self.rule not in ("Latest", "Seed"))
 
     def moves(
         self, slots: int, unused: Sequence[int], candidates: Sequence[Candidate], population: Population
@@ -49,3 +49,6 @@ class Paper:
 
     def score(self, domains: Sequence[PreparedDomain], status: GenerationStatus) -> float:
         return selection_score(domains, status.domains)
+
+    def worth(self, agent: Generation, population: Population) -> float | None:
+        return agent.status.score

@@ -11,6 +11,7 @@ from hyperagents.search.policy import Policy, Population
 from hyperagents.search.racing import Race
 from hyperagents.search.selection import Candidate
 from hyperagents.search.stages import tasks_behind
+from hyperagents.search.thrift import Thrift
 
 
 def policy_of(spec: RunSpec) -> Policy:
@@ -22,6 +23,8 @@ def policy_of(spec: RunSpec) -> Policy:
         policy = Race(policy, search.racing.confidence)
     if search.ensemble:
         policy = EnsembleAlone(policy) if search.ensemble.from_run else EnsembleBeside(policy, search.ensemble.members)
+    if search.task_cost:
+        policy = Thrift(policy, search.task_cost)
     return policy
 
 
@@ -44,7 +47,7 @@ def required_modules(spec: RunSpec) -> Modules:
 
 
 def possible_parents(policy: Policy, population: Population) -> list[Candidate]:
-    """The one rule for who may be a parent, or the best: an agent that has a score."""
+    """The one rule for who may be a parent, or the best: an agent that has a worth."""
     agents = population.agents.values()
     begun = Counter(agent.spec.parent for agent in agents if agent.status.outcome != "Unscored")
     failed = Counter(agent.spec.parent for agent in agents if agent.status.outcome in ("NoChange", "Broken"))
@@ -52,12 +55,12 @@ def possible_parents(policy: Policy, population: Population) -> list[Candidate]:
     return [
         Candidate(
             index,
-            agent.status.score,
+            worth,
             begun[index] - failed[index],
             failed[index],
             agent.spec.parent,
             tasks_behind(population.domains, agent.status.domains) if is_frugal else 1,
         )
         for index, agent in sorted(population.agents.items())
-        if agent.status.score is not None
+        if (worth := policy.worth(agent, population)) is not None
     ]

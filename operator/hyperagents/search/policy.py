@@ -86,7 +86,10 @@ class Policy(Protocol):
     def answerer_on_test(self, domain: PreparedDomain, status: GenerationStatus) -> Answerer: ...
 
     def score(self, domains: Sequence[PreparedDomain], status: GenerationStatus) -> float:
-        """What selection sees."""
+        """An agent's score in the search."""
+
+    def worth(self, agent: Generation, population: Population) -> float | None:
+        """What selection sees. None for an agent that may be neither a parent nor the best."""
 
 
 @dataclass(frozen=True)
@@ -118,3 +121,6 @@ class Extension:
 
     def score(self, domains: Sequence[PreparedDomain], status: GenerationStatus) -> float:
         return self.base.score(domains, status)
+
+    def worth(self, agent: Generation, population: Population) -> float | None:
+        return self.base.worth(agent, population)

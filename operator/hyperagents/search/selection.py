@@ -35,6 +35,8 @@ def probabilities(candidates: Sequence[Candidate], type: SelectionType) -> list[
 def _weights(candidates: Sequence[Candidate], type: SelectionType) -> list[float]:
     if type == "Random":
         return [1.0] * len(candidates)
+    if type == "Seed":
+        return [float(candidate.index == 0) for candidate in candidates]
     if type in ("Best", "Latest"):
         chosen = best(candidates) if type == "Best" else max(candidates, key=lambda candidate: candidate.index)
         return [float(candidate is chosen) for candidate in candidates]

@@ -1,69 +1,82 @@
-"""Whether a gain is real: the paired difference on the test split, with a 95% interval."""
+"""An interval for a mean difference of scores that keeps its level on few, skewed or lopsided tasks.
 
-from collections.abc import Sequence
+It is a Bayesian bootstrap, worked out from its first three moments. For the lower end each domain gets one made-up
+total loss, and for the upper end one made-up total win. That stands for the rare task which a small sample has missed.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean, variance
+from statistics import NormalDist
 
-from hyperagents.api.run import Comparison, VerdictResult
-from hyperagents.api.trial import Trial
+USUAL_LEVEL = 0.95
+# A whole task would be safer still, and would miss more real gains. benchmarks/verdict.py measures both errors.
+MADE_UP_WEIGHT = 0.8
+POWER, USUAL_LOSSES = 0.8, 0.05
+
+Sample = Mapping[float, float]
+"""How many units have each difference."""
 
 
 @dataclass(frozen=True)
 class Paired:
-    """Both agents' scores on the same tasks of one domain, in the same order."""
+    """Two contenders' scores on the same units of one domain, in the same order."""
 
     seed: Sequence[float]
     best: Sequence[float]
-    seed_invalid: int = 0
-    best_invalid: int = 0
     weight: float = 1
-
-    @classmethod
-    def of(cls, seed: Sequence[Trial], best: Sequence[Trial], weight: float) -> "Paired":
-        seed_scores, best_scores = ([trial.score or 0 for trial in trials] for trials in (seed, best))
-        seed_invalid, best_invalid = (sum(not trial.valid for trial in trials) for trials in (seed, best))
-        return cls(seed_scores, best_scores, seed_invalid, best_invalid, weight)
 
     @property
     def differences(self) -> list[float]:
         return [after - before for before, after in zip(self.seed, self.best, strict=True)]
 
 
-def compare(domains: Sequence[Paired], *, same_agent: bool = False) -> Comparison:
-    if not domains:
-        return Comparison(result="NotTested")
-    shares = [domain.weight / sum(each.weight for each in domains) for domain in domains]
-    difference = fmean([fmean(domain.differences) for domain in domains], shares)
-    low, high = (0.0, 0.0) if same_agent else _interval([domain.differences for domain in domains], shares)
-    low, high = max(-1, min(low, difference)), min(1, max(high, difference))
-    result: VerdictResult = "Improved" if low > 0 else "Regressed" if high < 0 else "Inconclusive"
-    figures = {
-        "seed_score": fmean([fmean(domain.seed) for domain in domains], shares),
-        "best_score": fmean([fmean(domain.best) for domain in domains], shares),
-        "difference": difference,
-        "low": low,
-        "high": high,
-        "seed_invalid": fmean([domain.seed_invalid / len(domain.seed) for domain in domains], shares),
-        "best_invalid": fmean([domain.best_invalid / len(domain.best) for domain in domains], shares),
-    }
-    tasks = sum(len(domain.seed) for domain in domains)
-    return Comparison(result=result, tasks=tasks).but(**{name: round(value, 6) for name, value in figures.items()})
+def interval(domains: Sequence[Paired], level: float = USUAL_LEVEL) -> tuple[float, float]:
+    """For the weighted mean over domains."""
+    gains = [Counter(domain.differences) for domain in domains]
+    losses = [{-difference: count for difference, count in each.items()} for each in gains]
+    weights, tail = [domain.weight for domain in domains], (1 - level) / 2
+    return _lower_end(gains, weights, tail), -_lower_end(losses, weights, tail)
 
 
-def _interval(domains: Sequence[Sequence[float]], shares: Sequence[float]) -> tuple[float, float]:
-    """Student's interval for the weighted mean over domains, with Welch's degrees of freedom.
+def level_at_look(look: int) -> float:
+    """95% at the first look at the test split. The errors of any number of looks add up to twice the first's."""
+    return 1 - (1 - USUAL_LEVEL) * 2 / (look * (look + 1))
 
-    Each domain gets one made-up win and one made-up loss, as in Bonett and Price's interval for paired
-    proportions. Without them three wins out of three would have no variance, and count as proof.
-    """
-    from scipy.special import stdtrit  # slow to import, and needed once a run
 
-    samples = []
-    for differences in domains:
-        largest = max(map(abs, differences)) or 1.0
-        samples.append([*differences, largest, -largest])
-    errors = [share**2 * variance(sample) / len(sample) for share, sample in zip(shares, samples, strict=True)]
-    freedom = sum(errors) ** 2 / sum(e**2 / (len(sample) - 1) for e, sample in zip(errors, samples, strict=True))
-    margin = float(stdtrit(freedom, 0.975)) * sum(errors) ** 0.5
-    centre = fmean([fmean(sample) for sample in samples], shares)
-    return centre - margin, centre + margin
+def detectable_gain(units: Sequence[int], weights: Sequence[float]) -> float | None:
+    """The gain in right answers that is `Improved` four times in five, if the agent also loses one task in twenty."""
+    normal = NormalDist()
+    tail = normal.cdf(normal.inv_cdf((1 - USUAL_LEVEL) / 2) - normal.inv_cdf(POWER))
+    for gain in (hundredths / 100 for hundredths in range(1, 91)):
+        shares = {1.0: gain + USUAL_LOSSES, -1.0: USUAL_LOSSES, 0.0: 1 - gain - 2 * USUAL_LOSSES}
+        expected = [{difference: share * count for difference, share in shares.items()} for count in units]
+        if _lower_end(expected, weights, tail) > 0:
+            return gain
+    return None
+
+
+def _lower_end(samples: Sequence[Sample], weights: Sequence[float], tail: float) -> float:
+    mean = second = third = 0.0
+    for sample, weight in zip(samples, weights, strict=True):
+        points, share = [*sample.items(), (-1, MADE_UP_WEIGHT)], weight / sum(weights)
+        size = sum(count for _, count in points)
+        centre = sum(value * count for value, count in points) / size
+        spread, skew = (sum((value - centre) ** power * count for value, count in points) / size for power in (2, 3))
+        mean += share * centre
+        second += share**2 * spread / (size + 1)
+        third += share**3 * 2 * skew / ((size + 1) * (size + 2))
+    if second < 1e-18:  # nothing but total losses
+        return -1
+    return max(-1, mean + math.sqrt(second) * _standard_quantile(tail, third / second**1.5))
+
+
+def _standard_quantile(tail: float, skewness: float) -> float:
+    """Of Pearson's type III distribution, with mean 0 and variance 1."""
+    from scipy.special import gammaincinv  # slow to import, and needed once a run
+
+    if abs(skewness) < 1e-4:
+        return NormalDist().inv_cdf(tail)
+    shape = 4 / skewness**2
+    return (float(gammaincinv(shape, tail if skewness > 0 else 1 - tail)) - shape) * skewness / 2

@@ -146,9 +146,9 @@ class GatewayClient:
         """Differs after the gateway restarts."""
         return (await self._request("GET", protocol.HEALTH)).body
 
-    async def check(self) -> None:
-        """Makes the gateway take up the current spec. Raises Blocked for a missing key or price."""
-        await self._request("POST", protocol.CHECK)
+    async def check(self, role: str | None = None) -> None:
+        """Makes the gateway take up the current spec. Raises Blocked for a missing key or price, of `role` too."""
+        await self._request("POST", protocol.CHECK, {"role": role} if role else {})
 
     async def settle(self) -> None:
         await self._request("POST", protocol.SETTLE)

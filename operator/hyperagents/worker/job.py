@@ -8,6 +8,7 @@ from hyperagents.api.progress import Blocked, Problem, Reason, shorten
 from hyperagents.api.records import EditOrder, JobResult, Order, PrepareOrder, SelectOrder
 from hyperagents.archive import layout
 from hyperagents.archive.store import required
+from hyperagents.gateway.protocol import role_for
 from hyperagents.runtime.settings import WorkerSettings
 from hyperagents.sandbox.host import SandboxHost
 from hyperagents.worker import mounting
@@ -46,7 +47,7 @@ async def _carry_out(order: Order, settings: WorkerSettings, gateway: GatewayCli
         from hyperagents.worker.prepare.job import prepare  # its imports would slow every other Job
 
         return JobResult(prepared=await prepare(order, work, settings.sources, gateway, scratch))
-    await gateway.check()
+    await gateway.check(role_for(order.spec, work.domain, work.model) if work.type == "evaluate" else None)
     relay = Relay(gateway)
     async with SandboxHost(settings.sandbox, relay.on_call) as host:
         if settings.check_policy:

@@ -13,7 +13,7 @@ from hyperagents.client.wording import OFFLINE_NOTICE, money
 from hyperagents.local.manifest import Manifest, load_manifest
 
 if TYPE_CHECKING:
-    from hyperagents.local.validate import Findings, ReadDomain
+    from hyperagents.local.validate import Findings, ReadDomain, VerdictPlan
 
 SHOWN_CHARACTERS, SHOWN_LINES = 500, 30
 
@@ -56,6 +56,24 @@ def show_findings(console: Console, manifest: Manifest, findings: "Findings") ->
             console.print(
                 plain(f"The budget buys about {findings.affordable} children; {spec.generations} are asked for.", style)
             )
+    if findings.verdict:
+        _show_verdict(console, findings.verdict, is_free=spec.is_offline)
+
+
+def _show_verdict(console: Console, plan: "VerdictPlan", *, is_free: bool) -> None:
+    units = f"{plan.units:,} independent test tasks"
+    if plan.detectable:
+        console.print(plain(f"With {units}, a gain of {plan.detectable:.2f} is detected four times in five."))
+    else:
+        console.print(plain(f"With {units}, no gain is likely to be detected; add more.", "yellow"))
+    if not is_free:
+        costs = [f"testing the seed and the best agent {money(plan.tests)}"]
+        costs += [
+            f"{name} {money(spend)}{' for each sample' * (name in plan.votes)}" for name, spend in plan.controls.items()
+        ]
+        console.print(plain(f"The verdict costs about: {'; '.join(costs)}."))
+    for warning in plan.warnings:
+        console.print(plain(f"warning: {warning}.", "yellow"))
 
 
 def _show_domain(console: Console, domain: "ReadDomain") -> None:

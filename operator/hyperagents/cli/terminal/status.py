@@ -2,21 +2,19 @@
 
 from datetime import timedelta
 
-from rich import box
 from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
 from hyperagents.api.base import SPLITS
 from hyperagents.api.generation import Generation
-from hyperagents.api.run import Comparison, PreparedDomain, Verdict
+from hyperagents.api.run import PreparedDomain
 from hyperagents.cli.terminal.console import plain
+from hyperagents.cli.terminal.verdict import doubt_lines, verdict_tables
 from hyperagents.client.run import Run
-from hyperagents.client.wording import ANSWERERS, OFFLINE_NOTICE, duration, gist, money, uses_offline
+from hyperagents.client.wording import OFFLINE_NOTICE, duration, gist, money, uses_offline
 
 STYLES = {
-    "Improved": "bold green",
-    "Regressed": "bold red",
     "Scored": "green",
     "StoppedEarly": "yellow",
     "Broken": "red",
@@ -62,32 +60,11 @@ def headline(run: Run, left: timedelta | None) -> Text:
     return plain(f"{run.status.phase}: {run.status.message}{best} | {money(run.status.spend)}{time}")
 
 
-def verdict_table(verdict: Verdict) -> Table:
-    def row(name: str, result: Comparison) -> list[Text | str]:
-        if result.difference is None:
-            return [name, result.result]
-        return [
-            name,
-            Text(result.result, STYLES.get(result.result, "bold")),
-            f"{result.seed_score:.3f}",
-            f"{result.best_score:.3f}",
-            f"{result.difference:+.3f} ({result.low:+.2f} to {result.high:+.2f})",
-            f"{result.seed_invalid:.0%} > {result.best_invalid:.0%}",
-        ]
-
-    columns = ("Test", "Verdict", "Seed", f"Agent {verdict.generation}", "Gain (95% interval)", "Invalid")
-    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for domain in verdict.domains:
-        table.add_row(*row(domain.name + ANSWERERS[domain.answerer].suffix, domain))
-    if len(verdict.domains) > 1:
-        table.add_row(*row("overall", verdict))
-    return table
-
-
 def ending(run: Run) -> Group:
     status = run.status
-    parts: list[Text | Table] = [verdict_table(status.verdict)] if status.verdict else []
+    parts: list[Text | Table] = list(verdict_tables(status.verdict)) if status.verdict else []
     parts.append(plain(status.message if status.phase == "Succeeded" else f"{status.phase}: {status.message}", "bold"))
+    parts += doubt_lines(status.verdict) if status.verdict else ()
     if status.verdict and status.verdict.imp_at_k is not None:
         parts.append(
             Text(f"With the meta agent frozen, imp@{status.verdict.children} = {status.verdict.imp_at_k:+.3f}.")

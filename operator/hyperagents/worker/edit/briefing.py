@@ -11,6 +11,7 @@ from hyperagents.archive.store import Store, read
 from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import Tree, text_files
 from hyperagents.search.policies import policy_of, required_modules
+from hyperagents.search.thrift import in_words
 from hyperagents.worker.variables import mount_variable, service_variable
 
 README = """\
@@ -129,6 +130,8 @@ def contract(order: Order) -> str:
     lines.append(f"The repository has at most {size}, and no link that leaves it.")
     if policy_of(spec).traits.answerer != "task_agent":
         lines.append("Only the ensemble is scored. `members/` here has the train results of the agents that it gets.")
+    if spec.search.task_cost:
+        lines.append(f"Cost counts. {in_words(spec.search.task_cost)} `index.json` has each agent's usage on train.")
     if spec.agent.editable_paths:
         editable = ", ".join(spec.agent.editable_paths)
         lines.append(f"Only these paths may be changed, added or removed: {editable}. Changes elsewhere are dropped.")

@@ -36,9 +36,20 @@ class LoadedDomain:
     async def save(self, store: Store) -> None:
         if self.code and self.prepared.code:
             await store.put(layout.code(self.prepared.code), self.code)
-        await store.put(layout.facts(self.prepared.digest), json.dumps(self.dataset.facts).encode())
-        for split, number, chunk in _chunks(self.dataset):
-            await store.put(layout.tasks(self.prepared.digest, split, number), chunk)
+        await save_dataset(store, self.dataset, self.prepared.digest)
+
+
+async def save_dataset(store: Store, dataset: Dataset, digest: str) -> None:
+    await store.put(layout.facts(digest), json.dumps(dataset.facts).encode())
+    for split, number, chunk in _chunks(dataset):
+        await store.put(layout.tasks(digest, split, number), chunk)
+
+
+def digest_of(dataset: Dataset) -> str:
+    digest = hashlib.sha256(json.dumps(dataset.facts).encode())
+    for split, _, chunk in _chunks(dataset):
+        digest.update(split.encode() + chunk)
+    return digest.hexdigest()
 
 
 def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Path) -> LoadedDomain:
@@ -54,20 +65,17 @@ def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Pat
         dataset = domain.load(data.path if data else None, spec.split_seed)
         if spec.test_only:
             dataset = replace(dataset, splits={"test": dataset.splits.get("test", ())})
-        digest = hashlib.sha256(json.dumps(dataset.facts).encode())
-        for split, _, chunk in _chunks(dataset):
-            digest.update(split.encode() + chunk)
+        digest = digest_of(dataset)
     except BadInput as error:
         raise BadInput(
             f"{where}.{error}" if str(error).startswith(("options", "data")) else f"{where}: {error}"
         ) from None
     except Exception:
         raise BadInput(f"{where}: the domain failed to load its data:\n{traceback.format_exc(limit=-3)}") from None
-    _check(dataset, "test" if spec.test_only else "train", where)
-    takes_one_answer = asks_once(domain) and not domain.grades_in_sandbox
+    check_dataset(dataset, "test" if spec.test_only else "train", where)
     traits = policy_of(run).traits
     has_ensemble = "ensemble" in (traits.answerer, traits.second_answerer)
-    if has_ensemble and not spec.test_only and not takes_one_answer:
+    if has_ensemble and not spec.test_only and not takes_one_answer(domain):
         raise BadInput(f"{where}: its tasks take more than one answer, so no ensemble can; remove spec.search.ensemble")
     stages = list(spec.stages or dataset.stages)
     check_stages(stages, f"{where}.stages")
@@ -76,7 +84,7 @@ def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Pat
     domain.facts = dataset.facts
     prepared = PreparedDomain(
         name=spec.name,
-        digest=digest.hexdigest(),
+        digest=digest,
         source=data.identity if data else None,
         code=hashlib.sha256(code).hexdigest() if code else None,
         sizes={split: len(dataset.splits.get(split, ())) for split in SPLITS},
@@ -95,6 +103,10 @@ def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Pat
 def asks_once(domain: Domain) -> bool:
     """Whether the agent gets a task's inputs just as they are stored."""
     return type(domain).attempt is Domain.attempt
+
+
+def takes_one_answer(domain: Domain) -> bool:
+    return asks_once(domain) and not domain.grades_in_sandbox
 
 
 async def open_domain(store: Store, spec: DomainSpec, prepared: PreparedDomain, scratch: Path) -> Domain:
@@ -117,7 +129,7 @@ def _chunks(dataset: Dataset) -> Iterator[tuple[Split, int, bytes]]:
             yield split, number, "\n".join(lines).encode()
 
 
-def _check(dataset: Dataset, needed: Split, where: str) -> None:
+def check_dataset(dataset: Dataset, needed: Split, where: str) -> None:
     if unknown := dataset.splits.keys() - SPLITS:
         raise BadInput(f"{where}: the domain made a split {min(unknown)!r}; splits are {', '.join(SPLITS)}")
     if not dataset.splits.get(needed):

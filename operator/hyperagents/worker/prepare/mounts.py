@@ -14,7 +14,6 @@ from typing import IO
 
 from hyperagents.api.base import BadInput
 from hyperagents.api.run import PreparedMount
-from hyperagents.api.source import Source
 from hyperagents.api.spec import RunSpec
 from hyperagents.archive import layout
 from hyperagents.archive.links import stray_link
@@ -144,10 +143,6 @@ def _entries(found: Contents, hidden: set[Path], originals: Sequence[Path]) -> I
             yield name, info
 
 
-def request_digest(source: Source) -> str:
-    return hashlib.sha256(source.encode()).hexdigest()[:16]
-
-
 async def save(
     spec: RunSpec, where: str, data: Sequence[Path], settings: SourceSettings, store: Store | None, scratch: Path
 ) -> PreparedMount:
@@ -155,7 +150,7 @@ async def save(
     mount = spec.agent.mounts_by_field()[where]
     found = await asyncio.to_thread(read, spec, where, data, settings, scratch)
     prepared = PreparedMount(
-        name=mount.name, request=request_digest(mount.source), file=found.file, left_out=found.left_out[:MOST_NAMED]
+        name=mount.name, request=mount.source.hashed(), file=found.file, left_out=found.left_out[:MOST_NAMED]
     )
     if mount.source.persistent_volume_claim:
         place = found.path.relative_to((settings.mounts / mount_name(where)).resolve())

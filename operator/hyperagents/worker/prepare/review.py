@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hyperagents.api.base import BadInput
+from hyperagents.api.controls import PreparedControl
 from hyperagents.api.progress import Blocked, shorten
 from hyperagents.api.records import PrepareOrder
 from hyperagents.api.run import Prepared, PreparedDomain, PreparedMount
@@ -22,7 +23,7 @@ from hyperagents.archive.store import Store, required
 from hyperagents.archive.tree import is_left_out
 from hyperagents.domain.registry import check_judges, make_domain
 from hyperagents.runtime.settings import SourceSettings
-from hyperagents.worker.prepare import datasets, mounts, packages, seed
+from hyperagents.worker.prepare import baselines, datasets, mounts, packages, seed
 from hyperagents.worker.prepare.seed import Seed
 from hyperagents.worker.prepare.sources import Fetched, fetch
 
@@ -49,11 +50,16 @@ class Review:
         self.notices += [mounts.notice(each.name, each.left_out) for each in held if each.left_out]
         return held
 
+    async def controls(self) -> list[PreparedControl]:
+        """Call it after `domains`, which finds the files that must stay out of them."""
+        before = self.before.controls or ()
+        return await baselines.save_all(self.spec, before, self._read_from, self.settings, self.store, self._folder())
+
     async def _mount(self, where: str) -> PreparedMount:
         asked, is_scored = self.spec.agent.mounts_by_field()[where], self.work.seed_is_scored
-        same = (asked.name, mounts.request_digest(asked.source))
+        same = (asked.name, asked.source.hashed())
         known = next((each for each in self.before.mounts or () if (each.name, each.request) == same), None)
-        if known and not (_is_local(asked.source) and self._has_all_data):
+        if known and not (asked.source.is_local and self._has_all_data):
             return known
         store = None if known and is_scored else self.store
         try:
@@ -72,7 +78,7 @@ class Review:
     async def new_seed(self, held: Sequence[PreparedMount]) -> Seed | None:
         """Call it after `domains`, which finds the files that must stay out of the agent."""
         agent, is_scored = self.spec.agent, self.work.seed_is_scored
-        if not self._has_all_data or (is_scored and not _is_local(agent.source)):
+        if not self._has_all_data or (is_scored and not (agent.source and agent.source.is_local)):
             return None
         try:
             found = await seed.load(self.spec, self.work, self._read_from, self.settings, self.store, self._folder())
@@ -117,7 +123,7 @@ class Review:
             now = now.but(code=hashlib.sha256(code).hexdigest())
             check_judges(make_domain(spec, datasets.unpack_code(code, self._folder()), where), self.spec, where)
             self.new_code.append(code)
-        if not self.work.seed_is_scored or _is_local(spec.data):
+        if not self.work.seed_is_scored or (spec.data and spec.data.is_local):
             data = self._fetched(spec.data, f"{where}.data")
             self._has_all_data &= data is not None or spec.data is None
             if (data and data.identity != known.source) or (now.code != known.code and (data or not spec.data)):
@@ -164,8 +170,3 @@ class Review:
 
     def _folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
-
-
-def _is_local(source: Source | None) -> bool:
-    """Whether it can change while the spec stays the same, and costs little to read."""
-    return bool(source and (source.path or source.config_map))

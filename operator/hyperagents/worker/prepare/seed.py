@@ -24,7 +24,7 @@ from hyperagents.worker.paths import check_patterns, restored
 from hyperagents.worker.prepare.sources import fetch_with_links, place_within
 
 FIELD = "spec.agent.source"
-OPTIONAL = ("coding_agent.py", "select_next_parent.py", "ensemble.py")
+OPTIONAL = ("coding_agent.py", "select_next_parent.py", "ensemble.py", "few_shot.py")
 # What `fromRun.reset` takes from the other run's seed. Helpers that both parts may use stay as they evolved.
 PARTS = {"TaskAgent": ("task_agent.py", "prompt.md"), "MetaAgent": ("meta_agent.py", "coding_agent.py")}
 
@@ -79,23 +79,23 @@ def _digest(tree: Tree) -> str:
     return hashlib.sha256("".join(f"{digests[path]} {path}\n" for path in sorted(digests)).encode()).hexdigest()
 
 
-def _shipped() -> Tree:
+def shipped() -> Tree:
     package = Path(__file__).parents[2]
     in_wheel, in_checkout = package / "seed-agent", package.parents[1] / "seed-agent"
     return read_tree(in_wheel if in_wheel.is_dir() else in_checkout)
 
 
 def built_in() -> Tree:
-    return {path: file for path, file in _shipped().items() if path not in OPTIONAL}
+    return {path: file for path, file in shipped().items() if path not in OPTIONAL}
 
 
-def from_folder(folder: Path, private: Sequence[Path], mounted: Sequence[Path] = ()) -> Tree:
+def from_folder(folder: Path, private: Sequence[Path], mounted: Sequence[Path] = (), where: str = FIELD) -> Tree:
     """Agents read their own folder, so the `private` files that happen to lie in it stay out, and their copies too."""
     try:
         tree = read_tree(folder.resolve(), {*(path.resolve() for path in private), *mounted}, keep_links=True)
     except (BadTree, OSError) as error:
         raise BadInput(
-            f"{FIELD}: {error}; remove that from the agent's folder, or list it in spec.agent.mounts"
+            f"{where}: {error}; remove that from the agent's folder, or list it in spec.agent.mounts"
         ) from None
     copies = {path.read_bytes() for path in private if path.is_file() and path.stat().st_size <= MOST_BYTES}
     return {path: file for path, file in tree.items() if file.content not in copies}
@@ -104,10 +104,10 @@ def from_folder(folder: Path, private: Sequence[Path], mounted: Sequence[Path] =
 def completed(tree: Tree, source: str | None, spec: RunSpec) -> Seed:
     """With the built-in seed's version of each module that the run needs and the agent lacks."""
     needed = [f"{module}.py" for module in required_modules(spec).all if not spec.command_for(module)]
-    shipped = _shipped()
-    added = {name: shipped[name] for name in needed if name not in tree}
+    ours = shipped()
+    added = {name: ours[name] for name in needed if name not in tree}
     if added.keys() & set(PARTS["MetaAgent"]):
-        added |= {path: file for path, file in shipped.items() if path.startswith("agentkit/") and path not in tree}
+        added |= {path: file for path, file in ours.items() if path.startswith("agentkit/") and path not in tree}
     try:
         check_tree(tree := tree | added)
     except BadTree as error:

@@ -84,7 +84,8 @@ class Answering:
 
         def so_far() -> TrialRecord:
             calls, seconds = [*session.statement.calls, *judged], round(time.monotonic() - began, 3)
-            trial = Trial(task=task.id, purpose=self.purpose, spend=total_spend(calls), seconds=seconds)
+            spend, usage = total_spend(calls), total_spend([call for call in session.statement.calls if not call.error])
+            trial = Trial(task=task.id, purpose=self.purpose, spend=spend, usage=usage, seconds=seconds)
             return TrialRecord(trial, Trace(calls=calls, printed=session.printed))
 
         try:

@@ -1,6 +1,7 @@
 """The Job that runs one agent on some tasks of one domain."""
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
@@ -9,6 +10,7 @@ from hyperagents.api.base import SPLITS, BadInput, Split
 from hyperagents.api.progress import Blocked, Reason, shorten
 from hyperagents.api.records import EvaluateOrder, JobResult, Order, ShardResult
 from hyperagents.api.spend import Spend
+from hyperagents.api.task import Task
 from hyperagents.api.trial import Series, Trial
 from hyperagents.archive import layout
 from hyperagents.archive.history import load_tree
@@ -16,14 +18,19 @@ from hyperagents.archive.store import several
 from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import Tree
 from hyperagents.archive.trials import list_trials
+from hyperagents.gateway.protocol import role_for
 from hyperagents.sandbox.environment import Environments
 from hyperagents.search.policies import required_modules
+from hyperagents.worker.agent import Agent
+from hyperagents.worker.command_agent import CommandAgent
 from hyperagents.worker.prepare.datasets import open_domain
+from hyperagents.worker.python_agent import PythonAgent
 from hyperagents.worker.relay import Relay
 from hyperagents.worker.roles import agent_of, grader_of, import_failure, require_programs, start_failure
-from hyperagents.worker.trial import members
+from hyperagents.worker.trial import controls, members
 from hyperagents.worker.trial.answering import Answering, ThroughDomain
 from hyperagents.worker.trial.causes import CauseWatch
+from hyperagents.worker.trial.context import Background
 from hyperagents.worker.trial.grading import Grading
 from hyperagents.worker.trial.series import SeriesRun
 
@@ -31,40 +38,80 @@ from hyperagents.worker.trial.series import SeriesRun
 async def run_trials(
     order: Order, work: EvaluateOrder, environments: Environments, relay: Relay, scratch: Path
 ) -> JobResult:
+    assert order.prepared
     gateway, grading = relay.gateway, await _grading(order, work, relay, scratch)
     await grading.require_fit_sandbox(environments)
-    agent = agent_of(order.spec, await load_tree(gateway, work.lineage), work.answerer)
-    if broken := await _why_broken(agent.tree, order, work, grading, environments):
+    background = None
+    if work.purpose != "search":
+        background = await Background.load(gateway, order.prepared.domain(work.domain), grading)
+    train = background.train if background else ()
+    if work.control and (why := controls.why_inapplicable(work.control.type, grading.domain, train)):
+        return JobResult(broken=why)
+    agent = await _agent(order, work, grading, train)
+    if work.control and (broken := await agent.why_broken(await environments.fresh())):
+        return JobResult(broken=shorten(f"it does not start: {broken}"))
+    if not work.control and (broken := await _why_broken(agent.tree, order, work, grading, environments)):
         return JobResult(broken=broken)
-    role = order.spec.domain(work.domain).model
-    usual = Answering(ThroughDomain(agent, grading), grading, role, work.purpose, by_seed=work.agent == 0)
+    usual = _answering(agent, order, work, grading)
 
-    trials: dict[Split, list[Trial]] = {}
+    tries: dict[Split, list[list[Trial]]] = {}
     # Train goes first, because meta agents read its transcripts: no held-out input has been in the sandbox by then.
     for split in (split for split in SPLITS if split in work.positions):
         tasks = await read_tasks(gateway, grading.prepared, split, range(*work.positions[split]))
-        run = SeriesRun(
-            Series(work.lineage[-1], work.round, work.domain, split), tasks, usual, environments, work.lineage[0]
-        )
-        if work.answerer != "task_agent":
-            run.answering = replace(usual, respondent=await members.respondent(agent, work, run))
-        if split == "train" and work.purpose == "search":
-            run.watch = CauseWatch(work, gateway, strict=order.spec.preflight == "Strict")
-        await run.score(work.twin)
-        await _report(run, grading, work.totals[split])
-        trials[split] = [run.graded[position] for position in tasks]
-    return JobResult(
-        shard=ShardResult(
-            scores={split: [trial.score or 0 for trial in each] for split, each in trials.items()},
-            invalid={split: sum(not trial.valid for trial in each) for split, each in trials.items()},
-        ),
-        spend=sum((trial.spend for each in trials.values() for trial in each if trial.spend), Spend()),
+        for series in Series(work.lineage[-1], work.round, work.domain, split).repeated(work.repeats):
+            run = SeriesRun(series, tasks, usual, environments, work.lineage[0], background=background)
+            if work.answerer != "task_agent":
+                run.answering = replace(usual, respondent=await members.respondent(agent, work, run))
+            if split == "train" and work.purpose == "search":
+                run.watch = CauseWatch(work, gateway, strict=order.spec.preflight == "Strict")
+            await run.score(work.twin)
+            await _report(run, grading, work.totals[split])
+            tries.setdefault(split, []).append([run.graded[position] for position in tasks])
+    pasted = None
+    if background and work.purpose == "verdict" and work.agent:
+        pasted = background.count_pasted(agent.tree, await load_tree(gateway, work.lineage[:1]))
+    spends = (trial.spend for repeats in tries.values() for each in repeats for trial in each if trial.spend)
+    return JobResult(shard=_summary(tries).but(pasted=pasted), spend=sum(spends, Spend()))
+
+
+async def _agent(
+    order: Order, work: EvaluateOrder, grading: Grading, train: Sequence[Task]
+) -> PythonAgent | CommandAgent:
+    spec, control, store = order.spec, work.control, grading.relay.gateway
+    if control and control.type == "FewShot":
+        messages = controls.few_shot_messages(grading.domain, work.domain, train, control.examples)
+        return PythonAgent(controls.few_shot_agent(messages), controls.FEW_SHOT)
+    if control and control.commit:
+        own = spec.but(agent=spec.agent.but(command=control.command or spec.agent.command))
+        return agent_of(own, await load_tree(store, [control.commit]), "task_agent")
+    return agent_of(spec, await load_tree(store, work.lineage), work.answerer)
+
+
+def _answering(agent: Agent, order: Order, work: EvaluateOrder, grading: Grading) -> Answering:
+    role = role_for(order.spec, work.domain, work.model)
+    usual = (ThroughDomain(agent, grading), grading, role, work.purpose, work.agent == 0 and not work.control)
+    return (
+        controls.Voting(*usual, work.control.samples)
+        if work.control and work.control.samples > 1
+        else Answering(*usual)
     )
+
+
+def _summary(tries: Mapping[Split, Sequence[Sequence[Trial]]]) -> ShardResult:
+    scores, invalid, usage = {}, {}, {}
+    for split, repeats in tries.items():
+        scores[split] = [fmean(trial.score or 0 for trial in task) for task in zip(*repeats, strict=True)]
+        invalid[split] = round(fmean(sum(not trial.valid for trial in each) for each in repeats))
+        if all(used := [trial.usage for trial in repeats[0]]):
+            usage[split] = sum(filter(None, used), Spend())
+    return ShardResult(scores=scores, invalid=invalid, usage=usage)
 
 
 async def _grading(order: Order, work: EvaluateOrder, relay: Relay, scratch: Path) -> Grading:
     assert order.prepared
     prepared = order.prepared.domain(work.domain)
+    if work.data:
+        prepared = prepared.but(digest=work.data.digest, sizes=prepared.sizes | {"test": work.data.tasks})
     try:
         domain = await open_domain(relay.gateway, order.spec.domain(work.domain), prepared, scratch)
     except BadInput as error:

@@ -18,6 +18,7 @@ from hyperagents.worker.gateway_client import GatewayClient
 from hyperagents.worker.trial.answering import Answering
 from hyperagents.worker.trial.batch import work_through
 from hyperagents.worker.trial.causes import CauseWatch
+from hyperagents.worker.trial.context import Background
 from hyperagents.worker.trial.grading import Grading, failed
 
 # Meta agents read this in place of the domain's traceback, which may quote hidden text.
@@ -33,6 +34,7 @@ class SeriesRun:
     seed: str
     """The seed's commit."""
     watch: CauseWatch | None = None
+    background: Background | None = None
     graded: dict[int, Trial] = field(default_factory=dict, init=False)
     _ungraded: dict[int, TrialRecord] = field(default_factory=dict, init=False)
     _stored_ungraded: set[int] = field(default_factory=set, init=False)
@@ -94,7 +96,9 @@ class SeriesRun:
 
         async def set_up() -> Environment:
             environment = await self.environments.fresh()
-            await self.answering.respondent.install(environment, len(waiting))
+            # Forks of one process share its hash seed, so their scores are not independent evidence.
+            runs = len(waiting) if self.answering.purpose == "search" else 1
+            await self.answering.respondent.install(environment, runs)
             return environment
 
         await work_through(waiting, self._grading.prepared.concurrency, set_up, self._answer, self._blame)
@@ -198,12 +202,16 @@ class SeriesRun:
             self._stored_ungraded.add(position)
 
     async def _keep(self, position: int, record: TrialRecord) -> None:
+        if self.background:
+            context = await self.background.context_of(self.tasks[position], record, self.series.split)
+            record = replace(record, trial=record.trial.but(context=context))
         self.graded[position] = (await self._store(position, record)).trial
         self._ungraded.pop(position, None)
         if self.watch:
             await self.watch.see_first(self.graded)
 
     async def _store(self, position: int, record: TrialRecord) -> TrialRecord:
+        record = replace(record, trial=record.trial.but(repeat=self.series.repeat))
         if self._held is None:
             return await self._gateway.put_trial(self.series, position, record)
         self._held.append((position, record))

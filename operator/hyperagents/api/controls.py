@@ -1,0 +1,93 @@
+"""What a user asks of the verdict: repeats, and cheaper things that a sceptic would try first."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from hyperagents.api.agent import Argv
+from hyperagents.api.base import ApiModel, Rule
+from hyperagents.api.source import Source
+
+ControlType = Literal["Commonest", "Lenient", "FewShot", "Vote", "Agent"]
+ControlName = Annotated[str, Field(pattern=r"^[A-Za-z0-9]+([-_][A-Za-z0-9]+)*$", max_length=40)]
+FREE_CONTROLS: tuple[ControlType, ...] = ("Commonest", "Lenient")
+Repeats = Annotated[int, Field(ge=1, le=100)]
+DEFAULT_EXAMPLES = 32
+MOST_SAMPLES = 64
+
+
+class Control(ApiModel):
+    type: ControlType
+    """`Commonest` and `Lenient` are free, and run whether they are named or not."""
+    name: ControlName | None = None
+    """Names it in the verdict. Default: its type."""
+    examples: Annotated[int, Field(ge=0, le=1000)] | None = None
+    """With `FewShot`, the train tasks that it is shown. Default: 32, or as many as fit in 24,000 characters."""
+    source: Source | None = None
+    """With `Agent`, the folder of your baseline. It runs with the settings in `spec.agent`."""
+    command: Argv | None = None
+    """With `Agent`, its program. Default: as for the seed."""
+
+    rules = (
+        Rule(
+            "has(self.source) == (self.type == 'Agent') && (!has(self.command) || self.type == 'Agent')",
+            lambda control: (
+                (control.source is not None) == (control.type == "Agent")
+                and (control.command is None or control.type == "Agent")
+            ),
+            "type Agent needs a source, and no other type takes a source or a command",
+        ),
+        Rule(
+            "!has(self.examples) || self.type == 'FewShot'",
+            lambda control: control.examples is None or control.type == "FewShot",
+            "examples goes with type FewShot; remove it",
+        ),
+    )
+
+    @property
+    def title(self) -> str:
+        return self.name or self.type
+
+
+class VerdictSpec(ApiModel):
+    repeats: Repeats = 1
+    """How often each test task is tried. Its scores are averaged."""
+    controls: Annotated[list[Control], Field(max_length=8)] = []
+    """The best agent must beat each of these too, for the verdict to be `convincing`."""
+
+    rules = (
+        Rule(
+            "self.controls.all(a, self.controls.exists_one(b, "
+            "(has(a.name) ? a.name : a.type) == (has(b.name) ? b.name : b.type)))",
+            lambda spec: len({control.title for control in spec.controls}) == len(spec.controls),
+            "two controls have the same name; give one a name of its own",
+        ),
+    )
+
+    @property
+    def in_force(self) -> list[Control]:
+        """The free ones first."""
+        named = {control.type for control in self.controls}
+        return [*(Control(type=type) for type in FREE_CONTROLS if type not in named), *self.controls]
+
+    def agents_by_field(self) -> dict[str, Control]:
+        return {f"spec.verdict.controls[{n}].source": each for n, each in enumerate(self.controls) if each.source}
+
+
+class PreparedControl(ApiModel):
+    name: str
+    request: str
+    """A digest of the `source` that asked for it."""
+    commit: str
+    tree: str
+
+
+class ControlRun(ApiModel):
+    """A control that answers in place of the agent. The run sets this itself."""
+
+    name: ControlName
+    type: Literal["FewShot", "Vote", "Agent"]
+    examples: Annotated[int, Field(ge=0, le=1000)] | None = None
+    samples: Annotated[int, Field(ge=1, le=MOST_SAMPLES)] = 1
+    commit: Annotated[str, Field(pattern=r"^[0-9a-f]{40}$", max_length=40)] | None = None
+    command: Argv | None = None

@@ -1,0 +1,78 @@
+"""A verdict in the terminal: the comparison, the controls, the costs, and what a sceptic would say."""
+
+from collections.abc import Iterator, Sequence
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from hyperagents.api.verdict import Comparison, ControlVerdict, TaskCost, Verdict
+from hyperagents.cli.terminal.console import plain
+from hyperagents.client.wording import ANSWERERS, dollars, sentence
+
+RESULT_STYLES = {"Improved": "bold green", "Regressed": "bold red"}
+
+
+def _table(*columns: str) -> Table:
+    return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+
+
+def _result(found: Comparison | ControlVerdict) -> Text:
+    return Text(found.result, RESULT_STYLES.get(found.result, "bold"))
+
+
+def _gain(found: Comparison | ControlVerdict) -> str:
+    return f"{found.difference:+.3f} ({found.low:+.2f} to {found.high:+.2f})"
+
+
+def comparison_table(title: str, agent: int, rows: Sequence[tuple[str, Comparison]]) -> Table:
+    table = _table(title, "Verdict", "Seed", f"Agent {agent}", "Gain (95% interval)", "Invalid")
+    for name, found in rows:
+        if found.difference is None:
+            table.add_row(name, found.result)
+            continue
+        scores = f"{found.seed_score:.3f}", f"{found.best_score:.3f}"
+        table.add_row(
+            name, _result(found), *scores, _gain(found), f"{found.seed_invalid:.0%} > {found.best_invalid:.0%}"
+        )
+    return table
+
+
+def contenders_table(agent: int, found: Comparison, controls: Sequence[ControlVerdict] = ()) -> Table:
+    """Each one's score and what a task cost it, and the agent against each control."""
+    has_repeats = found.best_always_right is not None
+    against = [f"Agent {agent} against it"] if controls else []
+    table = _table("For a task", "Score", *(["Always right"] * has_repeats), "Tokens", "Dollars", "Seconds", *against)
+
+    def add(name: str, score: float | None, always_right: float | None, cost: TaskCost | None, *more: Text) -> None:
+        figures = (f"{cost.tokens:,.0f}", dollars(cost.usd), f"{cost.seconds:.1f}") if cost else ("", "", "")
+        table.add_row(name, f"{score:.3f}", *([f"{always_right or 0:.0%}"] * has_repeats), *figures, *more)
+
+    if agent:
+        add(f"Agent {agent}", found.best_score, found.best_always_right, found.best_cost)
+    add("Seed", found.seed_score, found.seed_always_right, found.seed_cost)
+    for control in (each for each in controls if each.score is not None):
+        add(control.name, control.score, control.always_right, control.cost, _result(control) + f" {_gain(control)}")
+    return table
+
+
+def verdict_tables(verdict: Verdict) -> Iterator[Table | Text]:
+    rows: list[tuple[str, Comparison]] = [
+        (each.name + ANSWERERS[each.answerer].suffix, each) for each in verdict.domains
+    ]
+    yield comparison_table("Test", verdict.generation, rows + [("overall", verdict)] * (len(rows) > 1))
+    if verdict.convincing is None or verdict.difference is None:
+        return
+    yield contenders_table(verdict.generation, verdict, verdict.controls)
+    for control in (each for each in verdict.controls if each.message):
+        yield plain(f"{control.name}{' did not run' * (control.score is None)}: {control.message}.", "dim")
+
+
+def doubt_lines(verdict: Verdict) -> Iterator[Text]:
+    if verdict.generation and verdict.difference is not None:
+        yield from (plain(f"Not convincing: {sentence(each)}", "yellow") for each in verdict.objections)
+    yield from map(caution_line, verdict.cautions)
+
+
+def caution_line(caution: str) -> Text:
+    return plain(f"Caution: {sentence(caution)}", "yellow")

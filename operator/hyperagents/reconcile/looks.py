@@ -1,0 +1,27 @@
+"""Counts the looks at a run's test split."""
+
+from hyperagents.api.base import LOOK_LABEL
+from hyperagents.api.evaluation import Evaluation
+from hyperagents.api.run import TestLooks
+from hyperagents.reconcile.state import Observed
+
+
+def is_users_look(evaluation: Evaluation, observed: Observed) -> bool:
+    return evaluation.spec.looks_at_test and not observed.owns(evaluation) and evaluation.status.phase != "Pending"
+
+
+def look_of(evaluation: Evaluation) -> str:
+    shared = evaluation.metadata.labels.get(LOOK_LABEL)
+    return f"look-{shared}" if shared else evaluation.metadata.uid
+
+
+def count_looks(observed: Observed, verdict_after: int | None) -> TestLooks:
+    """Counts each look once, before it is taken. The count stays when its Evaluation is deleted."""
+    before = observed.run.status.looks
+    looks = {look_of(each) for each in observed.evaluations.values() if is_users_look(each, observed)}
+    if verdict_after is not None and any(domain.sizes["test"] for domain in observed.prepared.domains):
+        revision, repeats = observed.prepared.revision, observed.run.spec.verdict.repeats
+        looks.add(f"verdict-{verdict_after}" + (f"-{revision}" if revision else "") + (f"-x{repeats}" * (repeats > 1)))
+    else:
+        looks |= {look for look in before.counted if look.startswith("verdict-")}
+    return TestLooks(count=before.count + len(looks - set(before.counted)), counted=sorted(looks))

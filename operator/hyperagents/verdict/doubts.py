@@ -1,0 +1,169 @@
+"""What a sceptic would say: objections, which keep a verdict from being convincing, and cautions, which do not."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from hyperagents.api.controls import FREE_CONTROLS, Control
+from hyperagents.api.evaluation import ScoreTable
+from hyperagents.api.verdict import Comparison
+from hyperagents.verdict.comparison import Match, compare, cost_ratio
+from hyperagents.verdict.controls import Contest, free_contest
+from hyperagents.verdict.interval import USUAL_LEVEL, level_at_look
+
+MOSTLY = 0.5
+MUCH_DEARER = 2
+TRAIN_LEAD, TRAIN_DEVIATIONS = 0.15, 2
+MANY_PASTED, FEW_PASTED = 10, 3
+MANY_FAULTS = 0.1
+CONTROLS_IN_WORDS = {
+    "Commonest": "always answering train's commonest label",
+    "Lenient": "the seed with its formatting forgiven",
+    "FewShot": "one call with train examples",
+    "Vote": "a majority vote of the seed at the same cost",
+    "Agent": "your baseline",
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    """All that a verdict rests on."""
+
+    agent: int
+    matches: Sequence[Match]
+    contests: Sequence[Contest] = ()
+    named: Sequence[Control] = ()
+    looks: int = 1
+    searched: ScoreTable = field(default_factory=dict)
+    """The agent's scores in the search."""
+    pasted: Mapping[str, int] = field(default_factory=dict)
+    """By domain, the train tasks whose text is in the agent's files and not in the seed's."""
+    has_services: bool = False
+
+    @cached_property
+    def overall(self) -> Comparison:
+        return compare(self.matches)
+
+    @property
+    def level(self) -> float:
+        return level_at_look(max(1, self.looks))
+
+
+def objections(case: Case) -> list[str]:
+    if not case.matches:
+        return ["no domain has a test split"]
+    if not case.agent:
+        return ["no child beat the seed"]
+    found = [_falls_short(case, case.matches, "the seed")]
+    if not found[0] and any(match.familiar for match in case.matches):
+        fresh = [each for match in case.matches if (each := match.on_new_tasks()).after[0]]
+        if fresh:
+            found.append(_falls_short(case, fresh, "the seed on the test tasks that the search never met"))
+        else:
+            found.append("the search met every test task, so the gain may be memory")
+    for contest in case.contests:
+        control = contest.control
+        if contest.matches:
+            found.append(_falls_short(case, contest.matches, f"{control.title} ({CONTROLS_IN_WORDS[control.type]})"))
+        if control in case.named and (contest.is_unfinished or not contest.matches):
+            found.append(f"the control {control.title} did not run: {contest.message[:300]}")
+    return list(filter(None, found))
+
+
+def _falls_short(case: Case, matches: Sequence[Match], rival: str) -> str | None:
+    found = compare(matches, case.level)
+    if found.result == "Improved":
+        return None
+    figures = f"{found.difference:+.3f}, {100 * case.level:.4g}% interval {found.low:+.3f} to {found.high:+.3f}"
+    look = f" at look {case.looks} at the test split" if case.level > USUAL_LEVEL else ""
+    if (found.difference or 0) <= 0:
+        return f"agent {case.agent} does not beat {rival}: {figures}"
+    return f"its lead over {rival} may be luck{look}: {figures}"
+
+
+def cautions(case: Case) -> list[str]:
+    return [*of_the_scores(case), *_of_the_method(case)] if case.matches else []
+
+
+def of_the_scores(case: Case) -> list[str]:
+    of_a_child = (*_formatting(case), *_overfitting(case), *_pasting(case), *_cost(case)) if case.agent else ()
+    return [*_of_the_tasks(case.matches), *of_a_child, *_faults(case)]
+
+
+def _of_the_tasks(matches: Sequence[Match]) -> Iterator[str]:
+    for match in matches:
+        tasks = len(match.after[0])
+        if match.familiar:
+            yield (
+                f"{match.domain}: {len(match.familiar):,} of {tasks:,} tasks are shared with train or validation, "
+                "as copies or by their group"
+            )
+        if len(match.units) < tasks:
+            yield f"{match.domain}: copies and groups leave {len(match.units):,} independent tasks of {tasks:,}"
+
+
+def _formatting(case: Case) -> Iterator[str]:
+    gain, overall = case.overall.difference or 0, case.overall
+    if gain <= 0:
+        return
+    lenient = {match.domain: match for match in free_contest(Control(type="Lenient"), case.matches).matches}
+    forgiven = compare([lenient.get(match.domain, match) for match in case.matches])
+    if (forgiven.difference or 0) <= gain * MOSTLY:
+        scores = f"{forgiven.seed_score:.3f} and not {overall.seed_score:.3f}"
+        yield f"the gain is mostly formatting: with that forgiven, the seed scores {scores}"
+    elif (overall.seed_invalid or 0) - (overall.best_invalid or 0) >= gain * MOSTLY:
+        shares = (
+            f"{overall.seed_invalid:.0%} of the seed's answers and {overall.best_invalid:.0%} of agent {case.agent}'s"
+        )
+        yield f"much of the gain may be formatting, or knowing the labels: {shares} are invalid"
+
+
+def _overfitting(case: Case) -> Iterator[str]:
+    for domain, splits in case.searched.items():
+        train, validation = splits.get("train"), splits.get("validation")
+        if not (train and validation and train.score is not None and validation.score is not None):
+            continue
+        mean = (train + validation).score or 0
+        noise = (mean * (1 - mean) * (1 / train.scored + 1 / validation.scored)) ** 0.5
+        if train.score - validation.score >= max(TRAIN_LEAD, TRAIN_DEVIATIONS * noise):
+            scores = f"{train.score:.3f} on train, far above its {validation.score:.3f} on validation"
+            yield f"{domain}: agent {case.agent} scores {scores}, so it is overfitted"
+
+
+def _pasting(case: Case) -> Iterator[str]:
+    for domain, count in case.pasted.items():
+        train = case.searched.get(domain, {}).get("train")
+        if train and count >= max(FEW_PASTED, min(MANY_PASTED, train.scored * MOSTLY)):
+            yield f"{domain}: {count:,} train tasks are pasted into agent {case.agent}, so it may have memorised them"
+
+
+def _cost(case: Case) -> Iterator[str]:
+    seed, best, ratio = case.overall.seed_cost, case.overall.best_cost, cost_ratio(case.overall)
+    if ratio and ratio >= MUCH_DEARER:
+        yield f"a task costs agent {case.agent} {ratio:.1f} times what it costs the seed"
+    elif seed and best and best.tokens and not seed.tokens:
+        yield f"a task costs agent {case.agent} {best.tokens:,.0f} tokens, and the seed none"
+
+
+def _faults(case: Case) -> Iterator[str]:
+    sides = {"the seed": [match.before for match in case.matches]}
+    if case.agent:
+        sides[f"agent {case.agent}"] = [match.after for match in case.matches]
+    for who, domains in sides.items():
+        trials = [trial for tries in domains for repeat in tries for trial in repeat]
+        causes = [trial.fault.cause.value for trial in trials if trial.fault]
+        if len(causes) >= MANY_FAULTS * len(trials):
+            commonest = max(sorted(set(causes)), key=causes.count)
+            yield f"{who} failed in {len(causes):,} of {len(trials):,} trials, most often with {commonest}"
+
+
+def _of_the_method(case: Case) -> Iterator[str]:
+    if not any(each.matches and each.control.type not in FREE_CONTROLS for each in case.contests):
+        yield (
+            "no paid control ran, so a few-shot prompt or a majority vote may do as well; "
+            "name FewShot and Vote in spec.verdict.controls"
+        )
+    if case.looks > 1:
+        yield f"this is look {case.looks} at the test split, so `convincing` takes a {100 * case.level:.4g}% interval"
+    if case.has_services:
+        yield "agents could reach your services, which may give answers away or keep them from one task to the next"

@@ -1,0 +1,57 @@
+"""The unit of evidence is the distinct task or its group, since copies and related tasks rise and fall together."""
+
+import hashlib
+import json
+import unicodedata
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from statistics import fmean
+from typing import Any
+
+from hyperagents.api.task import Task
+
+Units = Sequence[Sequence[int]]
+"""The positions of each unit's tasks."""
+
+
+def fingerprint(task: Task) -> str:
+    """Tasks for which this is the same are copies: their inputs differ at most in case and whitespace."""
+    return _digest("\n".join(_folded(value) for _, value in sorted(task.inputs.items())))
+
+
+def links_of(task: Task, *, by_inputs: bool = True) -> list[str]:
+    """Tasks that share one of these belong together. Inputs say nothing where a domain makes the questions itself."""
+    return [*([fingerprint(task)] if by_inputs else []), *([f"group-{_digest(task.group)}"] if task.group else [])]
+
+
+def units_of(links: Sequence[Iterable[Hashable]]) -> list[list[int]]:
+    """From each task's links. A chain of links makes one unit."""
+    leaders, first_with = list(range(len(links))), dict[Hashable, int]()
+
+    def leader(number: int) -> int:
+        while leaders[number] != number:
+            leaders[number] = leaders[leaders[number]]
+            number = leaders[number]
+        return number
+
+    for number, own in enumerate(links):
+        for link in own:
+            leaders[leader(number)] = leader(first_with.setdefault(link, number))
+    units = defaultdict(list)
+    for number in range(len(links)):
+        units[leader(number)].append(number)
+    return list(units.values())
+
+
+def by_unit(repeats: Sequence[Sequence[float]], units: Units) -> list[float]:
+    """Each unit's mean, over its tasks and all their repeats."""
+    return [fmean([scores[position] for scores in repeats for position in unit]) for unit in units]
+
+
+def _folded(value: Any) -> str:
+    text = "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:20]

@@ -1,0 +1,125 @@
+"""What a comparison needs besides scores: which tasks belong together, which the search met, and the free controls."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hyperagents.api.base import Split
+from hyperagents.api.run import PreparedDomain
+from hyperagents.api.trial import Context, TrialRecord
+from hyperagents.archive.store import Store
+from hyperagents.archive.tasks import read_tasks
+from hyperagents.archive.tree import Tree
+from hyperagents.domain import Domain, Task
+from hyperagents.search.stages import SEARCH_SPLITS, planned_tasks
+from hyperagents.verdict.units import links_of
+from hyperagents.worker.prepare.datasets import asks_once, takes_one_answer
+from hyperagents.worker.trial.grading import Grading
+from hyperagents.worker.trial.handle import TaskHandle
+
+# Less than this could stand in a prompt by chance. A part of a long input is enough to find it.
+LEAST_PASTED_CHARACTERS, MOST_PASTED_CHARACTERS = 10, 120
+MOST_SEARCHED_BYTES = 4 * 2**20
+
+
+@dataclass(frozen=True)
+class Background:
+    """What the search has met of a domain."""
+
+    grading: Grading
+    train: Sequence[Task]
+    familiar: set[str]
+    commonest: str | None
+
+    @classmethod
+    async def load(cls, store: Store, searched: PreparedDomain, grading: Grading) -> "Background":
+        domain, met = grading.domain, {}
+        for split in SEARCH_SPLITS:
+            met[split] = list(
+                (await read_tasks(store, searched, split, range(planned_tasks(searched, split)))).values()
+            )
+        familiar = {link for each in met.values() for task in each for link in _links(domain, task)}
+        is_free = takes_one_answer(domain) and not (domain.judges or grading.grader)
+        labels = Counter(label for _, label in labelled(domain, met["train"])) if is_free else Counter()
+        commonest = next((label for label, count in labels.most_common(1) if count > 1), None)
+        return cls(grading, met["train"], familiar, commonest)
+
+    async def context_of(self, task: Task, record: TrialRecord, split: Split) -> Context:
+        links = _links(self.grading.domain, task)
+        scores = {"Commonest": await self._commonest(task), "Lenient": self._lenient(task, record)}
+        return Context(
+            links=links,
+            is_familiar=split == "test" and not self.familiar.isdisjoint(links),
+            controls={name: score for name, score in scores.items() if score is not None},
+        )
+
+    def count_pasted(self, agent: Tree, seed: Tree) -> int:
+        """The train tasks whose text is in the agent's files and not in the seed's."""
+        changed = [path for path, file in agent.items() if seed.get(path) != file]
+        now, before = (
+            _words(
+                b" ".join(tree[path].content for path in changed if path in tree)[:MOST_SEARCHED_BYTES].decode(
+                    errors="replace"
+                )
+            )
+            for tree in (agent, seed)
+        )
+        # A text that most tasks have is their instruction.
+        texts = [set(_texts(task.inputs)) for task in self.train]
+        counts = Counter(text for each in texts for text in each)
+        own = ([text for text in each if counts[text] <= max(1, len(texts) / 2)] for each in texts)
+        longest = (max(sorted(each), key=len) for each in own if each)
+        return sum(text in now and text not in before for text in longest)
+
+    async def _commonest(self, task: Task) -> float | None:
+        if self.commonest is None:
+            return None
+        handle = TaskHandle("commonest", self.grading.prepared.name, None, _no_judge)
+        try:
+            return _as_score((await self.grading.domain.grade(task, self.commonest, handle)).score)
+        except Exception:  # the domain's labels are not answers, or it asks a model
+            return None
+
+    def _lenient(self, task: Task, record: TrialRecord) -> float | None:
+        try:
+            score = self.grading.domain.lenient_score(task, record.trace.answer)
+            return None if score is None else max(_as_score(score), record.trial.score or 0)
+        except Exception:  # the control is then listed as not run, and the trial stands
+            return None
+
+
+def labelled(domain: Domain, tasks: Sequence[Task]) -> list[tuple[Task, str]]:
+    """Those whose labels agents may see."""
+    return [(task, str(label)) for task in tasks if (label := domain.expected(task)) is not None]
+
+
+async def _no_judge(role: str, prompt: str) -> str:
+    raise RuntimeError("a free control calls no model")
+
+
+def _as_score(value: float) -> float:
+    if not 0 <= float(value) <= 1:
+        raise ValueError(value)
+    return float(value)
+
+
+def _links(domain: Domain, task: Task) -> list[str]:
+    return links_of(task, by_inputs=asks_once(domain))
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str) and len(words := _words(value)) >= LEAST_PASTED_CHARACTERS:
+        # From its middle, since a template may give all tasks the same start and end.
+        start = max(0, (len(words) - MOST_PASTED_CHARACTERS) // 2)
+        yield words[start : start + MOST_PASTED_CHARACTERS]
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _texts(each)
+
+
+def _words(text: str) -> str:
+    """The same whether the text was pasted as it is, or quoted as JSON, CSV or Python."""
+    text = re.sub(r"\\u([0-9a-f]{4})", lambda found: chr(int(found[1], 16)), text)
+    return " ".join(re.findall(r"\w+", re.sub(r"\\[nrt]", " ", text).casefold()))
