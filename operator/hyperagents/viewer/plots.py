@@ -11,6 +11,7 @@ from hyperagents.api.spend import Spend
 from hyperagents.client import course
 from hyperagents.client.cost import agent_costs
 from hyperagents.client.family import best_lineage
+from hyperagents.client.front import cost_front
 from hyperagents.client.run import Run
 from hyperagents.client.splits import split_rows
 from hyperagents.viewer.axes import CHARACTER_WIDTH, RIGHT, Axis, Frame, legend, like, stroke
@@ -27,6 +28,7 @@ def all_plots(run: Run) -> dict[str, Drawing]:
     plots = {
         "by-child": _by_child(run),
         "by-spend": _by_spend(run),
+        "front": _front(run),
         "tree": tree_plot(run),
         "splits": _splits(run),
         "spend": _spend(run),
@@ -49,6 +51,21 @@ def _by_spend(run: Run) -> Drawing | None:
     places = [_amount(step.spent, priced) for step in steps]
     title, x_title = ("Score by dollar", "Dollars spent") if priced else ("Score by token", "Tokens spent")
     return _progress(title, x_title, _money_axis(places[-1], priced, tight=True), places, steps, run)
+
+
+def _front(run: Run) -> Drawing | None:
+    if not any(point.tokens for point in (points := cost_front(run.objects))):
+        return None
+    priced = any(point.usd for point in points)
+    places = [point.usd if priced else point.tokens for point in points]
+    frame = Frame(HALF_WIDTH, HEIGHT, _money_axis(max(places), priced), Axis.over(0, 1, least_step=0.01))
+    marks = [
+        Mark(*frame.at(place, each.score), 4, "best" if each.is_on_front else "faint", agent=each.agent)
+        for place, each in zip(places, points, strict=True)
+    ]
+    front = Line(_stairs([(mark.x, mark.y) for mark in marks if mark.colour == "best"]), "best", 2)
+    shapes = [*frame.shapes("Dollars a task" if priced else "Tokens a task", "Score"), front, *marks]
+    return Drawing("Score against cost", HALF_WIDTH, HEIGHT, shapes)
 
 
 def _amount(spend: Spend, priced: bool) -> float:
