@@ -54,7 +54,8 @@ def _by_spend(run: Run) -> Drawing | None:
 
 
 def _front(run: Run) -> Drawing | None:
-    if not any(point.tokens for point in (points := cost_front(run.objects))):
+    points = cost_front(run.objects)
+    if not any(point.tokens for point in points):
         return None
     priced = any(point.usd for point in points)
     places = [point.usd if priced else point.tokens for point in points]
