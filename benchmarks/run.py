@@ -8,6 +8,7 @@ import sys
 
 import on_cluster
 import search
+import verdict
 
 import embedded
 from support.installed import installed_chart
@@ -19,6 +20,7 @@ LOCAL = {
     "edit": embedded.edit_start,
     "parallel": embedded.parallel_children,
     "search": search.main,
+    "verdict": verdict.main,
 }
 CLUSTER = {
     "child": on_cluster.one_child,

@@ -12,6 +12,7 @@ spec:
   models:
     meta: {name: anthropic/claude-sonnet-5-5, apiKeyFrom: {name: llm-keys, key: anthropic}, maxOutputTokens: 16384}
     task: {name: openai/gpt-6.1-terra, apiKeyFrom: {name: llm-keys, key: openai}}
+  verdict: {controls: [{type: FewShot}, {type: Vote}]}
   domains:
     - name: search_arena
       data:

@@ -19,6 +19,7 @@ spec:
     services:
       - {name: search, url: "http://127.0.0.1:8081", headersFrom: {name: search-auth}, allow: ["GET /query*"]}
     env: {SEARCH_URL: $(HYPERAGENTS_SERVICE_SEARCH), ARTICLES: $(HYPERAGENTS_MOUNT_ARTICLES)}
+  verdict: {controls: [{type: FewShot}, {type: Vote}]}
   domains:
     - {name: questions, type: labels, data: {path: tasks.csv}}
 ---

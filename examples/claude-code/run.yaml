@@ -20,5 +20,6 @@ spec:
     env:
       PATH: $(HYPERAGENTS_MOUNT_CLI)/node_modules/.bin:$(PATH)
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"
+  verdict: {controls: [{type: FewShot}, {type: Vote}]}
   domains:
     - {name: alerts, type: labels, data: {path: tasks.csv}, concurrency: 2}

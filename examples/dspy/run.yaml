@@ -12,5 +12,6 @@ spec:
   agent:
     source: {path: agent}
     requirements: [dspy]
+  verdict: {controls: [{type: FewShot}, {type: Vote}]}
   domains:
     - {name: reports, type: labels, data: {path: tasks.csv}}

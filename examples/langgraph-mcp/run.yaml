@@ -16,5 +16,6 @@ spec:
     services:
       - {name: stock, url: "http://127.0.0.1:8082", allow: [POST /mcp, GET /mcp, DELETE /mcp]}
     env: {STOCK_URL: $(HYPERAGENTS_SERVICE_STOCK)/mcp}
+  verdict: {controls: [{type: FewShot}, {type: Vote}]}
   domains:
     - {name: orders, type: labels, data: {path: tasks.csv}}

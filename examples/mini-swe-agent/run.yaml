@@ -15,5 +15,6 @@ spec:
     command: [mini, --yolo, --exit-immediately, -c, mini.yaml, -c, logs.yaml, --task, "{question}"]
     editablePaths: [logs.yaml]
     env: {MSWEA_CONFIGURED: "true"}    # so that it asks no questions at its first start
+  verdict: {controls: [{type: FewShot}, {type: Vote}]}
   domains:
     - {name: logs, type: labels, data: {path: tasks.csv}, concurrency: 2}

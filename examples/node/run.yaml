@@ -14,5 +14,6 @@ spec:
     source: {path: agent}
     command: [node, agent.js]    # it reads the task from standard input, and prints its answer
     editablePaths: [agent.js, prompt.md]
+  verdict: {controls: [{type: FewShot}, {type: Vote}]}
   domains:
     - {name: parcels, type: labels, data: {path: tasks.csv}}

@@ -13,5 +13,6 @@ spec:
     source: {path: agent}
     requirements: [openai-agents]
     env: {OPENAI_AGENTS_DISABLE_TRACING: "1"}    # the sandbox cannot reach the server that takes traces
+  verdict: {controls: [{type: FewShot}, {type: Vote}]}
   domains:
     - {name: complaints, type: labels, data: {path: tasks.csv}}

@@ -12,5 +12,6 @@ spec:
   agent:
     source: {path: agent}
     requirements: ["pydantic-ai-slim[openai]"]
+  verdict: {controls: [{type: FewShot}, {type: Vote}]}
   domains:
     - {name: expenses, type: labels, data: {path: tasks.csv}}

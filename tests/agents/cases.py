@@ -57,6 +57,7 @@ class Example:
         documents = list(yaml.safe_load_all((folder / "run.yaml").read_text()))
         spec = documents[0]["spec"]
         spec["generations"] = 1
+        del spec["verdict"]  # the script answers only the example's own agent
         if "requirements" in spec["agent"]:
             spec["agent"]["requirements"] += (ROOT / f"tests/agents/pins/{self.name}.txt").read_text().split()
         return documents

@@ -57,6 +57,7 @@ def test_a_run_succeeds_and_counts_tokens_as_the_server_does(workplace, meter):
         generations=2,
         models={"meta": OFFLINE, "task": model},
         budget={"tokens": 1_000_000},
+        verdict={"controls": [{"type": "FewShot"}]},
         search={"parentSelection": {"type": "Latest"}},
     )
     workplace.run(run)
@@ -69,6 +70,9 @@ def test_a_run_succeeds_and_counts_tokens_as_the_server_does(workplace, meter):
     assert (objects.status["phase"], len(objects.generations)) == ("Succeeded", 3)
     assert len(meter.calls) >= len(INTENTS) * sum(ROWS_PER_INTENT.values()), "the seed alone meets every row"
     assert objects.status["spend"]["tokens"] == meter.total_tokens
+    few_shot = objects.status["verdict"]["controls"][-1]
+    print(f"Against FewShot: {few_shot}")
+    assert (few_shot["name"], few_shot["cost"]["tokens"] > 0) == ("FewShot", True)
     preflight, *for_trials = (call.usage["total_tokens"] for call in meter.calls)
     in_trials = [trial["tokens"] for trial in workplace.trials()]
     print(f"{len(in_trials)} trials have {sum(in_trials):,} tokens, and the preflight took {preflight}.")

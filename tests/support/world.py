@@ -18,6 +18,7 @@ from hyperagents.api.records import (
 )
 from hyperagents.api.run import EvolutionRun, Prepared, PreparedDomain
 from hyperagents.api.spec import RunSpec
+from hyperagents.api.spend import Spend
 from hyperagents.api.trial import Series, Trace, Trial, TrialRecord
 from hyperagents.archive import layout, trials
 from hyperagents.engine.driver import Driver
@@ -47,6 +48,7 @@ class World:
         self.generations, self.evaluations, self.jobs, self.orders, self.files = {}, {}, {}, {}, {}
         self.started, self.gateway, self.writes = [], False, 0
         self.quality = lambda index: min(1, 0.2 + index / 10)
+        self.tokens = lambda index: 100
         self.driver, self.view, self.writes_to_live = Driver(self), None, None
 
     @property
@@ -122,15 +124,18 @@ class World:
         return JobResult(prepared=Prepared(seed_commit="0", domains=domains))
 
     def _run_trials(self, work, grading):
-        solved = round(10 * self.quality(work.agent))
+        solved, tokens = round(10 * self.quality(work.agent)), self.tokens(work.agent)
         scores = {split: {p: float(p % 10 < solved) for p in range(*ends)} for split, ends in work.positions.items()}
         for split, each in scores.items():
             for position, score in each.items():
                 trial = Trial(task=str(position), purpose=work.purpose, grading=grading, score=score, valid=True)
-                key = layout.trial(Series(work.lineage[-1], work.round, work.domain, split), position, grading)
-                self.files.setdefault(key, trials.encode(TrialRecord(trial, Trace())))
+                record = trials.encode(TrialRecord(trial.but(usage=Spend(tokens=tokens)), Trace()))
+                for series in Series(work.lineage[-1], work.round, work.domain, split).repeated(work.repeats):
+                    self.files.setdefault(layout.trial(series, position, grading), record)
         return ShardResult(
-            scores={s: list(each.values()) for s, each in scores.items()}, invalid=dict.fromkeys(scores, 0)
+            scores={s: list(each.values()) for s, each in scores.items()},
+            invalid=dict.fromkeys(scores, 0),
+            usage={split: Spend(tokens=tokens * len(each)) for split, each in scores.items()},
         )
 
     def stored(self, resource):

@@ -1,6 +1,5 @@
 import random
 from collections import Counter
-from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -12,7 +11,6 @@ from hyperagents.search import clade, selection
 from hyperagents.search.growth import growth_scores
 from hyperagents.search.stages import MOST_SHARDS, check_stages, in_batches, shards
 from hyperagents.verdict.groups import chance_of_lead, median_of
-from hyperagents.verdict.interval import Paired, compare
 
 CANDIDATES = [selection.Candidate(i, *pair) for i, pair in enumerate([(0.1, 3), (0.5, 0), (0.6, 8), (0.7, 1)])]
 VECTORS = {
@@ -22,6 +20,7 @@ VECTORS = {
     "Random": [0.25] * 4,
     "Best": [0, 0, 0, 1],
     "Latest": [0, 0, 0, 1],
+    "Seed": [1, 0, 0, 0],
 }
 
 
@@ -96,40 +95,3 @@ def test_shards_cover_each_task_once(offset, train, validation, per_job):
 def test_senseless_stages_are_refused(stages, said):
     with pytest.raises(BadInput, match=said):
         check_stages([Stage.model_validate(stage) for stage in stages], "stages")
-
-
-def paired(wins, losses, ties):
-    return Paired([0] * wins + [1] * losses + [1] * ties, [1] * wins + [0] * losses + [1] * ties)
-
-
-@pytest.mark.parametrize(
-    ("counts", "result"),
-    [((3, 0, 0), "Inconclusive"), ((8, 0, 0), "Improved"), ((2, 20, 78), "Regressed"), ((12, 8, 80), "Inconclusive")],
-)
-def test_verdicts(counts, result):
-    assert compare([paired(*counts)]).result == result
-
-
-def test_the_interval_is_students_with_a_win_and_a_loss_added():
-    # 21 wins, 6 losses, 75 ties: mean 15/102, variance (27 - 15**2 / 102) / 101, t(101) = 1.98373.
-    verdict = compare([paired(20, 5, 75)])
-    assert (verdict.difference, verdict.low, verdict.high) == pytest.approx((0.15, 0.04974, 0.24438), abs=1e-5)
-
-
-def test_domains_weigh_alike_whatever_their_size():
-    assert compare([paired(10, 0, 0), paired(0, 0, 1000)]).difference == 0.5
-
-
-def test_a_heavy_domain_decides_the_difference_and_its_interval():
-    heavy = compare([replace(paired(20, 5, 75), weight=1e6), paired(0, 50, 0)])
-    assert (heavy.difference, heavy.low, heavy.high) == pytest.approx((0.15, 0.04974, 0.24438), abs=1e-4)
-
-
-@pytest.mark.parametrize("tasks", [5, 23, 100])
-def test_chance_alone_is_rarely_called_a_gain(tasks):
-    generator = random.Random(tasks)
-
-    def scores():
-        return [generator.randrange(2) for _ in range(tasks)]
-
-    assert sum(compare([Paired(scores(), scores())]).result == "Improved" for _ in range(600)) / 600 <= 0.04

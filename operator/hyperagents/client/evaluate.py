@@ -95,7 +95,13 @@ def _specs(run: Run, asked: Asked, say: Say) -> list[EvaluationSpec]:
     for domain in domains:
         for index in sorted({0, asked.agent}):
             answerer = policy.answerer_on_test(domain, run.objects.agent(index).status)
-            fields = {"run": run.name, "generation": index, "domain": domain.name, "splits": [split], "data": data}
+            fields = {
+                "run": run.name,
+                "generation": index,
+                "domain": domain.name,
+                "splits": [split],
+                "data": data and data.wire(),
+            }
             fields |= {"model": asked.model, "repeats": asked.repeats, "ensemble": answerer == "ensemble"}
             specs.append(
                 parse(EvaluationSpec, {name: each for name, each in fields.items() if each is not None}, "eval")

@@ -106,6 +106,8 @@ def _text(home: Project, agent: FoundAgent | None, data: FoundData, given: Given
             "  models:  # meta edits the agent, and task answers its calls",
             *_indented(4, [Line(role, _model(name, role in long_winded)) for role, name in models.items()]),
             *(["  agent:", *_indented(4, own)] if own else []),
+            "  verdict:  # cheaper things that the best agent must beat too",
+            "    controls: [{type: FewShot}, {type: Vote}]",
             "  domains:",
             f"    - {domain[0].text()}",
             *_indented(6, domain[1:]),
