@@ -85,6 +85,12 @@ spec:
                 type: integer
                 minimum: 0
                 description: The agent whose `select_next_parent.py` chose the parent, if one did.
+              added:
+                type: string
+                description: Its name in `steering.add`, if a person made it.
+              addedCommit:
+                type: string
+                description: The files that they gave, as archived.
             required:
             - run
             - index
@@ -133,6 +139,9 @@ spec:
               dropped:
                 type: string
                 description: What its edit changed outside `agent.editablePaths`, and so did not keep.
+              hinted:
+                type: boolean
+                description: Whether its edit was given a person's hints.
               stages:
                 type: integer
                 description: Stages finished.

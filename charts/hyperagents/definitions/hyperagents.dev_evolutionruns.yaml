@@ -838,6 +838,11 @@ spec:
                         default: 0.9
                         maximum: 1
                     description: Scores children in growing batches, and stops those that fall behind the leaders on train.
+                  patience:
+                    type: integer
+                    maximum: 100000
+                    minimum: 1
+                    description: Ends the search after this many children without a new best. It may change at any time.
                   taskCost:
                     type: object
                     properties:
@@ -1019,6 +1024,150 @@ spec:
                     ? b.name : b.type)))'
                   message: two controls have the same name; give one a name of its own
                 description: What the best agent is held against. It may change at any time.
+                default: {}
+              steering:
+                type: object
+                properties:
+                  hints:
+                    type: array
+                    items:
+                      type: string
+                      minLength: 1
+                      maxLength: 2000
+                    maxItems: 32
+                    description: Edits that begin from now on find these in their `README.md`.
+                    default: []
+                  quarantine:
+                    type: array
+                    items:
+                      type: integer
+                      minimum: 1
+                    maxItems: 256
+                    description: These agents and their descendants are neither parents nor the best, and no meta agent is
+                      shown them.
+                    default: []
+                  add:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          maxLength: 40
+                          pattern: ^[a-z][a-z0-9]*([-_][a-z0-9]+)*$
+                          description: Names the edit.
+                        parent:
+                          type: integer
+                          minimum: 0
+                          description: The agent that you edited.
+                        source:
+                          type: object
+                          properties:
+                            url:
+                              type: string
+                              maxLength: 2048
+                              pattern: ^https?://
+                              description: A file to download. A zip or tar file is unpacked where a folder is needed or `subPath`
+                                is set.
+                            sha256:
+                              type: string
+                              maxLength: 64
+                              pattern: ^[0-9a-f]{64}$
+                              description: The digest that the download must have.
+                            git:
+                              type: object
+                              properties:
+                                url:
+                                  type: string
+                                  maxLength: 2048
+                                  pattern: ^[^-\s]
+                                  description: An https, http, ssh or git address. The embedded engine also takes file addresses.
+                                ref:
+                                  type: string
+                                  maxLength: 255
+                                  pattern: ^[A-Za-z0-9_][-A-Za-z0-9_./+@]*$
+                                  description: A branch, a tag or a full commit id.
+                                  default: HEAD
+                              required:
+                              - url
+                              description: A git repository.
+                            configMap:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  description: The object's name, in the run's namespace.
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  description: One entry, as a file. Without it, all entries as a folder.
+                              required:
+                              - name
+                              description: A ConfigMap.
+                            persistentVolumeClaim:
+                              type: object
+                              properties:
+                                claimName:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  description: The claim's name, in the run's namespace. It is mounted read-only.
+                              required:
+                              - claimName
+                              description: A volume. Cluster only.
+                            path:
+                              type: string
+                              minLength: 1
+                              maxLength: 2048
+                              description: A file or folder, relative to the manifest. On a cluster, use `hyperagents submit`.
+                            upload:
+                              type: string
+                              maxLength: 64
+                              pattern: ^[0-9a-f]{64}$
+                              description: What `hyperagents submit` makes of a `path`.
+                            subPath:
+                              type: string
+                              minLength: 1
+                              maxLength: 2048
+                              description: A file or folder inside the source.
+                            secretRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  description: The object's name, in the run's namespace.
+                              required:
+                              - name
+                              description: A Secret with `token`, or `username` and `password`, or for ssh `identity` and
+                                `known_hosts`.
+                          description: Its whole folder, as edited. Files that the run gave the seed may be left out.
+                          x-kubernetes-validations:
+                          - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path),
+                              has(self.upload)].exists_one(given, given)'
+                            message: set exactly one of url, git, configMap, persistentVolumeClaim, path, upload
+                          - rule: '!has(self.sha256) || has(self.url)'
+                            message: sha256 goes with url; remove it
+                      required:
+                      - name
+                      - parent
+                      - source
+                    maxItems: 64
+                    description: Each becomes a child, and is scored like one. They do not count against `generations`.
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys:
+                    - name
+                    default: []
+                  looks:
+                    type: integer
+                    minimum: 0
+                    description: How often the page has shown test tasks. It raises this itself.
+                    default: 0
+                description: A person's hand in the search. It may change at any time.
                 default: {}
               domains:
                 type: array
@@ -1934,6 +2083,50 @@ spec:
                 - children
                 - testLooks
                 description: The best agent against the seed on the test split, as of the last time that the search ended.
+              steered:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    at:
+                      type: string
+                      format: date-time
+                      description: When the run took it up.
+                    kind:
+                      enum:
+                      - Hint
+                      - Unhint
+                      - Quarantine
+                      - Release
+                      - Add
+                      - Patience
+                      - Look
+                      type: string
+                      description: What was done.
+                    text:
+                      type: string
+                      description: The hint, the added edit's name, or the new patience.
+                      default: ''
+                    agent:
+                      type: integer
+                      description: The agent that was quarantined or released, or an added edit's parent.
+                  required:
+                  - at
+                  - kind
+                description: 'What people have done to the run: the newest 200 acts.'
+                default: []
+              quarantined:
+                type: array
+                items:
+                  type: integer
+                description: The agents named in `steering.quarantine`.
+                default: []
+              steeringSeen:
+                type: string
+                description: The operator's own bookkeeping for `steered`.
+              localSteering:
+                type: string
+                description: 'Embedded only: the manifest''s own steering, by which a change to it is told from other acts.'
               startedAt:
                 type: string
                 format: date-time
@@ -2031,8 +2224,31 @@ spec:
                       - request
                       - commit
                       - tree
+                      description: A folder of the user's besides the seed.
                     maxItems: 8
                     description: The baselines in `verdict.controls`, as archived.
+                  additions:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        request:
+                          type: string
+                          description: A digest of the `source` that asked for it.
+                        commit:
+                          type: string
+                        tree:
+                          type: string
+                      required:
+                      - name
+                      - request
+                      - commit
+                      - tree
+                      description: A folder of the user's besides the seed.
+                    maxItems: 64
+                    description: The edits in `steering.add`, as archived.
                   agentSettings:
                     type: string
                     description: A digest of the commands, variables, models, mounts and services that the seed is tried with.
@@ -2429,8 +2645,15 @@ spec:
           message: metadata.name may have 63 characters at most; shorten it
         - rule: '!has(oldSelf.status.prepared) || (self.spec.randomSeed == oldSelf.spec.randomSeed)'
           message: spec.randomSeed cannot change once the run has begun; undo the edit or start a new run
-        - rule: '!has(oldSelf.status.prepared) || (self.spec.search == oldSelf.spec.search)'
-          message: spec.search cannot change once the run has begun; undo the edit or start a new run
+        - rule: '!has(oldSelf.status.prepared) || ((has(self.spec.search.parentSelection) ? has(oldSelf.spec.search.parentSelection)
+            && self.spec.search.parentSelection == oldSelf.spec.search.parentSelection : !has(oldSelf.spec.search.parentSelection))
+            && (has(self.spec.search.metaAgent) ? has(oldSelf.spec.search.metaAgent) && self.spec.search.metaAgent == oldSelf.spec.search.metaAgent
+            : !has(oldSelf.spec.search.metaAgent)) && (has(self.spec.search.ensemble) ? has(oldSelf.spec.search.ensemble)
+            && self.spec.search.ensemble == oldSelf.spec.search.ensemble : !has(oldSelf.spec.search.ensemble)) && (has(self.spec.search.racing)
+            ? has(oldSelf.spec.search.racing) && self.spec.search.racing == oldSelf.spec.search.racing : !has(oldSelf.spec.search.racing))
+            && (has(self.spec.search.taskCost) ? has(oldSelf.spec.search.taskCost) && self.spec.search.taskCost == oldSelf.spec.search.taskCost
+            : !has(oldSelf.spec.search.taskCost)))'
+          message: spec.search cannot change but for patience once the run has begun; undo the edit or start a new run
         - rule: '!has(oldSelf.status.prepared) || ((!has(oldSelf.status.best) && oldSelf.status.children == 0) || self.spec.agent
             == oldSelf.spec.agent)'
           message: spec.agent cannot change once the seed is scored; undo the edit or start a new run

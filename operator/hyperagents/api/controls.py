@@ -74,14 +74,6 @@ class VerdictSpec(ApiModel):
         return {f"spec.verdict.controls[{n}].source": each for n, each in enumerate(self.controls) if each.source}
 
 
-class PreparedControl(ApiModel):
-    name: str
-    request: str
-    """A digest of the `source` that asked for it."""
-    commit: str
-    tree: str
-
-
 class ControlRun(ApiModel):
     """A control that answers in place of the agent. The run sets this itself."""
 

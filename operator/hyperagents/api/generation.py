@@ -23,6 +23,10 @@ class GenerationSpec(ApiModel):
     """The parent's index. The seed has none."""
     selector: Annotated[int, Field(ge=0)] | None = None
     """The agent whose `select_next_parent.py` chose the parent, if one did."""
+    added: str | None = None
+    """Its name in `steering.add`, if a person made it."""
+    added_commit: str | None = None
+    """The files that they gave, as archived."""
 
 
 class GenerationStatus(ApiModel):
@@ -42,6 +46,8 @@ class GenerationStatus(ApiModel):
     """Whether its edit touched `meta_agent.py` (under DGM `coding_agent.py`), its imports, or `metaCommand`'s files."""
     dropped: str | None = None
     """What its edit changed outside `agent.editablePaths`, and so did not keep."""
+    hinted: bool | None = None
+    """Whether its edit was given a person's hints."""
     stages: int = 0
     """Stages finished."""
     domains: ScoreTable = {}

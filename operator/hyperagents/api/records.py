@@ -92,6 +92,8 @@ class EditOrder(ApiModel):
     agents: list[AgentSummary]
     shown: dict[int, str | None]
     """The agents whose full records the meta agent gets, with the Job that made each."""
+    given: str | None = None
+    """The commit of a person's edit, which takes the place of a meta agent's."""
 
 
 class EvaluateOrder(ApiModel):

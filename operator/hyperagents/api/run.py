@@ -7,11 +7,11 @@ from pydantic import Field
 
 from hyperagents.api.agent import ArchivedAgent
 from hyperagents.api.base import ApiModel, Condition, Resource, Rule, Split
-from hyperagents.api.controls import PreparedControl
 from hyperagents.api.limits import Limits
 from hyperagents.api.progress import JobProgress
 from hyperagents.api.spec import RunSpec, Stage
 from hyperagents.api.spend import Spend
+from hyperagents.api.steering import Act
 from hyperagents.api.verdict import Verdict
 
 RunPhase = Literal["Pending", "Running", "Suspended", "Stalled", "Succeeded", "Failed"]
@@ -98,6 +98,16 @@ class PreparedMount(ApiModel):
     """The first of the files in it that agents may not see."""
 
 
+class PreparedAgent(ApiModel):
+    """A folder of the user's besides the seed."""
+
+    name: str
+    request: str
+    """A digest of the `source` that asked for it."""
+    commit: str
+    tree: str
+
+
 class Prepared(ApiModel):
     """What the run is made of. Once this is set, the run has begun."""
 
@@ -111,8 +121,10 @@ class Prepared(ApiModel):
     """What `agent.requirements` installed."""
     mounts: Annotated[list[PreparedMount], Field(max_length=8)] | None = None
     """What `agent.mounts` hold."""
-    controls: Annotated[list[PreparedControl], Field(max_length=8)] | None = None
+    controls: Annotated[list[PreparedAgent], Field(max_length=8)] | None = None
     """The baselines in `verdict.controls`, as archived."""
+    additions: Annotated[list[PreparedAgent], Field(max_length=64)] | None = None
+    """The edits in `steering.add`, as archived."""
     agent_settings: str | None = None
     """A digest of the commands, variables, models, mounts and services that the seed is tried with."""
     domains: Annotated[list[PreparedDomain], Field(max_length=16)]
@@ -180,6 +192,14 @@ class RunStatus(ApiModel):
     """Model spend so far."""
     verdict: Verdict | None = None
     """The best agent against the seed on the test split, as of the last time that the search ended."""
+    steered: list[Act] = []
+    """What people have done to the run: the newest 200 acts."""
+    quarantined: list[int] = []
+    """The agents named in `steering.quarantine`."""
+    steering_seen: str | None = None
+    """The operator's own bookkeeping for `steered`."""
+    local_steering: str | None = None
+    """Embedded only: the manifest's own steering, by which a change to it is told from other acts."""
     started_at: datetime | None = None
     """When an operator first saw the run."""
     prepared: Prepared | None = None

@@ -108,6 +108,8 @@ class Search(ApiModel):
     """Also scores each agent's `ensemble.py`, which answers from other agents' stored predictions."""
     racing: Racing | None = None
     """Scores children in growing batches, and stops those that fall behind the leaders on train."""
+    patience: Annotated[int, Field(ge=1, le=100_000)] | None = None
+    """Ends the search after this many children without a new best. It may change at any time."""
     task_cost: CostPreference | None = None
     """Prefers cheaper agents, as parents and as the best."""
 

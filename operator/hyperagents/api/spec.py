@@ -11,6 +11,7 @@ from hyperagents.api.controls import VerdictSpec
 from hyperagents.api.limits import Limits
 from hyperagents.api.search import Search
 from hyperagents.api.source import KeyRef, NameRef, Source
+from hyperagents.api.steering import InForce, Steering
 
 OFFLINE = "offline"
 EMBEDDING = "embedding"
@@ -204,6 +205,8 @@ class RunSpec(ApiModel):
     """The method's settings."""
     verdict: VerdictSpec = VerdictSpec()
     """What the best agent is held against. It may change at any time."""
+    steering: Steering = Steering()
+    """A person's hand in the search. It may change at any time."""
     domains: Annotated[list[DomainSpec], Field(min_length=1, max_length=16, json_schema_extra=BY_NAME)]
     """What agents are scored on. An agent's score is the weighted mean over domains."""
     sandbox: SandboxSpec = SandboxSpec()
@@ -247,6 +250,18 @@ class RunSpec(ApiModel):
     def is_offline(self) -> bool:
         return all(model.name == OFFLINE for model in self.models.values())
 
+    @property
+    def in_force(self) -> InForce:
+        return InForce(steering=self.steering, patience=self.search.patience)
+
+    def steered(self, by: InForce) -> "RunSpec":
+        return self.but(steering=by.steering, search=self.search.but(patience=by.patience))
+
+    def other_agents(self) -> dict[str, Source]:
+        """Baselines and added edits, by the path of their field."""
+        found = {field: each.source for field, each in self.verdict.agents_by_field().items() if each.source}
+        return found | {field: each.source for field, each in self.steering.additions_by_field().items()}
+
     def domain(self, name: str) -> DomainSpec:
         return next(domain for domain in self.domains if domain.name == name)
 
@@ -258,7 +273,7 @@ class RunSpec(ApiModel):
         """Every source, by the path of its field."""
         found = {"spec.agent.source": self.agent.source, "spec.agent.wheels": self.agent.wheels}
         found |= {field: mount.source for field, mount in self.agent.mounts_by_field().items()}
-        found |= {field: control.source for field, control in self.verdict.agents_by_field().items()}
+        found |= self.other_agents()
         for index, domain in enumerate(self.domains):
             found |= {f"spec.domains[{index}].data": domain.data, f"spec.domains[{index}].code": domain.code}
         return {field: source for field, source in found.items() if source}
@@ -272,9 +287,10 @@ class RunSpec(ApiModel):
 
     def prepared_part(self) -> dict[str, Any]:
         """What the prepare Job depends on. The Job's name comes from it, so keep it as it is for older specs."""
-        wire, baselines = self.wire(), [each.wire() for each in self.verdict.agents_by_field().values()]
+        wire = self.steered(InForce()).wire()
+        others = [each.wire() for each in (*self.verdict.agents_by_field().values(), *self.steering.add)]
         return {field: wire.get(field) for field in ("randomSeed", "agent", "search")} | {
-            **({"baselines": baselines} if baselines else {}),
+            **({"otherAgents": others} if others else {}),
             "sandbox.image": self.sandbox.image,
             "models": {role: (model.name, model.parameters) for role, model in self.models.items()},
             "domains": {d.name: d.but(sandbox=SandboxSpec(image=d.sandbox.image)).wire() for d in self.domains},
@@ -294,6 +310,7 @@ FREE_DOMAIN_FIELDS = ("sandbox", "worker_image", "code", "grader")
 def fixed_message(field: str) -> str:
     but = {
         "models": " but for addresses, keys, prices and limits",
+        "search": " but for patience",
         "domains": " but for code, grader, images and sandbox",
     }
     once = "the seed is scored" if field == "agent" else "the run has begun"
@@ -303,14 +320,17 @@ def fixed_message(field: str) -> str:
 def fixed_rules() -> dict[str, str]:
     """CEL conditions on a whole run that has begun, by field."""
 
-    def same(field: str) -> str:
+    def same(field: str, new: str = "new", old: str = "old") -> str:
         # Comparing optionals would be shorter, but the server cannot estimate its cost.
-        return f"(has(new.{field}) ? has(old.{field}) && new.{field} == old.{field} : !has(old.{field}))"
+        return f"(has({new}.{field}) ? has({old}.{field}) && {new}.{field} == {old}.{field} : !has({old}.{field}))"
 
     domain_fields = [str(f.alias) for name, f in DomainSpec.model_fields.items() if name not in FREE_DOMAIN_FIELDS]
     same_domain = " && ".join(map(same, domain_fields))
     same_model = " && ".join(f"self.spec.models[m].{f} == oldSelf.spec.models[m].{f}" for f in ("name", "parameters"))
-    return {field: f"self.spec.{field} == oldSelf.spec.{field}" for field in ("randomSeed", "search")} | {
+    search_fields = [str(f.alias) for name, f in Search.model_fields.items() if name != "patience"]
+    return {
+        "randomSeed": "self.spec.randomSeed == oldSelf.spec.randomSeed",
+        "search": " && ".join(same(field, "self.spec.search", "oldSelf.spec.search") for field in search_fields),
         "agent": "(!has(oldSelf.status.best) && oldSelf.status.children == 0) || self.spec.agent == oldSelf.spec.agent",
         "models": "size(self.spec.models) == size(oldSelf.spec.models) && "
         f"self.spec.models.all(m, m in oldSelf.spec.models && {same_model})",

@@ -17,6 +17,8 @@ MEMBERS = "members.json"
 TRIALS, CALLS = "trials", "calls"
 # The embedded engine holds this while it works.
 LOCK = ".lock"
+# Acts of steering that it has yet to take up.
+INBOX = ".steering"
 # Beside a namespace's archives. No run can have this name.
 UPLOADS = "_uploads"
 # The engine and the gateway alone write the rest.

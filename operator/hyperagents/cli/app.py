@@ -18,6 +18,7 @@ from hyperagents.cli import (
     restore,
     run,
     scores,
+    steer,
     submit,
     tree,
     validate,
@@ -44,6 +45,7 @@ app.add_typer(compare.app)
 app.add_typer(export.app)
 app.add_typer(verify.app)
 app.add_typer(watch.app)
+app.add_typer(steer.app)
 app.add_typer(tree.app)
 app.add_typer(diff.app)
 app.add_typer(cost.app)

@@ -27,7 +27,7 @@ def run_manifest(
     out = out.resolve()
     sandbox = _sandbox(manifest, flags, out, on_notice)
     location = InArchive(out)
-    engine = run_embedded(manifest, out, sandbox, lambda objects: on_progress(Run(objects, location)))
+    engine = run_embedded(manifest, out, sandbox, lambda objects: on_progress(Run(objects, location)), on_notice)
     run = Run(run_blocking(engine), location)
     complete = run.status.condition("Complete")
     if complete and complete.reason in set(Reason) and Reason(complete.reason).is_bad_input:
@@ -53,7 +53,7 @@ def evaluate_in_folder(
 
 def _sandbox(manifest: Manifest, flags: SandboxFlags, out: Path, on_notice: Callable[[str], None]) -> SandboxSettings:
     spec = manifest.run.spec
-    brings_code = spec.agent.source or spec.agent.requirements or spec.other_runs() or spec.verdict.agents_by_field()
+    brings_code = spec.agent.source or spec.agent.requirements or spec.other_runs() or spec.other_agents()
     sandbox = choose_sandbox(manifest, flags, harmless=spec.is_offline and not brings_code, out=out)
     if sandbox.notice:
         on_notice(sandbox.notice)

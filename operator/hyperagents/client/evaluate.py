@@ -70,9 +70,9 @@ def evaluate(run: Run, asked: Asked, flags: SandboxFlags, manifest: Manifest | N
             raise BadInput("--manifest, --no-sandbox and --rootfs are for a run in a folder; leave them out")
     elif not isinstance(location.location, Path):
         raise BadInput("nothing runs on an archive in a bucket; `hyperagents restore` it, and give the run's name")
-    elif run.status.phase != "Succeeded":
+    elif run.status.phase != "Succeeded" or not run.objects.run.is_over:
         mend = "finish it with `hyperagents run`, if need be with spec.generations lowered"
-        raise BadInput(f"{run.name} is {run.status.phase}, and scoring here would resume its search; {mend}")
+        raise BadInput(f"{run.name} has work left, and scoring here would resume its search; {mend}")
     wanted = _evaluations(run, _specs(run, asked, say))
     say(f"Scoring {f'agent {asked.agent} and ' if asked.agent else ''}the seed: {', '.join(e.name for e in wanted)}")
     if isinstance(location, InCluster):

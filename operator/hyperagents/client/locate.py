@@ -47,15 +47,17 @@ class InCluster:
     name: str
     namespace: str | None
 
-    async def objects(self) -> RunObjects:
-        kubectl = Kubectl(self.namespace)
+    def run(self) -> EvolutionRun:
         try:
-            run = EvolutionRun.model_validate(kubectl.get(f"evolutionruns.{GROUP}", self.name))
+            return EvolutionRun.model_validate(Kubectl(self.namespace).get(f"evolutionruns.{GROUP}", self.name))
         except KubectlFailed as error:
             mend = "check its name and -n"
             raise BadInput(
                 f"{self.name} is not a folder here, and the cluster does not give it ({error}); {mend}"
             ) from None
+
+    async def objects(self) -> RunObjects:
+        kubectl, run = Kubectl(self.namespace), self.run()
 
         def belonging(plural: str) -> list[Json]:
             ours = [item for item in kubectl.get(f"{plural}.{GROUP}")["items"] if item["spec"]["run"] == run.name]

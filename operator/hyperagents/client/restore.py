@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from hyperagents.api.base import API_VERSION, BadInput
-from hyperagents.archive.layout import LOCK
+from hyperagents.archive.layout import INBOX, LOCK
 from hyperagents.archive.objects import load_objects
 from hyperagents.archive.store import Bucket, copy_keys
 from hyperagents.client.blocking import run_blocking
@@ -31,7 +31,7 @@ def restore_run(archive: str, name: str | None, namespace: str | None, on_progre
         except BadInput as error:
             raise BadInput(f"{error}\nIf that name is taken, delete that run or give --name") from None
         if not is_home:
-            keys = [key for key in run_blocking(source.keys("")) if key != LOCK]
+            keys = [key for key in run_blocking(source.keys("")) if key != LOCK and not key.startswith(INBOX)]
             on_progress(f"Copying {len(keys):,} files to {location}")
             run_blocking(copy_keys(source, keys, open_bucket(location)))
     return Submitted(name or earlier.name, namespace, kubectl.send("create", run, "--save-config").strip())

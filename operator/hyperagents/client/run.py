@@ -3,11 +3,13 @@
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from hyperagents.api.base import BadInput
 from hyperagents.api.run import Best, RunStatus
 from hyperagents.api.spec import RunSpec
+from hyperagents.api.steering import Change
 from hyperagents.api.verdict import Verdict
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Bucket, Damaged
@@ -92,6 +94,40 @@ class Run:
         rows = self.read(trial_rows)
         metrics = dict.fromkeys(sorted({name for row in rows for name in row} - COLUMNS.keys()), "float64")
         return pyarrow.Table.from_pylist(rows, pyarrow.schema((COLUMNS | metrics).items()))
+
+    def hint(self, text: str) -> None:
+        """Tells later edits this. Like each act of steering, it also brings this object up to date."""
+        self._steer(lambda steer: steer.hint(self.objects, text))
+
+    def unhint(self, text: str) -> None:
+        self._steer(lambda steer: steer.unhint(self.objects, text))
+
+    def quarantine(self, agent: int | str) -> None:
+        """The agent and its descendants are then neither parents nor the best."""
+        self._steer(lambda steer: steer.quarantine(self.objects, agent))
+
+    def release(self, agent: int | str) -> None:
+        self._steer(lambda steer: steer.release(self.objects, agent))
+
+    def add(self, folder: str | Path, parent: int | str, name: str | None = None) -> None:
+        """Makes a child of your own edit of `parent`. The folder is copied as it is now."""
+        self._steer(lambda steer: self.read(steer.addition, Path(folder), parent, name))
+
+    def set_patience(self, children: int | None) -> None:
+        """Ends the search after this many children without a new best."""
+        self._steer(lambda steer: steer.patience(self.objects, children))
+
+    def note_look(self) -> None:
+        """Counts a look at the test split. Call it before you read test tasks, if the run is to go on."""
+        self._steer(lambda steer: steer.look(self.objects))
+
+    def _steer(self, make: Callable[[ModuleType], Change]) -> None:
+        from hyperagents.client import steer  # slow to import
+
+        steer.require_steerable(self.location)
+        self.objects = load_from(self.location).objects
+        steer.carry_out(self.location, self.objects, make(steer))
+        self.objects = load_from(self.location).objects
 
     def has_engine(self) -> bool | None:
         """Whether `hyperagents run` is at work in the run's folder now. None for a run that is not in a folder."""

@@ -15,7 +15,7 @@ from hyperagents.archive.tree import is_left_out, write_tree
 from hyperagents.client.blocking import run_blocking
 from hyperagents.client.kubectl import Kubectl, Submitted
 from hyperagents.local.manifest import Manifest, all_documents, is_made_by_a_run
-from hyperagents.worker.prepare import baselines, mounts, seed
+from hyperagents.worker.prepare import mounts, other_agents, seed
 from hyperagents.worker.prepare.sources import fetch
 
 
@@ -30,9 +30,9 @@ def submit_manifest(manifest: Manifest, namespace: str | None, on_progress: Call
         if local := _local_sources(manifest, Path(scratch), on_progress):
             with kubectl.store() as open_bucket:
                 uploads = open_bucket(f"{kubectl.home()}/{layout.UPLOADS}")
-                for field, pack in local.items():
+                for field, write in local.items():
                     with tempfile.TemporaryFile() as packed:
-                        pack(packed)
+                        write(packed)
                         on_progress(f"Uploading {field}: {packed.tell():,} bytes")
                         _replace(run, field, Source(upload=run_blocking(put_file(uploads, layout.upload, packed))))
     return Submitted(manifest.run.name, kubectl.namespace, kubectl.send("apply", documents).strip())
@@ -45,17 +45,17 @@ def _local_sources(
     spec, settings = manifest.run.spec, manifest.mount_sources(scratch / "mounts")
     sources = {field: source for field, source in spec.sources().items() if source.path}
     mounted = {field: mount for field, mount in spec.agent.mounts_by_field().items() if field in sources}
-    controls = [field for field in spec.verdict.agents_by_field() if field in sources]
-    others = {field: source for field, source in sources.items() if field not in (seed.FIELD, *mounted, *controls)}
+    further = [field for field in spec.other_agents() if field in sources]
+    others = {field: source for field, source in sources.items() if field not in (seed.FIELD, *mounted, *further)}
     paths = {field: fetch(source, field, settings, scratch).path for field, source in others.items()}
-    packers: dict[str, Callable[[IO[bytes]], None]] = {field: partial(_pack, path) for field, path in paths.items()}
-    agents = {field: baselines.read(spec, field, list(paths.values()), settings, scratch) for field in controls}
+    packers: dict[str, Callable[[IO[bytes]], None]] = {field: partial(pack, path) for field, path in paths.items()}
+    agents = {field: other_agents.read(spec, field, list(paths.values()), settings, scratch) for field in further}
     if seed.FIELD in sources:
         agents[seed.FIELD] = seed.from_source(spec, list(paths.values()), settings, scratch)[0]
     for number, (field, tree) in enumerate(agents.items()):
         (folder := scratch / "agents" / str(number) / "agent").mkdir(parents=True)
         write_tree(tree, folder)
-        packers[field] = partial(_pack, folder, keep_links=True)
+        packers[field] = partial(pack, folder, keep_links=True)
     for field, mount in mounted.items():
         data = [path for other, path in paths.items() if other.startswith("spec.domains")]
         contents = mounts.read(spec, field, data, settings, scratch)
@@ -65,7 +65,7 @@ def _local_sources(
     return packers
 
 
-def _pack(path: Path, packed: IO[bytes], *, keep_links: bool = False) -> None:
+def pack(path: Path, packed: IO[bytes], *, keep_links: bool = False) -> None:
     """The same files give the same digest, so that submitting again is no change to the run."""
 
     def plain_entry(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from hyperagents.api.spec import OFFLINE, RunSpec
 from hyperagents.api.spend import Spend
+from hyperagents.api.steering import Act
 from hyperagents.api.trial import Answerer
 
 
@@ -21,6 +22,15 @@ class AnswererWords(NamedTuple):
 ANSWERERS: dict[Answerer, AnswererWords] = {
     "task_agent": AnswererWords("domains", "Agent", "", ""),
     "ensemble": AnswererWords("ensemble", "The ensemble of agent", ", by the ensemble", " (ensemble)"),
+}
+ACTS = {
+    "Hint": "Hint: {text}",
+    "Unhint": "Hint withdrawn: {text}",
+    "Quarantine": "Agent {agent} and its descendants were quarantined",
+    "Release": "Agent {agent} was released",
+    "Add": "The edit {text} of agent {agent} was added",
+    "Patience": "Patience was set to {text}",
+    "Look": "Test tasks were shown",
 }
 OFFLINE_NOTICE = "The `offline` model is a keyword-rule learner, not a language model."
 
@@ -60,3 +70,7 @@ def gist(message: str) -> str:
 
 def sentence(text: str) -> str:
     return text.removesuffix(".") + "."
+
+
+def act_in_words(act: Act) -> str:
+    return ACTS[act.kind].format(text=" ".join(act.text.split()), agent=act.agent)

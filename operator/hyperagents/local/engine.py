@@ -14,6 +14,7 @@ from hyperagents.engine.driver import Driver, check_unchanged
 from hyperagents.local.files import digest_of_files
 from hyperagents.local.manifest import Manifest
 from hyperagents.local.platform import LocalPlatform, admitted
+from hyperagents.local.steering import ManifestWatch, as_remembered, take_inbox, with_manifests_acts
 from hyperagents.reconcile.revisions import preparing_again
 from hyperagents.reconcile.run import needs_a_person
 from hyperagents.reconcile.state import Observed
@@ -24,13 +25,32 @@ from hyperagents.runtime.settings import SandboxSettings
 TICK_SECONDS = 1
 
 
+class _Taken(BadInput):
+    pass
+
+
 async def run_embedded(
-    manifest: Manifest, out: Path, sandbox: SandboxSettings, show: Callable[[RunObjects], None]
+    manifest: Manifest,
+    out: Path,
+    sandbox: SandboxSettings,
+    show: Callable[[RunObjects], None],
+    say: Callable[[str], None],
 ) -> RunObjects:
     if manifest.run.spec.resume_from:
         raise BadInput("spec.resumeFrom works only on a cluster; remove it, and give the earlier run's folder as --out")
     with _claim(out):
-        return await _drive(LocalPlatform(manifest, await _applied(manifest, out), out, sandbox), show)
+        platform = LocalPlatform(manifest, await _applied(manifest, out), out, sandbox)
+        return await _drive(platform, out, show, ManifestWatch(manifest, say))
+
+
+async def steer_at_rest(out: Path) -> bool:
+    """Takes up the acts that wait in the folder. False if an engine is at work there, and will do so itself."""
+    try:
+        with _claim(out):
+            await take_inbox((await load_objects(Bucket(out))).run, out)
+    except _Taken:
+        return False
+    return True
 
 
 async def add_evaluations(manifest: Manifest, out: Path, sandbox: SandboxSettings) -> RunObjects:
@@ -46,14 +66,20 @@ async def add_evaluations(manifest: Manifest, out: Path, sandbox: SandboxSetting
                 each.but(status=each.status.but(shards=shards)) if each.metadata.uid else admitted(each)
             )
         objects = RunObjects(run, stored.generations, list(evaluations.values()))
-        return await _drive(LocalPlatform(manifest, objects, out, sandbox), lambda _: None)
+        return await _drive(LocalPlatform(manifest, objects, out, sandbox), out, lambda _: None)
 
 
-async def _drive(platform: LocalPlatform, show: Callable[[RunObjects], None]) -> RunObjects:
+async def _drive(
+    platform: LocalPlatform, out: Path, show: Callable[[RunObjects], None], watch: ManifestWatch | None = None
+) -> RunObjects:
     async with platform:
         driver = Driver(platform)
         while True:
             platform.changed.clear()
+            if watch and (edited := watch.take_up(platform.run)):
+                platform.take_up(*edited)
+            if watch:  # without one the search must stay at rest
+                platform.run = await take_inbox(platform.run, out)
             if await driver.step(platform.run):
                 continue
             show(platform.objects())
@@ -82,16 +108,17 @@ def _claim(out: Path) -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise BadInput(f"--out: another `hyperagents run` is at work in {out}; wait for it, or stop it") from None
+            raise _Taken(f"--out: another `hyperagents run` is at work in {out}; wait for it, or stop it") from None
         yield
 
 
 async def _applied(manifest: Manifest, out: Path) -> RunObjects:
     """The folder's objects, as `kubectl apply` of the manifest would leave them."""
     run, files = manifest.run, digest_of_files(manifest, out)
+    steering = as_remembered(run.spec)
     if not (out / layout.RUN).exists():
         return RunObjects(
-            admitted(run.but(status=run.status.but(local_files=files))),
+            admitted(run.but(status=run.status.but(local_files=files, local_steering=steering))),
             [],
             [admitted(evaluation) for evaluation in manifest.evaluations],
         )
@@ -99,13 +126,14 @@ async def _applied(manifest: Manifest, out: Path) -> RunObjects:
     if earlier.run.name != run.name:
         raise BadInput(f"--out: {out} holds the run {earlier.run.name!r}, not {run.name!r}; name a new folder")
     check_unchanged(earlier.run, run)
+    run = run.but(spec=with_manifests_acts(earlier.run, run.spec))
     # Starting again counts as an edit, so that whatever stalled the run is tried at once.
     status = earlier.run.status
     edited = earlier.run.spec != run.spec or status.phase != "Succeeded" or status.local_files != files
     metadata = earlier.run.metadata.but(generation=earlier.run.metadata.generation + edited, labels=run.metadata.labels)
     if not status.prepared or status.local_files != files or status.phase in ("Stalled", "Failed"):
         status = preparing_again(status)  # a source may have been fixed
-    status = status.but(archive=str(out), local_files=files)
+    status = status.but(archive=str(out), local_files=files, local_steering=steering)
     evaluations: dict[str, Evaluation] = {evaluation.name: evaluation for evaluation in earlier.evaluations}
     for evaluation in manifest.evaluations:
         if (known := evaluations.setdefault(evaluation.name, admitted(evaluation))).spec != evaluation.spec:

@@ -6,6 +6,7 @@ import os
 import secrets
 import tempfile
 import uuid
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
@@ -24,7 +25,7 @@ from hyperagents.gateway.server import serving
 from hyperagents.local.manifest import Manifest
 from hyperagents.local.workers import GRACE_SECONDS, Worker
 from hyperagents.reconcile.state import GatewayState, Object, Observed
-from hyperagents.runtime.settings import SandboxLimits, SandboxSettings, WorkerSettings
+from hyperagents.runtime.settings import SandboxLimits, SandboxSettings, SourceSettings, WorkerSettings
 
 
 def admitted(resource: AnyObject) -> AnyObject:
@@ -43,7 +44,7 @@ class LocalPlatform:
         self._token, self._port = secrets.token_hex(32), 0
         self._stack = contextlib.AsyncExitStack()
         self._scratch = Path(self._stack.enter_context(tempfile.TemporaryDirectory()))
-        self._sources = manifest.mount_sources(self._scratch / "sources", out)
+        self._sources = self._mounted(manifest)
         self.changed = asyncio.Event()
 
     async def __aenter__(self) -> Self:
@@ -52,6 +53,15 @@ class LocalPlatform:
     async def __aexit__(self, *_: object) -> None:
         await asyncio.gather(*(self.delete_job(self.run, name) for name in list(self._workers)))
         await self._stack.aclose()
+
+    def take_up(self, run: EvolutionRun, manifest: Manifest) -> None:
+        """After an edit of the manifest, whose added edits may be in ConfigMaps that are new."""
+        self.run = run
+        self._sources = self._mounted(manifest)
+
+    def _mounted(self, manifest: Manifest) -> SourceSettings:
+        """By the run's own spec, in which acts from elsewhere may have moved the manifest's entries."""
+        return replace(manifest, run=self.run).mount_sources(Path(tempfile.mkdtemp(dir=self._scratch)), self._out)
 
     def objects(self) -> RunObjects:
         return RunObjects(self.run, list(self._generations.values()), list(self._evaluations.values()))

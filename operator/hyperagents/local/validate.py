@@ -22,7 +22,7 @@ from hyperagents.local.estimate import VerdictPlan, plan_verdict, scoring_cost
 from hyperagents.local.manifest import Manifest
 from hyperagents.runtime.settings import SourceSettings
 from hyperagents.search.stages import SEARCH_SPLITS, check_stages, planned_tasks
-from hyperagents.worker.prepare import baselines, mounts, seed
+from hyperagents.worker.prepare import mounts, other_agents, seed
 from hyperagents.worker.prepare.datasets import LoadedDomain, asks_once, load_domain
 from hyperagents.worker.prepare.job import check_members
 from hyperagents.worker.variables import check_variables
@@ -77,8 +77,8 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
         data = [path for each in loaded for path in each.read_from]
         for where in (where for where in spec.agent.mounts_by_field() if where not in unread):
             mounts.read(spec, where, data, settings, Path(folder))
-        for where in (where for where in spec.verdict.agents_by_field() if where not in unread):
-            baselines.read(spec, where, data, settings, Path(folder))
+        for where in (where for where in spec.other_agents() if where not in unread):
+            other_agents.read(spec, where, data, settings, Path(folder))
     unread += elsewhere
     warnings = []
     for role, model in spec.models.items():

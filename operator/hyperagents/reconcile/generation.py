@@ -72,6 +72,8 @@ def _edit(generation: Generation, observed: Observed) -> Next:
         return _done(status, "Unscored", step.message)
     if not step.start or _is_being_graded_again(parent, observed):
         return status, []
+    if observed.run.spec.steering.hints and not generation.spec.added:
+        status = status.but(hinted=True)
     return status, [StartJob(job, edit_order(generation.spec.index, parent, observed))]
 
 
@@ -181,9 +183,11 @@ def _all_at_once(generation: Generation, answerer: Answerer, observed: Observed)
 
 def edit_order(index: int, parent: int, observed: Observed) -> Order:
     spec = observed.run.spec
-    known = (agent for n, agent in sorted(observed.generations.items()) if agent.status.outcome or n == parent)
-    agents = list(map(AgentSummary.of, known))
-    shown = {ancestor.spec.index for ancestor in observed.ancestry(parent)[-SHOWN_ANCESTORS:]}
+    ancestors, everyone = [each.spec.index for each in observed.ancestry(parent)], sorted(observed.generations.items())
+    hidden = observed.quarantined - set(ancestors)
+    agents = [AgentSummary.of(each) for n, each in everyone if (each.status.outcome or n == parent) and n not in hidden]
+    shown = set(ancestors[-SHOWN_ANCESTORS:])
+    added = {n: each.spec.added_commit for n, each in everyone if each.spec.added and n <= index}
     best = best_on_train(observed.prepared.searched, agents, SHOWN_BEST)
     shown |= {agent.index for agent in best + agents[-SHOWN_NEWEST:]}
     if not observed.policy.traits.keeps_archive:
@@ -192,7 +196,8 @@ def edit_order(index: int, parent: int, observed: Observed) -> Order:
         index=index,
         parent=parent,
         lineage=observed.lineage(parent),
-        iterations_left=max(0, spec.generations - index),
+        iterations_left=max(0, spec.generations + len(added) - index),
+        given=added.get(index),
         agents=[agent if agent.index in shown else agent.but(commit=None) for agent in agents],
         shown={each: observed.generations[each].status.edit.finished_job for each in sorted(shown)},
     )

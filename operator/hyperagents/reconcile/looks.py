@@ -20,8 +20,14 @@ def count_looks(observed: Observed, verdict_after: int | None) -> TestLooks:
     before = observed.run.status.looks
     looks = {look_of(each) for each in observed.evaluations.values() if is_users_look(each, observed)}
     if verdict_after is not None and any(domain.sizes["test"] for domain in observed.prepared.domains):
-        revision, repeats = observed.prepared.revision, observed.run.spec.verdict.repeats
-        looks.add(f"verdict-{verdict_after}" + (f"-{revision}" if revision else "") + (f"-x{repeats}" * (repeats > 1)))
+        looks.add(_look_of_verdict(observed, verdict_after))
     else:
         looks |= {look for look in before.counted if look.startswith("verdict-")}
     return TestLooks(count=before.count + len(looks - set(before.counted)), counted=sorted(looks))
+
+
+def _look_of_verdict(observed: Observed, children: int) -> str:
+    """The same for a verdict that tests nothing anew, as when only a control is added."""
+    revision, repeats, ruled_out = observed.prepared.revision, observed.run.spec.verdict.repeats, observed.quarantined
+    parts = ["verdict", children, *([revision] if revision else []), *([f"x{repeats}"] if repeats > 1 else [])]
+    return "-".join(map(str, [*parts, *([f"q{len(ruled_out)}.{sum(ruled_out)}"] if ruled_out else [])]))

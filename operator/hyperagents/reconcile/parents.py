@@ -66,7 +66,7 @@ def _order(index: int, candidates: list[Candidate], observed: Observed) -> Order
             index=number,
             parent=agent.spec.parent,
             outcome=agent.status.outcome,
-            score=agent.status.score,
+            score=agent.status.score if number in children else None,
             children=children.get(number, 0),
             domains=agent.status.domains,
         )

@@ -32,7 +32,9 @@ def needed_trials(observed: Observed) -> set[TrialQuery]:
 
 
 def _without_trials(observed: Observed) -> Population:
-    return Population(observed.prepared.searched, observed.generations, in_flight(observed))
+    return Population(
+        observed.prepared.searched, observed.generations, in_flight(observed), quarantined=observed.quarantined
+    )
 
 
 def _train_queries(population: Population, observed: Observed) -> list[tuple[Generation, PreparedDomain, TrialQuery]]:

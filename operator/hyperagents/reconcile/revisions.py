@@ -57,6 +57,7 @@ def start_over(agent: Generation, observed: Observed) -> list[Action]:
         tree=tree,
         changed_meta_agent=status.changed_meta_agent,
         dropped=status.dropped,
+        hinted=status.hinted,
         members=status.members,
         spend=status.edit.spend,
         edit=status.edit,

@@ -15,6 +15,7 @@ from hyperagents.reconcile.looks import count_looks
 from hyperagents.reconcile.parents import begin_work
 from hyperagents.reconcile.revisions import FIXED_IN_SOURCES, READ_AGAIN_AFTER, preparing_again, with_prepared
 from hyperagents.reconcile.state import Action, Create, DeleteJob, Observed, SetGateway, StartJob, Wait, status_change
+from hyperagents.reconcile.steering import is_out_of_patience, next_addition, steering_notices, with_acts
 from hyperagents.reconcile.testing import Testing
 from hyperagents.reconcile.verdict import describe, reach_verdict, still_stands
 from hyperagents.reconcile.work import OpenJob, is_indispensable, open_jobs
@@ -43,7 +44,7 @@ def reconcile_run(observed: Observed, population: Population | None) -> list[Act
     run, work = observed.run, open_jobs(observed)
     status = run.status.but(observed_generation=run.metadata.generation, spend=observed.spend)
     standing = _search(status, work, population, observed) if population else _prepare(status, work, observed)
-    status = _with_phase(standing, observed)
+    status = with_acts(_with_phase(standing, observed), run.spec, observed.now)
     status = status.but(notices=_notices(status, observed))
 
     wanted = set() if run.spec.suspend else {each.name for each in work}
@@ -87,7 +88,7 @@ def _notices(status: RunStatus, observed: Observed) -> list[str]:
         for domain in prepared.domains
         if domain.grading
     ]
-    return [*regraded, *prepared.notices, *observed.notices.said.values()]
+    return [*regraded, *prepared.notices, *steering_notices(observed), *observed.notices.said.values()]
 
 
 def _search(status: RunStatus, work: list[OpenJob], population: Population, observed: Observed) -> _Standing:
@@ -119,12 +120,19 @@ def _search(status: RunStatus, work: list[OpenJob], population: Population, obse
     held = {each.generation for each in searching} - {each.generation for each in affordable}
     flying = {each.spec.index for each in population.in_flight}
     broke = len(affordable) < len(searching) or _search_budget_is_spent(observed)
-    slots, to_make = (0, 0) if broke else (run.spec.parallelism - len(flying), run.spec.generations - len(children))
+    wanted = run.spec.generations + sum(child.spec.added is not None for child in children)
+    is_tired = is_out_of_patience(children, leader.index, run.spec.search.patience)
+    slots, to_make = (0, 0) if broke or is_tired else (run.spec.parallelism - len(flying), wanted - len(children))
+    if addition := next_addition(observed):  # alone in its pass, since it takes the next index
+        return _Standing(
+            status, "Running", "Searching", f"adding {addition.spec.added}", affordable, [Create(addition)]
+        )
     choosing, actions = begin_work(slots, to_make, candidates, population, observed)
     status = status.but(selection=choosing)
     if to_make <= 0 and flying <= held and not actions:
-        return _conclude(status, leader.index, status.finished < run.spec.generations, work, observed)
-    message = f"{status.finished} of {run.spec.generations} children finished, {len(flying)} in flight"
+        ending = "GenerationsDone" if status.finished >= wanted else "PatienceEnded" if is_tired else "BudgetSpent"
+        return _conclude(status, leader.index, ending, work, observed)
+    message = f"{status.finished} of {wanted} children finished, {len(flying)} in flight"
     return _Standing(status, "Running", "Searching", message, affordable, actions)
 
 
@@ -150,7 +158,7 @@ def _search_budget_is_spent(observed: Observed) -> bool:
     )
 
 
-def _conclude(status: RunStatus, best: int, cut_short: bool, work: list[OpenJob], observed: Observed) -> _Standing:
+def _conclude(status: RunStatus, best: int, ending: str, work: list[OpenJob], observed: Observed) -> _Standing:
     verdict = status.verdict
     if not verdict or not still_stands(verdict, best, status.finished, observed):
         if not observed.run.spec.suspend:
@@ -165,10 +173,11 @@ def _conclude(status: RunStatus, best: int, cut_short: bool, work: list[OpenJob]
             actions = [Create(evaluation) for evaluation in wanted if evaluation.name not in present]
             return _Standing(status, "Running", "Testing", doing, awaited, actions)
     message = describe(verdict)
-    if cut_short:
+    if ending == "PatienceEnded":
+        message += f". The search ended after {status.finished} children, since its patience ran out"
+    if ending == "BudgetSpent":
         message += f". The budget ended the search after {status.finished} children; raise it to go on"
-    reason = "BudgetSpent" if cut_short else "GenerationsDone"
-    return _Standing(status.but(verdict=verdict), "Succeeded", reason, message)
+    return _Standing(status.but(verdict=verdict), "Succeeded", ending, message)
 
 
 def _with_phase(standing: _Standing, observed: Observed) -> RunStatus:

@@ -85,6 +85,15 @@ class Observed:
     def policy(self) -> Policy:
         return policy_of(self.run.spec)
 
+    @cached_property
+    def quarantined(self) -> frozenset[int]:
+        """With their descendants. A child's index is above its parent's."""
+        named, found = self.run.spec.steering.quarantine, set()
+        for index, agent in sorted(self.generations.items()) if named else ():
+            if index in named or agent.spec.parent in found:
+                found.add(index)
+        return frozenset(found)
+
     def owns(self, resource: Resource) -> bool:
         return resource.owner_uid == self.run.metadata.uid
 

@@ -5,6 +5,7 @@ import hashlib
 from hyperagents.api.controls import VerdictSpec
 from hyperagents.api.verdict import DomainVerdict, Verdict
 from hyperagents.reconcile.state import Observed
+from hyperagents.reconcile.steering import touches
 from hyperagents.reconcile.testing import UNPAID, Testing
 from hyperagents.verdict.comparison import compare
 from hyperagents.verdict.doubts import Case, cautions, objections
@@ -33,7 +34,7 @@ def reach_verdict(testing: Testing, children: int, test_looks: int) -> Verdict |
         **dict(case.overall),
         convincing=not against,
         objections=against,
-        cautions=cautions(case)[:MOST_CAUTIONS],
+        cautions=[*touches(observed, best), *cautions(case)][:MOST_CAUTIONS],
         controls=[contest.verdict().but(**untested) for contest in contests],
         repeats=spec.verdict.repeats,
         generation=best,

@@ -36,6 +36,7 @@ class Clade(Extension):
             for i, each in agents.items()
             if each.status.outcome == "Scored" and has_stage(domains, each.status.stages)
         }
+        open &= {each.index for each in candidates}
         open -= {each.spec.index for each in population.in_flight}
         children, moves = len(agents) - 1, list[Move]()
         for _ in range(slots):

@@ -47,7 +47,7 @@ def required_modules(spec: RunSpec) -> Modules:
 
 
 def possible_parents(policy: Policy, population: Population) -> list[Candidate]:
-    """The one rule for who may be a parent, or the best: an agent that has a worth."""
+    """The one rule for who may be a parent, or the best: an agent that has a worth and is not quarantined."""
     agents = population.agents.values()
     begun = Counter(agent.spec.parent for agent in agents if agent.status.outcome != "Unscored")
     failed = Counter(agent.spec.parent for agent in agents if agent.status.outcome in ("NoChange", "Broken"))
@@ -62,5 +62,5 @@ def possible_parents(policy: Policy, population: Population) -> list[Candidate]:
             tasks_behind(population.domains, agent.status.domains) if is_frugal else 1,
         )
         for index, agent in sorted(population.agents.items())
-        if (worth := policy.worth(agent, population)) is not None
+        if index not in population.quarantined and (worth := policy.worth(agent, population)) is not None
     ]

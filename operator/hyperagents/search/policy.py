@@ -19,6 +19,11 @@ class Population:
     in_flight: Sequence[Generation] = ()
     train_scores: Mapping[tuple[int, str], Sequence[float]] = field(default_factory=dict)
     """By agent and domain, task by task, for the agents that the policy names in `compared`."""
+    quarantined: frozenset[int] = frozenset()
+
+    @property
+    def trusted(self) -> list[Generation]:
+        return [agent for index, agent in self.agents.items() if index not in self.quarantined]
 
 
 @dataclass(frozen=True)

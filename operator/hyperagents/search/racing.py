@@ -42,7 +42,7 @@ class Race(Extension):
 
 def _leaders(population: Population) -> list[Generation]:
     """The best on train among those that met every task. While there are too few, every child would be one."""
-    complete = [each for each in population.agents.values() if not has_stage(population.domains, each.status.stages)]
+    complete = [each for each in population.trusted if not has_stage(population.domains, each.status.stages)]
     best = best_on_train(population.domains, list(map(AgentSummary.of, complete)), LEADERS)
     return [population.agents[each.index] for each in best] if len(best) == LEADERS else []
 

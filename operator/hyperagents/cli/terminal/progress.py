@@ -9,7 +9,7 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from hyperagents.cli.terminal.console import plain
-from hyperagents.cli.terminal.status import domain_lines, generation_line, headline, notice_line
+from hyperagents.cli.terminal.status import act_line, domain_lines, generation_line, headline, notice_line
 from hyperagents.client.course import time_left
 from hyperagents.client.run import Run
 
@@ -27,6 +27,8 @@ class Progress:
         if run.status.prepared:
             for domain in run.status.prepared.domains:
                 self._print_once(("domain", domain.name), domain_lines(domain))
+        for act in run.status.steered:
+            self._print_once(act, act_line(act))
         for notice in run.status.notices:
             self._print_once(notice, notice_line(notice))
         for condition in run.status.conditions:

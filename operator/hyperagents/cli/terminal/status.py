@@ -9,10 +9,11 @@ from rich.text import Text
 from hyperagents.api.base import SPLITS
 from hyperagents.api.generation import Generation
 from hyperagents.api.run import PreparedDomain
+from hyperagents.api.steering import Act
 from hyperagents.cli.terminal.console import plain
 from hyperagents.cli.terminal.verdict import doubt_lines, verdict_tables
 from hyperagents.client.run import Run
-from hyperagents.client.wording import OFFLINE_NOTICE, duration, gist, money, uses_offline
+from hyperagents.client.wording import OFFLINE_NOTICE, act_in_words, duration, gist, money, uses_offline
 
 STYLES = {
     "Scored": "green",
@@ -35,13 +36,18 @@ def generation_line(generation: Generation, best: bool = False) -> Text:
     spec, status = generation.spec, generation.status
     origin = "seed" if spec.parent is None else f"from {spec.parent}"
     score = "" if status.score is None else f"{status.score:.3f}"
-    remarks = ["best" if best else "", "changed its meta agent" if status.changed_meta_agent else "", status.message]
+    remarks = ["best" if best else "", spec.added and f"added as {spec.added}"]
+    remarks += ["changed its meta agent" if status.changed_meta_agent else "", status.message]
     return Text.assemble(
         f"{spec.index:>5}  {origin:<10}",
         (f"{status.outcome or status.phase:<14}", STYLES.get(status.outcome or "", "dim")),
         f"{score:<7}",
         plain(" ".join("; ".join(filter(None, remarks)).split()), "dim"),
     )
+
+
+def act_line(act: Act) -> Text:
+    return plain(f"{act.at.astimezone():%Y-%m-%d %H:%M:%S}  {act_in_words(act)}", "cyan")
 
 
 def notice_line(notice: str) -> Text:
@@ -80,4 +86,4 @@ def ending(run: Run) -> Group:
 
 def overview(run: Run) -> Group:
     lines = [generation_line(each, is_best(run, each)) for each in run.objects.generations]
-    return Group(*lines, *map(notice_line, run.status.notices), ending(run))
+    return Group(*lines, *map(act_line, run.status.steered), *map(notice_line, run.status.notices), ending(run))

@@ -178,7 +178,8 @@ def _heredity(spec: RunSpec) -> str:
 
 
 def from_the_user(order: Order) -> str:
-    instructions = order.spec.agent.instructions
+    hints = "\n".join(f"- {hint}" for hint in order.spec.steering.hints)
+    instructions = "\n\n".join(filter(None, (order.spec.agent.instructions, hints and f"Hints:\n{hints}")))
     return f"\n## From the person running this\n{instructions}\n" if instructions else ""
 
 

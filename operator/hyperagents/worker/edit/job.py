@@ -9,7 +9,7 @@ from hyperagents.api.fault import Cause, Fault
 from hyperagents.api.progress import Blocked, Reason, shorten
 from hyperagents.api.records import EditOrder, EditResult, JobResult, Order
 from hyperagents.archive import layout, transcripts
-from hyperagents.archive.history import History
+from hyperagents.archive.history import History, load_tree
 from hyperagents.archive.tree import BadTree, Tree
 from hyperagents.domain import AgentFailure
 from hyperagents.faults.trials import Ending, call_fault, disturbed_runs, fault_of, limit_reached, must_run_again
@@ -73,16 +73,10 @@ class _Edit:
     async def make_child(self) -> EditResult:
         spec, work, history = self.order.spec, self.work, self.history
         parent, module = history.tree(work.lineage[-1]), spec.search.meta_agent.module
-        editor = agent_of(spec, parent, module, REPOSITORY)
-        if spec.search.meta_agent.is_frozen:
-            editor = agent_of(spec, history.tree(work.lineage[0]), module, "frozen")
-        await self._require_fit_sandbox(editor.tree)
-        environment = await self._furnished(parent, editor)
         try:
-            if fault := await self._run(environment, parent, editor):
-                return EditResult(outcome="Broken", message=f"the meta agent failed: {fault.message}")
-            await environment.kill_processes()
-            edited = await environment.get(_repository(environment))
+            edited = await (self._given(parent, work.given) if work.given else self._edited(parent))
+            if isinstance(edited, Fault):
+                return EditResult(outcome="Broken", message=f"the meta agent failed: {edited.message}")
             child, outside, protected = allowed_part(edited, parent, spec.agent)
             dropped = in_words(outside) or None
             for why, paths in (("outside editablePaths", outside), ("to protectedPaths", protected)):
@@ -102,6 +96,25 @@ class _Edit:
         if failure := await self._why_broken(child, parent):
             return result.but(outcome="Broken", message=failure)
         return result
+
+    async def _edited(self, parent: Tree) -> Tree | Fault:
+        spec, maker = self.order.spec, self.order.spec.search.meta_agent
+        editor = agent_of(spec, parent, maker.module, REPOSITORY)
+        if maker.is_frozen:
+            editor = agent_of(spec, self.history.tree(self.work.lineage[0]), maker.module, "frozen")
+        await self._require_fit_sandbox(editor.tree)
+        environment = await self._furnished(parent, editor)
+        if fault := await self._run(environment, parent, editor):
+            return fault
+        await environment.kill_processes()
+        return await environment.get(_repository(environment))
+
+    async def _given(self, parent: Tree, commit: str) -> Tree:
+        """A person's own folder lacks what the run gave the seed."""
+        assert self.order.prepared
+        self.notes.append(("added", "A person made this edit."))
+        ours = {path: parent[path] for path in self.order.prepared.added if path in parent}
+        return ours | await load_tree(self.relay.gateway, [commit])
 
     async def _why_broken(self, child: Tree, parent: Tree) -> str | None:
         """In fresh sandboxes, so that nothing but the committed files can make it work."""
@@ -167,7 +180,10 @@ class _Edit:
         return fault_of(ending)
 
     async def _no_change(self, what: str) -> EditResult:
-        statement, message = self.session.statement, f"the meta agent changed {what}"
+        statement, message = (
+            self.session.statement,
+            f"{'the added edit' if self.work.given else 'the meta agent'} changed {what}",
+        )
         limit = limit_reached(statement.calls)
         if limit and statement.has_wasted_calls:
             return EditResult(

@@ -16,7 +16,7 @@ from hyperagents.archive.store import Store, read
 from hyperagents.archive.tree import BadTree
 from hyperagents.runtime.settings import SourceSettings
 from hyperagents.worker.gateway_client import GatewayClient
-from hyperagents.worker.prepare import baselines, mounts, packages, seed
+from hyperagents.worker.prepare import mounts, other_agents, packages, seed
 from hyperagents.worker.prepare.datasets import LoadedDomain, load_domain
 from hyperagents.worker.prepare.preflight import try_models
 from hyperagents.worker.prepare.review import Review
@@ -74,8 +74,8 @@ async def _first(
     ]
     await gateway.check()
     notices = [*agent.notices, *(mounts.notice(each.name, each.left_out) for each in held if each.left_out)]
-    controls = await baselines.save_all(spec, (), data, settings, gateway, scratch)
-    prepared = Prepared(seed_commit="", domains=listed, mounts=held or None, controls=controls or None, notices=notices)
+    prepared = Prepared(seed_commit="", domains=listed, mounts=held or None, notices=notices)
+    prepared = await other_agents.with_other_agents(prepared, spec, data, settings, gateway, scratch)
     prepared = await _with_seed(prepared, agent, spec, settings, gateway, scratch)
     await try_models(spec, prepared, [each.domain for each in domains], gateway)
     for domain in domains:
@@ -88,7 +88,7 @@ async def _again(review: Review) -> Prepared:
     prepared = before.but(domains=await review.domains())
     for code in review.new_code:
         await review.store.put(layout.code(hashlib.sha256(code).hexdigest()), code)
-    prepared = prepared.but(mounts=(held := await review.mounts()) or None, controls=await review.controls() or None)
+    prepared = await review.with_other_agents(prepared.but(mounts=(held := await review.mounts()) or None))
     if agent := await review.new_seed(held):
         prepared = await _with_seed(prepared, agent, review.spec, review.settings, review.store, review.scratch)
     has_new_grader = any(domain.grading != before.domain(domain.name).grading for domain in prepared.domains)

@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hyperagents.api.base import BadInput
-from hyperagents.api.controls import PreparedControl
 from hyperagents.api.progress import Blocked, shorten
 from hyperagents.api.records import PrepareOrder
 from hyperagents.api.run import Prepared, PreparedDomain, PreparedMount
@@ -23,7 +22,7 @@ from hyperagents.archive.store import Store, required
 from hyperagents.archive.tree import is_left_out
 from hyperagents.domain.registry import check_judges, make_domain
 from hyperagents.runtime.settings import SourceSettings
-from hyperagents.worker.prepare import baselines, datasets, mounts, packages, seed
+from hyperagents.worker.prepare import datasets, mounts, other_agents, packages, seed
 from hyperagents.worker.prepare.seed import Seed
 from hyperagents.worker.prepare.sources import Fetched, fetch
 
@@ -50,10 +49,11 @@ class Review:
         self.notices += [mounts.notice(each.name, each.left_out) for each in held if each.left_out]
         return held
 
-    async def controls(self) -> list[PreparedControl]:
+    async def with_other_agents(self, prepared: Prepared) -> Prepared:
         """Call it after `domains`, which finds the files that must stay out of them."""
-        before = self.before.controls or ()
-        return await baselines.save_all(self.spec, before, self._read_from, self.settings, self.store, self._folder())
+        return await other_agents.with_other_agents(
+            prepared, self.spec, self._read_from, self.settings, self.store, self._folder()
+        )
 
     async def _mount(self, where: str) -> PreparedMount:
         asked, is_scored = self.spec.agent.mounts_by_field()[where], self.work.seed_is_scored
