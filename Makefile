@@ -38,10 +38,11 @@ format: $(READY) ## Format the code
 generate: $(READY) ## Write the CRDs, the API reference and the quick start from the models
 	HYPERAGENTS_DESCRIBE_FIELDS=1 $(BIN)/python hack/generate.py
 
+LOGINS := --extra azure --extra bedrock --extra vertex
 PIN := hack/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header --no-annotate
 pin: ## Pin the dependencies in requirements/
-	$(PIN) pyproject.toml --all-extras --group dev --output-file requirements/dev.txt
-	$(PIN) pyproject.toml --all-extras --constraint requirements/dev.txt --output-file requirements/worker.txt
+	$(PIN) pyproject.toml $(LOGINS) --group dev --output-file requirements/dev.txt
+	$(PIN) pyproject.toml $(LOGINS) --constraint requirements/dev.txt --output-file requirements/worker.txt
 	$(PIN) --group operator --constraint requirements/dev.txt --output-file requirements/operator.txt
 	$(PIN) --group build --output-file requirements/build.txt
 

@@ -28,19 +28,23 @@ class TaskAgent:
         # A coding task is answered by changing files in its folder.
         folder = Path(inputs["git_tempdir"]) if "git_tempdir" in inputs else None
         files = {name: (folder / name).read_text() for name in inputs.get("solution_files", [])} if folder else {}
-        messages = [
-            {"role": "system", "content": PROMPT.read_text(encoding="utf-8")},
-            {
-                "role": "user",
-                "content": json.dumps({**inputs, "files": files} if files else inputs, ensure_ascii=False),
-            },
-        ]
+        messages = conversation(PROMPT.read_text(encoding="utf-8"), {**inputs, "files": files} if files else inputs)
         reply, _ = chat(self.model, messages)
         answer = find_response(reply.get("content", ""))
         if folder and isinstance(answer, dict):
             for name in files.keys() & answer.keys():
                 (folder / name).write_text(str(answer[name]), encoding="utf-8")
         return answer, [*messages, reply]
+
+
+def conversation(prompt: str, inputs: dict[str, Any]) -> list[Message]:
+    """`{name}` in the prompt becomes that input. The other inputs follow as JSON."""
+    texts = {name: v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for name, v in inputs.items()}
+    rest = {name: value for name, value in inputs.items() if f"{{{name}}}" not in prompt}
+    prompt = re.sub(r"\{([^{}]+)\}", lambda found: texts.get(found[1], found[0]), prompt)
+    if rest != inputs and rest.keys() <= {"domain"}:
+        return [{"role": "user", "content": prompt}]
+    return [{"role": "system", "content": prompt}, {"role": "user", "content": json.dumps(rest, ensure_ascii=False)}]
 
 
 def find_response(text: str) -> Any:

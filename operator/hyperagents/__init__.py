@@ -5,15 +5,22 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from hyperagents.api.base import BadInput
+    from hyperagents.client.events import Event
+    from hyperagents.client.evolve.project import evolve
     from hyperagents.client.run import Run, load
+    from hyperagents.client.start import RunStopped, run
 
-__all__ = ["BadInput", "Run", "load"]
+__all__ = ["BadInput", "Event", "Run", "RunStopped", "evolve", "load", "run"]
 
 # Every worker and command imports this package, so these names are imported only when they are first used.
 _MODULE_OF = {
     "BadInput": "hyperagents.api.base",
     "Run": "hyperagents.client.run",
     "load": "hyperagents.client.run",
+    "Event": "hyperagents.client.events",
+    "RunStopped": "hyperagents.client.start",
+    "run": "hyperagents.client.start",
+    "evolve": "hyperagents.client.evolve.project",
 }
 
 

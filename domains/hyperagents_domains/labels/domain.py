@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self
 
 from hyperagents.domain import BadInput, Dataset, Domain, Grade, Guess, Handle, Split, Task, TaskResult
 from hyperagents_domains.labels import lenient, scorers
@@ -58,6 +58,7 @@ class Classification(Domain):
 class Labels(Classification):
     options_type = LabelsOptions
     options: LabelsOptions
+    compares_labels: ClassVar[bool] = True
 
     @property
     def judges(self) -> Sequence[str]:
@@ -71,6 +72,8 @@ class Labels(Classification):
         if data is None:
             raise BadInput("data: this domain needs a table; name a CSV, JSON Lines, xlsx or Parquet file")
         options.check()
+        if self.compares_labels and not options.label:
+            raise BadInput("options.label: it is empty; name the column that has the right answers")
         table, fixed = read_splits(data, options.required_columns, options.reading)
         inputs = self._inputs(table.columns)
         tasks = self._tasks(table.rows, inputs)
@@ -86,11 +89,12 @@ class Labels(Classification):
         if options.scorer == "exact" and any(isinstance(a, FloatText) for task in tasks for a in right_answers(task)):
             facts["byValue"] = True
 
-        notes = [*leak_notes(tasks), *option_hints(tasks, options, has_classes=has_classes), *table.notes]
+        hints = option_hints(tasks, options, has_classes=has_classes) if self.compares_labels else ()
+        notes = [*leak_notes(tasks), *hints, *table.notes]
         if fixed and not splits["validation"]:
             mend = "to take one from train, set options.validationShare: 0.2"
             notes.append(f"there is no validation split, so the best agent is chosen on rows it learned from; {mend}")
-        notes += data_notes(splits, labels)
+        notes += data_notes(splits, labels if self.compares_labels else Counter())
         return Dataset(
             self._with_labels_shown(splits, tasks) if options.show_labels else splits,
             facts=facts,
@@ -120,12 +124,8 @@ class Labels(Classification):
 
     def load_more(self, data: Path, example: Task) -> Dataset:
         """With the run's inputs and labels. The options that chose among the run's own files and rows do not hold."""
-        inputs = [name for name in example.inputs if not (self.options.show_labels and name == SHOWN_LABELS)]
-        more = Labels(
-            self.options.but(
-                inputs=inputs, files=None, id=None, sheet=self.options.sheet if data.suffix == ".xlsx" else None
-            )
-        )
+        more = self.for_more(data, example)
+        inputs = more.options.inputs or []
         table, _ = read_splits(data, more.options.required_columns, more.options.reading)
         shown = {name: value for name, value in example.inputs.items() if name not in inputs}
         tasks = [replace(task, inputs=task.inputs | shown) for task in more._tasks(table.rows, inputs)]
@@ -135,6 +135,14 @@ class Labels(Classification):
             facts["classes"] = sorted([*facts["classes"], *new])
             notes.append(f"the run's own data has no label {listed(new, 5)}")
         return Dataset({"test": tasks}, facts=facts, notes=notes, origins=table.origins)
+
+    def for_more(self, data: Path, example: Task) -> Self:
+        inputs = [name for name in example.inputs if not (self.options.show_labels and name == SHOWN_LABELS)]
+        sheet = self.options.sheet if data.suffix == ".xlsx" else None
+        return type(self)(self.options.but(inputs=inputs, files=None, id=None, sheet=sheet))
+
+    def labels_of(self, rows: Sequence[Row]) -> Sequence[str | list[str]]:
+        return read_labels(rows, self.options)
 
     def _inputs(self, columns: Mapping[str, str]) -> list[str]:
         options, label = self.options, column_key(self.options.label)
@@ -159,7 +167,7 @@ class Labels(Classification):
                 label,
                 group=row[options.group] or None if options.group else None,
             )
-            for number, (row, label) in enumerate(zip(rows, read_labels(rows, options), strict=True), 1)
+            for number, (row, label) in enumerate(zip(rows, self.labels_of(rows), strict=True), 1)
         ]
         if not tasks:
             raise BadInput("data: the table has no rows, so the train split is empty; give it at least one task")

@@ -54,7 +54,7 @@ class LabelsOptions(Options):
         """With the option that names each."""
         named = [("label", self.label), *(("inputs", each) for each in self.inputs or ())]
         named += [(option, column) for option, column in (("id", self.id), ("group", self.group)) if column]
-        return {column: f"options.{option}" for option, column in named}
+        return {column: f"options.{option}" for option, column in named if column}
 
     def cap(self, split: Split) -> int | None:
         return self.per_split.get(split) if isinstance(self.per_split, dict) else self.per_split

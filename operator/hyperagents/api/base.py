@@ -15,6 +15,8 @@ VERSION = "v1alpha1"
 API_VERSION = f"{GROUP}/{VERSION}"
 RUN_LABEL = f"{GROUP}/run"
 PURPOSE_LABEL = f"{GROUP}/purpose"
+# Marks a run that needs this very machine, and says which part of it does.
+LOCAL_ONLY_LABEL = f"{GROUP}/local-only"
 # Evaluations that have the same value here are one look at the test split.
 LOOK_LABEL = f"{GROUP}/look"
 # Reading the fields' descriptions from the source would slow every process, and only `make generate` needs them.

@@ -39,8 +39,8 @@ def evaluate(
     """
     from hyperagents.cli.terminal.console import open_console, plain, show
     from hyperagents.cli.terminal.evaluated import evaluated_lines
-    from hyperagents.client.diff import agent_named
     from hyperagents.client.evaluate import Asked, Unfinished, evaluate
+    from hyperagents.client.names import agent_named
     from hyperagents.client.run import load
     from hyperagents.local.isolation import SandboxFlags
     from hyperagents.local.manifest import load_manifest

@@ -24,6 +24,9 @@ def export(
     patch: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The best agent as a patch against your source; - prints it.")
     ] = None,
+    mlflow: Annotated[
+        str | None, typer.Option(metavar="EXPERIMENT", help="Log it to the server in MLFLOW_TRACKING_URI.")
+    ] = None,
     namespace: Namespace = None,
 ) -> None:
     """Take a run's agents out."""
@@ -32,8 +35,8 @@ def export(
     from hyperagents.client.export import export_folder, export_git, export_patch
     from hyperagents.client.run import load
 
-    if not (git or folder or patch):
-        raise BadInput("say what to export: --git DIR, --folder DIR or --patch FILE")
+    if not (git or folder or patch or mlflow):
+        raise BadInput("say what to export: --git DIR, --folder DIR, --patch FILE or --mlflow EXPERIMENT")
     if patch and patch != STANDARD_OUTPUT and patch.exists():
         raise BadInput(f"--patch: {patch} exists; name a new file, or - for standard output")
     console, loaded, said = open_console(), load(run, namespace), []
@@ -43,6 +46,8 @@ def export(
     if folder:
         agents = loaded.read(export_folder, folder)
         said.append(f"Exported {agents} agents to {folder}. It holds held-out labels, so keep it from agents.")
+    if mlflow:
+        said.append(f"Logged it to the MLflow experiment {mlflow}, as the run {loaded.to_mlflow(mlflow)}.")
     if patch:
         if not (changes := loaded.read(export_patch)):
             raise BadInput("--patch: the best agent is the one that you gave, so there is no patch")

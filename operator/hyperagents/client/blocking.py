@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
@@ -11,10 +11,11 @@ T = TypeVar("T")
 WAKE_SECONDS = 0.1
 
 
-def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
+def run_blocking(coroutine: Coroutine[Any, Any, T], meanwhile: Callable[[], None] = lambda: None) -> T:
     """Uses a thread of its own, since the caller's may already run an event loop, as Jupyter's does.
 
-    Ctrl-C cancels the coroutine, and is raised once that has cleaned up.
+    `meanwhile` is called again and again in the caller's thread, and once at the end. Ctrl-C, or an error of
+    `meanwhile`, cancels the coroutine, and is raised once that has cleaned up.
     """
     loop = asyncio.new_event_loop()
     task = loop.create_task(coroutine)
@@ -31,8 +32,10 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
             running = thread.submit(run_loop)
             while not running.done():
                 wait([running], WAKE_SECONDS)
+                meanwhile()
+            meanwhile()
             running.result()
-        except KeyboardInterrupt:
+        except BaseException:
             with contextlib.suppress(RuntimeError):  # the loop has just closed
                 loop.call_soon_threadsafe(task.cancel)
             raise

@@ -1,6 +1,5 @@
 """What differs between two agents' files."""
 
-import re
 import tempfile
 from pathlib import Path
 
@@ -8,16 +7,7 @@ from hyperagents.api.base import BadInput
 from hyperagents.archive.history import History
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store
-
-
-def agent_named(objects: RunObjects, name: str) -> int:
-    if name == "best" and not objects.run.status.best:
-        raise BadInput(f"{objects.run.name} has no best agent yet ({objects.run.status.message}); wait for a score")
-    if name in ("best", "seed"):
-        return objects.best if name == "best" else 0
-    if not re.fullmatch(r"[0-9]{1,9}", name):
-        raise BadInput(f"{name!r} names no agent; give an index, `best` or `seed`")
-    return objects.agent(int(name)).spec.index
+from hyperagents.client.names import agent_named
 
 
 def pair(objects: RunObjects, first: str, second: str | None) -> tuple[int, int]:

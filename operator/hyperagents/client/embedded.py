@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from queue import SimpleQueue
 
 from hyperagents.api.base import LOOK_LABEL, BadInput
 from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.progress import Reason
+from hyperagents.archive.objects import RunObjects
 from hyperagents.client.blocking import run_blocking
 from hyperagents.client.locate import InArchive
 from hyperagents.client.run import Run
@@ -26,9 +28,17 @@ def run_manifest(
     """Starts or resumes the run in `out`, and returns when it has ended, stalled or been suspended."""
     out = out.resolve()
     sandbox = _sandbox(manifest, flags, out, on_notice)
-    location = InArchive(out)
-    engine = run_embedded(manifest, out, sandbox, lambda objects: on_progress(Run(objects, location)), on_notice)
-    run = Run(run_blocking(engine), location)
+    location, news = InArchive(out), SimpleQueue[RunObjects | str]()
+
+    def pass_on() -> None:
+        """In the caller's thread, so that a slow display holds up no model call, and a callback can steer."""
+        for each in [news.get() for _ in range(news.qsize())]:
+            if isinstance(each, str):
+                on_notice(each)
+            else:
+                on_progress(Run(each, location))
+
+    run = Run(run_blocking(run_embedded(manifest, out, sandbox, news.put, news.put), pass_on), location)
     complete = run.status.condition("Complete")
     if complete and complete.reason in set(Reason) and Reason(complete.reason).is_bad_input:
         raise BadInput(complete.message)

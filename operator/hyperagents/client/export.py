@@ -11,11 +11,11 @@ from hyperagents.api.base import SPLITS, BadInput, Json
 from hyperagents.api.generation import Generation
 from hyperagents.api.records import AgentSummary
 from hyperagents.archive import research
-from hyperagents.archive.history import History
+from hyperagents.archive.history import History, load_tree
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store
 from hyperagents.archive.tasks import read_tasks
-from hyperagents.archive.tree import text_files, write_tree
+from hyperagents.archive.tree import Tree, text_files, write_tree
 from hyperagents.search.policies import policy_of
 
 
@@ -49,6 +49,15 @@ async def export_git(objects: RunObjects, store: Store, folder: Path) -> int:
             history.git.tag(f"gen-{index}", commit)
         history.git.checkout("-b", "best", commits[objects.best])
     return len(commits)
+
+
+async def agent_files(objects: RunObjects, store: Store, index: int) -> Tree:
+    return await load_tree(store, objects.lineage(index))
+
+
+async def export_agent(objects: RunObjects, store: Store, index: int, folder: Path) -> None:
+    with _new_folder(folder, "folder") as aside:
+        write_tree(await agent_files(objects, store, index), aside)
 
 
 async def export_patch(objects: RunObjects, store: Store) -> bytes:

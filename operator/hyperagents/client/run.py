@@ -15,7 +15,9 @@ from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Bucket, Damaged
 from hyperagents.client.blocking import run_blocking
 from hyperagents.client.locate import RunLocation, locate
+from hyperagents.client.names import agent_named
 from hyperagents.client.trials import COLUMNS, trial_rows
+from hyperagents.client.wording import OFFLINE_NOTICE, money, sentence, uses_offline, visible
 
 if TYPE_CHECKING:
     import pyarrow
@@ -33,6 +35,23 @@ class Run:
 
     def __repr__(self) -> str:
         return f"<Run {self.name}: {self.status.phase}>"
+
+    def __str__(self) -> str:
+        """How it stands, and what a sceptic would say."""
+        status, verdict = self.status, self.verdict
+        if status.phase != "Succeeded" or not verdict:
+            return visible(f"{status.phase}: {status.message}")
+        lines = [sentence(status.message)]
+        lines += [
+            f"Against {c.name}, which scores {c.score:.3f}: {c.result}."
+            for c in verdict.controls
+            if c.score is not None
+        ]
+        lines += [f"Not convincing: {sentence(each)}" for each in verdict.objections if verdict.generation]
+        lines += [f"Caution: {sentence(each)}" for each in verdict.cautions]
+        return visible(
+            "\n".join([*lines, f"Spent {money(status.spend)}.", *[OFFLINE_NOTICE] * uses_offline(self.spec)])
+        )
 
     @property
     def name(self) -> str:
@@ -55,6 +74,28 @@ class Run:
     def best(self) -> Best | None:
         """None until an agent has a score."""
         return self.status.best
+
+    @property
+    def prompt(self) -> str:
+        """The best agent's `prompt.md`."""
+        from hyperagents.client.export import agent_files
+
+        if not (file := self.read(agent_files, agent_named(self.objects, "best")).get("prompt.md")):
+            raise BadInput("the best agent has no prompt.md; `save(folder)` gives all of its files")
+        return file.content.decode(errors="replace")
+
+    def save(self, folder: str | Path, agent: int | str = "best") -> Path:
+        """Writes an agent's files into a new folder, to use them or to edit them for `add`."""
+        from hyperagents.client.export import export_agent
+
+        self.read(export_agent, agent_named(self.objects, str(agent)), Path(folder).expanduser())
+        return Path(folder).expanduser()
+
+    def to_mlflow(self, experiment: str = "hyperagents") -> str:
+        """Logs the run to the MLflow server in MLFLOW_TRACKING_URI, and returns its id there."""
+        from hyperagents.client.mlflow_export import export_mlflow
+
+        return export_mlflow(self, experiment)
 
     def agents(self) -> "pyarrow.Table":
         """A row for each agent, the seed first."""

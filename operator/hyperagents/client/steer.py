@@ -16,9 +16,9 @@ from hyperagents.archive.parts import put_file
 from hyperagents.archive.store import Bucket
 from hyperagents.archive.tree import write_tree
 from hyperagents.client.blocking import run_blocking
-from hyperagents.client.diff import agent_named
 from hyperagents.client.kubectl import Kubectl, KubectlFailed
 from hyperagents.client.locate import InCluster, RunLocation
+from hyperagents.client.names import agent_named
 from hyperagents.client.submit import pack
 from hyperagents.local import steering as inbox
 from hyperagents.local.engine import steer_at_rest

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from hyperagents.api.base import BadInput, Json
+from hyperagents.api.base import LOCAL_ONLY_LABEL, BadInput, Json
 from hyperagents.api.source import Source
 from hyperagents.archive import layout
 from hyperagents.archive.parts import put_file
@@ -20,6 +20,9 @@ from hyperagents.worker.prepare.sources import fetch
 
 
 def submit_manifest(manifest: Manifest, namespace: str | None, on_progress: Callable[[str], None]) -> Submitted:
+    if part := manifest.run.metadata.labels.get(LOCAL_ONLY_LABEL):
+        fix = "write it as a plain `def` that uses only other such functions, constants and installed modules"
+        raise BadInput(f"this run's {part} is pickled, and cannot travel to a cluster; {fix}")
     documents = [document for document in all_documents(manifest.path) if not is_made_by_a_run(document)]
     run = next(document for document in documents if document["kind"] == "EvolutionRun")
     kubectl = Kubectl(namespace or run["metadata"].get("namespace"))

@@ -38,7 +38,7 @@ async def run_embedded(
 ) -> RunObjects:
     if manifest.run.spec.resume_from:
         raise BadInput("spec.resumeFrom works only on a cluster; remove it, and give the earlier run's folder as --out")
-    with _claim(out):
+    with claim(out):
         platform = LocalPlatform(manifest, await _applied(manifest, out), out, sandbox)
         return await _drive(platform, out, show, ManifestWatch(manifest, say))
 
@@ -46,7 +46,7 @@ async def run_embedded(
 async def steer_at_rest(out: Path) -> bool:
     """Takes up the acts that wait in the folder. False if an engine is at work there, and will do so itself."""
     try:
-        with _claim(out):
+        with claim(out):
             await take_inbox((await load_objects(Bucket(out))).run, out)
     except _Taken:
         return False
@@ -55,7 +55,7 @@ async def steer_at_rest(out: Path) -> bool:
 
 async def add_evaluations(manifest: Manifest, out: Path, sandbox: SandboxSettings) -> RunObjects:
     """Carries out the manifest's Evaluations on the finished run in the folder."""
-    with _claim(out):
+    with claim(out):
         stored = await load_objects(Bucket(out))
         # The folder may have been moved. An earlier try's problems are forgotten, so that it is tried at once.
         run = stored.run.but(status=stored.run.status.but(archive=str(out)))
@@ -96,7 +96,7 @@ def _is_at_rest(observed: Observed) -> bool:
 
 
 @contextlib.contextmanager
-def _claim(out: Path) -> Iterator[None]:
+def claim(out: Path) -> Iterator[None]:
     try:
         out.mkdir(parents=True, exist_ok=True)
         if not any((out / name).exists() for name in (layout.LOCK, layout.FORMAT)) and any(out.iterdir()):

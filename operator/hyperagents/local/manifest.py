@@ -3,8 +3,10 @@
 import base64
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from hyperagents.api.agent import ArchivedRun
 from hyperagents.api.base import GROUP, BadInput, Json, Metadata
@@ -70,8 +72,12 @@ class Manifest:
 
 
 def all_documents(path: Path) -> list[Json]:
+    return _unlisted(read_documents(path), path)
+
+
+def _unlisted(documents: Sequence[Any], path: Path) -> list[Json]:
     items = []
-    for number, document in enumerate(read_documents(path), 1):
+    for number, document in enumerate(documents, 1):
         listed = isinstance(document, dict) and document.get("kind") == "List" and document.get("items")
         for item in listed if isinstance(listed, list) else [document]:
             if not isinstance(item, dict) or not isinstance(item.get("kind"), str):
@@ -92,9 +98,14 @@ def _metadata(document: Json) -> Metadata:
 
 
 def load_manifest(path: Path) -> Manifest:
+    return manifest_of(read_documents(path), path)
+
+
+def manifest_of(documents: Sequence[Any], path: Path) -> Manifest:
+    """Its sources are relative to `path`, where no file need be."""
     by_kind: dict[str, list[Json]] = {"EvolutionRun": [], "Evaluation": [], "ConfigMap": [], "Secret": []}
     earlier_results, other_kinds = Counter[str](), Counter[str]()
-    for item in all_documents(path):
+    for item in _unlisted(documents, path):
         if is_made_by_a_run(item):
             earlier_results[item["kind"]] += 1
         elif item["kind"] in by_kind:

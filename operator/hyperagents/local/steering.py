@@ -54,12 +54,13 @@ def as_remembered(manifest: RunSpec) -> str | None:
 class ManifestWatch:
     manifest: Manifest
     say: Callable[[str], None]
-    _seen: bytes | None = field(default=None, init=False)
+    _seen: tuple[int, int] | None = field(default=None, init=False)
 
     def take_up(self, run: EvolutionRun) -> tuple[EvolutionRun, Manifest] | None:
         """If the file's steering has changed. A file that is half written is passed over until it is whole."""
         try:
-            before, self._seen = self._seen, self.manifest.path.read_bytes()
+            info = self.manifest.path.stat()
+            before, self._seen = self._seen, (info.st_mtime_ns, info.st_size)
             if before in (None, self._seen):
                 return None
             new = load_manifest(self.manifest.path)

@@ -104,7 +104,7 @@ def _text(home: Project, agent: FoundAgent | None, data: FoundData, given: Given
             "  preflight: Strict  # stall if the agent crashes on every task, before any child is paid for",
             *_indented(2, _budget(models, given.usd)),
             "  models:  # meta edits the agent, and task answers its calls",
-            *_indented(4, [Line(role, _model(name, role in long_winded)) for role, name in models.items()]),
+            *_indented(4, [Line(role, model_entry(name, role in long_winded)) for role, name in models.items()]),
             *(["  agent:", *_indented(4, own)] if own else []),
             "  verdict:  # cheaper things that the best agent must beat too",
             "    controls: [{type: FewShot}, {type: Vote}]",
@@ -142,7 +142,7 @@ def _budget(models: dict[str, str], usd: float | None) -> list[Line]:
     return [] if is_free else [Line("budget", {"usd": usd or DEFAULT_USD}, "a hard limit")]
 
 
-def _model(name: str, is_long_winded: bool) -> Json:
+def model_entry(name: str, is_long_winded: bool) -> Json:
     model: Json = {"name": name}
     if (provider := name.partition("/")[0]) in PROVIDERS:
         model["apiKeyFrom"] = {"name": KEYS_SECRET, "key": provider}

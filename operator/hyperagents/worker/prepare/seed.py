@@ -24,9 +24,10 @@ from hyperagents.worker.paths import check_patterns, restored
 from hyperagents.worker.prepare.sources import fetch_with_links, place_within
 
 FIELD = "spec.agent.source"
+PROMPT = "prompt.md"
 OPTIONAL = ("coding_agent.py", "select_next_parent.py", "ensemble.py", "few_shot.py")
 # What `fromRun.reset` takes from the other run's seed. Helpers that both parts may use stay as they evolved.
-PARTS = {"TaskAgent": ("task_agent.py", "prompt.md"), "MetaAgent": ("meta_agent.py", "coding_agent.py")}
+PARTS = {"TaskAgent": ("task_agent.py", PROMPT), "MetaAgent": ("meta_agent.py", "coding_agent.py")}
 
 
 @dataclass(frozen=True)

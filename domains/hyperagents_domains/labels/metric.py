@@ -1,0 +1,95 @@
+"""A `labels` table that the user's own function grades. `hyperagents.evolve` writes the subclass."""
+
+import asyncio
+import inspect
+import json
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from hyperagents.domain import Dataset, Grade, GraderFailure, Handle, Task, TaskResult
+from hyperagents_domains.labels.domain import Labels
+from hyperagents_domains.labels.options import LabelsOptions
+from hyperagents_domains.labels.scorers import as_text
+from hyperagents_domains.tables import Row, read_splits
+
+NO_LABEL = ""
+
+
+class MetricOptions(LabelsOptions):
+    typed_rows: bool = False
+    """Whether the metric gets a JSON Lines file's rows as JSON has them, and not as text."""
+    text_answers: bool = False
+    """Whether it gets each answer as text, even one that the model wrote as a number."""
+
+
+class ByMetric(Labels):
+    options_type = MetricOptions
+    options: MetricOptions
+    compares_labels = False
+
+    @staticmethod
+    @abstractmethod
+    def metric(row: dict[str, Any], answer: Any) -> Any: ...
+
+    def load(self, data: Path | None, seed: int) -> Dataset:
+        dataset = super().load(data, seed)
+        assert data
+        return self._with_rows(dataset, data)
+
+    def load_more(self, data: Path, example: Task) -> Dataset:
+        return self.for_more(data, example)._with_rows(super().load_more(data, example), data)
+
+    async def grade(self, task: Task, answer: Any, handle: Handle) -> Grade:
+        given = as_text(answer) if self.options.text_answers else answer
+        found = await asyncio.to_thread(self.metric, dict(task.hidden["row"]), given)
+        return _as_grade(await found if inspect.isawaitable(found) else found)
+
+    def expected(self, task: Task) -> str | None:  # type: ignore[override]
+        """While the table is dealt into splits, a task hides only its label."""
+        return (task.hidden["label"] or None) if isinstance(task.hidden, dict) else super().expected(task)
+
+    def lenient_score(self, task: Task, answer: Any) -> None:
+        return None
+
+    async def reference_answer(self, task: Task, handle: Handle) -> Any:
+        return self.expected(task)
+
+    def report(self, results: Sequence[TaskResult]) -> dict[str, Any]:
+        return {}
+
+    def labels_of(self, rows: Sequence[Row]) -> Sequence[str | list[str]]:
+        return super().labels_of(rows) if self.options.label else [NO_LABEL] * len(rows)
+
+    def _with_rows(self, dataset: Dataset, data: Path) -> Dataset:
+        options = self.options
+        table, _ = read_splits(data, options.required_columns, options.reading)
+        is_typed = options.typed_rows and data.suffix == ".jsonl"
+        lines = data.read_bytes().splitlines() if is_typed else []
+
+        def whole(row: Row) -> Any:
+            if is_typed and row.place.startswith("line "):
+                return json.loads(lines[int(row.place.removeprefix("line ")) - 1])
+            return {name: row[name] for name in table.columns.values()}
+
+        rows = {row[options.id] if options.id else str(number): row for number, row in enumerate(table.rows, 1)}
+        splits = {
+            split: [replace(task, hidden={"label": self.expected(task), "row": whole(rows[task.id])}) for task in tasks]
+            for split, tasks in dataset.splits.items()
+        }
+        return replace(dataset, splits=splits)
+
+
+def _as_grade(found: Any) -> Grade:
+    match found:
+        case Grade():
+            return found
+        case (score, feedback) | {"score": score, "feedback": feedback}:
+            return Grade(score, feedback=as_text(feedback))
+        case {"score": score}:
+            return Grade(score)
+        case None | str() | Mapping() | tuple() | list():
+            raise GraderFailure(f"the metric must return a score from 0 to 1, or (score, feedback); not {found!r:.80}")
+    return Grade(found)

@@ -1,0 +1,52 @@
+"""What happens in a run, as events for a Python caller."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from hyperagents.client.run import Run
+from hyperagents.client.wording import act_in_words, gist
+
+EventKind = Literal["prepared", "agent", "best", "steered", "notice", "ended"]
+
+
+@dataclass(frozen=True)
+class Event:
+    kind: EventKind
+    message: str
+    run: Run = field(repr=False)
+    """As it was then. It can be steered from the callback."""
+    agent: int | None = None
+    score: float | None = None
+
+
+class Events:
+    """Tells each thing once."""
+
+    def __init__(self) -> None:
+        self._told: set[Hashable] = set()
+
+    def new_in(self, run: Run) -> Iterator[Event]:
+        for identity, event in _so_far(run):
+            if (key := (identity, event.kind, event.message)) not in self._told:
+                self._told.add(key)
+                yield event
+
+
+def _so_far(run: Run) -> Iterator[tuple[Hashable, Event]]:
+    status = run.status
+    for domain in status.prepared.domains if status.prepared else ():
+        sizes = ", ".join(f"{size:,} {split}" for split, size in domain.sizes.items())
+        yield None, Event("prepared", f"{domain.name}: {sizes} tasks", run)
+        yield from ((None, Event("notice", f"{domain.name}: {note}", run)) for note in domain.notes)
+    troubles = [
+        each.message for each in status.conditions if each.type in ("Waiting", "Unproductive") and each.status == "True"
+    ]
+    yield from ((None, Event("notice", said, run)) for said in (*status.notices, *troubles))
+    yield from ((act.at, Event("steered", act_in_words(act), run, act.agent)) for act in status.steered)
+    for spec, own in ((each.spec, each.status) for each in run.objects.generations if each.status.outcome):
+        who = f"Agent {spec.index}, from {spec.parent}" if spec.index else "The seed"
+        said = [own.outcome if own.score is None else f"{own.score:.3f}", own.message and gist(own.message)]
+        yield own.revision, Event("agent", f"{who}: {'; '.join(filter(None, said))}", run, spec.index, own.score)
+    if best := status.best:
+        yield None, Event("best", f"The best is agent {best.generation}", run, best.generation, best.score)

@@ -1,0 +1,1 @@
+"""`hyperagents.evolve`: from Python objects to an ordinary run."""

@@ -1,0 +1,169 @@
+"""Writes the manifest and the files of an `evolve` call into its run's folder, and runs that."""
+
+import os
+import re
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from hyperagents.api.base import API_VERSION, LOCAL_ONLY_LABEL, BadInput, Json
+from hyperagents.api.spec import OFFLINE
+from hyperagents.archive import layout
+from hyperagents.archive.tree import File, Tree, read_tree, write_tree
+from hyperagents.client.events import Event
+from hyperagents.client.evolve.metric import code_for
+from hyperagents.client.evolve.rows import as_json_lines
+from hyperagents.client.run import Run, load
+from hyperagents.client.start import as_documents, run
+from hyperagents.engine.driver import check_unchanged
+from hyperagents.local.engine import claim
+from hyperagents.local.init.draft import model_entry
+from hyperagents.local.manifest import manifest_of
+from hyperagents.worker.prepare.seed import PROMPT, built_in
+
+FOLDER, MANIFEST, ROWS = "project", "run.yaml", "rows.jsonl"
+PathLike = str | os.PathLike[str]
+
+
+def evolve(
+    agent: PathLike,
+    data: Any,
+    label: str | None = "label",
+    inputs: Sequence[str] | None = None,
+    metric: Callable[[dict[str, Any], Any], Any] | None = None,
+    *,
+    model: str | Json,
+    budget: float | Json | None = None,
+    out: PathLike,
+    meta_model: str | Json | None = None,
+    generations: int = 10,
+    options: Json | None = None,
+    spec: Json | None = None,
+    on_event: Callable[[Event], None] | None = None,
+    progress: bool = True,
+    no_sandbox: bool = False,
+) -> Run:
+    """Improves a prompt, or the agent in a folder, on a table. Call it again with the same `out` to go on.
+
+    `data` is a list of dicts, a DataFrame or a file. The agent gets the columns `inputs`, by default all but `label`.
+    `metric(row, answer)` returns a score from 0 to 1, or a score and feedback; without it, an answer must equal the
+    label. `budget` is in dollars. `options` are those of the `labels` domain, and `spec` has further fields of the
+    manifest, which is kept as `out/project/run.yaml`.
+    """
+    project = Path(out).expanduser().resolve() / FOLDER
+    files: dict[str, Tree] = {}
+    domain = {"name": "tasks", "type": "labels", "data": _data(data, project, files)}
+    chosen: Json = {"label": label or ""} | ({"inputs": _columns(inputs)} if inputs else {})
+    own, labels = _agent(agent, project, files), {}
+    if metric:
+        code = code_for(metric)
+        files["metric"] = {name: File(content) for name, content in code.files.items()}
+        domain |= {"type": "Metric", "code": {"path": "metric"}}
+        chosen |= {"typedRows": "data" in files, "textAnswers": "agent" in files}
+        if code.why_local:
+            labels[LOCAL_ONLY_LABEL] = "metric"
+            if progress:
+                print(f"The metric is pickled, so this run cannot go to a cluster: {code.why_local}.")
+    elif not label:
+        raise BadInput("label: without a metric, answers are compared with a column; name it, or give a metric")
+    models = {"meta": _model(meta_model or model, is_meta=True), "task": _model(model, is_meta=False)}
+    is_fixed = models["task"].get("parameters", {}).get("temperature") == 0
+    controls = [{"type": type} for type, applies in (("FewShot", label), ("Vote", not is_fixed)) if applies]
+    if budget is None and any(each.get("name") != OFFLINE for each in models.values()):
+        raise BadInput("budget: give the most that the run may spend, in dollars, or as {'tokens': 1_000_000}")
+    usual = {
+        "generations": generations,
+        "preflight": "Strict",
+        "budget": {} if budget is None else dict(budget) if isinstance(budget, Mapping) else {"usd": budget},
+        "models": models | ({"judge": models["meta"]} if (options or {}).get("scorer") == "judge" else {}),
+        "agent": own,
+        "verdict": {"controls": controls},
+        "domains": [domain | {"options": chosen | (options or {})}],
+    }
+    metadata = {"name": _name(project.parent)} | ({"labels": labels} if labels else {})
+    whole = {
+        "apiVersion": API_VERSION,
+        "kind": "EvolutionRun",
+        "metadata": metadata,
+        "spec": _merged(usual, spec or {}),
+    }
+    _write(as_documents(whole)[0], files, project)
+    return run(project / MANIFEST, project.parent, on_event=on_event, progress=progress, no_sandbox=no_sandbox)
+
+
+def _agent(agent: PathLike, project: Path, files: dict[str, Tree]) -> Json:
+    is_path = isinstance(agent, os.PathLike) or (isinstance(agent, str) and os.path.exists(os.path.expanduser(agent)))
+    if not is_path and not isinstance(agent, str):
+        raise BadInput(
+            f"agent: a {type(agent).__name__} cannot evolve; give a prompt, or the folder of an agent's code"
+        )
+    path = Path(agent).expanduser() if is_path else None
+    if path and path.is_dir():
+        return {"source": _source(path, project)}
+    if (path and not path.is_file()) or (
+        not path and re.fullmatch(r"[ -~]*", text := str(agent)) and " " not in text.strip()
+    ):
+        raise BadInput(f"agent: there is no folder {str(agent)!r}; name one, or give a prompt of several words")
+    files["agent"] = built_in() | {PROMPT: File(path.read_bytes() if path else f"{str(agent).strip()}\n".encode())}
+    return {"source": {"path": "agent"}, "editablePaths": [PROMPT]}
+
+
+def _data(data: Any, project: Path, files: dict[str, Tree]) -> Json:
+    if isinstance(data, str) and re.match(r"https?://", data):
+        return {"url": data}
+    if isinstance(data, str | os.PathLike):
+        if not (path := Path(data).expanduser()).exists():
+            raise BadInput(f"data: there is no file or folder {path}; name one, or give the rows themselves")
+        return _source(path, project)
+    files["data"] = {ROWS: File(as_json_lines(data))}
+    return {"path": f"data/{ROWS}"}
+
+
+def _source(path: Path, project: Path) -> Json:
+    return {"path": os.path.relpath(path.resolve(), project)}
+
+
+def _columns(inputs: Sequence[str]) -> list[str]:
+    return [inputs] if isinstance(inputs, str) else list(inputs)
+
+
+def _model(model: str | Json, *, is_meta: bool) -> Json:
+    if not isinstance(model, str | Mapping):
+        raise BadInput(f"model: a {type(model).__name__} is no model's name; give one such as 'openai/gpt-6-luna'")
+    return model_entry(model, is_long_winded=is_meta) if isinstance(model, str) else dict(model)
+
+
+def _name(out: Path) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", out.name.lower())[:50].strip("-") or "evolve"
+
+
+def _merged(usual: Json, given: Json) -> Json:
+    both = (name for name in given if isinstance(given[name], Mapping) and isinstance(usual.get(name), Mapping))
+    return usual | dict(given) | {name: _merged(usual[name], given[name]) for name in both}
+
+
+def _write(document: Json, files: Mapping[str, Tree], project: Path) -> None:
+    """Nothing is replaced unless the run can go on with it."""
+    out, wanted = project.parent, manifest_of([document], project / MANIFEST).run
+    changed = [
+        name for name, tree in files.items() if not (project / name).is_dir() or read_tree(project / name) != tree
+    ]
+    with claim(out):
+        if (out / layout.RUN).exists():
+            earlier = load(out).objects.run
+            document["metadata"]["name"] = earlier.name  # the folder may have been renamed
+            check_unchanged(earlier, wanted)
+            if "data" in changed and earlier.status.prepared:
+                raise BadInput(f"data: {out} holds a run on other rows; name a new `out`")
+            if "agent" in changed and earlier.status.seed_is_scored:
+                if (project / "agent" / PROMPT).read_bytes() != files["agent"][PROMPT].content:
+                    raise BadInput(f"agent: {out} holds a run from another prompt; name a new `out`")
+                changed.remove("agent")  # only our own files differ
+        for name in changed:
+            shutil.rmtree(project / name, ignore_errors=True)
+            write_tree(files[name], project / name)
+        project.mkdir(exist_ok=True)
+        (project / MANIFEST).write_text(yaml.safe_dump(document, sort_keys=False, allow_unicode=True), encoding="utf-8")

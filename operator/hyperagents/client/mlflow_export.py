@@ -1,0 +1,70 @@
+"""A run as a run of MLflow's: its settings, its progress, its verdict and its best agent."""
+
+import json
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from hyperagents.api.base import BadInput
+from hyperagents.client.run import Run
+
+MOST_IN_A_BATCH = 900
+
+
+def export_mlflow(run: Run, experiment: str) -> str:
+    """To the server that MLflow is set up for, as by MLFLOW_TRACKING_URI. Returns the new run's id."""
+    try:
+        from mlflow import MlflowClient
+        from mlflow.entities import Metric, Param
+        from mlflow.exceptions import MlflowException
+    except ImportError:
+        raise BadInput("exporting to MLflow needs its client; install hyperagents with the extra [mlflow]") from None
+    now, status = int(time.time() * 1000), run.status
+    tags = {"hyperagents.phase": status.phase, "mlflow.note.content": str(run)[:5000]}
+    if run.verdict:
+        tags |= {"verdict": run.verdict.result, "convincing": str(run.verdict.convincing)}
+    try:
+        client = MlflowClient()
+        found = client.get_experiment_by_name(experiment)
+        home = found.experiment_id if found else client.create_experiment(experiment)
+        id: str = client.create_run(home, run_name=run.name, tags=tags).info.run_id
+        client.log_batch(id, params=[Param(name, str(value)) for name, value in _settings(run).items()])
+        metrics = [Metric(name, value, now, step) for name, value, step in _figures(run) if value is not None]
+        for start in range(0, len(metrics), MOST_IN_A_BATCH):
+            client.log_batch(id, metrics=metrics[start : start + MOST_IN_A_BATCH])
+        with tempfile.TemporaryDirectory() as scratch:
+            Path(scratch, "run.json").write_text(json.dumps(run.objects.run.wire(), indent=2))
+            if run.best:
+                run.save(Path(scratch, "best-agent"))
+            client.log_artifacts(id, scratch)
+        client.set_terminated(id, {"Succeeded": "FINISHED", "Failed": "FAILED"}.get(status.phase, "KILLED"))
+    except MlflowException as error:
+        raise BadInput(f"MLflow refused the export: {error.message}; check MLFLOW_TRACKING_URI") from None
+    return id
+
+
+def _settings(run: Run) -> dict[str, object]:
+    spec = run.spec
+    return {
+        "generations": spec.generations,
+        "randomSeed": spec.random_seed,
+        "parentSelection": spec.search.parent_selection.type,
+        "metaAgent": spec.search.meta_agent.type,
+        "domains": ",".join(domain.name for domain in spec.domains),
+        **{f"model.{role}": model.name for role, model in spec.models.items()},
+    }
+
+
+def _figures(run: Run) -> Iterator[tuple[str, float | None, int]]:
+    highest = 0.0
+    for agent in (each for each in run.objects.generations if each.status.score is not None):
+        highest = max(highest, agent.status.score or 0)
+        yield from (("score", agent.status.score, agent.spec.index), ("highest_score", highest, agent.spec.index))
+    yield from (("spend.usd", run.status.spend.usd, 0), ("spend.tokens", run.status.spend.tokens, 0))
+    if verdict := run.verdict:
+        yield from (
+            (f"test.{name}", getattr(verdict, name), 0)
+            for name in ("seed_score", "best_score", "difference", "low", "high")
+        )
+        yield from ((f"control.{each.name}", each.score, 0) for each in verdict.controls)

@@ -1,0 +1,111 @@
+"""`hyperagents.run`: a manifest on this machine, from Python."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from hyperagents.api.base import API_VERSION, BadInput, Json
+from hyperagents.api.progress import Blocked
+from hyperagents.client.embedded import run_manifest
+from hyperagents.client.events import Event, Events
+from hyperagents.client.run import Run, load
+from hyperagents.client.wording import money, visible
+from hyperagents.local.isolation import SandboxFlags
+from hyperagents.local.manifest import Manifest, load_manifest, manifest_of
+
+STATUS_WIDTH = 79
+
+
+class RunStopped(Exception):
+    """The run has stalled or failed. Its text says why, and `run` is the run. Fix the cause, and call again."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(f"{run.status.phase}: {visible(run.status.message)}")
+        self.run = run
+
+
+def run(
+    manifest: str | os.PathLike[str] | Json | Sequence[Json],
+    out: str | os.PathLike[str],
+    *,
+    on_event: Callable[[Event], None] | None = None,
+    progress: bool = True,
+    no_sandbox: bool = False,
+    rootfs: str | os.PathLike[str] | None = None,
+) -> Run:
+    """Runs a manifest to its end in the folder `out`, or resumes the run that is there, as after Ctrl-C.
+
+    `manifest` is a file, an EvolutionRun or just its spec as a dict, or a list of documents. Raises BadInput, and
+    RunStopped. `on_event` is called in the caller's thread; what it raises stops the run, and is raised here.
+    """
+    events, display = Events(), _Display(progress)
+
+    def tell(event: Event) -> None:
+        if event.kind != "best":
+            display.line(event.message)
+        if on_event:
+            on_event(event)
+
+    def see(now: Run) -> None:
+        for event in events.new_in(now):
+            tell(event)
+        display.status(f"{now.status.phase}: {now.status.message} | {money(now.status.spend)}")
+
+    read, folder = _read(manifest), Path(out).expanduser()
+    for kind, count in (read.earlier_results + read.other_kinds).items():
+        display.line(f"A run on this machine ignores the manifest's {count:,} of kind {kind}")
+    try:
+        ended = run_manifest(
+            read, folder, SandboxFlags(no_sandbox, Path(rootfs) if rootfs else None), display.line, see
+        )
+    except Blocked as blocked:
+        if blocked.problem.reason.is_bad_input:
+            raise BadInput(str(blocked)) from None
+        raise RunStopped(load(folder)) from blocked
+    finally:
+        display.status("")
+    tell(Event("ended", str(ended), ended))
+    if ended.status.phase in ("Stalled", "Failed"):
+        raise RunStopped(ended)
+    return ended
+
+
+def as_documents(given: Json | Sequence[Json]) -> list[Json]:
+    """As a file would have them."""
+
+    def as_text(value: Any) -> str:
+        if not isinstance(value, os.PathLike):
+            raise BadInput(f"a manifest holds only text, numbers, lists and dicts, and not {value!r:.80}")
+        return os.fsdecode(value)
+
+    if isinstance(given, Mapping) and "kind" not in given:
+        whole = {"apiVersion": API_VERSION, "kind": "EvolutionRun", "metadata": {"name": "run"}}
+        given = whole | (dict(given) if "spec" in given else {"spec": dict(given)})
+    return list(json.loads(json.dumps([given] if isinstance(given, Mapping) else given, default=as_text)))
+
+
+def _read(manifest: str | os.PathLike[str] | Json | Sequence[Json]) -> Manifest:
+    if isinstance(manifest, str | os.PathLike):
+        return load_manifest(Path(manifest).expanduser())
+    return manifest_of(as_documents(manifest), Path.cwd() / "<manifest>")
+
+
+class _Display:
+    """Lines that stay, above one that is rewritten where a terminal or a notebook can do that."""
+
+    def __init__(self, is_on: bool) -> None:
+        self._is_on, self._shown = is_on, ""
+        self._rewrites = is_on and ("ipykernel" in sys.modules or sys.stdout.isatty())
+
+    def line(self, text: str) -> None:
+        if self._is_on:
+            self.status("")
+            print(visible(text), flush=True)
+
+    def status(self, text: str) -> None:
+        if self._rewrites and (text := " ".join(visible(text).split())[:STATUS_WIDTH]) != self._shown:
+            print(f"\r{' ' * len(self._shown)}\r{text}", end="", flush=True)
+            self._shown = text
