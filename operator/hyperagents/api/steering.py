@@ -89,10 +89,10 @@ class InForce(ApiModel):
             return self.but(patience=change.number)
         if kind in ("Hint", "Unhint"):
             others = [each for each in steering.hints if each != change.hint]
-            steering = steering.but(hints=others + [change.hint] * (kind == "Hint"))
+            steering = steering.but(hints=[*others, change.hint] if kind == "Hint" else others)
         elif kind in ("Quarantine", "Release"):
             agents = [each for each in steering.quarantine if each != change.number]
-            steering = steering.but(quarantine=agents + [change.number] * (kind == "Quarantine"))
+            steering = steering.but(quarantine=[*agents, change.number] if kind == "Quarantine" else agents)
         elif change.addition:
             additions = [each for each in steering.add if each.name != change.addition.name]
             steering = steering.but(add=[*additions, change.addition])

@@ -31,7 +31,7 @@ def follow(run: str, namespace: str | None, on_retry: Callable[[Exception], None
         else:
             failures, seen = 0, True
             yield loaded
-            if has_engine is False or loaded.status.phase in ("Succeeded", "Failed"):
+            if has_engine is False or loaded.objects.run.is_over:
                 return
         # A large run takes long to read, and is read less often.
         time.sleep(max(PAUSE_SECONDS, 2 * (time.monotonic() - began)))

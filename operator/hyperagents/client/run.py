@@ -49,9 +49,10 @@ class Run:
         ]
         lines += [f"Not convincing: {sentence(each)}" for each in verdict.objections if verdict.generation]
         lines += [f"Caution: {sentence(each)}" for each in verdict.cautions]
-        return visible(
-            "\n".join([*lines, f"Spent {money(status.spend)}.", *[OFFLINE_NOTICE] * uses_offline(self.spec)])
-        )
+        lines.append(f"Spent {money(status.spend)}.")
+        if uses_offline(self.spec):
+            lines.append(OFFLINE_NOTICE)
+        return visible("\n".join(lines))
 
     @property
     def name(self) -> str:

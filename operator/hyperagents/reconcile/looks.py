@@ -28,6 +28,11 @@ def count_looks(observed: Observed, verdict_after: int | None) -> TestLooks:
 
 def _look_of_verdict(observed: Observed, children: int) -> str:
     """The same for a verdict that tests nothing anew, as when only a control is added."""
-    revision, repeats, ruled_out = observed.prepared.revision, observed.run.spec.verdict.repeats, observed.quarantined
-    parts = ["verdict", children, *([revision] if revision else []), *([f"x{repeats}"] if repeats > 1 else [])]
-    return "-".join(map(str, [*parts, *([f"q{len(ruled_out)}.{sum(ruled_out)}"] if ruled_out else [])]))
+    look = f"verdict-{children}"
+    if revision := observed.prepared.revision:
+        look += f"-{revision}"
+    if (repeats := observed.run.spec.verdict.repeats) > 1:
+        look += f"-x{repeats}"
+    if ruled_out := observed.quarantined:
+        look += f"-q{len(ruled_out)}.{sum(ruled_out)}"
+    return look

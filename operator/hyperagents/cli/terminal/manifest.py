@@ -68,9 +68,8 @@ def _show_verdict(console: Console, plan: "VerdictPlan", *, is_free: bool) -> No
         console.print(plain(f"With {units}, no gain is likely to be detected; add more.", "yellow"))
     if not is_free:
         costs = [f"testing the seed and the best agent {money(plan.tests)}"]
-        costs += [
-            f"{name} {money(spend)}{' for each sample' * (name in plan.votes)}" for name, spend in plan.controls.items()
-        ]
+        for name, spend in plan.controls.items():
+            costs.append(f"{name} {money(spend)}" + (" for each sample" if name in plan.votes else ""))
         console.print(plain(f"The verdict costs about: {'; '.join(costs)}."))
     for warning in plan.warnings:
         console.print(plain(f"warning: {warning}.", "yellow"))

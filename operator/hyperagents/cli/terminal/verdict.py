@@ -6,7 +6,7 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from hyperagents.api.verdict import Comparison, ControlVerdict, TaskCost, Verdict
+from hyperagents.api.verdict import Comparison, ControlVerdict, DomainVerdict, TaskCost, Verdict
 from hyperagents.cli.terminal.console import plain
 from hyperagents.client.wording import ANSWERERS, dollars, sentence
 
@@ -25,7 +25,10 @@ def _gain(found: Comparison | ControlVerdict) -> str:
     return f"{found.difference:+.3f} ({found.low:+.2f} to {found.high:+.2f})"
 
 
-def comparison_table(title: str, agent: int, rows: Sequence[tuple[str, Comparison]]) -> Table:
+def comparison_table(title: str, agent: int, overall: Comparison, domains: Sequence[DomainVerdict]) -> Table:
+    rows: list[tuple[str, Comparison]] = [(each.name + ANSWERERS[each.answerer].suffix, each) for each in domains]
+    if len(domains) > 1:
+        rows.append(("overall", overall))
     table = _table(title, "Verdict", "Seed", f"Agent {agent}", "Gain (95% interval)", "Invalid")
     for name, found in rows:
         if found.difference is None:
@@ -40,13 +43,14 @@ def comparison_table(title: str, agent: int, rows: Sequence[tuple[str, Compariso
 
 def contenders_table(agent: int, found: Comparison, controls: Sequence[ControlVerdict] = ()) -> Table:
     """Each one's score and what a task cost it, and the agent against each control."""
-    has_repeats = found.best_always_right is not None
+    always = [] if found.best_always_right is None else ["Always right"]
     against = [f"Agent {agent} against it"] if controls else []
-    table = _table("For a task", "Score", *(["Always right"] * has_repeats), "Tokens", "Dollars", "Seconds", *against)
+    table = _table("For a task", "Score", *always, "Tokens", "Dollars", "Seconds", *against)
 
     def add(name: str, score: float | None, always_right: float | None, cost: TaskCost | None, *more: Text) -> None:
+        shares = [] if always_right is None else [f"{always_right:.0%}"]
         figures = (f"{cost.tokens:,.0f}", dollars(cost.usd), f"{cost.seconds:.1f}") if cost else ("", "", "")
-        table.add_row(name, f"{score:.3f}", *([f"{always_right or 0:.0%}"] * has_repeats), *figures, *more)
+        table.add_row(name, f"{score:.3f}", *shares, *figures, *more)
 
     if agent:
         add(f"Agent {agent}", found.best_score, found.best_always_right, found.best_cost)
@@ -57,15 +61,13 @@ def contenders_table(agent: int, found: Comparison, controls: Sequence[ControlVe
 
 
 def verdict_tables(verdict: Verdict) -> Iterator[Table | Text]:
-    rows: list[tuple[str, Comparison]] = [
-        (each.name + ANSWERERS[each.answerer].suffix, each) for each in verdict.domains
-    ]
-    yield comparison_table("Test", verdict.generation, rows + [("overall", verdict)] * (len(rows) > 1))
+    yield comparison_table("Test", verdict.generation, verdict, verdict.domains)
     if verdict.convincing is None or verdict.difference is None:
         return
     yield contenders_table(verdict.generation, verdict, verdict.controls)
     for control in (each for each in verdict.controls if each.message):
-        yield plain(f"{control.name}{' did not run' * (control.score is None)}: {control.message}.", "dim")
+        who = f"{control.name} did not run" if control.score is None else control.name
+        yield plain(f"{who}: {sentence(control.message)}", "dim")
 
 
 def doubt_lines(verdict: Verdict) -> Iterator[Text]:

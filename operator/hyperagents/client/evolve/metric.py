@@ -1,6 +1,7 @@
 """Makes a domain's code of the user's metric, since workers are other processes and may be on other machines."""
 
 import ast
+import dis
 import inspect
 import sys
 import sysconfig
@@ -54,7 +55,7 @@ def code_for(metric: Callable[..., Any]) -> MetricCode:
     """As source where that is all of it, and else pickled."""
     _check_signature(metric)
     try:
-        source = "\n".join(dict.fromkeys(_definitions(metric, getattr(metric, "__name__", ""), set())))
+        source = "\n".join(dict.fromkeys(_definitions(metric, getattr(metric, "__name__", ""), {})))
         source = f"from __future__ import annotations\n\n{source}\n"
     except _NotSource as reason:
         loading = FROM_PICKLE.format(version=tuple(sys.version_info[:2]))
@@ -73,11 +74,13 @@ def _check_signature(metric: Callable[..., Any]) -> None:
         raise BadInput("metric: it must be a function of two arguments, metric(row, answer)") from None
 
 
-def _definitions(value: Any, name: str, seen: set[str]) -> Iterator[str]:
+def _definitions(value: Any, name: str, seen: dict[str, Any]) -> Iterator[str]:
     """Statements that give `name` this value, after those for what it uses."""
     if name in seen:
+        if seen[name] is not value:
+            raise _NotSource(f"`{name}` means two things in it")
         return
-    seen.add(name)
+    seen[name] = value
     home, own_name = sys.modules.get(getattr(value, "__module__", None) or ""), getattr(value, "__name__", "")
     if isinstance(value, ModuleType) and _is_installed(value):
         yield f"import {own_name}" + (f" as {name}" if name != own_name else "")
@@ -85,6 +88,8 @@ def _definitions(value: Any, name: str, seen: set[str]) -> Iterator[str]:
         yield f"from {home.__name__} import {own_name} as {name}"
     elif isinstance(value, FunctionType):
         source = _source_of(value)
+        if seen.setdefault(own_name, value) is not value:
+            raise _NotSource(f"`{own_name}` means two things in it")
         for used, its_value in _used_by(value):
             yield from _definitions(its_value, used, seen)
         yield f"\n\n{source}" + (f"{name} = {own_name}\n" if name != own_name else "")
@@ -120,8 +125,10 @@ def _is_changed(node: ast.AST, function: FunctionType) -> bool:
 
 
 def _used_by(function: FunctionType) -> Iterator[tuple[str, Any]]:
-    names = list(dict.fromkeys(_names_in(function.__code__)))
-    for name in (name for name in names if name in function.__globals__):
+    steps = list(_steps_in(function.__code__))
+    names = dict.fromkeys(step.argval for step in steps if step.opcode in dis.hasname)
+    read = dict.fromkeys(step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
+    for name in (name for name in read if name in function.__globals__ and name.isidentifier()):
         yield name, (value := function.__globals__[name])
         # `import a.b` binds only `a`.
         for inner in (f"{value.__name__}.{each}" for each in names if isinstance(value, ModuleType)):
@@ -131,10 +138,10 @@ def _used_by(function: FunctionType) -> Iterator[tuple[str, Any]]:
         yield name, cell.cell_contents
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _steps_in(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
     for inner in (each for each in code.co_consts if isinstance(each, CodeType)):
-        yield from _names_in(inner)
+        yield from _steps_in(inner)
 
 
 def _is_literal(value: Any) -> bool:
