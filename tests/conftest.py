@@ -3,6 +3,7 @@ from hypothesis import settings
 
 from hyperagents.sandbox import bubblewrap
 from support.command import QuickWorkplace, Workplace
+from support.echo import echoing
 from support.provider import serving
 
 pytest_plugins = ["support.gateway", "support.installed"]
@@ -14,6 +15,12 @@ settings.load_profile("seeded")
 def provider():
     with serving() as server:
         yield server
+
+
+@pytest.fixture
+def echo():
+    with echoing() as host:
+        yield host
 
 
 @pytest.fixture

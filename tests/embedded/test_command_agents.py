@@ -38,7 +38,7 @@ def write(folder, files):
         (folder / name).chmod(0o755 if text.startswith("#!") else 0o644)
 
 
-def test_a_command_is_improved_by_a_command_within_its_editable_paths(workplace):
+def test_a_command_is_improved_by_a_command_within_its_editable_paths(workplace, echo):
     folder, table = workplace.folder, TRAIN_ONLY
     write(folder / "mine", {"lib/solve.sh": SOLVER, "improve.sh": IMPROVER, "prompt.md": "", "table.csv": table})
     write(folder / "mine/index", {"words": "even\nodd\n", "copy.csv": table, ".env": "KEY=1"})
@@ -54,7 +54,7 @@ def test_a_command_is_improved_by_a_command_within_its_editable_paths(workplace)
             {"name": "index", "source": {"path": "mine/index"}},
             {"name": "my-tools", "source": {"path": "tools"}},
         ],
-        "services": [{"name": "search", "url": "http://127.0.0.1:9", "allow": ["GET /query*"]}],
+        "services": [{"name": "search", "url": f"http://{echo}", "allow": ["GET /query*"]}],
         "env": {
             "PATH": "$(HYPERAGENTS_MOUNT_MY_TOOLS)/bin:$(PATH)",
             "WORDS": "$(HYPERAGENTS_MOUNT_INDEX)/words",

@@ -7,6 +7,7 @@ import inspect
 import json
 import typing
 from importlib.metadata import entry_points
+from pathlib import Path
 from unittest.mock import MagicMock
 
 import pydantic
@@ -63,7 +64,7 @@ def command_surface(path, command):
             names = [*parameter.opts, *parameter.secondary_opts]
         traits = values_taken(parameter.type_descriptor.annotation)
         if parameter.default is not None:
-            traits["default"] = parameter.default
+            traits["default"] = str(parameter.default) if isinstance(parameter.default, Path) else parameter.default
         surface |= {f"{path} {name}": traits for name in names}
         if parameter.required:
             required.append(max(names, key=len))
