@@ -3,8 +3,6 @@
 import re
 from pathlib import Path
 
-import chardet
-
 UTF_8, WESTERN = "utf-8", "cp1252"
 SAMPLE_BYTES = 200_000
 # A few accented letters fit many encodings, and chardet alone takes "naïve" for Latvian. Another encoding than the
@@ -18,6 +16,8 @@ def detect_encoding(path: Path) -> str:
         return UTF_8
     if b"\0" not in sample and sum(byte > 127 for byte in set(sample)) < LEAST_EVIDENCE:
         return WESTERN
+    import chardet  # slow to import, and every scoring Job imports this module
+
     guesses = chardet.detect_all(
         sample, ignore_threshold=True, encoding_era=chardet.EncodingEra.MODERN_WEB, compat_names=False
     )
