@@ -38,6 +38,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("- a list", "has no kind"),
         ("kind: a\nkind: b", "line 2: 'kind' is given twice"),
         ("spec:\n\tgenerations: 1", "line 2: .* indent with spaces"),
+        ("```yaml\nkind: a\n```", "line 1: .* remove the lines with ```"),
+        ("apiVersion:\xa0v1\nkind: a", "line 1 has a no-break space"),
         ("apiVersion: hyperagents.dev/v1alpha1\nkind: Evolutionrun", "did you mean 'EvolutionRun'"),
         (b"\xff\xff", "save it as UTF-8"),
         (BOMB, "over the limit"),

@@ -66,11 +66,22 @@ def read_documents(path: Path) -> list[Any]:
         if "nesting depth" in str(error.problem):  # the parser reads ahead, and may meet its own limit first
             raise BadInput(f"{path} is over the limit of {DEEPEST} levels; simplify it") from None
         line = error.problem_mark.line if error.problem_mark else 0
-        has_tab = any(b"\t" in text for text in content.splitlines()[line : line + 1])
-        mend = "indent with spaces" if has_tab else "check the indentation and quotes there"
-        raise BadInput(f"{path}, line {line + 1}: {error.problem}; {mend}") from None
+        raise BadInput(f"{path}, line {line + 1}: {error.problem}; {_syntax_fix(content, line)}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise BadInput(f"{path} is not YAML text ({' '.join(str(error).split())}); save it as UTF-8") from None
+
+
+def _syntax_fix(content: bytes, line: int) -> str:
+    """Names what copying from a page or a chat leaves behind. The parser may notice it lines later."""
+    lines = content.splitlines()[: line + 1]
+    if any(b"\t" in text for text in lines[line:]):
+        return "indent with spaces"
+    if any(text.startswith(b"```") for text in lines[line:]):
+        return "remove the lines with ```"
+    for number, text in enumerate(lines, 1):
+        if re.match(r"[ -]*([\w.-]+:)?\N{NO-BREAK SPACE}", text.decode(errors="replace")):
+            return f"line {number} has a no-break space, so replace it with a plain one"
+    return "check the indentation and quotes there"
 
 
 def _check_size(content: bytes) -> None:
