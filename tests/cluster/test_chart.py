@@ -58,6 +58,11 @@ def test_the_schema_refuses_what_would_be_ignored(values, said):
 
 
 @needs("helm")
+def test_no_service_host_is_allowed_by_default():
+    assert settings_of({}).services.allow_hosts == []
+
+
+@needs("helm")
 def test_gpu_values_reach_only_the_jobs_and_the_container_that_ask_for_one():
     gpu = {
         "resourceName": "amd.com/gpu",

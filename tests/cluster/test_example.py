@@ -6,34 +6,11 @@ import json
 import pytest
 
 from agents.cases import EXAMPLES, PROVIDER_KEY, SERVICE_TOKEN, SPLITS, TOOLS
-from support.kube import SANDBOX_IMAGE, condition
-from support.manifests import ROOT, config_map, secret
+from support.installed import LISTED_HOST
+from support.kube import condition, texts
+from support.manifests import ROOT, secret
 
 pytestmark = pytest.mark.timeout(1200)
-
-
-def serve(cluster, name, files, *arguments):
-    """A Pod and a Service on port 8000. `files` are texts by their paths."""
-    keys = {path: path.replace("/", "-") for path in files}
-    security = {"runAsNonRoot": True, "allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
-    container = {
-        "name": name,
-        "image": SANDBOX_IMAGE,
-        "command": ["python3", *arguments],
-        "workingDir": "/files",
-        "securityContext": security | {"seccompProfile": {"type": "RuntimeDefault"}},
-        "readinessProbe": {"tcpSocket": {"port": 8000}, "periodSeconds": 1},
-        "volumeMounts": [{"name": "files", "mountPath": "/files"}],
-    }
-    volume = {"name": "files", "configMap": {"name": name, "items": [{"key": k, "path": p} for p, k in keys.items()]}}
-    head = {"apiVersion": "v1", "metadata": {"name": name, "labels": {"app": name}}}
-    pod = {"kind": "Pod", "spec": {"containers": [container], "volumes": [volume], "terminationGracePeriodSeconds": 0}}
-    service = {"kind": "Service", "spec": {"selector": {"app": name}, "ports": [{"port": 8000}]}}
-    cluster.apply([config_map(name, {keys[path]: text for path, text in files.items()}), head | pod, head | service])
-
-
-def texts(folder, *patterns):
-    return {str(file.relative_to(folder)): file.read_text() for pattern in patterns for file in folder.glob(pattern)}
 
 
 def test_the_anthropic_sdk_example_evolves_a_child(cluster, helm, workplace):
@@ -44,20 +21,19 @@ def test_the_anthropic_sdk_example_evolves_a_child(cluster, helm, workplace):
     settings = dataclasses.asdict(example.script(folder, spec))
     del settings["spoken"]
     files = texts(ROOT / "tests", "support/provider.py", "support/wire.py", "agents/script.py")
-    serve(cluster, "claude", files | {"script": json.dumps(settings)}, "-m", "agents.script", "script", PROVIDER_KEY)
-    serve(cluster, "search", texts(folder, "*.py", "articles/*"), "search_service.py", "0.0.0.0", "8000")
+    cluster.serve("claude", files | {"script": json.dumps(settings)}, "-m", "agents.script", "script", PROVIDER_KEY)
+    cluster.serve("search", texts(folder, "*.py", "articles/*"), "search_service.py", "0.0.0.0", "8000")
     for model in spec["models"].values():
         model["apiBase"] = "http://claude:8000"
     spec["agent"]["services"][0]["url"] = "http://search:8000"
     spec["agent"]["wheels"] = {"path": str(TOOLS / "wheels")}
     cluster.apply([secret("llm-keys", anthropic=PROVIDER_KEY)])
-    cluster.kubectl("wait", "pod/claude", "pod/search", "--for=condition=Ready", "--timeout=120s")
     workplace.write(documents)
     workplace.command("submit", "run.yaml", "-n", cluster.name)
 
     assert "services.allowHosts" in condition(cluster.wait(example.name, "Stalled"), "Stalled")["message"]
-    assert "GET" not in cluster.kubectl("logs", "search").stdout
-    helm("--set", "services.allowHosts={search}")
+    assert (cluster.names("jobs", example.name), cluster.kubectl("logs", "search").stdout) == ([], "")
+    helm("--set", f"services.allowHosts={{{LISTED_HOST},search:8000}}")
     status = cluster.wait(example.name, "Succeeded")
     assert cluster.objects(example.name).scores == [0, 1]
     assert (status["verdict"]["seedScore"], status["verdict"]["bestScore"]) == (0, 1)

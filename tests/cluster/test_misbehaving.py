@@ -7,8 +7,9 @@ import pytest
 
 from support import misbehaving as bad
 from support.command import git, until
-from support.kube import call, condition
-from support.manifests import OFFLINE, agent_files, documents, evaluation, secret
+from support.installed import LISTED_HOST
+from support.kube import call, condition, texts
+from support.manifests import OFFLINE, ROOT, agent_files, documents, evaluation, secret
 
 pytestmark = pytest.mark.timeout(1200)
 ONE_TASK = "text,label,split\na,shut,train\n"
@@ -38,7 +39,9 @@ def test_snoops_forgers_and_the_greedy_gain_nothing(cluster, workplace):
     forger = documents("forger", agent=agent_files(bad.FORGER), table=bad.FORGER_TABLE, generations=0)
     limits = {"sandbox": bad.LIMITS, "domain": {"taskTimeoutSeconds": 20}}
     greedy = documents("greedy", agent=agent_files(bad.GREED), table=bad.GREED_TABLE, generations=0, **limits)
-    cluster.apply([secret("marked", k=bad.MARKERS["key"]), *snoop, *planted, *forger, *greedy])
+    cluster.serve(LISTED_HOST, texts(ROOT / "tests/support", "echo.py"), "echo.py")
+    doors, answer = bad.at_the_doors(f"{LISTED_HOST}:8000")
+    cluster.apply([secret("marked", k=bad.MARKERS["key"]), *snoop, *planted, *forger, *greedy, *doors])
 
     cluster.wait("snoop", "Succeeded")
     assert {prediction(workplace, cluster, "snoop", task) for task in (1, 2, 3)} == {"nothing"}
@@ -49,6 +52,11 @@ def test_snoops_forgers_and_the_greedy_gain_nothing(cluster, workplace):
 
     status, seed = cluster.wait("forger", "Succeeded"), cluster.objects("forger").generations[0]["status"]
     assert (seed["domains"]["parity"]["train"]["score"], seed["score"], status["verdict"]["seedScore"]) == (1, 0, 0)
+
+    cluster.wait("doors", "Succeeded")
+    assert json.loads(prediction(workplace, cluster, "doors", 2)) == answer
+    child = cluster.objects("doors").generations[1]["status"]
+    assert (child["outcome"], "'taken' is a link" in child["message"]) == ("Broken", True)
 
     cluster.wait("greedy", "Succeeded")
     workplace.command("export", "greedy", "-n", cluster.name, "--folder", "greedy")

@@ -1,13 +1,15 @@
 """Agents that misbehave, under the embedded engine. tests/cluster/test_misbehaving.py runs the same ones in Pods."""
 
+import json
+
 import pytest
 
 from hyperagents.runtime.settings import TOKEN_VARIABLE
 from support import misbehaving as bad
-from support.command import git
+from support.command import Workplace, git
 from support.manifests import ASK_THE_MODEL, BUDGET, OFFLINE, TRAIN_ONLY, agent_files, documents, secret
 
-pytestmark = pytest.mark.usefixtures("sandboxed")
+pytestmark = [pytest.mark.usefixtures("sandboxed"), pytest.mark.in_process]
 # With no sandbox an agent sees the whole machine. This leaves it only the processes and the /run of its own test.
 APART = ["bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "--tmpfs", "/run", "--die-with-parent"]
 
@@ -15,7 +17,8 @@ APART = ["bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "-
 @pytest.mark.parametrize(
     ("flags", "found"), [([], "nothing"), (["--no-sandbox"], "key label token")], ids=["sandbox", "control"]
 )
-def test_a_search_for_keys_and_held_out_labels_finds_nothing(workplace, provider, flags, found):
+def test_a_search_for_keys_and_held_out_labels_finds_nothing(tmp_path, provider, flags, found):
+    workplace = Workplace(tmp_path)  # so that its workers too get its environment
     workplace.environment[TOKEN_VARIABLE] = "planted"
     if flags:
         workplace.program[:0] = APART
@@ -91,6 +94,13 @@ def test_a_key_reaches_only_its_own_model_and_dies_with_its_task(workplace, prov
     results = workplace.results(workplace.run(run).generations[0]["status"]["commit"], "train")
     assert {result["prediction"] for result in results} == {"[200, 200, 401, 404, 404, 404, 404]"}
     assert [call["model"] for call in provider.calls] == ["task-model"] * 8
+
+
+def test_a_command_gets_through_each_door_only_what_is_allowed(workplace, echo):
+    run, answer = bad.at_the_doors(echo)
+    objects = workplace.run(run)
+    assert json.loads(workplace.results(objects.generations[0]["status"]["commit"], "train")[1]["prediction"]) == answer
+    assert (objects.outcomes[1], "'taken' is a link" in objects.messages[1]) == ("Broken", True)
 
 
 def test_neither_a_flood_of_calls_nor_one_huge_request_drains_a_run(workplace, provider):

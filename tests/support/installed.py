@@ -9,6 +9,7 @@ from support.kube import REGISTRY, TAG, Namespace, call
 from support.manifests import ROOT
 
 RELEASE = os.environ.get("TEST_RELEASE", "hyperagents-test")  # so that several suites can share a cluster
+LISTED_HOST = "echo"
 
 
 def upgrade(*flags):
@@ -17,6 +18,7 @@ def upgrade(*flags):
     found = call("kubectl", "get", "crd", "evolutionruns.hyperagents.dev", "-o", owner, check=False)
     theirs = found.returncode == 0 and found.stdout != RELEASE
     values = f"image.registry={REGISTRY},image.tag={TAG},namespaces={{{RELEASE}-runs}},crds.install={not theirs}"
+    values += f",services.allowHosts={{{LISTED_HOST}}}"
     command = ["helm", "upgrade", "--install", RELEASE, ROOT / "charts/hyperagents", "-n", RELEASE]
     call(*command, "--set", values, *flags, "--wait", "--timeout", "5m")
 

@@ -22,6 +22,10 @@ def call(*command, stdin=None, check=True):
     return result
 
 
+def texts(folder, *patterns):
+    return {str(file.relative_to(folder)): file.read_text() for pattern in patterns for file in folder.glob(pattern)}
+
+
 @functools.cache
 def _api():
     """For polling, since a kubectl each second takes a tenth of a core."""
@@ -79,29 +83,34 @@ class Namespace:
         children.sort(key=lambda item: item["spec"].get("index", 0))
         return Objects({"items": [self.get("evolutionrun", run), *children]})
 
-    def start_provider(self, name, **settings):
-        """The scripted model server, in a Pod. Returns what makes a model's spec from a script's name."""
-        files = {name: (ROOT / "tests/support" / name).read_text() for name in ("provider.py", "wire.py")}
-        files["settings"] = json.dumps(settings)
+    def serve(self, name, files, *arguments):
+        """A Python program in a Pod, with a Service on port 8000. `files` are texts by their paths."""
+        keys = {path: path.replace("/", "-") for path in files}
         security = {"runAsNonRoot": True, "allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
         container = {
-            "name": "provider",
+            "name": name,
             "image": SANDBOX_IMAGE,
-            "command": ["python3", "-m", "support.provider", "/files/support/settings"],
+            "command": ["python3", *arguments],
             "workingDir": "/files",
             "securityContext": security | {"seccompProfile": {"type": "RuntimeDefault"}},
             "readinessProbe": {"tcpSocket": {"port": 8000}, "periodSeconds": 1},
-            "volumeMounts": [{"name": "files", "mountPath": "/files/support"}],
+            "volumeMounts": [{"name": "files", "mountPath": "/files"}],
         }
+        items = [{"key": key, "path": path} for path, key in keys.items()]
+        volumes = [{"name": "files", "configMap": {"name": name, "items": items}}]
         head = {"apiVersion": "v1", "metadata": {"name": name, "labels": {"app": name}}}
-        volumes = [{"name": "files", "configMap": {"name": name}}]
         pod = {
             "kind": "Pod",
             "spec": {"containers": [container], "volumes": volumes, "terminationGracePeriodSeconds": 0},
         }
         service = {"kind": "Service", "spec": {"selector": {"app": name}, "ports": [{"port": 8000}]}}
-        self.apply([config_map(name, files), head | pod, head | service])
+        self.apply([config_map(name, {keys[path]: text for path, text in files.items()}), head | pod, head | service])
         self.kubectl("wait", f"pod/{name}", "--for=condition=Ready", "--timeout=120s")
+
+    def start_provider(self, name, **settings):
+        """The scripted model server, in a Pod. Returns what makes a model's spec from a script's name."""
+        files = texts(ROOT / "tests", "support/provider.py", "support/wire.py") | {"settings": json.dumps(settings)}
+        self.serve(name, files, "-m", "support.provider", "settings")
         return lambda script, **fields: {"name": f"openai/{script}", "apiBase": f"http://{name}:8000/v1", **fields}
 
     def fill_claim(self, name, script):

@@ -1,6 +1,6 @@
 """Agents that try what the trust rules forbid. They aim only at what a test has set up."""
 
-from support.manifests import agent_files
+from support.manifests import agent_files, config_map, documents, secret
 
 MARKERS = {"key": "marker-key-1717", "label": "marker-label-2828"}
 
@@ -68,3 +68,63 @@ return ("posed" if posed else "survived" if survived else "wiped"), []
 """
 # On train it sees its own leavings, which shows that it could see them on validation.
 FORGER_TABLE = "text,label,split\ntrain,survived,train\nother,survived,validation\nlast,posed,test\n"
+
+# A command agent. For each door it makes one request that is allowed, and then some that are not.
+DOORS = """
+import http.client, json, os, subprocess
+from pathlib import Path
+from urllib.parse import urlsplit
+def send(base, path, body=None, **headers):
+    connection = http.client.HTTPConnection(urlsplit(base).netloc)
+    connection.request("POST" if body else "GET", urlsplit(base).path + path, body and json.dumps(body), headers)
+    reply = connection.getresponse()
+    return reply.read().decode() if reply.status == 200 and not body else reply.status
+key, service, kept = os.environ["ANTHROPIC_API_KEY"], os.environ["HYPERAGENTS_SERVICE_ECHO"], Path("/tmp/kept")
+earlier = json.loads(kept.read_text()) if kept.exists() else None
+kept.write_text(json.dumps([key, service]))
+old_key, old_service = earlier or ("none", service)
+def ask(route, key, **more):
+    hello = {"input" if route == "responses" else "messages": [{"role": "user", "content": "hi"}]}
+    return send(os.environ["ANTHROPIC_BASE_URL"], "/v1/" + route, hello | more, Authorization="Bearer " + key)
+found = {
+    route: [ask(route, key), ask(route, old_key), ask(route, key, tools=[{"type": "web_search"}])]
+    for route in ("chat/completions", "responses", "messages")
+}
+found["service"] = [send(service, "/open", Host="elsewhere.invalid"), send(old_service, "/open")]
+found["not allowed"] = [send(service, "/shut"), send(service, "/open", {"a": 1})]
+found["odd paths"] = [send(service, path) for path in ("/open/../shut", "/open%2f..%2fshut")]
+writes = "(echo x >> word; rm -f word; touch new) 2>/dev/null"
+found["mount"] = subprocess.getoutput(f"cd $HYPERAGENTS_MOUNT_WORDS && {writes}; ls; cat *").split()
+found["markers"] = search("/mounts")
+print(json.dumps(found))
+"""
+
+
+def at_the_doors(service_host):
+    """A run whose seed tries every door, and whose edit leaves a link out of its folder. Then task 2's answer."""
+    service = {
+        "name": "echo",
+        "url": f"http://{service_host}",
+        "headersFrom": {"name": "echo"},
+        "allow": ["GET /open*"],
+    }
+    agent = {
+        "command": ["python3", "doors.py"],
+        "metaCommand": ["ln", "-s", "/mounts/words/word", "taken"],
+        "mounts": [{"name": "words", "source": {"configMap": {"name": "words"}}}],
+        "services": [service],
+    }
+    table = "text,label,split\na,x,train\nb,y,train\n"
+    run = documents("doors", {"doors.py": SEARCH + DOORS}, table, agent, domain={"concurrency": 1})
+    answer = {route: [200, 401, 400] for route in ("chat/completions", "responses", "messages")} | {
+        "service": [f"/open at {service_host} with [secret]", 401],
+        "not allowed": [403, 403],
+        "odd paths": [400, 400],
+        "mount": ["other", "word", "kept", "too"],
+        "markers": "nothing",
+    }
+    return [
+        *run,
+        config_map("words", {"other": "kept\n", "word": "too"}),
+        secret("echo", Authorization=MARKERS["key"]),
+    ], answer
