@@ -4,8 +4,10 @@ import shutil
 
 import pytest
 
-from support.command import git
+from support.command import Workplace, git
 from support.manifests import OFFLINE, TABLE, agent_files, documents
+
+pytestmark = pytest.mark.in_process
 
 BAD_INPUT = {
     "unknown field": ({"paralelism": 2}, "spec.paralelism: unknown field; did you mean 'parallelism'?"),
@@ -68,7 +70,8 @@ def test_text_from_data_cannot_steer_the_terminal(workplace):
     assert "\x1b" not in output
 
 
-def test_without_bubblewrap_only_the_built_in_offline_run_goes_ahead(workplace):
+def test_without_bubblewrap_only_the_built_in_offline_run_goes_ahead(tmp_path):
+    workplace = Workplace(tmp_path)  # so that its workers too get its environment
     programs = workplace.folder / "bin"
     programs.mkdir()
     for program in ("git", "bash", "cat"):

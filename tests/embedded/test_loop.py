@@ -24,7 +24,7 @@ from support.manifests import (
     secret,
 )
 
-pytestmark = pytest.mark.usefixtures("sandboxed")
+pytestmark = [pytest.mark.usefixtures("sandboxed"), pytest.mark.in_process]
 
 
 def test_the_quick_start_learns_something_that_holds_on_the_test_split(workplace):

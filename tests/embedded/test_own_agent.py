@@ -9,7 +9,7 @@ import pytest
 from support.command import git
 from support.manifests import OFFLINE, SOLVE, agent_files, documents, skilled, wheel
 
-pytestmark = pytest.mark.usefixtures("sandboxed")
+pytestmark = [pytest.mark.usefixtures("sandboxed"), pytest.mark.in_process]
 ONE_TASK = "text,label,split\nnumber 001,odd,train\n"
 
 

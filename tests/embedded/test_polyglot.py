@@ -3,7 +3,7 @@ import pytest
 from support.exercises import solution, write_exercises, writes
 from support.manifests import agent_files, documents, real_benchmark
 
-pytestmark = pytest.mark.usefixtures("sandboxed")
+pytestmark = [pytest.mark.usefixtures("sandboxed"), pytest.mark.in_process]
 TRAIN = ["python__double", "python__square"]
 
 

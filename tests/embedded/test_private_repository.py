@@ -27,6 +27,7 @@ class PrivateGit(BaseHTTPRequestHandler):
     do_POST = do_GET
 
 
+@pytest.mark.in_process
 @pytest.mark.usefixtures("sandboxed")
 def test_a_private_repository_with_only_a_task_agent_is_enough(workplace):
     (repository := workplace.folder / "mine").mkdir()

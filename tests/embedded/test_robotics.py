@@ -1,5 +1,9 @@
+import pytest
+
 from support.manifests import ROOT
 from support.robotics import robotics_run
+
+pytestmark = pytest.mark.in_process
 
 
 def test_the_sample_manifests_are_valid(workplace):

@@ -11,7 +11,7 @@ import os
 import shlex
 import threading
 
-from support.command import Workplace, until
+from support.command import QuickWorkplace, until
 from support.manifests import ANSWERS, ROWS, documents
 from support.provider import Provider
 
@@ -31,7 +31,7 @@ def shown_run(tmp_path_factory):
     base = tmp_path_factory.getbasetemp()
     folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "shown"
     folder.mkdir(exist_ok=True)
-    workplace = Workplace(folder)
+    workplace = QuickWorkplace(folder)
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / "tokens.txt").exists():

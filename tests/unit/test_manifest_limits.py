@@ -12,6 +12,8 @@ from hyperagents.client.kubectl import Kubectl
 from hyperagents.local.manifest import load_manifest
 from support.manifests import documents, run_document
 
+pytestmark = pytest.mark.in_process
+
 
 def load(tmp_path, text):
     (tmp_path / "run.yaml").write_text(text)
