@@ -60,7 +60,7 @@ def choose_models(agent: FoundAgent | None, home: Project, given: str | None, re
     usable = [name for name in named if _is_usable(name, remarks)][:MOST_MODELS]
     task, *further = usable or [f"{provider}/{PROVIDERS[provider].task}"]
     models = {"meta": f"{provider}/{PROVIDERS[provider].meta}", "task": task}
-    remarks.guesses.append(f"Models: {task} answers and {models['meta']} edits ({why}).")
+    remarks.guesses.append(f"Models: {task} answers and {models['meta']} edits. The provider is chosen {why}.")
     if further:
         remarks.guesses.append(f"The agent may also ask for {some(further)}.")
     return models | {re.sub(r"[^a-z0-9]+", "-", name.partition("/")[2]): name for name in further}
@@ -85,7 +85,7 @@ def _providers(agent: FoundAgent | None, home: Project, code: str, named: list[s
     # Only the names of variables are looked for, and no value is kept.
     in_env_files = "\n".join(project.text(name) for project in projects for name in ENV_FILES)
     evidence = {
-        "as its code names them": list(dict.fromkeys(name.partition("/")[0] for name in named)),
+        "by the models in its code": list(dict.fromkeys(name.partition("/")[0] for name in named)),
         "by the SDK in its code": _mentioned(code),
         "by its packages": _mentioned(described),
         "by the key in its .env file": [
