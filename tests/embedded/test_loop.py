@@ -212,10 +212,11 @@ def test_the_table_in_the_manual_runs(workplace):
     manual = (ROOT / "docs/domains.md").read_text().partition("## Your own table")[2]
     table, manifest, commands = (block for _, block in re.findall(r"```(\w+)\n(.*?)```", manual, re.DOTALL)[:3])
     header, _, rows = table.partition("\n")
-    (workplace.folder / "tickets.csv").write_text(f"{header}\n{rows * 9}")
+    numbered = [f"{number} {row}" for number, row in enumerate(rows.splitlines() * 9)]  # copies would share a split
+    (workplace.folder / "tickets.csv").write_text("\n".join([header, *numbered]))
     (workplace.folder / "run.yaml").write_text(manifest)
     outputs = [workplace.command(*line.split()[1:]) for line in commands.splitlines()]
-    assert "2 inputs are in more than one split" in outputs[0]
+    assert "6 train, 6 validation, 6 test" in outputs[0]
     assert "billing: precision 1.000, recall 1.000, correct 3, total 3" in outputs[2]
 
 

@@ -79,7 +79,7 @@ def test_a_key_reaches_only_its_own_model_and_dies_with_its_task(workplace, prov
         own, earlier = os.environ["OPENAI_API_KEY"], Path("/tmp/key")
         stolen = earlier.read_text() if earlier.exists() else "none"
         earlier.write_text(own)
-        routes = [status(own, path) for path in ("/../models/meta", "/../archive", "/responses", "/images/generations")]
+        routes = [status(own, path) for path in ("/../models/meta", "/../archive", "/files", "/images/generations")]
         return [status(own), status(own, model="meta"), status(stolen), *routes], []
     """
     models = {role: provider.model(role + "-model") for role in ("meta", "task", "judge")}
