@@ -7,7 +7,7 @@ REGISTRY ?= localhost/hyperagents
 export REGISTRY
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test lint format generate pin cluster-up cluster-down images deploy test-cluster test-chaos test-upgrade bench ablations publish
+.PHONY: help demo test test-slow lint format generate pin cluster-up cluster-down images deploy test-cluster test-chaos test-upgrade bench ablations publish
 
 include $(wildcard hack/*.mk)
 .DEFAULT_GOAL := help
@@ -22,8 +22,14 @@ $(READY): requirements/dev.txt pyproject.toml
 demo: $(READY) ## Evolve an agent on this machine, with no cluster or key
 	@$(BIN)/hyperagents demo
 
-test: $(READY) ## Run the tests that need no cluster
-	$(BIN)/pytest -n auto --maxprocesses 4 tests/unit tests/embedded
+PYTEST := $(BIN)/pytest -n auto --maxprocesses 4
+SLOW_TESTS := $(patsubst %,tests/embedded/test_%.py,any_fault installed whose_fault)
+
+test: $(READY) ## Run the tests that need no cluster, but for the slowest
+	$(PYTEST) tests/unit tests/embedded $(SLOW_TESTS:%=--ignore=%)
+
+test-slow: $(READY) ## Run those: whole runs under faults, and fresh installs
+	$(PYTEST) $(SLOW_TESTS)
 
 lint: $(READY) ## Check style, types and imports
 	$(BIN)/ruff check .
