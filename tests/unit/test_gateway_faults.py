@@ -2,7 +2,10 @@
 
 import asyncio
 import contextlib
+import gc
 import json
+import threading
+import tracemalloc
 
 import pytest
 
@@ -13,6 +16,9 @@ from hyperagents.api.trial import Series, Trace, Trial, TrialRecord
 from hyperagents.archive import layout
 from hyperagents.archive.store import read
 from hyperagents.faults import calls
+from hyperagents.faults.trials import MOST_RUNS, disturbed_runs
+from hyperagents.gateway import allowance
+from hyperagents.sandbox.http import HttpRequest
 from hyperagents.worker.gateway_client import GatewayClient, Superseded
 from support.command import until
 from support.gateway import balance, flaky_line, open_account
@@ -116,6 +122,76 @@ async def test_an_agent_that_gives_up_while_its_call_is_queued_is_run_again(gate
     await asyncio.sleep(0.2)
     assert [statement.gave_up for statement in await asyncio.gather(first.close(), second.close())] == [False, True]
     await asyncio.gather(*asking)
+
+
+async def test_attempts_at_an_edit_that_end_while_a_call_is_queued_are_counted(gateway, provider):
+    client, release, counts = await gateway(maxConcurrent=1), threading.Event(), []
+    provider.before_event = lambda event: release.wait(20)
+    other = await open_account(client, "other")
+    for attempt in range(MOST_RUNS):
+        release.clear()
+        occupying = asyncio.create_task(other.chat(stream=True))
+        await seen(provider, attempt + 1)
+        async with GatewayClient(client.url, "token", f"edit-{attempt}") as worker:
+            account = await open_account(worker, kind="edit", resumes=True)
+            asking = asyncio.create_task(account.chat())
+            await asyncio.sleep(0.1)
+            asyncio.get_running_loop().call_later(0.1, release.set)
+            statement, *_ = await asyncio.gather(account.close(), asking, occupying)
+            counts.append((statement.gave_up, disturbed_runs(statement.calls)))
+    assert (counts, len(provider.requests)) == ([(True, 1), (True, 2), (True, 3)], 3)
+
+
+async def test_a_request_that_cannot_be_translated_is_the_agents_fault_and_costs_nothing(gateway, provider):
+    account = await open_account(await gateway(name="anthropic/plain", apiBase=provider.url.removesuffix("/v1")))
+    assert (await account.chat(response_format={"type": "json_schema", "json_schema": 5})).status == 400
+    statement = await account.close()
+    assert (provider.requests, statement.waited, statement.calls[-1].fault.cause) == ([], False, "BadRequest")
+    assert {call.spend.tokens for call in statement.calls} == {0}
+
+
+async def test_a_request_whose_failures_are_billed_is_not_tried_on_beyond_its_limit(gateway, provider):
+    provider.fault_for = lambda request: "hello" in str(request) and {"status": 200, "body": "<html>"}
+    account = await open_account(await gateway(), limits=Limits(tokens=100))
+    assert ((await account.chat()).status, len(provider.requests)) == (400, 2)
+
+
+async def test_an_outage_whose_failures_are_billed_is_waited_out_with_probes_alone(gateway, provider):
+    provider.faults, provider.faults_hit_probes = [{"status": 200, "body": "<html>"}] * 6, True
+    account = await open_account(await gateway(), limits=Limits(tokens=100))
+    assert ((await account.chat()).status, len(provider.requests)) == (200, 2)
+
+
+async def test_a_key_that_is_quoted_inside_a_200_is_masked(gateway, provider):
+    provider.faults = [replying("stop", error={"message": "bad key sk-secret"})]
+    account = await open_account(await gateway())
+    await account.chat()
+    assert "bad key [secret]" in (await account.close()).calls[0].error
+
+
+async def test_a_request_is_not_kept_once_it_is_answered(gateway):
+    account, size = await open_account(await gateway()), 2**20
+    tracemalloc.start()
+    try:
+        for number in range(20):
+            request = HttpRequest("GET", f"/v1/models/{number}", {}, b"x" * size)
+            assert (await account.client.call(account.permit, account.key, request)).status == 404
+        gc.collect()
+        assert tracemalloc.get_traced_memory()[0] < 8 * size
+    finally:
+        tracemalloc.stop()
+
+
+async def test_the_requests_that_are_open_at_once_are_bounded_in_bytes(gateway, provider, monkeypatch):
+    monkeypatch.setattr(allowance, "MOST_OPEN_BYTES", 1000)
+    account, release, large = await open_account(await gateway()), threading.Event(), {"user": "x" * 600}
+    assert [(await account.chat(**large)).status for _ in range(2)] == [200, 200]
+    provider.before_event = lambda event: release.wait(20)
+    first = asyncio.create_task(account.chat(stream=True, **large))
+    await seen(provider, 3)
+    second = await account.chat(**large)
+    release.set()
+    assert ((await first).status, second.status, b"open at once" in second.body) == (200, 403, True)
 
 
 async def test_an_error_that_was_the_agents_before_needs_only_a_second_look(gateway, provider):

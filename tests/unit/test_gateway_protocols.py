@@ -6,15 +6,22 @@ import threading
 
 import openai
 import pytest
+from openai._models import construct_type
+from openai.lib.streaming.chat import ChatCompletionStreamState
+from openai.lib.streaming.responses import ResponseStreamState
+from openai.types.chat import ChatCompletionChunk
+from openai.types.responses import ResponseStreamEvent
 
 from hyperagents.api.call import total_spend
 from hyperagents.api.limits import Limits
-from hyperagents.api.progress import Blocked, Reason
+from hyperagents.api.progress import Blocked
 from hyperagents.api.records import Notices
 from hyperagents.api.spec import Model
 from hyperagents.archive import layout
 from hyperagents.archive.store import read
 from hyperagents.gateway import pricing
+from hyperagents.gateway.request import Rejected
+from hyperagents.gateway.schemas import inlined_bytes
 from hyperagents.gateway.wire import WIRES
 from hyperagents.sandbox.http import HttpRequest
 from hyperagents.worker.gateway_client import GatewayClient
@@ -150,14 +157,50 @@ async def test_a_failure_inside_a_200_survives_translation(gateway, provider, ag
     assert text_of(agents, await ask(account, agents, stream=stream)) == "ok"
 
 
-async def test_a_server_whose_streams_always_break_is_an_outage_and_not_the_agents_fault(
-    gateway, provider, monkeypatch
-):
-    monkeypatch.setattr("hyperagents.faults.calls.PATIENCE_WITH_NOTHING_TO_LOSE", 0)
+async def test_a_server_whose_streams_always_break_gets_whole_requests(gateway, provider):
     provider.fault_for = lambda request: request.get("stream") and {"events": 2}
-    with pytest.raises(Blocked) as raised:
-        await (await open_account(await gateway(), holds_streams=True)).chat(stream=True)
-    assert raised.value.problem.reason is Reason.PROVIDER_UNAVAILABLE
+    account = await open_account(await gateway(), holds_streams=True)
+    assert text_of("Chat", await account.chat(stream=True)) == "ok"
+
+
+@pytest.mark.parametrize(("agents", "providers"), [*zip(PATHS, PATHS, strict=True), ("Messages", "Chat")])
+async def test_where_streams_are_refused_one_is_made_from_the_whole_reply(gateway, provider, agents, providers):
+    thought = {"type": "thinking", "thinking": "hm", "signature": "sig"}
+    if providers == "Messages":
+        provider.amend = lambda reply: reply | {"content": [thought, *reply["content"]]}
+    provider.answers = {"problem": "none"}
+    provider.fault_for = lambda request: request.get("stream") and "tools" in request and {"status": 400}
+    account = await open_account(await gateway(**speaking(providers, provider, "shell")))
+    called = await ask(account, agents, "<<<echo hi>>>", tools=TOOLS[agents], stream=True)
+    assert text_of(agents, await ask(account, agents, stream=True)).endswith("PROBLEM:\nnone")
+    assert [bool(request.get("stream")) for request in provider.requests] == [True, False, False]
+    assert json.loads(arguments_in(agents, called)) == {"command": "echo hi"}
+    if providers == "Messages":
+        assert {"type": "signature_delta", "signature": "sig"} in [each.get("delta") for each in events(called.body)]
+    statement = await account.close()
+    assert [(call.spend.tokens, call.fault) for call in statement.calls] == [(0, None), (15, None), (15, None)]
+    assert "made from a whole reply" in statement.calls[1].notes[-1]
+
+
+def arguments_in(protocol, reply):
+    """Those of a stream's one tool call. OpenAI's own client puts its streams together."""
+    if protocol == "Messages":
+        return "".join(each.get("delta", {}).get("partial_json", "") for each in events(reply.body))
+    if protocol == "Chat":
+        state = ChatCompletionStreamState()
+        for each in events(reply.body):
+            state.handle_chunk(ChatCompletionChunk.model_validate(each))
+        return state.get_final_completion().choices[0].message.tool_calls[0].function.arguments
+    state = ResponseStreamState(input_tools=openai.omit, text_format=openai.omit)
+    parsed = [construct_type(type_=ResponseStreamEvent, value=each) for each in events(reply.body)]
+    return [each.snapshot for event in parsed for each in state.handle_event(event) if hasattr(each, "snapshot")][-1]
+
+
+async def test_an_outage_that_ends_between_two_probes_leaves_streams_on(gateway, provider):
+    provider.faults, provider.faults_hit_probes = [{"status": 503}] * 4, True
+    assert text_of("Chat", await (await open_account(await gateway())).chat(stream=True)) == "ok"
+    assert [bool(request.get("stream")) for request in provider.probe_requests] == [True, False, True]
+    assert provider.requests[-1]["stream"]
 
 
 async def test_a_protocol_that_the_server_turns_out_to_lack_stalls(gateway, provider):
@@ -276,7 +319,14 @@ BY_URL = {"type": "image", "source": {"type": "url", "url": URL}}
         ("Messages", {"system": [BY_URL]}),
         ("Messages", {"tools": [{"type": "web_search_20250305", "name": "web_search"}]}),
         ("Messages", {"tools": [{"type": "code_execution_20250825", "name": "code_execution"}]}),
+        ("Messages", {"tools": [{"name": "web_search"}]}),
+        ("Messages", {"tools": [{"type": "bash_20250124", "name": "web_search"}]}),
+        ("Messages", {"tools": [{"googleSearch": {}}]}),
         ("Messages", {"messages": [{"content": "no role"}]}),
+        (
+            "Responses",
+            {"input": [{"type": "shell_call_output", "content": [{"type": "input_image", "image_url": URL}]}]},
+        ),
         ("Responses", {"content": [{"type": "input_image", "image_url": URL}]}),
         ("Responses", {"content": [{"type": "input_file", "file_url": URL}]}),
         (
@@ -299,6 +349,101 @@ async def test_what_could_fetch_store_or_bill_unseen_is_refused(gateway, provide
     assert (reply.status, provider.requests) == (400, [])
     assert json.loads(reply.body)["error"]["type"] == "invalid_request_error"
     assert (await account.close()).calls[0].fault.cause == "BadRequest"
+
+
+@pytest.mark.parametrize("providers", ["Chat", "Responses"])
+async def test_an_agents_own_tool_may_have_a_hosted_ones_name(gateway, provider, providers):
+    account = await open_account(await gateway(**speaking(providers, provider)))
+    await ask(account, "Messages", tools=[{"name": "web_search", "input_schema": SCHEMA}])
+    assert [tool["type"] for tool in provider.last["body"]["tools"]] == ["function"]
+
+
+RAN = {"stdout": "a", "stderr": "", "outcome": {"type": "exit", "exit_code": 0}}
+SIGNED = {"role": "assistant", "content": "a", "reasoning_details": [{"data": "sig"}], "reasoning_content": "hm"}
+
+
+@pytest.mark.parametrize(
+    ("agents", "field", "holding", "known"),
+    [
+        ("Chat", "messages", lambda each: each, SIGNED),
+        ("Messages", "tools", lambda each: each, {"type": "bash_20250124", "name": "bash"}),
+        ("Messages", "tools", lambda each: each, TOOLS["Messages"][0]),
+        ("Responses", "tools", lambda each: each, {"type": "apply_patch"}),
+        ("Responses", "input", lambda each: {"type": "shell_call_output", "output": [each]}, RAN),
+    ],
+)
+def test_an_unknown_field_inside_a_request_is_dropped_and_noted(agents, field, holding, known):
+    body = {"input" if agents == "Responses" else "messages": [{"role": "user", "content": "a"}]}
+    request = WIRES[agents].parse(body | {field: [holding(known | {"googleSearch": {}})]}, Model(name="openai/m"), {})
+    assert request.arguments[field] == [holding(known)]
+    assert ["'googleSearch'" in note for note in request.notes] == [True]
+
+
+def test_a_long_row_of_an_assistants_items_is_joined_once():
+    # Joining at each item would copy two terabytes.
+    texts = ["x" * 20_000_000, *["y"] * 100_000]
+    items = [{"role": "assistant", "content": text} for text in texts]
+    (message,) = WIRES["Responses"].parse({"input": items}, Model(name="openai/m"), {}).messages
+    assert message["content"].split("\n") == texts
+
+
+async def test_thinking_that_is_put_back_is_reserved_once(gateway, provider):
+    thought = {"type": "thinking", "thinking": "word " * 2000, "signature": "sig"}
+    provider.amend = lambda reply: reply | {"content": [thought, *reply["content"]]}
+    account = await open_account(await gateway(usd=1000, **speaking("Messages", provider, "shell")))
+    turn = json.loads((await ask(account, "Chat", "<<<x>>>", tools=TOOLS["Chat"])).body)["choices"][0]["message"]
+    bare = {"role": "assistant", "tool_calls": turn["tool_calls"]}
+    result = {"role": "tool", "tool_call_id": "call_1", "content": "done"}
+    provider.lasting_fault = {"usage": {}}  # so that the reservation is booked
+    for each in (
+        turn,
+        bare,
+        bare | {"reasoning_content": ""},
+        bare | {"thinking_blocks": [thought | {"thinking": ""}]},
+    ):
+        await account.chat(messages=[{"role": "user", "content": "a"}, each, result], tools=TOOLS["Chat"])
+        assert thought in provider.last["body"]["messages"][1]["content"]
+    whole, *mended = [call.spend.tokens for call in (await account.close()).calls[1:]]
+    assert mended == [pytest.approx(whole, abs=200)] * 3
+
+
+def doubling(levels):
+    """A small schema that has 2**levels descriptions once its references are written out."""
+    both = [{name: {"$ref": f"#/$defs/d{level}"} for name in "ab"} for level in range(levels + 1)]
+    definitions = {f"d{level}": {"type": "object", "properties": both[level + 1]} for level in range(levels)}
+    leaf = {f"d{levels}": {"type": "string", "description": "x" * 1000}}
+    return {"type": "object", "properties": {"a": both[0]["a"]}, "$defs": definitions | leaf}
+
+
+@pytest.mark.parametrize(
+    ("agents", "holding"),
+    [
+        ("Chat", lambda schema: {"tools": [{"type": "function", "function": BASH | {"parameters": schema}}]}),
+        ("Chat", lambda schema: {"response_format": {"type": "json_schema", "json_schema": {"schema": schema}}}),
+        ("Responses", lambda schema: {"tools": [BASH | {"type": "function", "parameters": schema}]}),
+        ("Responses", lambda schema: {"text": {"format": {"type": "json_schema", "name": "a", "schema": schema}}}),
+        ("Messages", lambda schema: {"tools": [BASH | {"input_schema": schema}]}),
+        ("Messages", lambda schema: {"output_config": {"format": {"type": "json_schema", "schema": schema}}}),
+    ],
+)
+async def test_a_schema_is_reserved_as_it_is_written_out_and_refused_above_a_cap(gateway, provider, agents, holding):
+    account = await open_account(await gateway(usd=1000, **speaking("Messages", provider)))
+    provider.lasting_fault = {"usage": {}}  # so that the reservation is booked
+    assert (await ask(account, agents, **holding(doubling(4)))).status == 200
+    refused = await ask(account, agents, **holding(doubling(9)))
+    assert (refused.status, b"grow by over 256 KiB" in refused.body, len(provider.requests)) == (400, True, 1)
+    assert 16_000 < (await account.close()).calls[0].spend.tokens < 24_000
+
+
+async def test_a_schema_that_refers_to_itself_passes_and_so_does_any_where_references_are_taken():
+    await asyncio.to_thread(pricing.load_litellm)
+    gemini = Model(name="gemini/gemini-3.8-flash")
+    tree = {"items": {"$ref": "#/definitions/tree"}, "definitions": {"tree": {"items": {"$ref": "#/definitions/tree"}}}}
+    assert 0 < inlined_bytes(gemini, [tree]) < 1000
+    assert inlined_bytes(Model(name="openai/gpt-5.4"), [doubling(40)]) == 0
+    for schemas in ([doubling(40)], [doubling(5)] * 10, [{"items": {"$ref": "#/$defs/a"}, "$defs": {"a": 5}}]):
+        with pytest.raises(Rejected, match=r"\$ref"):
+            inlined_bytes(gemini, schemas)
 
 
 async def test_a_full_context_is_said_as_anthropics_clients_expect(gateway, provider):

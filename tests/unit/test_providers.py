@@ -230,6 +230,16 @@ async def test_an_empty_reply_is_paid_once_and_its_cause_is_kept(connect, label,
     assert strict.INPUT_TOKENS <= call.spend.tokens <= strict.INPUT_TOKENS + strict.OUTPUT_TOKENS
 
 
+@pytest.mark.parametrize("label", FIRST_MODELS.values())
+async def test_a_reply_that_cannot_be_read_is_booked_since_it_may_be_billed(connect, label):
+    server, account = await connect(label)
+    for path, field in (("chat/completions", "messages"), ("messages", "messages"), ("responses", "input")):
+        unread = [strict.Reply(200, "garbage")]
+        server.error_for = lambda request, unread=unread: unread.pop() if unread and "hello" in str(request) else None
+        assert (await account.post(f"/v1/{path}", {field: HELLO})).status == 200
+    assert [call.spend.tokens > 4096 for call in (await account.close()).calls] == [True, False] * 3
+
+
 ORDINARY = {"verbosity": "low", "prompt_cache_key": "k", "service_tier": "auto", "safety_identifier": "u"}
 SETTINGS = [
     {"temperature": 0.2, "top_p": 0.9},

@@ -169,6 +169,26 @@ async def test_calls_over_the_rate_wait_their_turn(connect, service):
     assert 1 <= len(service.seen) < 30
 
 
+async def test_calls_that_are_abandoned_use_up_no_turn(connect, service):
+    first = await open_account(client := await connect(callsPerSecond=2))
+    asking = [asyncio.create_task(call(first, f"GET /query{n}")) for n in range(100)]
+    await asyncio.wait(asking, return_when=asyncio.FIRST_COMPLETED)
+    await asyncio.sleep(0.2)
+    await first.close()
+    await asyncio.gather(*asking)
+    second = await open_account(client, "b")
+    asking = asyncio.create_task(call(second, "GET /query-next"))
+    await asyncio.wait([asking], timeout=20)  # their turns would last 50 s
+    assert (asking.done(), service.seen[-1].line) == (True, "GET /api/query-next")
+
+
+async def test_throttling_that_lasts_while_the_service_is_well_reaches_the_agent(connect, service, monkeypatch):
+    monkeypatch.setattr(calls, "PATIENCE_WITH_NOTHING_TO_LOSE", 0)
+    account, service.answer = await open_account(await connect()), answering(*[429] * 10)
+    assert ((await call(account, "GET /query")).status, len(service.seen)) == (429, calls.LEAST_TRIES)
+    assert (await account.close()).gave_up
+
+
 @pytest.mark.parametrize("line", ["GET /query", "POST"])
 async def test_a_service_that_is_down_is_waited_for(connect, service, line):
     account = await open_account(await connect())

@@ -14,7 +14,7 @@ from hyperagents.api.spend import Spend
 
 # How often a request must fail, with a probe succeeding each time, before it is the agent's. Chance alone can do that
 # a few times. An error that has been proved the agent's before needs less.
-STRIKES, STRIKES_IF_KNOWN, STRIKES_FOR_SILENCE = 8, 2, 3
+STRIKES, STRIKES_IF_KNOWN, STRIKES_FOR_SILENCE, STRIKES_IF_COSTLY = 8, 2, 3, 2
 # A server error usually passes, so this many are retried without a probe.
 FREE_RETRIES = 2
 # How long an outage is waited out before the Job ends, to be started again later.
@@ -103,10 +103,12 @@ class Inquiry:
     """Signatures of errors that were the agent's before. It is shared, and grows."""
     tries: int = 0
     strikes: int = 0
+    is_costly: bool = False
+    """Whether the failed tries have cost all that its trial or edit may spend. Then few more can be afforded."""
 
     def needs_probe(self, failure: Failure) -> bool:
         if failure.kind is Kind.DOWN:
-            return self.tries >= FREE_RETRIES
+            return self.is_costly or self.tries >= FREE_RETRIES
         return failure.kind not in (Kind.FULL, Kind.BUSY)
 
     def decide(self, failure: Failure, probe: Failure | None, seconds: float) -> Decision:
@@ -147,6 +149,8 @@ class Inquiry:
         return Retry(min(LONGEST_PAUSE, failure.retry_after) or pause_after(self.tries), is_outage=True)
 
     def _strikes_needed(self, failure: Failure) -> int:
+        if self.is_costly:
+            return STRIKES_IF_COSTLY
         if failure.kind is Kind.SILENT:  # each costs its whole deadline, and its worst case
             return STRIKES_FOR_SILENCE
         return STRIKES_IF_KNOWN if failure.signature in self.known else STRIKES
@@ -165,6 +169,11 @@ def may_be_the_limit(failure: Failure, asked: int | None) -> bool:
     if failure.kind is Kind.FULL:  # some servers count those towards the context, and say so
         return bool(re.search(rf"max_\w*tokens|\b{asked} in the (completion|output)", str(failure)))
     return asked is not None and not failure.is_outage
+
+
+def may_be_the_stream(failure: Failure | None) -> bool:
+    """Whether a server that has no streams could fail so. It may refuse, crash, or answer with a whole reply."""
+    return failure is not None and failure.kind in (Kind.INVALID, Kind.DENIED, Kind.DOWN)
 
 
 def is_greedy(worst: Spend, seeds_largest: Spend) -> bool:

@@ -25,6 +25,7 @@ from hyperagents.gateway.provider import BrokeOff, Provider
 from hyperagents.gateway.reasoning import restored_bytes
 from hyperagents.gateway.request import Rejected, Request, read_fields
 from hyperagents.gateway.roster import Roster
+from hyperagents.gateway.schemas import inlined_bytes
 from hyperagents.gateway.services import SAFE_METHODS
 from hyperagents.gateway.token_count import estimate_tokens
 from hyperagents.gateway.wire import WIRES, route_of, wire_at
@@ -50,7 +51,7 @@ class Account:
     def __init__(
         self, permit: Permit, worker: str, earlier: Sequence[Call], roster: Roster, ledger: Ledger, store: Store
     ) -> None:
-        self.permit, self._roster, self._store = permit, roster, store
+        self.permit, self._worker, self._roster, self._store = permit, worker, roster, store
         self._calls, self._conversation = list(earlier), Conversation()
         self._thoughts = _thoughts_of(earlier)
         self._allowance = Allowance(permit, ledger, earlier)
@@ -83,6 +84,7 @@ class Account:
                 is_gone=lambda: not any(each() for each in connections),
                 closed=self._closed,
                 describe=self._conversation.describe,
+                reaches_limit=self._allowance.limit_of_spend,
             )
             self._last_callers[hash((request.method, request.path, request.body))] = caller
             work = asyncio.create_task(self._exchange(caller, request, received))
@@ -97,23 +99,34 @@ class Account:
         waiting = [caller for caller in self._last_callers.values() if caller.was_let_down]
         self._closed.set()
         await asyncio.gather(*map(asyncio.shield, pending))
+        let_down = waiting or [caller for caller in self._last_callers.values() if caller.was_let_down]
+        if let_down and self.permit.kind == "edit":
+            await self._mark_as_disturbed(let_down[0])
         return Statement(
             calls=within_limit(self._calls),
             waited=self._waited,
-            gave_up=bool(waiting) or any(caller.was_let_down for caller in self._last_callers.values()),
+            gave_up=bool(let_down),
             has_wasted_calls=any(self._replays.values()),
         )
+
+    async def _mark_as_disturbed(self, caller: Caller) -> None:
+        """An edit's attempts are counted by their failed calls, and a call that only waited has left none."""
+        if not any(call.error and call.id.startswith(self._worker) for call in self._calls):
+            self._calls.append(call := Call(id=caller.id, role=self.permit.role, error="the agent got no answer"))
+            await self._store_unpaid(caller, call)
 
     async def _exchange(self, caller: Caller, request: HttpRequest, received: int | None) -> None:
         try:
             try:
-                reply = await self._reply_to(caller, request, received)
+                with self._allowance.holding(len(request.body)):
+                    reply = await self._reply_to(caller, request, received)
             except AtLimit as limit:
                 reply = await self._refuse(caller, request, str(limit))
         except Exception as error:  # such as Blocked, when the call fails by no fault of the agent's
             del self._exchanges[caller.id]  # so that it is made afresh if it is sent again
             caller.met_outage |= isinstance(error, Lost)
             caller.outbox.fail(error)
+            caller.outbox = Outbox()  # the caller is kept, and the error's traceback holds the request
         else:
             caller.outbox.finish(reply)
         finally:
@@ -187,6 +200,8 @@ class Account:
         await provider.check()
         parsed = wire.parse(given, provider.model, request.headers)
         size = parsed.most_input_tokens + restored_bytes(self._thoughts, parsed.messages)
+        if parsed.schemas:
+            size += await asyncio.to_thread(inlined_bytes, provider.model, parsed.schemas)
         notes = (*parsed.notes, *filter(None, [note]))
         return provider, replace(parsed, notes=notes, thoughts=self._thoughts, most_input_tokens=size)
 

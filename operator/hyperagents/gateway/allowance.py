@@ -1,8 +1,8 @@
 """Holds one trial's or edit's calls to its limits."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
 
 from hyperagents.api.call import Call, total_spend
 from hyperagents.api.spend import Spend
@@ -13,6 +13,7 @@ from hyperagents.gateway.protocol import Permit
 # Of the run's budget, where the user sets no limit of that kind. So no single piece of work can drain a run.
 EDIT_SHARE, TASK_SHARE = 0.25, 0.1
 MOST_OTHER_REQUESTS = 2000
+MOST_OPEN_BYTES = 64 * 2**20
 
 
 class AtLimit(Exception):
@@ -27,6 +28,18 @@ class Allowance:
         self._made, self.used, self._others = len(counted), total_spend(counted), 0
         self._open, self._reserved, self._changed = 0, Spend(), asyncio.Event()
         self._blank_replies: list[Call] = []
+        self._open_bytes = 0
+
+    @contextmanager
+    def holding(self, size: int) -> Iterator[None]:
+        """A request is in memory until it is answered, and one gateway serves the whole run."""
+        if self._open_bytes + size > MOST_OPEN_BYTES:
+            raise AtLimit(f"the limit of {MOST_OPEN_BYTES >> 20} MiB of requests that are open at once")
+        self._open_bytes += size
+        try:
+            yield
+        finally:
+            self._open_bytes -= size
 
     @asynccontextmanager
     async def calling(self, worst: Spend) -> AsyncIterator[None]:

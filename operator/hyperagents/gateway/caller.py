@@ -7,8 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from hyperagents.api.call import Call
+from hyperagents.api.call import Call, total_spend
 from hyperagents.api.progress import Blocked, Reason
+from hyperagents.api.spend import Spend
 from hyperagents.archive import layout
 from hyperagents.gateway.outbox import Outbox
 from hyperagents.gateway.request import Request
@@ -29,6 +30,7 @@ class Caller:
     closed: asyncio.Event = field(default_factory=asyncio.Event)
     describe: Callable[[Call, Request], Call] = lambda call, _: call
     """Adds the request's text to the record of its answer."""
+    reaches_limit: Callable[[Spend], object] = lambda _: False
     outbox: Outbox = field(default_factory=Outbox)
     tries: list[Call] = field(default_factory=list)
     met_outage: bool = False
@@ -39,6 +41,11 @@ class Caller:
     def was_let_down(self) -> bool:
         """Whether it has no answer, by no fault of the agent's."""
         return not self.is_answered and (self.met_outage or self.was_queued)
+
+    @property
+    def has_wasted_its_limit(self) -> bool:
+        """Whether its failed tries alone have cost all that its trial or edit may spend."""
+        return bool(self.reaches_limit(total_spend(self.tries)))
 
     def new_key(self) -> str:
         """These sort by time."""

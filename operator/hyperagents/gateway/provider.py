@@ -20,6 +20,7 @@ from hyperagents.faults.calls import (
     is_false_usage,
     is_greedy,
     may_be_the_limit,
+    may_be_the_stream,
 )
 from hyperagents.gateway import models, pricing, upstream
 from hyperagents.gateway.caller import Caller
@@ -68,6 +69,7 @@ class Provider:
         self._metrics, self._notices, self._slots = metrics, notices, asyncio.Semaphore(model.max_concurrent)
         self._checked_under: object = None
         self._agents_errors: set[str] = set()
+        self._has_streams = True
         self._probing = asyncio.Lock()
         self._probes: dict[_Probe, tuple[float, Failure | None]] = {}
         """The start and the result of the last one of each kind."""
@@ -98,11 +100,13 @@ class Provider:
         """Raises Rejected for the agent's faults, and Blocked or BrokeOff for everyone else's."""
         self._warn_of_cut_prompts(request)
         inquiry = Inquiry(self.role, caller.has_paid, self._agents_errors)
-        plain = _Probe(request.protocol, request.stream)
         caller.was_queued = self._slots.locked()
         async with self._slots:
             began = time.monotonic()
             while True:
+                if request.is_sent_as_stream and not self._has_streams:
+                    note = "its stream was made from a whole reply, since the model's server gives no streams"
+                    request = replace(request, is_sent_whole=True, notes=(*request.notes, note))
                 sent = await self._try(request, worst, caller)
                 if not (failure := sent.failure):
                     return sent.body
@@ -113,7 +117,12 @@ class Provider:
                     note = "its earlier thinking was dropped, since the model refuses it once the history has changed"
                     request = replace(request, drops_thinking=True, notes=(*request.notes, note))
                     continue
-                probe = await self._probe(plain, caller.after_search) if inquiry.needs_probe(failure) else None
+                plain, failed_at = _Probe(request.protocol, request.is_sent_as_stream), time.monotonic()
+                inquiry.is_costly, probe = caller.has_wasted_its_limit, None
+                if inquiry.needs_probe(failure):
+                    if await self._only_streams_fail(request, failure, caller.after_search):
+                        continue
+                    probe = await self._probe(plain, caller.after_search, failed_at)
                 decision = inquiry.decide(failure, probe, time.monotonic() - began)
                 if isinstance(decision, AgentsFault) and may_be_the_limit(failure, request.output_limit or None):
                     probe = await self._probe(replace(plain, limits=(None,)), caller.after_search)
@@ -124,6 +133,11 @@ class Provider:
                     raise await self._rejection(failure, request, caller)
                 caller.met_outage |= isinstance(decision, Retry) and decision.is_outage
                 await self._wait(decision, probe or failure, began, caller.closed)
+                # Until the outage is over, only probes are paid for.
+                while inquiry.is_costly and probe and (probe := await self._probe(plain, caller.after_search)):
+                    caller.require_present()
+                    decision = inquiry.without_agent(probe, time.monotonic() - began)
+                    await self._wait(decision, probe, began, caller.closed)
 
     async def require_answers(self, *, tools: bool, after_search: bool, asked_at: float) -> None:
         """Raises Blocked unless a probe that began after `asked_at` succeeds. It waits out a short outage."""
@@ -140,6 +154,20 @@ class Provider:
     @property
     def _usual_probe(self) -> _Probe:
         return _Probe("Embeddings" if self.role == EMBEDDING else "Chat")
+
+    async def _only_streams_fail(self, request: Request, failure: Failure, after_search: bool) -> bool:
+        """Some servers have none, or none with tools. The last probe shows that it was no outage that just ended."""
+        if not (request.is_sent_as_stream and may_be_the_stream(failure)):
+            return False
+        streamed = _Probe(request.protocol, stream=True, tools="tools" in request.arguments)
+        if (
+            self._has_streams
+            and may_be_the_stream(await self._probe(streamed, after_search))
+            and not await self._probe(replace(streamed, stream=False), after_search)
+            and may_be_the_stream(await self._probe(streamed, after_search))
+        ):
+            self._has_streams = False
+        return not self._has_streams
 
     def _warn_of_cut_prompts(self, request: Request) -> None:
         is_long = request.most_input_tokens > OLLAMAS_WINDOW
@@ -226,7 +254,8 @@ class Provider:
         if failure.kind is Kind.FULL:
             return Rejected(str(failure), "context_length_exceeded", Cause.CONTEXT_FULL)
         if caller.tools_are_needed and "tools" in request.arguments:
-            with_tools = await self._probe(_Probe(request.protocol, request.stream, tools=True), caller.after_search)
+            probe = _Probe(request.protocol, request.is_sent_as_stream, tools=True)
+            with_tools = await self._probe(probe, caller.after_search)
             if with_tools and with_tools.signature == failure.signature:
                 return Rejected(self._refuses_tools(with_tools), cause=Cause.NO_TOOLS)
         return Rejected(f"the {self.role} model fails on this request, though plain ones work: {failure}")

@@ -52,9 +52,15 @@ class Tap:
 
 
 def restored_bytes(earlier: Thoughts, messages: list[Json]) -> int:
-    """How much larger a request may grow. One that has its thinking already is only mended."""
-    lacking = (_first_call(message) for message in messages if not pick(message, IN_A_TURN))
-    return sum(len(json.dumps(earlier[id], ensure_ascii=False).encode()) for id in lacking if id in earlier)
+    """How much larger a request may grow: by each thought, less the fields that it overwrites."""
+    turns = {_first_call(message): message for message in messages}
+    # A translation may part a turn, so that any of its calls comes first.
+    ids = {str(call.get("id")) for message in messages for call in message.get("tool_calls") or ()} & earlier.keys()
+    return sum(max(0, _size(earlier[id]) - _size(pick(turns.get(id, {}), earlier[id]))) for id in ids)
+
+
+def _size(value: Json) -> int:
+    return len(json.dumps(value, ensure_ascii=False).encode())
 
 
 def _messages_of(response: Any) -> list[Json]:

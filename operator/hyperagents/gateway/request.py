@@ -52,10 +52,18 @@ class Request:
     thoughts: Mapping[str, Json] = field(default_factory=dict)
     """Those of the account's earlier replies, as `reasoning` keeps them."""
     drops_thinking: bool = False
+    schemas: tuple[Json, ...] = ()
+    """Of its tools, and of the reply that it asks for."""
+    is_sent_whole: bool = False
+    """Whether the stream that it asks for is made from a whole reply."""
 
     @property
     def stream(self) -> bool:
         return bool(self.arguments.get("stream"))
+
+    @property
+    def is_sent_as_stream(self) -> bool:
+        return self.stream and not self.is_sent_whole
 
     @property
     def most_output_tokens(self) -> int:
@@ -99,12 +107,27 @@ class Parsing:
         self.notes: list[str] = []
         self.unseen_tokens = 0
         self._has_cache_marks = False
+        self._schemas: list[Json] = []
+        self._dropped: set[str] = set()
 
     def settings(self, passed: Mapping[str, Types], handled: Collection[str]) -> Json:
         """The fields that pass as they are. Those that are neither passed nor handled are dropped."""
         for name in sorted(self.given.keys() - {*passed, *handled, *LABELS})[:MOST_NOTES]:
             self.notes.append(f"the field {name!r:.80} was dropped")
         return {name: typed(self.given[name], types, name) for name, types in passed.items() if name in self.given}
+
+    def known(self, holder: Json, what: str, names: Collection[str], silently: Collection[str] = ()) -> Json:
+        """Its other fields are dropped, with a note unless they are among `silently`."""
+        for name in without(holder, (*names, *silently)):
+            self._dropped.add(f"the field {name!r:.80} of {what} was dropped")
+        return pick(holder, names)
+
+    def schema(self, holder: Any, *path: str) -> None:
+        """Keeps the JSON schema at the end of this path, if there is one."""
+        for name in path:
+            holder = holder.get(name) if isinstance(holder, dict) else None
+        if isinstance(holder, dict):
+            self._schemas.append(holder)
 
     def output_limit(self, *names: str) -> int:
         most = self.model.max_output_tokens
@@ -147,7 +170,15 @@ class Parsing:
         size = len(encoded) + self.unseen_tokens  # no tokenizer makes more tokens than there are bytes
         size += TEMPLATE_TOKENS + MESSAGE_TOKENS * len(messages) + TOOLS_TOKENS * ("tools" in arguments)
         digest = hashlib.sha256(f"{protocol} {self.model.name} {wants_usage} ".encode() + encoded).hexdigest()
-        notes = tuple(dict.fromkeys(self.notes))
         return Request(
-            protocol, arguments, messages, size, output_limit, digest, self._has_cache_marks, wants_usage, notes
+            protocol,
+            arguments,
+            messages,
+            size,
+            output_limit,
+            digest,
+            has_cache_marks=self._has_cache_marks,
+            wants_usage=wants_usage,
+            notes=(*dict.fromkeys(self.notes), *sorted(self._dropped)[:MOST_NOTES]),
+            schemas=tuple(self._schemas),
         )

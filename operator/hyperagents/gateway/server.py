@@ -144,7 +144,8 @@ class Gateway:
             return web.Response(status=protocol.UNKNOWN_KEY)
         received = int(query["received"]) if "received" in query else None
         asked = protocol.unpack_request(await request.read())
-        outbox = account.call(query["id"], asked, received, lambda: bool(request.transport))
+        transport = request.transport  # the account keeps this, and must not keep the request with its body
+        outbox = account.call(query["id"], asked, received, lambda: bool(transport and not transport.is_closing()))
         try:
             await outbox.begun()
         except Lost:

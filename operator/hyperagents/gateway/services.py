@@ -3,8 +3,9 @@
 import asyncio
 import time
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import Coroutine, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 import aiohttp
 from yarl import URL
@@ -27,6 +28,7 @@ UNAUTHORIZED, BROKEN, THROTTLED, DOWN = 401, 500, 429, (502, 503, 504)
 # How often a request is sent that fails while the service is well.
 MOST_TRIES = 3
 RECORDED_CHARACTERS = 4000
+T = TypeVar("T")
 
 
 async def _only_once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
@@ -85,7 +87,7 @@ class ServiceDoor:
     ) -> None:
         self.spec, self._field, self._read_secret = spec, field, read_secret
         self._client, self._notices = client, notices
-        self._next_turn = 0.0
+        self._turns, self._next_turn, self._in_line = asyncio.Lock(), 0.0, 0
         self._probing, self._last_probe = asyncio.Lock(), (-1.0, _Outcome())
 
     def headers(self) -> dict[str, str]:
@@ -103,7 +105,8 @@ class ServiceDoor:
                 break  # the service is well, so this is its answer to this request
             caller.met_outage = True
             may_repeat = (request.method in SAFE_METHODS or outcome.never_sent) and not caller.outbox.status
-            if outcome.status == THROTTLED and may_repeat:
+            is_patient = not calls.is_out_of_patience(tries, time.monotonic() - began, is_patient=caller.has_paid)
+            if outcome.status == THROTTLED and may_repeat and is_patient:
                 await self._pause(str(outcome.trouble), tries, began, caller)
             elif may_repeat and tries < MOST_TRIES:
                 await wait_at_most(calls.pause_after(tries), caller.closed)
@@ -120,18 +123,23 @@ class ServiceDoor:
             if probe.status == UNAUTHORIZED:
                 raise Blocked(Reason.SERVICE_REFUSED, f"{self._field} answers 401; check the headers in headersFrom")
             caller.met_outage, tries = True, tries + 1
+            caller.require_present()
+            if calls.is_out_of_patience(tries, time.monotonic() - began, is_patient=caller.has_paid):
+                self._notices.waiting.pop(self._field, None)
+                said = f"{self._is_away}: {probe.trouble}. Start it, or check {self._field}"
+                raise Blocked(Reason.PROVIDER_UNAVAILABLE, said)
             await self._pause(probe.trouble, tries, began, caller)
         self._notices.waiting.pop(self._field, None)
         return bool(tries)
 
+    @property
+    def _is_away(self) -> str:
+        return f"the service {self.spec.name} at {self.spec.url} is not available"
+
     async def _pause(self, trouble: str, tries: int, began: float, caller: Caller) -> None:
-        caller.require_present()
-        waited, said = time.monotonic() - began, f"the service {self.spec.name} at {self.spec.url} is not available"
-        if calls.is_out_of_patience(tries, waited, is_patient=caller.has_paid):
-            self._notices.waiting.pop(self._field, None)
-            raise Blocked(Reason.PROVIDER_UNAVAILABLE, f"{said}: {trouble}. Start it, or check {self._field}")
-        if waited > NOTICEABLE_SECONDS:
-            self._notices.waiting.setdefault(self._field, shorten(f"{said}, and calls wait for it: {trouble}"))
+        if time.monotonic() - began > NOTICEABLE_SECONDS:
+            said = f"{self._is_away}, and calls wait for it: {trouble}"
+            self._notices.waiting.setdefault(self._field, shorten(said))
         await wait_at_most(calls.pause_after(tries), caller.closed)
 
     def _give_up(self, outcome: _Outcome, request: HttpRequest, caller: Caller) -> HttpReply:
@@ -156,19 +164,26 @@ class ServiceDoor:
                 self._last_probe = began, outcome
             return self._last_probe[1]
 
+    async def _take_turn(self, caller: Caller) -> None:
+        """Only a request that is about to be sent uses one up."""
+        gap = 1 / self.spec.calls_per_second
+        caller.was_queued |= self._next_turn + self._in_line * gap > time.monotonic() + 1
+        self._in_line += 1
+        try:
+            async with self._turns:
+                turn = max(self._next_turn, time.monotonic())
+                await asyncio.sleep(turn - time.monotonic())
+                caller.require_present()
+                self._next_turn = turn + gap
+        finally:
+            self._in_line -= 1
+
     async def _try(self, url: str, request: HttpRequest, caller: Caller) -> _Outcome:
-        now = time.monotonic()
-        turn, self._next_turn = self._next_turn, max(self._next_turn, now) + 1 / self.spec.calls_per_second
-        if turn > now:
-            caller.was_queued |= turn > now + 1
-            await wait_at_most(turn - now, caller.closed)
+        await _until_closed(self._take_turn(caller), caller)
         caller.require_present()
-        began, sending = time.monotonic(), asyncio.create_task(self._send(url, request, caller))
-        closing = asyncio.create_task(caller.closed.wait())
-        await asyncio.wait([sending, closing], return_when=asyncio.FIRST_COMPLETED)
-        closing.cancel()
+        began = time.monotonic()
         # A stream may stay open for as long as its trial lasts.
-        outcome = _Outcome(_so_far(caller)) if sending.cancel() else sending.result()
+        outcome = await _until_closed(self._send(url, request, caller), caller) or _Outcome(_so_far(caller))
         asked = ServiceCall(
             name=self.spec.name,
             method=request.method,
@@ -232,6 +247,14 @@ class ServiceDoor:
                 return bytes(caller.outbox.body)
             caller.outbox.add(HttpReply(head.status, rules.masked(lines + newline, own), head.headers))
         return bytes(caller.outbox.body) + rules.masked(rest, own)
+
+
+async def _until_closed(work: Coroutine[None, None, T], caller: Caller) -> T | None:
+    """None if the account closes first."""
+    working, closing = asyncio.create_task(work), asyncio.create_task(caller.closed.wait())
+    await asyncio.wait([working, closing], return_when=asyncio.FIRST_COMPLETED)
+    closing.cancel()
+    return None if working.cancel() else working.result()
 
 
 def _so_far(caller: Caller) -> HttpReply:

@@ -13,15 +13,18 @@ from hyperagents.api.spec import OFFLINE, Model
 from hyperagents.api.spend import Spend
 from hyperagents.faults.calls import Failure
 from hyperagents.gateway import models, offline, pricing, routing
+from hyperagents.gateway.departure import Departure, watching
 from hyperagents.gateway.finish_reasons import failing_reasons
 from hyperagents.gateway.reasoning import Tap, tapping
-from hyperagents.gateway.request import Rejected, Request
+from hyperagents.gateway.request import Rejected, Request, without
 from hyperagents.gateway.wire import WIRES
 from hyperagents.gateway.wire.base import Part
 from hyperagents.runtime.clock import time_limit
 
 MOST_STREAM_BYTES = 64 * 2**20
 NEVER_SENT = ("ConnectError", "ConnectTimeout", "ClientConnectorError", "ModuleNotFoundError")
+# What litellm's own code raises on a request that it cannot translate.
+MALFORMED = (AttributeError, TypeError, LookupError, ValueError, AssertionError, RecursionError)
 Outlet = Callable[[bytes], None]
 """Takes the pieces of a stream that the agent may see at once."""
 
@@ -48,27 +51,32 @@ async def send(model: Model, request: Request, access: Mapping[str, str], outlet
         arguments = await _to_be_translated(reply, request)
     else:
         arguments = routing.arguments_for(model, request) | dict(access)
+    if request.is_sent_whole:
+        arguments = without(arguments, ("stream", "stream_options"))
+    departure, secrets = Departure(), models.secrets_of(model, access) if model.name != OFFLINE else []
     goes_straight = request.protocol == "Chat" and models.is_own_server(model)
     tap = None if goes_straight else Tap(request.thoughts, request.drops_thinking)
     try:
         # litellm's timeout is for each read, so a reply that trickles would never meet it.
         async with time_limit(float(arguments["timeout"])):
-            with failing_reasons() as reasons, tapping(tap):
+            with failing_reasons() as reasons, tapping(tap), watching(departure):
                 response = await getattr(pricing.load_litellm(), wire.litellm_function)(**arguments)
-                if request.stream:
+                if request.is_sent_as_stream:
                     reply, body = await _follow(response, request, outlet)
                 else:
                     body = json.dumps(reply := wire.for_agent(_as_json(response))).encode()
         completion = _storable(wire.completion(reply))
         made_calls = any(choice["message"].get("tool_calls") for choice in completion.get("choices", ()))
         thoughts = _storable(tap.thoughts()) if tap and made_calls else {}
+        if request.is_sent_whole:
+            body = b"".join(wire.encode(event, request) for event in wire.events(reply)) + wire.last_line
     except TimeoutError:
         return Sent(None, failure=Failure(f"no whole reply came in {arguments['timeout']} s", silent=True))
     except Exception as error:
-        return _failed(error, models.secrets_of(model, access))
+        return _failed(error, secrets, has_left=departure.has_left)
     cost = pricing.actual_cost(model, completion)
     if flaw := _flaw(completion, request, reasons):
-        return Sent(cost, failure=Failure(flaw))
+        return Sent(cost, failure=Failure(_masked(flaw, secrets)))
     return Sent(cost, completion, body, thoughts)
 
 
@@ -146,7 +154,7 @@ def _flaw(completion: Json, request: Request, reasons: list[str]) -> str | None:
     return next((f"the reply broke off: {error}" for error in (*errors, *reasons) if error), None)
 
 
-def _failed(error: Exception, secrets: list[str]) -> Sent:
+def _failed(error: Exception, secrets: list[str], *, has_left: bool) -> Sent:
     if isinstance(error, Failure):  # inside a stream or a 200, and so perhaps billed
         return Sent(None, failure=Failure(_masked(str(error), secrets), error.status))
     causes: list[BaseException] = [error]
@@ -156,6 +164,8 @@ def _failed(error: Exception, secrets: list[str]) -> Sent:
     status: Any = getattr(error, "status_code", None)
     if "ModuleNotFoundError" in kinds:  # a package that this provider's login needs
         status = 401
+    elif not has_left and status in (None, 500) and _is_malformed(causes[-1]):
+        status = 400
     elif not isinstance(status, int) or (status == 422 and "HTTPStatusError" not in kinds):
         status = None  # litellm gives 422 to an error inside a 200
 
@@ -165,7 +175,7 @@ def _failed(error: Exception, secrets: list[str]) -> Sent:
         text += f" ({lost})" if lost not in text else ""
     header = str((getattr(error, "litellm_response_headers", None) or {}).get("retry-after", ""))
     delay = re.fullmatch(r"(\d+(\.\d+)?)", header) or (status == 429 and re.search(r"retryDelay\W+(\d+)", text))
-    never_sent = not kinds.isdisjoint(NEVER_SENT)
+    never_sent = not has_left or not kinds.isdisjoint(NEVER_SENT)
     failure = Failure(
         _masked(text, secrets), status, float(delay[1]) if delay else 0, silent="Timeout" in kinds and not never_sent
     )
@@ -173,6 +183,11 @@ def _failed(error: Exception, secrets: list[str]) -> Sent:
     is_refused = "HTTPStatusError" in kinds or (status is not None and 400 <= status < 500 and status != 408)
     is_free = never_sent or (is_refused and "MidStreamFallbackError" not in kinds)
     return Sent(Spend() if is_free else None, failure=failure)
+
+
+def _is_malformed(cause: BaseException) -> bool:
+    """And not the failure of a login, which also comes before the request is sent."""
+    return isinstance(cause, MALFORMED) or type(cause) is Exception
 
 
 def _masked(text: str, secrets: list[str]) -> str:

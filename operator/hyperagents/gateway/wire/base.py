@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 
 from hyperagents.api.base import Json
@@ -53,6 +53,10 @@ class Wire(ABC):
         """The reply as a chat completion, which is how every call is priced, judged and recorded."""
 
     def reader(self) -> StreamReader:
+        raise NotImplementedError
+
+    def events(self, reply: Json) -> Iterator[Json]:
+        """A whole reply as a stream."""
         raise NotImplementedError
 
     def for_agent(self, reply: Json) -> Json:

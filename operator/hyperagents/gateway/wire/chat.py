@@ -1,7 +1,7 @@
 """OpenAI's Chat Completions."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hyperagents.api.base import Json
@@ -41,19 +41,15 @@ SETTINGS: dict[str, Types] = {
 HANDLED = ("messages", "tools", "n", "max_tokens", "max_completion_tokens")
 ROLES = ("system", "developer", "user", "assistant", "tool")
 MOST_CHOICES = 16
-# The first four could be fetched or billed. Clients echo the others from a reply, and strict providers refuse them.
-NOT_IN_A_MESSAGE = (
-    "audio",
-    "images",
-    "cache_control",
-    "prompt_cache_breakpoint",
-    "annotations",
-    "parsed",
-    "tool_calls",
-)
 LITELLMS_OWN = "provider_specific_fields"
 # litellm files these under its own field in a reply, but providers want them back where they put them.
 SIGNATURES = ("reasoning_details", "extra_content")
+# Reasoning models need their own thinking back to go on after a tool call.
+REASONING = ("reasoning", "reasoning_content", "reasoning_items", *SIGNATURES)
+IN_A_MESSAGE = ("role", "content", "name", "tool_call_id", *REASONING)
+HANDLED_IN_A_MESSAGE = ("tool_calls", "thinking_blocks", LITELLMS_OWN)
+# Clients send these back from a reply, and they say nothing to the model.
+ECHOED = ("annotations", "parsed", "refusal")
 
 
 class Chat(Wire):
@@ -67,6 +63,10 @@ class Chat(Wire):
         messages = [_message(each, parsing) for each in objects(given.get("messages"), "messages")]
         if tools := objects(given.get("tools", []), "tools"):
             arguments["tools"] = [_function(tool, ("name", "description", "parameters", "strict")) for tool in tools]
+        for tool in tools:
+            parsing.schema(tool, "function", "parameters")
+        parsing.schema(arguments, "response_format", "json_schema", "schema")
+        parsing.schema(arguments, "response_format", "response_schema")
         if isinstance(arguments.get("tool_choice"), dict):
             arguments["tool_choice"] = _function(arguments["tool_choice"], ("name",))
         if not 1 <= (choices := typed(given.get("n", 1), int, "n")) <= MOST_CHOICES:
@@ -87,6 +87,16 @@ class Chat(Wire):
 
     def reader(self) -> StreamReader:
         return _Reader()
+
+    def events(self, reply: Json) -> Iterator[Json]:
+        head = without(reply, ("choices", "usage")) | {"object": "chat.completion.chunk"}
+        for choice in reply["choices"]:
+            delta = without(choice["message"], ["tool_calls"])
+            if calls := choice["message"].get("tool_calls"):
+                delta["tool_calls"] = [call | {"index": index} for index, call in enumerate(calls)]
+            yield head | {"choices": [pick(choice, ("index", "logprobs")) | {"delta": delta}]}
+            yield head | {"choices": [pick(choice, ("index", "finish_reason")) | {"delta": {}}]}
+        yield head | {"choices": []} | pick(reply, ["usage"])
 
     def for_agent(self, reply: Json) -> Json:
         for choice in reply.get("choices") or ():
@@ -111,10 +121,10 @@ def _function(given: Json, names: tuple[str, ...]) -> Json:
 
 
 def _message(given: Json, parsing: Parsing) -> Json:
-    """Its other fields pass, since reasoning models need their own thinking back to go on after a tool call."""
+    """Only known fields pass. Others could be fetched or billed, and strict providers refuse them."""
     if given.get("role") not in ROLES:
         raise Rejected(f"a message's role must be one of {', '.join(ROLES)}")
-    message = {"content": None} | without(given, NOT_IN_A_MESSAGE)
+    message = {"content": None} | parsing.known(given, "a message", IN_A_MESSAGE, (*HANDLED_IN_A_MESSAGE, *ECHOED))
     if not isinstance(typed(message["content"] or "", (str, list), "a message's content"), str):
         parts = [_part(part, parsing) for part in objects(message["content"], "content")]
         is_plain = len(parts) == 1 and parts[0].keys() == {"type", "text"}
@@ -124,10 +134,9 @@ def _message(given: Json, parsing: Parsing) -> Json:
             _function(call, ("name", "arguments")) | pick(call, ("id", *SIGNATURES)) | _gemini_signatures(call)
             for call in calls
         ]
-    if blocks := objects(message.pop("thinking_blocks", []), "thinking_blocks"):
+    if blocks := objects(given.get("thinking_blocks") or [], "thinking_blocks"):
         thoughts = [block for block in blocks if block.get("type") in ("thinking", "redacted_thinking")]
         message["thinking_blocks"] = [pick(block, ("type", "thinking", "signature", "data")) for block in thoughts]
-    message.pop(LITELLMS_OWN, None)
     return message | _gemini_signatures(given)
 
 

@@ -1,7 +1,7 @@
 """Anthropic's Messages."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hyperagents.api.base import Json
@@ -67,6 +67,13 @@ BETAS = (
 )
 # The agent runs these itself, but the provider adds their descriptions.
 BUILT_IN_TOOLS = ("bash_", "text_editor_", "memory_", "computer_")
+BUILT_IN_NAMES = ("bash", "str_replace_editor", "str_replace_based_edit_tool", "memory", "computer")
+IN_ANY_TOOL = ("type", "name", "strict", "defer_loading", "input_examples", "allowed_callers")
+IN_A_CUSTOM_TOOL = (*IN_ANY_TOOL, "description", "input_schema", "eager_input_streaming")
+IN_A_BUILT_IN_TOOL = (
+    *IN_ANY_TOOL,
+    *("max_characters", "display_width_px", "display_height_px", "display_number", "enable_zoom"),
+)
 PLAIN_BLOCKS = ("text", "tool_use", "thinking", "redacted_thinking", "tool_reference")
 LEAST_THINKING = 1024
 FINISH_REASONS = {
@@ -100,6 +107,8 @@ class Messages(Wire):
             arguments["system"] = _content(given, "system", parsing)
         if tools := objects(given.get("tools", []), "tools"):
             arguments["tools"] = [_tool(tool, parsing) for tool in tools]
+        parsing.schema(arguments, "output_format", "schema")
+        parsing.schema(arguments, "output_config", "format", "schema")
         if edits := _context_edits(parsing):
             arguments["context_management"] = {"edits": edits}
         if betas := _betas(headers.get("anthropic-beta", ""), parsing):
@@ -127,6 +136,24 @@ class Messages(Wire):
 
     def reader(self) -> StreamReader:
         return _Reader()
+
+    def events(self, reply: Json) -> Iterator[Json]:
+        usage = reply.get("usage") or {}
+        begun: Json = {"content": [], "stop_reason": None, "stop_sequence": None, "usage": usage | {"output_tokens": 0}}
+        yield {"type": "message_start", "message": without(reply, ["stop_details"]) | begun}
+        for index, block in enumerate(reply["content"]):
+            texts = pick(block, ("text", "thinking", "signature"))
+            empty: Json = dict.fromkeys(texts, "")
+            deltas = [{"type": f"{name}_delta", name: text} for name, text in texts.items()]
+            if "input" in block:
+                empty["input"] = {}
+                deltas.append({"type": "input_json_delta", "partial_json": json.dumps(block["input"])})
+            yield {"type": "content_block_start", "index": index, "content_block": block | empty}
+            yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
+            yield {"type": "content_block_stop", "index": index}
+        ending = {"stop_sequence": None} | pick(reply, ("stop_reason", "stop_sequence", "stop_details"))
+        yield {"type": "message_delta", "delta": ending, "usage": usage}
+        yield {"type": "message_stop"}
 
     def error(self, status: int, message: str, code: str) -> Json:
         # Its clients know a full context by these words alone.
@@ -162,11 +189,21 @@ def _block(given: Json, parsing: Parsing) -> Json:
 
 
 def _tool(given: Json, parsing: Parsing) -> Json:
+    """litellm takes a tool that has no schema for a hosted one, by its name or by a field such as `googleSearch`."""
     if (kind := str(given.get("type") or "custom")).startswith(BUILT_IN_TOOLS):
+        tool = parsing.known(given, "a tool", IN_A_BUILT_IN_TOOL, ["cache_control"])
+        if "name" in tool and tool["name"] not in BUILT_IN_NAMES:
+            raise Rejected(f"a built-in tool's name must be one of {', '.join(BUILT_IN_NAMES)}")
         parsing.unseen_tokens += BUILT_IN_TOOL_TOKENS
-    elif kind != "custom":
+    elif kind == "custom":
+        tool = parsing.known(given, "a tool", IN_A_CUSTOM_TOOL, ["cache_control"])
+        typed(tool.get("name"), str, "a tool's name")
+        # In translation these two become a part of the schema.
+        inside = pick(tool, ("input_examples", "allowed_callers"))
+        parsing.schema(typed(tool.get("input_schema"), dict, "a tool's input_schema") | inside)
+    else:
         raise not_allowed("a tool", kind, "tools that the agent runs itself")
-    return without(given, ["cache_control"]) | parsing.cache_mark(given)
+    return tool | parsing.cache_mark(given)
 
 
 def _context_edits(parsing: Parsing) -> list[Json]:
@@ -181,7 +218,7 @@ def _context_edits(parsing: Parsing) -> list[Json]:
 def _betas(header: str, parsing: Parsing) -> str:
     flags = [flag for flag in map(str.strip, header.split(",")) if flag]
     kept = [flag for flag in flags if flag.startswith(BETAS) and flag.isascii() and flag.isprintable()]
-    parsing.notes += [f"the beta flag {flag!r:.80} was dropped" for flag in flags if flag not in kept][:MOST_NOTES]
+    parsing.notes += [f"the beta flag {flag!r:.80} was dropped" for flag in sorted({*flags} - {*kept})[:MOST_NOTES]]
     return ",".join(kept) if parsing.model.is_claude else ""
 
 

@@ -1,7 +1,8 @@
 """OpenAI's Responses, without its state: a client sends the whole conversation each time."""
 
 import json
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hyperagents.api.base import Json
@@ -55,6 +56,14 @@ TOOL_LISTS = ("additional_tools", "tool_search_output")
 TEXT_PARTS = ("input_text", "output_text", "text", "refusal", "reasoning_text", "summary_text")
 # These could ask for a longer stay in the cache, at a higher rate.
 CACHE_MARKS = ("cache_control", "prompt_cache_breakpoint")
+IN_A_BUILT_IN_TOOL = ("type", "environment", "execution", "description", "parameters")
+# By the type of an item or a part: its field that comes in pieces, and what the events for those are called.
+STREAMED = {
+    "function_call": ("arguments", "function_call_arguments"),
+    "custom_tool_call": ("input", "custom_tool_call_input"),
+    "output_text": ("text", "output_text"),
+    "refusal": ("refusal", "refusal"),
+}
 STATUSES = {"rate_limit_exceeded": 429, "context_length_exceeded": 400, "invalid_prompt": 400}
 
 
@@ -72,6 +81,7 @@ class Responses(Wire):
         arguments["input"] = items = [_item(item, parsing) for item in objects(items, "input")]
         if tools := objects(given.get("tools", []), "tools"):
             arguments["tools"] = [_tool(tool, parsing) for tool in tools]
+        parsing.schema(arguments, "text", "format", "schema")
         if included := [each for each in typed(given.get("include", []), list, "include") if each in INCLUDED]:
             arguments["include"] = included
         system = [chat_message("system", [given["instructions"]], [])] if given.get("instructions") else []
@@ -104,6 +114,14 @@ class Responses(Wire):
     def reader(self) -> StreamReader:
         return _Reader()
 
+    def events(self, reply: Json) -> Iterator[Json]:
+        begun: Json = {"response": reply | {"status": "in_progress", "output": [], "usage": None}}
+        listed = [("created", begun), ("in_progress", begun)]
+        listed += [event for index, item in enumerate(reply["output"]) for event in _item_events(index, item)]
+        listed.append(("incomplete" if reply.get("status") == "incomplete" else "completed", {"response": reply}))
+        for number, (kind, fields) in enumerate(listed):
+            yield {"type": f"response.{kind}", "sequence_number": number} | fields
+
     def error_event(self, message: str) -> Json:
         error = {"code": "server_error", "message": message}
         return {"type": "response.failed", "response": {"status": "failed", "output": [], "error": error}}
@@ -116,9 +134,14 @@ def _item(given: Json, parsing: Parsing) -> Json:
     if "tools" in item:
         item["tools"] = [_tool(tool, parsing) for tool in objects(item["tools"], "tools")]
     for name in ("content", "output"):
-        if kind != "shell_call_output" and not isinstance(item.get(name, ""), str):
-            item[name] = [_part(part, parsing) for part in objects(item[name], name)]
+        if not isinstance(item.get(name, ""), str):
+            read = _shell_result if (kind, name) == ("shell_call_output", "output") else _part
+            item[name] = [read(part, parsing) for part in objects(item[name], name)]
     return item
+
+
+def _shell_result(given: Json, parsing: Parsing) -> Json:
+    return parsing.known(given, "a shell's output", ("stdout", "stderr", "outcome"))
 
 
 def _part(given: Json, parsing: Parsing) -> Json:
@@ -131,6 +154,7 @@ def _part(given: Json, parsing: Parsing) -> Json:
 
 def _tool(given: Json, parsing: Parsing) -> Json:
     kind, tool = given.get("type"), {name: value for name, value in given.items() if name not in CACHE_MARKS}
+    parsing.schema(tool, "parameters")
     if kind == "namespace":
         return tool | {"tools": [_tool(each, parsing) for each in objects(given.get("tools"), "tools")]}
     if kind in ("function", "custom"):
@@ -140,12 +164,14 @@ def _tool(given: Json, parsing: Parsing) -> Json:
     if not (kind in ("local_shell", "apply_patch") or is_local_shell or is_local_search):
         raise not_allowed("a tool", kind, "tools that the agent runs itself")
     parsing.unseen_tokens += BUILT_IN_TOOL_TOKENS
-    return tool
+    # litellm passes some of these on as they are, and a field such as `googleSearch` makes one a hosted tool.
+    return parsing.known(tool, "a tool", IN_A_BUILT_IN_TOOL)
 
 
 def _as_chat(items: list[Json]) -> list[Json]:
     """An assistant's items in a row are one message."""
     messages: list[Json] = []
+    said: dict[int, list[str]] = defaultdict(list)
     for item in items:
         kind = item.get("type") or "message"
         if kind in OUTPUTS:
@@ -155,11 +181,13 @@ def _as_chat(items: list[Json]) -> list[Json]:
         elif kind == "message" or kind in CALLS:
             if not messages or messages[-1]["role"] != "assistant":
                 messages.append(chat_message("assistant", [], []))
-            last = messages[-1]
-            last["content"] = "\n".join(filter(None, [last["content"], *_texts(item.get("content"))]))
+            said[len(messages) - 1] += filter(None, _texts(item.get("content")))
             if kind in CALLS:
                 arguments = next(iter(pick(item, ("arguments", "input", "action", "operation")).values()), "")
-                last.setdefault("tool_calls", []).append(chat_call(item.get("call_id"), item.get("name"), arguments))
+                call = chat_call(item.get("call_id") or item.get("id"), item.get("name"), arguments)
+                messages[-1].setdefault("tool_calls", []).append(call)
+    for position, texts in said.items():
+        messages[position]["content"] = "\n".join(texts)
     return messages
 
 
@@ -168,6 +196,30 @@ def _texts(content: Any) -> list[str]:
         return [str(content or "")]
     parts = (part if isinstance(part, dict) else {} for part in content)
     return [str(part.get("text", part.get("stdout", f"[{part.get('type')}]")) or "") for part in parts]
+
+
+def _item_events(index: int, item: Json) -> Iterator[tuple[str, Json]]:
+    place, is_message = {"item_id": item.get("id"), "output_index": index}, item["type"] == "message"
+    yield "output_item.added", {"output_index": index, "item": item | {"content": []} if is_message else _emptied(item)}
+    yield from _text_events(item, place)
+    for number, part in enumerate(item.get("content") or () if is_message else ()):
+        inside = place | {"content_index": number}
+        yield "content_part.added", inside | {"part": _emptied(part)}
+        yield from _text_events(part, inside | {"logprobs": part.get("logprobs") or []})
+        yield "content_part.done", inside | {"part": part}
+    yield "output_item.done", {"output_index": index, "item": item}
+
+
+def _emptied(holder: Json) -> Json:
+    return holder | {STREAMED[holder["type"]][0]: ""} if holder["type"] in STREAMED else holder
+
+
+def _text_events(holder: Json, place: Json) -> Iterator[tuple[str, Json]]:
+    if holder["type"] in STREAMED:
+        name, event = STREAMED[holder["type"]]
+        text = holder.get(name) or ""
+        yield f"{event}.delta", place | {"delta": text}
+        yield f"{event}.done", place | {name: text}
 
 
 def _failure(error: Json) -> Failure:
