@@ -190,7 +190,7 @@ class Provider(ThreadingHTTPServer):
 @contextlib.contextmanager
 def serving():
     with Provider() as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
         yield server
         server.shutdown()
 
