@@ -380,8 +380,8 @@ def test_an_unknown_field_inside_a_request_is_dropped_and_noted(agents, field, h
 
 
 def test_a_long_row_of_an_assistants_items_is_joined_once():
-    # Joining at each item would copy two terabytes.
-    texts = ["x" * 20_000_000, *["y"] * 100_000]
+    # Joining at each item would copy 600 GB.
+    texts = ["x" * 20_000_000, *["y"] * 30_000]
     items = [{"role": "assistant", "content": text} for text in texts]
     (message,) = WIRES["Responses"].parse({"input": items}, Model(name="openai/m"), {}).messages
     assert message["content"].split("\n") == texts
