@@ -68,7 +68,7 @@ echo '        open(repo_path + "/signature.txt", "w").close()' >> coding_agent.p
 
 @pytest.mark.parametrize(("limits", "calls"), [({"calls": 2}, 2), ({"tokens": 2500}, 3), ({"usd": 0.5}, 1)])
 def test_at_a_limit_the_edits_so_far_become_the_child(workplace, provider, limits, calls):
-    provider.usage = (1000, 0)
+    provider.usage = (1000, 1)
     meta = f'inputs = {{"text": "hi"}}\nwhile True:\n    exec({ASK_THE_MODEL!r}); open("calls", "a").write("x")'
     price = {"inputPerMillion": 500, "outputPerMillion": 0}
     models = {"meta": provider.model("plain", price=price, maxOutputTokens=1), "task": OFFLINE}
