@@ -79,5 +79,5 @@ test-cluster: $(READY) ## Build the images, install the chart in namespaces of i
 bench: $(READY) ## Measure the figures in docs/performance.md; the cluster's only if one is up, with the images
 	$(CLUSTER) PYTHONPATH=tests $(BIN)/python -u benchmarks/run.py $(ONLY)
 
-ablations: $(READY) ## Compare the method with both ablations, over five seeds of the quick start
+ablations: $(READY) ## Compare the method with its ablations, over five seeds of the quick start
 	$(BIN)/python benchmarks/ablations.py runs/ablations

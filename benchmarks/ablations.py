@@ -16,6 +16,7 @@ METHODS = {
     "full": {},
     "no-self-improvement": {"metaAgent": {"type": "Frozen"}},
     "no-archive": {"parentSelection": {"type": "Latest"}},
+    "independent-tries": {"parentSelection": {"type": "Seed"}},
 }
 
 
@@ -28,7 +29,7 @@ def main(folder: Path) -> None:
             (run,) = (document for document in documents if document["kind"] == "EvolutionRun")
             run["metadata"] = {"name": f"{method}-{seed}", "labels": {"method": method}}
             # One child at a time, so that the same seed always gives the same run.
-            run["spec"] |= {"randomSeed": seed, "search": search, "parallelism": 1}
+            run["spec"] |= {"randomSeed": seed, "search": search, "parallelism": 1, "verdict": {}}
             outs.append(out := folder / f"{method}-{seed}")
             out.with_suffix(".yaml").write_text(yaml.safe_dump_all(documents))
             print(f"Running {out}", file=sys.stderr)

@@ -59,7 +59,11 @@ def generated(root: Path) -> dict[Path, str]:
     }
     folders = ("crds", "charts/hyperagents/definitions")  # a chart can read only its own files
     files = {root / folder / name: text for folder in folders for name, text in definitions.items()}
-    return files | {root / "docs/api.md": reference(), root / "manifests/quickstart.yaml": quickstart.manifest()}
+    quick = {
+        root / "manifests/quickstart.yaml": quickstart.manifest(),
+        root / "examples/tickets.csv": quickstart.tickets(),
+    }
+    return files | quick | {root / "docs/api.md": reference()}
 
 
 if __name__ == "__main__":

@@ -1,11 +1,12 @@
 """Whole runs on a real cluster."""
 
 import json
+from pathlib import Path
 
 import pytest
 import yaml
 
-from support.command import Objects, git, until
+from support.command import HYPERAGENTS, Objects, git, until
 from support.kube import call, condition
 from support.manifests import (
     ANSWERS,
@@ -18,13 +19,21 @@ from support.manifests import (
     evaluation,
     secret,
 )
+from support.tutorials import blocks, follow
 
 pytestmark = pytest.mark.timeout(1200)
 EVERYTHING = "generations,evaluations,jobs,pods,statefulsets,services,networkpolicies,secrets"
 
 
-def test_the_quick_start_succeeds_and_can_be_read_from_a_laptop(cluster, workplace):
-    cluster.kubectl("apply", "-f", ROOT / "manifests/quickstart.yaml")
+def test_the_tutorial_runs_steers_and_scores_the_quick_start(cluster, workplace):
+    (workplace.folder / "manifests").symlink_to(ROOT / "manifests")
+    config = yaml.safe_load(call("kubectl", "config", "view", "--minify", "--flatten").stdout)
+    config["contexts"][0]["context"]["namespace"] = cluster.name
+    (kubeconfig := workplace.folder / "kubeconfig").write_text(yaml.safe_dump(config))
+    path = f"{Path(HYPERAGENTS).parent}:{workplace.environment['PATH']}"
+    reader = workplace.environment | {"KUBECONFIG": str(kubeconfig), "PATH": path}
+    first, *rest = blocks("docs/tutorials/cluster.md")
+    follow([first], workplace.folder, reader)
     verdict = cluster.wait("quickstart", "Succeeded", 900)["verdict"]
     assert (verdict["result"], verdict["testLooks"]) == ("Improved", 1)
     assert verdict["bestScore"] > 0.4
@@ -38,8 +47,18 @@ def test_the_quick_start_succeeds_and_can_be_read_from_a_laptop(cluster, workpla
 
     listed = Objects(json.loads(workplace.command("get", "quickstart", "-n", cluster.name, "-o", "json")))
     assert listed.parents == cluster.objects("quickstart").parents
-    workplace.command("export", "quickstart", "-n", cluster.name, "--git", "agents")
+    assert [control["result"] != "NotTested" for control in verdict["controls"]] == [True] * 4
+    assert "a person gave hints" in verdict["cautions"][0]
+
+    assert "added as passkeys" in follow(rest, workplace.folder, reader)
     assert git(workplace.folder / "agents", "diff", "--name-only", "gen-0", "best") == "prompt.md\n"
+    again, status = json.loads((workplace.folder / "again.json").read_text()), cluster.wait("quickstart", "Succeeded")
+    assert (again["bestScore"], again["testLooks"]) == (status["best"]["score"], 2)
+    workplace.command("steer", "quickstart", "-n", cluster.name, "--patience", 3)
+    refused = cluster.kubectl(
+        "patch", "evo", "quickstart", "--type=merge", "-p", '{"spec": {"search": {"racing": {}}}}', check=False
+    )
+    assert "cannot change but for patience" in refused.stderr
 
 
 def test_a_child_is_made_by_the_rewritten_meta_agent_once_a_missing_key_arrives(cluster, workplace):

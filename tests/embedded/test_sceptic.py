@@ -163,3 +163,23 @@ def test_eval_with_another_model_is_one_look_and_a_misspelt_one_leaves_nothing(l
 )
 def test_eval_names_bad_input(learned, arguments, said):
     assert said in learned[0].command("eval", "out", *arguments, code=2)
+
+
+BY_USAGE = """
+from hyperagents.domain import Dataset, Domain, Grade, Task
+
+class Frugal(Domain):
+    def load(self, data, seed):
+        return Dataset({"train": [Task("1", {"text": "one"})]})
+
+    async def grade(self, task, answer, handle):
+        return Grade(1, metrics={"tokens": handle.usage.tokens, "seconds": handle.usage.seconds})
+"""
+
+
+def test_a_grader_sees_what_the_answer_took(workplace):
+    domain = {"type": "Frugal", "code": {"configMap": {"name": "code"}}}
+    run = documents(agent=agent_files(ASK_THE_MODEL + "return 1, []"), generations=0, domain=domain)
+    workplace.run([*run, config_map("code", {"frugal.py": BY_USAGE})])
+    (trial,) = workplace.trials()
+    assert (trial["metric_tokens"], trial["metric_seconds"]) == (trial["tokens"], trial["seconds"]) > (0, 0)

@@ -10,7 +10,7 @@ VerdictResult = Literal["Improved", "Regressed", "Inconclusive", "NotTested"]
 
 
 class TaskCost(ApiModel):
-    """The mean for one try of one task, without what its grader used."""
+    """What an agent uses for one try of one task, without its grader."""
 
     tokens: float
     usd: float

@@ -11,6 +11,7 @@ from hyperagents.api.limits import DEFAULT_CALLS
 from hyperagents.api.spec import Stage
 from hyperagents.api.task import Task
 from hyperagents.api.trial import TaskResult
+from hyperagents.api.verdict import TaskCost
 from hyperagents.sandbox.client import Completed
 
 
@@ -70,6 +71,10 @@ class Handle(Protocol):
     @property
     def folder(self) -> str:
         """The task's own folder in the sandbox. Paths below are relative to it."""
+
+    @property
+    def usage(self) -> TaskCost | None:
+        """In `grade`, the tokens, dollars and seconds that the answer took. None where no agent gave it."""
 
     async def ask(self, inputs: Json) -> Any:
         """The agent's prediction. Repeated calls reach the same agent object, which makes an episode."""

@@ -4,11 +4,10 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from hyperagents.api.verdict import Comparison
 from hyperagents.cli.terminal.console import plain
 from hyperagents.cli.terminal.verdict import caution_line, comparison_table, contenders_table
 from hyperagents.client.evaluate import Evaluated
-from hyperagents.client.wording import ANSWERERS, money
+from hyperagents.client.wording import money
 
 
 def evaluated_lines(found: Evaluated) -> Group:

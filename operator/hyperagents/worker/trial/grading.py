@@ -13,6 +13,7 @@ from hyperagents.api.progress import Blocked, Reason, shorten
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.spec import RunSpec
 from hyperagents.api.trial import Trial
+from hyperagents.api.verdict import TaskCost
 from hyperagents.domain import AgentFailure, Domain, Grade, GraderFailure, Task
 from hyperagents.faults.trials import DomainFailure, cut_off
 from hyperagents.gateway.protocol import Permit
@@ -84,7 +85,13 @@ class Grading:
         return environment
 
     async def grade(
-        self, task: Task, name: str, answer: Any, environment: Environment | None, calls: list[Call]
+        self,
+        task: Task,
+        name: str,
+        answer: Any,
+        environment: Environment | None,
+        calls: list[Call],
+        usage: TaskCost | None = None,
     ) -> Grade:
         """Raises DomainFailure, or AgentFailure if the domain blames the answer. Model calls are added to `calls`."""
         session = Session(self.permit("grader", "judge"), self.prepared.task_timeout_seconds)
@@ -94,7 +101,7 @@ class Grading:
                     await stack.enter_async_context(self.relay.holding(session))
                 reach = environment if self.needs_sandbox else None
                 grader = (self.grader, session) if self.grader else None
-                handle = TaskHandle(name, self.prepared.name, reach, self.judge(calls), grader)
+                handle = TaskHandle(name, self.prepared.name, reach, self.judge(calls), grader, usage)
                 await stack.enter_async_context(aclosing(handle))
                 with domain_code(lambda: answer, has_answer=True):
                     return _checked(await self.domain.grade(task, answer, handle))

@@ -8,6 +8,7 @@ from typing import Any
 from hyperagents.api.base import Json
 from hyperagents.api.fault import Cause, Fault
 from hyperagents.api.progress import Blocked, shorten
+from hyperagents.api.verdict import TaskCost
 from hyperagents.archive.tree import BadTree, File
 from hyperagents.domain import AgentFailure, Completed, GraderFailure
 from hyperagents.faults.trials import DomainFailure
@@ -36,6 +37,7 @@ class TaskHandle:
         environment: Environment | None,
         judge: Judge,
         agent: tuple[Agent, Session] | None = None,
+        usage: TaskCost | None = None,
     ) -> None:
         self._name, self._domain, self._maybe_environment = name, domain, environment
         self._judge, self._agent = judge, agent
@@ -43,6 +45,7 @@ class TaskHandle:
         self._has_files = False
         self._stack = AsyncExitStack()
         self.last_answer: Any = None
+        self.usage = usage
 
     async def aclose(self) -> None:
         await self._stack.aclose()

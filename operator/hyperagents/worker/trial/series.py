@@ -8,6 +8,7 @@ from hyperagents.api.fault import Cause, Fault
 from hyperagents.api.progress import Blocked
 from hyperagents.api.spend import Spend
 from hyperagents.api.trial import Series, Trial, TrialRecord
+from hyperagents.api.verdict import TaskCost
 from hyperagents.archive.store import several
 from hyperagents.archive.trials import StoredTrial, list_trials
 from hyperagents.domain import AgentFailure, Task
@@ -143,9 +144,11 @@ class SeriesRun:
             await self._keep_failure(position, fault, UNGRADABLE if fault.cause is Cause.UNGRADABLE else fault.message)
             return
         calls, answer = list(record.trace.calls), record.trace.answer
+        used = record.trial.usage
+        usage = TaskCost(tokens=used.tokens, usd=used.usd, seconds=record.trial.seconds or 0) if used else None
         try:
             try:
-                grade = await grading.grade(task, str(position), answer, environment, calls)
+                grade = await grading.grade(task, str(position), answer, environment, calls, usage)
             finally:
                 self._ungraded[position] = record = _with_calls(record, calls)
             trial = grading.with_grade(record.trial, task, grade).but(prediction=grading.shown(answer))
