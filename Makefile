@@ -39,9 +39,11 @@ generate: $(READY) ## Write the CRDs, the API reference and the quick start from
 	HYPERAGENTS_DESCRIBE_FIELDS=1 $(BIN)/python hack/generate.py
 
 PIN := hack/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header --no-annotate
+# No Pod draws a plot, and these take 90 MB.
+NO_PLOTS := $(addprefix --no-emit-package ,altair narwhals vl-convert-python)
 pin: ## Pin the dependencies in requirements/
 	$(PIN) pyproject.toml --all-extras --group dev --output-file requirements/dev.txt
-	$(PIN) pyproject.toml --all-extras --constraint requirements/dev.txt --output-file requirements/worker.txt
+	$(PIN) pyproject.toml --all-extras --constraint requirements/dev.txt $(NO_PLOTS) --output-file requirements/worker.txt
 	$(PIN) --group operator --constraint requirements/dev.txt --output-file requirements/operator.txt
 	$(PIN) --group build --output-file requirements/build.txt
 

@@ -22,6 +22,7 @@ from hyperagents.cli import (
     tree,
     validate,
     verify,
+    view,
     watch,
 )
 
@@ -47,6 +48,7 @@ app.add_typer(watch.app)
 app.add_typer(tree.app)
 app.add_typer(diff.app)
 app.add_typer(cost.app)
+app.add_typer(view.app)
 app.add_typer(report.app)
 app.add_typer(domain.app)
 app.add_typer(submit.app)

@@ -24,6 +24,9 @@ def report(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="The page. Default: <run's name>.html.")] = None,
     plots: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write each plot as a file here.")] = None,
     format: Annotated[PlotFormat | None, typer.Option(help="The format of those files. Default: svg.")] = None,
+    test_tasks: Annotated[
+        bool, typer.Option("--test-tasks", help="Include the test tasks. This counts as a look at the test split.")
+    ] = False,
     namespace: Namespace = None,
 ) -> None:
     """Write a run's results as one HTML page that needs no network."""
@@ -32,30 +35,37 @@ def report(
     from hyperagents.api.base import BadInput
     from hyperagents.cli.terminal.console import open_console, plain
     from hyperagents.client.run import load
-    from hyperagents.viewer import page
-    from hyperagents.viewer.drawing import as_png, as_svg_file
-    from hyperagents.viewer.plots import all_plots
 
     if format and not plots:
         raise BadInput("--format is for the plots' files; add --plots DIR")
     console, loaded = open_console(), load(run, namespace)
+    # Late, so that a mistyped run is refused at once.
+    from hyperagents.viewer import page, vega
+    from hyperagents.viewer.plots import all_plots
+    from hyperagents.viewer.served_run import count_look
+    from hyperagents.viewer.state import notice
+
     out = out or Path(f"{loaded.name}.html")
     with _writing("--out", out):
         if out.exists() and not page.may_replace(out):
             raise BadInput(f"--out: {out} exists and is not an earlier report; name a new file")
-    html = page.render_page(loaded).encode()
-    with _writing("--out", out):
         out.parent.mkdir(parents=True, exist_ok=True)
+    if test_tasks:
+        count_look(loaded)
+        console.print("Counted a look at the test split.")
+        loaded = load(run, namespace)
+    html = page.render_page(loaded, with_test=test_tasks).encode()
+    with _writing("--out", out):
         out.write_bytes(html)
     console.print(plain(f"Wrote {out} ({decimal(len(html))})."), soft_wrap=True)
     if plots:
-        drawings, note = all_plots(loaded), page.notice(loaded.spec)
-        as_file = as_png if format == PlotFormat.PNG else as_svg_file
+        drawn, note = all_plots(loaded), notice(loaded.spec)
+        as_file = vega.as_png if format == PlotFormat.PNG else vega.as_svg
         with _writing("--plots", plots):
             plots.mkdir(parents=True, exist_ok=True)
-            for name, drawing in drawings.items():
-                (plots / f"{loaded.name}-{name}.{format or PlotFormat.SVG}").write_bytes(as_file(drawing.titled(note)))
-        console.print(plain(f"Wrote {len(drawings)} plots to {plots}."), soft_wrap=True)
+            for name, plot in drawn.items():
+                (plots / f"{loaded.name}-{name}.{format or PlotFormat.SVG}").write_bytes(as_file(plot, note))
+        console.print(plain(f"Wrote {len(drawn)} plots to {plots}."), soft_wrap=True)
 
 
 @contextlib.contextmanager

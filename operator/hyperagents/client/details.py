@@ -1,71 +1,40 @@
-"""What the report shows when an agent is opened. Its texts share one size limit, so that the page can be mailed."""
+"""What the page shows of one agent, one task or one trial. Each text may be cut to a limit, for a saved page."""
 
-from dataclasses import dataclass
+import json
+import re
+from typing import Any, get_args
 
 from hyperagents.api.base import Json
-from hyperagents.api.generation import Generation
-from hyperagents.archive import layout
-from hyperagents.archive.objects import RunObjects
-from hyperagents.archive.store import Store, several
-from hyperagents.client import family
-from hyperagents.client.task_changes import TaskChanges
-from hyperagents.client.wording import ANSWERERS, money, visible
+from hyperagents.api.generation import Generation, Outcome
+from hyperagents.api.task import Task
+from hyperagents.api.trial import TrialRecord
+from hyperagents.archive import layout, transcripts
+from hyperagents.archive.store import Store
+from hyperagents.client.wording import money, visible
 
-
-@dataclass(frozen=True)
-class _Room:
-    characters: int
-    """Of diff and transcript together."""
-    answers: int
-    """Tasks won that come with their answers, and as many lost."""
-
-    def shared(self, agents: int) -> "_Room":
-        agents = max(1, agents)
-        characters, answers = self.characters // agents, max(1, self.answers // agents)
-        return _Room(min(characters, FOR_ONE.characters), min(answers, FOR_ONE.answers))
-
-
-FOR_ONE = _Room(300_000, 50)
-# The best agent's lineage is what people read, so it has room of its own.
-FOR_LINEAGE, FOR_THE_REST = _Room(3_000_000, 500), _Room(6_000_000, 2000)
-
-
-async def load_details(objects: RunObjects, store: Store) -> dict[int, Json]:
-    changes, children = TaskChanges(objects, store), family.children_of(objects)
-    await several(changes.load_scores(agent) for agent in objects.generations if agent.status.domains)
-    await changes.load_tasks()
-    lineage = set(family.best_lineage(objects))
-    wide, narrow = FOR_LINEAGE.shared(len(lineage)), FOR_THE_REST.shared(len(objects.generations) - len(lineage))
-
-    async def detail(agent: Generation) -> tuple[int, Json]:
-        index = agent.spec.index
-        room = max(wide, narrow, key=lambda room: room.characters) if index in lineage else narrow
-        found = _facts(agent) | await _texts(agent, store, room.characters)
-        return index, found | {"children": children[index], "tasks": await changes.against_parent(agent, room.answers)}
-
-    return dict(await several(map(detail, objects.generations)))
-
-
-def _facts(agent: Generation) -> Json:
-    status = agent.status
-    scores = [
-        {"where": f"{domain}{ANSWERERS[answerer].suffix}, {split}"} | score.wire()
-        for answerer, domains in status.tables("task_agent").items()
-        for domain, splits in domains.items()
-        for split, score in sorted(splits.items())
+WHOLE = 2**62
+"""The limit that cuts nothing."""
+LONGEST_REASON = 4000
+# The titles that a transcript gives its sections. Any other heading is part of a message.
+_TITLES = "|".join(
+    [
+        "system|developer|user|assistant|tool|cut|embeddings|refused call|service \\S+",
+        "changed by the gateway|printed by the agent|dropped|stopped",
+        *get_args(Outcome),
     ]
-    return {
-        "parent": agent.spec.parent,
-        "outcome": status.outcome or status.phase,
-        "message": visible(status.message),
-        "score": status.score,
-        "changedMetaAgent": bool(status.changed_meta_agent),
-        "spend": money(status.spend),
-        "scores": scores,
-    }
+)
 
 
-async def _texts(agent: Generation, store: Store, characters: int) -> Json:
+def cut(text: str, limit: int) -> Json:
+    """Keeps both ends, in whole lines where there are any."""
+    if len(text) <= limit:
+        return {"head": visible(text), "cut": 0, "tail": ""}
+    head, tail = text[: limit // 2], text[len(text) - limit // 2 :]
+    head, tail = head.rpartition("\n")[0] or head, tail.partition("\n")[2] or tail
+    return {"head": visible(head), "cut": len(text) - len(head) - len(tail), "tail": visible(tail)}
+
+
+async def edit_detail(agent: Generation, store: Store, limit: int) -> Json:
     async def text(key: str | None) -> str:
         return ((await store.get(key) if key else None) or b"").decode(errors="backslashreplace")
 
@@ -73,14 +42,50 @@ async def _texts(agent: Generation, store: Store, characters: int) -> Json:
     diff = await text(layout.patch(commit) if commit and agent.spec.index else None)
     transcript = await text(layout.edit_transcript(job) if job else None)
     # Each may have half, and what the other leaves.
-    for_diff = max(characters // 2, characters - len(transcript))
-    return {"diff": _cut(diff, for_diff), "transcript": _cut(transcript, characters - min(len(diff), for_diff))}
+    for_diff = max(limit // 2, limit - len(transcript))
+    return {
+        "why": cut(last_words(transcript), min(LONGEST_REASON, limit // 4)),
+        "diff": cut(diff, for_diff),
+        "transcript": cut(transcript, limit - min(len(diff), for_diff)),
+    }
 
 
-def _cut(text: str, limit: int) -> Json:
-    """Keeps both ends, in whole lines where there are any."""
-    if len(text) <= limit:
-        return {"head": visible(text), "cut": 0, "tail": ""}
-    head, tail = text[: limit // 2], text[len(text) - limit // 2 :]
-    head, tail = head.rpartition("\n")[0] or head, tail.partition("\n")[2] or tail
-    return {"head": visible(head), "cut": len(text) - len(head) - len(tail), "tail": visible(tail)}
+def last_words(transcript: str) -> str:
+    """The last thing that the meta agent said in prose, which is where it sums up its edit."""
+    _, *parts = re.split(rf"^## ({_TITLES})\n\n", transcript, flags=re.MULTILINE)
+    said = (text for title, text in zip(parts[::2], parts[1::2], strict=True) if title == "assistant")
+    prose = [re.split(r"^Tool call: ", text, maxsplit=1, flags=re.MULTILINE)[0].strip() for text in said]
+    return next(filter(None, reversed(prose)), "")
+
+
+def task_detail(task: Task, limit: int) -> Json:
+    texts = {name: _as_text(value) for name, value in task.inputs.items()}
+    whole = "".join(texts.values()) if len(texts) == 1 else "\n".join(f"{name}: {text}" for name, text in texts.items())
+    return {"id": visible(task.id), "input": cut(whole, limit)}
+
+
+def trial_detail(record: TrialRecord, limit: int) -> Json:
+    trial, trace = record.trial, record.trace
+    graders = [call.but(by="agent") for call in trace.calls if call.by == "grader"]
+    given = _as_text(trace.answer) if trace.has_answer else trial.prediction
+    fault = trial.fault
+    return {
+        "score": trial.score,
+        "valid": trial.valid,
+        "answer": cut(trial.prediction, limit // 4),
+        # A domain may show an answer in another form than the agent gave it, and shows only its first part.
+        "given": cut("" if given == trial.prediction else given, limit // 4),
+        "expected": cut(trial.expected or "", limit // 4),
+        "feedback": cut(trial.feedback, limit // 4),
+        "fault": cut(f"{fault.owner}, {fault.cause}: {fault.message}" if fault else "", limit // 4),
+        "metrics": {visible(name): f"{value:g}" for name, value in trial.metrics.items()},
+        "spend": trial.spend and money(trial.spend),
+        "seconds": trial.seconds,
+        "isReused": trial.reused_from is not None,
+        "calls": cut(transcripts.of_trial(trace), limit),
+        "graderCalls": cut(transcripts.draw(graders, ""), limit // 2),
+    }
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,1 +1,1 @@
-"""A run as an HTML page with plots. It reaches the run through the client alone."""
+"""Runs as an HTML page with plots, served live or saved as one file. It reaches them through the client alone."""

@@ -1,4 +1,4 @@
-"""The report: one HTML file that holds all that it shows, and may load nothing."""
+"""The page. It is the same whether served or saved, and may load nothing but a server's documents."""
 
 import base64
 import gzip
@@ -8,19 +8,18 @@ from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
 
-from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
-from hyperagents.api.spec import RunSpec
-from hyperagents.client import cost as costs
-from hyperagents.client import course, family, wording
-from hyperagents.client.details import load_details
+from hyperagents.api.base import Json
+from hyperagents.client.cost import load_cost
+from hyperagents.client.documents import select_documents
 from hyperagents.client.run import Run
-from hyperagents.client.splits import split_rows
-from hyperagents.viewer.drawing import PALETTE, as_page_svg
-from hyperagents.viewer.plots import all_plots
+from hyperagents.viewer import vega
+from hyperagents.viewer.state import run_state, templates
 
 SIGNATURE = b'<meta name="generator" content="hyperagents report">'
+# They share one scope, in this order.
+SCRIPTS = ("elements", "source", "plots", "diff", "grid", "panels", "routes", "steering", "main")
 
 
 def may_replace(file: Path) -> bool:
@@ -32,52 +31,41 @@ def may_replace(file: Path) -> bool:
     return not start or SIGNATURE in start
 
 
-def notice(spec: RunSpec) -> str:
-    """What the page and each plot's file must say of the models."""
-    return wording.OFFLINE_NOTICE.replace("`", "") if wording.uses_offline(spec) else ""
+def render_page(run: Run, *, with_test: bool = False) -> str:
+    """A saved page. Count a look at the test split before asking for its tasks."""
+    state = run_state(run, run.read(load_cost), run.has_engine()) | {"showsTest": with_test}
+    return _render("run.html", state, run.read(select_documents, with_test), name=run.name, is_live=False)
 
 
-def render_page(run: Run) -> str:
-    objects, now = run.objects, datetime.now(UTC)
-    cost, plots, script = run.read(costs.load_cost), all_plots(run), _asset("report.js")
-    details = json.dumps(run.read(load_details), ensure_ascii=False, separators=(",", ":"))
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, finalize=_as_text)
-    environment.filters |= {"dollars": wording.dollars, "money": wording.money, "duration": wording.duration}
-    environment.filters["gist"] = wording.gist
-    return environment.from_string(_asset("report.html")).render(
-        signature=Markup(SIGNATURE.decode()),
-        style=Markup(_colours() + _asset("report.css")),
-        script=Markup(script),
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        # Base64 has no character that HTML gives a meaning to, whatever the agents wrote.
-        details=base64.b64encode(gzip.compress(details.encode(), 6, mtime=0)).decode(),
-        plots=plots,
-        svg={name: Markup(as_page_svg(plot)) for name, plot in plots.items()},
-        run=run,
-        spec=run.spec,
-        is_frugal=course.ranks_on_some_tasks(objects),
-        status=run.status,
-        agents=objects.generations,
-        best=objects.best,
-        lineage=family.best_lineage(objects),
-        splits=split_rows(objects),
-        cost=cost,
-        spent={"Model": costs.by_model(cost, objects), "Purpose": costs.by_purpose(cost)},
-        cost_in_words=costs.in_words(cost, objects),
-        notice=notice(run.spec),
-        taken=course.time_taken(objects, now) if run.status.phase == "Succeeded" else None,
-        now=now,
+def live_run_page(name: str, state: Json, *, has_siblings: bool) -> str:
+    return _render("run.html", state, {}, name=name, is_live=True, has_siblings=has_siblings)
+
+
+def live_runs_page(state: Json) -> str:
+    return _render("runs.html", state, {}, is_live=True)
+
+
+def _render(template: str, state: Json, documents: Json, **values: object) -> str:
+    scripts = [vega.script(), "\n".join(_asset(f"{name}.js") for name in SCRIPTS)]
+    colours = " ".join(f"--{name}: light-dark({light}, {dark});" for name, (light, dark) in vega.PALETTE.items())
+    packed = json.dumps(documents | {"state": state | {"parts": {}}}, separators=(",", ":"))
+    return (
+        templates()
+        .get_template(template)
+        .render(
+            signature=Markup(SIGNATURE.decode()),
+            style=Markup(f":root {{ {colours} }}\n{_asset('page.css')}"),
+            scripts=[Markup(script) for script in scripts],
+            hashes=[base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts],
+            # Base64 has no character that HTML gives a meaning to, whatever the agents wrote.
+            details=base64.b64encode(gzip.compress(packed.encode(), 6, mtime=0)).decode(),
+            parts={name: Markup(html) for name, html in state["parts"].items()},
+            state=state,
+            now=datetime.now(UTC),
+            **values,
+        )
     )
-
-
-def _as_text(value: object) -> object:
-    return wording.visible(value) if type(value) is str else value
 
 
 def _asset(name: str) -> str:
     return files("hyperagents.viewer").joinpath("assets", name).read_text(encoding="utf-8")
-
-
-def _colours() -> str:
-    colours = (f"--{name}: light-dark({light}, {dark});" for name, (light, dark) in PALETTE.items())
-    return f":root {{ {' '.join(colours)} }}\n"

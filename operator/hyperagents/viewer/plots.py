@@ -1,162 +1,198 @@
-"""The report's plots."""
+"""The plots of a run: each is a chart and the rows that fill it."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from statistics import fmean
 
+from hyperagents.api.base import Json
 from hyperagents.api.generation import Generation
 from hyperagents.api.spend import Spend
-from hyperagents.client import course
+from hyperagents.client import course, wording
 from hyperagents.client.cost import agent_costs
 from hyperagents.client.family import best_lineage
 from hyperagents.client.front import cost_front
 from hyperagents.client.run import Run
 from hyperagents.client.splits import split_rows
-from hyperagents.viewer.axes import CHARACTER_WIDTH, RIGHT, Axis, Frame, legend, like, stroke
-from hyperagents.viewer.drawing import Box, Drawing, Label, Line, Mark, Point
-from hyperagents.viewer.tree_plot import tip, tree_plot
+from hyperagents.viewer import charts, tree_layout
+from hyperagents.viewer.agents import score_name, tip
 
-HALF_WIDTH, HEIGHT = 520, 320
-SPLIT_HEIGHT = 30
 MOST_BARS = 100
+# Past these the tree grows, and scrolls, so that every agent stays large enough to click.
+LEAST_ROW, LEAST_COLUMN = 9, 14
+MOST_ROW, USUAL_TREE_HEIGHT = 40, 700
+LEAST_NUMBERED_ROW = 23
+DIAMONDS = "A diamond changed its meta agent."
 
 
-def all_plots(run: Run) -> dict[str, Drawing]:
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    chart: Json
+    rows: dict[str, list[Json]]
+    note: str = ""
+    height: int = 230
+    least_width: int = 0
+
+    def wire(self) -> Json:
+        spec = self.chart | {"datasets": self.rows, "height": self.height, "description": self.title}
+        return {"title": self.title, "note": self.note, "leastWidth": self.least_width, "spec": spec}
+
+
+def all_plots(run: Run) -> dict[str, Plot]:
     """By name. A plot that would be empty is left out."""
     plots = {
         "by-child": _by_child(run),
         "by-spend": _by_spend(run),
         "front": _front(run),
-        "tree": tree_plot(run),
+        "tree": _tree(run),
         "splits": _splits(run),
         "spend": _spend(run),
     }
     return {name: plot for name, plot in plots.items() if plot}
 
 
-def _by_child(run: Run) -> Drawing | None:
+def side_by_side(runs: Mapping[str, Run]) -> dict[str, Plot]:
+    """Each run's best score so far. Dollars are compared only if every run has a price."""
+    by_child = {name: course.by_child(run.objects) for name, run in runs.items()}
+    by_finish = {name: course.by_finish(run.objects) for name, run in runs.items()}
+    if not any(by_child.values()):
+        return {}
+    is_priced = all(steps[-1].spent.usd for steps in by_finish.values() if steps)
+    unit, format = _unit(is_priced)
+    children = [{"run": name, "x": s.agent.spec.index, "score": s.best} for name in runs for s in by_child[name]]
+    spent = [{"run": name, "x": _amount(s.spent, is_priced), "score": s.best} for name in runs for s in by_finish[name]]
+    return {
+        "by-child": Plot("Best score by child", charts.runs("Child", charts.COUNT), {"best": children}),
+        "by-spend": Plot(f"Best score by {unit}", charts.runs(f"{unit.title()}s spent", format), {"best": spent}),
+    }
+
+
+def _unit(is_priced: bool) -> tuple[str, str]:
+    return ("dollar", charts.DOLLARS) if is_priced else ("token", charts.TOKENS)
+
+
+def _amount(spend: Spend, is_priced: bool) -> float:
+    return spend.usd if is_priced else spend.tokens
+
+
+def _mark(agent: Generation) -> Json:
+    shape = "diamond" if agent.status.changed_meta_agent else "circle"
+    return {"agent": agent.spec.index, "score": agent.status.score, "shape": shape, "tip": tip(agent)}
+
+
+def _dot_size(agents: int) -> int:
+    return 70 if agents <= 60 else 36 if agents <= 250 else 16
+
+
+def _diamonds(marks: Sequence[Json]) -> str:
+    return DIAMONDS if any(mark["shape"] == "diamond" for mark in marks) else ""
+
+
+def _by_child(run: Run) -> Plot | None:
     if not (steps := course.by_child(run.objects)):
         return None
-    places = [step.agent.spec.index for step in steps]
-    axis = Axis.over(0, places[-1], least_step=1, tight=True)
-    return _progress("Score by child", "Child", axis, places, steps, run)
+    chart = charts.progress("Child", charts.COUNT, score_name(run))
+    return _progress("Score by child", chart, [(step.agent.spec.index, step) for step in steps], run)
 
 
-def _by_spend(run: Run) -> Drawing | None:
+def _by_spend(run: Run) -> Plot | None:
     if not (steps := course.by_finish(run.objects)) or not steps[-1].spent.tokens:
         return None
-    priced = bool(steps[-1].spent.usd)
-    places = [_amount(step.spent, priced) for step in steps]
-    title, x_title = ("Score by dollar", "Dollars spent") if priced else ("Score by token", "Tokens spent")
-    return _progress(title, x_title, _money_axis(places[-1], priced, tight=True), places, steps, run)
+    is_priced = bool(steps[-1].spent.usd)
+    unit, format = _unit(is_priced)
+    chart = charts.progress(f"{unit.title()}s spent", format, score_name(run))
+    return _progress(f"Score by {unit}", chart, [(_amount(step.spent, is_priced), step) for step in steps], run)
 
 
-def _front(run: Run) -> Drawing | None:
+def _progress(title: str, chart: Json, placed: Sequence[tuple[float, course.SearchPoint]], run: Run) -> Plot:
+    lineage, size = set(best_lineage(run.objects)), _dot_size(len(placed))
+    marks = [_mark(step.agent) | {"x": x, "size": size} for x, step in placed if step.agent.status.score is not None]
+    ancestors = [mark | {"lineage": True, "size": max(size, 60) + 30} for mark in marks if mark["agent"] in lineage]
+    rows = {
+        "agents": [mark for mark in marks if mark["agent"] not in lineage] + ancestors,
+        "best": [{"kind": "Best", "x": x, "score": step.best} for x, step in placed],
+        "lines": [{"kind": "Mean", "x": x, "score": round(step.mean, 5)} for x, step in placed],
+    }
+    rows["lines"] += [{"kind": "Best's lineage", "x": mark["x"], "score": mark["score"]} for mark in ancestors]
+    return Plot(title, chart, rows, _diamonds(marks))
+
+
+def _front(run: Run) -> Plot | None:
     points = cost_front(run.objects)
     if not any(point.tokens for point in points):
         return None
-    priced = any(point.usd for point in points)
-    places = [point.usd if priced else point.tokens for point in points]
-    frame = Frame(HALF_WIDTH, HEIGHT, _money_axis(max(places), priced), Axis.over(0, 1, least_step=0.01))
-    marks = [
-        Mark(*frame.at(place, each.score), 4, "best" if each.is_on_front else "faint", agent=each.agent)
-        for place, each in zip(places, points, strict=True)
-    ]
-    front = Line(_stairs([(mark.x, mark.y) for mark in marks if mark.colour == "best"]), "best", 2)
-    shapes = [*frame.shapes("Dollars a task" if priced else "Tokens a task", "Score"), front, *marks]
-    return Drawing("Score against cost", HALF_WIDTH, HEIGHT, shapes)
+    is_priced, size, marks = any(point.usd for point in points), _dot_size(len(points)), []
+    for point in points:
+        kind = {0: "Seed", run.objects.best: "Best"}.get(point.agent, "Front" if point.is_on_front else "Others")
+        mark = _mark(run.objects.agent(point.agent)) | {"x": point.usd if is_priced else point.tokens, "kind": kind}
+        cost = wording.money(Spend(usd=point.usd, tokens=round(point.tokens)))
+        sized = {"Others": size, "Front": max(size, 60)}.get(kind, 170)
+        marks.append(mark | {"tip": f"{mark['tip']}, {cost} a task", "size": sized, "front": point.is_on_front})
+    unit, format = _unit(is_priced)
+    chart = charts.front(f"{unit.title()}s for a train task", format, score_name(run))
+    rows = {"front": [mark for mark in marks if mark["front"]], "agents": sorted(marks, key=lambda mark: mark["size"])}
+    return Plot("Score against cost", chart, rows, "The line joins the agents that no other beats on both.")
 
 
-def _amount(spend: Spend, priced: bool) -> float:
-    return spend.usd if priced else spend.tokens
+def _tree(run: Run) -> Plot | None:
+    if not (places := tree_layout.places(run)):
+        return None
+    columns, rows = (max(place[axis] for place in places.values()) for axis in (0, 1))
+    row_height = min(MOST_ROW, max(LEAST_ROW, USUAL_TREE_HEIGHT / max(1, rows)))
+    lineage, marks, edges = set(best_lineage(run.objects)), [], []
+    for agent in run.objects.generations:
+        index, parent = agent.spec.index, agent.spec.parent
+        place = dict(zip(("column", "row"), places[index], strict=True))
+        marks.append(_mark(agent) | place | {"rowHeight": row_height, "columns": max(1, columns)})
+        if parent is not None and parent in places:
+            start = dict(zip(("fromColumn", "fromRow"), places[parent], strict=True))
+            edges.append(place | start | {"lineage": index in lineage})
+    scores = [mark["score"] for mark in marks if mark["score"] is not None]
+    middle = (min(scores) + max(scores)) / 2 if scores else 0
+
+    def ink(score: float | None) -> str:
+        return "#7b8594" if score is None else "#10151d" if score > middle else "#ffffff"
+
+    filled = {
+        "agents": marks,
+        "edges": sorted(edges, key=lambda edge: edge["lineage"]),
+        "best": [mark for mark in marks if lineage and mark["agent"] == run.objects.best],
+        "numbers": [mark | {"ink": ink(mark["score"])} for mark in marks if row_height >= LEAST_NUMBERED_ROW],
+    }
+    note = f"The orange line leads to the best, agent {run.objects.best}. " if lineage else ""
+    note += f"An empty circle has no score. {_diamonds(marks)}"
+    height, width = round(rows * row_height) + 44, columns * LEAST_COLUMN + 48
+    return Plot("The archive", charts.tree(score_name(run)), filled, note.strip(), height, width)
 
 
-def _money_axis(most: float, priced: bool, *, tight: bool = False) -> Axis:
-    return Axis.over(0, most, least_step=1e-6 if priced else 1, prefix="$" if priced else "", tight=tight)
-
-
-def _progress(
-    title: str, x_title: str, axis: Axis, places: Sequence[float], steps: Sequence[course.SearchPoint], run: Run
-) -> Drawing:
-    scores = [step.agent.status.score for step in steps if step.agent.status.score is not None]
-    low, high = (min(scores), max(scores)) if len(set(scores)) > 1 else (0, 1)
-    frame = Frame(HALF_WIDTH, HEIGHT, axis, Axis.over(low, high, least_step=0.01))
-    radius, lineage = 4 if len(scores) <= 60 else 3 if len(scores) <= 250 else 2, best_lineage(run.objects)
-
-    def mark(place: float, agent: Generation) -> Mark:
-        index, (x, y) = agent.spec.index, frame.at(place, agent.status.score or 0)
-        size, colour = (max(4, radius + 1), "lineage") if index in lineage else (radius, "faint")
-        outline = "paper" if size > 2 else colour
-        return Mark(x, y, size, colour, outline, bool(agent.status.changed_meta_agent), index, tip(agent))
-
-    placed = list(zip(places, steps, strict=True))
-    marks = {s.agent.spec.index: mark(place, s.agent) for place, s in placed if s.agent.status.score is not None}
-    ancestors = [marks.pop(index) for index in lineage if index in marks]
-    keys = [(stroke("best"), "Best"), (stroke("mean"), "Mean"), (stroke("lineage"), "Best's lineage")]
-    if any(each.diamond for each in (*marks.values(), *ancestors)):
-        keys.append((like(Mark(0, 0, 4, "faint", diamond=True)), "Meta changed"))
-    shapes = [
-        *frame.shapes(x_title, "Score"),
-        *legend(keys, HALF_WIDTH),
-        *marks.values(),
-        Line([frame.at(place, step.mean) for place, step in placed], "mean", 2),
-        Line(_stairs([frame.at(place, step.best) for place, step in placed]), "best", 2),
-        Line([(each.x, each.y) for each in ancestors], "lineage", 1.5),
-        *ancestors,
-    ]
-    return Drawing(title, HALF_WIDTH, HEIGHT, shapes)
-
-
-def _stairs(points: Sequence[Point]) -> list[Point]:
-    corners = (corner for (_, low), (x, high) in pairwise(points) if high != low for corner in ((x, low), (x, high)))
-    return [points[0], *corners, points[-1]]
-
-
-def _splits(run: Run) -> Drawing | None:
+def _splits(run: Run) -> Plot | None:
     if not (rows := split_rows(run.objects)):
         return None
-    names = [f"{row.domain}, {row.split}" for row in rows]
-    left = 24 + CHARACTER_WIDTH * max(map(len, names))
-    width, bottom = max(HALF_WIDTH, left + 260), 28 + SPLIT_HEIGHT * len(rows)
-
-    def x_of(score: float | None) -> float:
-        return left + (score or 0) * (width - left - RIGHT)
-
-    seed, best = Mark(0, 0, 5, "paper", "muted"), Mark(0, 0, 5.5, "best")
-    shapes = legend([(like(seed), "Seed"), (like(best), f"Agent {run.objects.best}")], width)
-    for tick in (number / 5 for number in range(6)):
-        shapes.append(Line([(x_of(tick), 28), (x_of(tick), bottom)], "grid"))
-        shapes.append(Label(x_of(tick), bottom + 14, f"{tick:.1f}", anchor="middle"))
-    for number, (name, row) in enumerate(zip(names, rows, strict=True)):
-        y, end = 28 + SPLIT_HEIGHT * (number + 0.5), x_of(row.best.score)
-        shapes.append(Label(left - 16, y, name, "ink" if row.split == "test" else "muted", "end"))
-        if row.seed:
-            start = x_of(row.seed.score)
-            shapes += [Line([(start, y), (end, y)], "faint", 2), replace(seed, x=start, y=y)]
-        shapes.append(replace(best, x=end, y=y))
-    return Drawing("Score by domain and split", width, bottom + 26, shapes)
+    best, scores = f"Agent {run.objects.best}", []
+    for row in rows:
+        for kind, found in (("Seed", row.seed), (best, row.best)):
+            if found and found.score is not None:
+                name = f"{row.domain}, {row.split}"
+                words = f"{kind} on {name}: {found.score:.3f}"
+                scores.append({"name": name, "kind": kind, "score": found.score, "tip": words})
+    return Plot("Score by domain and split", charts.splits(best), {"scores": scores}, height=36 * len(rows))
 
 
-def _spend(run: Run) -> Drawing | None:
+def _spend(run: Run) -> Plot | None:
     costs = agent_costs(run.objects)
     if not any(each.total.tokens for each in costs):
         return None
-    priced, size = any(each.total.usd for each in costs), math.ceil(len(costs) / MOST_BARS)
-    groups = [costs[start : start + size] for start in range(0, len(costs), size)]
-    edits = [fmean(_amount(each.edit, priced) for each in group) for group in groups]
-    totals = [fmean(_amount(each.total, priced) for each in group) for group in groups]
-    across = replace(Axis.over(0, costs[-1].generation, least_step=1, tight=True), padding=0.6)
-    frame = Frame(HALF_WIDTH, HEIGHT, across, _money_axis(max(totals), priced))
-
-    shapes = frame.shapes(
-        "Agent" if size == 1 else f"Agent (each bar is the mean of {size})", "Dollars" if priced else "Tokens"
-    )
-    shapes += legend([(stroke("best", 8), "Edit"), (stroke("faint", 8), "Scoring")], HALF_WIDTH)
-    for group, edit, total in zip(groups, edits, totals, strict=True):
-        for height, colour in ((total, "faint"), (edit, "best")):
-            x, y = frame.at(group[0].generation - 0.36, height)
-            right, bottom = frame.at(group[0].generation - 0.36 + 0.72 * len(group), 0)
-            shapes.append(Box(x, y, right - x, bottom - y, colour))
-    return Drawing("Spend by agent", HALF_WIDTH, HEIGHT, shapes)
+    is_priced, size, bars = any(each.total.usd for each in costs), math.ceil(len(costs) / MOST_BARS), []
+    for group in (costs[start : start + size] for start in range(0, len(costs), size)):
+        edit = fmean(_amount(each.edit, is_priced) for each in group)
+        total = fmean(_amount(each.total, is_priced) for each in group)
+        first, last = group[0].generation, group[-1].generation
+        who = f"Agent {first}" if first == last else f"Agents {first} to {last}"
+        for kind, bottom, top in (("Edit", 0, edit), ("Scoring", edit, total)):
+            amount = wording.dollars(top - bottom) if is_priced else f"{top - bottom:,.0f} tokens"
+            place = {"x": first - 0.36, "end": first - 0.36 + 0.72 * len(group), "bottom": bottom, "top": top}
+            bars.append(place | {"kind": kind, "tip": f"{who}, {kind.lower()}: {amount}"})
+    unit, format = _unit(is_priced)
+    note = f"Each bar is the mean of {size} agents." if size > 1 else ""
+    return Plot("Spend by agent", charts.spend("Agent", f"{unit.title()}s", format), {"bars": bars}, note)

@@ -1,0 +1,83 @@
+"""Agents as the page describes them."""
+
+from hyperagents.api.base import SPLITS, Json
+from hyperagents.api.generation import Generation
+from hyperagents.client import family
+from hyperagents.client.run import Run
+from hyperagents.client.wording import ANSWERERS, money, visible
+
+# Each outcome and phase of an agent: its name in plain words, and what that means.
+STANDINGS = {
+    "Scored": ("Scored", "It went through every stage of scoring."),
+    "StoppedEarly": (
+        "Stopped early",
+        "It did too poorly on its first tasks to get the rest. It can still be a parent.",
+    ),
+    "NoChange": ("No change", "The meta agent changed no file, so there was nothing to score."),
+    "Broken": ("Broken", "The edit left no agent that can run."),
+    "Unscored": ("Unscored", "Its Jobs could not finish, so it has no score."),
+    "Pending": ("Pending", "Its edit has not begun."),
+    "Editing": ("Editing", "The meta agent is making it."),
+    "Evaluating": ("Evaluating", "It is being scored."),
+    "Done": ("Done", "It has ended."),
+}
+
+
+def standing(agent: Generation) -> str:
+    return agent.status.outcome or agent.status.phase
+
+
+def score_name(run: Run) -> str:
+    """Says which split the search ranks by, so that nobody takes that score for a test score."""
+    prepared = run.status.prepared
+    splits = {domain.selection_split for domain in prepared.searched} if prepared else set()
+    return f"{splits.pop().title()} score" if len(splits) == 1 else "Search score"
+
+
+def tip(agent: Generation) -> str:
+    facts = [f"Agent {agent.spec.index}", STANDINGS[standing(agent)][0]]
+    if agent.status.score is not None:
+        facts.append(f"{agent.status.score:.3f}")
+    if agent.status.changed_meta_agent:
+        facts.append("changed its meta agent")
+    return ", ".join(facts)
+
+
+def quarantined(run: Run) -> dict[int, int]:
+    """Each quarantined agent, and the one that was named: itself or an ancestor."""
+    found: dict[int, int] = {}
+    for agent in run.objects.generations:  # a parent comes before its children
+        index, parent = agent.spec.index, agent.spec.parent
+        if index in run.status.quarantined:
+            found[index] = index
+        elif parent in found:
+            found[index] = found[parent]
+    return found
+
+
+def agent_facts(run: Run) -> dict[int, Json]:
+    """What an agent's panel shows without reading the archive."""
+    children, barred = family.children_of(run.objects), quarantined(run)
+    return {
+        (index := agent.spec.index): {
+            "parent": agent.spec.parent,
+            "children": children[index],
+            "standing": standing(agent),
+            "message": visible(agent.status.message),
+            "dropped": visible(agent.status.dropped or ""),
+            "score": agent.status.score,
+            "hasFiles": bool(agent.status.commit),
+            "changedMetaAgent": bool(agent.status.changed_meta_agent),
+            "added": agent.spec.added,
+            "quarantinedWith": barred.get(index),
+            "spend": money(agent.status.spend),
+            "scores": [
+                [f"{domain}{ANSWERERS[answerer].suffix}, {split}", found.score, found.scored, found.invalid]
+                for answerer, domains in agent.status.tables("task_agent").items()
+                for domain, splits in domains.items()
+                for split in SPLITS
+                if (found := splits.get(split))
+            ],
+        }
+        for agent in run.objects.generations
+    }

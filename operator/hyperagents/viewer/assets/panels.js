@@ -1,0 +1,197 @@
+// What opens beside the page: an agent, a trial, or the diff between two agents. Each gives a title, tags and a body.
+
+const LISTED_AT_ONCE = 10;
+
+function agentNamed(index) {
+  if (!state.agents[index]) throw new Error(`this run has no agent ${index}`);
+  return state.agents[index];
+}
+
+function testFacts(index) {
+  const { verdict } = state;
+  if (verdict?.difference == null || ![0, verdict.generation].includes(index)) return [];
+  const result = `${verdict.result}${verdict.convincing === false ? ", not convincing" : ""}`;
+  const interval = `${signed(verdict.difference)} on the seed (${signed(verdict.low)} to ${signed(verdict.high)})`;
+  const score = fact("Test score", fixed(index ? verdict.bestScore : verdict.seedScore), `${count(verdict.tasks)} tasks`);
+  return [score, index > 0 && fact("Verdict", result, interval)];
+}
+
+function summary(index, agent) {
+  const parent = state.agents[agent.parent];
+  const change = agent.score !== null && parent?.score != null && `${signed(agent.score - parent.score)} on its parent`;
+  const splits = agent.scores.map(([where, score, scored, invalid]) =>
+    fact(where, fixed(score), `${count(scored)} tasks${invalid ? `, ${count(invalid)} invalid` : ""}`),
+  );
+  const barred = agent.quarantinedWith;
+  return [
+    make("dl", { className: "facts" }, agent.score !== null && fact(state.scoreName, fixed(agent.score), change), testFacts(index), splits),
+    note(
+      `${state.standings[agent.standing][1]} Cost: ${agent.spend}. `,
+      parent && ["Parent: ", link(agent.parent), ". "],
+      agent.children.length > 0 && ["Children: ", agent.children.map((child, n) => [n > 0 && ", ", link(child)]), ". "],
+      barred !== null && barred !== index && ["It is quarantined as a descendant of ", link(barred), "."],
+    ),
+    [agent.message, agent.dropped && `Not kept: ${agent.dropped}`].map((head) => head && listing("message", { head })),
+    make(
+      "div",
+      { className: "actions unprinted" },
+      index > 0 && agent.hasFiles && make("a", { className: "button", href: `#diff-0-${index}` }, "Compare with the seed"),
+      isLive && quarantineForm(index, barred),
+    ),
+  ];
+}
+
+function editOf(index, agent, { why, diff, transcript }) {
+  const unsaid = agent.added ? `A person added it, as ${agent.added}.` : "The meta agent gave no reason.";
+  const whole = listing("transcript", transcript, TRANSCRIPT_LINES, `logs RUN ${index}`);
+  return [
+    heading("Why"),
+    isEmpty(why) ? note(unsaid) : [listing("why", why, [], `logs RUN ${index}`), note("The meta agent's last words. The diff shows what it did.")],
+    heading("Diff against its parent"),
+    isEmpty(diff) ? note("No change is recorded.") : listing("diff", diff, DIFF_LINES, `diff RUN ${index}`),
+    !isEmpty(transcript) && make("details", {}, make("summary", {}, "Transcript of the edit"), whole),
+  ];
+}
+
+// Its train and validation tasks, each with its own score and its parent's.
+async function tasksMet(index, parent) {
+  const sheets = state.sheets.filter((sheet) => !isTest(sheet));
+  const met = await Promise.all(
+    sheets.map(async (sheet) => {
+      const { tasks, columns } = await getSheet(sheet);
+      const [after, before] = [index, parent].map((agent) => columns.find(({ key }) => key === String(agent))?.scores ?? []);
+      return after.map((score, position) => ({ sheet, position, task: tasks[position], after: score, before: before[position] }));
+    }),
+  );
+  const change = ({ after, before }) => Math.abs(after - (before ?? after));
+  // By position next, so that a short list has some of every domain and split.
+  return met.flat().filter(({ after }) => after !== null).sort((a, b) => change(b) - change(a) || a.position - b.position);
+}
+
+async function taskRow({ sheet, position, task, before, after }, index, parent) {
+  const sides = [[index, after, `Agent ${index}`]];
+  if (parent !== null) sides.unshift([parent, before, `Parent ${parent}`]);
+  const trials = await Promise.all(sides.map(async ([agent, score]) => score != null && (await get(`trial/${sheet}/${agent}/${position}`))?.[0]));
+  const expected = trials.find((trial) => trial && !isEmpty(trial.expected))?.expected;
+  const answers = sides.map(([agent, score, title], side) => {
+    const trial = trials[side];
+    const opens = score != null && make("a", { href: trialHash(sheet, agent, position) }, `scored ${+score.toFixed(3)}`);
+    return make("td", { title }, (trial && gist(isEmpty(trial.answer) ? trial.feedback : trial.answer, 200)) || "–", small(opens));
+  });
+  const name = make("td", { className: "wide" }, gist(task.input, 300), small(`${task.id} · ${sheet.replace("/", ", ")}`));
+  return make("tr", {}, name, make("td", { title: "Expected" }, expected ? gist(expected, 200) : "–"), answers);
+}
+
+async function taskList(title, className, tasks, index, parent) {
+  if (!tasks.length) return null;
+  const titles = ["Task", "Expected", parent !== null && `Parent ${parent}`, `Agent ${index}`].filter(Boolean);
+  const body = make("tbody", {});
+  let listed = 0;
+  const extend = async () => {
+    const next = tasks.slice(listed, (listed += LISTED_AT_ONCE));
+    body.append(...(await Promise.all(next.map((task) => taskRow(task, index, parent)))));
+    more.hidden = listed >= tasks.length;
+  };
+  const more = button("Show more", () => extend().catch((error) => more.replaceWith(note(sentence(error.message)))));
+  await extend();
+  const head = make("thead", {}, make("tr", {}, titles.map((each) => make("th", {}, each))));
+  return make("div", { className }, make("h4", {}, `${title} ${count(tasks.length)}`), make("table", { className: "stacks" }, head, body), more);
+}
+
+async function agentPanel(index) {
+  const agent = agentNamed(index);
+  const { parent } = agent;
+  const [edit, met] = await Promise.all([index > 0 && get(`edit/${index}`), tasksMet(index, parent)]);
+  const shared = met.filter(({ before }) => before != null);
+  const groups = [
+    ["Won", "won", shared.filter(({ after, before }) => after > before)],
+    ["Lost", "lost", shared.filter(({ after, before }) => after < before)],
+    ["Still wrong", "still", shared.filter(({ after, before }) => after === before && isWrong(after))],
+    ["Wrong", "still", met.filter(({ after, before }) => before == null && isWrong(after))],
+  ];
+  const lists = await Promise.all(groups.map((group) => taskList(...group, index, parent)));
+  const compared = parent === null ? "" : `, ${count(shared.length)} of them in common with its parent`;
+  return {
+    title: index ? `Agent ${index}` : "Agent 0, the seed",
+    tags: [
+      tag(agent.standing, state.standings[agent.standing][0]),
+      state.best === index && tag("best", "Best"),
+      agent.quarantinedWith !== null && tag("lost", "Quarantined"),
+      agent.added && tag("meta", "Added by a person"),
+      agent.changedMetaAgent && tag("meta", "Changed its meta agent"),
+      shared.length > 0 && groups.slice(0, 2).map(([title, tone, tasks]) => tag(tasks.length ? tone : "", `${title} ${count(tasks.length)}`)),
+    ],
+    body: [
+      summary(index, agent),
+      edit && !["Pending", "Editing"].includes(agent.standing) && editOf(index, agent, edit),
+      met.length > 0 && [heading("Tasks"), note(`It was scored on ${count(met.length)} train and validation tasks${compared}.`), lists],
+    ],
+  };
+}
+
+function trialOf(trial, command) {
+  const texts = { answer: "Answer", given: "As the agent gave it", expected: "Expected", feedback: "Feedback", fault: "Fault", calls: "Calls", graderCalls: "The grader's calls" };
+  return [
+    make(
+      "dl",
+      { className: "facts" },
+      fact("Score", fixed(trial.score), trial.valid === false && "the answer is invalid"),
+      trial.spend && fact("Cost", trial.spend, trial.isReused && "reused from an agent with the same files"),
+      trial.seconds !== null && fact("Time", `${trial.seconds.toFixed(1)} s`),
+      Object.entries(trial.metrics).map(([name, value]) => fact(name, value)),
+    ),
+    Object.entries(texts).map(
+      ([name, title]) => !isEmpty(trial[name]) && [heading(title), listing(name, trial[name], /calls/i.test(name) ? TRANSCRIPT_LINES : [], command)],
+    ),
+  ];
+}
+
+async function trialPanel(sheet, key, position) {
+  if (isTest(sheet) && !state.showsTest) throw new Error("test tasks are hidden");
+  const { tasks, columns } = await getSheet(sheet);
+  const [task, column] = [tasks[position], columns.find((each) => each.key === key)];
+  if (column?.scores[position] == null) throw new Error("this run has no such trial");
+  const trials = await get(`trial/${sheet}/${key}/${position}`);
+  const missing = trials ? "The archive has no record of it." : "This report had no room for the rest. For every trial: hyperagents view RUN";
+  return {
+    title: `${column.title} on ${task.id}`,
+    tags: [tag("", sheet.replace("/", ", "))],
+    body: [
+      column.agent !== null && note(make("a", { href: `#agent-${column.agent}` }, `Open agent ${column.agent}`)),
+      heading("Input"),
+      listing("input", task.input),
+      !trials?.length && note(`It scored ${fixed(column.scores[position])}. ${missing}`),
+      trials?.map((trial, repeat) => [heading(trials.length > 1 ? `Try ${repeat + 1} of ${trials.length}` : "Result"), trialOf(trial)]),
+    ],
+  };
+}
+
+async function changedFiles(first, second) {
+  const lacking = [first, second].find((index) => !agentNamed(index).hasFiles);
+  if (lacking !== undefined) return note(`Agent ${lacking} has no files of its own.`);
+  const { agents, files } = await get(isLive ? `files/${first}/${second}` : "files");
+  const noRoom = () => note(`This report had no room for it. For all: hyperagents diff RUN ${first} ${second}`);
+  if (!agents[first] || !agents[second]) return noRoom();
+  const [before, after] = [first, second].map((index) => new Map(Object.entries(agents[index])));
+  const paths = [...new Set([...before.keys(), ...after.keys()])].filter((path) => before.get(path) !== after.get(path));
+  if (!paths.length) return note("They have the same files.");
+  return paths.sort().map((path) => {
+    const [old, now] = [files[before.get(path)], files[after.get(path)]];
+    const change = !old ? "new" : !now ? "deleted" : old.kind !== now.kind && `was a ${old.kind}, is a ${now.kind}`;
+    const head = old?.text === null || now?.text === null ? null : diffOf(old?.text ?? "", now?.text ?? "");
+    return [heading([path, " ", change && tag("", change)]), head === null ? noRoom() : head && listing("diff", { head }, DIFF_LINES.slice(1))];
+  });
+}
+
+async function diffPanel(first, second) {
+  const choice = (name, chosen) => {
+    const options = Object.entries(state.agents).filter(([, agent]) => agent.hasFiles).map(([index, agent]) => {
+      const role = +index === state.best ? ", the best" : +index === 0 ? ", the seed" : "";
+      return new Option(`Agent ${index}${role} (${fixed(agent.score)})`, index, false, +index === chosen);
+    });
+    return make("label", {}, name, make("select", { name }, options));
+  };
+  const onchange = ({ currentTarget: { elements } }) => openPanel(`#diff-${elements.From.value}-${elements.To.value}`);
+  const form = make("form", { className: "fields", onchange }, choice("From", first), choice("To", second));
+  return { title: `From agent ${first} to agent ${second}`, body: [form, await changedFiles(first, second)] };
+}

@@ -1,0 +1,106 @@
+"""What a page shows at one time: its parts as HTML, its plots, and the facts that its script needs."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from hyperagents.api.base import Json
+from hyperagents.api.spec import RunSpec
+from hyperagents.client import cost as costs
+from hyperagents.client import course, family, wording
+from hyperagents.client.grid import sheets
+from hyperagents.client.run import Run
+from hyperagents.client.splits import split_rows
+from hyperagents.viewer import agents
+from hyperagents.viewer.plots import all_plots, side_by_side
+
+ENDED = ("Succeeded", "Failed")
+
+
+@cache
+def templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("hyperagents.viewer", "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: wording.visible(value) if type(value) is str else value,
+    )
+    words = (wording.dollars, wording.money, wording.duration, wording.gist, wording.sentence, agents.standing)
+    environment.filters |= {each.__name__: each for each in words}
+    return environment
+
+
+def notice(spec: RunSpec) -> str:
+    """What the page and each plot's file must say of the models."""
+    return wording.OFFLINE_NOTICE.replace("`", "") if wording.uses_offline(spec) else ""
+
+
+def headline(run: Run, has_engine: bool | None) -> str:
+    """A folder goes on saying Running after its engine has stopped."""
+    status = run.status
+    if status.phase == "Succeeded" and status.verdict:
+        return status.verdict.result
+    return "Stopped" if has_engine is False and status.phase in ("Pending", "Running") else status.phase
+
+
+def run_state(run: Run, cost: costs.Cost, has_engine: bool | None) -> Json:
+    objects, status, now = run.objects, run.status, datetime.now(UTC)
+    result, lineage = headline(run, has_engine), family.best_lineage(objects)
+    is_stopped = has_engine is False and status.phase not in ENDED
+    parts = _blocks(
+        "run_parts.html",
+        spec=run.spec,
+        status=status,
+        result=result,
+        verdict=status.verdict if status.phase == "Succeeded" else None,
+        is_stopped=is_stopped,
+        is_frugal=course.ranks_on_some_tasks(objects),
+        score_name=agents.score_name(run),
+        agents=objects.generations,
+        unfinished=[each for each in objects.generations if not each.status.outcome],
+        scoring=[each for each in objects.evaluations if not each.status.is_over],
+        standings=agents.STANDINGS,
+        quarantined=agents.quarantined(run),
+        best=objects.best,
+        lineage=lineage,
+        splits=split_rows(objects),
+        cost=cost,
+        spent={"Model": costs.by_model(cost, objects), "Purpose": costs.by_purpose(cost)},
+        cost_in_words=costs.in_words(cost, objects),
+        notice=notice(run.spec),
+        taken=course.time_taken(objects, now) if status.phase == "Succeeded" else None,
+        left=None if is_stopped else course.time_left(objects, now),
+    )
+    return {
+        "title": f"{run.name}: {result}",
+        "parts": parts,
+        "plots": {name: plot.wire() for name, plot in all_plots(run).items()},
+        "agents": agents.agent_facts(run),
+        "standings": agents.STANDINGS,
+        "scoreName": agents.score_name(run),
+        "best": objects.best if status.best else None,
+        "lineage": lineage,
+        "verdict": status.verdict and status.verdict.wire(),
+        "sheets": [f"{domain}/{split}" for domain, split in sheets(objects)],
+    }
+
+
+def runs_state(runs: Mapping[str, Run]) -> Json:
+    """Several runs side by side, by the names to show."""
+    rows = [(name, run, headline(run, run.has_engine()), agents.score_name(run)) for name, run in runs.items()]
+    notices = {notice(run.spec) for run in runs.values()} - {""}
+    return {
+        "title": f"{len(runs)} runs",
+        "parts": _blocks("runs_parts.html", rows=rows, notices=notices),
+        "plots": {name: plot.wire() for name, plot in side_by_side(runs).items()},
+    }
+
+
+def _blocks(file: str, **values: object) -> dict[str, str]:
+    template = templates().get_template(file)
+    context = template.new_context(values | {"show": templates().get_template("macros.html").module})
+    return {name: "".join(render(context)).strip() for name, render in template.blocks.items()}
