@@ -9,6 +9,7 @@ import sys
 import on_cluster
 import search
 import verdict
+import viewer
 
 import embedded
 from support.installed import installed_chart
@@ -20,6 +21,7 @@ LOCAL = {
     "edit": embedded.edit_start,
     "parallel": embedded.parallel_children,
     "search": search.main,
+    "viewer": viewer.main,
     "verdict": verdict.main,
 }
 CLUSTER = {

@@ -1,7 +1,7 @@
 .PHONY: test-browser pin-browser
 
 # Playwright is large and only these tests need it, so it is pinned apart from requirements/dev.txt.
-test-browser: $(READY) ## Open a run's report in Chromium; CHROMIUM names a browser that is not on PATH
+test-browser: $(READY) ## Open the viewer and a saved report in Chromium; CHROMIUM names a browser that is not on PATH
 	@command -v "$${CHROMIUM:-chromium}" >/dev/null || { \
 	  as_root=$$([[ $$EUID == 0 ]] || echo sudo -n); \
 	  $$as_root apt-get update -qq && \

@@ -17,7 +17,7 @@ from PIL import Image
 
 from hyperagents.archive.objects import load_objects
 from hyperagents.archive.store import Bucket
-from hyperagents.client.details import load_details
+from hyperagents.client.documents import select_documents
 from support.command import HYPERAGENTS
 from support.manifests import ROOT
 from support.shown_run import MARKUP, SPELLED_OUT, shown_run
@@ -116,19 +116,19 @@ def test_the_report_is_written_again_with_plots_in_either_format(shown, tmp_path
     assert "not a language model" not in page
     words = [each.text for each in ElementTree.parse(tmp_path / "trial-by-spend.svg").iterfind(".//{*}text")]
     assert {"Score by dollar", "Mean", "Best's lineage"} <= set(words)
-    for name in ("by-child", "by-spend", "tree", "splits", "spend"):
+    for name in ("by-child", "by-spend", "front", "tree", "splits", "spend"):
         with Image.open(tmp_path / f"trial-{name}.png") as picture:
             assert picture.width > 1000
             assert len(set(picture.convert("L").tobytes())) > 20
 
 
-def test_tasks_won_and_lost_are_the_same_without_the_evaluations(shown):
+def test_the_grids_are_the_same_without_the_evaluations(shown):
     bucket = Bucket(shown.out)
     objects = asyncio.run(load_objects(bucket))
-    details = asyncio.run(load_details(objects, bucket))
-    tasks = [details[index]["tasks"] for index in range(4)]
-    assert [each and (each["won"]["count"], each["lost"]["count"]) for each in tasks] == [None, (8, 0), (0, 8), None]
-    assert asyncio.run(load_details(replace(objects, evaluations=[]), bucket)) == details
+    documents = asyncio.run(select_documents(objects, bucket, with_test=True))
+    for split, totals in {"train": [0, 4, 0], "validation": [0, 4, 0], "test": [8, 0]}.items():
+        assert [sum(each["scores"]) for each in documents[f"scores/parity/{split}"]["columns"]] == totals
+    assert asyncio.run(select_documents(replace(objects, evaluations=[]), bucket, with_test=True)) == documents
 
 
 def test_the_manuals_example_runs_the_best_agent_on_its_own(shown, provider, tmp_path):

@@ -76,6 +76,17 @@ class Workplace:
         assert code != 2 or "Traceback" not in output
         return output
 
+    @contextlib.contextmanager
+    def viewing(self, *arguments):
+        """Yields the address that `hyperagents view` prints, and its process."""
+        with self.start("view", *arguments) as server:
+            try:
+                said = server.stdout.readline()
+                assert said.startswith("Open http://127.0.0.1:"), said + server.stdout.read()
+                yield said.split()[1], server
+            finally:
+                server.kill()
+
     def run(self, documents, *flags, code=0, out="out"):
         self.write(documents)
         self.out = self.folder / out

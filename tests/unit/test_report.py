@@ -3,26 +3,34 @@
 import asyncio
 import contextlib
 import io
+import re
 from dataclasses import replace
 from datetime import timedelta
 from itertools import pairwise
+from statistics import fmean
 from types import SimpleNamespace
+from typing import get_args
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rich.console import Console
 
+from hyperagents.api.generation import GenerationStatus, Outcome
 from hyperagents.api.run import RunStatus
+from hyperagents.api.verdict import ControlVerdict, Verdict
+from hyperagents.archive import transcripts
 from hyperagents.archive.objects import RunObjects
 from hyperagents.cli.terminal.board import board
 from hyperagents.cli.terminal.tree import family_tree
-from hyperagents.client import course, family
-from hyperagents.client.details import load_details
+from hyperagents.client import course, documents, family
+from hyperagents.client.details import last_words
+from hyperagents.client.grid import ScoreReader
 from hyperagents.client.run import Run
-from hyperagents.viewer.drawing import Mark
+from hyperagents.viewer.agents import STANDINGS
 from hyperagents.viewer.page import render_page
-from hyperagents.viewer.tree_plot import spread, tree_plot
+from hyperagents.viewer.plots import all_plots
+from hyperagents.viewer.tree_layout import spread
 from support.large_run import CHILD_TIME, START, LargeRun
 from support.manifests import OFFLINE
 
@@ -31,8 +39,8 @@ def chain(index):
     return index - 1
 
 
-def loaded(objects, store=None):
-    return Run(objects, SimpleNamespace(archive=lambda _: contextlib.nullcontext(store)))
+def loaded(objects, store=None, has_engine=None):
+    return Run(objects, SimpleNamespace(archive=lambda _: contextlib.nullcontext(store), has_engine=lambda: has_engine))
 
 
 def printed(view):
@@ -49,21 +57,95 @@ def with_status(objects, index, **changes):
 def test_a_thousand_agents_make_a_page_that_can_be_mailed_and_a_tree_that_can_be_clicked():
     run = LargeRun(999)
     assert len(render_page(loaded(run.objects, run))) < 8_000_000
-    plot = tree_plot(loaded(run.objects))
-    marks = sorted((s.x, s.y, s.radius) for s in plot.shapes if isinstance(s, Mark) and s.agent is not None)
+    plot = all_plots(loaded(run.objects))["tree"]
+    marks = sorted((mark["column"], mark["row"] * mark["rowHeight"]) for mark in plot.rows["agents"])
     assert len(marks) == 1000
-    assert all(x != next_x or next_y - y > 2 * radius > 7 for (x, y, radius), (next_x, next_y, _) in pairwise(marks))
-    assert plot.width * plot.height < 1100 * 1500
+    assert all(x != next_x or next_y - y > 8.9 for (x, y), (next_x, next_y) in pairwise(marks))
+    assert max(y for _, y in marks) < plot.height < 1500
+    assert plot.least_width < 1100
     assert len(printed(board(loaded(run.objects), START, height=24))) < 24
 
 
-def test_a_text_that_is_cut_keeps_both_ends_and_the_best_lineage_is_cut_last():
-    run = LargeRun(100)
-    details, lineage = asyncio.run(load_details(run.objects, run)), family.best_lineage(run.objects)
-    assert {index for index, each in details.items() if not each["transcript"]["cut"]} == set(lineage)
-    other = min(details.keys() - set(lineage))
-    whole, kept = asyncio.run(run.get(f"jobs/edit-{other}/transcript.md")).decode(), details[other]["transcript"]
+def test_a_saved_page_cuts_the_best_lineage_last_and_keeps_both_ends_of_a_text(monkeypatch):
+    monkeypatch.setattr(documents, "FOR_OTHER_EDITS", 100_000)
+    monkeypatch.setattr(documents, "MOST_TRIALS", 200)
+    run = LargeRun(20)
+    saved, lineage = asyncio.run(documents.select_documents(run.objects, run, False)), family.best_lineage(run.objects)
+    assert {index for index in range(21) if not saved[f"edit/{index}"]["transcript"]["cut"]} == set(lineage)
+    other = min(set(range(21)) - set(lineage))
+    whole = asyncio.run(run.get(f"jobs/edit-{other}/transcript.md")).decode()
+    kept = saved[f"edit/{other}"]["transcript"]
     assert whole == kept["head"] + whole[len(kept["head"]) :][: kept["cut"]] + kept["tail"]
+    with_trials = {int(path.split("/")[3]) for path in saved if path.startswith("trial/")}
+    assert {0, run.objects.best} <= with_trials <= set(lineage)
+
+
+def test_following_a_run_reads_only_the_scores_of_new_agents():
+    run, reader, read = LargeRun(30, chain), ScoreReader(), []
+
+    async def get(key, most_bytes=None):
+        read.append(key)
+        return await run.get(key)
+
+    for agents in (30, 31):
+        read.clear()
+        now = documents.Documents(replace(run.objects, generations=run.objects.generations[:agents]), reader)
+        grid = asyncio.run(now.read(SimpleNamespace(get=get), "scores/parity/validation", with_test=False))
+    assert read == ["jobs/score-30/result.json"]
+    scores = [agent.status.score for agent in run.objects.generations]
+    assert [fmean(column["scores"]) for column in grid["columns"]] == scores
+
+
+@pytest.mark.parametrize(
+    ("sections", "why"),
+    [
+        ([("assistant", "First."), ("tool", "ok"), ("assistant", "## Summary\n\nDone.")], "## Summary\n\nDone."),
+        (
+            [("assistant", 'A rule is missing.\nTool call: "bash" {}'), ("assistant", 'Tool call: "bash" {}')],
+            "A rule is missing.",
+        ),
+        ([("assistant", "Nothing to add."), ("NoChange", "the meta agent changed no file")], "Nothing to add."),
+        ([("assistant", "Done."), ("printed by the agent", "bye"), ("stopped", "out of time")], "Done."),
+        ([("user", "Improve it.")], ""),
+    ],
+)
+def test_why_an_edit_was_made_is_the_meta_agents_last_prose(sections, why):
+    assert last_words(transcripts.draw([], "", sections)) == why
+
+
+@pytest.mark.parametrize("has_engine", [True, False])
+def test_a_folder_that_nothing_runs_is_not_said_to_be_running(has_engine):
+    run = LargeRun(3, chain, generations=5)
+    objects = with_status(run.objects, 3, outcome=None, phase="Editing", message="waiting for a free GPU")
+    page = render_page(loaded(objects, run, has_engine))
+    assert f"<h1>{'Running' if has_engine else 'Stopped'}</h1>" in page
+    for words in (objects.run.status.message, "<h2>Now</h2>", "Editing</span> waiting for a free GPU", "min left"):
+        assert (words in page) == has_engine
+
+
+def test_the_page_gives_the_verdicts_doubts_word_for_word_and_adds_none():
+    run, figures = (
+        LargeRun(1, chain),
+        {"difference": 0.2, "low": 0.1, "high": 0.3, "seed_score": 0.4, "best_score": 0.6},
+    )
+    doubts = {"objections": ["agent 1 does not beat Vote"], "cautions": ["a task costs more", "a <b> helped"]}
+    invalid = {"seed_invalid": 0.5, "best_invalid": 0}
+    controls = [ControlVerdict(name="Vote", type="Vote", result="NotTested", message="the budget ran out")]
+    counts = {"generation": 1, "children": 1, "test_looks": 3}
+    verdict = Verdict(result="Improved", convincing=False, controls=controls, **figures, **doubts, **invalid, **counts)
+    ended = run.objects.run.but(status=run.objects.run.status.but(phase="Succeeded", verdict=verdict))
+    page = render_page(loaded(replace(run.objects, run=ended), run))
+    remarks = re.search(r'<ul class="remarks">(.*?)</ul>', page, re.DOTALL)[1]
+    assert re.sub("<.*?>", "", remarks).strip().splitlines() == [
+        "Not convincing: agent 1 does not beat Vote.",
+        "Caution: a task costs more.",
+        "Caution: a &lt;b&gt; helped.",
+    ]
+    assert "Did not run<small>the budget ran out" in page
+
+
+def test_every_outcome_and_phase_of_an_agent_is_explained():
+    assert set(STANDINGS) == {*get_args(Outcome), *get_args(GenerationStatus.model_fields["phase"].annotation)}
 
 
 def test_a_run_with_no_agent_yet_has_every_view():

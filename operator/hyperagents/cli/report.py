@@ -53,7 +53,6 @@ def report(
     if test_tasks:
         count_look(loaded)
         console.print("Counted a look at the test split.")
-        loaded = load(run, namespace)
     html = page.render_page(loaded, with_test=test_tasks).encode()
     with _writing("--out", out):
         out.write_bytes(html)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any, get_args
 
 from hyperagents.api.base import Json
@@ -14,7 +15,7 @@ from hyperagents.client.wording import money, visible
 
 WHOLE = 2**62
 """The limit that cuts nothing."""
-LONGEST_REASON = 4000
+LONGEST_REASON, LONGEST_BRIEF = 4000, 300
 # The titles that a transcript gives its sections. Any other heading is part of a message.
 _TITLES = "|".join(
     [
@@ -58,10 +59,23 @@ def last_words(transcript: str) -> str:
     return next(filter(None, reversed(prose)), "")
 
 
-def task_detail(task: Task, limit: int) -> Json:
-    texts = {name: _as_text(value) for name, value in task.inputs.items()}
-    whole = "".join(texts.values()) if len(texts) == 1 else "\n".join(f"{name}: {text}" for name, text in texts.items())
-    return {"id": visible(task.id), "input": cut(whole, limit)}
+def task_details(tasks: Sequence[Task], limit: int) -> list[Json]:
+    """Each one's `brief` leaves out the inputs that all of them share, such as a list of labels."""
+    first = tasks[0].inputs if len(tasks) > 1 else {}
+    shared = {name for name, value in first.items() if all(task.inputs.get(name) == value for task in tasks)}
+
+    def detail(task: Task) -> Json:
+        own = _inputs({name: value for name, value in task.inputs.items() if name not in shared})
+        brief = own if len(own) <= (most := min(limit, LONGEST_BRIEF)) else f"{own[:most]}…"
+        return {"id": visible(task.id), "brief": visible(brief), "input": cut(_inputs(task.inputs), limit)}
+
+    return list(map(detail, tasks))
+
+
+def _inputs(inputs: Json) -> str:
+    if len(inputs) == 1:
+        return _as_text(*inputs.values())
+    return "\n".join(f"{name}: {_as_text(value)}" for name, value in inputs.items())
 
 
 def trial_detail(record: TrialRecord, limit: int) -> Json:

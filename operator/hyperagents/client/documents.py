@@ -20,7 +20,7 @@ from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.trials import StoredTrial, list_trials
 from hyperagents.client import family
 from hyperagents.client.agent_files import differing_files
-from hyperagents.client.details import WHOLE, edit_detail, task_detail, trial_detail
+from hyperagents.client.details import WHOLE, edit_detail, task_details, trial_detail
 from hyperagents.client.grid import Column, ScoreReader, Scores, columns_of, sheets
 
 # What a saved page may hold, in characters, so that it can be mailed.
@@ -133,7 +133,7 @@ class Documents:
         prepared = self.objects.run.status.prepared
         assert prepared
         tasks = await read_tasks(store, prepared.domain(sheet.domain), sheet.split, range(sheet.size))
-        return [task_detail(task, limit) for task in tasks.values()]
+        return task_details(list(tasks.values()), limit)
 
     async def _trials(self, store: Store, column: Column, position: int, limit: int) -> list[Json]:
         stored = [(await self._listing(store, series)).get(position) for series in column.series]

@@ -108,7 +108,7 @@ class ScoreReader:
 
 async def _from_jobs(store: Store, column: Column) -> Scores:
     """A Job's result takes one read for hundreds of tasks."""
-    split, scores = column.series[0].split, {}
+    split, scores = column.series[0].split, Scores()
     for evaluation in (each for each in column.evaluations if (each.spec.repeats or 1) == len(column.series)):
         jobs = (shard.finished_job for shard in evaluation.status.shards)
         results = [await read(store, layout.result(job), JobResult) for job in jobs if job]

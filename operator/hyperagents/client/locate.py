@@ -1,8 +1,11 @@
 """Finds the run that RUN names: an output folder, a bucket URL, or a run in the current cluster."""
 
 import contextlib
+import difflib
 import fcntl
+import os
 import re
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,6 +54,13 @@ class InCluster:
         try:
             return EvolutionRun.model_validate(Kubectl(self.namespace).get(f"evolutionruns.{GROUP}", self.name))
         except KubectlFailed as error:
+            if not self.namespace and (similar := _similar_folder(Path(self.name))):
+                raise BadInput(
+                    f"there is no folder {self.name}; {similar} Nor does the cluster give it ({error})"
+                ) from None
+            if not self.namespace and not shutil.which("kubectl"):
+                fix = "check its name, or for a run in a cluster install kubectl"
+                raise BadInput(f"there is no folder {self.name}; {fix}") from None
             mend = "check its name and -n"
             raise BadInput(
                 f"{self.name} is not a folder here, and the cluster does not give it ({error}); {mend}"
@@ -87,9 +97,23 @@ def locate(run: str | Path, namespace: str | None) -> RunLocation:
         return InArchive(run)
     is_name = isinstance(run, str) and re.fullmatch(DNS_NAME, run)
     if Path(run).is_dir() and not (is_name and namespace):
-        return InArchive(Path(run).resolve())
+        return InArchive(_archive_in(Path(run)).resolve())
     if not is_name:
-        raise BadInput(
-            f"there is no folder {run}; give a run's output folder, its name in the cluster, or a bucket URL"
-        )
+        fix = _similar_folder(Path(run)) or "give a run's output folder, its name in the cluster, or a bucket URL"
+        raise BadInput(f"there is no folder {run}; {fix}")
     return InCluster(str(run), namespace)
+
+
+def _archive_in(folder: Path) -> Path:
+    """`hyperagents demo` keeps its run in `run`, beside the manifest and the report."""
+    is_demo = not os.path.exists(folder / layout.FORMAT) and os.path.exists(folder / "run" / layout.FORMAT)
+    return folder / "run" if is_demo else folder
+
+
+def _similar_folder(mistyped: Path) -> str | None:
+    """Suggests a folder beside it that holds a run."""
+    runs = []
+    with contextlib.suppress(OSError):
+        runs = [each.name for each in mistyped.parent.iterdir() if os.path.exists(_archive_in(each) / layout.FORMAT)]
+    close = difflib.get_close_matches(mistyped.name, runs, n=1)
+    return f"did you mean {mistyped.parent / close[0]}?" if close else None

@@ -68,6 +68,7 @@ def agent_facts(run: Run) -> dict[int, Json]:
             "score": agent.status.score,
             "hasFiles": bool(agent.status.commit),
             "changedMetaAgent": bool(agent.status.changed_meta_agent),
+            "hinted": bool(agent.status.hinted),
             "added": agent.spec.added,
             "quarantinedWith": barred.get(index),
             "spend": money(agent.status.spend),

@@ -24,6 +24,7 @@ CONFIG = {
     "axisX": {"grid": False, "tickCount": 6},
     "axisY": {"domain": False, "ticks": False, "labelPadding": 8, "tickCount": 5},
     "legend": {**_LABELS, "orient": "top", "title": None, "offset": 12, "symbolStrokeWidth": 2.5, "labelLimit": 300},
+    "scale": {"invalid": {"fill": {"value": PAPER}}},  # an agent without a score
     "title": {"anchor": "start", "color": INK, "subtitleColor": MUTED, "fontSize": 16, "offset": 14},
     # Only agents are announced. The page has the other figures as tables.
     **{mark: {"aria": False} for mark in ("line", "rule", "text")},
@@ -39,9 +40,13 @@ def _finished(*layers: Any) -> Json:
     return dict(alt.layer(*layers).to_dict(validate=False)) | {"config": CONFIG}
 
 
+def _axis(format: str) -> alt.Axis:
+    least_step = 1e-6 if format == DOLLARS else 1
+    return alt.Axis(labelExpr=f"datum.value ? format(datum.value, '{format}') : '0'", tickMinStep=least_step)
+
+
 def _across(title: str, format: str) -> alt.X:
-    axis = alt.Axis(format=format, tickMinStep=alt.Undefined if format == DOLLARS else 1)
-    return alt.X("x:Q", title=title, axis=axis, scale=alt.Scale(nice=False, zero=True, padding=8))
+    return alt.X("x:Q", title=title, axis=_axis(format), scale=alt.Scale(nice=False, zero=True, padding=8))
 
 
 def _up(field: str, title: str) -> alt.Y:
@@ -53,9 +58,9 @@ def _keyed(colours: dict[str, str], symbol: str) -> alt.Color:
     return alt.Color("kind:N", scale=scale, legend=alt.Legend(symbolType=symbol))
 
 
-def _agents(**style: Any) -> alt.Chart:
+def _agents(rows: str = "agents", **style: Any) -> Any:
     """A diamond is a child that changed its meta agent."""
-    dots = _rows("agents").mark_point(filled=True, opacity=1, cursor="pointer", **style)
+    dots = _rows(rows).mark_point(filled=True, opacity=1, cursor="pointer", **style)
     return dots.encode(tooltip="tip:N", description="tip:N", shape=alt.Shape("shape:N", scale=None))
 
 
@@ -69,9 +74,10 @@ def progress(x_title: str, x_format: str, y_title: str) -> Json:
     colour = _keyed({"Best": BEST, "Mean": MEAN, "Best's lineage": LINEAGE}, "stroke")
     size = alt.Size("size:Q", scale=None)
     return _finished(
-        _agents(stroke=PAPER, strokeWidth=0.5).encode(x, y, size, fill=_field_or("lineage", LINEAGE, FAINT)),
+        _agents().encode(x, y, size, fill=alt.value(FAINT)),
         _rows("best").mark_line(interpolate="step-after").encode(x, y, colour),
         _rows("lines").mark_line(strokeWidth=1.5).encode(x, y, colour),
+        _agents("ancestors", stroke=PAPER, strokeWidth=1).encode(x, y, size, fill=alt.value(LINEAGE)),
     )
 
 
@@ -98,16 +104,16 @@ def tree(score_title: str) -> Json:
     )
     edges = _rows("edges").mark_rule().encode(x, y, x2="fromColumn", y2="fromRow")
     nodes = _agents(
-        size=alt.expr(f"pow(2 * {radius}, 2) * (datum.shape == 'diamond' ? 1.5 : 1)"), invalid=None, strokeWidth=1
+        size=alt.expr(f"pow(2 * {radius}, 2) * (datum.shape == 'diamond' ? 1.5 : 1)"), invalid="show", strokeWidth=1
     )
     numbers = _rows("numbers").mark_text(fontSize=11, opacity=alt.expr(f"{radius} >= 9 ? 1 : 0"))
     return _finished(
-        edges.encode(stroke=_field_or("lineage", LINEAGE, FAINT), strokeWidth=_field_or("lineage", 2.5, 0.8)),
+        edges.encode(stroke=_field_or("lineage", LINEAGE, FAINT), strokeWidth=_field_or("lineage", 2.5, 1)),
         ring.encode(x, y, alt.Shape("shape:N", scale=None)),
         nodes.encode(
             x,
             y,
-            fill=alt.when("datum.score !== null").then(scored).otherwise(alt.value(PAPER)),
+            fill=scored,
             stroke=alt.value(FAINT),
         ),
         numbers.encode(x, y, text="agent:N", color=alt.Color("ink:N", scale=None)),
@@ -128,8 +134,8 @@ def splits(best: str) -> Json:
 
 @cache
 def spend(x_title: str, y_title: str, y_format: str) -> Json:
-    x = alt.X("x:Q", title=x_title, axis=alt.Axis(format=COUNT, tickMinStep=1), scale=alt.Scale(nice=False, zero=False))
-    y = alt.Y("top:Q", title=y_title, axis=alt.Axis(format=y_format))
+    x = alt.X("x:Q", title=x_title, axis=_axis(COUNT), scale=alt.Scale(nice=False, zero=False))
+    y = alt.Y("top:Q", title=y_title, axis=_axis(y_format))
     colour = _keyed({"Edit": BEST, "Scoring": FAINT}, "square")
     return _finished(_rows("bars").mark_rect(aria=False).encode(x, y, colour, x2="end", y2="bottom", tooltip="tip:N"))
 

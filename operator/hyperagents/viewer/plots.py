@@ -108,9 +108,10 @@ def _by_spend(run: Run) -> Plot | None:
 def _progress(title: str, chart: Json, placed: Sequence[tuple[float, course.SearchPoint]], run: Run) -> Plot:
     lineage, size = set(best_lineage(run.objects)), _dot_size(len(placed))
     marks = [_mark(step.agent) | {"x": x, "size": size} for x, step in placed if step.agent.status.score is not None]
-    ancestors = [mark | {"lineage": True, "size": max(size, 60) + 30} for mark in marks if mark["agent"] in lineage]
+    ancestors = [mark | {"size": max(size, 60) + 30} for mark in marks if mark["agent"] in lineage]
     rows = {
-        "agents": [mark for mark in marks if mark["agent"] not in lineage] + ancestors,
+        "agents": [mark for mark in marks if mark["agent"] not in lineage],
+        "ancestors": ancestors,
         "best": [{"kind": "Best", "x": x, "score": step.best} for x, step in placed],
         "lines": [{"kind": "Mean", "x": x, "score": round(step.mean, 5)} for x, step in placed],
     }
@@ -122,7 +123,7 @@ def _front(run: Run) -> Plot | None:
     points = cost_front(run.objects)
     if not any(point.tokens for point in points):
         return None
-    is_priced, size, marks = any(point.usd for point in points), _dot_size(len(points)), []
+    is_priced, size, marks = any(point.usd for point in points), _dot_size(len(points)), list[Json]()
     for point in points:
         kind = {0: "Seed", run.objects.best: "Best"}.get(point.agent, "Front" if point.is_on_front else "Others")
         mark = _mark(run.objects.agent(point.agent)) | {"x": point.usd if is_priced else point.tokens, "kind": kind}
@@ -162,7 +163,7 @@ def _tree(run: Run) -> Plot | None:
     }
     note = f"The orange line leads to the best, agent {run.objects.best}. " if lineage else ""
     note += f"An empty circle has no score. {_diamonds(marks)}"
-    height, width = round(rows * row_height) + 44, columns * LEAST_COLUMN + 48
+    height, width = round(rows * row_height) + 44, round(columns) * LEAST_COLUMN + 48
     return Plot("The archive", charts.tree(score_name(run)), filled, note.strip(), height, width)
 
 

@@ -1,8 +1,8 @@
 """One run as the server holds it: its latest state, and the changes that a page may ask for."""
 
+import copy
 import secrets
 import threading
-from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -57,7 +57,8 @@ class ServedRun:
             problem = error.errors()[0]
             raise BadInput(f"{'.'.join(map(str, problem['loc'])) or 'the request'}: {problem['msg']}") from None
         with self._acting:
-            self._carry_out(act, self.source.refresh(at_once=True))
+            # Steering changes the object that it is given, and others are reading this one.
+            self._carry_out(act, copy.copy(self.source.run))
             self.source.refresh(at_once=True)
 
     def _carry_out(self, act: Act, run: Run) -> None:
@@ -69,7 +70,7 @@ class ServedRun:
             case Act(kind="release", agent=int(agent)):
                 run.release(agent)
             case Act(kind="add", agent=int(parent)) if act.folder:
-                run.add(Path(act.folder).expanduser(), parent, act.name or None)
+                run.add(act.folder, parent, act.name or None)
             case Act(kind="patience"):
                 run.set_patience(act.patience)
             case Act(kind="look"):

@@ -29,8 +29,8 @@ def templates() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: wording.visible(value) if type(value) is str else value,
     )
-    words = (wording.dollars, wording.money, wording.duration, wording.gist, wording.sentence, agents.standing)
-    environment.filters |= {each.__name__: each for each in words}
+    words = (wording.act_in_words, wording.dollars, wording.duration, wording.gist, wording.money, wording.sentence)
+    environment.filters |= {each.__name__: each for each in (*words, agents.standing)}
     return environment
 
 

@@ -73,7 +73,7 @@ async function gridOf(sheet) {
   const [columns, columnPager] = paged("columns", "columns", ordered, GRID_COLUMNS);
   const rows = positions.map((position) => {
     const task = tasks[position];
-    const name = make("th", { scope: "row" }, make("span", {}, gist(task.input, 200)), small(task.id));
+    const name = make("th", { scope: "row" }, make("span", {}, task.brief), small(task.id));
     return make("tr", {}, name, columns.map((column) => scoreCell(sheet, column, task, position)));
   });
   const head = make("thead", {}, make("tr", {}, make("th", {}, "Task"), columns.map(columnTitle)));

@@ -78,7 +78,7 @@ async function taskRow({ sheet, position, task, before, after }, index, parent) 
     const opens = score != null && make("a", { href: trialHash(sheet, agent, position) }, `scored ${+score.toFixed(3)}`);
     return make("td", { title }, (trial && gist(isEmpty(trial.answer) ? trial.feedback : trial.answer, 200)) || "–", small(opens));
   });
-  const name = make("td", { className: "wide" }, gist(task.input, 300), small(`${task.id} · ${sheet.replace("/", ", ")}`));
+  const name = make("td", { className: "wide" }, task.brief, small(`${task.id} · ${sheet.replace("/", ", ")}`));
   return make("tr", {}, name, make("td", { title: "Expected" }, expected ? gist(expected, 200) : "–"), answers);
 }
 
@@ -118,6 +118,7 @@ async function agentPanel(index) {
       state.best === index && tag("best", "Best"),
       agent.quarantinedWith !== null && tag("lost", "Quarantined"),
       agent.added && tag("meta", "Added by a person"),
+      agent.hinted && tag("meta", "Given a hint"),
       agent.changedMetaAgent && tag("meta", "Changed its meta agent"),
       shared.length > 0 && groups.slice(0, 2).map(([title, tone, tasks]) => tag(tasks.length ? tone : "", `${title} ${count(tasks.length)}`)),
     ],
