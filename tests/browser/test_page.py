@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import pytest
 
-from support.shown_run import SPELLED_OUT
+from support.shown_run import MARKUP, SPELLED_OUT
 
 expect = pytest.importorskip("playwright.sync_api", reason="run `make test-browser`").expect
 
@@ -49,7 +49,7 @@ def test_an_agent_shows_why_it_was_made_its_diff_and_its_tasks(visit, report):
         ["Validation score1.000", "Test score1.000", "VerdictImproved"]
     )
     expect(agent.locator("h3")).to_have_text(["Why", "Diff against its parent", "Tasks"])
-    expect(agent.locator(".why")).to_have_text("Done.")
+    expect(agent.locator(".why")).to_have_text("ok")
     expect(agent.locator(".diff .added").last).to_have_text("+USE ANSWERS")
     agent.get_by_text("Transcript of the edit").click()
     expect(agent.get_by_text('Tool call: "bash"')).to_be_visible()
@@ -124,13 +124,14 @@ def test_hostile_text_stays_text(visit, report):
         "#agent-1": [".diff", ".transcript", "div.won"],
         "#agent-3": [".message"],
         "#diff-0-1": [".diff >> nth=1"],
-        first: [".input", ".answer", ".expected", ".calls"],
+        first: [".input", ".answer", ".expected"],
     }
     for panel, places in panels.items():
         page.goto(report + panel)
         for place in places:
             expect(page.locator(f"dialog {place}")).to_contain_text(SPELLED_OUT)
         assert page.locator("img").count() == 0
+    expect(page.locator("dialog .calls")).to_contain_text(MARKUP)  # as JSON, which spells the rest out its own way
     assert page.evaluate("window.hit") is None
 
 
