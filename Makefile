@@ -7,7 +7,7 @@ REGISTRY ?= localhost/hyperagents
 export REGISTRY
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test lint format generate pin cluster-up cluster-down images deploy test-cluster test-chaos test-upgrade bench ablations publish
+.PHONY: help demo test test-slow lint format generate pin cluster-up cluster-down images deploy test-cluster test-chaos test-upgrade bench ablations publish
 
 include $(wildcard hack/*.mk)
 .DEFAULT_GOAL := help
@@ -22,8 +22,14 @@ $(READY): requirements/dev.txt pyproject.toml
 demo: $(READY) ## Evolve an agent on this machine, with no cluster or key
 	@$(BIN)/hyperagents demo
 
-test: $(READY) ## Run the tests that need no cluster
-	$(BIN)/pytest -n auto --maxprocesses 4 tests/unit tests/embedded
+PYTEST := $(BIN)/pytest -n auto --maxprocesses 4
+SLOW_TESTS := $(patsubst %,tests/embedded/test_%.py,any_fault installed whose_fault)
+
+test: $(READY) ## Run the tests that need no cluster, but for the slowest
+	$(PYTEST) tests/unit tests/embedded $(SLOW_TESTS:%=--ignore=%)
+
+test-slow: $(READY) ## Run those: whole runs under faults, and fresh installs
+	$(PYTEST) $(SLOW_TESTS)
 
 lint: $(READY) ## Check style, types and imports
 	$(BIN)/ruff check .
@@ -38,12 +44,13 @@ format: $(READY) ## Format the code
 generate: $(READY) ## Write the CRDs, the API reference and the quick start from the models
 	HYPERAGENTS_DESCRIBE_FIELDS=1 $(BIN)/python hack/generate.py
 
+LOGINS := --extra azure --extra bedrock --extra vertex
 PIN := hack/uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header --no-annotate
 # No Pod draws a plot, and these take 90 MB.
 NO_PLOTS := $(addprefix --no-emit-package ,altair narwhals vl-convert-python)
 pin: ## Pin the dependencies in requirements/
-	$(PIN) pyproject.toml --all-extras --group dev --output-file requirements/dev.txt
-	$(PIN) pyproject.toml --all-extras --constraint requirements/dev.txt $(NO_PLOTS) --output-file requirements/worker.txt
+	$(PIN) pyproject.toml $(LOGINS) --group dev --output-file requirements/dev.txt
+	$(PIN) pyproject.toml $(LOGINS) --constraint requirements/dev.txt $(NO_PLOTS) --output-file requirements/worker.txt
 	$(PIN) --group operator --constraint requirements/dev.txt --output-file requirements/operator.txt
 	$(PIN) --group build --output-file requirements/build.txt
 
@@ -74,5 +81,5 @@ test-cluster: $(READY) ## Build the images, install the chart in namespaces of i
 bench: $(READY) ## Measure the figures in docs/performance.md; the cluster's only if one is up, with the images
 	$(CLUSTER) PYTHONPATH=tests $(BIN)/python -u benchmarks/run.py $(ONLY)
 
-ablations: $(READY) ## Compare the method with both ablations, over five seeds of the quick start
+ablations: $(READY) ## Compare the method with its ablations, over five seeds of the quick start
 	$(BIN)/python benchmarks/ablations.py runs/ablations
