@@ -23,6 +23,7 @@ from hyperagents.cli import (
     tree,
     validate,
     verify,
+    view,
     watch,
 )
 
@@ -49,6 +50,7 @@ app.add_typer(steer.app)
 app.add_typer(tree.app)
 app.add_typer(diff.app)
 app.add_typer(cost.app)
+app.add_typer(view.app)
 app.add_typer(report.app)
 app.add_typer(domain.app)
 app.add_typer(submit.app)
