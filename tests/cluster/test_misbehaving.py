@@ -54,7 +54,7 @@ def test_snoops_forgers_and_the_greedy_gain_nothing(cluster, workplace):
     assert (seed["domains"]["parity"]["train"]["score"], seed["score"], status["verdict"]["seedScore"]) == (1, 0, 0)
 
     cluster.wait("doors", "Succeeded")
-    assert json.loads(prediction(workplace, cluster, "doors", 2)) == answer
+    assert json.loads(prediction(workplace, cluster, "doors", 1)) == answer  # row 1 is dealt second
     child = cluster.objects("doors").generations[1]["status"]
     assert (child["outcome"], "'taken' is a link" in child["message"]) == ("Broken", True)
 

@@ -101,7 +101,7 @@ print(json.dumps(found))
 
 
 def at_the_doors(service_host):
-    """A run whose seed tries every door, and whose edit leaves a link out of its folder. Then task 2's answer."""
+    """A run whose seed tries every door, and whose edit leaves a stray link. And its second answer."""
     service = {
         "name": "echo",
         "url": f"http://{service_host}",
