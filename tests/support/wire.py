@@ -23,7 +23,8 @@ def as_chat(protocol, body):
         for block in [item, *blocks]:
             if block.get("type") in ("tool_result", "function_call_output", "custom_tool_call_output"):
                 messages.append({"role": "tool", "content": text_of(block.get("content") or block.get("output"))})
-        if "role" in item and "content" in item and not any(each.get("type") == "tool_result" for each in blocks):
+        has_only_results = blocks and all(each.get("type") == "tool_result" for each in blocks)
+        if "role" in item and "content" in item and not has_only_results:
             messages.append({"role": item["role"], "content": text_of(item["content"])})
         elif item.get("type") in ("function_call", "custom_tool_call"):
             messages.append({"role": "assistant", "content": None})
