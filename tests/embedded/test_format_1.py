@@ -21,6 +21,8 @@ from statistics import fmean
 import pytest
 import yaml
 
+import hyperagents
+from hyperagents.client.documents import select_documents
 from support.command import Objects, git
 from support.manifests import ROOT
 
@@ -188,6 +190,10 @@ def test_report(workplace, read, stored):
     details = gzip.decompress(base64.b64decode(packed)).decode()
     assert "diff --git a/skill b/skill" in details
     assert ("What should change?" in details) == bool(stored.tokens)
+    with_test = hyperagents.load(workplace.out).read(select_documents, with_test=True)
+    grids = [grid for path, grid in with_test.items() if re.fullmatch("scores/.*/test", path)]
+    means = tuple(fmean(column["scores"]) for grid in grids for column in reversed(grid["columns"]))
+    assert means == (stored.test_scores or ())
 
 
 @each_archive

@@ -19,13 +19,16 @@ from rich.console import Console
 from hyperagents.api.generation import GenerationStatus, Outcome
 from hyperagents.api.run import RunStatus
 from hyperagents.api.verdict import ControlVerdict, Verdict
-from hyperagents.archive import transcripts
+from hyperagents.archive import layout, transcripts
 from hyperagents.archive.objects import RunObjects
+from hyperagents.archive.store import Bucket
 from hyperagents.cli.terminal.board import board
 from hyperagents.cli.terminal.tree import family_tree
 from hyperagents.client import course, documents, family
 from hyperagents.client.details import last_words
 from hyperagents.client.grid import ScoreReader
+from hyperagents.client.locate import locate
+from hyperagents.client.open_run import OpenRun
 from hyperagents.client.run import Run
 from hyperagents.viewer.agents import STANDINGS
 from hyperagents.viewer.page import render_page
@@ -94,6 +97,18 @@ def test_following_a_run_reads_only_the_scores_of_new_agents():
     assert read == ["jobs/score-30/result.json"]
     scores = [agent.status.score for agent in run.objects.generations]
     assert [fmean(column["scores"]) for column in grid["columns"]] == scores
+
+
+def test_an_open_run_fetches_only_the_records_that_have_changed(tmp_path, monkeypatch):
+    run, fetched, get = LargeRun(2, chain), [], Bucket.get
+    run.write(tmp_path)
+    opened = OpenRun(locate(tmp_path, None))
+    monkeypatch.setattr(Bucket, "get", lambda bucket, key, *rest: fetched.append(key) or get(bucket, key, *rest))
+    assert opened.run is opened.refresh(at_once=True)
+    changed = with_status(run.objects, 1, score=0.99).agent(1)
+    asyncio.run(Bucket(tmp_path).put(layout.record(changed), changed.encode()))
+    assert opened.refresh(at_once=True).objects.agent(1).status.score == 0.99
+    assert [key for key in fetched if key not in (layout.FORMAT, layout.RUN)] == [layout.record(changed)]
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,13 @@ from contextlib import ExitStack
 from typing import Any, TypeVar
 
 from hyperagents.api.progress import Blocked
+from hyperagents.archive.cached_bucket import CachedBucket
+from hyperagents.archive.objects import load_objects
 from hyperagents.archive.store import Bucket
 from hyperagents.client.blocking import run_blocking
 from hyperagents.client.cost import Cost, load_cost
 from hyperagents.client.documents import Documents
-from hyperagents.client.locate import RunLocation
+from hyperagents.client.locate import InArchive, RunLocation
 from hyperagents.client.run import Run, damage_as_bad_input, load_from
 
 T = TypeVar("T")
@@ -24,7 +26,9 @@ class OpenRun:
     """Threads may share it."""
 
     def __init__(self, location: RunLocation) -> None:
-        self._run = load_from(location)
+        self._location = location
+        self._records = CachedBucket(location.location) if isinstance(location, InArchive) else None
+        self._run = self._load()
         self._documents = Documents(self._run.objects)
         self._next_read = time.monotonic() + LEAST_PAUSE_SECONDS
         self._reading, self._opening = threading.Lock(), threading.Lock()
@@ -42,7 +46,7 @@ class OpenRun:
         with self._reading:
             if at_once or time.monotonic() >= self._next_read:
                 began = time.monotonic()
-                run = load_from(self._run.location)
+                run = self._load()
                 if run.objects != self._run.objects:
                     self._run, self._documents = run, Documents(run.objects, self._documents.score_reader)
                 reads = PAUSE_IN_READS_WHEN_OVER if run.objects.run.is_over else PAUSE_IN_READS
@@ -60,10 +64,16 @@ class OpenRun:
             self._bucket = None
             self._held.close()
 
+    def _load(self) -> Run:
+        if not self._records:
+            return load_from(self._location)
+        with damage_as_bad_input():
+            return Run(run_blocking(load_objects(self._records)), self._location)
+
     def _read(self, reader: Callable[[Bucket], Coroutine[Any, Any, T]]) -> T:
         with self._opening:
             if not self._bucket:
-                self._bucket = self._held.enter_context(self._run.location.archive(self._run.objects.run))
+                self._bucket = self._held.enter_context(self._location.archive(self._run.objects.run))
             bucket = self._bucket
         try:
             with damage_as_bad_input():
