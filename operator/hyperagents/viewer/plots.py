@@ -128,7 +128,7 @@ def _front(run: Run) -> Plot | None:
         kind = {0: "Seed", run.objects.best: "Best"}.get(point.agent, "Front" if point.is_on_front else "Others")
         mark = _mark(run.objects.agent(point.agent)) | {"x": point.usd if is_priced else point.tokens, "kind": kind}
         cost = wording.money(Spend(usd=point.usd, tokens=round(point.tokens)))
-        sized = {"Others": size, "Front": max(size, 60)}.get(kind, 170)
+        sized = {"Others": size, "Front": max(size, 30) + 30}.get(kind, 170)
         marks.append(mark | {"tip": f"{mark['tip']}, {cost} a task", "size": sized, "front": point.is_on_front})
     unit, format = _unit(is_priced)
     chart = charts.front(f"{unit.title()}s for a train task", format, score_name(run))

@@ -14,7 +14,9 @@ async function drawPlot(figure) {
 
   const holder = make("div", {});
   const spec = { ...structuredClone(plot.spec), width, autosize: { type: "fit-x", contains: "padding" } };
-  const { view, finalize } = await vegaEmbed(holder, spec, { ast: true, actions: false, renderer: "svg" });
+  // Vega warns of each layer that has no rows, such as the edges of a tree that is only its seed.
+  const options = { ast: true, actions: false, renderer: "svg", logLevel: vega.Error };
+  const { view, finalize } = await vegaEmbed(holder, spec, options);
   view.addEventListener("click", (_, item) => item?.datum?.agent >= 0 && openPanel(`#agent-${item.datum.agent}`));
   const hadFocus = frame.contains(document.activeElement) && agentOf(document.activeElement);
   figure.firstElementChild.replaceChildren(plot.title, small(plot.note));
