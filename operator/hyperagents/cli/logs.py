@@ -19,7 +19,7 @@ def logs(
 ) -> None:
     """Show the transcript of the edit that made an agent, or of one of its tasks."""
     from hyperagents.cli.terminal.console import open_console, plain
-    from hyperagents.client.diff import agent_named
+    from hyperagents.client.names import agent_named
     from hyperagents.client.run import load
     from hyperagents.client.scores import edit_transcript, task_transcript
 

@@ -1,5 +1,6 @@
 // Draws the plots with Vega. `ast` makes it interpret expressions, since the page's policy forbids eval.
 
+const ERRORS_ONLY = 1;
 const drawn = new Map();
 
 async function drawPlot(figure) {
@@ -15,7 +16,7 @@ async function drawPlot(figure) {
   const holder = make("div", {});
   const spec = { ...structuredClone(plot.spec), width, autosize: { type: "fit-x", contains: "padding" } };
   // Vega warns of each layer that has no rows, such as the edges of a tree that is only its seed.
-  const options = { ast: true, actions: false, renderer: "svg", logLevel: vega.Error };
+  const options = { ast: true, actions: false, renderer: "svg", logLevel: ERRORS_ONLY };
   const { view, finalize } = await vegaEmbed(holder, spec, options);
   view.addEventListener("click", (_, item) => item?.datum?.agent >= 0 && openPanel(`#agent-${item.datum.agent}`));
   const hadFocus = frame.contains(document.activeElement) && agentOf(document.activeElement);
