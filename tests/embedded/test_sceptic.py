@@ -66,7 +66,7 @@ def test_one_that_only_votes(workplace, provider):
     assert (verdict.result, verdict.convincing, controls["Vote"].score) == ("Improved", False, 1)
     assert (controls["Vote"].message, controls["Vote"].cost.tokens) == ("3 samples a task", verdict.best_cost.tokens)
     assert "does not beat Vote" in verdict.objections[-1]
-    assert "3.0 times what it costs the seed" in verdict.cautions[0]
+    assert "3.0 times what the seed does" in verdict.cautions[0]
 
 
 def test_one_that_memorises_train(workplace):

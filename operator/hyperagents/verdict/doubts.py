@@ -140,7 +140,7 @@ def _pasting(case: Case) -> Iterator[str]:
 def _cost(case: Case) -> Iterator[str]:
     seed, best, ratio = case.overall.seed_cost, case.overall.best_cost, cost_ratio(case.overall)
     if ratio and ratio >= MUCH_DEARER:
-        yield f"a task costs agent {case.agent} {ratio:.1f} times what it costs the seed"
+        yield f"for each task, agent {case.agent} spends {ratio:.1f} times what the seed does"
     elif seed and best and best.tokens and not seed.tokens:
         yield f"a task costs agent {case.agent} {best.tokens:,.0f} tokens, and the seed none"
 
