@@ -9,6 +9,7 @@ from typing import Any
 from agentkit.llm import Message, chat
 
 PROMPT = Path(__file__).with_name("prompt.md")
+EXAMPLES = Path(__file__).with_name("examples.json")
 # Thinking is no answer. It may be cut off, and some servers leave out the tag that opens it.
 THINKING = re.compile(
     r"(?:^|\A[^{\n]*?)[ \t]*<(think|thinking)>.*?(?:</\1>|\Z)|\A.*(?:^</think>|</think>(?=[ \t]*(?:$|\{)))", re.S | re.M
@@ -28,7 +29,9 @@ class TaskAgent:
         # A coding task is answered by changing files in its folder.
         folder = Path(inputs["git_tempdir"]) if "git_tempdir" in inputs else None
         files = {name: (folder / name).read_text() for name in inputs.get("solution_files", [])} if folder else {}
-        messages = conversation(PROMPT.read_text(encoding="utf-8"), {**inputs, "files": files} if files else inputs)
+        prompt = PROMPT.read_text(encoding="utf-8")
+        *opening, question = conversation(prompt, {**inputs, "files": files} if files else inputs)
+        messages = [*opening, *example_turns(prompt, inputs), question]
         reply, _ = chat(self.model, messages)
         answer = find_response(reply.get("content", ""))
         if folder and isinstance(answer, dict):
@@ -45,6 +48,16 @@ def conversation(prompt: str, inputs: dict[str, Any]) -> list[Message]:
     if rest != inputs and rest.keys() <= {"domain"}:
         return [{"role": "user", "content": prompt}]
     return [{"role": "system", "content": prompt}, {"role": "user", "content": json.dumps(rest, ensure_ascii=False)}]
+
+
+def example_turns(prompt: str, inputs: dict[str, Any]) -> list[Message]:
+    """From `examples.json`, if there is one: a list of objects with `inputs` and `answer`."""
+    turns = []
+    for example in json.loads(EXAMPLES.read_text(encoding="utf-8")) if EXAMPLES.exists() else ():
+        answer = example["answer"]
+        reply = json.dumps({"response": answer}, ensure_ascii=False) if '"response"' in prompt else answer
+        turns += [conversation(prompt, inputs | example["inputs"])[-1], {"role": "assistant", "content": reply}]
+    return turns
 
 
 def find_response(text: str) -> Any:

@@ -25,7 +25,6 @@ from hyperagents.engine.driver import Driver
 from hyperagents.engine.platform import ArchiveLocation, Stale
 from hyperagents.reconcile.state import GatewayState, JobState, Observed
 from hyperagents.search.policies import policy_of
-from hyperagents.search.stages import in_batches
 from support.manifests import run_document
 
 IN_FORCE = {"concurrency": 1, "task_timeout_seconds": 1, "task_limits": {}, "sandbox_image": "s", "worker_image": "w"}
@@ -48,6 +47,7 @@ class World:
         self.generations, self.evaluations, self.jobs, self.orders, self.files = {}, {}, {}, {}, {}
         self.started, self.gateway, self.writes = [], False, 0
         self.quality = lambda index: min(1, 0.2 + index / 10)
+        self.solves = lambda index, split, position: position % 10 < round(10 * self.quality(index))
         self.tokens = lambda index: 100
         self.driver, self.view, self.writes_to_live = Driver(self), None, None
 
@@ -117,15 +117,17 @@ class World:
             return JobResult(shard=self._run_trials(work, order.prepared.domain(work.domain).grading))
         if order.prepared:
             return JobResult(prepared=order.prepared)
-        domains, is_frugal = [], policy_of(order.spec).traits.is_frugal
-        for domain in order.spec.domains:
-            stages = in_batches(domain.stages, self.sizes["train"]) if is_frugal else domain.stages
-            domains.append(PreparedDomain(name=domain.name, digest="d", sizes=self.sizes, stages=stages, **IN_FORCE))
+        domains = [
+            policy_of(order.spec).staged(
+                PreparedDomain(name=domain.name, digest="d", sizes=self.sizes, stages=domain.stages, **IN_FORCE)
+            )
+            for domain in order.spec.domains
+        ]
         return JobResult(prepared=Prepared(seed_commit="0", domains=domains))
 
     def _run_trials(self, work, grading):
-        solved, tokens = round(10 * self.quality(work.agent)), self.tokens(work.agent)
-        scores = {split: {p: float(p % 10 < solved) for p in range(*ends)} for split, ends in work.positions.items()}
+        tokens = self.tokens(work.agent)
+        scores = {s: {p: float(self.solves(work.agent, s, p)) for p in range(*ends)} for s, ends in work.positions.items()}
         for split, each in scores.items():
             for position, score in each.items():
                 trial = Trial(task=str(position), purpose=work.purpose, grading=grading, score=score, valid=True)

@@ -25,7 +25,6 @@ from hyperagents.archive.store import Bucket
 from hyperagents.cli.terminal.board import board
 from hyperagents.cli.terminal.tree import family_tree
 from hyperagents.client import course, documents, family
-from hyperagents.client.details import last_words
 from hyperagents.client.grid import ScoreReader
 from hyperagents.client.locate import locate
 from hyperagents.client.open_run import OpenRun
@@ -125,7 +124,7 @@ def test_an_open_run_fetches_only_the_records_that_have_changed(tmp_path, monkey
     ],
 )
 def test_why_an_edit_was_made_is_the_meta_agents_last_prose(sections, why):
-    assert last_words(transcripts.draw([], "", sections)) == why
+    assert transcripts.last_words(transcripts.draw([], "", sections)) == why
 
 
 @pytest.mark.parametrize("has_engine", [True, False])

@@ -8,7 +8,7 @@ from hyperagents.api.base import PURPOSE_LABEL, ApiModel, ObjectName, Positive, 
 from hyperagents.api.controls import ControlRun, Repeats
 from hyperagents.api.progress import JobProgress
 from hyperagents.api.spend import Spend
-from hyperagents.api.trial import OWN_ROUNDS, Answerer, Purpose, Series
+from hyperagents.api.trial import OWN_ROUNDS, SCREEN_ROUND, Answerer, Purpose, Series
 
 
 class Window(ApiModel):
@@ -52,6 +52,8 @@ class EvaluationSpec(ApiModel):
     data: NewData | None = None
     """Takes the place of the test split."""
     control: ControlRun | None = None
+    screens: Annotated[int, Field(ge=1)] | None = None
+    """The child whose screening this is part of. The operator sets it."""
 
     rules = (
         Rule(
@@ -65,6 +67,11 @@ class EvaluationSpec(ApiModel):
             "new data takes the place of the test split; set splits to [test]",
         ),
     )
+
+    @property
+    def on_behalf_of(self) -> int:
+        """The agent that waits for it."""
+        return self.screens or self.generation
 
     @property
     def looks_at_test(self) -> bool:
@@ -152,6 +159,8 @@ class Evaluation(Resource):
         """Stored trials of the same round are reused."""
         if self.purpose == "evaluation":
             return self.metadata.uid
+        if self.spec.screens:
+            return SCREEN_ROUND
         return f"control-{self.spec.control.hashed()}" if self.spec.control else OWN_ROUNDS[self.spec.answerer]
 
     def series(self, commit: str, split: Split) -> list[Series]:

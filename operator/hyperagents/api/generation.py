@@ -11,7 +11,7 @@ from hyperagents.api.progress import JobProgress
 from hyperagents.api.spend import Spend
 from hyperagents.api.trial import Answerer
 
-Outcome = Literal["Scored", "StoppedEarly", "NoChange", "Broken", "Unscored"]
+Outcome = Literal["Scored", "StoppedEarly", "NoGain", "NoChange", "Broken", "Unscored"]
 
 
 class GenerationSpec(ApiModel):
@@ -29,6 +29,17 @@ class GenerationSpec(ApiModel):
     """The files that they gave, as archived."""
 
 
+class Screen(ApiModel):
+    doublings: int = 0
+    """How often the tasks were doubled, since the parent got them all right."""
+    tasks: int = 0
+    """How many there are. 0 until the parent has met them."""
+    parent: float | None = None
+    """The parent's score on them."""
+    child: float | None = None
+    """Its own."""
+
+
 class GenerationStatus(ApiModel):
     phase: Literal["Pending", "Editing", "Evaluating", "Done"] = "Pending"
     """Where it stands."""
@@ -37,7 +48,7 @@ class GenerationStatus(ApiModel):
     message: str = ""
     """Why it ended so, or what it is waiting for."""
     score: float | None = None
-    """What it is ranked by. Tasks that it never met count as 0, but with racing or `Clade` this is an estimate."""
+    """What it is ranked by. Tasks that it never met count as 0, but a cheaper search gives an estimate."""
     commit: str | None = None
     """Its git commit in the archive."""
     tree: str | None = None
@@ -48,6 +59,10 @@ class GenerationStatus(ApiModel):
     """What its edit changed outside `agent.editablePaths`, and so did not keep."""
     hinted: bool | None = None
     """Whether its edit was given a person's hints."""
+    summary: str | None = None
+    """What its meta agent last said of the edit."""
+    screen: Screen | None = None
+    """With `search.screening`, the tasks that its edit aimed at."""
     stages: int = 0
     """Stages finished."""
     domains: ScoreTable = {}

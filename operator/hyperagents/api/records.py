@@ -8,7 +8,7 @@ from pydantic import Field
 from hyperagents.api.base import ApiModel, Score, Split
 from hyperagents.api.controls import ControlRun
 from hyperagents.api.evaluation import NewData, ScoreTable, SplitScore
-from hyperagents.api.generation import Generation, Outcome
+from hyperagents.api.generation import Generation, Outcome, Screen
 from hyperagents.api.progress import Problem
 from hyperagents.api.run import GraderSettings, Prepared, PreparedDomain
 from hyperagents.api.spec import DEFAULT_SANDBOX, RunSpec, SandboxSpec
@@ -30,6 +30,16 @@ class AgentSummary(ApiModel):
         spec, status = agent.spec, agent.status
         train = {name: splits["train"] for name, splits in status.domains.items() if "train" in splits}
         return cls(index=spec.index, parent=spec.parent, outcome=status.outcome, commit=status.commit, train=train)
+
+
+class Tried(ApiModel):
+    """An earlier edit and what came of it, on train."""
+
+    index: int
+    parent: int | None = None
+    outcome: Outcome | None = None
+    summary: str | None = None
+    screen: Screen | None = None
 
 
 class RankedAgent(ApiModel):
@@ -94,6 +104,9 @@ class EditOrder(ApiModel):
     """The agents whose full records the meta agent gets, with the Job that made each."""
     given: str | None = None
     """The commit of a person's edit, which takes the place of a meta agent's."""
+    aim: dict[str, tuple[int, int]] = {}
+    """By domain, the train tasks that the child must do better on: the first, and one past the last."""
+    tried: list[Tried] = []
 
 
 class EvaluateOrder(ApiModel):
@@ -158,6 +171,7 @@ class EditResult(ApiModel):
     outcome: Literal["NoChange", "Broken", "Unscored"] | None = None
     message: str = ""
     changed_meta_agent: bool = False
+    summary: str | None = None
     dropped: str | None = None
 
 

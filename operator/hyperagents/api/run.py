@@ -53,6 +53,8 @@ class PreparedDomain(ApiModel):
     """Its weight."""
     stages: Annotated[list[Stage], Field(max_length=48)]
     """The stages in force."""
+    train_tasks: int | None = None
+    """Where the stages leave train behind, if they go on with validation alone."""
     concurrency: int
     """Tasks at a time, as in force."""
     task_timeout_seconds: int
@@ -140,7 +142,7 @@ class Prepared(ApiModel):
 
     def has_built_in_editor(self, spec: RunSpec) -> bool:
         """Whether the seed's meta agent is ours, which sends tools."""
-        if spec.agent.meta_command:
+        if spec.agent.meta_command or not spec.search.meta_agent.uses_tools:
             return False
         return not (spec.agent.source or spec.agent.from_run) or f"{spec.search.meta_agent.module}.py" in self.added
 

@@ -18,6 +18,8 @@ SelectionType = Literal[
     "Agent",
     "Clade",
     "Seed",
+    "Pareto",
+    "Chain",
 ]
 
 
@@ -35,9 +37,19 @@ class Racing(ApiModel):
     """How sure it must be that a child is behind the leaders."""
 
 
+class Screening(ApiModel):
+    tasks: Annotated[int, Field(ge=1, le=100)] = 3
+    """Train tasks of each domain that an edit aims at. They double until the parent fails one."""
+
+
+CHEAP_MODULES = {"Reflection": "meta_reflection", "Examples": "meta_examples"}
+
+
 class MetaAgentSpec(ApiModel):
     type: Literal["Evolving", "Frozen", "DGM", "FrozenDGM"] = "Evolving"
     """Who makes a child: its parent's meta agent, the seed's, or after a fixed diagnosis the coder of either."""
+    method: Literal["Tools", "Reflection", "Examples"] | None = None
+    """A loop with tools (the default), one call that rewrites the editable text, or a choice of examples."""
     diagnosis: Annotated[str, Field(min_length=1, max_length=16384)] | None = None
     """With `DGM` or `FrozenDGM`, your own instruction for the diagnosis, which then also sees the task agent."""
     timeout_seconds: Positive = 3600
@@ -51,6 +63,11 @@ class MetaAgentSpec(ApiModel):
             lambda spec: spec.diagnosis is None or spec.diagnoses,
             "diagnosis goes with type DGM or FrozenDGM; set that, or use spec.agent.instructions",
         ),
+        Rule(
+            "!has(self.method) || self.method == 'Tools' || self.type in ['Evolving', 'Frozen']",
+            lambda spec: spec.uses_tools or not spec.diagnoses,
+            "DGM and FrozenDGM have a coder with tools; remove method, or set type to Evolving or Frozen",
+        ),
     )
 
     @property
@@ -60,7 +77,11 @@ class MetaAgentSpec(ApiModel):
     @property
     def module(self) -> str:
         """The module of an agent that makes its children."""
-        return "coding_agent" if self.diagnoses else "meta_agent"
+        return "coding_agent" if self.diagnoses else CHEAP_MODULES.get(self.method or "", "meta_agent")
+
+    @property
+    def uses_tools(self) -> bool:
+        return self.method not in CHEAP_MODULES
 
     @property
     def is_frozen(self) -> bool:
@@ -108,6 +129,8 @@ class Search(ApiModel):
     """Also scores each agent's `ensemble.py`, which answers from other agents' stored predictions."""
     racing: Racing | None = None
     """Scores children in growing batches, and stops those that fall behind the leaders on train."""
+    screening: Screening | None = None
+    """A child first meets the few train tasks that its edit aimed at, and goes on only if it beats its parent there."""
     patience: Annotated[int, Field(ge=1, le=100_000)] | None = None
     """Ends the search after this many children without a new best. It may change at any time."""
     task_cost: CostPreference | None = None
@@ -118,5 +141,15 @@ class Search(ApiModel):
             "!has(self.ensemble) || !(has(self.racing) || self.parentSelection.type == 'Clade')",
             lambda search: not (search.ensemble and (search.racing or search.parent_selection.type == "Clade")),
             "an ensemble needs every agent's predictions, which racing and Clade do not make; remove one of them",
+        ),
+        Rule(
+            "!has(self.ensemble) || !has(self.screening)",
+            lambda search: not (search.ensemble and search.screening),
+            "an ensemble needs every agent's predictions, which screening does not make; remove one of them",
+        ),
+        Rule(
+            "self.parentSelection.type != 'Chain' || has(self.screening) && !has(self.racing)",
+            lambda search: search.parent_selection.type != "Chain" or bool(search.screening and not search.racing),
+            "Chain trusts screening to judge each edit; set screening: {}, and leave out racing",
         ),
     )

@@ -141,6 +141,10 @@ class Stage(ApiModel):
         ),
     )
 
+    @property
+    def is_gate(self) -> bool:
+        return self.score_above is not None or self.min_score is not None
+
 
 class DomainSpec(ApiModel):
     name: ShortName
@@ -233,6 +237,11 @@ class RunSpec(ApiModel):
             "!has(self.agent.models) || self.agent.models.all(m, m in self.models)",
             lambda spec: set(spec.agent.models or ()) <= spec.models.keys(),
             "each of agent.models must be a key of models; add it there",
+        ),
+        Rule(
+            "!has(self.agent.metaCommand) || !has(self.search.metaAgent.method)",
+            lambda spec: not (spec.agent.meta_command and spec.search.meta_agent.method),
+            "agent.metaCommand takes the place of search.metaAgent.method; remove one of them",
         ),
         Rule(
             "self.domains.exists(d, !d.testOnly)",

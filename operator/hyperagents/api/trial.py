@@ -13,6 +13,8 @@ Answerer = Literal["task_agent", "ensemble"]
 """The module of an agent that answers."""
 OWN_ROUNDS: dict[Answerer, str] = {"task_agent": "search", "ensemble": "ensemble"}
 """The rounds of a run's own trials. Each control has a round of its own, and so has each Evaluation of a user's."""
+SCREEN_ROUND = "screen"
+"""That of the few train tasks at which edits aim."""
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,29 @@
 """Draws a Markdown transcript from recorded calls. A grader's calls stay out, since they quote held-out text."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
+from typing import get_args
 
 from hyperagents.api.base import Json
 from hyperagents.api.call import Call
+from hyperagents.api.generation import Outcome
 from hyperagents.api.progress import shorten
 from hyperagents.api.trial import Trace
 
 MOST_MESSAGE_CHARACTERS = 50_000
+PRINTED = "printed by the agent"
 Section = tuple[str, str]
 """A title and a text."""
+# The titles that a transcript gives its sections. Any other heading is part of a message.
+_TITLES = "|".join(
+    [
+        "system|developer|user|assistant|tool|cut|embeddings|refused call|service \\S+",
+        "changed by the gateway|dropped|stopped",
+        PRINTED,
+        *get_args(Outcome),
+    ]
+)
 
 
 def of_trial(trace: Trace) -> str:
@@ -18,8 +31,17 @@ def of_trial(trace: Trace) -> str:
 
 
 def draw(calls: Sequence[Call], printed: str, notes: Sequence[Section] = ()) -> str:
-    sections = [*_sections(calls), *([("printed by the agent", printed)] if printed.strip() else []), *notes]
+    sections = [*_sections(calls), *([(PRINTED, printed)] if printed.strip() else []), *notes]
     return "\n".join(f"## {title}\n\n{shorten(text, MOST_MESSAGE_CHARACTERS)}\n" for title, text in sections)
+
+
+def last_words(transcript: str) -> str:
+    """The last thing that the meta agent said in prose, which is where it sums up its edit. Or else, it printed."""
+    _, *parts = re.split(rf"^## ({_TITLES})\n\n", transcript, flags=re.MULTILINE)
+    sections = list(zip(parts[::2], parts[1::2], strict=True))
+    said = [text for wanted in (PRINTED, "assistant") for title, text in sections if title == wanted]
+    prose = [re.split(r"^(?:Tool call: |<file name=)", text, maxsplit=1, flags=re.MULTILINE)[0].strip() for text in said]
+    return next(filter(None, reversed(prose)), "")
 
 
 def _sections(calls: Sequence[Call]) -> Iterator[Section]:

@@ -23,6 +23,7 @@ def init(
     command: Annotated[str | None, typer.Option(help="How to run the agent, as in 'node bot.js {text}'.")] = None,
     model: Annotated[str | None, typer.Option(help="A litellm model name, for both editing and answering.")] = None,
     usd: Annotated[float | None, typer.Option(help="The budget in dollars. Default: 20.")] = None,
+    preset: Annotated[str | None, typer.Option(help="The search: prompt, examples, code or paper.")] = None,
     out: Annotated[Path | None, typer.Option(help="A new file. Default: run.yaml in DIR.")] = None,
 ) -> None:
     """Write a manifest for your agent and your table of tasks."""
@@ -35,7 +36,7 @@ def init(
 
     named = {"label": label, "inputs": inputs, "columns": columns, "encoding": encoding, "sheet": sheet}
     options = {option: value for option, value in named.items() if value}
-    draft = write_manifest(folder, Given(data, options, kind, command, model, usd, out))
+    draft = write_manifest(folder, Given(data, options, kind, command, model, usd, out, preset))
 
     console = open_console()
     console.print(plain(f"Wrote {draft.path}, with these guesses:", "bold"))

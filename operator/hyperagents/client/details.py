@@ -3,10 +3,10 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import Any, get_args
+from typing import Any
 
 from hyperagents.api.base import Json
-from hyperagents.api.generation import Generation, Outcome
+from hyperagents.api.generation import Generation
 from hyperagents.api.task import Task
 from hyperagents.api.trial import TrialRecord
 from hyperagents.archive import layout, transcripts
@@ -16,14 +16,6 @@ from hyperagents.client.wording import money, visible
 WHOLE = 2**62
 """The limit that cuts nothing."""
 LONGEST_REASON, LONGEST_BRIEF = 4000, 300
-# The titles that a transcript gives its sections. Any other heading is part of a message.
-_TITLES = "|".join(
-    [
-        "system|developer|user|assistant|tool|cut|embeddings|refused call|service \\S+",
-        "changed by the gateway|printed by the agent|dropped|stopped",
-        *get_args(Outcome),
-    ]
-)
 
 
 def cut(text: str, limit: int) -> Json:
@@ -45,18 +37,10 @@ async def edit_detail(agent: Generation, store: Store, limit: int) -> Json:
     # Each may have half, and what the other leaves.
     for_diff = max(limit // 2, limit - len(transcript))
     return {
-        "why": cut(last_words(transcript), min(LONGEST_REASON, limit // 4)),
+        "why": cut(transcripts.last_words(transcript), min(LONGEST_REASON, limit // 4)),
         "diff": cut(diff, for_diff),
         "transcript": cut(transcript, limit - min(len(diff), for_diff)),
     }
-
-
-def last_words(transcript: str) -> str:
-    """The last thing that the meta agent said in prose, which is where it sums up its edit."""
-    _, *parts = re.split(rf"^## ({_TITLES})\n\n", transcript, flags=re.MULTILINE)
-    said = (text for title, text in zip(parts[::2], parts[1::2], strict=True) if title == "assistant")
-    prose = [re.split(r"^Tool call: ", text, maxsplit=1, flags=re.MULTILINE)[0].strip() for text in said]
-    return next(filter(None, reversed(prose)), "")
 
 
 def task_details(tasks: Sequence[Task], limit: int) -> list[Json]:

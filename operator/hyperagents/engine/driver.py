@@ -189,7 +189,7 @@ class Driver:
         run, index = observed.run, agent.spec.index
         if self._archived is None:
             self._archived = [e for e in (await load_objects(bucket)).evaluations if e.owner_uid and e.status.is_over]
-        found = {run.name + e.name.removeprefix(e.spec.run): e for e in self._archived if e.spec.generation == index}
+        found = {run.name + e.name.removeprefix(e.spec.run): e for e in self._archived if e.spec.on_behalf_of == index}
         for name, record in found.items():
             fresh = Evaluation(
                 metadata=names.evaluation_metadata(run, name, record.purpose), spec=record.spec.but(run=run.name)

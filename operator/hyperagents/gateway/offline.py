@@ -1,8 +1,8 @@
 """The `offline` model: a keyword-rule learner that speaks the chat protocol. It is not a language model.
 
 Offered tools, it acts as a meta model: it reads the parent's train results with the agent's shell tool, and adds
-rules to prompt.md. Otherwise it acts as a task model, and follows the rules that it finds in its prompt, or
-draws its own from a conversation's examples. It knows no answers and no data set.
+rules to prompt.md. Shown files and failed trials, it adds rules to the first file. Otherwise it acts as a task model, and
+follows the rules that it finds in its prompt, or draws its own from the examples there. It knows no answers and no data set.
 """
 
 import json
@@ -17,10 +17,11 @@ from itertools import pairwise
 from hyperagents.api.base import Json
 from hyperagents.gateway.request import Request
 
-RULES_PER_EDIT = 5
+RULES_PER_EDIT, RULES_PER_TRIAL = 5, 3
 LEAST_PURITY = 0.75
 KEYWORD_RULE = re.compile(r'^- If the input mentions "(\w+)", answer: (.+)$', re.MULTILINE)
 DEFAULT_RULE = re.compile(r"^- Otherwise answer: (.+)$", re.MULTILINE)
+FILE_AND_TRIALS = re.compile(r'^<file name="(.+)">\n((?s:.*?))</file>\n(?s:.*?)^## Failed trials\n((?s:.*))', re.MULTILINE)
 # Prints [input text, label, whether it was right] for the parent's train tasks, as many as a tool's output may hold.
 READ_RESULTS = """
 import csv, glob, json, random, sys
@@ -43,7 +44,7 @@ Example = tuple[set[str], str, bool]
 def complete(request: Request) -> Json:
     messages, arguments = request.messages, request.arguments
     tools = [tool.get("function", tool).get("name") for tool in arguments.get("tools", [])]
-    message = _edit(messages) if "bash" in tools else {"content": _answer(messages)}
+    message = _edit(messages) if "bash" in tools else {"content": _reflection(messages) or _answer(messages)}
     choice = {
         "message": {"role": "assistant"} | message,
         "finish_reason": "tool_calls" if "tool_calls" in message else "stop",
@@ -90,13 +91,40 @@ def _task(message: Json) -> tuple[set[str], str | None]:
 
 
 def _shown(messages: Sequence[Json]) -> list[Example]:
-    """The earlier turns of a few-shot conversation."""
-    examples = []
+    """The earlier turns of a few-shot conversation, and the examples that are listed in its prompt."""
+    examples = _listed(_text(messages[0]), "answer")
     for question, reply in pairwise(messages):
-        with suppress(ValueError, TypeError, KeyError, RecursionError):
-            if reply["role"] == "assistant":
-                examples.append((_task(question)[0], str(json.loads(_text(reply))["response"]), False))
+        if reply["role"] == "assistant":
+            answer = _text(reply)
+            with suppress(ValueError, TypeError, KeyError, RecursionError):
+                answer = str(json.loads(answer)["response"])
+            examples.append((_task(question)[0], answer, False))
     return examples
+
+
+def _listed(text: str, label: str) -> list[Example]:
+    """The lines of JSON that have inputs and a label."""
+    examples = []
+    for line in text.split("\n"):
+        with suppress(ValueError, TypeError, KeyError, AttributeError, RecursionError):
+            found = json.loads(line)
+            examples.append((_task({"content": json.dumps(found["inputs"])})[0], " ".join(found[label].split()), False))
+    return examples
+
+
+def _reflection(messages: Sequence[Json]) -> str | None:
+    """So few trials tell little, so it takes each one's longest words to be the telling ones."""
+    if not (found := FILE_AND_TRIALS.search(_text(messages[-1]))):
+        return None
+    name, text, trials = found.groups()
+    known, rules = {word for word, _ in KEYWORD_RULE.findall(text)}, []
+    for words, label, _ in _listed(trials, "label"):
+        chosen = sorted(words - known, key=lambda word: (-len(word), word))[:RULES_PER_TRIAL]
+        known.update(chosen)
+        rules += [f'- If the input mentions "{word}", answer: {label}' for word in chosen]
+    if not rules:
+        return "I found no rule to add."
+    return "\n".join([f"I added {len(rules)} keyword rules.", f'<file name="{name}">', text.rstrip(), *rules, "</file>"])
 
 
 def _edit(messages: Sequence[Json]) -> Json:

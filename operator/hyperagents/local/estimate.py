@@ -16,6 +16,8 @@ from hyperagents.worker.prepare.datasets import LoadedDomain, asks_once
 from hyperagents.worker.trial.controls import few_shot_messages, why_inapplicable
 
 PROMPT_TOKENS, ANSWER_TOKENS, CHARACTERS_PER_TOKEN = 300, 300, 4
+# Input and output. The paper's edits took 330,000 tokens on average, and a tool loop's tokens are nearly all input.
+EDIT_TOKENS = {"Tools": (320_000, 10_000), "Reflection": (4_000, 2_000), "Examples": (0, 0)}
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class VerdictPlan:
     votes: list[str]
     """Those among them whose figure is for one sample, since the best agent's cost decides how many are taken."""
     warnings: list[str]
+
+
+def edit_tokens(spec: RunSpec) -> tuple[int, int]:
+    return EDIT_TOKENS[spec.search.meta_agent.method or "Tools"]
 
 
 def scoring_cost(spec: RunSpec, domain: LoadedDomain, tasks: Sequence[Task], prompt: int = PROMPT_TOKENS) -> Spend:

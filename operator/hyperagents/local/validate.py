@@ -18,7 +18,7 @@ from hyperagents.domain.registry import check_judges, make_domain
 from hyperagents.gateway import pricing
 from hyperagents.gateway.models import check_model
 from hyperagents.gateway.retirement import retirement_warning
-from hyperagents.local.estimate import VerdictPlan, plan_verdict, scoring_cost
+from hyperagents.local.estimate import VerdictPlan, edit_tokens, plan_verdict, scoring_cost
 from hyperagents.local.manifest import Manifest
 from hyperagents.runtime.settings import SourceSettings
 from hyperagents.search.stages import SEARCH_SPLITS, check_stages, planned_tasks
@@ -27,10 +27,8 @@ from hyperagents.worker.prepare.datasets import LoadedDomain, asks_once, load_do
 from hyperagents.worker.prepare.job import check_members
 from hyperagents.worker.variables import check_variables
 
-__all__ = ["EDIT_INPUT", "EDIT_OUTPUT", "Findings", "ReadDomain", "VerdictPlan", "validate"]
+__all__ = ["Findings", "ReadDomain", "VerdictPlan", "validate"]
 
-# The paper's edits took 330,000 tokens on average. A tool loop's tokens are nearly all input.
-EDIT_INPUT, EDIT_OUTPUT = 320_000, 10_000
 
 
 @dataclass(frozen=True)
@@ -91,7 +89,7 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
     scoring = sum(
         (scoring_cost(spec, domain, _planned(domain, split)) for domain in loaded for split in SEARCH_SPLITS), Spend()
     )
-    child = scoring + pricing.cost_at(pricing.price(spec.models["meta"]), EDIT_INPUT, EDIT_OUTPUT)
+    child = scoring + pricing.cost_at(pricing.price(spec.models["meta"]), *edit_tokens(spec))
     limits = ((spec.budget.usd, scoring.usd, child.usd), (spec.budget.tokens, scoring.tokens, child.tokens))
     share = 1 - spec.budget.verdict_share
     bought = [max(0, int((limit * share - first) / each)) for limit, first, each in limits if limit and each]

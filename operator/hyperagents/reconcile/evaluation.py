@@ -53,7 +53,7 @@ def reconcile_evaluation(evaluation: Evaluation, observed: Observed) -> list[Act
         return status_change(evaluation, status.but(phase="Unscored", broken=True, message=broken))
     if all(step.result for step in steps):
         return status_change(evaluation, status.but(phase="Succeeded"))
-    if any(step.exhausted for step in steps) and not is_indispensable(evaluation.purpose, spec.generation):
+    if any(step.exhausted for step in steps) and not is_indispensable(evaluation.purpose, spec.on_behalf_of):
         return status_change(evaluation, status.but(phase="Unscored"))
     return status_change(evaluation, status) + actions
 

@@ -1,46 +1,29 @@
-"""A Generation: its edit, then its stages, then its second answerer if the policy has one, then its outcome."""
+"""A Generation: its edit, its screening and stages, its second answerer if the policy has one, and its outcome."""
 
-from dataclasses import dataclass
-
-from hyperagents.api.evaluation import Evaluation, ScoreTable, SplitScore, Window
+from hyperagents.api.evaluation import Evaluation, Window
 from hyperagents.api.generation import Generation, GenerationStatus, Outcome
-from hyperagents.api.records import AgentSummary, EditOrder, Order
-from hyperagents.api.spend import Spend
+from hyperagents.api.records import AgentSummary, EditOrder, Order, Tried
 from hyperagents.api.trial import Answerer
-from hyperagents.reconcile import names
+from hyperagents.reconcile import names, screening
 from hyperagents.reconcile.attempts import advance
-from hyperagents.reconcile.revisions import is_outdated
-from hyperagents.reconcile.state import Action, Create, Observed, StartJob, status_change
+from hyperagents.reconcile.gathering import Finished, Lost, Pending, gather
+from hyperagents.reconcile.state import Action, Observed, StartJob, status_change
 from hyperagents.reconcile.work import is_being_scored, open_jobs
 from hyperagents.search.policy import Population, Stop
+from hyperagents.search.screening import passes
 from hyperagents.search.stages import SEARCH_SPLITS, best_on_train, failed_gate, has_stage, stage_tasks
 
 # How many agents' full records a meta agent gets.
 SHOWN_ANCESTORS, SHOWN_BEST, SHOWN_NEWEST = 4, 2, 2
+EDITS_TOLD_OF = 20
 
 Next = tuple[GenerationStatus, list[Action]]
 
 
-@dataclass(frozen=True)
-class _Pending:
-    message: str
-    to_create: list[Action]
-
-
-@dataclass(frozen=True)
-class _Lost:
-    outcome: Outcome
-    message: str
-
-
-@dataclass(frozen=True)
-class _Finished:
-    scores: ScoreTable
-    spend: Spend
-
-
 def reconcile_generation(generation: Generation, population: Population, observed: Observed) -> list[Action]:
-    if generation.status.commit:
+    if screened := _screen(generation, observed):
+        status, actions = screened
+    elif generation.status.commit:
         status, actions = _evaluate(generation, population, observed)
     else:
         status, actions = _edit(generation, observed)
@@ -54,6 +37,32 @@ def _done(status: GenerationStatus, outcome: Outcome, message: str) -> Next:
     return status.but(phase="Done", outcome=outcome, message="; ".join(filter(None, (message, dropped)))), []
 
 
+def _screen(generation: Generation, observed: Observed) -> Next | None:
+    """The next step of its screening, if one is due."""
+    status, screen = generation.status, generation.status.screen
+    if not screening.is_screened(generation, observed):
+        return None
+    if not screen or screen.parent is None:
+        status = status if status.commit else status.but(phase="Editing")
+        found = screening.measure_parent(generation, observed)
+    elif not status.commit:
+        return None
+    elif screen.child is None:
+        found = screening.measure_child(generation, observed)
+    elif passes(screen.parent, screen.child):
+        return None
+    else:
+        aimed = f"on the {screen.tasks} tasks that its edit aimed at"
+        return _done(status, "NoGain", f"{aimed} it scores {screen.child:.3g}, and its parent {screen.parent:.3g}")
+    match found:
+        case Pending(message, to_create):
+            return status.but(message=message), to_create
+        case Lost(outcome, message):
+            return _done(status, outcome, message)
+        case screening.Measured(measured, spend):
+            return status.but(screen=measured, spend=status.spend + spend), []
+
+
 def _edit(generation: Generation, observed: Observed) -> Next:
     status, parent = generation.status.but(revision=observed.prepared.revision), generation.spec.parent
     if parent is None:
@@ -62,10 +71,15 @@ def _edit(generation: Generation, observed: Observed) -> Next:
         ), []
     job = names.edit_job(generation, status.edit.attempt)
     step = advance(status.edit, job, observed)
-    status = status.but(phase="Editing", edit=step.progress, spend=step.progress.spend, message=step.message)
+    spend = status.spend - status.edit.spend + step.progress.spend
+    status = status.but(phase="Editing", edit=step.progress, spend=spend, message=step.message)
     if step.result and (edit := step.result.edit):
         status = status.but(
-            commit=edit.commit, tree=edit.tree, changed_meta_agent=edit.changed_meta_agent, dropped=edit.dropped
+            commit=edit.commit,
+            tree=edit.tree,
+            changed_meta_agent=edit.changed_meta_agent,
+            dropped=edit.dropped,
+            summary=edit.summary,
         )
         return _done(status, edit.outcome, edit.message) if edit.outcome else (status.but(phase="Evaluating"), [])
     if step.exhausted:
@@ -89,14 +103,14 @@ def _evaluate(generation: Generation, population: Population, observed: Observed
     status = generation.status
     if status.phase != "Done" and (stop := _stop(generation, population, observed)):
         return _finish(generation, stop, population, observed)
-    match _gather(next_stage(generation, observed), status.domains, f"stage {status.stages + 1}", observed):
-        case _Pending(message, to_create):
+    match gather(next_stage(generation, observed), status.domains, f"stage {status.stages + 1}", observed):
+        case Pending(message, to_create):
             return status.but(message=message), to_create
-        case _Lost(_, message) if status.outcome:  # a further batch was lost, and what it has stands
+        case Lost(_, message) if status.outcome:  # a further batch was lost, and what it has stands
             return status.but(outcome="StoppedEarly", message=message), []
-        case _Lost(outcome, message):
+        case Lost(outcome, message):
             return _done(status, outcome, message)
-        case _Finished(scores, spend):
+        case Finished(scores, spend):
             status = status.but(stages=status.stages + 1, domains=scores, spend=status.spend + spend)
             # One that was scored further keeps its outcome and its score, until the next pass has its new trials.
             return status.but(phase="Evaluating"), []
@@ -121,40 +135,15 @@ def _finish(generation: Generation, stop: Stop, population: Population, observed
         if status.members is None:
             own = AgentSummary.of(generation.but(status=status.but(outcome=stop.outcome)))
             return status.but(members=policy.members(own, population)), []
-        match _gather(_all_at_once(generation, second, observed), {}, f"its {second}", observed):
-            case _Pending(message, to_create):
+        match gather(_all_at_once(generation, second, observed), {}, f"its {second}", observed):
+            case Pending(message, to_create):
                 return status.but(message=message), to_create
-            case _Lost(outcome, message):
+            case Lost(outcome, message):
                 return _done(status, outcome, message)
-            case _Finished(scores, spend):
+            case Finished(scores, spend):
                 status = status.with_second_table(scores).but(spend=status.spend + spend)
     score = policy.score(population.domains, status) if stop.estimate is None else stop.estimate
     return _done(status.but(score=score), stop.outcome, stop.message)
-
-
-def _gather(
-    wanted: list[Evaluation], before: ScoreTable, doing: str, observed: Observed
-) -> _Pending | _Lost | _Finished:
-    """Once these Evaluations have all succeeded, the scores with their results added."""
-    found = [observed.evaluations[each.name] for each in wanted if each.name in observed.evaluations]
-    found = [evaluation for evaluation in found if observed.owns(evaluation)]
-    if len(found) < len(wanted):
-        return _Pending(doing, [Create(each) for each in wanted if each.name not in {f.name for f in found}])
-    if any(is_outdated(evaluation, observed) for evaluation in found):
-        return _Pending("waiting to be graded again", [])
-    if broken := next((evaluation for evaluation in found if evaluation.status.broken), None):
-        return _Lost("Broken", broken.status.message)
-    message = next((evaluation.status.message for evaluation in found if evaluation.status.message), "")
-    if not all(evaluation.status.is_over for evaluation in found):
-        return _Pending(message or doing, [])
-    if any(evaluation.status.phase == "Unscored" for evaluation in found):
-        return _Lost("Unscored", message)
-    scores = {name: dict(splits) for name, splits in before.items()}
-    for evaluation in found:
-        totals = scores.setdefault(evaluation.spec.domain, {})
-        for split, result in evaluation.status.splits.items():
-            totals[split] = totals.get(split, SplitScore()) + result
-    return _Finished(scores, sum((shard.spend for each in found for shard in each.status.shards), Spend()))
 
 
 def next_stage(generation: Generation, observed: Observed) -> list[Evaluation]:
@@ -192,13 +181,25 @@ def edit_order(index: int, parent: int, observed: Observed) -> Order:
     shown |= {agent.index for agent in best + agents[-SHOWN_NEWEST:]}
     if not observed.policy.traits.keeps_archive:
         agents, shown = [agent for agent in agents if agent.index == parent], {parent}
+    earlier = [observed.generations[agent.index] for agent in agents[-EDITS_TOLD_OF:] if agent.index]
+    screen = own.status.screen if (own := observed.generations.get(index)) else None
+    aim = screening.aim(index, screen, observed) if screen else {}
     work = EditOrder(
         index=index,
         parent=parent,
         lineage=observed.lineage(parent),
         iterations_left=max(0, spec.generations + len(added) - index),
         given=added.get(index),
+        aim={domain: (tasks.start, tasks.stop) for domain, tasks in aim.items()},
+        tried=list(map(_as_tried, earlier)),
         agents=[agent if agent.index in shown else agent.but(commit=None) for agent in agents],
         shown={each: observed.generations[each].status.edit.finished_job for each in sorted(shown)},
     )
     return Order(spec=spec, prepared=observed.prepared, work=work)
+
+
+def _as_tried(agent: Generation) -> Tried:
+    spec, status = agent.spec, agent.status
+    return Tried(
+        index=spec.index, parent=spec.parent, outcome=status.outcome, summary=status.summary, screen=status.screen
+    )

@@ -1,7 +1,9 @@
 """The stored trials that the reconcilers will look at. The driver loads them before a pass."""
 
+import math
 from dataclasses import replace
 
+from hyperagents.api.base import Split
 from hyperagents.api.generation import Generation
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.trial import OWN_ROUNDS, Series
@@ -12,20 +14,26 @@ from hyperagents.reconcile.work import in_flight
 from hyperagents.search.policy import Population
 
 
+# With Pareto, the engine holds this many trials of each agent and domain in memory.
+MOST_RANKED_TASKS = 500
+Queries = dict[tuple[int, str], TrialQuery]
+"""By agent and domain."""
+
+
 def population_of(observed: Observed) -> Population:
+    def scores(queries: Queries) -> dict[tuple[int, str], list[float]]:
+        return {key: [trial.score or 0 for trial in observed.trials[query]] for key, query in queries.items()}
+
     population = _without_trials(observed)
-    scores = {
-        (agent.spec.index, domain.name): [trial.score or 0 for trial in observed.trials[query]]
-        for agent, domain, query in _train_queries(population, observed)
-    }
-    return replace(population, train_scores=scores)
+    train, selection = _queries(population, observed)
+    return replace(population, train_scores=scores(train), selection_scores=scores(selection))
 
 
 def needed_trials(observed: Observed) -> set[TrialQuery]:
     run = observed.run
     if is_preparing(run) or outdated_agents(observed):
         return set()
-    needed = {query for _, _, query in _train_queries(_without_trials(observed), observed)}
+    needed = {query for each in _queries(_without_trials(observed), observed) for query in each.values()}
     if run.status.best and not run.is_over:
         needed.update(Testing(observed, run.status.best.generation).queries())
     return needed
@@ -37,13 +45,16 @@ def _without_trials(observed: Observed) -> Population:
     )
 
 
-def _train_queries(population: Population, observed: Observed) -> list[tuple[Generation, PreparedDomain, TrialQuery]]:
-    round = OWN_ROUNDS[observed.policy.traits.answerer]
-    queries = []
-    for agent in observed.policy.compared(population):
-        for domain in population.domains:
-            series = Series(str(agent.status.commit), round, domain.name, "train")
-            queries.append(
-                (agent, domain, TrialQuery(series, agent.status.domains[domain.name]["train"].scored, domain.grading))
-            )
-    return queries
+def _queries(population: Population, observed: Observed) -> tuple[Queries, Queries]:
+    """On train, and on the split that selection sees."""
+    policy, domains = observed.policy, population.domains
+
+    def query(agent: Generation, domain: PreparedDomain, split: Split, most: float = math.inf) -> TrialQuery:
+        series = Series(str(agent.status.commit), OWN_ROUNDS[policy.traits.answerer], domain.name, split)
+        return TrialQuery(series, int(min(most, agent.status.domains[domain.name][split].scored)), domain.grading)
+
+    ranked = [] if observed.run.is_over else policy.ranked(population)
+    return (
+        {(each.spec.index, d.name): query(each, d, "train") for each in policy.compared(population) for d in domains},
+        {(each.spec.index, d.name): query(each, d, d.selection_split, MOST_RANKED_TASKS) for each in ranked for d in domains},
+    )

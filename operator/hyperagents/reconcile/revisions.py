@@ -7,7 +7,7 @@ agent and Evaluation is then worked through again. Their stored answers are foun
 from datetime import timedelta
 
 from hyperagents.api.evaluation import Evaluation, EvaluationStatus
-from hyperagents.api.generation import Generation, GenerationStatus
+from hyperagents.api.generation import Generation, GenerationStatus, Screen
 from hyperagents.api.progress import JobProgress, Reason
 from hyperagents.api.run import EvolutionRun, Prepared, RunStatus
 from hyperagents.reconcile import names
@@ -58,6 +58,8 @@ def start_over(agent: Generation, observed: Observed) -> list[Action]:
         changed_meta_agent=status.changed_meta_agent,
         dropped=status.dropped,
         hinted=status.hinted,
+        summary=status.summary,
+        screen=status.screen and Screen(doublings=status.screen.doublings),
         members=status.members,
         spend=status.edit.spend,
         edit=status.edit,

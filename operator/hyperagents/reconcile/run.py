@@ -140,7 +140,7 @@ def _with_streak(status: RunStatus, children: list[Generation], observed: Observ
     """Says so when the newest children all came to nothing, since each costs an edit."""
     ended = {child.spec.index: child for child in children if child.status.outcome not in (None, "Unscored")}
     last = sorted(ended)[-UNPRODUCTIVE_CHILDREN:]
-    if len(last) < UNPRODUCTIVE_CHILDREN or any(ended[index].status.score is not None for index in last):
+    if len(last) < UNPRODUCTIVE_CHILDREN or any(ended[i].status.outcome not in ("NoChange", "Broken") for i in last):
         return with_condition(status, observed.now, "Unproductive", False, "ChildrenAreScored", "")
     message = (
         f"children {', '.join(map(str, last))} were all NoChange or Broken. Their transcripts say why: run "

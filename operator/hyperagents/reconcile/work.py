@@ -62,17 +62,22 @@ def open_jobs(observed: Observed) -> list[OpenJob]:
     jobs += [
         job(names.edit_job(child, child.status.edit.attempt), "search", index, child.status.edit)
         for index, child in observed.generations.items()
-        if index and not child.status.outcome and not child.status.commit
+        if index and not child.status.outcome and not child.status.commit and not _is_taking_aim(child, observed)
     ]
     if (choice := run.status.selection).child and choice.child not in observed.generations:
         jobs.append(job(names.select_job(run, choice.child, choice.job.attempt), "search", choice.child, choice.job))
     return jobs + [
-        job(names.shard_job(each, shard, progress.attempt), each.purpose, each.spec.generation, progress, each.name)
+        job(names.shard_job(each, shard, progress.attempt), each.purpose, each.spec.on_behalf_of, progress, each.name)
         for each in observed.evaluations.values()
         if not each.status.is_over
         for shard, progress in enumerate(each.status.shards)
         if not progress.finished_job
     ]
+
+
+def _is_taking_aim(child: Generation, observed: Observed) -> bool:
+    screen = child.status.screen
+    return bool(observed.run.spec.search.screening) and not child.spec.added and (not screen or screen.parent is None)
 
 
 def needed_results(observed: Observed) -> set[str]:

@@ -20,6 +20,8 @@ MODEL = "openai/hyperagents"
 CLASSES = {
     "task_agent": "TaskAgent",
     "meta_agent": "MetaAgent",
+    "meta_reflection": "MetaAgent",
+    "meta_examples": "MetaAgent",
     "coding_agent": "CodingAgent",
     "few_shot": "FewShotAgent",
 }

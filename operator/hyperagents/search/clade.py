@@ -11,7 +11,7 @@ from hyperagents.api.generation import Generation, GenerationStatus
 from hyperagents.api.run import PreparedDomain
 from hyperagents.search.policy import Extension, MakeChild, Move, Population, ScoreFurther, Stop, Traits
 from hyperagents.search.selection import Candidate, generator
-from hyperagents.search.stages import has_stage, score_so_far, stage_tasks, train_tasks_met
+from hyperagents.search.stages import batched, has_stage, score_so_far, stage_tasks, train_tasks_met
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,9 @@ class Clade(Extension):
     @property
     def traits(self) -> Traits:
         return replace(self.base.traits, is_frugal=True, scores_further=True)
+
+    def staged(self, domain: PreparedDomain) -> PreparedDomain:
+        return batched(domain)
 
     def moves(
         self, slots: int, unused: Sequence[int], candidates: Sequence[Candidate], population: Population

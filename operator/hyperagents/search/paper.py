@@ -23,6 +23,9 @@ class Paper:
         selector = "select_next_parent" if self.rule == "Agent" else None
         return Traits(selector=selector, keeps_archive=self.rule not in ("Latest", "Seed"))
 
+    def staged(self, domain: PreparedDomain) -> PreparedDomain:
+        return domain
+
     def moves(
         self, slots: int, unused: Sequence[int], candidates: Sequence[Candidate], population: Population
     ) -> list[Move]:
@@ -36,6 +39,9 @@ class Paper:
         return moves
 
     def compared(self, population: Population) -> list[Generation]:
+        return []
+
+    def ranked(self, population: Population) -> list[Generation]:
         return []
 
     def stop(self, agent: Generation, population: Population) -> Stop | None:

@@ -4,9 +4,11 @@ from collections import Counter
 from dataclasses import dataclass
 
 from hyperagents.api.spec import RunSpec
+from hyperagents.search.chain import Chain
 from hyperagents.search.clade import Clade
 from hyperagents.search.ensemble import EnsembleAlone, EnsembleBeside
 from hyperagents.search.paper import Paper
+from hyperagents.search.pareto import Pareto
 from hyperagents.search.policy import Policy, Population
 from hyperagents.search.racing import Race
 from hyperagents.search.selection import Candidate
@@ -19,6 +21,10 @@ def policy_of(spec: RunSpec) -> Policy:
     policy: Policy = Paper(selection.type, spec.random_seed)
     if selection.type == "Clade":
         policy = Clade(policy, selection.expansion, spec.random_seed)
+    if selection.type == "Pareto":
+        policy = Pareto(policy, spec.random_seed)
+    if selection.type == "Chain":
+        policy = Chain(policy)
     if search.racing:
         policy = Race(policy, search.racing.confidence)
     if search.ensemble:

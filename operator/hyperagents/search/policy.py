@@ -19,6 +19,8 @@ class Population:
     in_flight: Sequence[Generation] = ()
     train_scores: Mapping[tuple[int, str], Sequence[float]] = field(default_factory=dict)
     """By agent and domain, task by task, for the agents that the policy names in `compared`."""
+    selection_scores: Mapping[tuple[int, str], Sequence[float]] = field(default_factory=dict)
+    """The same on the split that selection sees, for the agents that it names in `ranked`."""
     quarantined: frozenset[int] = frozenset()
 
     @property
@@ -74,6 +76,9 @@ class Policy(Protocol):
     @property
     def traits(self) -> Traits: ...
 
+    def staged(self, domain: PreparedDomain) -> PreparedDomain:
+        """The domain with the stages in which this policy scores agents."""
+
     def moves(
         self, slots: int, unused: Sequence[int], candidates: Sequence[Candidate], population: Population
     ) -> list[Move]:
@@ -81,6 +86,9 @@ class Policy(Protocol):
 
     def compared(self, population: Population) -> list[Generation]:
         """The agents whose train trials `stop` will look at."""
+
+    def ranked(self, population: Population) -> list[Generation]:
+        """The agents whose scores `moves` will look at, task by task."""
 
     def stop(self, agent: Generation, population: Population) -> Stop | None:
         """Asked after each stage whose gates the agent has passed."""
@@ -107,6 +115,9 @@ class Extension:
     def traits(self) -> Traits:
         return self.base.traits
 
+    def staged(self, domain: PreparedDomain) -> PreparedDomain:
+        return self.base.staged(domain)
+
     def moves(
         self, slots: int, unused: Sequence[int], candidates: Sequence[Candidate], population: Population
     ) -> list[Move]:
@@ -114,6 +125,9 @@ class Extension:
 
     def compared(self, population: Population) -> list[Generation]:
         return self.base.compared(population)
+
+    def ranked(self, population: Population) -> list[Generation]:
+        return self.base.ranked(population)
 
     def stop(self, agent: Generation, population: Population) -> Stop | None:
         return self.base.stop(agent, population)

@@ -8,7 +8,7 @@ from hyperagents.api.generation import Generation, GenerationStatus
 from hyperagents.api.records import AgentSummary
 from hyperagents.api.run import PreparedDomain
 from hyperagents.search.policy import Extension, Population, Stop, Traits
-from hyperagents.search.stages import best_on_train, has_stage, score_so_far, train_tasks_met
+from hyperagents.search.stages import batched, best_on_train, has_stage, score_so_far, train_tasks_met
 from hyperagents.verdict.interval import Paired
 
 LEADERS = 3
@@ -21,6 +21,9 @@ class Race(Extension):
     @property
     def traits(self) -> Traits:
         return replace(self.base.traits, is_frugal=True)
+
+    def staged(self, domain: PreparedDomain) -> PreparedDomain:
+        return batched(domain)
 
     def compared(self, population: Population) -> list[Generation]:
         racers = [each for each in population.in_flight if each.status.stages]

@@ -67,7 +67,14 @@ def best(candidates: Sequence[Candidate], *, cautious: bool = False) -> Candidat
 
 
 def lower_bound(candidate: Candidate) -> float:
+    return _bound(candidate.score, candidate.tasks, BOUND_DEVIATIONS)
+
+
+def upper_bound(score: float, tasks: float) -> float:
+    return _bound(score, tasks, -BOUND_DEVIATIONS)
+
+
+def _bound(score: float, tasks: float, z: float) -> float:
     """Wilson's one-sided 95% bound."""
-    score, tasks, z = candidate.score, candidate.tasks, BOUND_DEVIATIONS
     margin = z * math.sqrt(score * (1 - score) / tasks + (z / tasks) ** 2 / 4)
     return round((score + z**2 / tasks / 2 - margin) / (1 + z**2 / tasks), 9)

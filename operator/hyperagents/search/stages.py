@@ -21,7 +21,7 @@ def check_stages(stages: Sequence[Stage], where: str) -> None:
             raise BadInput(f"{where}[{number}]: only the last stage may leave out tasks; set it")
         if later.tasks is not None and later.tasks <= earlier.tasks:
             raise BadInput(f"{where}[{number + 1}].tasks: it is a running total; make it more than {earlier.tasks}")
-    if stages[-1].score_above is not None or stages[-1].min_score is not None:
+    if stages[-1].is_gate:
         raise BadInput(f"{where}[{len(stages) - 1}]: the last stage has nothing to gate; add a stage {{}} after it")
 
 
@@ -46,7 +46,8 @@ def stage_tasks(domain: PreparedDomain, number: int) -> tuple[list[Split], Windo
     offset = (domain.stages[number - 1].tasks or 0) if number else 0
     end = domain.stages[number].tasks
     window = Window(offset=offset, count=None if end is None else end - offset)
-    return [split for split in SEARCH_SPLITS if window.positions(domain.sizes[split])], window
+    sizes = domain.sizes | {"train": min(domain.sizes["train"], domain.train_tasks or domain.sizes["train"])}
+    return [split for split in SEARCH_SPLITS if window.positions(sizes[split])], window
 
 
 def planned_tasks(domain: PreparedDomain, split: Split) -> int:
@@ -109,3 +110,7 @@ def shards(positions: Mapping[Split, range], tasks_per_job: int) -> list[dict[Sp
 
 def train_tasks_met(scores: ScoreTable) -> int:
     return sum(splits["train"].scored for splits in scores.values())
+
+
+def batched(domain: PreparedDomain) -> PreparedDomain:
+    return domain.but(stages=in_batches(domain.stages, max(domain.sizes[split] for split in SEARCH_SPLITS)))

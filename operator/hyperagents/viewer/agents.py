@@ -8,11 +8,12 @@ from hyperagents.client.wording import ANSWERERS, money, visible
 
 # Each outcome and phase of an agent: its name in plain words, and what that means.
 STANDINGS = {
-    "Scored": ("Scored", "It went through every stage of scoring."),
+    "Scored": ("Scored", "It passed every stage of scoring that it met."),
     "StoppedEarly": (
         "Stopped early",
         "It did too poorly on its first tasks to get the rest. It can still be a parent.",
     ),
+    "NoGain": ("No gain", "It did no better than its parent on the few tasks that its edit aimed at."),
     "NoChange": ("No change", "The meta agent changed no file, so there was nothing to score."),
     "Broken": ("Broken", "The edit left no agent that can run."),
     "Unscored": ("Unscored", "Its Jobs could not finish, so it has no score."),

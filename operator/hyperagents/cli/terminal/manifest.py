@@ -36,7 +36,7 @@ def _say_ignored(console: Console, kind: str, count: int, why: str) -> None:
 
 
 def show_findings(console: Console, manifest: Manifest, findings: "Findings") -> None:
-    from hyperagents.local.validate import EDIT_INPUT, EDIT_OUTPUT
+    from hyperagents.local.estimate import edit_tokens
 
     spec = manifest.run.spec
     console.print(plain(f"{manifest.run.name} is valid.", "bold green"))
@@ -49,8 +49,11 @@ def show_findings(console: Console, manifest: Manifest, findings: "Findings") ->
     if spec.models["meta"].name == OFFLINE:
         console.print(plain(f"{OFFLINE_NOTICE} It costs nothing."))
     elif findings.child:
-        basis = f"the paper's {EDIT_INPUT + EDIT_OUTPUT:,} tokens an edit and one call a task or step"
+        whose = "the paper's " if spec.search.meta_agent.uses_tools else ""
+        basis = f"{whose}{sum(edit_tokens(spec)):,} tokens an edit and one call a task or step"
         console.print(plain(f"A child costs about {money(findings.child)}, at {basis}."))
+        if spec.search.screening:
+            console.print(plain("That is for a child that is scored on every task. Screening stops most far sooner."))
         if findings.affordable is not None:
             style = "yellow" if findings.affordable < spec.generations else ""
             console.print(

@@ -22,9 +22,10 @@ from hyperagents.engine.driver import check_unchanged
 from hyperagents.local.engine import claim
 from hyperagents.local.init.draft import model_entry
 from hyperagents.local.manifest import manifest_of
+from hyperagents.search.presets import preset_named, usual_children
 from hyperagents.worker.prepare.seed import PROMPT, built_in
 
-FOLDER, MANIFEST, ROWS = "project", "run.yaml", "rows.jsonl"
+FOLDER, MANIFEST, ROWS, EXAMPLES = "project", "run.yaml", "rows.jsonl", "examples.json"
 PathLike = str | os.PathLike[str]
 
 
@@ -39,7 +40,8 @@ def evolve(
     budget: float | Json | None = None,
     out: PathLike,
     meta_model: str | Json | None = None,
-    generations: int = 10,
+    generations: int | None = None,
+    preset: str | None = None,
     options: Json | None = None,
     spec: Json | None = None,
     on_event: Callable[[Event], None] | None = None,
@@ -50,7 +52,8 @@ def evolve(
 
     `data` is a list of dicts, a DataFrame or a file. The agent gets the columns `inputs`, by default all but `label`.
     `metric(row, answer)` returns a score from 0 to 1, or a score and feedback; without it, an answer must equal the
-    label. `budget` is in dollars. `options` are those of the `labels` domain, and `spec` has further fields of the
+    label. `budget` is in dollars. `preset` is the way of searching: by default `prompt` for a prompt, and `code` for a folder.
+    `options` are those of the `labels` domain, and `spec` has further fields of the
     manifest, which is kept as `out/project/run.yaml`.
     """
     project = Path(out).expanduser().resolve() / FOLDER
@@ -58,6 +61,12 @@ def evolve(
     domain = {"name": "tasks", "type": "labels", "data": _data(data, project, files)}
     chosen: Json = {"label": label or ""} | ({"inputs": _columns(inputs)} if inputs else {})
     own, labels = _agent(agent, project, files), {}
+    preset = preset or ("prompt" if "agent" in files else "code")
+    search = preset_named(preset, "preset")
+    if preset == "examples" and not label:
+        raise BadInput("preset: examples need a column of right answers; name it as label, or choose another preset")
+    if preset == "examples" and "agent" in files:
+        files["agent"][EXAMPLES], own["editablePaths"] = File(b"[]\n"), [EXAMPLES]
     if metric:
         code = code_for(metric)
         files["metric"] = {name: File(content) for name, content in code.files.items()}
@@ -75,11 +84,12 @@ def evolve(
     if budget is None and any(each.get("name") != OFFLINE for each in models.values()):
         raise BadInput("budget: give the most that the run may spend, in dollars, or as {'tokens': 1_000_000}")
     usual = {
-        "generations": generations,
+        "generations": usual_children(search) if generations is None else generations,
         "preflight": "Strict",
         "budget": {} if budget is None else dict(budget) if isinstance(budget, Mapping) else {"usd": budget},
         "models": models | ({"judge": models["meta"]} if (options or {}).get("scorer") == "judge" else {}),
         "agent": own,
+        "search": search,
         "verdict": {"controls": controls},
         "domains": [domain | {"options": chosen | (options or {})}],
     }

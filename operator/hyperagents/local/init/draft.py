@@ -14,6 +14,7 @@ from hyperagents.local.init.data import DOMAIN_TYPE, FLAGS, FoundData, find_data
 from hyperagents.local.init.lines import Line, Remarks, some, source_at
 from hyperagents.local.init.models import PROVIDERS, choose_models, has_price, key_variable
 from hyperagents.local.init.project import Project
+from hyperagents.search.presets import PRESETS, preset_named, usual_children
 
 FILE_NAME = "run.yaml"
 DEFAULT_USD, DEFAULT_TOKENS = 20, 10_000_000
@@ -32,6 +33,7 @@ class Given:
     model: str | None = None
     usd: float | None = None
     out: Path | None = None
+    preset: str | None = None
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,10 @@ def _text(home: Project, agent: FoundAgent | None, data: FoundData, given: Given
         if models["judge"] == OFFLINE:
             remarks.doubts.append("The offline model cannot judge answers. Give --model.")
     is_tool = agent is not None and agent.kind in TOOLS
+    preset = given.preset or ("prompt" if is_tool or not agent else "code")
+    search = preset_named(preset, "--preset")
+    if not given.preset:
+        remarks.guesses.append(f"The search is the preset {preset}. --preset chooses among {', '.join(PRESETS)}.")
     long_winded = ("meta", "task") if is_tool else ("meta",)
     domain = [
         Line("name", _name(data.path.stem, "tasks")),
@@ -100,12 +106,14 @@ def _text(home: Project, agent: FoundAgent | None, data: FoundData, given: Given
             "kind: EvolutionRun",
             Line("metadata", {"name": _name(home.folder.name, "my-agent")}).text(),
             "spec:",
-            "  generations: 10  # children to attempt",
+            f"  generations: {usual_children(search)}  # children to attempt",
             "  preflight: Strict  # stall if the agent crashes on every task, before any child is paid for",
             *_indented(2, _budget(models, given.usd)),
             "  models:  # meta edits the agent, and task answers its calls",
             *_indented(4, [Line(role, model_entry(name, role in long_winded)) for role, name in models.items()]),
             *(["  agent:", *_indented(4, own)] if own else []),
+            *([f"  search:  # the preset {preset}"] if search else []),
+            *_indented(4, [Line(setting, value) for setting, value in search.items()]),
             "  verdict:  # cheaper things that the best agent must beat too",
             "    controls: [{type: FewShot}, {type: Vote}]",
             "  domains:",

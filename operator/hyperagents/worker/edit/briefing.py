@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from hyperagents.api.records import AgentSummary, EditOrder, Members, Order
 from hyperagents.api.run import Prepared
+from hyperagents.api.search import CHEAP_MODULES
 from hyperagents.api.spec import RunSpec
 from hyperagents.archive import layout, research, tree
 from hyperagents.archive.store import Store, read
@@ -12,6 +13,8 @@ from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import Tree, text_files
 from hyperagents.search.policies import policy_of, required_modules
 from hyperagents.search.thrift import in_words
+from hyperagents.worker.edit.focus import focus, record_of
+from hyperagents.worker.paths import editable_text
 from hyperagents.worker.variables import mount_variable, service_variable
 
 README = """\
@@ -35,11 +38,14 @@ This edit may take {edit.timeout_seconds} s and {edit.limits_in_force.calls} cal
 
 ## This folder
 - `index.json`: finished agents, with parent, outcome and train scores. Yours descends from `{folder}`.
+- `tried.md`: the latest edits and what came of each. Do not pay to learn the same thing again.
+- `focus.json`: a few of your parent's train trials, the worst first.{screening}
 - `gen_<n>/`: full records of some of them. The seed is `gen_initial`.
   - `agent_output/model_patch.diff` and `meta_agent_chat_history.md`: the edit that made it.
   - `<domain>_eval/predictions.csv`: train tasks with label, prediction, score and feedback.
   - `<domain>_eval/agent_evals/`: transcripts of some train tasks, failures first.
 """
+SCREENING = " The new agent is dropped unless it does better on their tasks."
 INSTRUCTIONS = """\
 Improve the agent in this repository, so that it and its descendants score higher.
 
@@ -64,8 +70,11 @@ META_COMMAND = (
 )
 INTERFACES = {
     "task_agent": "`task_agent.TaskAgent(model=, chat_history_file=).forward(inputs)` returns `(prediction, history)`.",
-    "meta_agent": "`meta_agent.MetaAgent(model=, chat_history_file=).forward(repo_path=, eval_path=, iterations_left=)`"
-    " edits files.",
+    **{
+        module: f"`{module}.MetaAgent(model=, chat_history_file=).forward(repo_path=, eval_path=, iterations_left=)`"
+        " edits files."
+        for module in ("meta_agent", *CHEAP_MODULES.values())
+    },
     "coding_agent": "`coding_agent.CodingAgent(model=, chat_history_file=).forward(repo_path=, problem_statement=)`"
     " edits files.",
     "select_next_parent": "`select_next_parent.select_next_parent(archive, output_dir, domains)` returns the id of the"
@@ -75,18 +84,21 @@ INTERFACES = {
 }
 
 
-async def briefing(store: Store, order: Order, work: EditOrder) -> Tree:
+async def briefing(store: Store, order: Order, work: EditOrder, parent: Tree) -> Tree:
     assert order.prepared
     index = {
         "parent": work.parent,
         "parent_folder": research.folder_of(work.parent),
         "iterations_left": work.iterations_left,
+        "editable_text": editable_text(parent, order.spec.agent),
         "agents": [agent.model_dump(exclude={"commit"}) for agent in work.agents],
     }
     files = text_files(
         {
             "README.md": _readme(order, work),
             "index.json": research.as_json(index),
+            "tried.md": record_of(work.tried),
+            "focus.json": research.as_json(await focus(store, order.spec, order.prepared, work)),
             "archive.jsonl": research.archive_line([agent.index for agent in work.agents]),
         }
     )
@@ -199,6 +211,7 @@ def _readme(order: Order, work: EditOrder) -> str:
         parent=work.parent,
         left=work.iterations_left,
         folder=research.folder_of(work.parent),
+        screening=SCREENING if work.aim else "",
         heredity=_heredity(spec),
         contract=contract(order),
         edit=spec.search.meta_agent,

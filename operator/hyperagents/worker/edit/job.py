@@ -28,6 +28,7 @@ from hyperagents.worker.relay import Relay, Session
 from hyperagents.worker.roles import RESULTS_FOLDER, agent_of, import_failure, require_programs, start_failure
 
 REPOSITORY = "agent"
+SUMMARY_CHARACTERS = 240
 
 
 async def edit(order: Order, work: EditOrder, environments: Environments, relay: Relay, scratch: Path) -> JobResult:
@@ -54,10 +55,10 @@ async def edit(order: Order, work: EditOrder, environments: Environments, relay:
     if result.outcome:
         making.notes.append((result.outcome, result.message))
     calls = session.statement.calls
-    await gateway.put(
-        layout.edit_transcript(gateway.job), transcripts.draw(calls, session.printed, making.notes).encode()
-    )
-    return JobResult(edit=result.but(message=shorten(result.message)), spend=total_spend(calls))
+    transcript = transcripts.draw(calls, session.printed, making.notes)
+    await gateway.put(layout.edit_transcript(gateway.job), transcript.encode())
+    summary = shorten(" ".join(transcripts.last_words(transcript).split()), SUMMARY_CHARACTERS) or None
+    return JobResult(edit=result.but(message=shorten(result.message), summary=summary), spend=total_spend(calls))
 
 
 @dataclass(frozen=True)
@@ -157,7 +158,8 @@ class _Edit:
             await environment.put(_repository(environment), parent)
         await environment.put(f"{_repository(environment)}/.git", self.history.git_folder(self.work.lineage[-1]))
         if not self.order.spec.search.meta_agent.diagnoses:
-            await environment.put(_results(environment), await briefing(self.relay.gateway, self.order, self.work))
+            results = await briefing(self.relay.gateway, self.order, self.work, parent)
+            await environment.put(_results(environment), results)
         return environment
 
     async def _run(self, environment: Environment, parent: Tree, editor: Agent) -> Fault | None:

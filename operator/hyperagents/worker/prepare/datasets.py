@@ -20,7 +20,7 @@ from hyperagents.domain import Dataset, Domain
 from hyperagents.domain.registry import check_judges, make_domain
 from hyperagents.runtime.settings import SourceSettings
 from hyperagents.search.policies import policy_of
-from hyperagents.search.stages import SEARCH_SPLITS, check_stages, in_batches
+from hyperagents.search.stages import check_stages
 
 MOST_NOTES = 10
 
@@ -79,8 +79,6 @@ def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Pat
         raise BadInput(f"{where}: its tasks take more than one answer, so no ensemble can; remove spec.search.ensemble")
     stages = list(spec.stages or dataset.stages)
     check_stages(stages, f"{where}.stages")
-    if traits.is_frugal:
-        stages = in_batches(stages, max(len(dataset.splits.get(split, ())) for split in SEARCH_SPLITS))
     domain.facts = dataset.facts
     prepared = PreparedDomain(
         name=spec.name,
@@ -97,6 +95,7 @@ def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Pat
         worker_image=domain.worker_image,
         notes=[shorten(note, 300) for note in dataset.notes[:MOST_NOTES]],
     )
+    prepared = policy_of(run).staged(prepared)
     return LoadedDomain(domain, dataset, prepared, code, [source.path for source in (data, code_source) if source])
 
 

@@ -20,14 +20,15 @@ from hyperagents.archive.tree import MOST_BYTES, BadTree, Tree, check_tree, file
 from hyperagents.runtime.settings import SourceSettings
 from hyperagents.search.policies import required_modules
 from hyperagents.worker.command_line import named_files
-from hyperagents.worker.paths import check_patterns, restored
+from hyperagents.worker.paths import check_patterns, editable_text, restored
 from hyperagents.worker.prepare.sources import fetch_with_links, place_within
 
 FIELD = "spec.agent.source"
 PROMPT = "prompt.md"
-OPTIONAL = ("coding_agent.py", "select_next_parent.py", "ensemble.py", "few_shot.py")
+EDITORS = ("meta_agent.py", "meta_reflection.py", "meta_examples.py", "coding_agent.py")
+OPTIONAL = (*EDITORS[1:], "select_next_parent.py", "ensemble.py", "few_shot.py")
 # What `fromRun.reset` takes from the other run's seed. Helpers that both parts may use stay as they evolved.
-PARTS = {"TaskAgent": ("task_agent.py", PROMPT), "MetaAgent": ("meta_agent.py", "coding_agent.py")}
+PARTS = {"TaskAgent": ("task_agent.py", PROMPT), "MetaAgent": EDITORS}
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,9 @@ def completed(tree: Tree, source: str | None, spec: RunSpec) -> Seed:
             ast.parse(file.content, name)
         except (SyntaxError, ValueError, RecursionError) as error:
             raise BadInput(f"{FIELD}: {name} is not valid Python: {error}; mend it") from None
+    if not spec.search.meta_agent.uses_tools and not editable_text(tree, spec.agent):
+        fix = "list its prompts in spec.agent.editablePaths, or remove the method"
+        raise BadInput(f"spec.search.metaAgent.method: the agent has no text file in UTF-8 of up to 100 kB to edit; {fix}")
     _check_program(spec.agent.command, tree, "spec.agent.command")
     _check_program(spec.agent.meta_command, tree, "spec.agent.metaCommand")
     return Seed(tree, source, sorted(added) if spec.agent.source else (), check_patterns(spec.agent, tree))

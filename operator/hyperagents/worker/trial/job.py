@@ -11,7 +11,7 @@ from hyperagents.api.progress import Blocked, Reason, shorten
 from hyperagents.api.records import EvaluateOrder, JobResult, Order, ShardResult
 from hyperagents.api.spend import Spend
 from hyperagents.api.task import Task
-from hyperagents.api.trial import Series, Trial
+from hyperagents.api.trial import SCREEN_ROUND, Series, Trial
 from hyperagents.archive import layout
 from hyperagents.archive.history import load_tree
 from hyperagents.archive.store import several
@@ -55,6 +55,7 @@ async def run_trials(
     usual = _answering(agent, order, work, grading)
 
     tries: dict[Split, list[list[Trial]]] = {}
+    is_screening, paid_before = work.round == SCREEN_ROUND, Spend()
     # Train goes first, because meta agents read its transcripts: no held-out input has been in the sandbox by then.
     for split in (split for split in SPLITS if split in work.positions):
         tasks = await read_tasks(gateway, grading.prepared, split, range(*work.positions[split]))
@@ -62,16 +63,19 @@ async def run_trials(
             run = SeriesRun(series, tasks, usual, environments, work.lineage[0], background=background)
             if work.answerer != "task_agent":
                 run.answering = replace(usual, respondent=await members.respondent(agent, work, run))
-            if split == "train" and work.purpose == "search":
+            if split == "train" and work.purpose == "search" and not is_screening:
                 run.watch = CauseWatch(work, gateway, strict=order.spec.preflight == "Strict")
             await run.score(work.twin)
-            await _report(run, grading, work.totals[split])
+            if is_screening:  # an agent may have met some of these tasks for an earlier child, which paid for them
+                paid_before += sum(filter(None, (run.graded[each].spend for each in run.recalled)), Spend())
+            else:
+                await _report(run, grading, work.totals[split])
             tries.setdefault(split, []).append([run.graded[position] for position in tasks])
     pasted = None
     if background and work.purpose == "verdict" and work.agent:
         pasted = background.count_pasted(agent.tree, await load_tree(gateway, work.lineage[:1]))
     spends = (trial.spend for repeats in tries.values() for each in repeats for trial in each if trial.spend)
-    return JobResult(shard=_summary(tries).but(pasted=pasted), spend=sum(spends, Spend()))
+    return JobResult(shard=_summary(tries).but(pasted=pasted), spend=sum(spends, Spend()) - paid_before)
 
 
 async def _agent(
@@ -128,6 +132,8 @@ async def _why_broken(
     """Each module is checked in the image where it runs. A child's edit has done that for the edit's own image."""
     has_own_image = order.has_own_image(grading.prepared)
     is_first = work.purpose == "search" and any(start == 0 for start, _ in work.positions.values())
+    if work.round == SCREEN_ROUND:  # these are a child's first tasks, and the seed has been checked already
+        is_first = bool(work.agent)
     modules = required_modules(order.spec)
     wanted = modules.in_trials if has_own_image else modules.all
     # The seed's meta command too, while spec.agent can still be fixed.

@@ -37,6 +37,8 @@ class SeriesRun:
     watch: CauseWatch | None = None
     background: Background | None = None
     graded: dict[int, Trial] = field(default_factory=dict, init=False)
+    recalled: set[int] = field(default_factory=set, init=False)
+    """Those among them that were graded before this Job."""
     _ungraded: dict[int, TrialRecord] = field(default_factory=dict, init=False)
     _stored_ungraded: set[int] = field(default_factory=set, init=False)
     _held: list[tuple[int, TrialRecord]] | None = field(default=None, init=False)
@@ -108,6 +110,7 @@ class SeriesRun:
         async def take(stored: StoredTrial) -> None:
             if stored.grading == self._grading.prepared.grading:
                 self.graded[stored.position] = await stored.trial(self._gateway)
+                self.recalled.add(stored.position)
                 return
             record = await stored.record(self._gateway)
             trial = record.trial.but(task=self.tasks[stored.position].id)

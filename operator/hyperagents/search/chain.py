@@ -1,0 +1,93 @@
+"""Stacks a few screened edits on the best agent, and scores only the last of them on every task.
+
+A cheap edit costs far less than scoring its child, and one edit's gain is smaller than a validation split can show.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from hyperagents.api.generation import Generation, GenerationStatus
+from hyperagents.api.run import PreparedDomain
+from hyperagents.api.spec import Stage
+from hyperagents.search.policy import Extension, MakeChild, Move, Population, ScoreFurther, Stop, Traits
+from hyperagents.search.selection import Candidate, upper_bound
+from hyperagents.search.stages import has_stage, score_so_far, tasks_behind
+
+LINKS = 3
+GLANCE_TASKS = 5
+"""Of train and of validation, which each link meets so that one that breaks the agent ends its chain."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    index: int
+    parent: int | None
+    worth: float
+    is_complete: bool
+    """Whether it has met every task."""
+    is_link: bool
+
+
+@dataclass(frozen=True)
+class Chain(Extension):
+    @property
+    def traits(self) -> Traits:
+        return replace(self.base.traits, is_frugal=True, scores_further=True)
+
+    def staged(self, domain: PreparedDomain) -> PreparedDomain:
+        """Edits learn from the tasks that they aim at, so train is scored only as far as a gate needs it."""
+        stages, size = list(domain.stages), domain.sizes[domain.selection_split]
+        if min(stages[0].tasks or size, size) >= 2 * GLANCE_TASKS and not stages[0].is_gate:
+            stages.insert(0, Stage(tasks=GLANCE_TASKS))
+        last = next((stage for stage in reversed(stages) if stage.is_gate), stages[0])
+        return domain.but(stages=stages, train_tasks=last.tasks if domain.sizes["validation"] else None)
+
+    def moves(
+        self, slots: int, unused: Sequence[int], candidates: Sequence[Candidate], population: Population
+    ) -> list[Move]:
+        tip, links = tip_of([_standing(each, population) for each in candidates])
+        is_checking = any(each.status.outcome for each in population.in_flight)
+        is_last = not unused and not population.in_flight
+        if slots > 0 and not is_checking and links >= (1 if is_last else LINKS):
+            return [ScoreFurther(tip)]
+        return [MakeChild(index, tip) for index in unused]
+
+    def stop(self, agent: Generation, population: Population) -> Stop | None:
+        status, parent = agent.status, agent.spec.parent
+        if status.stages > 1 or parent is None or agent.spec.added:
+            return None
+        domains, inherited = population.domains, population.agents[parent].status.score or 0
+        own = score_so_far(domains, status.domains)
+        if is_hopeless(own, tasks_behind(domains, status.domains), inherited):
+            return Stop("Scored", "its first few tasks put it far behind its parent")
+        return Stop("Scored", "it has its parent's score, unless it is scored on every task later", inherited)
+
+    def score(self, domains: Sequence[PreparedDomain], status: GenerationStatus) -> float:
+        return score_so_far(domains, status.domains)
+
+
+def _standing(candidate: Candidate, population: Population) -> Standing:
+    status, parent = population.agents[candidate.index].status, population.agents.get(candidate.parent or 0)
+    is_complete = status.phase == "Done" and not has_stage(population.domains, status.stages)
+    is_link = not is_complete and status.outcome == "Scored" and bool(parent and status.score == parent.status.score)
+    return Standing(candidate.index, candidate.parent, candidate.score, is_complete, is_link)
+
+
+def is_hopeless(score: float, tasks: float, parents_score: float) -> bool:
+    return upper_bound(score, tasks) < parents_score
+
+
+def tip_of(agents: Sequence[Standing]) -> tuple[int, int]:
+    """The end of the longest open chain on the best agent, and its links. A child must come after its parent."""
+    by_index, judged = {each.index: each for each in agents}, set[int]()
+    for each in agents:
+        parent = by_index.get(each.parent) if each.is_complete and each.parent is not None else None
+        while parent and not parent.is_complete and parent.index not in judged:
+            judged.add(parent.index)
+            parent = None if parent.parent is None else by_index.get(parent.parent)
+    best = max(agents, key=lambda each: (each.is_complete, each.worth, each.index))
+    links = {best.index: 0}
+    for each in agents:
+        if each.is_link and each.parent in links and each.index not in judged:
+            links[each.index] = links[each.parent] + 1
+    return max(links.items(), key=lambda pair: (pair[1], pair[0]))

@@ -1,0 +1,22 @@
+"""Settings that go together. `init` and `evolve` write them out, so a stored manifest never changes its meaning."""
+
+from hyperagents.api.base import BadInput, Json
+from hyperagents.api.errors import did_you_mean
+
+PRESETS: dict[str, Json] = {
+    "prompt": {"parentSelection": {"type": "Chain"}, "metaAgent": {"method": "Reflection"}, "screening": {"tasks": 3}},
+    "examples": {"parentSelection": {"type": "Chain"}, "metaAgent": {"method": "Examples"}, "screening": {"tasks": 3}},
+    "code": {"parentSelection": {"type": "Pareto"}, "screening": {"tasks": 10}},
+    "paper": {},
+}
+
+
+def preset_named(name: str, where: str) -> Json:
+    if name not in PRESETS:
+        raise BadInput(f"{where}: there is no preset {name!r}; {did_you_mean(str(name), list(PRESETS))}")
+    return PRESETS[name]
+
+
+def usual_children(search: Json) -> int:
+    """An edit without tools costs about as much as a few tasks."""
+    return 30 if "metaAgent" in search else 10
