@@ -249,7 +249,9 @@ def run_with_two_children(workplace, out):
 
 
 def results_by_agent(objects):
-    return [(each["status"]["domains"], each["status"].get("ensemble")) for each in objects.generations]
+    """Without usage, which format 1 did not record."""
+    tables = [each["status"].get(table, {}) for each in objects.generations for table in ("domains", "ensemble")]
+    return [{split: total | {"usage": None} for split, total in table.get("parity", {}).items()} for table in tables]
 
 
 @pytest.mark.usefixtures("sandboxed")
@@ -259,6 +261,8 @@ def test_it_goes_on_to_the_scores_of_a_clean_run(workplace, stored):
     resumed, clean = run_with_two_children(workplace, "out"), run_with_two_children(workplace, "clean")
     assert resumed.scores == clean.scores == stored.scores_with_two_children
     assert results_by_agent(resumed) == results_by_agent(clean)
+    seeds = [each.generations[0]["status"]["domains"]["parity"]["train"] for each in (resumed, clean)]
+    assert [seed.get("usage") is None for seed in seeds] == [True, False]
     assert scores_of_verdict(resumed) == scores_of_verdict(clean) == (resumed.scores[0], resumed.scores[2])
     assert "is whole" in workplace.command("verify", "out")
 

@@ -155,6 +155,7 @@ def test_a_run_can_be_suspended_resumed_raised_and_scored_again_but_not_changed(
         "scored": 8,
         "total": 8,
         "invalid": 0,
+        "usage": {"tokens": 0, "usd": 0},
     }
     assert (first.status["verdict"]["testLooks"], raised.status["verdict"]["testLooks"]) == (1, 3)
     run(generations=2, randomSeed=1, code=2)

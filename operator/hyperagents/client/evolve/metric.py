@@ -6,7 +6,7 @@ import inspect
 import sys
 import sysconfig
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -130,12 +130,18 @@ def _used_by(function: FunctionType) -> Iterator[tuple[str, Any]]:
     read = dict.fromkeys(step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
     for name in (name for name in read if name in function.__globals__ and name.isidentifier()):
         yield name, (value := function.__globals__[name])
-        # `import a.b` binds only `a`.
-        for inner in (f"{value.__name__}.{each}" for each in names if isinstance(value, ModuleType)):
-            if inner in sys.modules and sys.modules[inner].__name__ == inner:
-                yield inner, sys.modules[inner]
+        if isinstance(value, ModuleType):
+            yield from _submodules(value, names)
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         yield name, cell.cell_contents
+
+
+def _submodules(module: ModuleType, names: Collection[str]) -> Iterator[tuple[str, ModuleType]]:
+    """Those that these attribute names reach, since `import a.b.c` binds only `a`."""
+    for inner in (f"{module.__name__}.{each}" for each in names):
+        if inner in sys.modules and sys.modules[inner].__name__ == inner:
+            yield inner, sys.modules[inner]
+            yield from _submodules(sys.modules[inner], names)
 
 
 def _steps_in(code: CodeType) -> Iterator[dis.Instruction]:
