@@ -7,7 +7,7 @@ REGISTRY ?= localhost/hyperagents
 export REGISTRY
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-slow lint format generate pin cluster-up cluster-down images deploy test-cluster test-chaos test-upgrade bench ablations publish
+.PHONY: help demo test test-slow lint format generate pin cluster-up cluster-down images deploy test-cluster test-chaos test-upgrade ablations publish
 
 include $(wildcard hack/*.mk)
 .DEFAULT_GOAL := help
@@ -77,9 +77,6 @@ test-upgrade: $(READY) ## Upgrade the last release to this checkout while a run 
 
 test-cluster: $(READY) ## Build the images, install the chart in namespaces of its own on the current cluster, and test it
 	$(CLUSTER) hack/test-cluster
-
-bench: $(READY) ## Measure the figures in docs/performance.md; the cluster's only if one is up, with the images
-	$(CLUSTER) PYTHONPATH=tests $(BIN)/python -u benchmarks/run.py $(ONLY)
 
 ablations: $(READY) ## Compare the method with its ablations, over five seeds of the quick start
 	$(BIN)/python benchmarks/ablations.py runs/ablations

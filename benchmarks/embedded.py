@@ -93,16 +93,15 @@ def one_call() -> None:
 
 
 def thousand_tasks() -> None:
-    """One task goes first, since a run's first Job also waits for its gateway to import litellm."""
     with bench() as (workplace, provider):
         provider.seconds = 1
-        table = "text,label,split\n" + "".join(f"ticket {n},ok,train\n" for n in range(1001))
+        table = "text,label,split\n" + "".join(f"ticket {n},ok,train\n" for n in range(1000))
         models = {"meta": OFFLINE, "task": provider.model("plain", maxConcurrent=50)}
-        domain = {"concurrency": 50, "tasksPerJob": 1000, "stages": [{"tasks": 1}, {}]}
-        assert workplace.run(
-            documents(table=table, generations=0, budget=BUDGET, models=models, domain=domain)
-        ).scores == [1]
-        (job,) = (path.name for path in workplace.out.glob("jobs/*stage2*"))
+        run = documents(
+            table=table, generations=0, budget=BUDGET, models=models, domain={"concurrency": 50, "tasksPerJob": 1000}
+        )
+        assert workplace.run(run).scores == [1]
+        (job,) = (path.name for path in workplace.out.glob("jobs/*stage1*"))
         began, ended = ((workplace.out / key).stat().st_mtime for key in (layout.order(job), layout.result(job)))
         print(
             f"1,000 tasks of 1 s, 50 at a time: {ended - began:.1f} s, against 20 s: {(ended - began) / 20:.2f} times"

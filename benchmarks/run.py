@@ -6,7 +6,9 @@ python benchmarks/run.py [NAME...]    with tests/ on the path, whose scripted pr
 import subprocess
 import sys
 
+import against_gepa
 import on_cluster
+import overhead
 import search
 import verdict
 import viewer
@@ -18,8 +20,12 @@ LOCAL = {
     "help": embedded.help_time,
     "call": embedded.one_call,
     "tasks": embedded.thousand_tasks,
+    "task-cpu": overhead.task_cpu,
+    "call-cpu": overhead.gateway_cpu,
+    "memory": overhead.memory,
     "edit": embedded.edit_start,
     "parallel": embedded.parallel_children,
+    "gepa": against_gepa.main,
     "search": search.main,
     "viewer": viewer.main,
     "verdict": verdict.main,

@@ -1,7 +1,7 @@
 """Made-up worlds with structure: tasks need skills, and an edit that helps one skill may hurt another.
 
-An agent's chance on a task is the product of its levels in the skills that the task needs. It keeps most of its parent's
-luck on each task, as a small edit leaves most answers alone. Every search that is compared gets this one proposer.
+An agent's chance on a task is the product of its levels in the skills that the task needs. It keeps most of its
+parent's luck on each task, as a small edit leaves most answers alone. Every search gets this one proposer.
 """
 
 import math
@@ -48,8 +48,8 @@ class Made:
 class World:
     """Tasks 0 to 99 are train, and 100 to 199 validation. It counts the tokens, as a server would."""
 
-    def __init__(self, landscape: Landscape, seed: int) -> None:
-        self.landscape, self.tokens = landscape, 0
+    def __init__(self, landscape: Landscape, seed: int, edit_tokens: int = EDIT_TOKENS) -> None:
+        self.landscape, self.edit_tokens, self.tokens = landscape, edit_tokens, 0
         chance = self._chance = random.Random(seed)
         skills = range(landscape.skills)
         self._weights = [1 / (skill + 1) ** landscape.skew for skill in skills]
@@ -69,7 +69,7 @@ class World:
 
     def edit(self, parent: Made, shown: Sequence[int]) -> Made:
         """Aims at a skill that the failed ones among the shown tasks need, and likelier at a weak one."""
-        self.tokens += EDIT_TOKENS + TASK_TOKENS * len(shown)
+        self.tokens += self.edit_tokens + TASK_TOKENS * len(shown)
         chance, levels = self._chance, list(parent.levels)
         needed = [skill for task in shown if not self._score(parent, task) for skill in sorted(self._needs[task])]
         if needed and chance.random() < self.landscape.helps:

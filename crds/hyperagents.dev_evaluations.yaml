@@ -177,6 +177,10 @@ spec:
                 - name
                 - type
                 description: A control that answers in place of the agent. The run sets this itself.
+              screens:
+                type: integer
+                minimum: 1
+                description: The child whose screening this is part of. The operator sets it.
             required:
             - run
             - generation

@@ -113,6 +113,7 @@ spec:
                 enum:
                 - Scored
                 - StoppedEarly
+                - NoGain
                 - NoChange
                 - Broken
                 - Unscored
@@ -124,8 +125,7 @@ spec:
                 default: ''
               score:
                 type: number
-                description: What it is ranked by. Tasks that it never met count as 0, but with racing or `Clade` this is
-                  an estimate.
+                description: What it is ranked by. Tasks that it never met count as 0, but a cheaper search gives an estimate.
               commit:
                 type: string
                 description: Its git commit in the archive.
@@ -142,6 +142,27 @@ spec:
               hinted:
                 type: boolean
                 description: Whether its edit was given a person's hints.
+              summary:
+                type: string
+                description: What its meta agent last said of the edit.
+              screen:
+                type: object
+                properties:
+                  doublings:
+                    type: integer
+                    description: How often the tasks were doubled, since the parent got them all right.
+                    default: 0
+                  tasks:
+                    type: integer
+                    description: How many there are. 0 until the parent has met them.
+                    default: 0
+                  parent:
+                    type: number
+                    description: The parent's score on them.
+                  child:
+                    type: number
+                    description: Its own.
+                description: With `search.screening`, the tasks that its edit aimed at.
               stages:
                 type: integer
                 description: Stages finished.

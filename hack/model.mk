@@ -1,4 +1,4 @@
-.PHONY: test-model
+.PHONY: small-model test-model
 
 LLAMA_CPP := .tools/llama.cpp
 SMALL_MODEL := SmolLM2-360M-Instruct
@@ -16,6 +16,8 @@ $(SMALL_MODEL_FILE): hack/make_gguf.py | $(LLAMA_CPP)/bin/llama-server
 	rm $@.bf16 $@.log
 	mv $@.part $@
 
+small-model: $(LLAMA_CPP)/bin/llama-server $(SMALL_MODEL_FILE)
+
 # Without the data the test skips, so nothing is downloaded for it.
-test-model: $(READY) $(if $(BANKING77),$(LLAMA_CPP)/bin/llama-server $(SMALL_MODEL_FILE)) ## Evolve an agent on the data in BANKING77 with a small real model; downloads about 1 GB
+test-model: $(READY) $(if $(BANKING77),small-model) ## Evolve an agent on the data in BANKING77 with a small real model; downloads about 1 GB
 	$(BIN)/pytest -s tests/model

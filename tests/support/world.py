@@ -127,7 +127,9 @@ class World:
 
     def _run_trials(self, work, grading):
         tokens = self.tokens(work.agent)
-        scores = {s: {p: float(self.solves(work.agent, s, p)) for p in range(*ends)} for s, ends in work.positions.items()}
+        scores = {
+            s: {p: float(self.solves(work.agent, s, p)) for p in range(*ends)} for s, ends in work.positions.items()
+        }
         for split, each in scores.items():
             for position, score in each.items():
                 trial = Trial(task=str(position), purpose=work.purpose, grading=grading, score=score, valid=True)

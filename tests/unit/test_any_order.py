@@ -21,6 +21,9 @@ SEARCHES = [
     {"parentSelection": {"type": "Clade", "expansion": 0.3}},
     {"racing": {}},
     {"ensemble": {}},
+    {"parentSelection": {"type": "Pareto"}},
+    {"screening": {"tasks": 10}},
+    {"parentSelection": {"type": "Chain"}, "screening": {"tasks": 10}},
 ]
 OUTAGES = [Reason.PROVIDER_UNAVAILABLE, Reason.STORAGE_UNAVAILABLE, Reason.KEY_MISSING]
 some = st.integers(0, 1000)
@@ -87,7 +90,8 @@ class AnyOrder(RuleBasedStateMachine):
                 assert self.commits.setdefault(index, agent.status.commit) == agent.status.commit
             if agent.status.outcome or index in self.outcomes:
                 assert self.outcomes.setdefault(index, bool(agent.status.score)) == bool(agent.status.score)
-            assert agent.status.score in (None, round(self.world.quality(index), 6))
+            if self.world.run.spec.search.parent_selection.type != "Chain":  # whose links have their parent's
+                assert agent.status.score in (None, round(self.world.quality(index), 6))
 
     def teardown(self):
         if world := getattr(self, "world", None):

@@ -732,6 +732,8 @@ spec:
                         - Agent
                         - Clade
                         - Seed
+                        - Pareto
+                        - Chain
                         type: string
                         description: The default is the paper's, which favours high scores and few children.
                         default: ScoreChildProportional
@@ -763,6 +765,14 @@ spec:
                         description: 'Who makes a child: its parent''s meta agent, the seed''s, or after a fixed diagnosis
                           the coder of either.'
                         default: Evolving
+                      method:
+                        enum:
+                        - Tools
+                        - Reflection
+                        - Examples
+                        type: string
+                        description: A loop with tools (the default), one call that rewrites the editable text, or a choice
+                          of examples.
                       diagnosis:
                         type: string
                         minLength: 1
@@ -796,6 +806,8 @@ spec:
                     x-kubernetes-validations:
                     - rule: '!has(self.diagnosis) || self.type in [''DGM'', ''FrozenDGM'']'
                       message: diagnosis goes with type DGM or FrozenDGM; set that, or use spec.agent.instructions
+                    - rule: '!has(self.method) || self.method == ''Tools'' || self.type in [''Evolving'', ''Frozen'']'
+                      message: DGM and FrozenDGM have a coder with tools; remove method, or set type to Evolving or Frozen
                     description: How children are made.
                     default: {}
                   ensemble:
@@ -838,6 +850,17 @@ spec:
                         default: 0.9
                         maximum: 1
                     description: Scores children in growing batches, and stops those that fall behind the leaders on train.
+                  screening:
+                    type: object
+                    properties:
+                      tasks:
+                        type: integer
+                        maximum: 100
+                        minimum: 1
+                        description: Train tasks of each domain that an edit aims at. They double until the parent fails one.
+                        default: 3
+                    description: A child first meets the few train tasks that its edit aimed at, and goes on only if it beats
+                      its parent there.
                   patience:
                     type: integer
                     maximum: 100000
@@ -873,6 +896,10 @@ spec:
                 - rule: '!has(self.ensemble) || !(has(self.racing) || self.parentSelection.type == ''Clade'')'
                   message: an ensemble needs every agent's predictions, which racing and Clade do not make; remove one of
                     them
+                - rule: '!has(self.ensemble) || !has(self.screening)'
+                  message: an ensemble needs every agent's predictions, which screening does not make; remove one of them
+                - rule: self.parentSelection.type != 'Chain' || has(self.screening) && !has(self.racing)
+                  message: 'Chain trusts screening to judge each edit; set screening: {}, and leave out racing'
                 description: The method's settings.
                 default: {}
               verdict:
@@ -1710,6 +1737,8 @@ spec:
               message: a domain's model must be a key of models, other than embedding; add it there
             - rule: '!has(self.agent.models) || self.agent.models.all(m, m in self.models)'
               message: each of agent.models must be a key of models; add it there
+            - rule: '!has(self.agent.metaCommand) || !has(self.search.metaAgent.method)'
+              message: agent.metaCommand takes the place of search.metaAgent.method; remove one of them
             - rule: self.domains.exists(d, !d.testOnly)
               message: every domain is testOnly, so nothing guides the search; add one that is not
           status:
@@ -2354,6 +2383,9 @@ spec:
                               message: set scoreAbove or minScore, not both
                           maxItems: 48
                           description: The stages in force.
+                        trainTasks:
+                          type: integer
+                          description: Where the stages leave train behind, if they go on with validation alone.
                         concurrency:
                           type: integer
                           description: Tasks at a time, as in force.
@@ -2651,8 +2683,9 @@ spec:
             : !has(oldSelf.spec.search.metaAgent)) && (has(self.spec.search.ensemble) ? has(oldSelf.spec.search.ensemble)
             && self.spec.search.ensemble == oldSelf.spec.search.ensemble : !has(oldSelf.spec.search.ensemble)) && (has(self.spec.search.racing)
             ? has(oldSelf.spec.search.racing) && self.spec.search.racing == oldSelf.spec.search.racing : !has(oldSelf.spec.search.racing))
-            && (has(self.spec.search.taskCost) ? has(oldSelf.spec.search.taskCost) && self.spec.search.taskCost == oldSelf.spec.search.taskCost
-            : !has(oldSelf.spec.search.taskCost)))'
+            && (has(self.spec.search.screening) ? has(oldSelf.spec.search.screening) && self.spec.search.screening == oldSelf.spec.search.screening
+            : !has(oldSelf.spec.search.screening)) && (has(self.spec.search.taskCost) ? has(oldSelf.spec.search.taskCost)
+            && self.spec.search.taskCost == oldSelf.spec.search.taskCost : !has(oldSelf.spec.search.taskCost)))'
           message: spec.search cannot change but for patience once the run has begun; undo the edit or start a new run
         - rule: '!has(oldSelf.status.prepared) || ((!has(oldSelf.status.best) && oldSelf.status.children == 0) || self.spec.agent
             == oldSelf.spec.agent)'

@@ -1,7 +1,6 @@
 """What the page shows of one agent, one task or one trial. Each text may be cut to a limit, for a saved page."""
 
 import json
-import re
 from collections.abc import Sequence
 from typing import Any
 

@@ -66,6 +66,12 @@ class Failure(Exception):
         return re.sub(r"\w*\d\w*", "", str(self))[:200]
 
 
+def retry_delay(header: str, status: int | None, text: str) -> float:
+    """From Retry-After, or from the error itself, which is where Google says it."""
+    delay = re.fullmatch(r"(\d+(\.\d+)?)", header) or (status == 429 and re.search(r"retryDelay\W+(\d+)", text))
+    return float(delay[1]) if delay else 0
+
+
 def _kind(text: str, status: int | None, retry_after: float) -> Kind:
     if status in (400, 413, 422, 429) and CONTEXT_FULL.search(text):
         return Kind.FULL

@@ -20,6 +20,10 @@ class Departure:
 _departure: ContextVar[Departure] = ContextVar("departure")
 
 
+def depart() -> None:
+    _departure.get(Departure()).has_left = True
+
+
 @functools.cache
 def _watch_log() -> None:
     from litellm.litellm_core_utils import litellm_logging
@@ -29,7 +33,7 @@ def _watch_log() -> None:
 
     @functools.wraps(log_request)
     def watched(*arguments: Any, **named: Any) -> Any:
-        _departure.get(Departure()).has_left = True
+        depart()
         return log_request(*arguments, **named)
 
     logging.pre_call = watched

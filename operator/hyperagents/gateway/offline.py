@@ -1,8 +1,9 @@
 """The `offline` model: a keyword-rule learner that speaks the chat protocol. It is not a language model.
 
 Offered tools, it acts as a meta model: it reads the parent's train results with the agent's shell tool, and adds
-rules to prompt.md. Shown files and failed trials, it adds rules to the first file. Otherwise it acts as a task model, and
-follows the rules that it finds in its prompt, or draws its own from the examples there. It knows no answers and no data set.
+rules to prompt.md. Shown files and failed trials, it adds rules to the first file. Otherwise it acts as a task model,
+and follows the rules that it finds in its prompt, or draws its own from the examples there. It knows no answers and no
+data set.
 """
 
 import json
@@ -17,11 +18,13 @@ from itertools import pairwise
 from hyperagents.api.base import Json
 from hyperagents.gateway.request import Request
 
-RULES_PER_EDIT, RULES_PER_TRIAL = 5, 3
+RULES_PER_EDIT, RULES_PER_TRIAL = 5, 2
 LEAST_PURITY = 0.75
 KEYWORD_RULE = re.compile(r'^- If the input mentions "(\w+)", answer: (.+)$', re.MULTILINE)
 DEFAULT_RULE = re.compile(r"^- Otherwise answer: (.+)$", re.MULTILINE)
-FILE_AND_TRIALS = re.compile(r'^<file name="(.+)">\n((?s:.*?))</file>\n(?s:.*?)^## Failed trials\n((?s:.*))', re.MULTILINE)
+FILE_AND_TRIALS = re.compile(
+    r'^<file name="(.+)">\n((?s:.*?))</file>\n(?s:.*?)^## Failed trials\n((?s:.*))', re.MULTILINE
+)
 # Prints [input text, label, whether it was right] for the parent's train tasks, as many as a tool's output may hold.
 READ_RESULTS = """
 import csv, glob, json, random, sys
@@ -113,18 +116,20 @@ def _listed(text: str, label: str) -> list[Example]:
 
 
 def _reflection(messages: Sequence[Json]) -> str | None:
-    """So few trials tell little, so it takes each one's longest words to be the telling ones."""
+    """So few trials tell little, so it tries each one's longest words, and strikes out a rule that misled."""
     if not (found := FILE_AND_TRIALS.search(_text(messages[-1]))):
         return None
-    name, text, trials = found.groups()
-    known, rules = {word for word, _ in KEYWORD_RULE.findall(text)}, []
+    name, before, trials = found.groups()
+    text = before.rstrip()
     for words, label, _ in _listed(trials, "label"):
-        chosen = sorted(words - known, key=lambda word: (-len(word), word))[:RULES_PER_TRIAL]
-        known.update(chosen)
-        rules += [f'- If the input mentions "{word}", answer: {label}' for word in chosen]
-    if not rules:
+        for rule in KEYWORD_RULE.finditer(text):
+            if rule[1] in words and rule[2] != label:
+                text = text.replace(f"{rule[0]}\n", "").removesuffix(f"\n{rule[0]}") + f'\n- "{rule[1]}" tells nothing.'
+        new = sorted((word for word in words if f'"{word}"' not in text), key=lambda word: (-len(word), word))
+        text += "".join(f'\n- If the input mentions "{word}", answer: {label}' for word in new[:RULES_PER_TRIAL])
+    if text == before.rstrip():
         return "I found no rule to add."
-    return "\n".join([f"I added {len(rules)} keyword rules.", f'<file name="{name}">', text.rstrip(), *rules, "</file>"])
+    return f'I changed the keyword rules.\n<file name="{name}">\n{text}\n</file>'
 
 
 def _edit(messages: Sequence[Json]) -> Json:

@@ -24,6 +24,7 @@ from hyperagents.faults.calls import (
 )
 from hyperagents.gateway import models, pricing, upstream
 from hyperagents.gateway.caller import Caller
+from hyperagents.gateway.direct import DirectClient
 from hyperagents.gateway.ledger import Ledger
 from hyperagents.gateway.metrics import RoleMetrics
 from hyperagents.gateway.notices import NOTICEABLE_SECONDS, NoticeBoard
@@ -64,7 +65,9 @@ class Provider:
         ledger: Ledger,
         metrics: RoleMetrics,
         notices: NoticeBoard,
+        client: DirectClient,
     ) -> None:
+        self._client = client
         self.role, self.model, self._credentials, self._ledger = role, model, credentials, ledger
         self._metrics, self._notices, self._slots = metrics, notices, asyncio.Semaphore(model.max_concurrent)
         self._checked_under: object = None
@@ -197,7 +200,9 @@ class Provider:
         call, began = Call(id=caller.id, role=self.role, by=caller.by), time.monotonic()
         try:
             caller.require_present()  # it may have waited long for room in the budget
-            sent = await upstream.send(self.model, request, access, None if caller.holds_stream else outlet)
+            sent = await upstream.send(
+                self.model, request, access, None if caller.holds_stream else outlet, self._client
+            )
         except Exception:
             await self._ledger.settle(reservation, call.but(error="it was not sent"))
             raise

@@ -3,6 +3,7 @@
 from hyperagents.api.run import EvolutionRun
 from hyperagents.api.spec import EMBEDDING, Model
 from hyperagents.gateway.credentials import ReadSecret
+from hyperagents.gateway.direct import DirectClient
 from hyperagents.gateway.ledger import Ledger
 from hyperagents.gateway.metrics import RoleMetrics
 from hyperagents.gateway.models import Credentials, stand_in
@@ -16,13 +17,17 @@ from hyperagents.gateway.services import ServiceClient, ServiceDoor
 class Roster:
     def __init__(self, credentials: Credentials, read_secret: ReadSecret, ledger: Ledger, notices: NoticeBoard) -> None:
         self._credentials, self._read_secret, self._ledger, self._notices = credentials, read_secret, ledger, notices
-        self.client = ServiceClient()
+        self._service_client, self._direct_client = ServiceClient(), DirectClient()
         self.providers: dict[str, Provider] = {}
         self._stand_ins: dict[str, Provider] = {}
         self._run: EvolutionRun | None = None
         self.services: dict[str, ServiceDoor] = {}
         self.listed: list[str] = []
         """The roles that agent code may ask for."""
+
+    async def close(self) -> None:
+        await self._service_client.close()
+        await self._direct_client.close()
 
     def take_up(self, run: EvolutionRun) -> None:
         """What has not changed is kept, with its queue and what its probes have shown."""
@@ -33,7 +38,9 @@ class Roster:
             providers[role] = provider
         for index, spec in enumerate(run.spec.agent.services or ()):
             if not (door := self.services.get(spec.name)) or door.spec != spec:
-                door = ServiceDoor(spec, f"spec.agent.services[{index}]", self._read_secret, self.client, self._notices)
+                door = ServiceDoor(
+                    spec, f"spec.agent.services[{index}]", self._read_secret, self._service_client, self._notices
+                )
             services[spec.name] = door
         self._run, self.providers, self.services = run, providers, services
         self.listed = [role for role in run.spec.agent.models or () if role != EMBEDDING]
@@ -51,7 +58,7 @@ class Roster:
 
     def _new_provider(self, run: EvolutionRun, role: str, model: Model) -> Provider:
         metrics = RoleMetrics(run, role, self._ledger)
-        return Provider(role, model, self._credentials, self._ledger, metrics, self._notices)
+        return Provider(role, model, self._credentials, self._ledger, metrics, self._notices, self._direct_client)
 
     def provider_asked_for(self, name: object, permit: Permit) -> tuple[Provider, str | None]:
         """With a note, if the request names an entry that it does not get."""

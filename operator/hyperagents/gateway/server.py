@@ -246,5 +246,5 @@ async def serving(
     finally:
         await runner.cleanup()
         upkeep.cancel()
-        await roster.client.close()
+        await roster.close()
         await gateway.flush()

@@ -1,9 +1,8 @@
-"""Sends one request to a model, through litellm, and reports what came of it. It never tries again."""
+"""Sends one request to a model, and reports what came of it. It never tries again."""
 
 import asyncio
 import contextlib
 import json
-import re
 from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,8 +10,8 @@ from typing import Any
 from hyperagents.api.base import Json
 from hyperagents.api.spec import OFFLINE, Model
 from hyperagents.api.spend import Spend
-from hyperagents.faults.calls import Failure
-from hyperagents.gateway import models, offline, pricing, routing
+from hyperagents.faults.calls import Failure, retry_delay
+from hyperagents.gateway import direct, models, offline, pricing, routing
 from hyperagents.gateway.departure import Departure, watching
 from hyperagents.gateway.finish_reasons import failing_reasons
 from hyperagents.gateway.reasoning import Tap, tapping
@@ -42,7 +41,9 @@ class Sent:
     failure: Failure | None = None
 
 
-async def send(model: Model, request: Request, access: Mapping[str, str], outlet: Outlet | None) -> Sent:
+async def send(
+    model: Model, request: Request, access: Mapping[str, str], outlet: Outlet | None, client: direct.DirectClient
+) -> Sent:
     wire = WIRES[request.protocol]
     if model.name == OFFLINE:
         reply = _offline_reply(request)
@@ -60,7 +61,10 @@ async def send(model: Model, request: Request, access: Mapping[str, str], outlet
         # litellm's timeout is for each read, so a reply that trickles would never meet it.
         async with time_limit(float(arguments["timeout"])):
             with failing_reasons() as reasons, tapping(tap), watching(departure):
-                response = await getattr(pricing.load_litellm(), wire.litellm_function)(**arguments)
+                if model.api_base and direct.takes(model, request, arguments):
+                    response: Any = await client.complete(arguments)
+                else:
+                    response = await getattr(pricing.load_litellm(), wire.litellm_function)(**arguments)
                 if request.is_sent_as_stream:
                     reply, body = await _follow(response, request, outlet)
                 else:
@@ -155,8 +159,9 @@ def _flaw(completion: Json, request: Request, reasons: list[str]) -> str | None:
 
 
 def _failed(error: Exception, secrets: list[str], *, has_left: bool) -> Sent:
-    if isinstance(error, Failure):  # inside a stream or a 200, and so perhaps billed
-        return Sent(None, failure=Failure(_masked(str(error), secrets), error.status))
+    if isinstance(error, Failure):  # any but an unbilled one came inside a stream or a 200
+        error.args = (_masked(str(error), secrets),)
+        return Sent(Spend() if isinstance(error, direct.Unbilled) else None, failure=error.with_traceback(None))
     causes: list[BaseException] = [error]
     while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
         causes.append(cause)
@@ -174,10 +179,9 @@ def _failed(error: Exception, secrets: list[str], *, has_left: bool) -> Sent:
         lost = str(body.get("code") or "") if isinstance(body, dict) else str(body) if isinstance(body, list) else ""
         text += f" ({lost})" if lost not in text else ""
     header = str((getattr(error, "litellm_response_headers", None) or {}).get("retry-after", ""))
-    delay = re.fullmatch(r"(\d+(\.\d+)?)", header) or (status == 429 and re.search(r"retryDelay\W+(\d+)", text))
     never_sent = not has_left or not kinds.isdisjoint(NEVER_SENT)
     failure = Failure(
-        _masked(text, secrets), status, float(delay[1]) if delay else 0, silent="Timeout" in kinds and not never_sent
+        _masked(text, secrets), status, retry_delay(header, status, text), silent="Timeout" in kinds and not never_sent
     )
     # A provider bills neither an error status nor a request that never reached it. Anything else may be billed.
     is_refused = "HTTPStatusError" in kinds or (status is not None and 400 <= status < 500 and status != 408)

@@ -27,8 +27,7 @@ from hyperagents.worker.prepare.datasets import LoadedDomain, asks_once, load_do
 from hyperagents.worker.prepare.job import check_members
 from hyperagents.worker.variables import check_variables
 
-__all__ = ["Findings", "ReadDomain", "VerdictPlan", "validate"]
-
+__all__ = ["Findings", "ReadDomain", "VerdictPlan", "edit_tokens", "validate"]
 
 
 @dataclass(frozen=True)

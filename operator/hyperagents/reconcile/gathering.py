@@ -27,9 +27,7 @@ class Finished:
     spend: Spend
 
 
-def gather(
-    wanted: list[Evaluation], before: ScoreTable, doing: str, observed: Observed
-) -> Pending | Lost | Finished:
+def gather(wanted: list[Evaluation], before: ScoreTable, doing: str, observed: Observed) -> Pending | Lost | Finished:
     """Once these Evaluations have all succeeded, the scores with their results added."""
     found = [observed.evaluations[each.name] for each in wanted if each.name in observed.evaluations]
     found = [evaluation for evaluation in found if observed.owns(evaluation)]

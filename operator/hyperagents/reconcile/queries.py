@@ -13,7 +13,6 @@ from hyperagents.reconcile.testing import Testing
 from hyperagents.reconcile.work import in_flight
 from hyperagents.search.policy import Population
 
-
 # With Pareto, the engine holds this many trials of each agent and domain in memory.
 MOST_RANKED_TASKS = 500
 Queries = dict[tuple[int, str], TrialQuery]
@@ -56,5 +55,9 @@ def _queries(population: Population, observed: Observed) -> tuple[Queries, Queri
     ranked = [] if observed.run.is_over else policy.ranked(population)
     return (
         {(each.spec.index, d.name): query(each, d, "train") for each in policy.compared(population) for d in domains},
-        {(each.spec.index, d.name): query(each, d, d.selection_split, MOST_RANKED_TASKS) for each in ranked for d in domains},
+        {
+            (each.spec.index, d.name): query(each, d, d.selection_split, MOST_RANKED_TASKS)
+            for each in ranked
+            for d in domains
+        },
     )

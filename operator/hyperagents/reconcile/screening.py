@@ -53,7 +53,9 @@ def measure_child(child: Generation, observed: Observed) -> Pending | Lost | Mea
     return Measured(screen.but(child=_score(found, observed)), found.spend) if isinstance(found, Finished) else found
 
 
-def _met(agent: int, child: int, screen: Screen, step: str, doing: str, observed: Observed) -> Pending | Lost | Finished:
+def _met(
+    agent: int, child: int, screen: Screen, step: str, doing: str, observed: Observed
+) -> Pending | Lost | Finished:
     wanted = []
     for domain, tasks in aim(child, screen, observed).items():
         window = Window(offset=tasks.start, count=len(tasks))

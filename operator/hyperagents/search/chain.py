@@ -37,7 +37,7 @@ class Chain(Extension):
     def staged(self, domain: PreparedDomain) -> PreparedDomain:
         """Edits learn from the tasks that they aim at, so train is scored only as far as a gate needs it."""
         stages, size = list(domain.stages), domain.sizes[domain.selection_split]
-        if min(stages[0].tasks or size, size) >= 2 * GLANCE_TASKS and not stages[0].is_gate:
+        if min(stages[0].tasks or size, size) >= 2 * GLANCE_TASKS:
             stages.insert(0, Stage(tasks=GLANCE_TASKS))
         last = next((stage for stage in reversed(stages) if stage.is_gate), stages[0])
         return domain.but(stages=stages, train_tasks=last.tasks if domain.sizes["validation"] else None)
@@ -85,7 +85,7 @@ def tip_of(agents: Sequence[Standing]) -> tuple[int, int]:
         while parent and not parent.is_complete and parent.index not in judged:
             judged.add(parent.index)
             parent = None if parent.parent is None else by_index.get(parent.parent)
-    best = max(agents, key=lambda each: (each.is_complete, each.worth, each.index))
+    best = max(agents, key=lambda each: (each.is_complete, not each.is_link, each.worth, each.index))
     links = {best.index: 0}
     for each in agents:
         if each.is_link and each.parent in links and each.index not in judged:

@@ -6,7 +6,7 @@ from hyperagents.api.errors import did_you_mean
 PRESETS: dict[str, Json] = {
     "prompt": {"parentSelection": {"type": "Chain"}, "metaAgent": {"method": "Reflection"}, "screening": {"tasks": 3}},
     "examples": {"parentSelection": {"type": "Chain"}, "metaAgent": {"method": "Examples"}, "screening": {"tasks": 3}},
-    "code": {"parentSelection": {"type": "Pareto"}, "screening": {"tasks": 10}},
+    "code": {"parentSelection": {"type": "Pareto"}},
     "paper": {},
 }
 

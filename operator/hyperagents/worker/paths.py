@@ -15,7 +15,9 @@ MOST_NAMED = 10
 LIKE_A_TYPO = 0.85
 MOST_TEXT_BYTES = 100_000
 PROMPT_FILE = re.compile(r"\.(md|txt|prompt|j2|jinja2?)$|^examples\.json$")
-NO_PROMPT = re.compile(r"(^|/)(readme|licen[cs]e|changelog|contributing|requirements)[^/]*$|node_modules/", re.IGNORECASE)
+NO_PROMPT = re.compile(
+    r"(^|/)(readme|licen[cs]e|changelog|contributing|requirements)[^/]*$|node_modules/", re.IGNORECASE
+)
 
 
 def matches(path: str, patterns: Sequence[str]) -> bool:
@@ -46,7 +48,7 @@ def allowed_part(edited: Tree, parent: Tree, spec: AgentSpec) -> tuple[Tree, lis
 
 
 def editable_text(tree: Tree, spec: AgentSpec) -> list[str]:
-    """What a meta agent without tools may rewrite: the files in `editablePaths`, or else those that look like prompts."""
+    """What a meta agent without tools may rewrite: the files in `editablePaths`, or else likely prompts."""
     free = [path for path, file in sorted(tree.items()) if not file.is_link and not matches(path, spec.protected_paths)]
     if spec.editable_paths:
         chosen = [path for path in free if matches(path, spec.editable_paths)]
@@ -56,7 +58,9 @@ def editable_text(tree: Tree, spec: AgentSpec) -> list[str]:
 
 
 def _is_short_text(content: bytes) -> bool:
-    return len(content) <= MOST_TEXT_BYTES and b"\0" not in content and content.decode(errors="ignore").encode() == content
+    return (
+        len(content) <= MOST_TEXT_BYTES and b"\0" not in content and content.decode(errors="ignore").encode() == content
+    )
 
 
 def in_words(paths: Sequence[str]) -> str:

@@ -36,7 +36,7 @@ def _say_ignored(console: Console, kind: str, count: int, why: str) -> None:
 
 
 def show_findings(console: Console, manifest: Manifest, findings: "Findings") -> None:
-    from hyperagents.local.estimate import edit_tokens
+    from hyperagents.local.validate import edit_tokens
 
     spec = manifest.run.spec
     console.print(plain(f"{manifest.run.name} is valid.", "bold green"))

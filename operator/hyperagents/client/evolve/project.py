@@ -52,9 +52,9 @@ def evolve(
 
     `data` is a list of dicts, a DataFrame or a file. The agent gets the columns `inputs`, by default all but `label`.
     `metric(row, answer)` returns a score from 0 to 1, or a score and feedback; without it, an answer must equal the
-    label. `budget` is in dollars. `preset` is the way of searching: by default `prompt` for a prompt, and `code` for a folder.
-    `options` are those of the `labels` domain, and `spec` has further fields of the
-    manifest, which is kept as `out/project/run.yaml`.
+    label. `budget` is in dollars. `preset` is the way of searching: by default `prompt` for a prompt, and `code` for a
+    folder. `options` are those of the `labels` domain, and `spec` has further fields of the manifest, which is kept as
+    `out/project/run.yaml`.
     """
     project = Path(out).expanduser().resolve() / FOLDER
     files: dict[str, Tree] = {}

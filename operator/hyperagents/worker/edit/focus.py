@@ -30,7 +30,9 @@ async def _trials(store: Store, spec: RunSpec, domain: PreparedDomain, work: Edi
     series = Series(work.lineage[-1], SCREEN_ROUND if aim else OWN_ROUNDS["task_agent"], domain.name, "train")
     stored = [s for s in await list_trials(store, series) if s.position in positions and s.grading is not None]
     generator(spec.random_seed, work.index).shuffle(stored)
-    scores = {s.position: t.score or 0 for s, t in zip(stored, await several(s.trial(store) for s in stored), strict=True)}
+    scores = {
+        s.position: t.score or 0 for s, t in zip(stored, await several(s.trial(store) for s in stored), strict=True)
+    }
     chosen = sorted(stored, key=lambda each: scores[each.position] == 1)[:MOST_TRIALS]
     tasks = await read_tasks(store, domain, "train", positions)
     records = zip(chosen, await several(each.record(store) for each in chosen), strict=True)
@@ -45,7 +47,9 @@ def _shown(domain: str, task: Task, record: TrialRecord) -> Json:
 
 
 def record_of(tried: list[Tried]) -> str:
-    return "".join(f"- Agent {each.index}, from {each.parent}, {_result(each)}: {each.summary or '?'}\n" for each in tried)
+    return "".join(
+        f"- Agent {each.index}, from {each.parent}, {_result(each)}: {each.summary or '?'}\n" for each in tried
+    )
 
 
 def _result(edit: Tried) -> str:

@@ -123,7 +123,9 @@ def completed(tree: Tree, source: str | None, spec: RunSpec) -> Seed:
             raise BadInput(f"{FIELD}: {name} is not valid Python: {error}; mend it") from None
     if not spec.search.meta_agent.uses_tools and not editable_text(tree, spec.agent):
         fix = "list its prompts in spec.agent.editablePaths, or remove the method"
-        raise BadInput(f"spec.search.metaAgent.method: the agent has no text file in UTF-8 of up to 100 kB to edit; {fix}")
+        raise BadInput(
+            f"spec.search.metaAgent.method: the agent has no text file in UTF-8 of up to 100 kB to edit; {fix}"
+        )
     _check_program(spec.agent.command, tree, "spec.agent.command")
     _check_program(spec.agent.meta_command, tree, "spec.agent.metaCommand")
     return Seed(tree, source, sorted(added) if spec.agent.source else (), check_patterns(spec.agent, tree))

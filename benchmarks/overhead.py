@@ -1,0 +1,152 @@
+"""What the machinery itself costs, beside other tools: CPU for a task and for a call, and memory for rows."""
+
+import asyncio
+import functools
+import itertools
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from embedded import BUDGET, bench, busy_seconds
+from hyperagents.api.run import EvolutionRun
+from hyperagents.archive import layout
+from hyperagents.archive.store import Bucket
+from hyperagents.gateway import pricing
+from hyperagents.gateway.server import serving
+from support.manifests import OFFLINE, ROOT, documents, run_document
+
+READINGS, FEW, MANY = 3, 100, 1100
+CALLS, CALLS_AT_ONCE = 500, 10
+# hack/bench.mk installs it.
+INSPECTS_PYTHON = ROOT / ".tools/inspect/bin/python"
+CALLER = f"""
+import asyncio, sys
+from hyperagents.gateway.protocol import Permit
+from hyperagents.worker.gateway_client import GatewayClient
+from hyperagents.worker.relay import chat_request
+async def lane(gateway, name):
+    key = await gateway.open_account(permit := Permit(account=name, kind="trial", role="task", limits={{"calls": {CALLS}}}))
+    for n in range({CALLS // CALLS_AT_ONCE}):
+        assert (await gateway.call(permit, key, chat_request(key, f"ticket {{n}}"))).status == 200
+async def main():
+    async with GatewayClient(sys.argv[1], "token", "bench-" + sys.argv[2]) as gateway:
+        await asyncio.gather(*(lane(gateway, f"a{{sys.argv[2]}}-{{n}}") for n in range({CALLS_AT_ONCE})))
+asyncio.run(main())
+"""
+
+
+def on_tickets(rows: int, model: object) -> Any:
+    table = "text,label,split\n" + "".join(f"ticket {n},ok,train\n" for n in range(rows))
+    return documents(table=table, generations=0, budget=BUDGET, models={"meta": OFFLINE, "task": model})
+
+
+def task_cpu() -> None:
+    """Of the whole machine, with the scripted provider. So nothing else may run."""
+    with bench() as (workplace, provider):
+        serial = itertools.count()
+
+        def ours(tasks: int) -> None:
+            assert workplace.run(on_tickets(tasks, provider.model("plain")), out=f"out-{next(serial)}").scores == [1]
+
+        def peer(python: object, name: str, tasks: int) -> None:
+            local = {"OPENAI_BASE_URL": provider.url, "OPENAI_API_KEY": "none", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+            command = [str(python), str(Path(__file__).with_name("peer_tasks.py")), name, str(tasks)]
+            subprocess.run(command, check=True, cwd=workplace.folder, env=os.environ | local)
+
+        tools: dict[str, Callable[[int], None]] = {
+            "HyperAgents": ours,
+            "GEPA": functools.partial(peer, sys.executable, "gepa"),
+            "Inspect AI": functools.partial(peer, INSPECTS_PYTHON, "inspect"),
+        }
+        for tool in tools.values():
+            tool(2)  # compiles what it imports
+        readings = [{name: _cpu(tool, MANY) - _cpu(tool, FEW) for name, tool in tools.items()} for _ in range(READINGS)]
+    for name in tools:
+        each = sorted(1000 * reading[name] / (MANY - FEW) for reading in readings)
+        print(f"CPU for a further task, {name}: {median(each):.1f} ms ({each[0]:.1f} to {each[-1]:.1f})")
+
+
+def _cpu(tool: Callable[[int], None], tasks: int) -> float:
+    before = busy_seconds()
+    tool(tasks)
+    return busy_seconds() - before
+
+
+def gateway_cpu() -> None:
+    """All that the gateway's process does for a call, with its two writes. The provider and the caller are others."""
+
+    async def measure(folder: Path, url: str) -> tuple[float, float]:
+        model, bucket = {"name": "openai/plain", "apiBase": url}, Bucket(folder)
+        run = run_document(budget=BUDGET, models={"meta": OFFLINE, "task": model})
+        await bucket.put(layout.RUN, EvolutionRun.model_validate(run).encode())
+
+        async def through_gateway(reading: int) -> None:
+            caller = await asyncio.create_subprocess_exec(sys.executable, "-c", CALLER, address, str(reading))
+            assert not await caller.wait()
+
+        async def lane() -> None:
+            for n in range(CALLS // CALLS_AT_ONCE):
+                messages = [{"role": "user", "content": f"ticket {n}"}]
+                await pricing.load_litellm().acompletion(model["name"], messages, api_base=url, api_key="none")
+
+        async def bare(_: int) -> None:
+            await asyncio.gather(*(lane() for _ in range(CALLS_AT_ONCE)))
+
+        async with serving(bucket, "token", lambda *_: {}, "127.0.0.1", 0, 1) as port:
+            address = f"http://127.0.0.1:{port}"
+            return await _own_cpu(through_gateway), await _own_cpu(bare)
+
+    with bench() as (workplace, _):
+        script = (
+            "from support.provider import *\nserver = Provider()\nprint(server.url, flush=True)\nserver.serve_forever()"
+        )
+        with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) as provider:
+            try:
+                assert provider.stdout
+                ours, bare = asyncio.run(measure(workplace.folder, provider.stdout.readline().strip()))
+            finally:
+                provider.kill()
+    print(f"The gateway's CPU for a call: {ours:.2f} ms, against {bare:.2f} for litellm.acompletion: {ours / bare:.2f}")
+
+
+async def _own_cpu(calls: Callable[[int], Awaitable[None]]) -> float:
+    readings = []
+    for reading in range(1 + READINGS):
+        before = time.process_time()
+        await calls(reading)
+        readings.append(1000 * (time.process_time() - before) / CALLS)
+    return median(readings[1:])  # the first also imports
+
+
+def memory() -> None:
+    """The peak of all the run's processes together, with each shared page counted once."""
+    peaks = []
+    with bench() as (workplace, provider):
+        for rows in (1_000, 10_000):
+            workplace.write(on_tickets(rows, provider.model("plain")))
+            peaks.append(0)
+            with workplace.start("run", "run.yaml", "--out", f"out-{rows}") as engine:
+                while engine.poll() is None:
+                    peaks[-1] = max(peaks[-1], _kilobytes(engine.pid))
+                    time.sleep(0.5)
+                assert engine.returncode == 0, engine.stdout.read()
+    few, many = (peak / 1024 for peak in peaks)
+    print(f"Memory of a run on 10,000 rows: {many:.0f} MiB, against {few:.0f} on 1,000: {many / few:.2f} times")
+
+
+def _kilobytes(pid: int) -> int:
+    try:
+        own = int(Path(f"/proc/{pid}/smaps_rollup").read_text().partition("Pss:")[2].split()[0])
+        children = [
+            int(each)
+            for task in Path(f"/proc/{pid}/task").iterdir()
+            for each in (task / "children").read_text().split()
+        ]
+    except (OSError, IndexError):  # it has ended
+        return 0
+    return own + sum(map(_kilobytes, children))
