@@ -30,7 +30,8 @@ from hyperagents.gateway.protocol import Permit
 from hyperagents.worker.gateway_client import GatewayClient
 from hyperagents.worker.relay import chat_request
 async def lane(gateway, name):
-    key = await gateway.open_account(permit := Permit(account=name, kind="trial", role="task", limits={{"calls": {CALLS}}}))
+    permit = Permit(account=name, kind="trial", role="task", limits={{"calls": {CALLS}}})
+    key = await gateway.open_account(permit)
     for n in range({CALLS // CALLS_AT_ONCE}):
         assert (await gateway.call(permit, key, chat_request(key, f"ticket {{n}}"))).status == 200
 async def main():

@@ -54,10 +54,12 @@ def test_reflection_is_one_call_that_sees_failed_train_trials_hints_and_earlier_
     first, second = (request["messages"][0]["content"] for request in provider.requests)
     assert "tools" not in provider.probe_requests[0]
     for shown in (first, second):
-        assert '<file name="prompt.md">' in shown and "Count." in shown
+        assert '<file name="prompt.md">' in shown
+        assert "Count." in shown
         assert any(f"number {n:03}" in shown for n in range(4))
         assert not any(f"number {n:03}" in shown for n in range(4, 16)), "these are held out"
-    assert "- Agent 1, from 0, NoGain (" in second and "I ask for care." in second
+    assert "- Agent 1, from 0, NoGain (" in second
+    assert "I ask for care." in second
     child = hyperagents.load(workplace.out).save(workplace.folder / "child", 1)
     assert ((child / "prompt.md").read_text(), (child / "x.py").exists()) == ("Be careful.\n", False)
 

@@ -20,7 +20,7 @@ def is_direct(provider):
     return "aiohttp" in provider.last["headers"]["user-agent"]
 
 
-@pytest.mark.parametrize("name", ["openai/plain", "openai/org/plain", "openai/gpt-5-ours", "openai/o3-ours"])
+@pytest.mark.parametrize("name", ["openai/plain", "openai/org/plain"])
 async def test_the_server_and_the_agent_get_what_litellm_would_give_them(gateway, provider, monkeypatch, name):
     account = await open_account(await gateway(name=name, parameters={"extra_body": {"top_k": 5}}))
     exchanges = [
@@ -58,8 +58,9 @@ async def test_any_other_request_goes_through_litellm(gateway, provider, fields)
     assert ((await account.chat(**fields)).status, is_direct(provider)) == (200, False)
 
 
-async def test_so_does_one_to_a_model_that_litellm_has_rules_for(gateway, provider):
-    await (await open_account(await gateway(name="openai/o3"))).chat()
+@pytest.mark.parametrize("name", ["openai/o3", "openai/gpt-5-ours"])
+async def test_so_does_one_to_a_model_that_litellm_has_rules_for(gateway, provider, name):
+    await (await open_account(await gateway(name=name))).chat()
     assert not is_direct(provider)
 
 
