@@ -25,7 +25,7 @@ def ours(settings: Json, *, merges: bool = False) -> Finder:
     return lambda world, seed, tokens: Ours(world, Search.model_validate(settings), seed, merges=merges).curve(tokens)
 
 
-SCREENED = {"screening": {}}
+SCREENED: Json = {"screening": {}}
 SEARCHES: dict[str, Finder] = {
     "GEPA": gepas_curve,
     "Paper": ours({}),

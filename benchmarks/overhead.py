@@ -19,9 +19,10 @@ from hyperagents.archive.store import Bucket
 from hyperagents.gateway import pricing
 from hyperagents.gateway.server import serving
 from support.manifests import OFFLINE, ROOT, documents, run_document
+from support.world import World
 
 READINGS, FEW, MANY = 3, 100, 1100
-CALLS, CALLS_AT_ONCE = 500, 10
+CALLS, CALLS_AT_ONCE, PASSES = 500, 10, 100
 # hack/bench.mk installs it.
 INSPECTS_PYTHON = ROOT / ".tools/inspect/bin/python"
 CALLER = f"""
@@ -57,7 +58,7 @@ def task_cpu() -> None:
         def peer(python: object, name: str, tasks: int) -> None:
             local = {"OPENAI_BASE_URL": provider.url, "OPENAI_API_KEY": "none", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
             command = [str(python), str(Path(__file__).with_name("peer_tasks.py")), name, str(tasks)]
-            subprocess.run(command, check=True, cwd=workplace.folder, env=os.environ | local)
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=workplace.folder, env=os.environ | local)
 
         tools: dict[str, Callable[[int], None]] = {
             "HyperAgents": ours,
@@ -151,3 +152,35 @@ def _kilobytes(pid: int) -> int:
     except (OSError, IndexError):  # it has ended
         return 0
     return own + sum(map(_kilobytes, children))
+
+
+def pass_cpu() -> None:
+    """The real driver, on a search that is under way, with the platform in memory. A pass reads one run alone."""
+
+    async def passes(world: Any) -> float:
+        before = time.process_time()
+        for _ in range(PASSES):
+            await world.driver.step(world.run)
+        return 1000 * (time.process_time() - before) / PASSES
+
+    for runs in (20, 1):
+        worlds = [_grown(total // runs) for total in (500, 5000)]
+        readings = [[asyncio.run(passes(world)) for world in worlds] for _ in range(READINGS)]
+        few, many = map(median, zip(*readings, strict=True))
+        print(
+            f"CPU for a pass, with 5,000 Generations in {runs} runs: {many:.1f} ms, against {few:.1f} with 500: "
+            f"{many / few:.1f} times"
+        )
+
+
+def _grown(agents: int) -> Any:
+    """One real child is repeated, with its Evaluation."""
+    world = World(parallelism=1).play()
+    child, scoring = world.generations[1], world.evaluations["trial-1-parity-stage1"]
+    for index in range(2, agents):
+        world.keep(child.but(spec=child.spec.but(index=index)))
+        named = scoring.metadata.but(name=f"trial-{index}-parity-stage1")
+        world.keep(scoring.but(metadata=named, spec=scoring.spec.but(generation=index)))
+    world.edit(generations=agents)
+    assert world.running
+    return world

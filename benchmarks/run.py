@@ -22,6 +22,7 @@ LOCAL = {
     "tasks": embedded.thousand_tasks,
     "task-cpu": overhead.task_cpu,
     "call-cpu": overhead.gateway_cpu,
+    "pass-cpu": overhead.pass_cpu,
     "memory": overhead.memory,
     "edit": embedded.edit_start,
     "parallel": embedded.parallel_children,

@@ -11,11 +11,9 @@ from agentkit.llm import Message, chat
 PROMPT = Path(__file__).with_name("prompt.md")
 EXAMPLES = Path(__file__).with_name("examples.json")
 # Thinking is no answer. It may be cut off, and some servers leave out the tag that opens it.
-THINKING = re.compile(
-    r"(?:^|\A[^{\n]*?)[ \t]*<(think|thinking)>.*?(?:</\1>|\Z)|\A.*(?:^</think>|</think>(?=[ \t]*(?:$|\{)))", re.S | re.M
-)
+THINKING = r"(?sm)(?:^|\A[^{\n]*?)[ \t]*<(think|thinking)>.*?(?:</\1>|\Z)|\A.*(?:^</think>|</think>(?=[ \t]*(?:$|\{)))"
 # Models write LaTeX into JSON with single backslashes. JSON refuses \sqrt, and reads \frac as a form feed and "rac".
-BACKSLASH = re.compile(
+BACKSLASH = (
     r'(\\[\\"/]|\\u[0-9a-fA-F]{4})|\\(?=[^bfnrt]|[bf][a-z]|text[a-z]*\{|(?:times|theta|tau|tanh?|tfrac|tilde'
     r"|triangle|neq|nabla|notin|rho|right|rightarrow|rangle|rceil|rfloor)(?![a-z]))"
 )
@@ -62,7 +60,8 @@ def example_turns(prompt: str, inputs: dict[str, Any]) -> list[Message]:
 
 def find_response(text: str) -> Any:
     """The `response` of the last JSON object that has one, or else the text itself."""
-    text = THINKING.sub("", text)
+    if "think" in text:  # each task has a new process, so a pattern is compiled only when it is needed
+        text = re.sub(THINKING, "", text)
     for start in reversed([found.start() for found in re.finditer(r'\{\s*"', text)]):
         with suppress(ValueError, KeyError):
             return response_at(text[start:])
@@ -73,7 +72,8 @@ def response_at(text: str) -> Any:
     with suppress(ValueError):
         if isinstance(files := json.JSONDecoder(strict=False).raw_decode(text)[0]["response"], dict):
             return files  # in code, a backslash and a "t" are a tab
-    text = BACKSLASH.sub(lambda found: found[1] or "\\\\", text)
+    if "\\" in text:
+        text = re.sub(BACKSLASH, lambda found: found[1] or "\\\\", text)
     response = json.JSONDecoder(strict=False).raw_decode(text)[0]["response"]
     if isinstance(response, float):  # 3.10 may be a version, and a float would make it 3.1
         written = json.JSONDecoder(strict=False, parse_float=str).raw_decode(text)[0]["response"]

@@ -83,10 +83,12 @@ def _is_plain_server(name: str, address: str | None) -> bool:
 def _settings(name: str, given: str) -> Json:
     litellm = pricing.load_litellm()
     model, provider, *_ = litellm.get_llm_provider(name)
-    taken = litellm.get_optional_params(
+    taken: Json = litellm.get_optional_params(
         model=model, custom_llm_provider=provider, drop_params=True, **json.loads(given)
     )
-    return {"model": model} | without(taken, ("extra_body", "stream", "max_retries")) | taken.get("extra_body", {})
+    return (
+        {"model": model} | without(taken, ("extra_body", "stream", "max_retries")) | dict(taken.get("extra_body", {}))
+    )
 
 
 def _refusal(status: int, headers: Mapping[str, str], text: str) -> Failure:
