@@ -898,7 +898,8 @@ spec:
                     them
                 - rule: '!has(self.ensemble) || !has(self.screening)'
                   message: an ensemble needs every agent's predictions, which screening does not make; remove one of them
-                - rule: self.parentSelection.type != 'Chain' || has(self.screening) && !has(self.racing)
+                - rule: has(self.screening) && !has(self.racing) || !has(self.parentSelection) || self.parentSelection.type
+                    != 'Chain'
                   message: 'Chain trusts screening to judge each edit; set screening: {}, and leave out racing'
                 description: The method's settings.
                 default: {}
@@ -1047,8 +1048,8 @@ spec:
                     description: The best agent must beat each of these too, for the verdict to be `convincing`.
                     default: []
                 x-kubernetes-validations:
-                - rule: 'self.controls.all(a, self.controls.exists_one(b, (has(a.name) ? a.name : a.type) == (has(b.name)
-                    ? b.name : b.type)))'
+                - rule: '!has(self.controls) || self.controls.all(a, self.controls.exists_one(b, (has(a.name) ? a.name : a.type)
+                    == (has(b.name) ? b.name : b.type)))'
                   message: two controls have the same name; give one a name of its own
                 description: What the best agent is held against. It may change at any time.
                 default: {}

@@ -37,5 +37,5 @@ def test_the_demo_runs_outside_the_checkout(tmp_path, origin):
     command = [tmp_path / "venv/bin/hyperagents", "demo", "--generations", "1"]
     output = subprocess.run(command, cwd=home, capture_output=True, text=True, check=True).stdout
     assert "synthetic" in output
-    assert "Improved: on 60 test tasks" in output
-    assert "+- Otherwise answer" in subprocess.getoutput(f"cd {home} && {output.splitlines()[-4]}")
+    assert "on 60 test tasks agent 1 scores" in output
+    assert "+- If the input mentions" in subprocess.getoutput(f"cd {home} && {output.splitlines()[-4]}")

@@ -59,8 +59,9 @@ def test_the_readme_as_a_script_that_ctrl_c_interrupts(installed, clone):
     assert len(script[2].splitlines()) <= 10
     (clone / "improve.py").write_text(script[2])
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(["python", "improve.py"], cwd=clone, env=installed, **pipes) as first:
-        assert any(line.startswith("The seed") for line in first.stdout)
+    roundabout = os.path.relpath(shutil.which("python", path=installed["PATH"]), clone)
+    with subprocess.Popen([roundabout, "improve.py"], cwd=clone, env=installed, **pipes) as first:
+        assert any(line.startswith("The seed") for line in first.stdout), first.stderr.read()
         first.send_signal(signal.SIGINT)
         assert "KeyboardInterrupt" in first.communicate()[1]
     said = python("improve.py", folder=clone, environment=installed)

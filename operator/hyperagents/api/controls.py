@@ -57,7 +57,7 @@ class VerdictSpec(ApiModel):
 
     rules = (
         Rule(
-            "self.controls.all(a, self.controls.exists_one(b, "
+            "!has(self.controls) || self.controls.all(a, self.controls.exists_one(b, "
             "(has(a.name) ? a.name : a.type) == (has(b.name) ? b.name : b.type)))",
             lambda spec: len({control.title for control in spec.controls}) == len(spec.controls),
             "two controls have the same name; give one a name of its own",

@@ -148,7 +148,8 @@ class Search(ApiModel):
             "an ensemble needs every agent's predictions, which screening does not make; remove one of them",
         ),
         Rule(
-            "self.parentSelection.type != 'Chain' || has(self.screening) && !has(self.racing)",
+            "has(self.screening) && !has(self.racing) || !has(self.parentSelection) "
+            "|| self.parentSelection.type != 'Chain'",
             lambda search: search.parent_selection.type != "Chain" or bool(search.screening and not search.racing),
             "Chain trusts screening to judge each edit; set screening: {}, and leave out racing",
         ),

@@ -7,11 +7,14 @@ import multiprocessing.forkserver
 import multiprocessing.resource_tracker
 import os
 import signal
+import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from types import ModuleType
 
 from hyperagents.api.records import JobResult, Order
 from hyperagents.api.trial import Trace, Trial
@@ -42,6 +45,16 @@ def _start_fork_server() -> None:
         signal.pthread_sigmask(signal.SIG_SETMASK, usual_mask)
 
 
+@contextmanager
+def _without_the_users_script() -> Iterator[None]:
+    """multiprocessing has each new process run the main module again, which would start the run again."""
+    script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = script
+
+
 def _main(settings: str, token: str, log: Path) -> None:
     os.setsid()  # Ctrl-C is for the engine, which then stops its workers in order
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # drops one that was held back
@@ -61,7 +74,8 @@ class Worker:
         log.touch()
         _start_fork_server()
         self._process = _FORKS.Process(target=_main, args=(settings.encode().decode(), token, log))
-        self._process.start()
+        with _without_the_users_script():
+            self._process.start()
         self.state = JobState(running_since=datetime.now(UTC))
         asyncio.get_running_loop().add_reader(self._process.sentinel, self._end)
 

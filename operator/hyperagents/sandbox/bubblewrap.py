@@ -1,6 +1,7 @@
 """The embedded engine's sandbox: this machine's programs, read-only, with no network and none of the user's files."""
 
 import functools
+import os
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,8 @@ from pathlib import Path
 from hyperagents.runtime.settings import MOUNTS
 
 CONTROL = "/control"
+# Started as ../venv/bin/python, its path leads through a folder that the sandbox lacks.
+PYTHON = os.path.normpath(sys.executable)
 WRITABLE = ("/sandbox", "/tmp", "/dev/shm")
 FOLDER_BYTES = 2 * 2**30
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
@@ -74,7 +77,7 @@ def _this_machine(hidden: Sequence[Path]) -> list[str]:
 
 def _python_folders() -> list[Path]:
     """Only the parts of each prefix that Python needs: a prefix may be a project's own folder."""
-    prefixes, link = {Path(sys.prefix), Path(sys.base_prefix)}, Path(sys.executable)
+    prefixes, link = {Path(os.path.normpath(each)) for each in (sys.prefix, sys.base_prefix)}, Path(PYTHON)
     while link.is_symlink():
         link = link.parent / link.readlink()
         prefixes.add(link.parent.parent)
@@ -91,6 +94,6 @@ def obstacle() -> str | None:
     """Why bubblewrap does not work here, if it does not."""
     if not shutil.which("bwrap"):
         return "bubblewrap is not installed"
-    trial = [*command(Path(__file__).parent, []), sys.executable, "-I", "-c", "pass"]
+    trial = [*command(Path(__file__).parent, []), PYTHON, "-I", "-c", "pass"]
     result = subprocess.run(trial, capture_output=True, text=True, check=False)
     return f"bubblewrap fails here ({result.stderr.strip()[:300]})" if result.returncode else None

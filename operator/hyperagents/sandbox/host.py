@@ -5,7 +5,6 @@ import contextlib
 import os
 import shutil
 import socket
-import sys
 import tempfile
 from pathlib import Path
 from typing import Self
@@ -117,7 +116,7 @@ class SandboxHost:
             writable, path = [f"{self._scratch.name}/{name}" for name in ("work", "tmp")], os.environ["PATH"]
             for folder in writable:
                 os.makedirs(folder, exist_ok=True)
-        python, path = ("python3", path) if rootfs else (sys.executable, f"{Path(sys.executable).parent}:{path}")
+        python, path = ("python3", path) if rootfs else (bubblewrap.PYTHON, f"{Path(bubblewrap.PYTHON).parent}:{path}")
         env = {"PATH": path, "HOME": writable[1], "TMPDIR": writable[1]}
         if self._settings.isolation == "bubblewrap":
             env |= {"USER": bubblewrap.USER, "LOGNAME": bubblewrap.USER}
