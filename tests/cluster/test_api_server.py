@@ -94,6 +94,6 @@ def test_an_upgrade_brings_stale_crds_up_to_date(installed, helm):
         json.dumps([{"op": "remove", "path": f"{path}/score"}]),
         "--field-manager=helm",
     )
-    assert "What selection sees" not in str(installed.get(crd))
+    assert "What it is ranked by" not in str(installed.get(crd))
     helm("--force-conflicts") if "--force-conflicts" in call("helm", "upgrade", "--help").stdout else helm()
-    assert "What selection sees" in str(installed.get(crd))
+    assert "What it is ranked by" in str(installed.get(crd))

@@ -48,6 +48,6 @@ def test_it_runs_with_no_script_in_between(workplace, variable, repository, path
     assert objects.status["phase"] == "Succeeded"
     assert objects.status["prepared"]["domains"][0]["sizes"] == {"train": 30, "validation": 30, "test": 30}
     trials = workplace.trials()
-    assert {trial["agent"] for trial in trials} == {0, 1}
+    assert {trial["agent"] for trial in trials if trial["purpose"] != "control"} == {0, 1}
     assert not any(trial["fault"] for trial in trials)
     assert any(trial["valid"] for trial in trials if trial["agent"] == 1)
