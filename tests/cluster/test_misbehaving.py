@@ -118,6 +118,7 @@ REACHED = [name for name, address in {targets!r}.items() if is_open(address)]
             "scored": 1,
             "total": 1,
             "invalid": 0,
+            "usage": {"tokens": 0, "usd": 0},
         }
     finally:
         cluster.kubectl("delete", "networkpolicy", "wide")
