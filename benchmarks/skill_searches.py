@@ -61,8 +61,8 @@ class Ours:
 
     def step(self) -> None:
         if self.rule == "Chain":
-            tip, links = chain.tip_of([self.standing(each) for each in self.agents.values()])
-            if links >= chain.LINKS:
+            tip, links = chain.tip_of(agents := [self.standing(each) for each in self.agents.values()])
+            if links >= chain.links_wanted(agents):
                 self.complete(self.agents[tip])
                 return
         self.steps += 1

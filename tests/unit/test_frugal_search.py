@@ -93,7 +93,7 @@ def test_a_chain_that_ends_worse_is_left_and_a_link_that_breaks_the_agent_is_not
     assert world.status.best.generation == 6
 
 
-def test_a_chain_on_a_seed_that_failed_its_gate_is_scored_too():
+def test_the_first_link_on_a_seed_that_failed_its_gate_is_scored_at_once():
     world = World(generations=3, parallelism=1, search=CHAIN, domain={"stages": [{"tasks": 10, "scoreAbove": 0}, {}]})
     world.solves = lambda index, split, position: position < 3 * index
     assert (world.play().outcomes[0], world.status.best.generation, world.status.best.score) == (
@@ -101,6 +101,9 @@ def test_a_chain_on_a_seed_that_failed_its_gate_is_scored_too():
         3,
         0.45,
     )
+
+    assert [each.status.stages for _, each in sorted(world.generations.items())] == [2, 3, 1, 3]
+    assert world.generations[2].status.message.startswith("it took the 3 tasks that it aimed at from 0 to 1")
 
 
 def test_the_best_agent_is_never_a_link_that_only_inherited_its_score():

@@ -21,6 +21,11 @@ class RunObjects:
     def best(self) -> int:
         return self.run.status.best.generation if self.run.status.best else 0
 
+    @property
+    def children_wanted(self) -> int:
+        """A person's own edits come on top of `spec.generations`."""
+        return self.run.spec.generations + sum(each.spec.added is not None for each in self.generations)
+
     @cached_property
     def _by_index(self) -> dict[int, Generation]:
         return {each.spec.index: each for each in self.generations}

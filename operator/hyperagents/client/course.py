@@ -75,11 +75,7 @@ def children_affordable(objects: RunObjects) -> int | None:
 
 def children_left(objects: RunObjects) -> int:
     """Those in flight included, and no more than the budget buys."""
-    added = sum(each.spec.added is not None for each in objects.generations)
-    wanted, affordable = (
-        objects.run.spec.generations + added - objects.run.status.finished,
-        children_affordable(objects),
-    )
+    wanted, affordable = objects.children_wanted - objects.run.status.finished, children_affordable(objects)
     return max(0, wanted if affordable is None else min(wanted, affordable))
 
 

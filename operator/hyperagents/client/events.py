@@ -28,7 +28,7 @@ class Events:
 
     def new_in(self, run: Run) -> Iterator[Event]:
         for identity, event in _so_far(run):
-            if (key := (identity, event.kind, event.message)) not in self._told:
+            if (key := (identity or event.message, event.kind)) not in self._told:
                 self._told.add(key)
                 yield event
 
@@ -43,10 +43,12 @@ def _so_far(run: Run) -> Iterator[tuple[Hashable, Event]]:
         each.message for each in status.conditions if each.type in ("Waiting", "Unproductive") and each.status == "True"
     ]
     yield from ((None, Event("notice", said, run)) for said in (*status.notices, *troubles))
-    yield from ((act.at, Event("steered", act_in_words(act), run, act.agent)) for act in status.steered)
+    yield from ((act.hashed(), Event("steered", act_in_words(act), run, act.agent)) for act in status.steered)
     for spec, own in ((each.spec, each.status) for each in run.objects.generations if each.status.outcome):
         who = f"Agent {spec.index}, from {spec.parent}" if spec.index else "The seed"
         said = [own.outcome if own.score is None else f"{own.score:.3f}", own.message and gist(own.message)]
-        yield own.revision, Event("agent", f"{who}: {'; '.join(filter(None, said))}", run, spec.index, own.score)
+        # An agent that is scored further is told of again once that gives a new score.
+        identity = spec.index, own.revision, own.outcome, own.score
+        yield identity, Event("agent", f"{who}: {'; '.join(filter(None, said))}", run, spec.index, own.score)
     if best := status.best:
         yield None, Event("best", f"The best is agent {best.generation}", run, best.generation, best.score)

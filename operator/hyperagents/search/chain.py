@@ -45,10 +45,11 @@ class Chain(Extension):
     def moves(
         self, slots: int, unused: Sequence[int], candidates: Sequence[Candidate], population: Population
     ) -> list[Move]:
-        tip, links = tip_of([_standing(each, population) for each in candidates])
+        agents = [_standing(each, population) for each in candidates]
+        tip, links = tip_of(agents)
         is_checking = any(each.status.outcome for each in population.in_flight)
         is_last = not unused and not population.in_flight
-        if slots > 0 and not is_checking and links >= (1 if is_last else LINKS):
+        if slots > 0 and not is_checking and links >= (1 if is_last else links_wanted(agents)):
             return [ScoreFurther(tip)]
         return [MakeChild(index, tip) for index in unused]
 
@@ -60,7 +61,10 @@ class Chain(Extension):
         own = score_so_far(domains, status.domains)
         if is_hopeless(own, tasks_behind(domains, status.domains), inherited):
             return Stop("Scored", "its first few tasks put it far behind its parent")
-        return Stop("Scored", "it has its parent's score, unless it is scored on every task later", inherited)
+        screen = status.screen
+        assert screen
+        gain = f"it took the {screen.tasks} tasks that it aimed at from {screen.parent:.2g} to {screen.child:.2g}"
+        return Stop("Scored", f"{gain}, and has its parent's score for now", inherited)
 
     def score(self, domains: Sequence[PreparedDomain], status: GenerationStatus) -> float:
         return score_so_far(domains, status.domains)
@@ -71,6 +75,11 @@ def _standing(candidate: Candidate, population: Population) -> Standing:
     is_complete = status.phase == "Done" and not has_stage(population.domains, status.stages)
     is_link = not is_complete and status.outcome == "Scored" and bool(parent and status.score == parent.status.score)
     return Standing(candidate.index, candidate.parent, candidate.score, is_complete, is_link)
+
+
+def links_wanted(agents: Sequence[Standing]) -> int:
+    """Until some agent has met every task there is no score to build on."""
+    return LINKS if any(each.is_complete for each in agents) else 1
 
 
 def is_hopeless(score: float, tasks: float, parents_score: float) -> bool:

@@ -66,6 +66,7 @@ def run_state(run: Run, cost: costs.Cost, has_engine: bool | None) -> Json:
         standings=agents.STANDINGS,
         quarantined=agents.quarantined(run),
         best=objects.best,
+        children_wanted=objects.children_wanted,
         lineage=lineage,
         splits=split_rows(objects),
         cost=cost,

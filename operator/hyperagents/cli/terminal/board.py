@@ -55,11 +55,11 @@ def redraw_board(console: Console, looks: Iterable[Run]) -> Run:
 
 
 def _meters(run: Run, now: datetime) -> Table:
-    spec, status = run.spec, run.status
+    spec, status, wanted = run.spec, run.status, run.objects.children_wanted
     table = Table.grid(Column(style="dim", no_wrap=True), Column(width=BAR_WIDTH), Column(), padding=(0, 2))
     outcomes = ", ".join(f"{count} {outcome}" for outcome, count in sorted(status.outcomes.items()))
-    children = Text(f"{status.finished} of {spec.generations}") + Text(f"  {outcomes}", "dim")
-    table.add_row("Children", _bar(status.finished / (spec.generations or 1), "cyan"), children)
+    children = Text(f"{status.finished} of {wanted}") + Text(f"  {outcomes}", "dim")
+    table.add_row("Children", _bar(status.finished / (wanted or 1), "cyan"), children)
     limits = budget_uses(spec.budget, status.spend)
     for each in limits:
         is_low = each.share >= 0.9 * (1 - spec.budget.verdict_share)
@@ -69,7 +69,7 @@ def _meters(run: Run, now: datetime) -> Table:
     if taken := course.time_taken(run.objects, now):
         left, share, words = course.time_left(run.objects, now), float(status.phase == "Succeeded"), duration(taken)
         if left:
-            is_cut = course.children_left(run.objects) < spec.generations - status.finished
+            is_cut = course.children_left(run.objects) < wanted - status.finished
             share = taken / (taken + left)
             words += f", about {duration(left)} {'until the budget ends it' if is_cut else 'left'}"
         table.add_row("Time", _bar(share, "cyan") if share else Text("no estimate", "dim"), words)
