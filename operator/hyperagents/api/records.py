@@ -6,12 +6,13 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from hyperagents.api.base import ApiModel, Score, Split
+from hyperagents.api.container import Container, TaskContainers
 from hyperagents.api.controls import ControlRun
 from hyperagents.api.evaluation import NewData, ScoreTable, SplitScore
 from hyperagents.api.generation import Generation, Outcome
 from hyperagents.api.progress import Problem
 from hyperagents.api.run import GraderSettings, Prepared, PreparedDomain
-from hyperagents.api.spec import DEFAULT_SANDBOX, RunSpec, SandboxSpec
+from hyperagents.api.spec import DEFAULT_SANDBOX, Resources, RunSpec, SandboxSpec
 from hyperagents.api.spend import Spend
 from hyperagents.api.trial import Answerer, Purpose
 
@@ -118,6 +119,21 @@ class EvaluateOrder(ApiModel):
     model: str | None = None
     data: NewData | None = None
     control: ControlRun | None = None
+    containers: TaskContainers | None = None
+    """Those of its one task, if the domain has any. The driver adds them from the archive."""
+
+
+def sandbox_of(spec: RunSpec, domain: str, defaults: SandboxSpec, container: Container | None) -> SandboxSpec:
+    """A task's own resources come before all but those that the domain's `sandbox` names."""
+    own = spec.domain(domain).sandbox
+    sandbox = defaults.under(spec.sandbox).under(own)
+    if not container:
+        return sandbox
+    given, named = sandbox.resources or Resources(), own.resources.requests | own.resources.limits if own.resources else {}
+    amounts = {name: amount for name, amount in container.amounts().items() if name not in named}
+    # Tasks name far more disk than they use, and a request would keep others off the node.
+    requests = {name: amount for name, amount in amounts.items() if name != "ephemeral-storage"}
+    return sandbox.but(resources=Resources(requests=given.requests | requests, limits=given.limits | amounts))
 
 
 class Order(ApiModel):
@@ -133,12 +149,20 @@ class Order(ApiModel):
     def unpack(cls, packed: bytes) -> Self:
         return cls.model_validate_json(gzip.decompress(packed))
 
+    @property
+    def containers(self) -> TaskContainers | None:
+        return self.work.containers if self.work.type == "evaluate" else None
+
     def sandbox(self, defaults: SandboxSpec) -> SandboxSpec:
-        shared = defaults.under(self.spec.sandbox)
-        return shared.under(self.spec.domain(self.work.domain).sandbox) if self.work.type == "evaluate" else shared
+        if self.work.type != "evaluate":
+            return defaults.under(self.spec.sandbox)
+        container = self.containers.agent if self.containers else None
+        return sandbox_of(self.spec, self.work.domain, defaults, container)
 
     def has_own_image(self, domain: PreparedDomain) -> bool:
         """Whether its trials run in another image than edits do."""
+        if domain.containers:
+            return False  # agents run on our own Python there, so an import in each task's image would show no more
         shared = self.spec.sandbox.image
         return (self.spec.domain(domain.name).sandbox.image or shared or domain.sandbox_image) != (
             shared or DEFAULT_SANDBOX

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from hyperagents.api.agent import ArchivedAgent
 from hyperagents.api.base import ApiModel, Condition, Resource, Rule, Split
+from hyperagents.api.container import ContainerSummary
 from hyperagents.api.limits import Limits
 from hyperagents.api.progress import JobProgress
 from hyperagents.api.spec import RunSpec, Stage
@@ -65,6 +66,8 @@ class PreparedDomain(ApiModel):
     """The same for the worker."""
     notes: list[str] = []
     """What you should know about the data."""
+    containers: ContainerSummary | None = None
+    """Set if its tasks run in containers of their own."""
 
     @property
     def selection_split(self) -> Split:

@@ -7,6 +7,7 @@ from pydantic import Field, WithJsonSchema
 
 from hyperagents.api.agent import BY_NAME, AgentSpec, ArchivedAgent, ArchivedRun
 from hyperagents.api.base import ApiModel, Json, ObjectName, Positive, Rule, Score, ShortName, Text
+from hyperagents.api.container import AllowHosts
 from hyperagents.api.controls import VerdictSpec
 from hyperagents.api.limits import Limits
 from hyperagents.api.search import Search
@@ -149,6 +150,8 @@ class DomainSpec(ApiModel):
     """An installed domain such as `labels` or `polyglot`, or a class in `code`. Default: the name."""
     data: Source | None = None
     """The domain's data."""
+    task_list: Source | None = None
+    """A file with a task's id on each line, as `domain check --write` makes it. Other tasks are left out."""
     code: Source | None = None
     """A Python file or folder with your own domain. It is trusted, and runs in the worker."""
     grader: ArchivedAgent | None = None
@@ -166,13 +169,15 @@ class DomainSpec(ApiModel):
     stages: Annotated[list[Stage], Field(min_length=1, max_length=16)] | None = None
     """Steps of scoring, each with a gate to the next. Default: the domain's."""
     concurrency: Annotated[int, Field(ge=1, le=512)] | None = None
-    """Tasks at a time in one sandbox. Default: the domain's, usually 10."""
+    """Tasks at a time in one sandbox, or in containers for each Evaluation. Default: the domain's, usually 10."""
     tasks_per_job: Positive = 500
-    """An Evaluation with more tasks in a split is spread over several Jobs, 32 at most."""
+    """An Evaluation with more tasks in a split is spread over several Jobs, 32 at most. Not for containers."""
     task_timeout_seconds: Positive | None = None
     """The time for one task, not counting waits for the model. Default: the domain's, usually 600."""
     task_limits: Limits = Limits()
     """What one task may use."""
+    allow_hosts: AllowHosts | None = None
+    """Package mirrors that tasks' containers may reach, through the gateway. Default: no network."""
     sandbox: SandboxSpec = SandboxSpec()
     """Overrides `spec.sandbox`, field by field."""
     worker_image: Text | None = None
@@ -276,6 +281,7 @@ class RunSpec(ApiModel):
         found |= self.other_agents()
         for index, domain in enumerate(self.domains):
             found |= {f"spec.domains[{index}].data": domain.data, f"spec.domains[{index}].code": domain.code}
+            found[f"spec.domains[{index}].taskList"] = domain.task_list
         return {field: source for field, source in found.items() if source}
 
     def other_runs(self) -> dict[str, ArchivedRun]:
@@ -304,14 +310,14 @@ class RunSpec(ApiModel):
         return {field: part[field] for field in fields} | {"domains": domains}
 
 
-FREE_DOMAIN_FIELDS = ("sandbox", "worker_image", "code", "grader")
+FREE_DOMAIN_FIELDS = ("sandbox", "worker_image", "code", "grader", "allow_hosts")
 
 
 def fixed_message(field: str) -> str:
     but = {
         "models": " but for addresses, keys, prices and limits",
         "search": " but for patience",
-        "domains": " but for code, grader, images and sandbox",
+        "domains": " but for code, grader, images, allowHosts and sandbox",
     }
     once = "the seed is scored" if field == "agent" else "the run has begun"
     return f"spec.{field} cannot change{but.get(field, '')} once {once}; undo the edit or start a new run"

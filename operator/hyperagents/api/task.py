@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hyperagents.api.base import Json
+from hyperagents.api.container import TaskContainers
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,16 @@ class Task:
     """What only the domain gets, such as the label. Anything that JSON can hold."""
     group: str | None = None
     """Tasks of one group, such as questions on one passage, are not independent evidence."""
+    containers: TaskContainers | None = None
+    """Where it is attempted and graded, in place of the Job's shared sandbox. All of a domain's tasks, or none."""
 
     def wire(self) -> Json:
         """Without an unset group, so that the digests of data that has none stay as they were."""
-        return {name: value for name, value in vars(self).items() if name != "group" or value is not None}
+        optional = {"group": self.group, "containers": self.containers and self.containers.wire()}
+        given = {name: value for name, value in optional.items() if value is not None}
+        return {"id": self.id, "inputs": self.inputs, "hidden": self.hidden} | given
+
+    @classmethod
+    def from_wire(cls, stored: Json) -> "Task":
+        containers = stored.get("containers")
+        return cls(**stored | {"containers": containers and TaskContainers.model_validate(containers)})

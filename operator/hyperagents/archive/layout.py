@@ -1,5 +1,6 @@
 """Every key in a run's archive. docs/archive.md describes what each holds."""
 
+import hashlib
 import re
 
 from hyperagents.api.base import Resource, Split
@@ -73,6 +74,14 @@ def upload(digest: str, part: int) -> str:
 
 def facts(digest: str) -> str:
     return f"data/{digest}/facts.json"
+
+
+def containers(digest: str) -> str:
+    return f"data/{digest}/containers.json"
+
+
+def attachment(digest: str, name: str) -> str:
+    return f"data/{digest}/attachments/{hashlib.sha256(name.encode()).hexdigest()[:32]}"
 
 
 def tasks(digest: str, split: Split, chunk: int) -> str:

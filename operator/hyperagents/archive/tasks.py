@@ -15,7 +15,7 @@ async def read_tasks(store: Store, prepared: PreparedDomain, split: Split, posit
 
     async def chunk(number: int) -> list[Task]:
         key = layout.tasks(prepared.digest, split, number)
-        tasks = await required(store, key, lambda data: [Task(**json.loads(line)) for line in data.splitlines()])
+        tasks = await required(store, key, lambda data: [Task.from_wire(json.loads(t)) for t in data.splitlines()])
         if len(tasks) != min(size, prepared.sizes[split] - number * size):
             raise Damaged(key)
         return tasks

@@ -1,6 +1,7 @@
 """The interface that domains implement. docs/domains.md shows how to write one."""
 
 from hyperagents.api.base import BadInput, Split
+from hyperagents.api.container import Container, TaskContainers
 from hyperagents.api.errors import did_you_mean
 from hyperagents.api.spec import Stage
 from hyperagents.api.task import Task
@@ -13,6 +14,7 @@ __all__ = [
     "AgentFailure",
     "BadInput",
     "Completed",
+    "Container",
     "Dataset",
     "Domain",
     "Grade",
@@ -23,6 +25,7 @@ __all__ = [
     "Split",
     "Stage",
     "Task",
+    "TaskContainers",
     "TaskResult",
     "did_you_mean",
     "fingerprint",

@@ -1,7 +1,7 @@
 """A domain turns data into tasks, has the agent attempt them, and grades the answers. Its code is trusted."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
@@ -30,6 +30,10 @@ class Dataset:
     """What the user should know about their data."""
     origins: Sequence[str] = ()
     """Which files and columns were read, and how. `validate` shows these lines."""
+    attachments: Mapping[str, bytes] = field(default_factory=dict)
+    """What is too large for a task's hidden part, such as its test files. `Domain.attachment` gives each by name."""
+    builds: Mapping[str, Path] = field(default_factory=dict)
+    """By image, the folder with the Dockerfile from which `domain build` makes it."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,8 @@ class Grade:
     """Something odd about the task itself, which `domain check` lists."""
     metrics: Mapping[str, float] = field(default_factory=dict)
     """Further figures of this answer, which its trial keeps."""
+    doubt: str = ""
+    """For a task in containers, a sign that the verifier itself failed. The reference must then do better."""
 
 
 class AgentFailure(Exception):
@@ -70,7 +76,7 @@ class Handle(Protocol):
 
     @property
     def folder(self) -> str:
-        """The task's own folder in the sandbox. Paths below are relative to it."""
+        """The task's own folder in the sandbox, or its container's working folder. Paths below start there."""
 
     @property
     def usage(self) -> TaskCost | None:
@@ -89,6 +95,18 @@ class Handle(Protocol):
 
     async def run(self, argv: Sequence[str], seconds: float, env: Mapping[str, str] | None = None) -> Completed:
         """Runs a command in the task's folder, with no access to models."""
+
+    async def end_agent(self) -> None:
+        """In a task's container: ends the agent and all that it started, so that its files hold still."""
+
+    async def pack(self, paths: Sequence[str], exclude: Sequence[str] = ()) -> bytes:
+        """In a task's container: those files and folders that exist, as a gzipped tar with names from `/`."""
+
+    async def unpack(self, packed: bytes, folder: str) -> None:
+        """In a task's container: unpacks a tar file there."""
+
+    async def empty(self, folder: str) -> None:
+        """In a task's container: puts an empty folder in place of whatever has that path."""
 
 
 class Domain(ABC):
@@ -111,6 +129,8 @@ class Domain(ABC):
         self.options = options
         self.facts: Json = {}
         self.has_grader = False
+        self.has_containers = False
+        self.attachment: Callable[[str], Awaitable[bytes]]
 
     @property
     def judges(self) -> Sequence[str]:

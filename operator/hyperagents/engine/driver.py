@@ -7,11 +7,12 @@ from hyperagents.api.base import BadInput
 from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.generation import Generation
 from hyperagents.api.progress import Blocked, JobProgress, Problem, Reason, shorten
-from hyperagents.api.records import JobResult, Notices, PrepareOrder
+from hyperagents.api.records import JobResult, Notices, Order, PrepareOrder
 from hyperagents.api.run import EvolutionRun, RunStatus
 from hyperagents.api.spec import fixed_message
 from hyperagents.api.trial import Trial
 from hyperagents.archive import layout
+from hyperagents.archive.containers import ContainerTable, read_containers
 from hyperagents.archive.journal import read_balance
 from hyperagents.archive.lineage import copy_borrowed
 from hyperagents.archive.objects import load_objects
@@ -44,6 +45,7 @@ class Driver:
         self._bucket: Bucket | None = None
         self._results: dict[str, JobResult] = {}
         self._trials: dict[TrialQuery, list[Trial]] = {}
+        self._containers: dict[str, ContainerTable] = {}
         self._recorded_generation = 0
         self._archived: list[Evaluation] | None = None
         self._refusal: Problem | None = None
@@ -132,12 +134,23 @@ class Driver:
                 if isinstance(order.work, PrepareOrder):
                     order = order.but(work=await copy_borrowed(run, partial(self._platform.find, run), bucket))
                     await self._copy_uploads(run, bucket)
+                order = await self._with_containers(order, bucket)
                 await bucket.put(layout.order(name), order.pack())
                 await self._platform.start_job(run, name, order)
             case DeleteJob(name):
                 await self._platform.delete_job(run, name)
             case SetGateway(running):
                 await self._platform.set_gateway(run, running)
+
+    async def _with_containers(self, order: Order, bucket: Bucket) -> Order:
+        work = order.work
+        if work.type != "evaluate" or not (order.prepared and (domain := order.prepared.domain(work.domain)).containers):
+            return order
+        digest = work.data.digest if work.data else domain.digest
+        if digest not in self._containers:
+            self._containers[digest] = await read_containers(bucket, digest)
+        ((split, (position, _)),) = work.positions.items()
+        return order.but(work=work.but(containers=self._containers[digest][split][position]))
 
     async def _copy_uploads(self, run: EvolutionRun, bucket: Bucket) -> None:
         for digest in filter(None, (source.upload for source in run.spec.sources().values())):

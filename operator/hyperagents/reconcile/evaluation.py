@@ -21,18 +21,18 @@ def reconcile_evaluation(evaluation: Evaluation, observed: Observed) -> list[Act
     if obstacle := _obstacle(evaluation, observed):
         return status_change(evaluation, EvaluationStatus(message=obstacle))
     spec, status, positions = evaluation.spec, evaluation.status, _positions(evaluation, observed)
-    parts = shards(positions, observed.run.spec.domain(spec.domain).tasks_per_job)
+    parts, listed = _parts(evaluation, positions, observed)
     splits = {split: SplitScore(total=len(tasks)) for split, tasks in positions.items()}
     running = EvaluationStatus(phase="Running", splits=splits, revision=observed.prepared.revision)
-    if len(status.shards) != len(parts):
+    if not 0 < len(status.shards) <= len(parts):
         # Jobs start only once the status lists them, or they would be swept away as strays.
-        return status_change(evaluation, running.but(shards=[JobProgress()] * len(parts)))
+        return status_change(evaluation, running.but(shards=[JobProgress()] * listed))
     if is_users_look(evaluation, observed) and look_of(evaluation) not in observed.run.status.looks.counted:
         return []
 
     actions: list[Action] = []
     steps = []
-    for number, (part, progress) in enumerate(zip(parts, status.shards, strict=True)):
+    for number, (part, progress) in enumerate(zip(parts, status.shards, strict=False)):
         job = names.shard_job(evaluation, number, progress.attempt)
         step = advance(progress, job, observed)
         steps.append(step)
@@ -47,15 +47,30 @@ def reconcile_evaluation(evaluation: Evaluation, observed: Observed) -> list[Act
     status = running.but(
         message=next((step.message for step in steps if step.message), ""),
         splits=splits,
-        shards=[step.progress for step in steps],
+        shards=[step.progress for step in steps] + [JobProgress()] * (listed - len(steps)),
     )
     if broken := next((step.result.broken for step in steps if step.result and step.result.broken), None):
         return status_change(evaluation, status.but(phase="Unscored", broken=True, message=broken))
-    if all(step.result for step in steps):
+    if len(steps) == len(parts) and all(step.result for step in steps):
         return status_change(evaluation, status.but(phase="Succeeded"))
     if any(step.exhausted for step in steps) and not is_indispensable(evaluation.purpose, spec.generation):
         return status_change(evaluation, status.but(phase="Unscored"))
     return status_change(evaluation, status) + actions
+
+
+def _parts(
+    evaluation: Evaluation, positions: dict[Split, range], observed: Observed
+) -> tuple[list[dict[Split, range]], int]:
+    """Each Job's tasks, and how many of the Jobs the status should list by now."""
+    spec, domain = observed.run.spec, observed.prepared.domain(evaluation.spec.domain)
+    asked = spec.domain(domain.name)
+    if not domain.containers:
+        parts = shards(positions, asked.tasks_per_job)
+        return parts, len(parts)
+    # Each listed Job costs a look at the archive in every pass, so those that are far from their turn are left out.
+    parts = [{split: range(each, each + 1)} for split, tasks in positions.items() for each in tasks]
+    finished = sum(bool(shard.finished_job) for shard in evaluation.status.shards)
+    return parts, min(len(parts), finished + (asked.concurrency or max(spec.max_jobs or 0, domain.concurrency)))
 
 
 def reconcile_without_run(evaluation: Evaluation) -> list[Action]:

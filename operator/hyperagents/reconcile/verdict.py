@@ -8,7 +8,7 @@ from hyperagents.reconcile.state import Observed
 from hyperagents.reconcile.steering import touches
 from hyperagents.reconcile.testing import UNPAID, Testing
 from hyperagents.verdict.comparison import compare
-from hyperagents.verdict.doubts import Case, cautions, objections
+from hyperagents.verdict.doubts import Case, cautions, container_cautions, objections
 
 MOST_CAUTIONS = 40
 
@@ -21,9 +21,8 @@ def reach_verdict(testing: Testing, children: int, test_looks: int) -> Verdict |
     spec, own = observed.run.spec, observed.generations[best].status
     tests = {domain.name: testing.test_of(best, domain) for domain in observed.prepared.domains}
     pasted = {name: test.status.pasted or 0 for name, test in tests.items()}
-    case = Case(
-        best, matches, contests, spec.verdict.controls, test_looks, own.domains, pasted, bool(spec.agent.services)
-    )
+    has_services, openings = bool(spec.agent.services), list(container_cautions(observed.prepared.domains))
+    case = Case(best, matches, contests, spec.verdict.controls, test_looks, own.domains, pasted, has_services, openings)
     domains = [
         DomainVerdict(name=name, **dict(compare([m for m in matches if m.domain == name]))).answered_by(t.spec.answerer)
         for name, t in tests.items()

@@ -21,6 +21,18 @@ GPU_ENTRY, POLICY_ENTRY = "GPU_RESOURCE", "POLICY_REQUIRED"
 # A sandbox has each of `agent.mounts` in this folder, under its name.
 MOUNTS = "/mounts"
 
+# A task's container has our runtime here, read-only, and the agent's own files in the second.
+IN_CONTAINER, AGENT_ROOT = "/.hyperagents", "/.hyperagents-agent"
+# In the first of those: our Python, and the folder with the socket to the worker.
+PYTHON_FOLDER, LINK_FOLDER = "python", "link"
+# The worker in a task's Pod has each container's link in this folder, under the name of its phase.
+LINKS = "/links"
+DEFAULT_LAYER_BYTES = 10 * 2**30
+# Docker's, but for those that reach beyond the container's own files and processes, such as NET_RAW and MKNOD.
+ROOT_CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "NET_BIND_SERVICE", "SETGID", "SETUID")
+# A prepare Job has the chart's pull secrets in this folder of `SourceSettings.mounts`.
+PULL_SECRETS = "pull-secrets"
+
 Isolation = Literal["sidecar", "bubblewrap", "none"]
 
 
@@ -30,12 +42,17 @@ class SandboxLimits(ApiModel):
     processes: int = 512
     memory: int | None = None
     disk: int | None = None
+    layer: int | None = None
+    """In a task's container, in place of `disk`: what it may write anywhere."""
 
     @classmethod
     def of(cls, sandbox: SandboxSpec) -> Self:
         given = sandbox.resources.limits if sandbox.resources else {}
         memory, disk = (in_bytes(given[name]) if name in given else None for name in ("memory", "ephemeral-storage"))
         return cls(processes=sandbox.max_processes or cls().processes, memory=memory, disk=disk)
+
+    def for_container(self) -> Self:
+        return self.but(disk=None, layer=self.disk or DEFAULT_LAYER_BYTES)
 
 
 class SandboxSettings(ApiModel):
@@ -74,6 +91,17 @@ class GatewaySettings(ApiModel):
     archive: str
     secrets: Path
     """Holds a folder for each Secret that a model names, named by `secret_mount_name`."""
+
+
+def container_python() -> list[str]:
+    """Our own loader and libraries, whatever the image has. `-E`, since the image's variables are for its Python."""
+    home = f"{IN_CONTAINER}/{PYTHON_FOLDER}"
+    return [f"{home}/loader", "--library-path", f"{home}/libraries", f"{home}/bin/interpreter", "-E", "-s", "-Xutf8"]
+
+
+def container_server() -> list[str]:
+    socket = f"{IN_CONTAINER}/{LINK_FOLDER}/socket"
+    return [*container_python(), "-I", f"{IN_CONTAINER}/server.py", socket, AGENT_ROOT, "/dev/shm"]
 
 
 def mount_name(field: str, *, secret: bool = False) -> str:

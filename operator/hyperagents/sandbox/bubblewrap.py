@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from hyperagents.runtime.settings import MOUNTS
+from hyperagents.runtime.settings import MOUNTS, ROOT_CAPABILITIES
 
 CONTROL = "/control"
 WRITABLE = ("/sandbox", "/tmp", "/dev/shm")
@@ -37,7 +37,7 @@ def command(
     ]
     arguments += ["--as-pid-1", "--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev"]
     for folder in WRITABLE:
-        arguments += [*(["--size", str(FOLDER_BYTES)] if _can_limit_size() else []), "--tmpfs", folder]
+        arguments += [*(["--size", str(FOLDER_BYTES)] if "--size" in _help() else []), "--tmpfs", folder]
     arguments += _image(rootfs) if rootfs else _this_machine(hidden)
     for file in OWN_ETC.iterdir():
         arguments += ["--ro-bind", str(file.resolve()), f"/etc/{file.name}"]
@@ -83,8 +83,8 @@ def _python_folders() -> list[Path]:
 
 
 @functools.cache
-def _can_limit_size() -> bool:
-    return "--size" in subprocess.run(["bwrap", "--help"], capture_output=True, text=True, check=False).stdout
+def _help() -> str:
+    return subprocess.run(["bwrap", "--help"], capture_output=True, text=True, check=False).stdout
 
 
 def obstacle() -> str | None:
@@ -94,3 +94,26 @@ def obstacle() -> str | None:
     trial = [*command(Path(__file__).parent, []), sys.executable, "-I", "-c", "pass"]
     result = subprocess.run(trial, capture_output=True, text=True, check=False)
     return f"bubblewrap fails here ({result.stderr.strip()[:300]})" if result.returncode else None
+
+
+def container_command(rootfs: Path, layer: Path, shown: Mapping[str, Path]) -> list[str]:
+    """A task's image, writable and as root. `shown` are read-only, by their places. Ends where the program begins."""
+    upper, work = layer / "upper", layer / "work"
+    for folder in (upper, work):
+        folder.mkdir(mode=0o755)
+    arguments = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--unshare-user", "--disable-userns"]
+    arguments += ["--uid", "0", "--gid", "0", "--hostname", HOST_NAME, "--cap-drop", "ALL"]
+    arguments += [argument for name in ROOT_CAPABILITIES for argument in ("--cap-add", f"CAP_{name}")]
+    arguments += ["--as-pid-1", "--die-with-parent", "--new-session", "--clearenv"]
+    arguments += ["--overlay-src", str(rootfs), "--overlay", str(upper), str(work), "/", "--proc", "/proc"]
+    arguments += ["--dev", "/dev", "--size", str(FOLDER_BYTES), "--perms", "1777", "--tmpfs", "/dev/shm"]
+    for place, folder in shown.items():
+        arguments += ["--ro-bind", str(folder), place]
+    return [*arguments, "--remount-ro", "/dev"]
+
+
+def container_obstacle() -> str | None:
+    """Why bubblewrap cannot give an image a writable layer here, if it cannot."""
+    if not shutil.which("bwrap"):
+        return "bubblewrap is not installed"
+    return None if "--overlay" in _help() else "bubblewrap is older than 0.11, and so has no writable layers"

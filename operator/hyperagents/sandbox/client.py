@@ -13,10 +13,12 @@ from hyperagents.archive.tree import BadTree, File, Tree
 from hyperagents.runtime.clock import time_limit
 from hyperagents.sandbox.http import CallHandler, HttpReply, HttpRequest
 from hyperagents.sandbox.server import LENGTHS, Header, frame
+from hyperagents.sandbox.tunnels import Tunnels
 
 MOST_HEADER_BYTES = 16 * 2**20
 MOST_LINE_BYTES = 4 * 2**20
 MOST_OUTPUT_BYTES = 64 * 2**20
+MOST_PACKED_BYTES = 32 * 2**20
 KEPT_LOG_BYTES = 64 * 2**10
 REPLY_SECONDS = 300
 DIED = "it died, most likely for lack of memory"
@@ -106,7 +108,11 @@ class Sandbox:
         self._reader, self._writer, self._on_call = reader, writer, on_call
         self.root, self.control = str(hello["root"]), str(hello["control"])
         self.gateway_url = f"http://127.0.0.1:{int(hello['port'])}"
-        self.python, self.variables = str(hello["python"]), dict[str, str](hello["variables"])
+        self.python, self.variables = [str(hello["python"])], dict[str, str](hello["variables"])
+        self.first_folder = str(hello["cwd"])
+        self.workdir: str | None = None
+        self.added_variables = {"PYTHONDONTWRITEBYTECODE": "1"}
+        self.tunnels = Tunnels(self._send)
         self.mounts: dict[str, str] = {}
         self._ids, self._overrun = itertools.count(), ""
         self._replies: dict[int, asyncio.Future[tuple[Header, bytes]]] = {}
@@ -139,6 +145,16 @@ class Sandbox:
             raise BadTree(f"{min(links)[:200]!r} is a link, not a file")
         tree.check_tree(files)
         return {path: file for path, file in files.items() if only is None or path in only}
+
+    async def pack(self, paths: Sequence[str], exclude: Sequence[str]) -> bytes:
+        request = {"op": "pack", "paths": list(paths), "exclude": list(exclude), "most_bytes": MOST_PACKED_BYTES}
+        return (await self._ask(request))[1]
+
+    async def unpack(self, packed: bytes, folder: str) -> None:
+        await self._ask({"op": "unpack", "folder": folder}, packed)
+
+    async def empty(self, folder: str) -> None:
+        await self._ask({"op": "empty", "folder": folder})
 
     def discard(self, folder: str) -> None:
         self._send({"op": "discard", "id": next(self._ids), "folder": folder})
@@ -178,8 +194,9 @@ class Sandbox:
     ) -> Process:
         process = Process(lambda op, data: self._send({"op": op, "id": number}, data), merge_output=merge_output)
         self._processes[number] = process
-        environment = {"PYTHONDONTWRITEBYTECODE": "1", **(env or {})}
-        await self._ask({"op": "spawn", "id": number, "argv": list(argv), "cwd": cwd, "env": environment, "how": how})
+        request = {"argv": list(argv), "cwd": cwd, "env": {**self.added_variables, **(env or {})}, "how": how}
+        # In a task's container a command may start a server for the next one, as under `docker exec`.
+        await self._ask({"op": "spawn", "id": number, "leaves_others": self.workdir is not None} | request)
         return process
 
     async def run(
@@ -254,6 +271,8 @@ class Sandbox:
                 elif header["op"] == "hangup":
                     if abandoned := self._calls.get(number):
                         abandoned.cancel()
+                elif header["op"] == "tunnel":
+                    self.tunnels.receive(header, body)
                 elif header["op"] == "reply":
                     if (reply := self._replies.get(number)) and not reply.done():
                         reply.set_result((header, body))
@@ -266,6 +285,7 @@ class Sandbox:
         except (EOFError, OSError, ValueError, KeyError, TypeError, RecursionError):
             pass
         finally:
+            self.tunnels.shut()
             for reply in self._replies.values():
                 if not reply.done():
                     reply.set_exception(SandboxDied(DIED))

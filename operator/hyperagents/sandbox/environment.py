@@ -1,4 +1,4 @@
-"""Where agent code runs, as workers see it. A Job's shared sandbox is one such environment."""
+"""Where agent code runs, as workers see it. That is a Job's shared sandbox, or a task's own container."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -17,8 +17,10 @@ class Environment(Protocol):
     """A read-only folder with our runtime and the agent's packages."""
     gateway_url: str
     """Where code in it reaches the gateway."""
-    python: str
-    """The interpreter for our runtime."""
+    workdir: str | None
+    """Set in a task's own container."""
+    python: list[str]
+    """The command that starts the interpreter for our runtime."""
     variables: dict[str, str]
     """What every process in it starts with."""
     mounts: dict[str, str]
@@ -30,6 +32,12 @@ class Environment(Protocol):
 
     def discard(self, folder: str) -> None:
         """Removes it if it can, without waiting."""
+
+    async def pack(self, paths: Sequence[str], exclude: Sequence[str]) -> bytes: ...
+
+    async def unpack(self, packed: bytes, folder: str) -> None: ...
+
+    async def empty(self, folder: str) -> None: ...
 
     async def run(
         self, argv: Sequence[str], cwd: str, seconds: float, env: Mapping[str, str] | None = None

@@ -7,6 +7,7 @@ import shutil
 import socket
 import sys
 import tempfile
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Self
 
@@ -18,10 +19,44 @@ from hyperagents.sandbox.client import Sandbox, SandboxDied, SandboxError, read_
 from hyperagents.sandbox.http import CallHandler
 
 SOCKET, PACKAGES, TOKEN_TABLES = "socket", "packages", "tiktoken"
+# A sidecar starts the moment that server.py appears, so that comes last.
+SERVER_FILES = ("runner.py", "watchdog.py", "http_relay.py", "proxy.py", "tar_files.py", "server.py")
 # A large image may still be unpacking, and the kubelet waits up to five minutes before it restarts a sidecar.
 CONNECT_SECONDS = 420
 # The kernel closes a dying server's socket a moment before it kills the other processes there.
 AFTER_DEATH_SECONDS = 0.3
+StartServer = Callable[[Path], Awaitable[asyncio.subprocess.Process | None]]
+"""Takes the socket's path. None for a sidecar, which the kubelet starts."""
+
+
+def provide_server(control: Path) -> None:
+    control.mkdir(exist_ok=True)
+    for name in SERVER_FILES:
+        shutil.copyfile(Path(__file__).with_name(name), control / "partial")
+        (control / "partial").replace(control / name)
+
+
+async def connect(folder: Path, start: StartServer, why_not: Callable[[], str], on_call: CallHandler) -> Sandbox:
+    # The socket exists only until one server has connected, so agent code never gets to pose as the server.
+    path = folder / SOCKET
+    with short_link_to(folder) as link, socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(link / SOCKET))
+        path.chmod(0o666)
+        listener.listen(0)
+        listener.setblocking(False)
+        accepting = asyncio.ensure_future(asyncio.get_running_loop().sock_accept(listener))
+        try:
+            server = await start(link / SOCKET)
+            waits = [accepting, *([asyncio.ensure_future(server.wait())] if server else [])]
+            await asyncio.wait(waits, timeout=CONNECT_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            if not accepting.done():
+                raise Blocked(Reason.SANDBOX_UNFIT, why_not().strip())
+        finally:
+            accepting.cancel()
+            path.unlink()
+    reader, writer = await asyncio.open_unix_connection(sock=accepting.result()[0])
+    hello, _ = await read_frame(reader)
+    return Sandbox(reader, writer, hello, on_call)
 
 
 class SandboxHost:
@@ -37,11 +72,7 @@ class SandboxHost:
         self._server: asyncio.subprocess.Process | None = None
 
     async def __aenter__(self) -> Self:
-        self._control.mkdir(exist_ok=True)
-        # A sidecar starts the moment that server.py appears.
-        for name in ("runner.py", "watchdog.py", "http_relay.py", "server.py"):
-            shutil.copyfile(Path(__file__).with_name(name), self._control / "partial")
-            (self._control / "partial").replace(self._control / name)
+        provide_server(self._control)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -78,27 +109,15 @@ class SandboxHost:
         return ended or self._settings.isolation != "sidecar"
 
     async def _connect(self) -> Sandbox:
-        # The socket exists only until one server has connected, so agent code never gets to pose as the server.
-        path = self._control / SOCKET
-        with short_link_to(self._control) as link, socket.socket(socket.AF_UNIX) as listener:
-            listener.bind(str(link / SOCKET))
-            path.chmod(0o666)
-            listener.listen(0)
-            listener.setblocking(False)
-            accepting = asyncio.ensure_future(asyncio.get_running_loop().sock_accept(listener))
-            try:
-                self._server = await self._start_server(link / SOCKET)
-                waits = [accepting, *([asyncio.ensure_future(self._server.wait())] if self._server else [])]
-                await asyncio.wait(waits, timeout=CONNECT_SECONDS, return_when=asyncio.FIRST_COMPLETED)
-                if not accepting.done():
-                    cause = self._log.read_text() if self._server else "its image needs python3, 3.9 or later"
-                    raise Blocked(Reason.SANDBOX_UNFIT, f"the sandbox did not start: {cause.strip()}")
-            finally:
-                accepting.cancel()
-                path.unlink()
-        reader, writer = await asyncio.open_unix_connection(sock=accepting.result()[0])
-        hello, _ = await read_frame(reader)
-        sandbox = Sandbox(reader, writer, hello, self._on_call)
+        async def start(socket_path: Path) -> asyncio.subprocess.Process | None:
+            self._server = await self._start_server(socket_path)
+            return self._server
+
+        def why_not() -> str:
+            cause = self._log.read_text() if self._server else "its image needs python3, 3.9 or later"
+            return f"the sandbox did not start: {cause.strip()}"
+
+        sandbox = await connect(self._control, start, why_not, self._on_call)
         sandbox.mounts = self._mount_paths
         await sandbox.hold_to(self._settings.limits.model_dump())
         return sandbox

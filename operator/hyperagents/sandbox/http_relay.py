@@ -21,7 +21,8 @@ class TooLarge(Exception):
 
 
 class HttpRelay:
-    def __init__(self, send: Callable[[Header, bytes], Awaitable[None]]) -> None:
+    def __init__(self, send: Callable[[Header, bytes], Awaitable[None]], proxy: Any) -> None:
+        self.proxy = proxy
         self.send, self.numbers, self.connections = send, itertools.count(), 0
         self.pieces: dict[int, asyncio.Queue[tuple[Header, bytes]]] = {}
 
@@ -39,6 +40,9 @@ class HttpRelay:
         next_head = asyncio.ensure_future(read_head(reader))
         try:
             while self.connections <= MOST_CONNECTIONS and (head := await next_head):
+                if self.proxy.is_for_proxy(head):
+                    await self.proxy.serve(head, reader, writer)
+                    return
                 body = await read_body(head["headers"], reader, writer)
                 next_head = asyncio.ensure_future(read_head(reader))  # early, since that is how a hang-up shows
                 await self.pass_on(head, body, writer, next_head)

@@ -60,6 +60,13 @@ def wipe(top: str) -> None:
             os.rmdir(folder)
 
 
+def make_empty(folder: str) -> None:
+    if os.path.islink(folder) or (os.path.exists(folder) and not os.path.isdir(folder)):
+        os.unlink(folder)
+    wipe(folder)
+    os.makedirs(folder, exist_ok=True)
+
+
 def put_files(header: Header, body: bytes) -> None:
     offset = 0
     os.makedirs(header["folder"], exist_ok=True)
@@ -164,12 +171,16 @@ class Spawned:
                 os.close(pipe)
         with contextlib.suppress(OSError), open(f"/proc/{self.pid}/oom_score_adj", "w") as score:
             score.write("1000")  # when memory runs out, the kernel should take it and not the server
+        self.leaves_others = header["leaves_others"]
         self.code: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         self.stdin: asyncio.Future[asyncio.WriteTransport] = asyncio.get_running_loop().create_future()
 
     def kill(self) -> None:
         with contextlib.suppress(OSError):
-            os.killpg(self.pid, signal.SIGKILL)
+            if not self.leaves_others:
+                os.killpg(self.pid, signal.SIGKILL)
+            elif not self.code.done():
+                os.kill(self.pid, signal.SIGKILL)
 
 
 class Server:
@@ -177,7 +188,8 @@ class Server:
         self.writer, self.writable = writer, writable
         self.sending, self.resetting, self.spawner = asyncio.Lock(), asyncio.Lock(), Spawner()
         self.processes: dict[int, Spawned] = {}
-        self.relay, self.watchdog = load("http_relay.py")["HttpRelay"](self.send), load("watchdog.py")
+        proxy = load("proxy.py")["Proxy"](self.send)
+        self.relay, self.watchdog = load("http_relay.py")["HttpRelay"](self.send, proxy), load("watchdog.py")
         self.tasks: set[asyncio.Task[None]] = set()
 
     async def send(self, header: Header, body: bytes = b"") -> None:
@@ -204,13 +216,21 @@ class Server:
                 os.rmdir(header["folder"])
         elif op == "answer":
             self.relay.receive(header, body)
-        elif op in ("put", "get", "spawn", "reset", "limits"):
+        elif op == "tunnel":
+            self.relay.proxy.receive(header, body)
+        elif op in ("put", "get", "pack", "unpack", "empty", "spawn", "reset", "limits"):
             reply: tuple[Header, bytes] = {}, b""
             try:
                 if op == "put":
                     put_files(header, body)
                 elif op == "get":
                     reply = get_files(header)
+                elif op == "pack":
+                    reply = {}, load("tar_files.py")["pack"](header["paths"], header["exclude"], header["most_bytes"])
+                elif op == "unpack":
+                    load("tar_files.py")["unpack"](body, header["folder"])
+                elif op == "empty":
+                    make_empty(header["folder"])
                 elif op == "spawn":
                     self.processes[number] = Spawned(header, self.spawner)
                     self.background(self.follow(number))
@@ -237,7 +257,11 @@ class Server:
         process.kill()
         await asyncio.wait(pumps, timeout=2)  # a process that left its group may hold the pipes for ever
         for pump in pumps:
-            pump.cancel()
+            if process.leaves_others:  # a server would die of a closed pipe
+                self.tasks.add(pump)
+                pump.add_done_callback(self.tasks.discard)
+            else:
+                pump.cancel()
         stdin.close()
         del self.processes[number]
         await self.send({"op": "exit", "id": number, "code": code})
@@ -248,7 +272,8 @@ class Server:
         transport, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), pipe)
         with contextlib.closing(transport):
             while data := await reader.read(2**16):
-                await self.send({"op": op, "id": number}, data)
+                if number in self.processes:
+                    await self.send({"op": op, "id": number}, data)
 
     def reap(self) -> None:
         with contextlib.suppress(ChildProcessError):
@@ -305,7 +330,7 @@ async def serve(socket_path: str, writable: list[str]) -> None:
     asyncio.get_running_loop().add_signal_handler(signal.SIGCHLD, server.reap)
     port = await server.relay.listen()
     try:
-        system = {"python": sys.executable, "variables": dict(os.environ)}
+        system = {"python": sys.executable, "variables": dict(os.environ), "cwd": os.getcwd()}
         await server.send({"op": "hello", "root": writable[0], "control": control, "port": port, **system})
         while True:
             header_size, body_size = LENGTHS.unpack(await reader.readexactly(LENGTHS.size))

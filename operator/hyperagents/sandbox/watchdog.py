@@ -19,6 +19,7 @@ class Watchdog:
     def __init__(self, folders: list[str], limits: dict[str, int | None], is_init: bool) -> None:
         self.folders, self.limits, self.is_init = folders, limits, is_init
         self.walked_at, self.free_then = 0.0, 0
+        self.began, self.last_free, self.taken = time.time(), 0, 0
 
     def overrun(self) -> str | None:
         """The limit that has been passed, if one has. Only PID 1 can tell which processes are the sandbox's."""
@@ -30,7 +31,18 @@ class Watchdog:
             return f"{memory >> 20} MiB of memory"
         if disk and self._may_have_grown(disk // 20) and sum(map(_disk, self.folders)) > disk:
             return f"{disk >> 20} MiB of disk"
+        if (layer := self.limits.get("layer")) and self._layer_may_have_grown(layer // 4):
+            return f"{layer >> 20} MiB of disk" if _written_since(self.began) > layer else None
         return None
+
+    def _layer_may_have_grown(self, by: int) -> bool:
+        """An image has too many files for a walk now and then. Space that others free must hide no growth."""
+        free = (found := os.statvfs("/")).f_bfree * found.f_frsize
+        self.taken, self.last_free = self.taken + max(0, self.last_free - free), free
+        if self.taken < by:
+            return False
+        self.taken = 0
+        return True
 
     def _may_have_grown(self, by: int) -> bool:
         """Free space is cheap to read, but others change it too."""
@@ -57,6 +69,20 @@ def _disk(top: str) -> int:
             for entry in list(os.scandir(folder)):
                 with contextlib.suppress(OSError):
                     used += entry.stat(follow_symlinks=False).st_blocks * 512
+                    if entry.is_dir(follow_symlinks=False) and not os.path.ismount(entry.path):
+                        pending.append(entry.path)
+    return used
+
+
+def _written_since(moment: float) -> int:
+    """The size of a container's writable layer. No process can set a file's time of change back."""
+    used, pending = 0, ["/"]
+    while pending:
+        with contextlib.suppress(OSError):
+            for entry in list(os.scandir(pending.pop())):
+                with contextlib.suppress(OSError):
+                    info = entry.stat(follow_symlinks=False)
+                    used += info.st_blocks * 512 if info.st_ctime >= moment else 0
                     if entry.is_dir(follow_symlinks=False) and not os.path.ismount(entry.path):
                         pending.append(entry.path)
     return used

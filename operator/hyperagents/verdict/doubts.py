@@ -6,6 +6,7 @@ from functools import cached_property
 
 from hyperagents.api.controls import FREE_CONTROLS, Control
 from hyperagents.api.evaluation import ScoreTable
+from hyperagents.api.run import PreparedDomain
 from hyperagents.api.verdict import Comparison
 from hyperagents.verdict.comparison import Match, compare, cost_ratio
 from hyperagents.verdict.controls import Contest, free_contest
@@ -39,6 +40,8 @@ class Case:
     pasted: Mapping[str, int] = field(default_factory=dict)
     """By domain, the train tasks whose text is in the agent's files and not in the seed's."""
     has_services: bool = False
+    openings: Sequence[str] = ()
+    """Cautions about its tasks' containers."""
 
     @cached_property
     def overall(self) -> Comparison:
@@ -167,3 +170,24 @@ def _of_the_method(case: Case) -> Iterator[str]:
         yield f"this is look {case.looks} at the test split, so `convincing` takes a {100 * case.level:.4g}% interval"
     if case.has_services:
         yield "agents could reach your services, which may give answers away or keep them from one task to the next"
+    yield from case.openings
+
+
+def container_cautions(domains: Sequence[PreparedDomain]) -> Iterator[str]:
+    for domain in domains:
+        if not (found := domain.containers):
+            continue
+        of_all = f"of {sum(domain.sizes.values()):,} tasks"
+        if found.shared_verifiers:
+            yield (
+                f"{domain.name}: {found.shared_verifiers:,} {of_all} are graded in the agent's own container, "
+                "where it could have replaced the programs that the tests run"
+            )
+        if found.keeping_processes:
+            yield (
+                f"{domain.name}: in {found.keeping_processes:,} {of_all} the agent's processes run on during the tests, "
+                "so they could read those or write the reward"
+            )
+        if found.hosts_for_agents:
+            hosts = ", ".join(found.hosts_for_agents[:5]) + " and more" * (len(found.hosts_for_agents) > 5)
+            yield f"{domain.name}: agents could reach {hosts}, where solutions may be found"

@@ -59,15 +59,20 @@ class CommandAgent:
     async def why_broken(self, environment: Environment) -> str | None:
         folder = self.folder(environment)
         variables = self.variables.of(environment, "none", {AGENT: folder})
-        program = filled(self.argv[:1], {}, variables)[0]
+        program = filled(_with_our_python(self.argv, environment)[:1], {}, variables)[0]
         # Isolated, so that no file of the agent's has a say.
-        argv = [environment.python, "-I", "-S", f"{environment.control}/runner.py", "find", program]
+        argv = [*environment.python, "-I", "-S", f"{environment.control}/runner.py", "find", program]
         try:
             await self.install(environment)
             result = await environment.run(argv, folder, FIND_SECONDS, variables)
         except (SandboxDied, SandboxError) as error:
             return f"its files brought the sandbox down: {error}"
         return None if result.code == 0 else last_lines(result.output) or f"{program!r} was not found in time"
+
+
+def _with_our_python(argv: Sequence[str], environment: Environment) -> Sequence[str]:
+    """A task's image may have no Python, and none that has the agent's requirements."""
+    return [*environment.python, *argv[1:]] if environment.workdir and argv[0] in ("python", "python3") else argv
 
 
 @dataclass
@@ -83,13 +88,15 @@ class _Runs:
         agent, folder = self.agent, self.agent.folder(self.environment)
         self._asked += 1
         answer_file = f"answer-{self._asked}"
-        own = {AGENT: folder, "HOME": f"{self.scratch}/home"}
+        # A task's container serves one trial, and its tests may look into its home.
+        own = {AGENT: folder} | ({} if self.environment.workdir else {"HOME": f"{self.scratch}/home"})
         if agent.is_meta:
             given = arguments[INSTRUCTIONS]
         else:
             given, own[ANSWER] = json.dumps(arguments) + "\n", f"{self.scratch}/{answer_file}"
         variables = agent.variables.of(self.environment, self.key, own)
         argv = agent.argv if workplace in (None, folder) else anchored(agent.argv, agent.tree)
+        argv = _with_our_python(argv, self.environment)
         process = await self._run(filled(argv, arguments, variables), workplace or folder, variables, given)
         if process.code or process.overflowed:
             raise AgentFailure(how_it_ended(process))

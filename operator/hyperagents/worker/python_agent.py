@@ -88,4 +88,4 @@ class _Runner:
 
 
 def runner(environment: Environment, *arguments: str) -> list[str]:
-    return [environment.python, f"{environment.control}/runner.py", *arguments]
+    return [*environment.python, f"{environment.control}/runner.py", *arguments]

@@ -11,10 +11,12 @@ from hyperagents.api.service import Service
 from hyperagents.gateway.protocol import service_path
 from hyperagents.sandbox.environment import Environment
 from hyperagents.sandbox.host import PACKAGES, TOKEN_TABLES
+from hyperagents.sandbox.portable_python import LAUNCHER, PATH_VARIABLE
 from hyperagents.worker.agent import model_variables
 
 PREFIX = "HYPERAGENTS_"
 AGENT, ANSWER, RESULTS = f"{PREFIX}AGENT", f"{PREFIX}ANSWER", f"{PREFIX}RESULTS"
+PYTHON = f"{PREFIX}PYTHON"
 FOR_MODELS = ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_API_BASE", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL")
 # The run sets these too, but `agent.env` may replace them.
 ADJUSTABLE = ("HOME", "PATH", "PYTHONPATH")
@@ -52,6 +54,7 @@ class Variables:
             "HOME": inherited.get("HOME", environment.root),
             "PATH": f"{packages}/bin:{inherited.get('PATH', '/usr/bin:/bin')}",
             "PYTHONPATH": packages,
+            **({PYTHON: LAUNCHER} if environment.workdir else {}),
             **model_variables(environment, key),
             **{mount_variable(name): path for name, path in environment.mounts.items()},
             **{service_variable(s.name): environment.gateway_url + service_path(key, s.name) for s in self.services},
@@ -66,6 +69,8 @@ class Variables:
         }
         if packages not in given["PYTHONPATH"].split(":"):
             given["PYTHONPATH"] += f":{packages}"
+        if environment.workdir:  # the image's own Python must not find the agent's packages
+            given[PATH_VARIABLE] = given.pop("PYTHONPATH")
         return given
 
 
@@ -73,7 +78,7 @@ def check_variables(spec: AgentSpec) -> None:
     known = [
         *ADJUSTABLE,
         *FOR_MODELS,
-        *(AGENT, ANSWER, RESULTS),
+        *(AGENT, ANSWER, PYTHON, RESULTS),
         *(mount_variable(mount.name) for mount in spec.mounts or ()),
         *(service_variable(service.name) for service in spec.services or ()),
     ]
