@@ -26,6 +26,12 @@ RUN pip install --no-cache-dir --no-compile --require-hashes --only-binary :all:
  && python3 -m compileall -q -j 0 -x '/(tests|kubernetes|litellm/proxy)/' /opt/hyperagents/lib \
  && if [ "$PART" = worker ]; then LITELLM_LOCAL_MODEL_COST_MAP=True python3 -c 'import litellm'; \
     else python3 -c 'import kopf, kubernetes.aio.client, kubernetes.aio.config, kubernetes.config'; fi
+# skopeo looks up the digests of tasks' images. Of swebench only the grading is used, which needs none of its dependencies.
+COPY requirements/swebench.txt /tmp/swebench.txt
+RUN if [ "$PART" = worker ]; then \
+      apt-get update && apt-get install -y --no-install-recommends skopeo && rm -rf /var/lib/apt/lists/* \
+      && pip install --no-cache-dir --no-deps --require-hashes --only-binary :all: -r /tmp/swebench.txt; \
+    fi
 COPY --from=wheel /wheel /wheel
 RUN pip install --no-cache-dir --no-deps --no-index /wheel/*.whl
 USER 65532:65532

@@ -15,7 +15,7 @@ include $(wildcard hack/*.mk)
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
-$(READY): requirements/dev.txt pyproject.toml
+$(READY): requirements/dev.txt requirements/swebench.txt pyproject.toml
 	@hack/setup
 	@touch $@
 
@@ -53,6 +53,7 @@ pin: ## Pin the dependencies in requirements/
 	$(PIN) pyproject.toml $(LOGINS) --constraint requirements/dev.txt $(NO_PLOTS) --output-file requirements/worker.txt
 	$(PIN) --group operator --constraint requirements/dev.txt --output-file requirements/operator.txt
 	$(PIN) --group build --output-file requirements/build.txt
+	$(PIN) --group swebench --no-deps --output-file requirements/swebench.txt
 
 cluster-up: ## Start a test cluster: kind, or without Docker the node in hack/testbed
 	hack/cluster up

@@ -58,6 +58,15 @@ services:
   # The hosts that runs may name in spec.agent.services, such as search.tools:8080 or "*.tools.svc". Without a port, any.
   allowHosts: []
 
+# Tasks in images of their own, as those of the swebench and harbor domains are. Their containers run as root, so each
+# namespace that has such runs must allow Pod Security `baseline`. All other Pods stay `restricted`.
+taskContainers:
+  enabled: false
+  # Makes that root nobody on the node. With false it works on nodes that have no user namespaces.
+  userNamespaces: true
+  # The package mirrors that runs may name in a domain's allowHosts, written as for services.
+  allowHosts: []
+
 # Defaults for every run's spec.sandbox.
 sandbox: {}
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -9,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+SHELL = "bash" if shutil.which("bash") else "sh"
 SHELL_SECONDS = 120
 MOST_CHARACTERS = 20_000
 
@@ -16,7 +18,7 @@ MOST_CHARACTERS = 20_000
 def bash(command: str) -> str:
     with tempfile.TemporaryFile() as output:
         shell = subprocess.Popen(
-            ["bash", "-c", command], stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
+            [SHELL, "-c", command], stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
         )
         try:
             ending = f"[exit code {shell.wait(SHELL_SECONDS)}]"

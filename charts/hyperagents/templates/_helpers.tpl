@@ -63,6 +63,7 @@ gpu: {{ toJson .Values.gpu }}
 egress: {{ toJson (ternary .Values.egress (omit .Values.egress "caBundle") (not (empty .Values.egress.caBundle))) }}
 ceilings: {{ toJson .Values.ceilings }}
 services: {{ toJson (.Values.services | default dict) }}
+taskContainers: {{ toJson (.Values.taskContainers | default dict) }}
 scrapers: {{ toJson .Values.monitoring.scrapers }}
 workerResources: {{ toJson .Values.worker.resources }}
 gatewayResources: {{ toJson .Values.gateway.resources }}

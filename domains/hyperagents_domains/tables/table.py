@@ -46,6 +46,12 @@ class FloatText(str):
     __slots__ = ()
 
 
+class TrimmedText(str):
+    """A cell that had white space around it, which in a patch or a script is part of the meaning."""
+
+    whole: str
+
+
 class WrittenFloat(float):
     """A number from JSON, which may have more digits than a float holds."""
 
@@ -62,6 +68,9 @@ class Row:
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column_key(column), "")
+
+    def verbatim(self, column: str) -> str:
+        return cell.whole if isinstance(cell := self[column], TrimmedText) else cell
 
 
 @dataclass
@@ -152,7 +161,11 @@ def no_header(path: Path, width: int) -> BadInput:
 
 
 def _trimmed(cell: str) -> str:
-    return cell if isinstance(cell, FloatText) else cell.strip()
+    if isinstance(cell, FloatText) or len(bare := cell.strip()) == len(cell):
+        return cell
+    trimmed = TrimmedText(bare)
+    trimmed.whole = cell
+    return trimmed
 
 
 def from_records(records: Iterable[tuple[str, Any]], form: str) -> Table:
@@ -180,7 +193,7 @@ def as_text(value: Any) -> str:
     if isinstance(value, bool | list | dict):
         value = json.dumps(value, ensure_ascii=False, default=str)
     text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-    return text.strip().encode(errors="replace").decode()  # JSON can spell half a character
+    return _trimmed(text.encode(errors="replace").decode())  # JSON can spell half a character
 
 
 def _float_text(value: float) -> str:

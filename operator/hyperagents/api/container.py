@@ -6,9 +6,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from hyperagents.api.base import ApiModel, Positive
+from hyperagents.api.base import ApiModel, Positive, Rule
 
 Phase = Literal["agent", "verify"]
+Outcome = Literal["Connected", "Refused", "Unreachable"]
 LOCAL_SCHEMES = ("oci:", "oci-archive:", "built:")
 IMAGE = r"^(oci:|oci-archive:)[^\x00-\x1f]+$|^[A-Za-z0-9][-A-Za-z0-9._:/@]*$"
 HOST = r"^(\*\.)?[A-Za-z0-9]([-.A-Za-z0-9]*[A-Za-z0-9])?(:[0-9]{1,5})?$"
@@ -54,6 +55,21 @@ class TaskContainers(ApiModel):
     """The agent's time, unless the run sets `taskTimeoutSeconds`."""
     keeps_processes: bool = False
     """Whether what the agent started still runs during grading. Only without a `verifier`."""
+    hosts: dict[Phase, list[str]] = {}
+    """By phase, the only hosts among the run's `allowHosts` that the task permits. Default: all of those."""
+
+    rules = (
+        Rule(
+            "",
+            lambda containers: not (containers.verifier and containers.keeps_processes),
+            "no process of the agent's reaches a verifier of its own; remove one of the two",
+        ),
+    )
+
+    @property
+    def has_one_shape(self) -> bool:
+        """Whether one container of a Pod, started anew, can serve as both."""
+        return all((each.image, each.amounts()) == (self.agent.image, self.agent.amounts()) for each in self.all)
 
     @property
     def all(self) -> list[Container]:
@@ -75,6 +91,19 @@ class ContainerSummary(ApiModel):
     """All that `allowHosts.agent` has named at any time."""
 
 
+class Connection(ApiModel):
+    """What a trial's containers asked of the proxy, for one host."""
+
+    phase: Phase
+    host: str
+    port: int
+    outcome: Outcome
+    count: int = 0
+    sent: int = 0
+    received: int = 0
+    """Both in bytes."""
+
+
 class AllowHosts(ApiModel):
     """Each is a host, or `*.` and a domain. Without a port it means 80 and 443."""
 
@@ -92,10 +121,11 @@ def ports_of(entry: str) -> list[tuple[str, int]]:
     return [(host, each) for each in ([int(port)] if port else USUAL_PORTS)]
 
 
+def is_named(host: str, names: Iterable[str]) -> bool:
+    """Each of the names is a host, or `*.` and a domain."""
+    return any(host.endswith(name[1:]) if name.startswith("*.") else host == name for name in map(str.lower, names))
+
+
 def is_listed(host: str, port: int, entries: Iterable[str]) -> bool:
-    host = host.lower()
-    return bool(re.fullmatch(HOST, f"{host}:{port}")) and any(
-        port == its_port and (host.endswith(its_host[1:]) if its_host.startswith("*.") else host == its_host)
-        for entry in entries
-        for its_host, its_port in ports_of(entry)
-    )
+    names = [name for entry in entries for name, its_port in ports_of(entry) if its_port == port]
+    return bool(re.fullmatch(HOST, f"{host}:{port}")) and not host.startswith("*") and is_named(host.lower(), names)

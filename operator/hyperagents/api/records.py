@@ -12,7 +12,7 @@ from hyperagents.api.evaluation import NewData, ScoreTable, SplitScore
 from hyperagents.api.generation import Generation, Outcome
 from hyperagents.api.progress import Problem
 from hyperagents.api.run import GraderSettings, Prepared, PreparedDomain
-from hyperagents.api.spec import DEFAULT_SANDBOX, Resources, RunSpec, SandboxSpec
+from hyperagents.api.spec import DEFAULT_SANDBOX, Resources, RunSpec, SandboxSpec, in_bytes
 from hyperagents.api.spend import Spend
 from hyperagents.api.trial import Answerer, Purpose
 
@@ -123,17 +123,21 @@ class EvaluateOrder(ApiModel):
     """Those of its one task, if the domain has any. The driver adds them from the archive."""
 
 
+DISK, DEFAULT_LAYER, LAYER_REQUEST = "ephemeral-storage", "10Gi", "256Mi"
+
+
 def sandbox_of(spec: RunSpec, domain: str, defaults: SandboxSpec, container: Container | None) -> SandboxSpec:
     """A task's own resources come before all but those that the domain's `sandbox` names."""
     own = spec.domain(domain).sandbox
     sandbox = defaults.under(spec.sandbox).under(own)
     if not container:
         return sandbox
-    given, named = sandbox.resources or Resources(), own.resources.requests | own.resources.limits if own.resources else {}
-    amounts = {name: amount for name, amount in container.amounts().items() if name not in named}
-    # Tasks name far more disk than they use, and a request would keep others off the node.
-    requests = {name: amount for name, amount in amounts.items() if name != "ephemeral-storage"}
-    return sandbox.but(resources=Resources(requests=given.requests | requests, limits=given.limits | amounts))
+    given, asked = sandbox.resources or Resources(), own.resources or Resources()
+    amounts = {name: each for name, each in container.amounts().items() if name not in asked.requests | asked.limits}
+    requests, limits = given.requests | amounts, {DISK: DEFAULT_LAYER} | given.limits | amounts
+    # Tasks name far more disk than they use, and a request for all of it would keep others off the node.
+    requests[DISK] = given.requests.get(DISK, min(LAYER_REQUEST, limits[DISK], key=in_bytes))
+    return sandbox.but(resources=Resources(requests=requests, limits=limits))
 
 
 class Order(ApiModel):
@@ -153,6 +157,12 @@ class Order(ApiModel):
     def containers(self) -> TaskContainers | None:
         return self.work.containers if self.work.type == "evaluate" else None
 
+    def for_verifier(self) -> Self:
+        """As if the agent ran in its task's verifier, so that `sandbox` describes that container."""
+        if not (self.containers and self.containers.verifier):
+            return self
+        return self.but(work=self.work.but(containers=TaskContainers(agent=self.containers.verifier)))
+
     def sandbox(self, defaults: SandboxSpec) -> SandboxSpec:
         if self.work.type != "evaluate":
             return defaults.under(self.spec.sandbox)
@@ -162,7 +172,7 @@ class Order(ApiModel):
     def has_own_image(self, domain: PreparedDomain) -> bool:
         """Whether its trials run in another image than edits do."""
         if domain.containers:
-            return False  # agents run on our own Python there, so an import in each task's image would show no more
+            return True
         shared = self.spec.sandbox.image
         return (self.spec.domain(domain.name).sandbox.image or shared or domain.sandbox_image) != (
             shared or DEFAULT_SANDBOX

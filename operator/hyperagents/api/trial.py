@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from hyperagents.api.base import ApiModel, Score, Split
 from hyperagents.api.call import Call
+from hyperagents.api.container import Connection
 from hyperagents.api.fault import Fault
 from hyperagents.api.spend import Spend
 
@@ -101,6 +102,8 @@ class Trace(ApiModel):
     calls: list[Call] = []
     printed: str = ""
     """The end of what the agent printed."""
+    connections: list[Connection] = []
+    """Of a task in containers: what they asked of the proxy."""
     transcript: str | None = None
     """Archive format 1 kept this in place of calls."""
 

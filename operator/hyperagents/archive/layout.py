@@ -1,6 +1,5 @@
 """Every key in a run's archive. docs/archive.md describes what each holds."""
 
-import hashlib
 import re
 
 from hyperagents.api.base import Resource, Split
@@ -80,8 +79,12 @@ def containers(digest: str) -> str:
     return f"data/{digest}/containers.json"
 
 
-def attachment(digest: str, name: str) -> str:
-    return f"data/{digest}/attachments/{hashlib.sha256(name.encode()).hexdigest()[:32]}"
+def attachment(digest: str, own_digest: str) -> str:
+    return f"data/{digest}/attachments/{own_digest}"
+
+
+def verifier_flaw(digest: str, split: Split, position: int) -> str:
+    return f"data/{digest}/flaws/{split}-{position}"
 
 
 def tasks(digest: str, split: Split, chunk: int) -> str:

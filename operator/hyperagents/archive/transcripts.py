@@ -14,7 +14,10 @@ Section = tuple[str, str]
 
 
 def of_trial(trace: Trace) -> str:
-    return draw(trace.calls, trace.printed) if trace.transcript is None else trace.transcript
+    if trace.transcript is not None:
+        return trace.transcript
+    asked = [f"{c.host}:{c.port} {c.outcome}, {c.count} times" for c in trace.connections if c.phase == "agent"]
+    return draw(trace.calls, trace.printed, [("connections", "\n".join(asked))] if asked else ())
 
 
 def draw(calls: Sequence[Call], printed: str, notes: Sequence[Section] = ()) -> str:

@@ -1,5 +1,6 @@
 """Puts further tasks into a run's archive, read by the domain that the run has."""
 
+import os
 import tempfile
 import traceback
 from collections.abc import Callable
@@ -12,8 +13,10 @@ from hyperagents.api.run import PreparedDomain
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store
 from hyperagents.archive.tasks import read_tasks
+from hyperagents.runtime.settings import SourceSettings
 from hyperagents.verdict.units import fingerprint
 from hyperagents.worker.prepare.datasets import check_dataset, digest_of, open_domain, save_dataset
+from hyperagents.worker.prepare.task_images import summary_of
 
 
 async def add_data(
@@ -38,7 +41,11 @@ async def add_data(
     check_dataset(dataset, "test", "eval")
     for line in (f"Read {len(tasks):,} tasks", *dataset.origins, *dataset.notes):
         say(line)
-    await save_dataset(store, dataset, digest)
+    if (summary_of(dataset, "--data") is None) != (prepared.containers is None):
+        raise BadInput("--data: its tasks differ from the run's in whether they have containers; give tasks like those")
+    is_embedded = "://" not in (objects.run.status.archive or "")
+    settings = SourceSettings(mounts=Path(os.devnull), manifest_folder=Path.cwd() if is_embedded else None)
+    await save_dataset(store, dataset, digest, settings)
     held_out = await read_tasks(store, prepared, "test", range(prepared.sizes["test"]))
     overlaps = not set(map(fingerprint, held_out.values())).isdisjoint(map(fingerprint, tasks))
     return NewData(digest=digest, tasks=len(tasks), overlaps_test=overlaps)

@@ -21,10 +21,10 @@ from hyperagents.cluster import gateway_manifest, metrics, pods
 from hyperagents.cluster.cache import Cache, RunKey
 from hyperagents.cluster.client import ApiError, Client, path_of
 from hyperagents.cluster.events import transition_event
-from hyperagents.cluster.job_manifest import job_manifest
 from hyperagents.cluster.pod_states import gateway_state, job_state, still_working
 from hyperagents.cluster.policies import refuse_openings
 from hyperagents.cluster.settings import OperatorSettings
+from hyperagents.cluster.task_job import any_job
 from hyperagents.engine.platform import AnyObject, ArchiveLocation, Stale
 from hyperagents.reconcile.state import GatewayState, Object, Observed, Wait
 
@@ -92,6 +92,7 @@ class ClusterPlatform:
     def admit(self, run: EvolutionRun) -> None:
         self._settings.ceilings.check(run.spec)
         self._settings.services.check(run.spec)
+        self._settings.task_containers.check(run)
 
     def uploads(self, run: EvolutionRun) -> Bucket:
         return Bucket(self._home(run) + layout.UPLOADS)
@@ -140,7 +141,7 @@ class ClusterPlatform:
 
     async def start_job(self, run: EvolutionRun, name: str, order: Order) -> None:
         assert self._gateway
-        job = job_manifest(run, name, order, self._gateway.address, self._settings)
+        job = any_job(run, name, order, self._gateway.address, self._settings)
         if self._settings.require_policy and order.work.type != "prepare":
             with _translated():
                 pages = self._client.pages(path_of(POLICIES, "NetworkPolicy", run.metadata.namespace))

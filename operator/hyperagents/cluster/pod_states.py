@@ -107,7 +107,7 @@ def _wait(pod: Json, now: datetime) -> Wait | None:
         waiting = status["state"].get("waiting", {})
         if (reason := waiting.get("reason")) and reason not in NORMAL_WAITS:
             last = status.get("lastState", {}).get("terminated", {})
-            trusted = status["name"] != "sandbox" or last.get("reason") == "StartError"
+            trusted = not status["name"].startswith("sandbox") or last.get("reason") == "StartError"
             details = f"{waiting.get('message', '')} {last.get('message', '') if trusted else ''}".strip()
             reason = "ImagePull" if "Image" in reason else reason
             return Wait(reason, shorten(f"container {status['name']} of Pod {name} cannot start: {details}"))

@@ -4,6 +4,8 @@ import re
 from urllib.parse import urlsplit
 
 from hyperagents.api.base import ApiModel, BadInput, Json
+from hyperagents.api.container import ports_of
+from hyperagents.api.run import EvolutionRun
 from hyperagents.api.source import KeyRef
 from hyperagents.api.spec import RunSpec, SandboxSpec
 
@@ -71,6 +73,26 @@ def _covers(entry: str, name: str) -> bool:
     return name.endswith(entry[1:]) if entry.startswith("*.") else name == entry
 
 
+class TaskContainerRules(ApiModel):
+    enabled: bool = False
+    user_namespaces: bool = True
+    allow_hosts: list[str] = []
+    """As for services."""
+
+    def check(self, run: EvolutionRun) -> None:
+        """Only a prepared run shows whether its tasks have containers."""
+        for domain in run.status.prepared.domains if run.status.prepared else ():
+            if domain.containers and not self.enabled:
+                fix = "ask your administrator to set the chart's taskContainers.enabled"
+                raise BadInput(f"the tasks of {domain.name} run as root, which this cluster does not allow; {fix}")
+        for index, asked in enumerate(run.spec.domains):
+            entries = [*asked.allow_hosts.agent, *asked.allow_hosts.verify] if asked.allow_hosts else []
+            for host, port in (place for entry in entries for place in ports_of(entry)):
+                if not any(_covers(e.lower(), name) for e in self.allow_hosts for name in (host, f"{host}:{port}")):
+                    fix = f"ask your administrator to add {host}:{port} to the chart's taskContainers.allowHosts"
+                    raise BadInput(f"spec.domains[{index}].allowHosts: this cluster does not allow that host; {fix}")
+
+
 class OperatorSettings(ApiModel):
     namespaces: list[str]
     images: Images
@@ -84,6 +106,7 @@ class OperatorSettings(ApiModel):
     egress: Egress = Egress()
     ceilings: Ceilings = Ceilings()
     services: Services = Services()
+    task_containers: TaskContainerRules = TaskContainerRules()
     scrapers: list[Json] = []
     """NetworkPolicy peers that may read gateways' metrics."""
     worker_resources: Json = {}

@@ -30,8 +30,8 @@ class Dataset:
     """What the user should know about their data."""
     origins: Sequence[str] = ()
     """Which files and columns were read, and how. `validate` shows these lines."""
-    attachments: Mapping[str, bytes] = field(default_factory=dict)
-    """What is too large for a task's hidden part, such as its test files. `Domain.attachment` gives each by name."""
+    attachments: Sequence[bytes] = ()
+    """What is too large for a task's hidden part, such as test files. `Domain.attachment` gives each by its SHA-256."""
     builds: Mapping[str, Path] = field(default_factory=dict)
     """By image, the folder with the Dockerfile from which `domain build` makes it."""
 
@@ -152,6 +152,10 @@ class Domain(ABC):
     async def check_sandbox(self, handle: Handle) -> str | None:
         """What the sandbox lacks, if anything. The run then stalls instead of scoring 0."""
         return None
+
+    async def set_up(self, task: Task, handle: Handle) -> None:
+        """Readies a task's fresh container, before any agent code is in it and before the agent's time begins."""
+        return
 
     async def attempt(self, task: Task, handle: Handle) -> Any:
         """The agent's answer, as anything that JSON can hold."""

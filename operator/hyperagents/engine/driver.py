@@ -144,7 +144,9 @@ class Driver:
 
     async def _with_containers(self, order: Order, bucket: Bucket) -> Order:
         work = order.work
-        if work.type != "evaluate" or not (order.prepared and (domain := order.prepared.domain(work.domain)).containers):
+        if work.type != "evaluate" or not (
+            order.prepared and (domain := order.prepared.domain(work.domain)).containers
+        ):
             return order
         digest = work.data.digest if work.data else domain.digest
         if digest not in self._containers:

@@ -14,6 +14,7 @@ from aiohttp import web
 
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.run import EvolutionRun
+from hyperagents.api.spec import RunSpec
 from hyperagents.archive import layout
 from hyperagents.archive.store import Store, required
 from hyperagents.archive.tree import BadTree, check_path
@@ -27,6 +28,7 @@ from hyperagents.gateway.models import Credentials
 from hyperagents.gateway.notices import NoticeBoard
 from hyperagents.gateway.outbox import Lost
 from hyperagents.gateway.roster import Roster
+from hyperagents.gateway.tunnel import serve_tunnel
 
 MOST_BODY_BYTES = 2**30
 UPKEEP_SECONDS = 2
@@ -39,6 +41,7 @@ class Gateway:
         self._accounts, self._fence = Accounts(token, roster, ledger, store), Fence(store)
         self._instance = secrets.token_hex(8)
         self._reloading = asyncio.Lock()
+        self._spec: RunSpec
         self._writing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     def application(self) -> web.Application:
@@ -50,6 +53,7 @@ class Gateway:
         app.router.add_post(protocol.ACCOUNTS, self._open_account)
         app.router.add_delete(protocol.ACCOUNTS, self._close_account)
         app.router.add_post(protocol.CALL, self._call)
+        app.router.add_get(protocol.TUNNEL, self._tunnel)
         app.router.add_put(protocol.NOTICES, self._say)
         app.router.add_delete(protocol.NOTICES, self._withdraw)
         app.router.add_post(protocol.SETTLE, self._settle)
@@ -62,7 +66,7 @@ class Gateway:
     async def reload(self) -> None:
         async with self._reloading:
             run = await _read_run(self._store)
-            self._ledger.budget = run.spec.budget
+            self._spec, self._ledger.budget = run.spec, run.spec.budget
             self._roster.take_up(run)
 
     async def flush(self) -> None:
@@ -165,6 +169,9 @@ class Gateway:
             if request.transport:  # the worker asks again, and is told that the rest is lost
                 request.transport.abort()
         return response
+
+    async def _tunnel(self, request: web.Request) -> web.StreamResponse:
+        return await serve_tunnel(request, self._spec)
 
     async def _say(self, request: web.Request) -> web.Response:
         self._notices.say(request.query["topic"], (await request.read()).decode())

@@ -4,7 +4,7 @@ import contextlib
 import secrets
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,37 +15,39 @@ from hyperagents.archive.store import Bucket
 from hyperagents.domain import AgentFailure, Grade, Handle, Task
 from hyperagents.faults.trials import DomainFailure
 from hyperagents.gateway.server import serving
+from hyperagents.local.container_check import Checked, check_in_containers
 from hyperagents.local.manifest import Manifest
 from hyperagents.runtime.settings import SandboxSettings
 from hyperagents.sandbox.environment import Environment
 from hyperagents.sandbox.host import SandboxHost
 from hyperagents.worker.gateway_client import GatewayClient
 from hyperagents.worker.prepare.datasets import load_domain
+from hyperagents.worker.prepare.task_list import as_task_list
 from hyperagents.worker.relay import Relay
 from hyperagents.worker.roles import grader_of
 from hyperagents.worker.trial import grading
 from hyperagents.worker.trial.batch import work_through
 from hyperagents.worker.trial.handle import domain_code
 
+__all__ = ["Checked", "check_domains", "sound_tasks", "without_task_lists"]
+
 TRACEBACK = "Traceback (most recent call last):"
 
 
-@dataclass(frozen=True)
-class Checked:
-    task: str
-    reference: Grade | None
-    empty: Grade
-    fault: str | None
-
-
 async def check_domains(
-    manifest: Manifest, sandbox: Callable[[], SandboxSettings]
+    manifest: Manifest,
+    sandbox: Callable[[], SandboxSettings],
+    only: str | None = None,
+    on_note: Callable[[str], None] = lambda _: None,
 ) -> AsyncIterator[tuple[str, list[Checked]]]:
+    """`on_note` hears of tasks in containers: which are skipped, and each as it is checked, since that is slow."""
     with tempfile.TemporaryDirectory() as folder:
         settings = manifest.mount_sources(Path(folder, "mounts"))
         bucket = Bucket(Path(folder))
         async with _judges(manifest, bucket) as relay:
             for index, spec in enumerate(manifest.run.spec.domains):
+                if only not in (None, spec.name):
+                    continue
                 loaded, grader = load_domain(manifest.run.spec, index, settings, Path(folder)), None
                 if spec.grader:
                     field = f"spec.domains[{index}].grader"
@@ -53,6 +55,9 @@ async def check_domains(
                     lineage, started = await copy_grader(manifest.archive_of, spec.grader, agent, bucket, field)
                     grader = grader_of(await load_tree(bucket, lineage), started)
                 marking = grading.Grading(loaded.domain, loaded.prepared, manifest.run.spec, relay, grader, True)
+                if loaded.prepared.containers:
+                    yield spec.name, await check_in_containers(marking, loaded.dataset, settings, on_note)
+                    continue
                 async with contextlib.AsyncExitStack() as stack:
                     host = None
                     if marking.needs_sandbox:
@@ -62,6 +67,17 @@ async def check_domains(
                         spec.name,
                         await _check(marking, [t for each in loaded.dataset.splits.values() for t in each], host),
                     )
+
+
+def without_task_lists(manifest: Manifest) -> Manifest:
+    spec = manifest.run.spec
+    domains = [domain.but(task_list=None) for domain in spec.domains]
+    return replace(manifest, run=manifest.run.but(spec=spec.but(domains=domains)))
+
+
+def sound_tasks(tasks: list[Checked]) -> str:
+    """As a file for `taskList`."""
+    return as_task_list(task.task for task in tasks if not task.fault)
 
 
 @contextlib.asynccontextmanager

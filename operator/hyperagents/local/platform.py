@@ -105,6 +105,7 @@ class LocalPlatform:
     async def start_job(self, run: EvolutionRun, name: str, order: Order) -> None:
         gateway = f"http://127.0.0.1:{self._port}"
         sandbox = self._sandbox.but(limits=SandboxLimits.of(order.sandbox(SandboxSpec())), unpacked=self._scratch)
+        sandbox = sandbox.but(verifier_limits=SandboxLimits.of(order.for_verifier().sandbox(SandboxSpec())))
         settings = WorkerSettings(job=name, gateway=gateway, sandbox=sandbox, sources=self._sources)
         self._workers[name] = Worker(settings, self._token, self._scratch / f"{name}.log", self.changed.set)
 

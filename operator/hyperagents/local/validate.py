@@ -110,7 +110,8 @@ async def _check_agents(
     spec, store = manifest.run.spec, Bucket(scratch)
     borrowed = await copy_borrowed(manifest.run, manifest.archive_of, store)
     await check_members(spec, loaded, store)
-    await seed.load(spec, borrowed, [path for each in loaded for path in each.read_from], settings, store, scratch)
+    data, uses_shell = [path for each in loaded for path in each.read_from], any(d.prepared.containers for d in loaded)
+    await seed.load(spec, borrowed, data, settings, store, scratch, uses_shell=uses_shell)
 
 
 def _can_read(source: Source, manifest: Manifest, fetch: bool) -> bool:

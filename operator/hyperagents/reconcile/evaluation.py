@@ -70,7 +70,13 @@ def _parts(
     # Each listed Job costs a look at the archive in every pass, so those that are far from their turn are left out.
     parts = [{split: range(each, each + 1)} for split, tasks in positions.items() for each in tasks]
     finished = sum(bool(shard.finished_job) for shard in evaluation.status.shards)
+    if spec.preflight == "Strict" and evaluation.spec.generation == 0 and not finished and _is_first(evaluation):
+        return parts, 1  # the others would be scored while this one finds that the seed must be fixed
     return parts, min(len(parts), finished + (asked.concurrency or max(spec.max_jobs or 0, domain.concurrency)))
+
+
+def _is_first(evaluation: Evaluation) -> bool:
+    return evaluation.purpose == "search" and not (evaluation.spec.tasks and evaluation.spec.tasks.offset)
 
 
 def reconcile_without_run(evaluation: Evaluation) -> list[Action]:

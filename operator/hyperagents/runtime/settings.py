@@ -27,10 +27,9 @@ IN_CONTAINER, AGENT_ROOT = "/.hyperagents", "/.hyperagents-agent"
 PYTHON_FOLDER, LINK_FOLDER = "python", "link"
 # The worker in a task's Pod has each container's link in this folder, under the name of its phase.
 LINKS = "/links"
-DEFAULT_LAYER_BYTES = 10 * 2**30
 # Docker's, but for those that reach beyond the container's own files and processes, such as NET_RAW and MKNOD.
 ROOT_CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "NET_BIND_SERVICE", "SETGID", "SETUID")
-# A prepare Job has the chart's pull secrets in this folder of `SourceSettings.mounts`.
+# A prepare Job has the chart's pull secrets in the folders of `SourceSettings.mounts` that begin so.
 PULL_SECRETS = "pull-secrets"
 
 Isolation = Literal["sidecar", "bubblewrap", "none"]
@@ -52,12 +51,14 @@ class SandboxLimits(ApiModel):
         return cls(processes=sandbox.max_processes or cls().processes, memory=memory, disk=disk)
 
     def for_container(self) -> Self:
-        return self.but(disk=None, layer=self.disk or DEFAULT_LAYER_BYTES)
+        return self.but(disk=None, layer=self.disk)
 
 
 class SandboxSettings(ApiModel):
     isolation: Isolation
     limits: SandboxLimits = SandboxLimits()
+    verifier_limits: SandboxLimits = SandboxLimits()
+    """For a task's verifier, where it has a container of its own."""
     control: Path | None = None
     """The folder that a sidecar shares with its worker."""
     unpacked: Path | None = None
@@ -105,7 +106,7 @@ def container_server() -> list[str]:
 
 
 def mount_name(field: str, *, secret: bool = False) -> str:
-    return re.sub(r"\W+", "-", field.removeprefix("spec.")) + ("-secret" if secret else "")
+    return re.sub(r"\W+", "-", field.removeprefix("spec.").lower()) + ("-secret" if secret else "")
 
 
 def secret_mount_name(secret: str, key: str | None) -> str:

@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import re
+import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -17,13 +19,13 @@ from hyperagents.runtime.settings import (
     LINKS,
     MOUNTS,
     PYTHON_FOLDER,
-    SandboxLimits,
     SandboxSettings,
     container_python,
     container_server,
 )
 from hyperagents.sandbox import bubblewrap, image_cache
 from hyperagents.sandbox.client import Sandbox, SandboxDied, SandboxError
+from hyperagents.sandbox.environment import Environments
 from hyperagents.sandbox.host import AFTER_DEATH_SECONDS, PACKAGES, TOKEN_TABLES, connect, provide_server
 from hyperagents.sandbox.http import CallHandler
 from hyperagents.sandbox.images import ImageError
@@ -40,17 +42,28 @@ ETC = {
 }
 
 
+def require_tools() -> None:
+    """Those with which the embedded engine runs a task's image."""
+    if obstacle := bubblewrap.container_obstacle():
+        raise Blocked(Reason.SANDBOX_UNFIT, f"{obstacle}; install version 0.11 or later, or use a cluster")
+    if missing := [name for name in ("skopeo", "umoci") if not shutil.which(name)]:
+        fix = f"install {' and '.join(missing)}, as with `apt install {' '.join(missing)}`"
+        raise Blocked(Reason.SANDBOX_UNFIT, f"tasks' images cannot be pulled and unpacked here; {fix}")
+
+
+@dataclass(frozen=True)
+class _Inspection:
+    unused: Callable[[], Awaitable[Sandbox]]
+
+    async def fresh(self) -> Sandbox:
+        return await self.unused()
+
+
 class ContainerHost:
     """One container runs at a time."""
 
-    def __init__(
-        self,
-        settings: SandboxSettings,
-        containers: TaskContainers,
-        limits: Mapping[Phase, SandboxLimits],
-        on_call: CallHandler,
-    ) -> None:
-        self._settings, self.containers, self._limits, self._on_call = settings, containers, limits, on_call
+    def __init__(self, settings: SandboxSettings, containers: TaskContainers, on_call: CallHandler) -> None:
+        self._settings, self.containers, self._on_call = settings, containers, on_call
         self._scratch = tempfile.TemporaryDirectory(prefix="hyperagents-", ignore_cleanup_errors=True)
         self._is_in_pod = settings.isolation == "sidecar"
         self._control = settings.control or Path(self._scratch.name, "control")
@@ -59,12 +72,11 @@ class ContainerHost:
         self._log = Path(self._scratch.name, "server.log")
         self._running = contextlib.AsyncExitStack()
         self._current: Sandbox | None = None
-        self._is_unused = False
+        self._is_unused, self._rootfs = False, Path()
 
     async def __aenter__(self) -> Self:
         if not self._is_in_pod:
-            if obstacle := bubblewrap.container_obstacle():
-                raise Blocked(Reason.SANDBOX_UNFIT, f"{obstacle}; install version 0.11 or later, or use a cluster")
+            require_tools()
             provide_server(self._control)
             for place in (PYTHON_FOLDER, LINK_FOLDER):
                 (self._control / place).mkdir()
@@ -80,8 +92,32 @@ class ContainerHost:
         """Adds a mount to the agent's container: a folder, or one file in it."""
         self._mounts[name] = folder, file
 
+    @property
+    def inspection(self) -> Environments:
+        """For checks that run no agent code. The trial then gets the same container, which saves a start."""
+        return _Inspection(self._unused)
+
     async def fresh(self) -> Sandbox:
-        """For checks before a trial. They change nothing but our own folder, so the trial gets the same container."""
+        """A container of the agent's in which no agent code has run."""
+        sandbox = await self._unused()
+        self._is_unused = False
+        return sandbox
+
+    async def end_agent(self) -> None:
+        assert self._current
+        self._current.tunnels.shut()
+        if not self.containers.keeps_processes:
+            await self._current.kill_processes()
+
+    async def for_verifier(self) -> Sandbox:
+        """A new container if the task has a verifier of its own. Otherwise the agent's, with its processes ended."""
+        if self.containers.verifier:
+            return await self._start("verify", self.containers.verifier)
+        await self.end_agent()
+        assert self._current
+        return self._current
+
+    async def _unused(self) -> Sandbox:
         if self._current and self._is_unused:
             with contextlib.suppress(SandboxDied, SandboxError):
                 await self._current.reset()
@@ -90,27 +126,10 @@ class ContainerHost:
         self._is_unused = True
         return sandbox
 
-    async def for_agent(self) -> Sandbox:
-        """A container in which no trial has been."""
-        sandbox = await self.fresh()
-        self._is_unused = False
-        return sandbox
-
-    async def for_verifier(self) -> Sandbox:
-        """A new container if the task has a verifier of its own. Otherwise the agent's, with its processes ended."""
-        if self.containers.verifier:
-            return await self._start("verify", self.containers.verifier)
-        assert self._current
-        await self.end_processes()
-        return self._current
-
-    async def end_processes(self) -> None:
-        if self._current and not self.containers.keeps_processes:
-            await self._current.kill_processes()
-
     async def _start(self, phase: Phase, container: Container) -> Sandbox:
         await self._stop()
-        link = Path(LINKS if self._is_in_pod else self._scratch.name, phase)
+        slot = "agent" if self.containers.has_one_shape else phase
+        link = Path(LINKS if self._is_in_pod else self._scratch.name, slot)
         link.mkdir(exist_ok=True)
         self._log.write_text("")
 
@@ -130,6 +149,8 @@ class ContainerHost:
 
     async def _stop(self) -> None:
         if self._current and self._is_in_pod:
+            with contextlib.suppress(SandboxDied, SandboxError):
+                await self._current.reset()  # what the containers of a Pod share must not reach the next one
             if not await self._current.close():
                 raise Blocked(Reason.INTERRUPTED, "the task's container stopped answering and did not exit")
             await asyncio.sleep(AFTER_DEATH_SECONDS)
@@ -143,13 +164,15 @@ class ContainerHost:
             for name, value in container.env.items()
         }
         sandbox.control, sandbox.python = IN_CONTAINER, container_python()
-        sandbox.variables = sandbox.added_variables = own | added
+        sandbox.variables, sandbox.added_variables = own | added, own | added
         sandbox.workdir = container.workdir or sandbox.first_folder
         sandbox.mounts = {name: str(Path(MOUNTS, name, file or "")) for name, (_, file) in self._mounts.items()}
+        limits = self._settings.limits if phase == "agent" else self._settings.verifier_limits
+        await sandbox.reset()
         await sandbox.put(sandbox.workdir, {})
-        await sandbox.hold_to(self._limits[phase].model_dump())
+        await sandbox.hold_to(limits.for_container().model_dump())
         if not self._is_in_pod:
-            has_apt = await sandbox.get("/etc/apt/apt.conf.d", ["01autoremove"])
+            has_apt = (self._rootfs / "etc/apt/apt.conf.d").is_dir()
             await sandbox.put("/etc", text_files(ETC | (ONE_USER_APT if has_apt else {})))
 
     async def _start_here(self, phase: Phase, container: Container, link: Path) -> asyncio.subprocess.Process:
@@ -159,6 +182,7 @@ class ContainerHost:
             layer = self._running.enter_context(image_cache.writable_layer())
         except (ImageError, OSError) as error:
             raise Blocked(Reason.SANDBOX_UNFIT, f"the image {container.image} cannot be pulled: {error}") from None
+        self._rootfs = image.rootfs
         shown = {IN_CONTAINER: self._control, f"{IN_CONTAINER}/{PYTHON_FOLDER}": python}
         shown[f"{IN_CONTAINER}/{LINK_FOLDER}"] = link
         if phase == "agent":
@@ -168,7 +192,9 @@ class ContainerHost:
             argv += ["--setenv", name, value]
         argv += ["--dir", image.workdir, "--chdir", image.workdir, *container_server()]
         with self._log.open("w") as log:
-            server = await asyncio.create_subprocess_exec(*argv, stdin=asyncio.subprocess.DEVNULL, stdout=log, stderr=log)
+            server = await asyncio.create_subprocess_exec(
+                *argv, stdin=asyncio.subprocess.DEVNULL, stdout=log, stderr=log
+            )
         self._running.push_async_callback(_end, server)
         return server
 

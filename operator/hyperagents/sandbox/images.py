@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import json
 import os
 import re
 import shutil
@@ -28,6 +27,10 @@ def cache_folder() -> Path:
     return Path(os.environ.get(CACHE_VARIABLE) or usual).absolute()
 
 
+def built_folder() -> Path:
+    return cache_folder() / "built"
+
+
 def digest_in(image: str) -> str | None:
     return found[1] if (found := DIGEST.search(image)) else None
 
@@ -36,7 +39,7 @@ def address(image: str) -> str:
     """As skopeo takes it. A local image's digest is our own addition to its name."""
     name = DIGEST.sub("", image)
     if image.startswith(BUILT):
-        return f"oci:{cache_folder() / 'built'}:{name.removeprefix(BUILT)}"
+        return f"oci:{built_folder()}:{name.removeprefix(BUILT)}"
     if image.startswith(LOCAL_SCHEMES):
         return name
     return f"docker://{_without_tag(name)}@{digest}" if (digest := digest_in(image)) else f"docker://{name}"
@@ -45,7 +48,9 @@ def address(image: str) -> str:
 def anchored(image: str, folder: Path) -> str:
     """With a relative path taken to start in that folder."""
     scheme, _, path = image.partition(":")
-    return f"{scheme}:{os.path.abspath(folder / os.path.expanduser(path))}" if scheme in ("oci", "oci-archive") else image
+    return (
+        f"{scheme}:{os.path.abspath(folder / os.path.expanduser(path))}" if scheme in ("oci", "oci-archive") else image
+    )
 
 
 def without_tls(image: str, flag: str) -> list[str]:
@@ -55,7 +60,7 @@ def without_tls(image: str, flag: str) -> list[str]:
 
 async def digest_of(image: str, logins: Path | None = None) -> str:
     flags = [*without_tls(image, "--tls-verify"), *(["--authfile", str(logins)] if logins else [])]
-    manifest = await tool(["skopeo", "inspect", "--raw", *flags, address(image)], LOOKUP_SECONDS)
+    manifest = await tool(["skopeo", "inspect", "--raw", "--retry-times", "2", *flags, address(image)], LOOKUP_SECONDS)
     return f"sha256:{hashlib.sha256(manifest).hexdigest()}"
 
 
@@ -86,8 +91,10 @@ async def tool(argv: Sequence[str], seconds: float) -> bytes:
             process.kill()
             await process.wait()
     if process.returncode:
-        said = "\n".join((errors or output).decode(errors="replace").strip().splitlines()[-8:])
-        if logged := re.search(r'level=fatal msg=(".*")', said):
-            said = json.loads(logged[1], strict=False) if "\\x" not in logged[1] else logged[1]
+        said = "\n".join(
+            f"{output.decode(errors='replace')}\n{errors.decode(errors='replace')}".strip().splitlines()[-12:]
+        )
+        if logged := re.search(r'level=fatal msg="(.*)"', said):
+            said = re.sub(r'\\+"', '"', logged[1])
         raise ImageError(said or f"{argv[0]} exited with code {process.returncode}")
     return output

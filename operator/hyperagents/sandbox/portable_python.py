@@ -1,6 +1,6 @@
 """A copy of this Python that runs in any Linux image, since it brings its own loader and libraries.
 
-    python3 -m hyperagents.sandbox.portable_python FOLDER     what a task's Pod runs before its containers start
+python3 -m hyperagents.sandbox.portable_python FOLDER     what a task's Pod runs before its containers start
 """
 
 import hashlib
@@ -18,9 +18,31 @@ from hyperagents.sandbox.host import provide_server
 
 LAUNCHER = f"{IN_CONTAINER}/{PYTHON_FOLDER}/bin/python3"
 PATH_VARIABLE = "HYPERAGENTS_PYTHONPATH"
-LEFT_OUT = ("test", "tests", "site-packages", "dist-packages", "config-3*", "idlelib", "tkinter", "_tkinter*", "ensurepip", "turtledemo", "sitecustomize.*", "*.opt-?.pyc")
+LEFT_OUT = (
+    "test",
+    "tests",
+    "site-packages",
+    "dist-packages",
+    "config-3*",
+    "idlelib",
+    "tkinter",
+    "_tkinter*",
+    "ensurepip",
+    "turtledemo",
+    "sitecustomize.*",
+    "*.opt-?.pyc",
+)
 # What manylinux wheels take for granted.
-FOR_WHEELS = ("libstdc++.so.6", "libgcc_s.so.1", "libpthread.so.0", "libdl.so.2", "librt.so.1", "libutil.so.1", "libresolv.so.2", "libz.so.1")
+FOR_WHEELS = (
+    "libstdc++.so.6",
+    "libgcc_s.so.1",
+    "libpthread.so.0",
+    "libdl.so.2",
+    "librt.so.1",
+    "libutil.so.1",
+    "libresolv.so.2",
+    "libz.so.1",
+)
 SITE_CUSTOMIZE = f"""\
 import os, sys
 sys.executable = sys._base_executable = {LAUNCHER!r}

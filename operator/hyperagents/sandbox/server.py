@@ -61,8 +61,12 @@ def wipe(top: str) -> None:
 
 
 def make_empty(folder: str) -> None:
+    import shutil  # not at the top, where it would slow the start of every sandbox
+
     if os.path.islink(folder) or (os.path.exists(folder) and not os.path.isdir(folder)):
         os.unlink(folder)
+    with contextlib.suppress(OSError, RecursionError):
+        shutil.rmtree(folder)  # `wipe` moves folders, which an overlay refuses for those of the image
     wipe(folder)
     os.makedirs(folder, exist_ok=True)
 

@@ -12,10 +12,13 @@ from fnmatch import fnmatchcase
 MOST_MEMBERS = 100_000
 # So that zeros which pack small cannot fill the verifier's disk.
 MOST_GROWTH = 32
+# To look up an owner's name, libc would load what the container's nsswitch.conf names, which agent code can write.
+vars(tarfile).update(pwd=None, grp=None)
 
 
 def pack(paths: list[str], exclude: list[str], most_bytes: int) -> bytes:
-    packed, members, size = io.BytesIO(), 0, 0
+    """Links that lead out of these paths are left out, since in another container they could lead to its tests."""
+    packed, members, size, tops = io.BytesIO(), 0, 0, tuple(f"{os.path.normpath(path)}/" for path in paths)
 
     def admitted(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
         nonlocal members, size
@@ -24,7 +27,10 @@ def pack(paths: list[str], exclude: list[str], most_bytes: int) -> bytes:
         members, size = members + 1, size + member.size
         if members > MOST_MEMBERS or size > MOST_GROWTH * most_bytes or packed.tell() > most_bytes:
             raise ValueError(over)
-        return None if member.isdev() else member
+        if member.issym():
+            member.linkname = os.path.realpath(f"/{member.name}")
+        is_stray = member.issym() and not f"{member.linkname}/".startswith(tops)
+        return None if member.isdev() or is_stray else member
 
     over = f"they are over the limit of {MOST_MEMBERS:,} files, or {most_bytes >> 20} MiB when packed"
     with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=3) as tar:

@@ -185,8 +185,8 @@ def container_cautions(domains: Sequence[PreparedDomain]) -> Iterator[str]:
             )
         if found.keeping_processes:
             yield (
-                f"{domain.name}: in {found.keeping_processes:,} {of_all} the agent's processes run on during the tests, "
-                "so they could read those or write the reward"
+                f"{domain.name}: in {found.keeping_processes:,} {of_all} the agent's processes outlive it, "
+                "so they could read the tests or write the reward"
             )
         if found.hosts_for_agents:
             hosts = ", ".join(found.hosts_for_agents[:5]) + " and more" * (len(found.hosts_for_agents) > 5)

@@ -10,6 +10,7 @@ from typing import Self
 
 import aiohttp
 
+from hyperagents.api.container import Phase
 from hyperagents.api.progress import Blocked, Problem, Reason
 from hyperagents.api.trial import Series, TrialRecord
 from hyperagents.archive import layout, trials
@@ -133,6 +134,11 @@ class GatewayClient:
         """Raises Blocked unless the model answers a plain request. `extras` adds the agent's models and services."""
         flags = {"preflight": preflight, "tools": tools, "extras": extras, "after-search": after_search}
         await self._request("POST", protocol.PROBE, {"role": role} | {name: "" for name, on in flags.items() if on})
+
+    async def tunnel(self, domain: str, phase: Phase, host: str, port: int) -> aiohttp.ClientWebSocketResponse:
+        """Raises aiohttp's errors, and is not tried again."""
+        query = {"domain": domain, "phase": phase, "host": host, "port": str(port)}
+        return await self._session.ws_connect(protocol.TUNNEL, params=query)
 
     async def say(self, topic: str, text: str) -> None:
         """Tells the user, once for each topic."""

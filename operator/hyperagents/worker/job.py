@@ -10,6 +10,7 @@ from hyperagents.archive import layout
 from hyperagents.archive.store import required
 from hyperagents.gateway.protocol import role_for
 from hyperagents.runtime.settings import WorkerSettings
+from hyperagents.sandbox.containers import ContainerHost
 from hyperagents.sandbox.host import SandboxHost
 from hyperagents.worker import mounting
 from hyperagents.worker.canary import require_enforcement
@@ -49,7 +50,12 @@ async def _carry_out(order: Order, settings: WorkerSettings, gateway: GatewayCli
         return JobResult(prepared=await prepare(order, work, settings.sources, gateway, scratch))
     await gateway.check(role_for(order.spec, work.domain, work.model) if work.type == "evaluate" else None)
     relay = Relay(gateway)
-    async with SandboxHost(settings.sandbox, relay.on_call) as host:
+    host: SandboxHost | ContainerHost = (
+        ContainerHost(settings.sandbox, order.containers, relay.on_call)
+        if order.containers
+        else SandboxHost(settings.sandbox, relay.on_call)
+    )
+    async with host:
         if settings.check_policy:
             await require_enforcement(gateway)
         assert order.prepared

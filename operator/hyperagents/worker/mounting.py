@@ -13,11 +13,14 @@ from hyperagents.archive import layout
 from hyperagents.archive.parts import PartsReader
 from hyperagents.archive.store import Damaged, Store
 from hyperagents.runtime.settings import MOUNTS
+from hyperagents.sandbox.containers import ContainerHost
 from hyperagents.sandbox.host import SandboxHost
 from hyperagents.worker.prepare.unpacking import Unreadable, tar_members, unpack
 
 
-async def provide(store: Store, mounts: Sequence[PreparedMount], host: SandboxHost, unpacked: Path | None) -> None:
+async def provide(
+    store: Store, mounts: Sequence[PreparedMount], host: SandboxHost | ContainerHost, unpacked: Path | None
+) -> None:
     """`unpacked` is a folder that the run's workers share. A Pod has none, but a volume for each mount."""
     for mount in mounts:
         folder = Path(MOUNTS, mount.name)

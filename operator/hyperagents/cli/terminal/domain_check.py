@@ -23,8 +23,8 @@ def print_checked(console: Console, name: str, tasks: list[Checked]) -> None:
         summary = f"reference answers score {fmean(references):.3f} on average, and empty answers {empty:.3f}"
     console.print(plain(f"{name}: {summary}", "red" if faults else "green"), soft_wrap=True)
     lines = []
-    if len(references) < len(tasks):
-        lines.append(f"{len(tasks) - len(references)} tasks have no reference answer")
+    if lacking := sum(not task.reference and not task.fault for task in tasks):
+        lines.append(f"{lacking} tasks have no reference answer")
     lines += faults
     lines += [f"{t.task}: {grade.remark}" for t in tasks for grade in (t.reference, t.empty) if grade and grade.remark]
     for line in lines[:MOST_LISTED]:

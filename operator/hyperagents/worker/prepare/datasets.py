@@ -14,13 +14,16 @@ from hyperagents.api.progress import shorten
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.spec import DomainSpec, RunSpec
 from hyperagents.archive import layout
-from hyperagents.archive.store import Store, required
+from hyperagents.archive.containers import save_containers
+from hyperagents.archive.store import Damaged, Store, required
 from hyperagents.archive.tree import BadTree, File, read_tree, write_tree
 from hyperagents.domain import Dataset, Domain
 from hyperagents.domain.registry import check_judges, make_domain
 from hyperagents.runtime.settings import SourceSettings
 from hyperagents.search.policies import policy_of
 from hyperagents.search.stages import SEARCH_SPLITS, check_stages, in_batches
+from hyperagents.worker.prepare import task_images
+from hyperagents.worker.prepare.task_list import narrowed
 
 MOST_NOTES = 10
 
@@ -33,13 +36,17 @@ class LoadedDomain:
     code: bytes | None
     read_from: list[Path]
 
-    async def save(self, store: Store) -> None:
+    async def save(self, store: Store, settings: SourceSettings) -> None:
         if self.code and self.prepared.code:
             await store.put(layout.code(self.prepared.code), self.code)
-        await save_dataset(store, self.dataset, self.prepared.digest)
+        await save_dataset(store, self.dataset, self.prepared.digest, settings)
 
 
-async def save_dataset(store: Store, dataset: Dataset, digest: str) -> None:
+async def save_dataset(store: Store, dataset: Dataset, digest: str, settings: SourceSettings) -> None:
+    if any(task.containers for task in task_images.all_tasks(dataset)):
+        await save_containers(store, digest, await task_images.pin_all(dataset, settings))
+    for content in dataset.attachments:
+        await store.put(layout.attachment(digest, hashlib.sha256(content).hexdigest()), content)
     await store.put(layout.facts(digest), json.dumps(dataset.facts).encode())
     for split, number, chunk in _chunks(dataset):
         await store.put(layout.tasks(digest, split, number), chunk)
@@ -61,18 +68,27 @@ def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Pat
     domain = make_domain(spec, unpack_code(code, scratch), where)
     check_judges(domain, run, where)
     data = fetch(spec.data, f"{where}.data", settings, scratch) if spec.data else None
+    listed = fetch(spec.task_list, f"{where}.taskList", settings, scratch) if spec.task_list else None
     try:
         dataset = domain.load(data.path if data else None, spec.split_seed)
+        dataset = narrowed(dataset, listed.path) if listed else dataset
         if spec.test_only:
             dataset = replace(dataset, splits={"test": dataset.splits.get("test", ())})
         digest = digest_of(dataset)
     except BadInput as error:
         raise BadInput(
-            f"{where}.{error}" if str(error).startswith(("options", "data")) else f"{where}: {error}"
+            f"{where}.{error}" if str(error).startswith(("options", "data", "taskList")) else f"{where}: {error}"
         ) from None
     except Exception:
         raise BadInput(f"{where}: the domain failed to load its data:\n{traceback.format_exc(limit=-3)}") from None
     check_dataset(dataset, "test" if spec.test_only else "train", where)
+    containers = task_images.with_hosts(task_images.summary_of(dataset, where), spec, where)
+    attachments = {hashlib.sha256(content).hexdigest(): content for content in dataset.attachments}
+
+    async def attachment(own_digest: str) -> bytes:
+        return attachments[own_digest]
+
+    domain.has_containers, domain.attachment = containers is not None, attachment
     traits = policy_of(run).traits
     has_ensemble = "ensemble" in (traits.answerer, traits.second_answerer)
     if has_ensemble and not spec.test_only and not takes_one_answer(domain):
@@ -96,6 +112,7 @@ def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Pat
         sandbox_image=domain.sandbox_image,
         worker_image=domain.worker_image,
         notes=[shorten(note, 300) for note in dataset.notes[:MOST_NOTES]],
+        containers=containers,
     )
     return LoadedDomain(domain, dataset, prepared, code, [source.path for source in (data, code_source) if source])
 
@@ -106,13 +123,21 @@ def asks_once(domain: Domain) -> bool:
 
 
 def takes_one_answer(domain: Domain) -> bool:
-    return asks_once(domain) and not domain.grades_in_sandbox
+    return asks_once(domain) and not (domain.grades_in_sandbox or domain.has_containers)
 
 
 async def open_domain(store: Store, spec: DomainSpec, prepared: PreparedDomain, scratch: Path) -> Domain:
     code = await required(store, layout.code(prepared.code), _whole_json) if prepared.code else None
     domain = make_domain(spec, unpack_code(code, scratch), f"domain {spec.name}")
     domain.facts = await required(store, layout.facts(prepared.digest), json.loads)
+
+    async def attachment(own_digest: str) -> bytes:
+        content = await required(store, key := layout.attachment(prepared.digest, own_digest), bytes)
+        if hashlib.sha256(content).hexdigest() != own_digest:
+            raise Damaged(key)
+        return content
+
+    domain.has_containers, domain.attachment = prepared.containers is not None, attachment
     return domain
 
 

@@ -62,7 +62,8 @@ async def _first(
     domains = [await asyncio.to_thread(load_domain, spec, n, settings, scratch) for n in range(len(spec.domains))]
     await check_members(spec, domains, gateway)
     data = [path for each in domains for path in each.read_from]
-    agent = await seed.load(spec, work, data, settings, gateway, scratch)
+    uses_shell = any(each.prepared.containers for each in domains)
+    agent = await seed.load(spec, work, data, settings, gateway, scratch, uses_shell=uses_shell)
     held = [await mounts.save(spec, where, data, settings, gateway, scratch) for where in spec.agent.mounts_by_field()]
     listed = [
         each.prepared.but(
@@ -79,7 +80,7 @@ async def _first(
     prepared = await _with_seed(prepared, agent, spec, settings, gateway, scratch)
     await try_models(spec, prepared, [each.domain for each in domains], gateway)
     for domain in domains:
-        await domain.save(gateway)
+        await domain.save(gateway, settings)
     return prepared
 
 

@@ -17,12 +17,15 @@ from hyperagents.api.run import Packages
 from hyperagents.archive import layout
 from hyperagents.archive.parts import get_file, put_file
 from hyperagents.archive.store import Damaged, Store
+from hyperagents.sandbox.containers import ContainerHost
 from hyperagents.sandbox.host import SandboxHost
+from hyperagents.sandbox.portable_python import LAUNCHER
 
 FIELD = "spec.agent.requirements"
 MOST_BYTES = 2 * 2**30
 INSTALL_SECONDS = 1800
 OUR_INTERPRETER = re.compile(rb"#!\S*/python[\d.]*\n|#!/bin/sh\n'''exec' .*\n' '''\n")
+ANY_PYTHON = b"#!/usr/bin/env python3\n"
 SAY_VERSION = "import sys; print(*sys.version_info[:2], sep='.')"
 
 
@@ -57,7 +60,7 @@ def install(spec: AgentSpec, wheels: Path | None, scratch: Path) -> Path:
 def _use_the_sandboxs_python(script: Path) -> None:
     """An installed script names this Python: in its first line, or if the path is long or odd in two more for sh."""
     if script.is_file() and (first := OUR_INTERPRETER.match(content := script.read_bytes())):
-        script.write_bytes(b"#!/usr/bin/env python3\n" + content[first.end() :])
+        script.write_bytes(ANY_PYTHON + content[first.end() :])
 
 
 def request_digest(spec: AgentSpec) -> str | None:
@@ -79,7 +82,7 @@ async def save(store: Store, folder: Path, spec: AgentSpec) -> Packages:
     )
 
 
-def provide_token_tables(host: SandboxHost) -> None:
+def provide_token_tables(host: SandboxHost | ContainerHost) -> None:
     """tiktoken downloads its tables at first use. litellm ships them, under the digests by which tiktoken caches."""
     litellm = importlib.util.find_spec("litellm")
     assert litellm
@@ -88,7 +91,7 @@ def provide_token_tables(host: SandboxHost) -> None:
         shutil.copyfile(table, host.token_tables / table.name)
 
 
-async def provide(store: Store, packages: Packages, host: SandboxHost) -> None:
+async def provide(store: Store, packages: Packages, host: SandboxHost | ContainerHost) -> None:
     with tempfile.TemporaryFile() as packed:
         if not await get_file(store, layout.packages, packages.digest, packed):
             raise Damaged(layout.packages(packages.digest, 0).rpartition("/")[0])
@@ -97,7 +100,9 @@ async def provide(store: Store, packages: Packages, host: SandboxHost) -> None:
             tar.extraction_filter = getattr(tarfile, "data_filter", None)
             tar.extractall(host.packages)
         os.umask(mask)
-    if packages.python:
+    if isinstance(host, ContainerHost):
+        _fit_to_our_python(packages, host.packages)
+    elif packages.python:
         sandbox = await host.fresh()
         if (found := (await sandbox.run(["python3", "-c", SAY_VERSION], "/", 60)).output.strip()) != packages.python:
             raise Blocked(
@@ -105,3 +110,13 @@ async def provide(store: Store, packages: Packages, host: SandboxHost) -> None:
                 f"{FIELD} were compiled for Python {packages.python}, and the sandbox has {found}; "
                 f'set spec.agent.pythonVersion: "{found}", or use another image',
             )
+
+
+def _fit_to_our_python(packages: Packages, folder: Path) -> None:
+    """In a task's container agents run on a copy of this Python, whatever the image has."""
+    if packages.python not in (None, ours := ".".join(map(str, sys.version_info[:2]))):
+        message = f"{FIELD} were compiled for Python {packages.python}, and tasks' containers get {ours}"
+        raise Blocked(Reason.SANDBOX_UNFIT, f"{message}; remove spec.agent.pythonVersion")
+    for script in folder.glob("bin/*"):
+        if script.is_file() and (content := script.read_bytes()).startswith(ANY_PYTHON):
+            script.write_bytes(f"#!{LAUNCHER}\n".encode() + content.removeprefix(ANY_PYTHON))

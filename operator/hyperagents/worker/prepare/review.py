@@ -22,7 +22,7 @@ from hyperagents.archive.store import Store, required
 from hyperagents.archive.tree import is_left_out
 from hyperagents.domain.registry import check_judges, make_domain
 from hyperagents.runtime.settings import SourceSettings
-from hyperagents.worker.prepare import datasets, mounts, other_agents, packages, seed
+from hyperagents.worker.prepare import datasets, mounts, other_agents, packages, seed, task_images
 from hyperagents.worker.prepare.seed import Seed
 from hyperagents.worker.prepare.sources import Fetched, fetch
 
@@ -81,7 +81,10 @@ class Review:
         if not self._has_all_data or (is_scored and not (agent.source and agent.source.is_local)):
             return None
         try:
-            found = await seed.load(self.spec, self.work, self._read_from, self.settings, self.store, self._folder())
+            uses_shell = any(domain.containers for domain in self.before.domains)
+            found = await seed.load(
+                self.spec, self.work, self._read_from, self.settings, self.store, self._folder(), uses_shell=uses_shell
+            )
         except (BadInput, Blocked) as error:
             if isinstance(error, BadInput) and not is_scored:
                 raise
@@ -113,6 +116,7 @@ class Review:
             grader=self.work.graders.get(spec.name, []),
             grader_named=spec.grader,
             grader_settings=self.work.settings_of_grader(spec.name),
+            containers=task_images.with_hosts(known.containers, spec, where),
         )
         source = self._fetched(spec.code, f"{where}.code")
         if not spec.code:
@@ -126,7 +130,8 @@ class Review:
         if not self.work.seed_is_scored or (spec.data and spec.data.is_local):
             data = self._fetched(spec.data, f"{where}.data")
             self._has_all_data &= data is not None or spec.data is None
-            if (data and data.identity != known.source) or (now.code != known.code and (data or not spec.data)):
+            may_differ = now.code != known.code or (spec.task_list and spec.task_list.is_local)
+            if (data and data.identity != known.source) or (may_differ and (data or not spec.data)):
                 self._compare_tasks(index, known)
         return now.but(grading=known.grading + 1) if (now.code, now.grader) != (known.code, known.grader) else now
 

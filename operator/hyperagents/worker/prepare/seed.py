@@ -25,7 +25,9 @@ from hyperagents.worker.prepare.sources import fetch_with_links, place_within
 
 FIELD = "spec.agent.source"
 PROMPT = "prompt.md"
-OPTIONAL = ("coding_agent.py", "select_next_parent.py", "ensemble.py", "few_shot.py")
+# For tasks in containers, these take the place of the task agent that makes one model call.
+WITH_SHELL = {"shell_agent.py": "task_agent.py", "shell_prompt.md": PROMPT}
+OPTIONAL = ("coding_agent.py", "select_next_parent.py", "ensemble.py", "few_shot.py", *WITH_SHELL)
 # What `fromRun.reset` takes from the other run's seed. Helpers that both parts may use stay as they evolved.
 PARTS = {"TaskAgent": ("task_agent.py", PROMPT), "MetaAgent": ("meta_agent.py", "coding_agent.py")}
 
@@ -39,9 +41,16 @@ class Seed:
 
 
 async def load(
-    spec: RunSpec, work: PrepareOrder, data: Sequence[Path], settings: SourceSettings, store: Store, scratch: Path
+    spec: RunSpec,
+    work: PrepareOrder,
+    data: Sequence[Path],
+    settings: SourceSettings,
+    store: Store,
+    scratch: Path,
+    *,
+    uses_shell: bool,
 ) -> Seed:
-    """`data` are the files that the domains were read from."""
+    """`data` are the files that the domains were read from. `uses_shell` chooses between the built-in task agents."""
     if transfer := spec.agent.from_run:
         tree, first = await load_tree(store, work.origin), await load_tree(store, work.origin[:1])
         reset = list(PARTS[transfer.reset]) if transfer.reset else []
@@ -49,7 +58,8 @@ async def load(
             reset += named_files(command, first)
         return completed(restored(tree, first, reset), work.origin[-1], spec)
     if not spec.agent.source:
-        tree = {path: file for path, file in built_in().items() if not spec.command_for(path.removesuffix(".py"))}
+        tree = built_in() | ({path: shipped()[own] for own, path in WITH_SHELL.items()} if uses_shell else {})
+        tree = {path: file for path, file in tree.items() if not spec.command_for(path.removesuffix(".py"))}
         return completed(tree, None, spec)
     tree, commit = await asyncio.to_thread(from_source, spec, data, settings, scratch)
     return completed(tree, commit or f"sha256:{_digest(tree)}", spec)

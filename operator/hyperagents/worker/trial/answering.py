@@ -1,6 +1,7 @@
 """Runs an agent on one task, and gives the ungraded record of what came of it."""
 
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -15,6 +16,8 @@ from hyperagents.worker.agent import Agent
 from hyperagents.worker.relay import Session
 from hyperagents.worker.trial.grading import Grading, as_text
 from hyperagents.worker.trial.handle import TaskHandle, domain_code
+
+Anew = Callable[[], Awaitable[Environment]]
 
 
 class Respondent(Protocol):
@@ -60,7 +63,10 @@ class Answering:
     broken_off: dict[int, TrialRecord] = field(default_factory=dict, init=False)
     """By position, what a run had done when its environment or its domain failed."""
 
-    async def answer(self, environment: Environment, position: int, task: Task) -> TrialRecord:
+    async def answer(
+        self, environment: Environment, position: int, task: Task, anew: Anew | None = None
+    ) -> TrialRecord:
+        """`anew` gives the environment for a further run, where one run spoils it for the next."""
         runs = 0
         while True:
             record, ending = await self._run_once(environment, position, task, is_rerun=runs > 0)
@@ -69,6 +75,7 @@ class Answering:
                 break
             if ending.calls or ending.gave_up:  # not into the same outage
                 await self.grading.relay.gateway.probe(self.role, extras=True, after_search=self.grading.after_search)
+            environment = await anew() if anew else environment
         if fault := fault_of(ending):
             return TrialRecord(
                 record.trial.but(fault=fault, prediction=""), record.trace.but(has_answer=False, answer=None)

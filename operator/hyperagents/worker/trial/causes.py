@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from hyperagents.api.fault import Fault
+from hyperagents.api.fault import Cause, Fault
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.records import EvaluateOrder
 from hyperagents.api.trial import Trial
@@ -42,7 +42,11 @@ class CauseWatch:
 
     def _fault_of_all_first(self, trials: Mapping[int, Trial]) -> Fault | None:
         faults = [trials[position].fault for position in self.first]
+        if self._work.containers and faults[0] and faults[0].cause in (Cause.TIMED_OUT, Cause.OVER_LIMIT):
+            return None  # its Job has only this task, which may just be hard
         return faults[0] if all(faults) else None
 
     def _of_the_seed(self) -> str:
+        if len(self.first) == 1:
+            return f"the seed fails on its first train task of {self._work.domain}"
         return f"the seed fails on each of its first {len(self.first)} train tasks of {self._work.domain}"

@@ -14,7 +14,7 @@ from hyperagents.archive.tree import Tree, text_files
 from hyperagents.domain import Domain, Task
 from hyperagents.sandbox.environment import Environment
 from hyperagents.worker.prepare.datasets import takes_one_answer
-from hyperagents.worker.trial.answering import Answering
+from hyperagents.worker.trial.answering import Anew, Answering
 from hyperagents.worker.trial.context import labelled
 
 FEW_SHOT = "few_shot"
@@ -64,8 +64,10 @@ class Voting(Answering):
 
     samples: int = 1
 
-    async def answer(self, environment: Environment, position: int, task: Task) -> TrialRecord:
-        records = [await Answering.answer(self, environment, position, task) for _ in range(self.samples)]
+    async def answer(
+        self, environment: Environment, position: int, task: Task, anew: Anew | None = None
+    ) -> TrialRecord:
+        records = [await Answering.answer(self, environment, position, task, anew) for _ in range(self.samples)]
         ballots = [" ".join(each.trial.prediction.casefold().split()) for each in records]
         votes = Counter(
             ballot for ballot, each in zip(ballots, records, strict=True) if ballot and each.trace.answer is not None

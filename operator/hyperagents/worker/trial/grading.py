@@ -39,7 +39,7 @@ class Grading:
 
     @property
     def needs_sandbox(self) -> bool:
-        return self.domain.grades_in_sandbox or self.grader is not None
+        return self.domain.grades_in_sandbox or self.domain.has_containers or self.grader is not None
 
     def permit(self, kind: Literal["trial", "grader"], role: str) -> Permit:
         account = f"{self.relay.gateway.job}/{secrets.token_hex(6)}"

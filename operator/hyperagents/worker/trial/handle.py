@@ -1,5 +1,6 @@
 """The Handle that a domain gets for one task, and the guard around the domain's own code."""
 
+import posixpath
 import traceback
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, contextmanager, nullcontext
@@ -52,7 +53,7 @@ class TaskHandle:
 
     @property
     def folder(self) -> str:
-        return f"{self._environment.root}/tasks/{self._name}"
+        return self._environment.workdir or f"{self._environment.root}/tasks/{self._name}"
 
     async def ask(self, inputs: Json) -> Any:
         if not self._agent:
@@ -62,7 +63,7 @@ class TaskHandle:
         if not self._process:
             agent, session = self._agent
             self._process = await self._stack.enter_async_context(agent.running(self._environment, session))
-        workplace = self.folder if self._has_files else None
+        workplace = self.folder if self._has_files or self._environment.workdir else None
         self.last_answer = await self._process.call({"domain": self._domain} | inputs, workplace)
         return self.last_answer
 
@@ -77,14 +78,43 @@ class TaskHandle:
         self._has_files = True
 
     async def get(self, paths: Sequence[str]) -> dict[str, bytes]:
+        folder, asked = self.folder, {path: path for path in paths}
+        if self._environment.workdir:  # there a path may also be absolute
+            folder, asked = "/", {self._absolute(path).lstrip("/"): path for path in paths}
         try:
-            return {path: file.content for path, file in (await self._environment.get(self.folder, paths)).items()}
+            return {asked[path]: file.content for path, file in (await self._environment.get(folder, [*asked])).items()}
         except BadTree as error:
             raise AgentFailure(f"its files cannot be taken: {error}") from None
 
     async def run(self, argv: Sequence[str], seconds: float, env: Mapping[str, str] | None = None) -> Completed:
         await self.put({})
         return await self._environment.run(argv, self.folder, seconds, env)
+
+    async def end_agent(self) -> None:
+        await self._stack.aclose()
+        self._process = None
+        await self._container.kill_processes()
+
+    async def pack(self, paths: Sequence[str], exclude: Sequence[str] = ()) -> bytes:
+        try:
+            return await self._container.pack([self._absolute(path) for path in paths], exclude)
+        except SandboxError as error:
+            raise AgentFailure(f"its files cannot be taken: {error}") from None
+
+    async def unpack(self, packed: bytes, folder: str) -> None:
+        await self._container.unpack(packed, self._absolute(folder))
+
+    async def empty(self, folder: str) -> None:
+        await self._container.empty(self._absolute(folder))
+
+    def _absolute(self, path: str) -> str:
+        return posixpath.normpath(posixpath.join(self.folder, path))
+
+    @property
+    def _container(self) -> Environment:
+        if not self._environment.workdir:
+            raise RuntimeError("this would reach other tasks in the shared sandbox; give the task `containers`")
+        return self._environment
 
     @property
     def _environment(self) -> Environment:

@@ -19,6 +19,7 @@ from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import Tree
 from hyperagents.archive.trials import list_trials
 from hyperagents.gateway.protocol import role_for
+from hyperagents.sandbox.containers import ContainerHost
 from hyperagents.sandbox.environment import Environments
 from hyperagents.search.policies import required_modules
 from hyperagents.worker.agent import Agent
@@ -30,6 +31,8 @@ from hyperagents.worker.roles import agent_of, grader_of, import_failure, requir
 from hyperagents.worker.trial import controls, members
 from hyperagents.worker.trial.answering import Answering, ThroughDomain
 from hyperagents.worker.trial.causes import CauseWatch
+from hyperagents.worker.trial.container_series import ContainerSeriesRun
+from hyperagents.worker.trial.container_task import ContainerTask
 from hyperagents.worker.trial.context import Background
 from hyperagents.worker.trial.grading import Grading
 from hyperagents.worker.trial.series import SeriesRun
@@ -40,7 +43,7 @@ async def run_trials(
 ) -> JobResult:
     assert order.prepared
     gateway, grading = relay.gateway, await _grading(order, work, relay, scratch)
-    await grading.require_fit_sandbox(environments)
+    await grading.require_fit_sandbox(_for_inspection(environments))
     background = None
     if work.purpose != "search":
         background = await Background.load(gateway, order.prepared.domain(work.domain), grading)
@@ -60,6 +63,8 @@ async def run_trials(
         tasks = await read_tasks(gateway, grading.prepared, split, range(*work.positions[split]))
         for series in Series(work.lineage[-1], work.round, work.domain, split).repeated(work.repeats):
             run = SeriesRun(series, tasks, usual, environments, work.lineage[0], background=background)
+            if isinstance(environments, ContainerHost):
+                run = _in_containers(run, environments)
             if work.answerer != "task_agent":
                 run.answering = replace(usual, respondent=await members.respondent(agent, work, run))
             if split == "train" and work.purpose == "search":
@@ -72,6 +77,16 @@ async def run_trials(
         pasted = background.count_pasted(agent.tree, await load_tree(gateway, work.lineage[:1]))
     spends = (trial.spend for repeats in tries.values() for each in repeats for trial in each if trial.spend)
     return JobResult(shard=_summary(tries).but(pasted=pasted), spend=sum(spends, Spend()))
+
+
+def _for_inspection(environments: Environments) -> Environments:
+    return environments.inspection if isinstance(environments, ContainerHost) else environments
+
+
+def _in_containers(run: SeriesRun, host: ContainerHost) -> SeriesRun:
+    (task,) = run.tasks.values()
+    place = ContainerTask(task, host, run.answering.grading)
+    return ContainerSeriesRun(run.series, run.tasks, run.answering, host, run.seed, None, run.background, place=place)
 
 
 async def _agent(
@@ -112,6 +127,8 @@ async def _grading(order: Order, work: EvaluateOrder, relay: Relay, scratch: Pat
     prepared = order.prepared.domain(work.domain)
     if work.data:
         prepared = prepared.but(digest=work.data.digest, sizes=prepared.sizes | {"test": work.data.tasks})
+    if work.containers and work.containers.seconds and not order.spec.domain(work.domain).task_timeout_seconds:
+        prepared = prepared.but(task_timeout_seconds=work.containers.seconds)
     try:
         domain = await open_domain(relay.gateway, order.spec.domain(work.domain), prepared, scratch)
     except BadInput as error:
@@ -132,13 +149,14 @@ async def _why_broken(
     wanted = modules.in_trials if has_own_image else modules.all
     # The seed's meta command too, while spec.agent can still be fixed.
     commands = wanted if not work.agent and is_first and order.spec.generations else modules.in_trials
-    if unstartable := await start_failure(order.spec, tree, commands, environments):
+    inspected = _for_inspection(environments)
+    if unstartable := await start_failure(order.spec, tree, commands, inspected):
         await require_programs(
-            order.spec, await load_tree(grading.relay.gateway, work.lineage[:1]), commands, environments
+            order.spec, await load_tree(grading.relay.gateway, work.lineage[:1]), commands, inspected
         )
         if is_first:
             return shorten(f"with the child's files, in the sandbox of {work.domain}, {unstartable}")
-    if work.agent and not (has_own_image and is_first):
+    if (work.agent or work.containers) and not (has_own_image and is_first):
         return None
     if not (failure := await import_failure(order.spec, tree, wanted, environments)):
         return None
@@ -157,6 +175,8 @@ async def _report(run: SeriesRun, grading: Grading, total: int) -> None:
     if len(stored) < total:
         return
     others = await several(each.trial(gateway) for each in stored if each.position not in run.graded)
+    if run.watch and grading.prepared.containers:  # each Job has seen only its own
+        await run.watch.see_all([*others, *run.graded.values()])
     results = [trial.as_result() for trial in (*others, *run.graded.values())]
     figures = {"tasks": len(results), "score": fmean(result.score for result in results)}
     try:

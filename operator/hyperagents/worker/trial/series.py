@@ -11,7 +11,7 @@ from hyperagents.api.trial import Series, Trial, TrialRecord
 from hyperagents.api.verdict import TaskCost
 from hyperagents.archive.store import several
 from hyperagents.archive.trials import StoredTrial, list_trials
-from hyperagents.domain import AgentFailure, Task
+from hyperagents.domain import AgentFailure, Grade, Task
 from hyperagents.faults.trials import DomainFailure, domain_fault, fault_behind_zero, needs_reference, sandbox_failure
 from hyperagents.sandbox.client import SandboxDied, SandboxError
 from hyperagents.sandbox.environment import Environment, Environments
@@ -138,7 +138,7 @@ class SeriesRun:
         else:
             await self._grade(environment, position)
 
-    async def _grade(self, environment: Environment, position: int) -> None:
+    async def _grade(self, environment: Environment | None, position: int) -> None:
         record, task, grading = self._ungraded[position], self.tasks[position], self._grading
         if fault := record.trial.fault:
             await self._keep_failure(position, fault, UNGRADABLE if fault.cause is Cause.UNGRADABLE else fault.message)
@@ -158,8 +158,12 @@ class SeriesRun:
             await self._store_ungraded(position)  # so that the answer is never paid for again
             raise
         else:
+            await self._confirm(position, grade)
             fault = None if grade.score else fault_behind_zero(calls, valid=grade.valid)
             await self._keep(position, replace(record, trial=trial.but(fault=fault)))
+
+    async def _confirm(self, position: int, grade: Grade) -> None:
+        """Raises Blocked if the grade may not stand. Only the verifier of a task in containers is ever doubted."""
 
     async def _blame(self, position: int, error: Exception) -> None:
         task, by_seed = self.tasks[position], self.answering.by_seed

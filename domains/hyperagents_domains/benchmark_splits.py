@@ -1,0 +1,53 @@
+"""What the benchmarks in containers share: how tasks that come as one set are dealt into splits."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from hyperagents.domain import BadInput, Options, Split, Task, did_you_mean
+from hyperagents_domains.labels.splits import SPLITS, Stratum, in_fair_order
+
+Size = Annotated[int, Field(ge=0)]
+
+
+class BenchmarkOptions(Options):
+    tasks: Annotated[list[str], Field(min_length=1)] | None = None
+    """Only these."""
+    sizes: dict[Split, Size] = {}
+    """Tasks in each split. Those that are not named share the rest evenly."""
+    env: dict[str, str] = {}
+    """Variables for all containers, such as `PIP_INDEX_URL`. Agents see them."""
+
+
+def chosen(known: Sequence[str], names: Sequence[str] | None, option: str, what: str = "task") -> list[str]:
+    """In the order of `known`. Without names, all."""
+    for name in set(names or ()) - set(known):
+        raise BadInput(f"options.{option}: there is no {what} {name!r:.100}; {did_you_mean(name, known)}")
+    return [name for name in known if names is None or name in names]
+
+
+def dealt(
+    tasks: Sequence[Task], sizes: Mapping[Split, int], seed: int, stratum: Stratum, among: Sequence[Split] = SPLITS
+) -> dict[Split, list[Task]]:
+    """Each stratum is spread evenly over the splits, and within each."""
+    ordered = in_fair_order(sorted(tasks, key=lambda task: task.id), seed, stratum)
+    open_splits, rest = [s for s in among if s not in sizes], len(tasks) - sum(sizes.get(s, 0) for s in among)
+    if rest < 0:
+        raise BadInput(
+            f"options.sizes: they add up to {len(tasks) - rest}, and there are {len(tasks)} tasks; lower them"
+        )
+    splits = {}
+    for split in among:
+        size = sizes[split] if split in sizes else len(range(open_splits.index(split), rest, len(open_splits)))
+        splits[split], ordered = ordered[:size], ordered[size:]
+    return splits
+
+
+def skip_notes(skipped: Mapping[str, str]) -> list[str]:
+    """`skipped` has the reason for each task's name."""
+    names = defaultdict(list)
+    for name, reason in skipped.items():
+        names[reason].append(name)
+    return [f"{len(each)} skipped for {reason}: {', '.join(each)}" for reason, each in sorted(names.items())]

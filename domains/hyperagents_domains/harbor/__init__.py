@@ -1,0 +1,1 @@
+"""Tasks in the format of Harbor, which Terminal-Bench uses."""

@@ -1,0 +1,149 @@
+"""The `harbor` domain: the agent works in a task's container, and the task's test script writes its reward."""
+
+import base64
+import io
+import json
+import tarfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from hyperagents.domain import AgentFailure, BadInput, Dataset, Domain, Grade, GraderFailure, Handle, Task
+from hyperagents_domains.benchmark_splits import BenchmarkOptions, chosen, dealt, skip_notes
+from hyperagents_domains.harbor import rewards
+from hyperagents_domains.harbor.config import Artifact
+from hyperagents_domains.harbor.folders import Hidden, Reader, find_tasks
+from hyperagents_domains.harbor.support import Unsupported
+
+TESTS, SOLUTION, PUBLISHED = "/tests", "/solution", "/logs/artifacts"
+LOG_FOLDERS = ("/logs/agent", rewards.FOLDER, PUBLISHED)
+# As in Harbor, bash starts each script, and so also runs one that has no #! line.
+IN_A_SHELL = 'exec 2>&1; command -v bash >/dev/null && exec bash -c "$0"; exec sh -c "$0"'
+MOST_SAID_CHARACTERS = 10_000
+Answer = dict[str, Any]
+"""What the agent `said`, and for a separate verifier its `artifacts`, each as a tar file in base64."""
+
+
+class HarborOptions(BenchmarkOptions):
+    registry: Annotated[str, Field(pattern=r"^[A-Za-z0-9][-A-Za-z0-9._:]*(/[a-z0-9][-a-z0-9._]*)+$")] | None = None
+    """The repository to which `domain build` pushes images, and from which runs pull them."""
+    keep_processes: list[str] = []
+    """Tasks whose tests need a server that the agent has started."""
+    reward: str | None = None
+    """The key that counts, where `reward.json` has several. Default: `reward`."""
+
+
+class Harbor(Domain):
+    options_type = HarborOptions
+    options: HarborOptions
+    task_timeout_seconds = 1800
+    usual_calls = 30
+
+    def load(self, data: Path | None, seed: int) -> Dataset:
+        if data is None:
+            raise BadInput("data: this domain needs tasks; name a folder of Harbor task folders")
+        folders, options, tasks, skipped = find_tasks(data), self.options, [], {}
+        keeping = chosen(list(folders), options.keep_processes, "keepProcesses")
+        reader = Reader(options.registry, options.env)
+        for name in chosen(list(folders), options.tasks, "tasks"):
+            try:
+                tasks.append(reader.task(name, folders[name], keeps_processes=name in keeping))
+            except Unsupported as reason:
+                skipped[name] = str(reason)
+        notes = skip_notes(skipped)
+        if not tasks:
+            raise BadInput(f"data: none of its tasks can be run. {'. '.join(notes)}")
+        splits = dealt(tasks, options.sizes, seed, lambda task: task.hidden["category"])
+        if unused := len(tasks) - sum(map(len, splits.values())):
+            notes.append(f"options.sizes leaves {unused} tasks unused")
+        return Dataset(
+            splits,
+            notes=notes,
+            origins=[f"{len(folders):,} task folders, of which {len(tasks):,} are used"],
+            attachments=list(reader.attachments.values()),
+            builds=reader.builds,
+        )
+
+    def load_more(self, data: Path, example: Task) -> Dataset:
+        keeping = [name for name in self.options.keep_processes if name in find_tasks(data)]
+        return type(self)(self.options.but(tasks=None, sizes={}, keep_processes=keeping)).load(data, 0)
+
+    async def set_up(self, task: Task, handle: Handle) -> None:
+        for folder in LOG_FOLDERS:
+            await handle.empty(folder)
+        await self._bring_files(task, handle)
+
+    async def attempt(self, task: Task, handle: Handle) -> Answer:
+        said = await handle.ask(task.inputs | {"workdir": handle.folder})
+        return await self._answer(task, handle, said if isinstance(said, str) else json.dumps(said))
+
+    async def grade(self, task: Task, answer: Answer, handle: Handle) -> Grade:
+        hidden = Hidden(**task.hidden)
+        if "artifacts" in answer:
+            if hidden.tests:  # so its image is the agent's
+                await self._bring_files(task, handle)
+            for artifact, packed in zip(_artifacts(hidden), answer["artifacts"], strict=True):
+                await _restore(artifact, base64.b64decode(packed), handle)
+        await handle.empty(rewards.FOLDER)
+        if hidden.tests:
+            await handle.empty(TESTS)
+            await handle.unpack(await self.attachment(hidden.tests), TESTS)
+        command = f"chmod +x {TESTS}/test.sh; {TESTS}/test.sh"
+        result = await handle.run(["sh", "-c", IN_A_SHELL, command], hidden.test_seconds, hidden.test_env)
+        try:
+            files = await handle.get([rewards.AS_JSON, rewards.AS_TEXT])
+        except AgentFailure as error:
+            raise GraderFailure(f"the reward cannot be read: {error}") from None
+        grade = rewards.grade_of(files, result, hidden.test_seconds, self.options.reward)
+        return replace(grade, feedback=answer["failure"] + grade.feedback) if "failure" in answer else grade
+
+    def shown(self, answer: Answer) -> str:
+        return str(answer["said"])
+
+    async def reference_answer(self, task: Task, handle: Handle) -> Answer | None:
+        hidden = Hidden(**task.hidden)
+        if not (hidden.solution and task.containers):
+            return None
+        await handle.unpack(await self.attachment(hidden.solution), SOLUTION)
+        seconds = task.containers.seconds or self.task_timeout_seconds
+        result = await handle.run(["sh", "-c", IN_A_SHELL, f"{SOLUTION}/solve.sh"], seconds, hidden.solution_env)
+        ending = "ran out of time" if result.code is None else f"exited with code {result.code}"
+        failure = {"failure": f"solve.sh {ending}: {result.output[-200:]}\n"} if result.code != 0 else {}
+        return await self._answer(task, handle, "") | failure
+
+    async def empty_answer(self, task: Task, handle: Handle) -> Answer:
+        return await self._answer(task, handle, "")
+
+    def check_grades(self, reference: Grade | None, empty: Grade) -> str | None:
+        """A reward may be the share of tests that pass, and some of those pass with nothing done."""
+        return super().check_grades(reference, empty if empty.score == 1 else Grade(0))
+
+    async def _bring_files(self, task: Task, handle: Handle) -> None:
+        if digest := task.hidden["files"]:
+            await handle.unpack(await self.attachment(digest), ".")
+
+    async def _answer(self, task: Task, handle: Handle, said: str) -> Answer:
+        hidden, answer = Hidden(**task.hidden), Answer(said=said[:MOST_SAID_CHARACTERS])
+        for each in hidden.collect:
+            await handle.run(["sh", "-c", IN_A_SHELL, each.command], each.timeout_sec)
+        if task.containers and task.containers.verifier:
+            await handle.end_agent()
+            packed = [await handle.pack([each.source], each.exclude) for each in _artifacts(hidden)]
+            answer["artifacts"] = [base64.b64encode(each).decode() for each in packed]
+        return answer
+
+
+def _artifacts(hidden: Hidden) -> list[Artifact]:
+    is_named = any(each.source.rstrip("/") == PUBLISHED for each in hidden.artifacts)
+    return hidden.artifacts if is_named else [Artifact(source=PUBLISHED), *hidden.artifacts]
+
+
+async def _restore(artifact: Artifact, packed: bytes, handle: Handle) -> None:
+    """A folder takes the place of the image's own, so that what the agent deleted is gone there too."""
+    with tarfile.open(fileobj=io.BytesIO(packed)) as tar:
+        first = tar.next()
+    if first and first.isdir():
+        await handle.empty(artifact.source)
+    await handle.unpack(packed, "/")

@@ -1,0 +1,1 @@
+"""SWE-bench: issues of real repositories, graded by their tests."""

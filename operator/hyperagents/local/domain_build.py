@@ -1,0 +1,77 @@
+"""Builds the images of tasks that come with only a Dockerfile."""
+
+import contextlib
+import shutil
+import tempfile
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from hyperagents.api.progress import Blocked, Reason
+from hyperagents.local.manifest import Manifest
+from hyperagents.sandbox import images
+from hyperagents.sandbox.images import ImageError, tool
+from hyperagents.worker.prepare.datasets import load_domain
+from hyperagents.worker.prepare.task_images import all_tasks
+
+BUILD_SECONDS = 2 * 3600
+Builder = Literal["docker", "buildah"]
+
+
+@dataclass(frozen=True)
+class Built:
+    task: str
+    image: str
+    was_there: bool = False
+    failure: str | None = None
+
+
+async def build_images(manifest: Manifest) -> AsyncIterator[Built]:
+    """One that fails does not stop the others."""
+    with tempfile.TemporaryDirectory() as scratch:
+        settings, builder = manifest.mount_sources(Path(scratch, "mounts")), None
+        for index in range(len(manifest.run.spec.domains)):
+            dataset = load_domain(manifest.run.spec, index, settings, Path(scratch)).dataset
+            users = {c.image: task.id for task in all_tasks(dataset) if task.containers for c in task.containers.all}
+            for image in sorted(users.keys() & dataset.builds.keys(), key=users.__getitem__):
+                if await _exists(image):
+                    yield Built(users[image], image, was_there=True)
+                    continue
+                builder = builder or await _builder()
+                try:
+                    await _build(builder, image, dataset.builds[image])
+                except ImageError as error:
+                    yield Built(users[image], image, failure=str(error))
+                else:
+                    yield Built(users[image], image)
+
+
+async def _exists(image: str) -> bool:
+    with contextlib.suppress(ImageError):
+        return bool(await images.digest_of(image))
+    return False
+
+
+async def _builder() -> Builder:
+    with contextlib.suppress(ImageError):
+        await tool(["docker", "info"], 60)
+        return "docker"
+    if not shutil.which("buildah"):
+        raise Blocked(Reason.SANDBOX_UNFIT, "Docker does not answer, and buildah is not installed; install one of them")
+    return "buildah"
+
+
+async def _build(builder: Builder, image: str, folder: Path) -> None:
+    name, target = f"localhost/hyperagents-task:{image.rpartition(':')[2]}", images.address(image)
+    images.built_folder().mkdir(parents=True, exist_ok=True)
+    # Left to itself, buildah asks the registry about a base image that it already has.
+    flags = ["--layers", "--pull=false", "--format=docker"] if builder == "buildah" else []
+    await tool([builder, "build", *flags, "--tag", name, str(folder.resolve())], BUILD_SECONDS)
+    if builder == "buildah":
+        await tool(["buildah", "push", *images.without_tls(image, "--tls-verify"), name, target], BUILD_SECONDS)
+        return
+    with tempfile.TemporaryDirectory(dir=images.cache_folder()) as scratch:
+        await tool(["docker", "save", "--output", f"{scratch}/image.tar", name], BUILD_SECONDS)
+        flags = images.without_tls(image, "--dest-tls-verify")
+        await tool(["skopeo", "copy", "--quiet", *flags, f"docker-archive:{scratch}/image.tar", target], BUILD_SECONDS)

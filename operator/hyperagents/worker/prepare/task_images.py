@@ -1,0 +1,118 @@
+"""Fixes each task's images by digest, once for the whole run."""
+
+import asyncio
+import json
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hyperagents.api.base import BadInput, Json
+from hyperagents.api.container import Container, ContainerSummary, TaskContainers
+from hyperagents.api.progress import Blocked, Reason
+from hyperagents.api.spec import DomainSpec
+from hyperagents.archive.containers import ContainerTable
+from hyperagents.domain import Dataset, Task
+from hyperagents.runtime.settings import PULL_SECRETS, SourceSettings
+from hyperagents.sandbox import images
+from hyperagents.sandbox.images import ImageError
+
+LOOKUPS_AT_ONCE = 8
+
+
+def all_tasks(dataset: Dataset) -> list[Task]:
+    return [task for tasks in dataset.splits.values() for task in tasks]
+
+
+def summary_of(dataset: Dataset, where: str) -> ContainerSummary | None:
+    tasks = all_tasks(dataset)
+    if not (found := [task.containers for task in tasks if task.containers]):
+        return None
+    if lacking := next((task for task in tasks if not task.containers), None):
+        raise BadInput(
+            f"{where}: task {lacking.id!r:.100} has no containers, and others have; give them to all or none"
+        )
+    return ContainerSummary(
+        images=len({container.image for each in found for container in each.all}),
+        shared_verifiers=sum(not each.verifier for each in found),
+        keeping_processes=sum(each.keeps_processes for each in found),
+    )
+
+
+def with_hosts(summary: ContainerSummary | None, spec: DomainSpec, where: str) -> ContainerSummary | None:
+    """Also refuses the fields that such a domain would ignore."""
+    if not summary:
+        if spec.allow_hosts:
+            raise BadInput(f"{where}.allowHosts: only tasks in containers of their own can have a network; remove it")
+        return None
+    has_job_size = spec.tasks_per_job != DomainSpec.model_fields["tasks_per_job"].default
+    for field, is_set in {
+        "sandbox.image": spec.sandbox.image,
+        "tasksPerJob": has_job_size,
+        "grader": spec.grader,
+    }.items():
+        if is_set:
+            raise BadInput(f"{where}.{field}: each of these tasks has its own image, Job and tests; remove the field")
+    hosts = [*summary.hosts_for_agents, *(spec.allow_hosts.agent if spec.allow_hosts else ())]
+    return summary.but(hosts_for_agents=list(dict.fromkeys(hosts)))
+
+
+async def pin_all(dataset: Dataset, settings: SourceSettings) -> ContainerTable:
+    pinned = await pin(all_tasks(dataset), dataset, settings)
+    return {split: [pinned[task.id] for task in tasks] for split, tasks in dataset.splits.items()}
+
+
+async def pin(tasks: Iterable[Task], dataset: Dataset, settings: SourceSettings) -> dict[str, TaskContainers]:
+    """By task. Raises Blocked at the first image that cannot be used, since registries count each lookup."""
+    wanted = {task.id: task.containers for task in tasks if task.containers}
+    users = {container.image: name for name, each in wanted.items() for container in each.all}
+    for name, each in wanted.items():
+        for container in each.all:
+            _require_fit(name, container, is_embedded=settings.manifest_folder is not None)
+    pending, names = list(reversed(users)), dict[str, str]()
+
+    async def look_up(logins: Path | None) -> None:
+        while pending:
+            image = pending.pop()
+            try:
+                names[image] = await images.pinned(images.anchored(image, settings.manifest_folder or Path()), logins)
+            except ImageError as error:
+                fix = (
+                    "run `hyperagents domain build` first"
+                    if image in dataset.builds
+                    else "check its name and your login"
+                )
+                message = f"the image {image} of task {users[image]!r:.100} cannot be found; {fix}: {error}"
+                raise Blocked(Reason.SOURCE_UNREADABLE, message) from None
+
+    with _logins(settings) as logins:
+        try:
+            async with asyncio.TaskGroup() as lanes:
+                for _ in range(LOOKUPS_AT_ONCE):
+                    lanes.create_task(look_up(logins))
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+    return {name: each.with_images(names.__getitem__) for name, each in wanted.items()}
+
+
+def _require_fit(task: str, container: Container, *, is_embedded: bool) -> None:
+    if is_embedded and container.gpus:
+        fix = "run it on a cluster, or leave it out with taskList"
+        raise Blocked(Reason.INVALID_DATA, f"task {task!r:.100} needs a GPU, which no container has here; {fix}")
+    if container.is_local and not is_embedded:
+        is_built = container.image.startswith(images.BUILT)
+        fix = "set options.registry, and run `hyperagents domain build`" if is_built else "push it, and name it there"
+        where = f"the image {container.image} of task {task!r:.100}"
+        raise Blocked(Reason.INVALID_DATA, f"{where} is in no registry, so a cluster cannot pull it; {fix}")
+
+
+@contextmanager
+def _logins(settings: SourceSettings) -> Iterator[Path | None]:
+    """The chart's pull secrets as one file. Without any, skopeo finds the user's own logins."""
+    logins: Json = {}
+    for file in sorted(settings.mounts.glob(f"{PULL_SECRETS}-*/.dockerconfigjson")):
+        logins = json.loads(file.read_bytes()).get("auths", {}) | logins
+    with tempfile.NamedTemporaryFile("w") as merged:
+        json.dump({"auths": logins}, merged)
+        merged.flush()
+        yield Path(merged.name) if logins else None

@@ -1,0 +1,136 @@
+"""Takes the trial of a task in its own containers to a graded record."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+
+from hyperagents.api.container import Connection
+from hyperagents.api.fault import Cause, Fault
+from hyperagents.api.trial import TrialRecord
+from hyperagents.archive import layout
+from hyperagents.domain import Grade
+from hyperagents.faults.trials import MOST_RUNS, DomainFailure, domain_fault
+from hyperagents.sandbox.client import SandboxDied, SandboxError
+from hyperagents.sandbox.environment import Environment
+from hyperagents.worker.trial.container_task import BREAKDOWNS, ContainerTask, doubt_about
+from hyperagents.worker.trial.series import UNGRADABLE, SeriesRun
+
+
+class _OutageOver(Exception):
+    """The trial met a mirror that was down, and is up again."""
+
+    def __init__(self, *, hit_the_agent: bool) -> None:
+        self.hit_the_agent = hit_the_agent
+
+
+@dataclass(kw_only=True)
+class ContainerSeriesRun(SeriesRun):
+    """It has one task, since each has a Job of its own."""
+
+    place: ContainerTask
+    _runs: int = field(default=0, init=False)
+    _verifiers_connections: list[Connection] = field(default_factory=list, init=False)
+
+    @property
+    def _answer_is_the_container(self) -> bool:
+        """Then a stored answer cannot be graded once its container is gone, and the agent runs again."""
+        return not self.place.host.containers.verifier
+
+    async def _score_all(self, positions: Collection[int]) -> None:
+        for position in positions:
+            record = self._ungraded.get(position)
+            if record and record.trace.has_answer and self._answer_is_the_container:
+                del self._ungraded[position]
+            while position not in self.graded:
+                self._runs += 1
+                try:
+                    await self._run(position)
+                except _OutageOver as outage:
+                    if outage.hit_the_agent or self._answer_is_the_container:
+                        del self._ungraded[position]
+
+    async def _run(self, position: int) -> None:
+        await self.place.mirrors.require_up()
+        self._verifiers_connections = []
+        try:
+            if position not in self._ungraded:
+                await self._answer_afresh(position)
+            has_failed = self._ungraded[position].trial.fault is not None
+            await self._grade(None if has_failed else await self.place.for_verifier(), position)
+        except (SandboxDied, SandboxError, DomainFailure) as error:
+            self._verifiers_connections += self.place.mirrors.take()
+            # Root can break any program that the domain relies on, so here it takes the reference to tell.
+            if isinstance(error, DomainFailure) and (error.has_answer or error.missing or not self.answering.by_seed):
+                error.if_the_answers = error.if_the_answers or Fault.of(Cause.UNGRADABLE, UNGRADABLE)
+            await self._blame(position, error)
+
+    async def _answer_afresh(self, position: int) -> None:
+        async def set_up() -> Environment:
+            environment = await self.place.for_agent()
+            await self.answering.respondent.install(environment, 1)
+            return environment
+
+        if await self._gateway.get(self._mark(position)):  # no agent is paid for while its verifier is known to fail
+            await self._require_sound(position, "it failed before")
+        self.place.mirrors.take()
+        record = await self.answering.answer(await set_up(), position, self.tasks[position], anew=set_up)
+        try:
+            await self.place.host.end_agent()
+        finally:
+            self._ungraded[position] = replace(record, trace=record.trace.but(connections=self.place.mirrors.take()))
+        if record.trace.has_answer:
+            await self._store_ungraded(position)
+
+    async def _store_ungraded(self, position: int) -> None:
+        """Where an earlier run's answer stands in the archive, it is still this one that is graded."""
+        if position not in self._stored_ungraded:
+            await self._store(position, self._ungraded[position])
+            self._stored_ungraded.add(position)
+
+    async def _confirm(self, position: int, grade: Grade) -> None:
+        self._verifiers_connections += self.place.mirrors.take()
+        if doubt := doubt_about(grade, self._verifiers_connections):
+            await self._require_sound(position, doubt, grade.score)
+
+    async def _keep(self, position: int, record: TrialRecord) -> None:
+        if not record.trial.reused_from:
+            self._verifiers_connections += self.place.mirrors.take()
+            agents = [each for each in record.trace.connections if each.phase == "agent"]
+            record = replace(record, trace=record.trace.but(connections=[*agents, *self._verifiers_connections]))
+            if record.trial.score != 1:
+                await self._rule_out_outage(record.trace.connections)
+        await super()._keep(position, record)
+
+    async def _rule_out_outage(self, connections: list[Connection]) -> None:
+        if not any(each.outcome == "Unreachable" for each in connections):
+            return
+        await self.place.mirrors.require_up()
+        for phase in ("agent", "verify") if self._runs < MOST_RUNS else ():
+            if await self.place.mirrors.has_recovered(each for each in connections if each.phase == phase):
+                raise _OutageOver(hit_the_agent=phase == "agent")
+
+    async def _require_sound(self, position: int, doubt: str, score: float = 0) -> None:
+        if flaw := await self._flaw_in_verifier(position, score):
+            message = f"Its verifier seems broken: {doubt}. With the task's own solution: {flaw}"
+            failure = DomainFailure(
+                message, has_answer=position in self._ungraded and not self._answer_is_the_container
+            )
+            domain_fault(failure, self.series.domain, self.tasks[position].id, reference_works=False)
+
+    async def _copes_with_reference(self, position: int) -> bool:
+        return not await self._flaw_in_verifier(position, 0)
+
+    async def _flaw_in_verifier(self, position: int, score: float) -> str:
+        """The probe: in fresh containers the reference must do better than that score, or show no sign of trouble."""
+        domain = self._grading.domain
+        await self.place.mirrors.require_up()
+        try:
+            grade = await self.place.rehearse(domain.reference_answer) or await self.place.rehearse(domain.empty_answer)
+            flaw = grade.doubt if grade and grade.score <= score else ""
+        except BREAKDOWNS as error:
+            flaw = str(error) or "it fails"
+        self.place.mirrors.take()
+        await self._gateway.put(self._mark(position), flaw.encode(errors="replace"))
+        return flaw
+
+    def _mark(self, position: int) -> str:
+        return layout.verifier_flaw(self._grading.prepared.digest, self.series.split, position)
