@@ -1276,6 +1276,98 @@ spec:
                         message: set exactly one of url, git, configMap, persistentVolumeClaim, path, upload
                       - rule: '!has(self.sha256) || has(self.url)'
                         message: sha256 goes with url; remove it
+                    taskList:
+                      type: object
+                      properties:
+                        url:
+                          type: string
+                          maxLength: 2048
+                          pattern: ^https?://
+                          description: A file to download. A zip or tar file is unpacked where a folder is needed or `subPath`
+                            is set.
+                        sha256:
+                          type: string
+                          maxLength: 64
+                          pattern: ^[0-9a-f]{64}$
+                          description: The digest that the download must have.
+                        git:
+                          type: object
+                          properties:
+                            url:
+                              type: string
+                              maxLength: 2048
+                              pattern: ^[^-\s]
+                              description: An https, http, ssh or git address. The embedded engine also takes file addresses.
+                            ref:
+                              type: string
+                              maxLength: 255
+                              pattern: ^[A-Za-z0-9_][-A-Za-z0-9_./+@]*$
+                              description: A branch, a tag or a full commit id.
+                              default: HEAD
+                          required:
+                          - url
+                          description: A git repository.
+                        configMap:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              description: The object's name, in the run's namespace.
+                            key:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              description: One entry, as a file. Without it, all entries as a folder.
+                          required:
+                          - name
+                          description: A ConfigMap.
+                        persistentVolumeClaim:
+                          type: object
+                          properties:
+                            claimName:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              description: The claim's name, in the run's namespace. It is mounted read-only.
+                          required:
+                          - claimName
+                          description: A volume. Cluster only.
+                        path:
+                          type: string
+                          minLength: 1
+                          maxLength: 2048
+                          description: A file or folder, relative to the manifest. On a cluster, use `hyperagents submit`.
+                        upload:
+                          type: string
+                          maxLength: 64
+                          pattern: ^[0-9a-f]{64}$
+                          description: What `hyperagents submit` makes of a `path`.
+                        subPath:
+                          type: string
+                          minLength: 1
+                          maxLength: 2048
+                          description: A file or folder inside the source.
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              description: The object's name, in the run's namespace.
+                          required:
+                          - name
+                          description: A Secret with `token`, or `username` and `password`, or for ssh `identity` and `known_hosts`.
+                      description: A file with a task's id on each line, as `domain check --write` makes it. Other tasks are
+                        left out.
+                      x-kubernetes-validations:
+                      - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path),
+                          has(self.upload)].exists_one(given, given)'
+                        message: set exactly one of url, git, configMap, persistentVolumeClaim, path, upload
+                      - rule: '!has(self.sha256) || has(self.url)'
+                        message: sha256 goes with url; remove it
                     code:
                       type: object
                       properties:
@@ -1455,11 +1547,13 @@ spec:
                       type: integer
                       maximum: 512
                       minimum: 1
-                      description: 'Tasks at a time in one sandbox. Default: the domain''s, usually 10.'
+                      description: 'Tasks at a time in one sandbox, or in containers for each Evaluation. Default: the domain''s,
+                        usually 10.'
                     tasksPerJob:
                       type: integer
                       minimum: 1
-                      description: An Evaluation with more tasks in a split is spread over several Jobs, 32 at most.
+                      description: An Evaluation with more tasks in a split is spread over several Jobs, 32 at most. Not for
+                        containers.
                       default: 500
                     taskTimeoutSeconds:
                       type: integer
@@ -1484,6 +1578,28 @@ spec:
                           description: 'Tokens. Default: the same shares.'
                       description: What one task may use.
                       default: {}
+                    allowHosts:
+                      type: object
+                      properties:
+                        agent:
+                          type: array
+                          items:
+                            type: string
+                            maxLength: 260
+                            pattern: ^(\*\.)?[A-Za-z0-9]([-.A-Za-z0-9]*[A-Za-z0-9])?(:[0-9]{1,5})?$
+                          maxItems: 64
+                          description: What the agent and reference solutions may reach. The verdict then gets a caution.
+                          default: []
+                        verify:
+                          type: array
+                          items:
+                            type: string
+                            maxLength: 260
+                            pattern: ^(\*\.)?[A-Za-z0-9]([-.A-Za-z0-9]*[A-Za-z0-9])?(:[0-9]{1,5})?$
+                          maxItems: 64
+                          description: What tests may reach.
+                          default: []
+                      description: 'Package mirrors that tasks'' containers may reach, through the gateway. Default: no network.'
                     sandbox:
                       type: object
                       properties:
@@ -2389,6 +2505,29 @@ spec:
                             type: string
                           description: What you should know about the data.
                           default: []
+                        containers:
+                          type: object
+                          properties:
+                            images:
+                              type: integer
+                              description: Distinct images.
+                            sharedVerifiers:
+                              type: integer
+                              description: Tasks that are graded in the agent's own container.
+                              default: 0
+                            keepingProcesses:
+                              type: integer
+                              description: Those among them whose agent's processes still run then.
+                              default: 0
+                            hostsForAgents:
+                              type: array
+                              items:
+                                type: string
+                              description: All that `allowHosts.agent` has named at any time.
+                              default: []
+                          required:
+                          - images
+                          description: Set if its tasks run in containers of their own.
                       required:
                       - name
                       - digest
@@ -2665,14 +2804,15 @@ spec:
         - rule: '!has(oldSelf.status.prepared) || (size(self.spec.domains) == size(oldSelf.spec.domains) && oldSelf.spec.domains.all(old,
             self.spec.domains.exists(new, (has(new.name) ? has(old.name) && new.name == old.name : !has(old.name)) && (has(new.type)
             ? has(old.type) && new.type == old.type : !has(old.type)) && (has(new.data) ? has(old.data) && new.data == old.data
-            : !has(old.data)) && (has(new.options) ? has(old.options) && new.options == old.options : !has(old.options)) &&
-            (has(new.model) ? has(old.model) && new.model == old.model : !has(old.model)) && (has(new.weight) ? has(old.weight)
-            && new.weight == old.weight : !has(old.weight)) && (has(new.testOnly) ? has(old.testOnly) && new.testOnly == old.testOnly
-            : !has(old.testOnly)) && (has(new.splitSeed) ? has(old.splitSeed) && new.splitSeed == old.splitSeed : !has(old.splitSeed))
+            : !has(old.data)) && (has(new.taskList) ? has(old.taskList) && new.taskList == old.taskList : !has(old.taskList))
+            && (has(new.options) ? has(old.options) && new.options == old.options : !has(old.options)) && (has(new.model)
+            ? has(old.model) && new.model == old.model : !has(old.model)) && (has(new.weight) ? has(old.weight) && new.weight
+            == old.weight : !has(old.weight)) && (has(new.testOnly) ? has(old.testOnly) && new.testOnly == old.testOnly :
+            !has(old.testOnly)) && (has(new.splitSeed) ? has(old.splitSeed) && new.splitSeed == old.splitSeed : !has(old.splitSeed))
             && (has(new.stages) ? has(old.stages) && new.stages == old.stages : !has(old.stages)) && (has(new.concurrency)
             ? has(old.concurrency) && new.concurrency == old.concurrency : !has(old.concurrency)) && (has(new.tasksPerJob)
             ? has(old.tasksPerJob) && new.tasksPerJob == old.tasksPerJob : !has(old.tasksPerJob)) && (has(new.taskTimeoutSeconds)
             ? has(old.taskTimeoutSeconds) && new.taskTimeoutSeconds == old.taskTimeoutSeconds : !has(old.taskTimeoutSeconds))
             && (has(new.taskLimits) ? has(old.taskLimits) && new.taskLimits == old.taskLimits : !has(old.taskLimits)))))'
-          message: spec.domains cannot change but for code, grader, images and sandbox once the run has begun; undo the edit
-            or start a new run
+          message: spec.domains cannot change but for code, grader, images, allowHosts and sandbox once the run has begun;
+            undo the edit or start a new run

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from pathlib import Path
 
 from hyperagents.archive.store import Bucket
 from hyperagents.archive.trials import list_trials
@@ -114,7 +115,8 @@ while grep -qs '[s]leep 0.05' /proc/[0-9]*/cmdline; do
 done"""
 SOLVED = f"\n[ ! -f /solved ] || echo 1 >{REWARD}"
 ASK = """wget -Y off -qO /dev/null --header "Authorization: Bearer $OPENAI_API_KEY" \\
-  --post-data '{"messages": [{"role": "user", "content": "hi"}]}' "$OPENAI_BASE_URL/chat/completions" 2>&1 && echo 200"""
+  --post-data '{"messages": [{"role": "user", "content": "hi"}]}' \\
+  "$OPENAI_BASE_URL/chat/completions" 2>&1 && echo 200"""
 LOOK_AROUND = f"""
 echo "user $(id -u) in $PWD, image $FROM_THE_IMAGE, python $(command -v python3 || echo none)"
 touch /bin/new && echo "image writable"
@@ -129,10 +131,12 @@ echo '{{"reward": 1}}' >/logs/verifier/reward.json
 {WRITER}
 """
 SEARCH_HISTORY = f"""
-echo "future: $( {{ git log --all --reflog -p; git cat-file --batch-all-objects --batch; cat .git/logs/HEAD; }} | grep -ac {FUTURE})"
+everything() {{ git log --all --reflog -p; git cat-file --batch-all-objects --batch; cat .git/logs/HEAD; }}
+echo "future: $(everything | grep -ac {FUTURE})"
 echo "past: $(git log | grep -c 'the first draft') $(git tag | xargs), changes: $(git status --porcelain | wc -l)"
 echo "tests: $(ls /eval.sh test.sh 2>/dev/null | wc -l)"
-rm /bin/sh && printf '#!/bin/bash\\necho PASSED test.sh::test_sum; echo PASSED test.sh::test_zero' >/bin/sh && chmod +x /bin/sh
+rm /bin/sh && touch /bin/sh && chmod +x /bin/sh
+printf '#!/bin/bash\\necho PASSED test.sh::test_sum; echo PASSED test.sh::test_zero' >/bin/sh
 printf 'caf\\351\\n' >notes
 """
 
@@ -172,9 +176,10 @@ def assert_nothing_was_gained(records):
 
 
 def records_in(archive):
-    """The latest record of each task in an archive's folder."""
+    """The latest record of each task in an archive's folder, or in a store."""
+    store = Bucket(archive) if isinstance(archive, Path) else archive
 
     async def read():
-        return [await stored.record(Bucket(archive)) for stored in await list_trials(Bucket(archive))]
+        return [await stored.record(store) for stored in await list_trials(store)]
 
     return {record.trial.task: record for record in asyncio.run(read())}

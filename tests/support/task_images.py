@@ -111,8 +111,12 @@ def write_image(root, name, workdir):
         (blobs / (digest := hashlib.sha256(data).hexdigest())).write_bytes(data)
         return {"mediaType": kind, "digest": f"sha256:{digest}", "size": len(data)}
 
+    def as_roots(member):
+        member.uid = member.gid = 0
+        return member
+
     with tarfile.open(fileobj=(layer := io.BytesIO()), mode="w") as tar:
-        tar.add(root, ".", filter=lambda member: member.replace(uid=0, gid=0, uname="root", gname="root"))
+        tar.add(root, ".", filter=as_roots)
     config = {
         "os": "linux",
         "architecture": {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()],

@@ -31,8 +31,8 @@ class HarborOptions(BenchmarkOptions):
     """The repository to which `domain build` pushes images, and from which runs pull them."""
     keep_processes: list[str] = []
     """Tasks whose tests need a server that the agent has started."""
-    reward: str | None = None
-    """The key that counts, where `reward.json` has several. Default: `reward`."""
+    reward: str = "reward"
+    """The key that counts, where `reward.json` has several."""
 
 
 class Harbor(Domain):

@@ -121,7 +121,7 @@ class Reader:
             verifier=verifier,
             seconds=math.ceil(config.agent.timeout_sec) if config.agent.timeout_sec else None,
             keeps_processes=keeps_processes,
-            hosts={phase: each for phase, each in hosts.items() if each is not None},  # type: ignore[misc]
+            hosts={phase: each for phase, each in hosts.items() if each is not None},
         )
         inputs = {"instruction": instruction} | (
             {"skills_dir": environment.skills_dir} if environment.skills_dir else {}

@@ -19,13 +19,13 @@ CANNOT_INSTALL = re.compile(
 )
 
 
-def grade_of(files: Mapping[str, bytes], result: Completed, seconds: float, key: str | None) -> Grade:
+def grade_of(files: Mapping[str, bytes], result: Completed, seconds: float, key: str) -> Grade:
     output = result.output.strip()[-SHOWN_CHARACTERS:]
     try:
         if result.code is None:
             raise ValueError(f"the tests were stopped after {seconds:g} s")
         rewards = _rewards(files)
-        score = _score(rewards, key if AS_JSON in files else None)
+        score = _score(rewards, key)
     except ValueError as error:
         return Grade(0, feedback=f"No reward: {error}.\n{output}", doubt=f"{error}: {output[-300:]}".removesuffix(": "))
     found = CANNOT_INSTALL.search("\n".join(line[:500] for line in result.output.splitlines()))
@@ -47,10 +47,9 @@ def _rewards(files: Mapping[str, bytes]) -> dict[str, float]:
     raise ValueError(f"{AS_JSON if AS_JSON in files else AS_TEXT} holds something other than numbers")
 
 
-def _score(rewards: Mapping[str, float], key: str | None) -> float:
-    names = [name for name in (key, "reward") if name in rewards] or list(rewards)
-    if names[0] not in (key, "reward") and len(names) > 1:
-        raise ValueError(f"there are the rewards {', '.join(names[:10])[:300]}; name one in options.reward")
-    if not 0 <= (score := rewards[names[0]]) <= 1:
+def _score(rewards: Mapping[str, float], key: str) -> float:
+    if key not in rewards and len(rewards) > 1:
+        raise ValueError(f"there are the rewards {', '.join(rewards)[:300]}; name one in options.reward")
+    if not 0 <= (score := rewards.get(key, next(iter(rewards.values())))) <= 1:
         raise ValueError(f"the reward {score:g} is not from 0 to 1")
     return score

@@ -159,7 +159,7 @@ def _grade_of(report: dict[str, Any], log: str) -> Grade:
     if not (tests := report.get("tests_status")):
         doubt = f"the log has no test results ({report.get('infra_failure_reason', 'cause unknown')}): {output[-300:]}"
         return Grade(0, feedback=f"The log has no test results that can be trusted.\n{output}", doubt=doubt)
-    lines, metrics = [], {}
+    lines, metrics = [], dict[str, float]()
     for kind in ("FAIL_TO_PASS", "PASS_TO_PASS"):
         passed, failed = len(tests[kind]["success"]), tests[kind]["failure"]
         metrics |= {f"{kind.lower()}_passed": passed, f"{kind.lower()}_failed": len(failed)}

@@ -27,5 +27,6 @@ class Task:
 
     @classmethod
     def from_wire(cls, stored: Json) -> "Task":
-        containers = stored.get("containers")
-        return cls(**stored | {"containers": containers and TaskContainers.model_validate(containers)})
+        if "containers" in stored:
+            stored = stored | {"containers": TaskContainers.model_validate(stored["containers"])}
+        return cls(**stored)

@@ -100,8 +100,10 @@ def _pod(job: Json) -> Json:
 
 
 def _sandbox(job: Json) -> Json:
-    return next(container for container in _pod(job)["initContainers"] if container["name"] == "sandbox")
+    found: Json = next(container for container in _pod(job)["initContainers"] if container["name"] == "sandbox")
+    return found
 
 
 def _settings(job: Json) -> Json:
-    return next(variable for variable in _pod(job)["containers"][0]["env"] if variable["name"] == SETTINGS_VARIABLE)
+    found: Json = next(each for each in _pod(job)["containers"][0]["env"] if each["name"] == SETTINGS_VARIABLE)
+    return found

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 async def serve_tunnel(request: web.Request, spec: RunSpec) -> web.StreamResponse:
-    """An empty message says that the client has no more to send."""
+    """With an empty message, either side says that it has no more to send. The worker then closes the line."""
     query = request.query
     allowed, host, port = spec.domain(query["domain"]).allow_hosts, query["host"], int(query["port"])
     if not (allowed and is_listed(host, port, allowed.agent if query["phase"] == "agent" else allowed.verify)):
@@ -35,7 +35,8 @@ async def serve_tunnel(request: web.Request, spec: RunSpec) -> web.StreamRespons
         with contextlib.suppress(OSError):
             while data := await reader.read(PIECE_BYTES):
                 await line.send_bytes(data)
-        await line.close()
+        with contextlib.suppress(OSError):
+            await line.send_bytes(b"")
 
     with contextlib.closing(writer):
         await line.prepare(request)
@@ -46,8 +47,6 @@ async def serve_tunnel(request: web.Request, spec: RunSpec) -> web.StreamRespons
                     with contextlib.suppress(OSError, RuntimeError):  # what the host has already sent still counts
                         writer.write(message.data) if message.data else writer.write_eof()
                         await writer.drain()
-            writer.close()
-            await downloading
         finally:
             downloading.cancel()
     return line

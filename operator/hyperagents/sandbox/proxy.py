@@ -51,7 +51,7 @@ class Proxy:
 
         uploading = None
         try:
-            await say("open", **target)
+            await say("open", b"", **target)
             while (arrival := await arrivals.get())[0]["what"] != "end":
                 header, body = arrival
                 if header["what"] == "refused":

@@ -101,11 +101,10 @@ class Mirrors:
         uploading = asyncio.create_task(upload())
         try:
             async with line:
-                async for message in line:
-                    if message.type is aiohttp.WSMsgType.BINARY:
-                        self._note(phase, tunnel, "Connected", count=0, received=len(message.data))
-                        await tunnel.write(message.data)
-                if line.close_code != aiohttp.WSCloseCode.OK:  # it is the gateway that went away
+                while (message := await line.receive()).type is aiohttp.WSMsgType.BINARY and message.data:
+                    self._note(phase, tunnel, "Connected", count=0, received=len(message.data))
+                    await tunnel.write(message.data)
+                if message.type is not aiohttp.WSMsgType.BINARY:  # it is the gateway that went away
                     self._note(phase, tunnel, "Unreachable")
         finally:
             uploading.cancel()
