@@ -1,8 +1,9 @@
 """The `offline` model: a keyword-rule learner that speaks the chat protocol. It is not a language model.
 
 Offered tools, it acts as a meta model: it reads the parent's train results with the agent's shell tool, and adds
-rules to prompt.md. Otherwise it acts as a task model, and follows the rules that it finds in its prompt, or
-draws its own from a conversation's examples. It knows no answers and no data set.
+rules to prompt.md. Shown files and failed trials, it adds rules to the first file. Otherwise it acts as a task model,
+and follows the rules that it finds in its prompt, or draws its own from the examples there. It knows no answers and no
+data set.
 """
 
 import json
@@ -17,10 +18,13 @@ from itertools import pairwise
 from hyperagents.api.base import Json
 from hyperagents.gateway.request import Request
 
-RULES_PER_EDIT = 5
+RULES_PER_EDIT, RULES_PER_TRIAL = 5, 2
 LEAST_PURITY = 0.75
 KEYWORD_RULE = re.compile(r'^- If the input mentions "(\w+)", answer: (.+)$', re.MULTILINE)
 DEFAULT_RULE = re.compile(r"^- Otherwise answer: (.+)$", re.MULTILINE)
+FILE_AND_TRIALS = re.compile(
+    r'^<file name="(.+)">\n((?s:.*?))</file>\n(?s:.*?)^## Failed trials\n((?s:.*))', re.MULTILINE
+)
 # Prints [input text, label, whether it was right] for the parent's train tasks, as many as a tool's output may hold.
 READ_RESULTS = """
 import csv, glob, json, random, sys
@@ -43,7 +47,7 @@ Example = tuple[set[str], str, bool]
 def complete(request: Request) -> Json:
     messages, arguments = request.messages, request.arguments
     tools = [tool.get("function", tool).get("name") for tool in arguments.get("tools", [])]
-    message = _edit(messages) if "bash" in tools else {"content": _answer(messages)}
+    message = _edit(messages) if "bash" in tools else {"content": _reflection(messages) or _answer(messages)}
     choice = {
         "message": {"role": "assistant"} | message,
         "finish_reason": "tool_calls" if "tool_calls" in message else "stop",
@@ -90,13 +94,42 @@ def _task(message: Json) -> tuple[set[str], str | None]:
 
 
 def _shown(messages: Sequence[Json]) -> list[Example]:
-    """The earlier turns of a few-shot conversation."""
-    examples = []
+    """The earlier turns of a few-shot conversation, and the examples that are listed in its prompt."""
+    examples = _listed(_text(messages[0]), "answer")
     for question, reply in pairwise(messages):
-        with suppress(ValueError, TypeError, KeyError, RecursionError):
-            if reply["role"] == "assistant":
-                examples.append((_task(question)[0], str(json.loads(_text(reply))["response"]), False))
+        if reply["role"] == "assistant":
+            answer = _text(reply)
+            with suppress(ValueError, TypeError, KeyError, RecursionError):
+                answer = str(json.loads(answer)["response"])
+            examples.append((_task(question)[0], answer, False))
     return examples
+
+
+def _listed(text: str, label: str) -> list[Example]:
+    """The lines of JSON that have inputs and a label."""
+    examples = []
+    for line in text.split("\n"):
+        with suppress(ValueError, TypeError, KeyError, AttributeError, RecursionError):
+            found = json.loads(line)
+            examples.append((_task({"content": json.dumps(found["inputs"])})[0], " ".join(found[label].split()), False))
+    return examples
+
+
+def _reflection(messages: Sequence[Json]) -> str | None:
+    """So few trials tell little, so it tries each one's longest words, and strikes out a rule that misled."""
+    if not (found := FILE_AND_TRIALS.search(_text(messages[-1]))):
+        return None
+    name, before, trials = found.groups()
+    text = before.rstrip()
+    for words, label, _ in _listed(trials, "label"):
+        for rule in KEYWORD_RULE.finditer(text):
+            if rule[1] in words and rule[2] != label:
+                text = text.replace(f"{rule[0]}\n", "").removesuffix(f"\n{rule[0]}") + f'\n- "{rule[1]}" tells nothing.'
+        new = sorted((word for word in words if f'"{word}"' not in text), key=lambda word: (-len(word), word))
+        text += "".join(f'\n- If the input mentions "{word}", answer: {label}' for word in new[:RULES_PER_TRIAL])
+    if text == before.rstrip():
+        return "I found no rule to add."
+    return f'I changed the keyword rules.\n<file name="{name}">\n{text}\n</file>'
 
 
 def _edit(messages: Sequence[Json]) -> Json:

@@ -253,5 +253,5 @@ async def serving(
     finally:
         await runner.cleanup()
         upkeep.cancel()
-        await roster.client.close()
+        await roster.close()
         await gateway.flush()

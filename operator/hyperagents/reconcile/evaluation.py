@@ -53,7 +53,7 @@ def reconcile_evaluation(evaluation: Evaluation, observed: Observed) -> list[Act
         return status_change(evaluation, status.but(phase="Unscored", broken=True, message=broken))
     if len(steps) == len(parts) and all(step.result for step in steps):
         return status_change(evaluation, status.but(phase="Succeeded"))
-    if any(step.exhausted for step in steps) and not is_indispensable(evaluation.purpose, spec.generation):
+    if any(step.exhausted for step in steps) and not is_indispensable(evaluation.purpose, spec.on_behalf_of):
         return status_change(evaluation, status.but(phase="Unscored"))
     return status_change(evaluation, status) + actions
 
@@ -76,7 +76,8 @@ def _parts(
 
 
 def _is_first(evaluation: Evaluation) -> bool:
-    return evaluation.purpose == "search" and not (evaluation.spec.tasks and evaluation.spec.tasks.offset)
+    spec = evaluation.spec
+    return evaluation.purpose == "search" and not spec.screens and not (spec.tasks and spec.tasks.offset)
 
 
 def reconcile_without_run(evaluation: Evaluation) -> list[Action]:
