@@ -38,7 +38,7 @@ def test_both_domains_evolve_a_child_once_the_chart_allows_it(cluster, helm, wor
         assert value in condition(cluster.wait(run, "Stalled"), "Stalled")["message"]
         assert cluster.names("evaluations", run) == []
 
-    # Neither test cluster has user namespaces for Pods.
+    # The test node's containerd is too old for user namespaces.
     helm(
         "--set",
         f"taskContainers.enabled=true,taskContainers.userNamespaces=false,taskContainers.allowHosts={{{hosts[0]},{hosts[1]}}}",

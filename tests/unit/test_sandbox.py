@@ -127,7 +127,7 @@ async def test_agent_code_can_neither_kill_read_nor_pose_as_the_server(host):
     await shell(sandbox, "for signal in INT TERM STOP KILL; do kill -$signal 1; done")
     assert (await shell(sandbox, "cat /proc/1/environ")).code == 1
     assert (await shell(sandbox, "ls /control; touch /control/x")).output.startswith(
-        "http_relay.py\nrunner.py\nserver.py\nwatchdog.py\ntouch:"
+        "http_relay.py\nproxy.py\nrunner.py\nserver.py\ntar_files.py\nwatchdog.py\ntouch:"
     )
 
 

@@ -70,6 +70,11 @@ class Harbor(Domain):
         keeping = [name for name in self.options.keep_processes if name in find_tasks(data)]
         return type(self)(self.options.but(tasks=None, sizes={}, keep_processes=keeping)).load(data, 0)
 
+    async def check_sandbox(self, handle: Handle) -> str | None:
+        """Our runtime works even in an image for another kind of processor, where nothing else does."""
+        result = await handle.run(["sh", "-c", "true"], 300)
+        return None if result.code == 0 else f"the task's image has no shell that works: {result.output}"
+
     async def set_up(self, task: Task, handle: Handle) -> None:
         for folder in LOG_FOLDERS:
             await handle.empty(folder)
