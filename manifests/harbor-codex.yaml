@@ -1,6 +1,6 @@
 # Codex CLI solves Harbor tasks, such as Terminal-Bench's, and only its AGENTS.md evolves. Beside this file, put:
 #   tasks/      the tasks' folders
-#   codex       the static Linux build of Codex CLI, which runs in any image
+#   cli/        from `npm install --prefix cli @openai/codex`. Only its static build is mounted, so no image needs Node
 #   sound.txt   from `hyperagents domain check harbor-codex.yaml --write sound.txt`
 apiVersion: hyperagents.dev/v1alpha1
 kind: EvolutionRun
@@ -17,7 +17,8 @@ spec:
     source: {configMap: {name: harbor-codex}}
     command: [sh, codex.sh, --model, gpt-6-luna, --, "{instruction}"]
     editablePaths: [AGENTS.md]
-    mounts: [{name: codex, source: {path: codex}}]
+    mounts:
+      - {name: codex, source: {path: cli/node_modules/@openai/codex-linux-x64/vendor/x86_64-unknown-linux-musl}}
   domains:
     - name: terminal
       type: harbor
@@ -50,4 +51,4 @@ data:
     env_key = "OPENAI_API_KEY"
     wire_api = "responses"
     END
-    exec "$HYPERAGENTS_MOUNT_CODEX" exec --skip-git-repo-check --sandbox danger-full-access "$@" </dev/null
+    exec "$HYPERAGENTS_MOUNT_CODEX/bin/codex" exec --skip-git-repo-check --sandbox danger-full-access "$@" </dev/null

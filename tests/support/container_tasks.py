@@ -85,7 +85,8 @@ def domain(type, data, sizes=None, **more):
 def evolving(name, folder, plain, repository, source, model):
     """The built-in seed on both domains. `source` makes a source of a path."""
     write_task(folder / "tasks/shared", plain, test=PARTLY)
-    write_task(folder / "tasks/separate", plain, toml=SEPARATE)
+    # With resources of its own, this verifier is a second container of its Pod. That of a row is the first, afresh.
+    write_task(folder / "tasks/separate", plain, toml=f"{SEPARATE}[verifier.environment]\nmemory_mb = 256")
     rows = write_rows(folder / "rows.jsonl", [row(f"own__calculator-{n}", repository) for n in (1, 2)])
     halves, small = {"validation": 0}, {"resources": {"limits": {"memory": "512Mi"}}}
     domains = [
