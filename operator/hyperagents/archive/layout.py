@@ -75,6 +75,18 @@ def facts(digest: str) -> str:
     return f"data/{digest}/facts.json"
 
 
+def containers(digest: str) -> str:
+    return f"data/{digest}/containers.json"
+
+
+def attachment(digest: str, own_digest: str) -> str:
+    return f"data/{digest}/attachments/{own_digest}"
+
+
+def verifier_flaw(digest: str, split: Split, position: int) -> str:
+    return f"data/{digest}/flaws/{split}-{position}"
+
+
 def tasks(digest: str, split: Split, chunk: int) -> str:
     return f"data/{digest}/{split}/{chunk}.jsonl"
 

@@ -1,0 +1,131 @@
+"""The containers in which a task is attempted and graded, and the hosts that they may reach."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Annotated, Literal, Self
+
+from pydantic import Field
+
+from hyperagents.api.base import ApiModel, Positive, Rule
+
+Phase = Literal["agent", "verify"]
+Outcome = Literal["Connected", "Refused", "Unreachable"]
+LOCAL_SCHEMES = ("oci:", "oci-archive:", "built:")
+IMAGE = r"^(oci:|oci-archive:)[^\x00-\x1f]+$|^[A-Za-z0-9][-A-Za-z0-9._:/@]*$"
+HOST = r"^(\*\.)?[A-Za-z0-9]([-.A-Za-z0-9]*[A-Za-z0-9])?(:[0-9]{1,5})?$"
+USUAL_PORTS = (80, 443)
+Hosts = Annotated[list[Annotated[str, Field(pattern=HOST, max_length=260)]], Field(max_length=64)]
+
+
+class Container(ApiModel):
+    image: Annotated[str, Field(pattern=IMAGE, max_length=2048)]
+    """A name in a registry. Under the embedded engine also `oci:PATH[:TAG]` or `oci-archive:PATH`."""
+    workdir: Annotated[str, Field(pattern=r"^/[^\x00]*$")] | None = None
+    """Default: the image's."""
+    env: dict[str, str] = {}
+    """Added to the image's variables. `$(NAME)` becomes one of those."""
+    cpus: Annotated[float, Field(gt=0)] | None = None
+    memory_mb: Positive | None = None
+    storage_mb: Positive | None = None
+    """What it may write, beyond its image."""
+    gpus: Annotated[int, Field(ge=0)] = 0
+
+    @property
+    def is_local(self) -> bool:
+        return self.image.startswith(LOCAL_SCHEMES)
+
+    def amounts(self) -> dict[str, str]:
+        """By Kubernetes's names for them."""
+        amounts = {
+            "cpu": self.cpus and f"{max(1, round(self.cpus * 1000))}m",
+            "memory": self.memory_mb and f"{self.memory_mb}Mi",
+            "ephemeral-storage": self.storage_mb and f"{self.storage_mb}Mi",
+            "nvidia.com/gpu": self.gpus,
+        }
+        return {name: str(amount) for name, amount in amounts.items() if amount}
+
+
+class TaskContainers(ApiModel):
+    """Each trial of the task gets these afresh."""
+
+    agent: Container
+    verifier: Container | None = None
+    """Without one, the answer is graded in the agent's own container."""
+    seconds: Positive | None = None
+    """The agent's time, unless the run sets `taskTimeoutSeconds`."""
+    keeps_processes: bool = False
+    """Whether what the agent started still runs during grading. Only without a `verifier`."""
+    hosts: dict[Phase, list[str]] = {}
+    """By phase, the only hosts among the run's `allowHosts` that the task permits. Default: all of those."""
+
+    rules = (
+        Rule(
+            "",
+            lambda containers: not (containers.verifier and containers.keeps_processes),
+            "no process of the agent's reaches a verifier of its own; remove one of the two",
+        ),
+    )
+
+    @property
+    def has_one_shape(self) -> bool:
+        """Whether one container of a Pod, started anew, can serve as both."""
+        return all((each.image, each.amounts()) == (self.agent.image, self.agent.amounts()) for each in self.all)
+
+    @property
+    def all(self) -> list[Container]:
+        return [self.agent, *filter(None, [self.verifier])]
+
+    def with_images(self, new_name: Callable[[str], str]) -> Self:
+        verifier = self.verifier and self.verifier.but(image=new_name(self.verifier.image))
+        return self.but(agent=self.agent.but(image=new_name(self.agent.image)), verifier=verifier)
+
+
+class ContainerSummary(ApiModel):
+    images: int
+    """Distinct images."""
+    shared_verifiers: int = 0
+    """Tasks that are graded in the agent's own container."""
+    keeping_processes: int = 0
+    """Those among them whose agent's processes still run then."""
+    hosts_for_agents: list[str] = []
+    """All that `allowHosts.agent` has named at any time."""
+
+
+class Connection(ApiModel):
+    """What a trial's containers asked of the proxy, for one host."""
+
+    phase: Phase
+    host: str
+    port: int
+    outcome: Outcome
+    count: int = 0
+    sent: int = 0
+    received: int = 0
+    """Both in bytes."""
+
+
+class AllowHosts(ApiModel):
+    """Each is a host, or `*.` and a domain. Without a port it means 80 and 443."""
+
+    agent: Hosts = []
+    """What the agent and reference solutions may reach. The verdict then gets a caution."""
+    verify: Hosts = []
+    """What tests may reach."""
+
+    def of(self, phase: Phase) -> list[str]:
+        return self.agent if phase == "agent" else self.verify
+
+
+def ports_of(entry: str) -> list[tuple[str, int]]:
+    host, _, port = entry.lower().partition(":")
+    return [(host, each) for each in ([int(port)] if port else USUAL_PORTS)]
+
+
+def is_named(host: str, names: Iterable[str]) -> bool:
+    """Each of the names is a host, or `*.` and a domain."""
+    return any(host.endswith(name[1:]) if name.startswith("*.") else host == name for name in map(str.lower, names))
+
+
+def is_listed(host: str, port: int, entries: Iterable[str]) -> bool:
+    names = [name for entry in entries for name, its_port in ports_of(entry) if its_port == port]
+    return bool(re.fullmatch(HOST, f"{host}:{port}")) and not host.startswith("*") and is_named(host.lower(), names)
