@@ -102,6 +102,14 @@ spec:
                 type: boolean
                 description: Stops the run's Jobs. Finished trials are kept, and so are the calls of an unfinished edit.
                 default: false
+              deadlineSeconds:
+                type: integer
+                minimum: 1
+                description: Ends the search this long after `status.startedAt`, waits and pauses included. The verdict follows.
+              ttlSecondsAfterFinished:
+                type: integer
+                minimum: 0
+                description: Deletes the run this long after it has succeeded or failed. Its archive stays. Cluster only.
               randomSeed:
                 type: integer
                 description: Seeds the drawing of parents.
@@ -1501,7 +1509,7 @@ spec:
                               description: 'As for a container. Default: 100m of CPU and 256Mi.'
                               default: {}
                               additionalProperties:
-                                x-kubernetes-int-or-string: true
+                                x-kubernetes-preserve-unknown-fields: true
                                 pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$
                             limits:
                               type: object
@@ -1509,11 +1517,11 @@ spec:
                               description: 'As for a container, GPUs included. Default: 2Gi of memory.'
                               default: {}
                               additionalProperties:
-                                x-kubernetes-int-or-string: true
+                                x-kubernetes-preserve-unknown-fields: true
                                 pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$
                           description: For the sandbox container alone.
                         sharedMemory:
-                          x-kubernetes-int-or-string: true
+                          x-kubernetes-preserve-unknown-fields: true
                           pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$
                           description: 'The size of `/dev/shm`, which counts towards the memory limit. Default: as much as
                             that allows.'
@@ -1532,6 +1540,30 @@ spec:
                           description: As for a Pod.
                           additionalProperties:
                             type: string
+                        nodeAffinity:
+                          type: object
+                          description: As a Pod's `affinity.nodeAffinity`.
+                          x-kubernetes-preserve-unknown-fields: true
+                        resourceClaims:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                description: As for a Pod.
+                              resourceClaimTemplateName:
+                                type: string
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                description: A ResourceClaimTemplate in the run's namespace, from which each Job gets a claim.
+                            required:
+                            - name
+                            - resourceClaimTemplateName
+                          maxItems: 8
+                          description: Devices for the sandbox container, through dynamic resource allocation.
                         tolerations:
                           type: array
                           items:
@@ -1612,7 +1644,7 @@ spec:
                         description: 'As for a container. Default: 100m of CPU and 256Mi.'
                         default: {}
                         additionalProperties:
-                          x-kubernetes-int-or-string: true
+                          x-kubernetes-preserve-unknown-fields: true
                           pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$
                       limits:
                         type: object
@@ -1620,11 +1652,11 @@ spec:
                         description: 'As for a container, GPUs included. Default: 2Gi of memory.'
                         default: {}
                         additionalProperties:
-                          x-kubernetes-int-or-string: true
+                          x-kubernetes-preserve-unknown-fields: true
                           pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$
                     description: For the sandbox container alone.
                   sharedMemory:
-                    x-kubernetes-int-or-string: true
+                    x-kubernetes-preserve-unknown-fields: true
                     pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$
                     description: 'The size of `/dev/shm`, which counts towards the memory limit. Default: as much as that
                       allows.'
@@ -1643,6 +1675,30 @@ spec:
                     description: As for a Pod.
                     additionalProperties:
                       type: string
+                  nodeAffinity:
+                    type: object
+                    description: As a Pod's `affinity.nodeAffinity`.
+                    x-kubernetes-preserve-unknown-fields: true
+                  resourceClaims:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          description: As for a Pod.
+                        resourceClaimTemplateName:
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          description: A ResourceClaimTemplate in the run's namespace, from which each Job gets a claim.
+                      required:
+                      - name
+                      - resourceClaimTemplateName
+                    maxItems: 8
+                    description: Devices for the sandbox container, through dynamic resource allocation.
                   tolerations:
                     type: array
                     items:
@@ -1763,7 +1819,7 @@ spec:
                   - reason
                   - observedGeneration
                   - lastTransitionTime
-                description: '`Complete`, `Stalled`, `Waiting` and `Unproductive`.'
+                description: '`Complete`, `Stalled`, `Waiting`, `Unproductive`, `Ready` and `Failed`.'
                 default: []
               notices:
                 type: array

@@ -28,7 +28,7 @@ def rows(schema: Json, path: str, seen: dict[str, str]) -> Iterator[str]:
         here, inner = f"{path}{name}", field
         while deeper := inner.get("items") or inner.get("additionalProperties"):
             here, inner = here + ("[]" if "items" in inner else ".<name>"), deeper
-        kind = ", ".join(f"`{value}`" for value in inner.get("enum", [])) or inner.get("type", "integer or string")
+        kind = ", ".join(f"`{value}`" for value in inner.get("enum", [])) or inner.get("type", "number or string")
         shown = path.startswith("spec") and field.get("default") not in (None, {}, [])
         default = "required" if name in schema.get("required", []) else f"`{field['default']}`" if shown else ""
         meaning, shape = " ".join(field.get("description", "").split()), str(inner.get("properties"))

@@ -1,5 +1,15 @@
-# Namespaces whose runs the operator serves, besides its own. They must exist. It gets a Role in each and no ClusterRole.
+# Namespaces whose runs the operator serves, besides its own. It gets a Role in each. One that is missing is skipped.
 namespaces: []
+# It also serves any namespace that has all these labels, such as {hyperagents.dev/enabled: "true"}. For that it gets a
+# ClusterRole, with which it could make Jobs in every namespace.
+namespaceSelector: {}
+
+# What the built-in roles gain. view: view, edit and admin may read runs. edit: edit and admin may also make them, which
+# is as strong as making Pods. none: nothing. auto: view if this release installs the CRDs, and otherwise none.
+aggregateRoles: auto
+
+# fixed: our Pods run as 65532, and agent code as 65533. assigned: they name no user. auto: assigned on OpenShift.
+userIds: auto
 
 image:
   # Holds the images that `make images` builds.
@@ -9,13 +19,15 @@ image:
   pullPolicy: IfNotPresent
   # Names of Secrets, which must exist in each namespace.
   pullSecrets: []
+  # By an image's name, such as {operator: "sha256:..."}. A released chart has them all.
+  digests: {}
 
 # The CRDs are templates, so `helm upgrade` upgrades them. `helm uninstall` keeps them, and your runs with them.
 crds:
   install: true
 
 storage:
-  # Without a bucket, the bundled store is installed. It suits one team: all namespaces share its credentials.
+  # Without a bucket, the bundled store is installed. Each namespace's key reaches only its own archives.
   bucket: ""
   prefix: ""
   # s3, gcs or azure. For Azure, `bucket` is the container.
@@ -26,7 +38,7 @@ storage:
   # Further settings that are no secret, such as AZURE_STORAGE_ACCOUNT_NAME.
   variables: {}
   # A Secret in each namespace, with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or GOOGLE_SERVICE_ACCOUNT_KEY, or
-  # AZURE_STORAGE_ACCOUNT_KEY. Leave it out with workload identity.
+  # AZURE_STORAGE_ACCOUNT_KEY. Leave it out with workload identity. With the bundled store, it is one key for all.
   existingSecret: ""
   # By namespace, a Secret to use there instead. It needs to reach only <prefix>/<namespace>/.
   namespaceSecrets: {}
@@ -35,10 +47,18 @@ storage:
     # The volume outlives `helm uninstall`.
     size: 20Gi
     storageClassName: ""
-    # For each of its two containers.
+    # For each of its containers.
     resources:
       requests: {cpu: 25m, memory: 128Mi}
       limits: {memory: 1Gi}
+    podSecurityContext: {}
+    securityContext: {}
+    affinity: {}
+    nodeSelector: {}
+    tolerations: []
+    priorityClassName: ""
+    podAnnotations: {}
+    extraEnv: []
 
 networkPolicy:
   # Each Job proves that its policy is in force before agent code enters. With false, agent code may reach your network.
@@ -53,6 +73,18 @@ ceilings:
   jobs: 0
   # Given to every Job, such as gvisor.
   runtimeClassName: ""
+  # For each namespace's active runs together. Runs beyond these wait in order.
+  namespace:
+    runs: 0
+    gpus: 0
+    # The sum of their budgets.
+    usd: 0
+    tokens: 0
+    # Runs, Generations, Evaluations, Jobs and Pods, at about 10 KiB of the operator's memory each. A namespace that
+    # has more is not served, so that the others are.
+    objects: 50000
+  # By namespace, figures to use there instead, such as {team-a: {gpus: 16}}.
+  namespaces: {}
 
 services:
   # The hosts that runs may name in spec.agent.services, such as search.tools:8080 or "*.tools.svc". Without a port, any.
@@ -67,7 +99,7 @@ gpu:
   # Further defaults for Jobs that ask for a GPU: tolerations, nodeSelector, runtimeClassName, queueName, sharedMemory.
   sandbox: {}
 
-# How gateways and prepare Jobs reach providers, sources and the store.
+# How gateways, prepare Jobs and the operator reach providers, sources and the store.
 egress:
   # Such as http://proxy.example.org:3128. Names that end in .svc or .cluster.local never go through it.
   proxy: ""
@@ -87,12 +119,21 @@ monitoring:
   scrapers:
     - namespaceSelector: {}
 
+# Here and for the other workloads, a security context's fields replace ours one by one. The chart's hooks follow these.
 operator:
+  # One leads, and the others stand by. With more than one there is a disruption budget.
+  replicas: 2
   resources:
     requests: {cpu: 50m, memory: 192Mi}
     limits: {memory: 1Gi}
   nodeSelector: {}
   tolerations: []
+  podSecurityContext: {}
+  securityContext: {}
+  affinity: {}
+  priorityClassName: ""
+  podAnnotations: {}
+  extraEnv: []
   podLabels: {}
   serviceAccountAnnotations: {}
 
@@ -100,12 +141,26 @@ gateway:
   resources:
     requests: {cpu: 50m, memory: 384Mi}
     limits: {memory: 2Gi}
+  podSecurityContext: {}
+  securityContext: {}
+  affinity: {}
+  nodeSelector: {}
+  tolerations: []
+  priorityClassName: ""
+  podAnnotations: {}
+  extraEnv: []
   podLabels: {}
   serviceAccountAnnotations: {}
   # By namespace, annotations to use there instead, so that each has its own workload identity.
   namespaceServiceAccountAnnotations: {}
 
+# Jobs. Their place, priority and annotations are under `sandbox`, since a run may change those.
 worker:
   resources:
     requests: {cpu: 50m, memory: 128Mi}
     limits: {memory: 4Gi}
+  podSecurityContext: {}
+  # These two are for the worker's container alone.
+  securityContext: {}
+  extraEnv: []
+  sandboxSecurityContext: {}

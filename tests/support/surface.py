@@ -90,6 +90,8 @@ def schema_surface(path, schema, root=None):
     for extension in ("x-kubernetes-int-or-string", "x-kubernetes-preserve-unknown-fields"):
         if schema.get(extension):
             traits.setdefault("accepts", []).append(extension)
+    if schema.get("x-kubernetes-preserve-unknown-fields") and "type" not in schema:  # any value at all
+        traits["accepts"].append("x-kubernetes-int-or-string")
     if "anyOf" in schema:
         traits.setdefault("accepts", []).extend(_resolved(each, root).get("type", "any") for each in schema["anyOf"])
 

@@ -1,9 +1,12 @@
-{{/* A Pod that runs hyperagents.cluster.hooks, with rights that last only as long. Takes (dict root hook action namespaces rules). */}}
+{{/*
+A Pod that runs hyperagents.cluster.hooks, with rights in the release's namespace that last only as long. It has a
+service account of its own, unless `account` names one. Takes (dict root hook action rules account).
+*/}}
 {{- define "hyperagents.hook" -}}
 {{- $ := .root }}
 {{- $name := printf "hyperagents-%s" .action }}
 {{- $annotations := dict "helm.sh/hook" .hook "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
-{{- $rules := .rules }}
+{{- if not .account }}
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -11,26 +14,25 @@ metadata:
   name: {{ $name }}
   namespace: {{ $.Release.Namespace }}
   annotations: {{ toJson $annotations }}
-{{- range .namespaces }}
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: {{ $name }}
-  namespace: {{ . | quote }}
+  namespace: {{ $.Release.Namespace }}
   annotations: {{ toJson $annotations }}
-rules: {{ toJson $rules }}
+rules: {{ toJson .rules }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: {{ $name }}
-  namespace: {{ . | quote }}
+  namespace: {{ $.Release.Namespace }}
   annotations: {{ merge (dict "helm.sh/hook-weight" "1") $annotations | toJson }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
 subjects:
-  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ $.Release.Namespace | quote }}}
-{{- end }}
+  - {kind: ServiceAccount, name: {{ .account | default $name }}, namespace: {{ $.Release.Namespace | quote }}}
 ---
 apiVersion: v1
 kind: Pod
@@ -38,18 +40,16 @@ metadata:
   name: {{ $name }}
   namespace: {{ $.Release.Namespace }}
   labels: {sidecar.istio.io/inject: "false"}
-  annotations: {{ merge (dict "helm.sh/hook-weight" "2" "linkerd.io/inject" "disabled") $annotations | toJson }}
+  annotations: {{ merge (dict "helm.sh/hook-weight" "2" "linkerd.io/inject" "disabled") $annotations ($.Values.operator.podAnnotations | default dict) | toJson }}
 spec:
   restartPolicy: Never
-  serviceAccountName: {{ $name }}
-  {{- include "hyperagents.pod" $ | nindent 2 }}
-  nodeSelector: {{ toJson $.Values.operator.nodeSelector }}
-  tolerations: {{ toJson $.Values.operator.tolerations }}
+  serviceAccountName: {{ .account | default $name }}
+  {{- include "hyperagents.pod" (list $ $.Values.operator) | nindent 2 }}
   containers:
     - name: {{ .action }}
       image: {{ include "hyperagents.image" (list $ "operator") }}
-      {{- include "hyperagents.container" $ | nindent 6 }}
+      {{- include "hyperagents.container" (list $ $.Values.operator) | nindent 6 }}
       command: [python3, -P, -m, hyperagents.cluster.hooks, {{ .action }}]
-      args: {{ toJson .namespaces }}
+      env: [{{ include "hyperagents.settingsVariable" $ }}]
       resources: {{ toJson $.Values.operator.resources }}
 {{- end }}

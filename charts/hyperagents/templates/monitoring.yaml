@@ -10,7 +10,11 @@ metadata:
   labels: {{ toJson $labels }}
 spec:
   namespaceSelector:
+    {{- if and $.Values.namespaceSelector (eq $part "gateways") }}
+    any: true
+    {{- else }}
     matchNames: {{ include "hyperagents.namespaces" $ }}
+    {{- end }}
   selector:
     matchLabels: {{ toJson $selector }}
   podMetricsEndpoints:

@@ -1,4 +1,5 @@
-{{- $secret := include "hyperagents.storageSecret" (list . .Release.Namespace) }}
+{{- $secret := include "hyperagents.adminSecret" . }}
+{{- $replicas := .Values.operator.replicas | default 1 | int }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -7,6 +8,40 @@ metadata:
   labels: {{- include "hyperagents.labels" . | nindent 4 }}
   annotations: {{ toJson .Values.operator.serviceAccountAnnotations }}
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: hyperagents-leader
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "hyperagents.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [hyperagents-operator], verbs: [get, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: hyperagents-leader
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "hyperagents.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: hyperagents-leader}
+subjects:
+  - {kind: ServiceAccount, name: hyperagents-operator, namespace: {{ .Release.Namespace | quote }}}
+{{- if gt $replicas 1 }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: hyperagents-operator
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "hyperagents.labels" . | nindent 4 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {app.kubernetes.io/name: hyperagents-operator}
+{{- end }}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -14,7 +49,8 @@ metadata:
   namespace: {{ .Release.Namespace }}
   labels: {{- include "hyperagents.labels" . | nindent 4 }}
 spec:
-  replicas: 1
+  replicas: {{ $replicas }}
+  # Release 0.1.0 knows no Lease, so it must be gone before this one starts.
   strategy: {type: Recreate}
   selector:
     matchLabels: {app.kubernetes.io/name: hyperagents-operator}
@@ -28,32 +64,44 @@ spec:
         {{- end }}
       annotations:
         checksum/storage: {{ include "hyperagents.storageVariables" . | sha256sum }}
+        {{- with .Values.operator.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
     spec:
       serviceAccountName: hyperagents-operator
-      {{- include "hyperagents.pod" . | nindent 6 }}
-      nodeSelector: {{ toJson .Values.operator.nodeSelector }}
-      tolerations: {{ toJson .Values.operator.tolerations }}
-      {{- if not (or .Values.storage.bucket .Values.storage.existingSecret) }}
+      {{- include "hyperagents.pod" (list . .Values.operator) | nindent 6 }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {app.kubernetes.io/name: hyperagents-operator}
+      {{- if include "hyperagents.issuesKeys" . }}
       initContainers:
         - name: store-credentials
           image: {{ include "hyperagents.image" (list . "operator") }}
-          {{- include "hyperagents.container" . | nindent 10 }}
-          command: [python3, -P, -m, hyperagents.cluster.store_credentials, {{ $secret }}]
-          args: {{ include "hyperagents.namespaces" . }}
-          envFrom:
-            - secretRef: {name: {{ $secret }}, optional: true}
+          {{- include "hyperagents.container" (list . .Values.operator) | nindent 10 }}
+          command: [python3, -P, -m, hyperagents.cluster.store_credentials, {{ $secret }}, {{ .Release.Namespace | quote }}]
           resources: {{ toJson .Values.operator.resources }}
       {{- end }}
       containers:
         - name: operator
           image: {{ include "hyperagents.image" (list . "operator") }}
-          {{- include "hyperagents.container" . | nindent 10 }}
+          {{- include "hyperagents.container" (list . .Values.operator) | nindent 10 }}
           command: [python3, -P, -m, hyperagents.cluster]
           env:
-            - name: HYPERAGENTS_SETTINGS
-              value: {{ include "hyperagents.settings" . | fromYaml | toJson | quote }}
+            - {{ include "hyperagents.settingsVariable" . }}
+            - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+            {{- with .Values.egress.proxy }}
+            - {name: HTTP_PROXY, value: {{ . | quote }}}
+            - {name: HTTPS_PROXY, value: {{ . | quote }}}
+            - {name: NO_PROXY, value: {{ list $.Values.egress.noProxy "localhost,127.0.0.1,.svc,.cluster.local" | compact | join "," | quote }}}
+            {{- end }}
             {{- with .Values.egress.caBundle }}
             - {name: SSL_CERT_FILE, value: /authorities/{{ .key }}}
+            {{- end }}
+            {{- range .Values.operator.extraEnv }}
+            - {{ toJson . }}
             {{- end }}
           ports:
             - {name: metrics, containerPort: 9090}
@@ -66,6 +114,10 @@ spec:
             httpGet: {path: /healthz, port: 8080}
             periodSeconds: 1
             failureThreshold: 180
+          readinessProbe:
+            httpGet: {path: /readyz, port: 8080}
+            periodSeconds: 3
+            timeoutSeconds: 10
           livenessProbe:
             httpGet: {path: /healthz, port: 8080}
             periodSeconds: 30

@@ -1,4 +1,6 @@
 {{- if not .Values.storage.bucket }}
+{{- $own := .Values.storage.bundled }}
+{{- $isGuarded := not (empty (include "hyperagents.issuesKeys" .)) }}
 apiVersion: v1
 kind: Service
 metadata:
@@ -31,6 +33,12 @@ spec:
           namespaceSelector:
             matchExpressions:
               - {key: kubernetes.io/metadata.name, operator: In, values: {{ include "hyperagents.namespaces" . }}}
+        {{- with .Values.namespaceSelector }}
+        - podSelector:
+            matchLabels: {hyperagents.dev/role: gateway}
+          namespaceSelector:
+            matchLabels: {{ toJson . }}
+        {{- end }}
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -48,15 +56,26 @@ spec:
       labels:
         app.kubernetes.io/name: hyperagents-store
         app.kubernetes.io/part-of: hyperagents
+      annotations: {{ $own.podAnnotations | default dict | toJson }}
     spec:
       automountServiceAccountToken: false
-      {{- include "hyperagents.pod" . | nindent 6 }}
-      # Two containers, because inside one `weed server` the S3 part is redirected to the master's longer address. In
-      # releases 4.12 to 4.20 that can leave it spinning on a whole core. Here it is given that address from the start.
+      {{- include "hyperagents.pod" (list . $own) | nindent 6 }}
       containers:
+        {{- if $isGuarded }}
+        - name: guard
+          image: {{ include "hyperagents.image" (list . "operator") }}
+          {{- include "hyperagents.container" (list . $own) | nindent 10 }}
+          command: [python3, -P, -m, hyperagents.cluster.store_guard]
+          args: ["8333", "http://127.0.0.1:8334", {{ include "hyperagents.storageUrl" . | quote }}]
+          envFrom:
+            - secretRef: {name: {{ include "hyperagents.adminSecret" . | quote }}}
+          resources: {{ toJson $own.resources }}
+        {{- end }}
+        # Two containers, because inside one `weed server` the S3 part is redirected to the master's longer address. In
+        # releases 4.12 to 4.20 that can leave it spinning on a whole core. Here it is given that address from the start.
         - name: volumes
           image: {{ .Values.storage.bundled.image }}
-          {{- include "hyperagents.container" . | nindent 10 }}
+          {{- include "hyperagents.container" (list . $own) | nindent 10 }}
           command: [/usr/bin/weed]
           args:
             - server
@@ -67,13 +86,14 @@ spec:
             - -master.volumeSizeLimitMB=256
             - -volume.max=0
             - -volume.preStopSeconds=0
-          resources: {{ toJson .Values.storage.bundled.resources }}
+          env: {{ $own.extraEnv | default list | toJson }}
+          resources: {{ toJson $own.resources }}
           volumeMounts:
             - {name: data, mountPath: /data}
             - {name: tmp, mountPath: /tmp}
         - name: s3
           image: {{ .Values.storage.bundled.image }}
-          {{- include "hyperagents.container" . | nindent 10 }}
+          {{- include "hyperagents.container" (list . $own) | nindent 10 }}
           command: [/usr/bin/weed]
           args:
             - filer
@@ -82,10 +102,11 @@ spec:
             - -ip=127.0.0.1
             - -ip.bind=127.0.0.1
             - -s3
-            - -s3.ip.bind=0.0.0.0
+            - -s3.ip.bind={{ ternary "127.0.0.1" "0.0.0.0" $isGuarded }}
+            - -s3.port={{ ternary 8334 8333 $isGuarded }}
             - -s3.port.iceberg=0
           envFrom:
-            - secretRef: {name: {{ include "hyperagents.storageSecret" (list . .Release.Namespace) | quote }}}
+            - secretRef: {name: {{ include "hyperagents.adminSecret" . | quote }}}
           lifecycle:
             postStart:
               exec:
@@ -97,7 +118,8 @@ spec:
             httpGet: {path: /healthz, port: 8333}
             periodSeconds: 2
             timeoutSeconds: 10
-          resources: {{ toJson .Values.storage.bundled.resources }}
+          env: {{ $own.extraEnv | default list | toJson }}
+          resources: {{ toJson $own.resources }}
           volumeMounts:
             - {name: data, mountPath: /data}
             - {name: tmp, mountPath: /tmp}

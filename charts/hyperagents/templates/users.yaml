@@ -1,30 +1,53 @@
-{{- range $namespace := include "hyperagents.namespaces" . | fromJsonArray }}
+{{- range $namespace := include "hyperagents.presentNamespaces" . | fromJsonArray }}
+{{- range $role := list "view" "edit" }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: hyperagents-view
+  name: hyperagents-{{ $role }}
   namespace: {{ $namespace | quote }}
   labels: {{- include "hyperagents.labels" $ | nindent 4 }}
+rules: {{- include (printf "hyperagents.%sRules" $role) (list $ $namespace) | nindent 2 }}
+{{- end }}
+{{- end }}
+{{- /* For RoleBindings in namespaces that join by label. */}}
+{{- range $role := ternary (list) (list "view" "edit") (empty .Values.namespaceSelector) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "hyperagents.clusterName" (list $ $role) }}
+  labels: {{- include "hyperagents.labels" $ | nindent 4 }}
+rules: {{- include (printf "hyperagents.%sRules" $role) (list $ "") | nindent 2 }}
+{{- end }}
+{{- /* These name our own kinds alone, so no built-in role gains a Secret or a ConfigMap through them. */}}
+{{- $aggregate := .Values.aggregateRoles | default "auto" }}
+{{- if or (has $aggregate (list "view" "edit")) (and (eq $aggregate "auto") .Values.crds.install) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "hyperagents.clusterName" (list . "aggregate-to-view") }}
+  labels:
+    {{- include "hyperagents.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - {apiGroups: [hyperagents.dev], resources: [evolutionruns, generations, evaluations], verbs: [get, list, watch]}
-  - {apiGroups: [""], resources: [events], verbs: [list, watch]}
+{{- end }}
+{{- if eq $aggregate "edit" }}
 ---
-# Creating a run is as strong as creating Pods in its namespace.
 apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
+kind: ClusterRole
 metadata:
-  name: hyperagents-edit
-  namespace: {{ $namespace | quote }}
-  labels: {{- include "hyperagents.labels" $ | nindent 4 }}
+  name: {{ include "hyperagents.clusterName" (list . "aggregate-to-edit") }}
+  labels:
+    {{- include "hyperagents.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
-  - {apiGroups: [hyperagents.dev], resources: [evolutionruns, evaluations], verbs: [get, list, watch, create, update, patch, delete]}
-  - {apiGroups: [hyperagents.dev], resources: [generations], verbs: [get, list, watch]}
-  - {apiGroups: [""], resources: [events], verbs: [list, watch]}
-  - {apiGroups: [""], resources: [configmaps], verbs: [get, create]}
-  {{- with include "hyperagents.storageSecret" (list $ $namespace) }}
-  - {apiGroups: [""], resources: [secrets], resourceNames: [{{ . | quote }}], verbs: [get]}
-  {{- end }}
+  - {apiGroups: [hyperagents.dev], resources: [evolutionruns, evaluations], verbs: [create, update, patch, delete, deletecollection]}
 {{- end }}
 {{- if not .Values.storage.bucket }}
 ---

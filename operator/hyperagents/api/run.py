@@ -175,7 +175,7 @@ class RunStatus(ApiModel):
     observed_generation: int = 0
     """The `metadata.generation` that this status reflects."""
     conditions: list[Condition] = []
-    """`Complete`, `Stalled`, `Waiting` and `Unproductive`."""
+    """`Complete`, `Stalled`, `Waiting`, `Unproductive`, `Ready` and `Failed`."""
     notices: list[str] = []
     """What you should know, such as a cause that hits most trials, or a source that has changed."""
     archive: str | None = None

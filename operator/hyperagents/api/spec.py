@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, WithJsonSchema
+from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from hyperagents.api.agent import BY_NAME, AgentSpec, ArchivedAgent, ArchivedRun
 from hyperagents.api.base import ApiModel, Json, ObjectName, Positive, Rule, Score, ShortName, Text
@@ -19,7 +19,9 @@ DEFAULT_SANDBOX = "sandbox-default"
 QUANTITY = r"^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$"
 Quantity = Annotated[
     int | Annotated[str, Field(pattern=QUANTITY)],
-    WithJsonSchema({"x-kubernetes-int-or-string": True, "pattern": QUANTITY}),
+    BeforeValidator(lambda amount: str(amount) if isinstance(amount, float) else amount),
+    # A structural schema has no type for "a number or a string", and `cpu: 0.5` is as good as in a Pod.
+    WithJsonSchema({"x-kubernetes-preserve-unknown-fields": True, "pattern": QUANTITY}),
 ]
 ProtocolName = Literal["Chat", "Responses", "Messages"]
 Labels = Annotated[dict[str, str], Field(max_length=64)]
@@ -79,10 +81,14 @@ class Resources(ApiModel):
     """As for a container, GPUs included. Default: 2Gi of memory."""
 
 
-def in_bytes(quantity: int | str) -> int:
+def as_number(quantity: int | str) -> float:
     number, unit = re.split(r"(?=[a-zA-Z]|$)", str(quantity), maxsplit=1)
     power = "KMGTPE".find(unit[:1].upper()) + 1 if unit not in ("", "m") else 0
-    return int(float(number) * (1024 if unit.endswith("i") else 1000) ** power / (1000 if unit == "m" else 1))
+    return float(number) * int((1024 if unit.endswith("i") else 1000) ** power) / (1000 if unit == "m" else 1)
+
+
+def in_bytes(quantity: int | str) -> int:
+    return int(as_number(quantity))
 
 
 class Toleration(ApiModel):
@@ -93,6 +99,13 @@ class Toleration(ApiModel):
     value: str | None = None
     effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] | None = None
     toleration_seconds: int | None = None
+
+
+class ResourceClaim(ApiModel):
+    name: Annotated[str, Field(pattern=r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$", max_length=63)]
+    """As for a Pod."""
+    resource_claim_template_name: ObjectName
+    """A ResourceClaimTemplate in the run's namespace, from which each Job gets a claim."""
 
 
 class SandboxSpec(ApiModel):
@@ -110,6 +123,10 @@ class SandboxSpec(ApiModel):
     """Such as `gvisor` or `nvidia`."""
     node_selector: Labels | None = None
     """As for a Pod."""
+    node_affinity: Json | None = None
+    """As a Pod's `affinity.nodeAffinity`."""
+    resource_claims: Annotated[list[ResourceClaim], Field(max_length=8)] | None = None
+    """Devices for the sandbox container, through dynamic resource allocation."""
     tolerations: Annotated[list[Toleration], Field(max_length=32)] | None = None
     """As for a Pod."""
     priority_class_name: ObjectName | None = None
@@ -192,6 +209,10 @@ class RunSpec(ApiModel):
     """Jobs at a time, such as the GPUs that it may hold. Default: the administrator's limit; embedded, the cores."""
     suspend: bool = False
     """Stops the run's Jobs. Finished trials are kept, and so are the calls of an unfinished edit."""
+    deadline_seconds: Positive | None = None
+    """Ends the search this long after `status.startedAt`, waits and pauses included. The verdict follows."""
+    ttl_seconds_after_finished: Annotated[int, Field(ge=0)] | None = None
+    """Deletes the run this long after it has succeeded or failed. Its archive stays. Cluster only."""
     random_seed: int = 0
     """Seeds the drawing of parents."""
     preflight: Literal["Warn", "Strict"] = "Warn"

@@ -17,6 +17,7 @@ from hyperagents.archive import layout
 from hyperagents.archive.store_environment import BadSetting, allows_http, store_environment
 
 if TYPE_CHECKING:
+    from obstore import ObjectMeta
     from obstore.store import ObjectStore
 
 M = TypeVar("M", bound=ApiModel)
@@ -86,6 +87,15 @@ class Bucket:
         return sorted(
             entry["path"] for entry in await self._in_thread(lambda: self._store.list(prefix or None).collect())
         )
+
+    async def folders(self) -> list[str]:
+        return sorted((await self._in_thread(self._store.list_with_delimiter))["common_prefixes"])
+
+    async def entries(self) -> list["ObjectMeta"]:
+        return await self._in_thread(lambda: list(self._store.list().collect()))
+
+    async def delete(self, keys: list[str]) -> None:
+        await self._in_thread(lambda: self._store.delete(keys))
 
     async def _in_thread(self, request: Callable[[], T]) -> T:
         with self._outages():

@@ -14,6 +14,7 @@ from hyperagents.cli import (
     get,
     init,
     logs,
+    prune,
     report,
     restore,
     run,
@@ -55,4 +56,5 @@ app.add_typer(report.app)
 app.add_typer(domain.app)
 app.add_typer(submit.app)
 app.add_typer(restore.app)
+app.add_typer(prune.app)
 app.add_typer(doctor.app)

@@ -1,70 +1,56 @@
-"""The operator's process. kopf supplies the watches, liveness and shutdown; its handlers only feed the cache."""
+"""The operator's process: its probes, its metrics, and the controller for as long as this replica leads."""
 
 import asyncio
+import contextlib
 import json
-import logging
 import os
-import time
-from typing import Any
+import signal
 
 from hyperagents.runtime.startup import importing
 
 with importing():
-    import kopf
+    from aiohttp import web
     from prometheus_client import REGISTRY, start_http_server
 
-    from hyperagents.api.base import RUN_LABEL
     from hyperagents.api.errors import parse
     from hyperagents.cluster import metrics
-    from hyperagents.cluster.cache import API_VERSIONS, OUR_KINDS
-    from hyperagents.cluster.client import PAGE, Client
-    from hyperagents.cluster.controller import RESYNC_SECONDS, Controller
+    from hyperagents.cluster.client import Client
+    from hyperagents.cluster.controller import Controller
+    from hyperagents.cluster.leader import Lease
     from hyperagents.cluster.settings import OperatorSettings
+    from hyperagents.runtime.logs import log_as_json
     from hyperagents.runtime.settings import METRICS_PORT, SETTINGS_VARIABLE
 
-LIVENESS = "http://0.0.0.0:8080/healthz"
+PROBE_PORT = 8080
 
 
-def register(controller: Controller, settings: kopf.OperatorSettings) -> None:
-    def watch(kind: str, group: str, version: str) -> None:
-        @kopf.on.event(group, version, f"{kind.lower()}s", id=kind)
-        async def feed(event: kopf.RawEvent, **_: Any) -> None:
-            controller.cache.take_event(kind, dict(event["object"]), deleted=event["type"] == "DELETED")
+async def serve_probes(controller: Controller, lease: Lease) -> None:
+    async def is_alive(_: web.Request) -> web.Response:
+        return web.Response()
 
-        if kind not in OUR_KINDS:
-            settings.watching.label_selectors[group, version, f"{kind.lower()}s"] = RUN_LABEL
+    async def is_ready(_: web.Request) -> web.Response:
+        return web.Response(status=200 if lease.is_standing_by or controller.is_working else 503)
 
-    for kind, api_version in API_VERSIONS.items():
-        group, _, version = api_version.rpartition("/")
-        watch(kind, group, version)
-
-    @kopf.on.probe()
-    async def seconds_since_resync(**_: Any) -> int:
-        if (age := int(time.monotonic() - controller.last_resync)) > 10 * RESYNC_SECONDS:
-            raise kopf.PermanentError(f"no resync for {age} s")
-        return age
+    app = web.Application()
+    app.add_routes([web.get("/healthz", is_alive), web.get("/readyz", is_ready)])
+    await (runner := web.AppRunner(app, access_log=None)).setup()
+    await web.TCPSite(runner, port=PROBE_PORT).start()
 
 
 async def main() -> None:
-    ours = parse(OperatorSettings, json.loads(os.environ[SETTINGS_VARIABLE]))
-    settings = kopf.OperatorSettings()
-    settings.scanning.disabled = True  # so that a Role is enough
-    settings.posting.enabled = False
-    settings.watching.server_timeout, settings.watching.client_timeout = 240, 270
-    settings.watching.chunk_size = PAGE
-    settings.queueing.idle_timeout = 0.1  # until then kopf keeps a task and the whole body for each object
-    settings.networking.request_timeout = 30
-    async with Client() as client, asyncio.TaskGroup() as tasks:
-        controller = Controller(client, ours)
-        register(controller, settings)
-        REGISTRY.register(metrics.Runs(controller.cache))
+    settings = parse(OperatorSettings, json.loads(os.environ[SETTINGS_VARIABLE]))
+    async with Client() as client:
+        controller, lease = Controller(client, settings), Lease(client, settings.namespaces[0], os.environ["POD_NAME"])
+        REGISTRY.register(metrics.Operator(controller, lease))
+        REGISTRY.register(metrics.Runs(controller))
         start_http_server(METRICS_PORT)
-        resync = tasks.create_task(controller.resync_for_ever())
-        await kopf.operator(settings=settings, standalone=True, namespaces=ours.namespaces, liveness_endpoint=LIVENESS)
-        resync.cancel()
+        await serve_probes(controller, lease)
+        leading = asyncio.create_task(lease.lead(controller.serve))
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, leading.cancel)
+        with contextlib.suppress(asyncio.CancelledError):
+            await leading
+    os._exit(0)  # a request to the store may still hold a thread
 
 
-kopf.configure(log_format=kopf.LogFormat.JSON)
-for chatty in ("kopf.objects", "kopf.activities", "aiohttp.access"):  # they report each watch event and probe
-    logging.getLogger(chatty).setLevel(logging.WARNING)
+log_as_json()
 asyncio.run(main())

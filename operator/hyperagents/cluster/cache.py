@@ -14,10 +14,13 @@ from hyperagents.api.run import EvolutionRun
 from hyperagents.reconcile.state import Object
 
 RunKey = tuple[str, str]
-"""A namespace and a run's name."""
+"""A namespace and a run's name. What belongs to no run has an empty name."""
 
 OUR_KINDS: dict[str, type[Object]] = {kind.__name__: kind for kind in (EvolutionRun, Generation, Evaluation)}
-API_VERSIONS = dict.fromkeys(OUR_KINDS, API_VERSION) | {"Job": "batch/v1", "Pod": "v1"}
+API_VERSIONS = dict.fromkeys(OUR_KINDS, API_VERSION) | {"Job": "batch/v1", "Pod": "v1", "ResourceQuota": "v1"}
+RUNS_OWN_KINDS = ("Job", "Pod")
+"""Of these, only the ones with a run's label are followed."""
+OBJECT_BYTES = 10_000
 REMEMBERED_DELETIONS = 10_000
 SILENCE_SECONDS = 15
 
@@ -29,12 +32,15 @@ class Entry:
     value: Object | Json
     """Our own kinds are parsed, unless that fails."""
     error: str | None = None
+    weight: int = 1
+    """A large spec counts as several objects."""
 
 
 class Cache:
     def __init__(self, on_change: Callable[[RunKey], None]) -> None:
         self._on_change = on_change
         self._entries: dict[RunKey, dict[str, dict[str, Entry]]] = defaultdict(lambda: defaultdict(dict))
+        self.size = 0
         self._deleted: OrderedDict[str, None] = OrderedDict()
         self._unwatched: dict[str, tuple[int, float]] = {}
         """By uid, a version that no watch has delivered yet, and since when. The oldest comes first."""
@@ -63,7 +69,9 @@ class Cache:
         metadata, key = body["metadata"], _run_of(kind, body)
         version, known = int(metadata["resourceVersion"]), self.of(key, kind).get(metadata["name"])
         if metadata["uid"] not in self._deleted and not (known and known.version >= version):
-            self._entries[key][kind][metadata["name"]] = Entry(metadata["uid"], version, *_parsed(kind, body))
+            weight = 1 + (len(str(body["spec"])) // OBJECT_BYTES if kind in OUR_KINDS else 0)
+            self._entries[key][kind][metadata["name"]] = Entry(metadata["uid"], version, *_parsed(kind, body), weight)
+            self.size += weight - (known.weight if known else 0)
             self._unwatched.setdefault(metadata["uid"], (version, time.monotonic()))
             self._on_change(key)
 
@@ -77,6 +85,7 @@ class Cache:
             self._deleted.popitem(last=False)
         if (known := self.of(key, kind).get(name)) and known.uid == uid:
             del self._entries[key][kind][name]
+            self.size -= known.weight
             if not any(self._entries[key].values()):
                 del self._entries[key]
             self._on_change(key)
@@ -93,10 +102,12 @@ def _run_of(kind: str, body: Json) -> RunKey:
     metadata = body["metadata"]
     if kind in OUR_KINDS:
         return metadata["namespace"], metadata["name"] if kind == "EvolutionRun" else body["spec"]["run"]
-    return metadata["namespace"], metadata.get("labels", {}).get(RUN_LABEL, "")
+    return metadata["namespace"], metadata.get("labels", {}).get(RUN_LABEL, "") if kind in RUNS_OWN_KINDS else ""
 
 
 def _parsed(kind: str, body: Json) -> tuple[Object | Json, str | None]:
+    if kind == "ResourceQuota":
+        return {"spec": body.get("spec", {})}, None
     if kind not in OUR_KINDS:
         return {"metadata": body["metadata"] | {"managedFields": None}, "status": body.get("status", {})}, None
     try:

@@ -1,8 +1,10 @@
 """Plain JSON to and from the API server. The typed models of `kubernetes` would drop fields that they do not know."""
 
+import asyncio
+import contextlib
 import json
-from collections.abc import AsyncIterator
-from typing import Self
+from collections.abc import AsyncIterator, Iterator
+from typing import Any, Self
 
 import aiohttp
 from kubernetes.aio import client, config
@@ -11,6 +13,8 @@ from hyperagents.api.base import Json
 
 REQUEST_SECONDS = 30
 PAGE = 200  # a page is held and parsed whole, and every run waits meanwhile
+WATCH_SECONDS = 240
+THROTTLED_RETRIES, LONGEST_PAUSE = 5, 30
 FIELD_MANAGER = "hyperagents"
 PLURALS = {"NetworkPolicy": "networkpolicies"}
 
@@ -35,11 +39,13 @@ def _path(body: Json, *, named: bool = True) -> str:
 
 class Client:
     async def __aenter__(self) -> Self:
+        # Each namespace's watches hold connections, so the pool has no limit. The proxy is for the store alone.
+        settings = client.Configuration(connection_pool_maxsize=0, client_session_kwargs={"trust_env": False})
         try:
-            config.load_incluster_config()
+            config.load_incluster_config(client_configuration=settings)
         except config.ConfigException:
-            await config.load_kube_config()
-        self._api = client.ApiClient()
+            await config.load_kube_config(client_configuration=settings)
+        self._api = client.ApiClient(settings)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -57,6 +63,23 @@ class Client:
             if not (more := page["metadata"].get("continue")):
                 return
 
+    async def watch(self, path: str, selector: str, version: int) -> AsyncIterator[tuple[str, Json]]:
+        """Each change after this version, with its type. It ends only by ApiError."""
+        query = {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": str(WATCH_SECONDS)}
+        while True:
+            query |= {"labelSelector": selector, "resourceVersion": str(version)}
+            with _answered("WATCH", path):
+                async with await self._send("GET", path, query, seconds=WATCH_SECONDS + REQUEST_SECONDS) as response:
+                    async for line in response.content:
+                        event = json.loads(line)
+                        type, body = event["type"], event["object"]
+                        if type == "ERROR":
+                            raise ApiError(body["code"], body["message"])
+                        version = int(body["metadata"]["resourceVersion"])
+                        if type != "BOOKMARK":
+                            yield type, body
+            await asyncio.sleep(0.1)  # a proxy may end every watch at once
+
     async def create(self, body: Json) -> Json:
         return await self._request("POST", _path(body, named=False), body=body)
 
@@ -72,12 +95,20 @@ class Client:
         query = {"fieldManager": FIELD_MANAGER, "force": "true"}
         return await self._request("PATCH", _path(body), query, body, "application/apply-patch+yaml")
 
+    async def replace(self, body: Json) -> Json:
+        """Fails with 409 unless the body's resourceVersion is current."""
+        return await self._request("PUT", _path(body), body=body)
+
+    async def merge(self, path: str, patch: Json) -> Json:
+        return await self._request("PATCH", path, None, patch, "application/merge-patch+json")
+
     async def replace_status(self, body: Json) -> Json:
         """Fails with 409 unless the body's resourceVersion is current."""
         return await self._request("PUT", f"{_path(body)}/status", body=body)
 
-    async def delete(self, path: str, uid: str) -> None:
-        await self._request("DELETE", path, body={"propagationPolicy": "Background", "preconditions": {"uid": uid}})
+    async def delete(self, path: str, uid: str | None = None, version: str | None = None) -> None:
+        only_if = {"uid": uid, "resourceVersion": version}
+        await self._request("DELETE", path, body={"propagationPolicy": "Background", "preconditions": only_if})
 
     async def delete_all(self, path: str, selector: str) -> None:
         await self._request("DELETE", path, {"labelSelector": selector}, {"propagationPolicy": "Background"})
@@ -90,19 +121,44 @@ class Client:
         body: Json | None = None,
         content_type: str = "application/json",
     ) -> Json:
-        request = await self._api.param_serialize(
-            method,
-            path,
-            query_params=[(name, value) for name, value in (query or {}).items() if value],
-            header_params={"Accept": "application/json", "Content-Type": content_type},
-            body=body,
-            auth_settings=["BearerToken"],
-        )
-        try:
-            response = await self._api.call_api(*request, _request_timeout=REQUEST_SECONDS)
-            reply: Json = json.loads(await response.read())
-        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
-            raise ApiError(0, f"{method} {path} got no answer: {error!r}") from error
-        if response.status >= 400:
-            raise ApiError(response.status, reply.get("message", f"{method} {path} failed"))
-        return reply
+        with _answered(method, path):
+            response = await self._send(method, path, query, body, content_type)
+            return dict(json.loads(await response.read()))
+
+    async def _send(
+        self,
+        method: str,
+        path: str,
+        query: dict[str, str] | None,
+        body: Json | None = None,
+        content_type: str = "application/json",
+        seconds: int = REQUEST_SECONDS,
+    ) -> Any:
+        """Returns aiohttp's response, unread. A server that is busy is asked again when it says."""
+        for retries_left in reversed(range(THROTTLED_RETRIES + 1)):
+            request = await self._api.param_serialize(
+                method,
+                path,
+                query_params=[(name, value) for name, value in (query or {}).items() if value],
+                header_params={"Accept": "application/json", "Content-Type": content_type},
+                body=body,
+                auth_settings=["BearerToken"],
+            )
+            response = (await self._api.call_api(*request, _request_timeout=seconds)).response
+            if response.status < 400:
+                return response
+            said, pause = await response.text(errors="replace"), response.headers.get("Retry-After", "")
+            if not (retries_left and pause.isdigit() and (response.status == 429 or response.status >= 500)):
+                break
+            await asyncio.sleep(min(int(pause), LONGEST_PAUSE))
+        with contextlib.suppress(ValueError, KeyError, TypeError):  # throttling and proxies answer in plain text
+            said = json.loads(said)["message"]
+        raise ApiError(response.status, said.strip() or f"{method} {path} failed")
+
+
+@contextlib.contextmanager
+def _answered(method: str, path: str) -> Iterator[None]:
+    try:
+        yield
+    except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+        raise ApiError(0, f"{method} {path} got no answer: {error!r}") from error

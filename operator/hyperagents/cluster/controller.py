@@ -1,131 +1,72 @@
-"""The work queue: one pass at a time for each run, woken by any change to it and by the clock."""
+"""Serves each namespace by itself, as namespaces come and go."""
 
 import asyncio
 import logging
 import time
-from datetime import UTC, datetime
 
-from hyperagents.api.base import RUN_LABEL, Json
-from hyperagents.api.evaluation import Evaluation
-from hyperagents.api.progress import Problem, Reason, shorten
-from hyperagents.api.run import EvolutionRun, RunStatus
-from hyperagents.cluster import metrics
-from hyperagents.cluster.cache import API_VERSIONS, OUR_KINDS, Cache, RunKey
-from hyperagents.cluster.client import ApiError, Client, path_of
-from hyperagents.cluster.platform import ClusterPlatform
+from hyperagents.cluster.client import ApiError, Client
+from hyperagents.cluster.mirror import Flooded
+from hyperagents.cluster.namespaces import served_namespaces, stop_work
 from hyperagents.cluster.settings import OperatorSettings
-from hyperagents.engine.driver import Driver
-from hyperagents.reconcile.conditions import stalled
-from hyperagents.reconcile.evaluation import reconcile_without_run
-from hyperagents.reconcile.state import WriteStatus
-from hyperagents.reconcile.work import open_jobs
-from hyperagents.runtime.clock import wait_at_most
+from hyperagents.cluster.tenant import Tenant
 
-RESYNC_SECONDS = 40
-# Spend, pauses before a retry and slow starts change with no event.
-TICK_SECONDS = 3
+LOOK_SECONDS = 5
+# Finding that a flood goes on means reading all of it again.
+FLOODED_SECONDS = 60
+STUCK_SECONDS = 120
 log = logging.getLogger(__name__)
 
 
 class Controller:
     def __init__(self, client: Client, settings: OperatorSettings) -> None:
         self._client, self._settings = client, settings
-        self.cache = Cache(self._wake)
-        self._wakes: dict[RunKey, asyncio.Event] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._listed = asyncio.Event()
-        self.last_resync = time.monotonic()
+        self.tenants: dict[str, Tenant] = {}
 
-    async def resync_for_ever(self) -> None:
-        """Lists everything again and again, so that a silent watch only slows runs down."""
+    @property
+    def is_working(self) -> bool:
+        """False if no namespace can be listed, or if passes have long been tried and none has succeeded."""
+        tenants, long_ago = list(self.tenants.values()), time.monotonic() - STUCK_SECONDS
+        has_tried = any(since < long_ago for tenant in tenants for since in list(tenant.trying_since.values()))
+        has_succeeded = any(tenant.last_success > long_ago for tenant in tenants)
+        return any(tenant.is_served for tenant in tenants) and (has_succeeded or not has_tried)
+
+    async def serve(self) -> None:
+        tasks: dict[str, asyncio.Task[None]] = {}
+        wanted = set(self._settings.namespaces)
+        try:
+            while True:
+                tasks |= {name: asyncio.create_task(self._serve(name)) for name in wanted - tasks.keys()}
+                try:
+                    wanted = await served_namespaces(self._client, self._settings)
+                except ApiError as error:
+                    log.warning("cannot list the namespaces: %s", error)
+                for name in tasks.keys() - wanted:
+                    await self._leave(name, tasks.pop(name))
+                await asyncio.sleep(0 if wanted - tasks.keys() else LOOK_SECONDS)
+        finally:
+            for task in tasks.values():
+                task.cancel()
+            await asyncio.gather(*tasks.values(), return_exceptions=True)
+            self.tenants.clear()
+
+    async def _serve(self, namespace: str) -> None:
+        said, pause = "", 0
         while True:
-            try:
-                for namespace in self._settings.namespaces:
-                    for kind in API_VERSIONS:
-                        await self._list(namespace, kind)
-            except ApiError as error:
-                log.warning("cannot list: %s", error)
-                await asyncio.sleep(TICK_SECONDS)
-                continue
-            self._listed.set()
-            self.last_resync = time.monotonic()
-            await self._wake_all()
-            while not self.cache.watch_is_silent and time.monotonic() - self.last_resync < RESYNC_SECONDS:
-                await asyncio.sleep(1)
-
-    async def _list(self, namespace: str, kind: str) -> None:
-        path, present, listed_at = path_of(API_VERSIONS[kind], kind, namespace), set[str](), 0
-        async for bodies, version in self._client.pages(path, "" if kind in OUR_KINDS else RUN_LABEL):
-            listed_at = version
-            for body in bodies:
-                present.add(body["metadata"]["uid"])
-                self.cache.put(kind, body)
-        self.cache.keep_only(namespace, kind, present, listed_at)
-
-    async def _wake_all(self) -> None:
-        """Spread over one tick, or each pass would wait for all the others."""
-        keys = self.cache.runs()
-        pause = TICK_SECONDS / (len(keys) + 1)
-        for key in keys:
-            self._wake(key)
+            tenant = self.tenants[namespace] = Tenant(self._client, self._settings, namespace)
             await asyncio.sleep(pause)
-        await asyncio.sleep(pause)
-
-    def _wake(self, key: RunKey) -> None:
-        if key not in self._wakes:
-            self._wakes[key] = asyncio.Event()
-            task = asyncio.create_task(self._tend(key))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
-        self._wakes[key].set()
-
-    async def _tend(self, key: RunKey) -> None:
-        await self._listed.wait()  # until then, absence proves nothing
-        wake, drivers = self._wakes[key], dict[str, tuple[ClusterPlatform, Driver]]()
-        while key in self.cache:
-            wake.clear()
             try:
-                busy = await self._pass(key, drivers)
-            except Exception:
-                log.exception("%s/%s: the pass failed, and will be repeated", *key)
-                await asyncio.sleep(TICK_SECONDS)
-                continue
-            await wait_at_most(TICK_SECONDS if busy else None, wake)
-        del self._wakes[key]
+                await tenant.serve()
+            except Exception as error:
+                if str(error) != said or tenant.is_served:
+                    is_foreseen = isinstance(error, ApiError | Flooded)
+                    log.warning("%s is not served for now: %s", namespace, error, exc_info=not is_foreseen)
+                said, pause = str(error), FLOODED_SECONDS if isinstance(error, Flooded) else LOOK_SECONDS
 
-    async def _pass(self, key: RunKey, drivers: dict[str, tuple[ClusterPlatform, Driver]]) -> bool:
-        """True while the run needs the clock."""
-        entry = self.cache.of(key, "EvolutionRun").get(key[1])
-        if not entry:
-            await self._explain_missing_run(key)
-            return False
-        run = entry.value
-        if isinstance(run, dict):
-            await self._explain_invalid_run(run, entry.error or "")
-            return False
-        assert isinstance(run, EvolutionRun)
-        if run.metadata.deletion_timestamp:
-            return False
-        if entry.uid not in drivers:
-            drivers.clear()
-            platform = ClusterPlatform(self._client, self.cache, self._settings)
-            drivers[entry.uid] = platform, Driver(platform)
-        platform, driver = drivers[entry.uid]
-        with metrics.RECONCILE_SECONDS.time():
-            await driver.step(run)
-        return run.status.phase not in ("Succeeded", "Failed", "Suspended") or bool(open_jobs(platform.observe(run)))
-
-    async def _explain_missing_run(self, key: RunKey) -> None:
-        for evaluation in [entry.value for entry in self.cache.of(key, "Evaluation").values()]:
-            if isinstance(evaluation, Evaluation) and not evaluation.owner_uid and not evaluation.status.is_over:
-                for action in reconcile_without_run(evaluation):
-                    assert isinstance(action, WriteStatus)
-                    self.cache.put("Evaluation", await self._client.replace_status(action.after.wire()))
-
-    async def _explain_invalid_run(self, body: Json, error: str) -> None:
-        """For the little that the API server's schema lets through and the models do not."""
-        before = RunStatus.model_validate(body.get("status", {}))
-        status = before.but(observed_generation=body["metadata"]["generation"])
-        status = stalled(status, datetime.now(UTC), Problem(reason=Reason.INVALID_SPEC, message=shorten(error)))
-        if status != before:
-            self.cache.put("EvolutionRun", await self._client.replace_status(body | {"status": status.wire()}))
+    async def _leave(self, namespace: str, serving: asyncio.Task[None]) -> None:
+        serving.cancel()
+        await asyncio.wait([serving])
+        self.tenants.pop(namespace, None)
+        try:
+            await stop_work(self._client, namespace)
+        except ApiError as error:
+            log.warning("%s has left, and its Jobs and gateways cannot be stopped: %s", namespace, error)

@@ -2,13 +2,14 @@
 
 from datetime import UTC, datetime
 
-from hyperagents.api.base import Condition, Json
+from hyperagents.api.base import Condition, Json, OwnerReference
 from hyperagents.api.generation import Generation
 from hyperagents.api.progress import shorten
 from hyperagents.api.run import EvolutionRun
 from hyperagents.reconcile.state import Object
 
-WARNINGS = ("Stalled", "Failed", "Broken", "Unscored", "Waiting", "Unproductive", "Notice")
+PASS_FAILED, FLOODED = "ReconcileFailed", "NamespaceFlooded"
+WARNINGS = ("Stalled", "Failed", "Broken", "Unscored", "Waiting", "Unproductive", "Notice", PASS_FAILED, FLOODED)
 
 
 def _raised(before: EvolutionRun, after: EvolutionRun) -> Condition | None:
@@ -43,7 +44,11 @@ def transition_event(before: Object, after: Object) -> Json | None:
         subject, reason = after.metadata.owner_references[0], after.status.outcome
     else:
         return None
-    namespace, now = after.metadata.namespace, datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return event(subject, after.metadata.namespace, reason, message)
+
+
+def event(subject: OwnerReference, namespace: str, reason: str, message: str) -> Json:
+    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     return {
         "apiVersion": "v1",
         "kind": "Event",

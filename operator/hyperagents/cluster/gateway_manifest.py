@@ -7,6 +7,7 @@ from hyperagents.api.base import GROUP, Json
 from hyperagents.api.run import EvolutionRun
 from hyperagents.archive.layout import FORMAT_VERSION
 from hyperagents.cluster import pods
+from hyperagents.cluster.pod_options import with_options
 from hyperagents.cluster.settings import OperatorSettings
 from hyperagents.runtime.settings import (
     CANARY_PORT,
@@ -57,11 +58,11 @@ def policies(run: EvolutionRun, settings: OperatorSettings) -> list[Json]:
     ]
 
 
-def stateful_set(run: EvolutionRun, running: bool, settings: OperatorSettings) -> Json:
+def stateful_set(run: EvolutionRun, settings: OperatorSettings) -> Json:
     """A StatefulSet never runs two Pods of one name, so the ledger has one writer."""
     assert run.status.archive
     volumes = _secret_volumes(run)
-    secret = settings.storage_secrets.get(run.metadata.namespace)
+    secret = settings.storage_secret(run.metadata.namespace)
     credentials = [{"secretRef": {"name": secret}}] if secret else []
     told = GatewaySettings(archive=run.status.archive, secrets=Path(SECRETS))
     container = pods.container("gateway", settings.images.named("worker"), pods.TRUSTED_USER, settings) | {
@@ -97,12 +98,12 @@ def stateful_set(run: EvolutionRun, running: bool, settings: OperatorSettings) -
     }
     return pods.owned(run, "apps/v1", "StatefulSet", pods.gateway_name(run), "gateway") | {
         "spec": {
-            "replicas": int(running),
+            "replicas": 1,
             "serviceName": pods.gateway_name(run),
             # Otherwise a Pod that never turned ready would block its own replacement.
             "podManagementPolicy": "Parallel",
             "selector": {"matchLabels": pods.selector(run, "gateway")},
-            "template": {"metadata": metadata, "spec": pod},
+            "template": with_options({"metadata": metadata, "spec": pod}, settings.gateway_pods, settings),
         }
     }
 

@@ -9,6 +9,7 @@ from hyperagents.api.records import EvaluateOrder, Order, PrepareOrder
 from hyperagents.api.run import EvolutionRun
 from hyperagents.api.spec import DEFAULT_SANDBOX, Resources, SandboxSpec, in_bytes
 from hyperagents.cluster import pods
+from hyperagents.cluster.pod_options import with_devices
 from hyperagents.cluster.settings import USUAL_GPU, OperatorSettings
 from hyperagents.runtime.settings import (
     GATEWAY_PORT,
@@ -98,7 +99,8 @@ def job_manifest(run: EvolutionRun, name: str, order: Order, gateway_ip: str, se
     }
     made_at = {pods.RUN_GENERATION_LABEL: str(run.metadata.generation)}
     job["metadata"] |= extra | {"labels": extra["labels"] | queue | made_at}
-    return job | {"spec": {"backoffLimit": 0, "template": {"metadata": extra, "spec": pod | _placement(sandbox)}}}
+    pod = with_devices(pod | _placement(sandbox), sandbox)
+    return job | {"spec": {"backoffLimit": 0, "template": {"metadata": extra, "spec": pod}}}
 
 
 def _in_force(order: Order, settings: OperatorSettings) -> SandboxSpec:
@@ -109,7 +111,8 @@ def _in_force(order: Order, settings: OperatorSettings) -> SandboxSpec:
         return {gpu.resource_name if name == USUAL_GPU else name: amount for name, amount in amounts.items()}
 
     resources = Resources(requests=renamed(given.requests), limits=renamed(given.limits))
-    if str((resources.requests | resources.limits).get(gpu.resource_name, 0)) != "0" and order.work.type != "prepare":
+    has_gpu = sandbox.resource_claims or str((resources.requests | resources.limits).get(gpu.resource_name, 0)) != "0"
+    if has_gpu and order.work.type != "prepare":
         sandbox = order.sandbox(settings.sandbox.under(gpu.sandbox))
     required = settings.ceilings.runtime_class_name
     return sandbox.but(resources=resources, runtime_class_name=required or sandbox.runtime_class_name)
@@ -117,7 +120,8 @@ def _in_force(order: Order, settings: OperatorSettings) -> SandboxSpec:
 
 def _placement(sandbox: SandboxSpec) -> Json:
     wanted = ("runtimeClassName", "nodeSelector", "tolerations", "priorityClassName")
-    return {name: value for name, value in sandbox.wire().items() if name in wanted and value}
+    affinity = {"affinity": {"nodeAffinity": sandbox.node_affinity}} if sandbox.node_affinity else {}
+    return {name: value for name, value in sandbox.wire().items() if name in wanted and value} | affinity
 
 
 def _sandbox_container(image: str, given: Resources, disk: int, mounted: int, settings: OperatorSettings) -> Json:

@@ -1,15 +1,18 @@
 """The operator's Prometheus metrics. A run's series end when the run is deleted."""
 
 from collections.abc import Iterator
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from prometheus_client import Histogram
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from hyperagents.api.generation import Generation, Outcome
 from hyperagents.api.run import EvolutionRun, RunPhase
-from hyperagents.cluster.cache import Cache
+
+if TYPE_CHECKING:
+    from hyperagents.cluster.controller import Controller
+    from hyperagents.cluster.leader import Lease
 
 RECONCILE_SECONDS = Histogram(
     "hyperagents_reconcile_seconds",
@@ -24,6 +27,7 @@ QUEUE_SECONDS = Histogram(
 )
 GAUGES = {
     "run_phase": ("1 for the phase that a run is in.", ["phase"]),
+    "run_queued": ("1 while a run waits for room in its namespace.", []),
     "run_best_score": ("The best agent's score.", []),
     "run_children": ("Finished children.", ["outcome"]),
     "run_spend": ("Model spend.", ["unit"]),
@@ -32,23 +36,39 @@ GAUGES = {
 }
 
 
-class Runs(Collector):
-    def __init__(self, cache: Cache) -> None:
-        self._cache = cache
+class Operator(Collector):
+    def __init__(self, controller: "Controller", lease: "Lease") -> None:
+        self._controller, self._lease = controller, lease
 
-    def collect(self) -> Iterator[GaugeMetricFamily]:
+    def collect(self) -> Iterator[Metric]:
+        yield GaugeMetricFamily("hyperagents_leader", "1 for the replica that reconciles.", self._lease.is_ours)
+        yield GaugeMetricFamily("hyperagents_reconciling", "1 while its passes succeed.", self._controller.is_working)
+        served = GaugeMetricFamily("hyperagents_namespace_served", "0 if it cannot be listed.", labels=["namespace"])
+        for namespace, tenant in list(self._controller.tenants.items()):
+            served.add_metric([namespace], tenant.is_served)
+        yield served
+
+
+class Runs(Collector):
+    def __init__(self, controller: "Controller") -> None:
+        self._controller = controller
+
+    def collect(self) -> Iterator[Metric]:
         gauges = {
             name: GaugeMetricFamily(f"hyperagents_{name}", text, labels=["namespace", "run", *labels])
             for name, (text, labels) in GAUGES.items()
         }
-        for key in self._cache.runs():
-            entry = self._cache.of(key, "EvolutionRun").get(key[1])
-            if entry and isinstance(entry.value, EvolutionRun):
-                agents = [each.value for each in list(self._cache.of(key, "Generation").values())]
-                for name, labels, value in _samples(entry.value, [a for a in agents if isinstance(a, Generation)]):
+        errors = CounterMetricFamily("hyperagents_reconcile_errors", "Passes that failed.", labels=["namespace", "run"])
+        for tenant in list(self._controller.tenants.values()):
+            for run in tenant.runs():
+                key = tenant.namespace, run.name
+                agents = [each.value for each in list(tenant.cache.of(key, "Generation").values())]
+                for name, labels, value in _samples(run, [a for a in agents if isinstance(a, Generation)]):
                     if value is not None:
                         gauges[name].add_metric([*key, *labels], value)
-        yield from gauges.values()
+                gauges["run_queued"].add_metric(key, bool(tenant.admission.wait_of(run.metadata.uid)))
+                errors.add_metric(key, tenant.failed_passes[key])
+        yield from (*gauges.values(), errors)
 
 
 def _samples(run: EvolutionRun, agents: list[Generation]) -> Iterator[tuple[str, list[str], float | None]]:

@@ -5,7 +5,7 @@ import logging
 import re
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from hyperagents.api.agent import ArchivedRun
@@ -18,10 +18,13 @@ from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import layout
 from hyperagents.archive.store import Bucket
 from hyperagents.cluster import gateway_manifest, metrics, pods
+from hyperagents.cluster.admission import Admission
 from hyperagents.cluster.cache import Cache, RunKey
+from hyperagents.cluster.claims import check_claim, most_jobs
 from hyperagents.cluster.client import ApiError, Client, path_of
 from hyperagents.cluster.events import transition_event
 from hyperagents.cluster.job_manifest import job_manifest
+from hyperagents.cluster.pod_options import job_with_options
 from hyperagents.cluster.pod_states import gateway_state, job_state, still_working
 from hyperagents.cluster.policies import refuse_openings
 from hyperagents.cluster.settings import OperatorSettings
@@ -40,7 +43,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class _Gateway:
-    stateful_set: Json
+    stateful_set: Json | None
     address: str
     applied_at: float
     wanted_since: datetime | None
@@ -53,8 +56,11 @@ def key_of(run: EvolutionRun) -> RunKey:
 class ClusterPlatform:
     """One for each run."""
 
-    def __init__(self, client: Client, cache: Cache, settings: OperatorSettings) -> None:
-        self._client, self._cache, self._settings = client, cache, settings
+    def __init__(self, client: Client, cache: Cache, admission: Admission, settings: OperatorSettings) -> None:
+        self._client, self._cache, self._admission, self._settings = client, cache, admission, settings
+        self._settings_digest = settings.but(namespaces=[], joining=None, storage_secrets={}).hashed()
+        self.failure: Wait | None = None
+        """Why the last pass failed, if it did."""
         self._gateway: _Gateway | None = None
         self._queued: dict[str, datetime] = {}
 
@@ -74,6 +80,11 @@ class ClusterPlatform:
         wanted_since = self._gateway.wanted_since if self._gateway else None
         jobs = still_working(run_pods, now)
         jobs |= {job["metadata"]["name"]: job_state(job, run_pods, now) for job in labelled("Job")}
+        for body in labelled("Job"):
+            # As after an edit of the run, a Job that cannot start is made again once the chart's values have changed.
+            if body["metadata"]["labels"].get(pods.SETTINGS_LABEL) != self._settings_digest:
+                jobs[body["metadata"]["name"]] = replace(jobs[body["metadata"]["name"]], run_generation=None)
+        gateway = gateway_state(gateway_pods, wanted_since, now) if wanted_since else GatewayState()
         for name, job in jobs.items():
             if job.running_since and name in self._queued:
                 waited = (job.running_since - self._queued.pop(name)).total_seconds()
@@ -84,14 +95,16 @@ class ClusterPlatform:
             {g.spec.index: g for g in values("Generation") if isinstance(g, Generation) and g.owner_uid == uid},
             {e.name: e for e in values("Evaluation") if isinstance(e, Evaluation) and _serves(e, uid)},
             jobs,
-            gateway_state(gateway_pods, wanted_since, now) if wanted_since else GatewayState(),
-            most_jobs=self._settings.ceilings.jobs,
+            GatewayState(waiting=wait) if (wait := self._admission.wait_of(uid)) else gateway,
+            most_jobs=most_jobs(run, self._settings),
+            failure=self.failure,
             slowed=SILENT_WATCH if self._cache.watch_is_silent else None,
         )
 
     def admit(self, run: EvolutionRun) -> None:
         self._settings.ceilings.check(run.spec)
         self._settings.services.check(run.spec)
+        check_claim(run, self._settings)
 
     def uploads(self, run: EvolutionRun) -> Bucket:
         return Bucket(self._home(run) + layout.UPLOADS)
@@ -141,6 +154,8 @@ class ClusterPlatform:
     async def start_job(self, run: EvolutionRun, name: str, order: Order) -> None:
         assert self._gateway
         job = job_manifest(run, name, order, self._gateway.address, self._settings)
+        job = job_with_options(job, self._settings)
+        job["metadata"]["labels"][pods.SETTINGS_LABEL] = self._settings_digest
         if self._settings.require_policy and order.work.type != "prepare":
             with _translated():
                 pages = self._client.pages(path_of(POLICIES, "NetworkPolicy", run.metadata.namespace))
@@ -156,23 +171,40 @@ class ClusterPlatform:
             self._cache.forget(key_of(run), "Job", name, entry.uid)
 
     async def set_gateway(self, run: EvolutionRun, running: bool) -> None:
-        wanted, known = gateway_manifest.stateful_set(run, running, self._settings), self._gateway
-        if (
-            known
-            and known.stateful_set == wanted
-            and not (running and time.time() - known.applied_at > REAPPLY_SECONDS)
-        ):
+        self._admission.ask(run.metadata.uid, running)
+        if running and self._admission.has_admitted(run.metadata.uid):
+            await self._start_gateway(run)
+        else:
+            await self._remove_gateway(run)
+
+    async def give_way(self, run: EvolutionRun) -> None:
+        """Frees all that a run holds. As when it is suspended, that uses up no attempt."""
+        for name in list(self._cache.of(key_of(run), "Job")):
+            await self.delete_job(run, name)
+        await self._remove_gateway(run)
+
+    async def _start_gateway(self, run: EvolutionRun) -> None:
+        wanted, known = gateway_manifest.stateful_set(run, self._settings), self._gateway
+        if known and known.stateful_set == wanted and time.time() - known.applied_at <= REAPPLY_SECONDS:
             return
-        address, since = "", None
+        if known and not known.stateful_set:
+            self._gateway = None  # a part of it may exist from here on
         with _translated():
-            if running:
-                for policy in gateway_manifest.policies(run, self._settings):
-                    await self._client.apply(policy)
-                await self._client.create_if_absent(gateway_manifest.token_secret(run))
-                address = (await self._client.apply(gateway_manifest.service(run)))["spec"]["clusterIP"]
-                since = (known and known.wanted_since) or datetime.now(UTC)
+            for policy in gateway_manifest.policies(run, self._settings):
+                await self._client.apply(policy)
+            await self._client.create_if_absent(gateway_manifest.token_secret(run))
+            address = (await self._client.apply(gateway_manifest.service(run)))["spec"]["clusterIP"]
             await self._client.apply(wanted)
-        self._gateway = _Gateway(wanted, address, time.time(), since)
+        self._gateway = _Gateway(wanted, address, time.time(), (known and known.wanted_since) or datetime.now(UTC))
+
+    async def _remove_gateway(self, run: EvolutionRun) -> None:
+        """Deleted and not scaled down, since a quota may count these."""
+        if self._gateway and not self._gateway.stateful_set:
+            return
+        for api_version, kind in (("apps/v1", "StatefulSet"), ("v1", "Service")):
+            with contextlib.suppress(Stale), _translated():
+                await self._client.delete(path_of(api_version, kind, run.metadata.namespace, pods.gateway_name(run)))
+        self._gateway = _Gateway(None, "", time.time(), None)
 
     async def _create(self, body: Json) -> Json:
         kind, metadata = body["kind"], body["metadata"]

@@ -101,6 +101,9 @@ def _is_disrupted(pod: Json) -> bool:
 def _wait(pod: Json, now: datetime) -> Wait | None:
     name = pod["metadata"]["name"]
     for condition in pod["status"].get("conditions", []):
+        if condition.get("reason") == "SchedulingGated":
+            fix = "Kueue holds gateways too where a LocalQueue is named `default`, so give that another name"
+            return Wait("Queued", f"Pod {name} is held by a scheduling gate. {fix}")
         if condition["type"] == "PodScheduled" and condition["status"] == "False":
             return Wait("Unschedulable", shorten(f"Pod {name} has no node: {condition.get('message', '')}"))
     for status in _containers(pod):

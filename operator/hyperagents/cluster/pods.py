@@ -8,6 +8,7 @@ from hyperagents.runtime.settings import SETTINGS_VARIABLE, TOKEN_VARIABLE
 
 RUN_UID_LABEL = f"{GROUP}/run-uid"
 RUN_GENERATION_LABEL = f"{GROUP}/run-generation"
+SETTINGS_LABEL = f"{GROUP}/settings"
 ROLE_LABEL = f"{GROUP}/role"
 TRUSTED_USER, SANDBOX_USER = 65532, 65533
 TOKEN_ENTRY = "token"

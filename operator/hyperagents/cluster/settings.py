@@ -8,6 +8,7 @@ from hyperagents.api.source import KeyRef
 from hyperagents.api.spec import RunSpec, SandboxSpec
 
 USUAL_GPU = "nvidia.com/gpu"
+ANY_NAMESPACE = "ANY_NAMESPACE"
 
 
 class Images(ApiModel):
@@ -15,9 +16,11 @@ class Images(ApiModel):
     tag: str
     pull_policy: str = "IfNotPresent"
     pull_secrets: list[str] = []
+    digests: dict[str, str] = {}
 
     def named(self, name: str) -> str:
-        return f"{self.registry}/{name}:{self.tag}"
+        image = f"{self.registry}/{name}:{self.tag}"
+        return f"{image}@{self.digests[name]}" if name in self.digests else image
 
 
 class Gpu(ApiModel):
@@ -35,11 +38,27 @@ class Egress(ApiModel):
     ca_bundle: KeyRef | None = None
 
 
+class NamespaceCeilings(ApiModel):
+    """For a namespace's active runs together. 0 means no limit."""
+
+    runs: int = 0
+    gpus: int = 0
+    usd: float = 0
+    tokens: int = 0
+    objects: int = 0
+
+
 class Ceilings(ApiModel):
     usd: float | None = None
     tokens: int | None = None
     jobs: int | None = None
     runtime_class_name: str | None = None
+    namespace: NamespaceCeilings = NamespaceCeilings()
+    namespaces: dict[str, NamespaceCeilings] = {}
+
+    def of(self, namespace: str) -> NamespaceCeilings:
+        own = self.namespaces.get(namespace, NamespaceCeilings())
+        return self.namespace.but(**own.model_dump(exclude_unset=True))
 
     def check(self, spec: RunSpec) -> None:
         for unit in ("usd", "tokens"):
@@ -71,13 +90,40 @@ def _covers(entry: str, name: str) -> bool:
     return name.endswith(entry[1:]) if entry.startswith("*.") else name == entry
 
 
+class PodOptions(ApiModel):
+    """The administrator's additions to a kind of Pod."""
+
+    pod_security_context: Json = {}
+    security_context: Json = {}
+    """For the trusted containers, as is `extra_env`."""
+    sandbox_security_context: Json = {}
+    extra_env: list[Json] = []
+    pod_annotations: dict[str, str] = {}
+    affinity: Json = {}
+    node_selector: dict[str, str] = {}
+    tolerations: list[Json] = []
+    priority_class_name: str = ""
+
+
+class Joining(ApiModel):
+    """How namespaces join without being listed."""
+
+    selector: str
+    objects: dict[str, list[Json]]
+    """What the chart would put in a namespace, by its name or else under ANY_NAMESPACE."""
+
+
 class OperatorSettings(ApiModel):
     namespaces: list[str]
+    """The operator's own comes first."""
+    joining: Joining | None = None
     images: Images
     storage: str
     """The URL under which each namespace has a folder of archives."""
     storage_secrets: dict[str, str] = {}
     """By namespace, the Secret from which gateways get the store's credentials."""
+    issues_store_keys: bool = False
+    """Whether the operator makes those Secrets, as it does for the bundled store."""
     require_policy: bool = True
     sandbox: SandboxSpec = SandboxSpec()
     gpu: Gpu = Gpu()
@@ -89,3 +135,9 @@ class OperatorSettings(ApiModel):
     worker_resources: Json = {}
     gateway_resources: Json = {}
     gateway_labels: dict[str, str] = {}
+    gateway_pods: PodOptions = PodOptions()
+    job_pods: PodOptions = PodOptions()
+    fixed_user_ids: bool = True
+
+    def storage_secret(self, namespace: str) -> str | None:
+        return self.storage_secrets.get(namespace, self.storage_secrets.get(ANY_NAMESPACE))

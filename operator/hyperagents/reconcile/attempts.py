@@ -49,7 +49,8 @@ def advance(progress: JobProgress, name: str, observed: Observed) -> Advance:
         progress = progress.but(problem=None, retry_at=None, run_generation=None)
     due = not progress.problem or (progress.retry_at is not None and observed.now >= progress.retry_at)
     start = due and not job and observed.gateway.ready and not run.spec.suspend
-    message = job.waiting.message if job and job.waiting else progress.problem.message if progress.problem else ""
+    waiting = job.waiting if job else observed.gateway.waiting
+    message = waiting.message if waiting else progress.problem.message if progress.problem else ""
     return Advance(progress.but(finished_job=None), start=start, message=message)
 
 

@@ -16,10 +16,13 @@ def plan(observed: Observed) -> list[Action]:
     if outdated := outdated_agents(observed):
         return [action for agent in outdated for action in start_over(agent, observed)]
     actions, population = reopen_evaluations(observed), population_of(observed)
+    is_late = observed.is_past_deadline  # the search then stays as it is, and goes on if the deadline is raised
     for evaluation in observed.evaluations.values():
+        if is_late and evaluation.purpose == "search":
+            continue
         if not evaluation.status.is_over and not is_outdated(evaluation, observed):
             actions += reconcile_evaluation(evaluation, observed)
-    for generation in population.in_flight:
+    for generation in () if is_late else population.in_flight:
         actions += reconcile_generation(generation, population, observed)
     return _within_cap(actions + reconcile_run(observed, population), observed)
 

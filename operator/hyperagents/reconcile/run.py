@@ -14,7 +14,17 @@ from hyperagents.reconcile.conditions import in_phase, stalled, with_condition
 from hyperagents.reconcile.looks import count_looks
 from hyperagents.reconcile.parents import begin_work
 from hyperagents.reconcile.revisions import FIXED_IN_SOURCES, READ_AGAIN_AFTER, preparing_again, with_prepared
-from hyperagents.reconcile.state import Action, Create, DeleteJob, Observed, SetGateway, StartJob, Wait, status_change
+from hyperagents.reconcile.state import (
+    DEADLINE_REACHED,
+    Action,
+    Create,
+    DeleteJob,
+    Observed,
+    SetGateway,
+    StartJob,
+    Wait,
+    status_change,
+)
 from hyperagents.reconcile.steering import is_out_of_patience, next_addition, steering_notices, with_acts
 from hyperagents.reconcile.testing import Testing
 from hyperagents.reconcile.verdict import describe, reach_verdict, still_stands
@@ -123,6 +133,9 @@ def _search(status: RunStatus, work: list[OpenJob], population: Population, obse
     wanted = run.spec.generations + sum(child.spec.added is not None for child in children)
     is_tired = is_out_of_patience(children, leader.index, run.spec.search.patience)
     slots, to_make = (0, 0) if broke or is_tired else (run.spec.parallelism - len(flying), wanted - len(children))
+    if observed.is_past_deadline:
+        ending = "GenerationsDone" if status.finished >= wanted else DEADLINE_REACHED
+        return _conclude(status, leader.index, ending, work, observed)
     if addition := next_addition(observed):  # alone in its pass, since it takes the next index
         return _Standing(
             status, "Running", "Searching", f"adding {addition.spec.added}", affordable, [Create(addition)]
@@ -175,6 +188,8 @@ def _conclude(status: RunStatus, best: int, ending: str, work: list[OpenJob], ob
     message = describe(verdict)
     if ending == "PatienceEnded":
         message += f". The search ended after {status.finished} children, since its patience ran out"
+    if ending == DEADLINE_REACHED:
+        message += f". The deadline ended the search after {status.finished} children; raise it to go on"
     if ending == "BudgetSpent":
         message += f". The budget ended the search after {status.finished} children; raise it to go on"
     return _Standing(status.but(verdict=verdict), "Succeeded", ending, message)
@@ -189,8 +204,8 @@ def _with_phase(standing: _Standing, observed: Observed) -> RunStatus:
     if observed.run.spec.suspend:
         return in_phase(status, now, "Suspended", "Suspended", "set spec.suspend to false to go on")
     if problem := observed.refusal or next(filter(None, map(needs_a_person, standing.awaited)), None):
-        return stalled(status, now, problem)
-    waits = [observed.gateway.waiting]
+        return stalled(status, now, problem, observed.failure or observed.gateway.waiting)
+    waits = [observed.failure, observed.gateway.waiting]
     waits += [job.waiting for each in standing.awaited if (job := observed.jobs.get(each.name))]
     waits += [Wait(each.problem.reason.value, each.problem.message) for each in standing.awaited if each.problem]
     waits += [Wait(Reason.PROVIDER_UNAVAILABLE.value, said) for said in observed.notices.waiting.values()]

@@ -17,6 +17,7 @@ from hyperagents.search.policies import policy_of
 from hyperagents.search.policy import Policy
 
 Object = EvolutionRun | Generation | Evaluation
+DEADLINE_REACHED = "DeadlineReached"
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ class Observed:
     """The administrator's limit."""
     slowed: Wait | None = None
     """Why the platform is slow to notice changes, if it is."""
+    failure: Wait | None = None
+    """Why the last pass failed, if it did."""
 
     @property
     def prepared(self) -> Prepared:
@@ -93,6 +96,16 @@ class Observed:
             if index in named or agent.spec.parent in found:
                 found.add(index)
         return frozenset(found)
+
+    @cached_property
+    def is_past_deadline(self) -> bool:
+        """Not before the seed is scored, since a verdict needs that. A run that ended in time keeps its ending."""
+        run, seed, ending = self.run, self.generations.get(0), self.run.status.condition("Complete")
+        if not (run.spec.deadline_seconds and run.status.started_at and seed and seed.status.outcome):
+            return False
+        if run.is_over and ending:
+            return ending.reason == DEADLINE_REACHED
+        return (self.now - run.status.started_at).total_seconds() >= run.spec.deadline_seconds
 
     def owns(self, resource: Resource) -> bool:
         return resource.owner_uid == self.run.metadata.uid

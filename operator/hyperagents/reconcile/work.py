@@ -47,6 +47,10 @@ def in_flight(observed: Observed) -> list[Generation]:
 
 
 def open_jobs(observed: Observed) -> list[OpenJob]:
+    return [job for job in _unfinished_jobs(observed) if not (job.purpose == "search" and observed.is_past_deadline)]
+
+
+def _unfinished_jobs(observed: Observed) -> list[OpenJob]:
     run = observed.run
 
     def job(

@@ -1,4 +1,4 @@
-"""Log lines as JSON, with the field names that the operator's have."""
+"""Log lines as JSON."""
 
 import json
 import logging

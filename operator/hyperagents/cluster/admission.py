@@ -1,0 +1,144 @@
+"""Which of a namespace's runs may have a gateway, and so Jobs. The others wait in order.
+
+A gateway holds its share until its run ends, while a Job ends by itself. So runs cannot deadlock as long as there is
+room for all their gateways and for the largest one of their Jobs. What that sum cannot see, such as other people's
+Pods, shows as runs that are all refused their Pods, and these then take turns.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from hyperagents.cluster.claims import Claim, Limit
+from hyperagents.reconcile.state import Wait
+
+# Longer than the minute for which Kubernetes may leave a Job that was refused its Pod.
+GRIDLOCK = timedelta(seconds=75)
+STUCK = timedelta(seconds=120)
+IN_TURN = Limit("runs", 1, "the namespace's quota, which gave no Job a Pod while several runs were active")
+
+
+@dataclass(frozen=True)
+class Applicant:
+    uid: str
+    name: str
+    created: datetime
+    claim: Claim
+    is_under_way: bool
+    """Stands in for its wish, until a pass has said whether it wants a gateway."""
+    stuck: Literal["Refused", "Stalled"] | None = None
+
+
+class Admission:
+    """It keeps nothing that a new operator cannot do without: runs that have Pods keep their places."""
+
+    def __init__(self) -> None:
+        self._wishes: dict[str, bool] = {}
+        self._active: dict[str, Claim] = {}
+        """In the order of their admission."""
+        self._leaving: dict[str, Claim] = {}
+        self._waits: dict[str, Wait] = {}
+        self._in_line_since: dict[str, datetime] = {}
+        self._stuck_since: dict[str, datetime] = {}
+        self._limits: Sequence[Limit] | None = None
+        self._takes_turns = False
+
+    def ask(self, uid: str, wants_gateway: bool) -> None:
+        self._wishes[uid] = wants_gateway
+
+    def has_admitted(self, uid: str) -> bool:
+        return uid in self._active
+
+    def wait_of(self, uid: str) -> Wait | None:
+        return self._waits.get(uid)
+
+    def is_settled(self, uid: str) -> bool:
+        """Whether the last decision knew its wish."""
+        return self._wishes.get(uid, False) == (uid in self._active or uid in self._waits)
+
+    def decide(self, applicants: Iterable[Applicant], with_pods: set[str], limits: list[Limit], now: datetime) -> None:
+        known = {each.uid: each for each in applicants}
+        self._wishes = {uid: wish for uid, wish in self._wishes.items() if uid in known}
+        wanting = {uid for uid, each in known.items() if self._wishes.get(uid, each.is_under_way or uid in with_pods)}
+        self._in_line_since = {
+            uid: self._in_line_since.get(uid, each.created) if uid in wanting else now for uid, each in known.items()
+        }
+        line = sorted((known[uid] for uid in wanting), key=self._place_in_line)
+        if self._limits is None:
+            self._active = {each.uid: each.claim for each in line if each.uid in with_pods}
+        if limits != self._limits or self._active.keys() - wanting:
+            self._takes_turns = False
+        self._limits, before = limits, self._leaving | self._active
+
+        staying = self._without_the_stuck([known[uid] for uid in self._active if uid in wanting], limits, now)
+        limits = [*limits, IN_TURN] if self._takes_turns else limits
+        # If they no longer fit, a run that has raised its own claim goes first, and then the newest.
+        staying.sort(key=lambda each: _has_grown(self._active[each.uid], each.claim, limits))
+        room, self._active = _Room(limits), {}
+        for each in staying:
+            if not room.lacks(each.claim):
+                self._admit(each, room)
+        self._leaving = {uid: claim for uid, claim in before.items() if uid in with_pods and uid not in self._active}
+        for claim in self._leaving.values():
+            room.take(claim)
+        self._fill(room, sorted((each for each in line if each.uid not in self._active), key=self._place_in_line))
+
+    def _place_in_line(self, applicant: Applicant) -> tuple[datetime, str]:
+        return self._in_line_since[applicant.uid], applicant.name
+
+    def _admit(self, applicant: Applicant, room: "_Room") -> None:
+        room.take(applicant.claim)
+        self._active[applicant.uid] = applicant.claim
+
+    def _without_the_stuck(self, active: list[Applicant], limits: list[Limit], now: datetime) -> list[Applicant]:
+        """A run that gets nowhere goes to the back of the line, if another waits for its place."""
+        self._stuck_since = {each.uid: self._stuck_since.get(each.uid, now) for each in active if each.stuck}
+        stuck_for = {each.uid: now - self._stuck_since.get(each.uid, now) for each in active}
+        is_refused = any(each.stuck == "Refused" for each in active) and any(limit.is_quota for limit in limits)
+        if len(active) > 1 and is_refused and min(stuck_for.values()) >= GRIDLOCK:
+            self._takes_turns, self._stuck_since = True, {}
+            return [next(each for each in active if each.stuck == "Refused")]
+        if not any(wait.reason == "NotAdmitted" for wait in self._waits.values()):
+            return active
+        self._in_line_since |= {uid: now for uid, time in stuck_for.items() if time >= STUCK}
+        return [each for each in active if stuck_for[each.uid] < STUCK]
+
+    def _fill(self, room: "_Room", line: list[Applicant]) -> None:
+        """No run overtakes another, or a large one might wait for ever. One that can never fit holds up nobody."""
+        empty, waits, behind = _Room(room.limits), {}, None
+        for each in line:
+            if limit := empty.lacks(each.claim):
+                fix = "ask for less in sandbox.resources, or have it raised"
+                waits[each.uid] = Wait("TooLarge", f"a gateway and one Job exceed {limit.description}; {fix}")
+            elif behind:
+                waits[each.uid] = behind
+            elif limit := room.lacks(each.claim):
+                waits[each.uid] = Wait("NotAdmitted", f"next in line for room under {limit.description}")
+                behind = Wait("NotAdmitted", f"in line behind earlier runs, for room under {limit.description}")
+            else:
+                self._admit(each, room)
+        self._waits = waits
+
+
+class _Room:
+    def __init__(self, limits: list[Limit]) -> None:
+        self.limits = limits
+        self._held = {limit.resource: 0.0 for limit in limits}
+        self._largest_job = dict(self._held)
+
+    def lacks(self, claim: Claim) -> Limit | None:
+        return next((limit for limit in self.limits if not limit.allows(*self._with(claim, limit.resource))), None)
+
+    def take(self, claim: Claim) -> None:
+        for resource in self._held:
+            self._held[resource], self._largest_job[resource] = self._with(claim, resource)
+
+    def _with(self, claim: Claim, resource: str) -> tuple[float, float]:
+        held, job = claim.held.get(resource, 0), claim.job.get(resource, 0)
+        return self._held[resource] + held, max(self._largest_job[resource], job)
+
+
+def _has_grown(before: Claim, after: Claim, limits: list[Limit]) -> bool:
+    parts = ((before.held, after.held), (before.job, after.job))
+    return any(new.get(limit.resource, 0) > old.get(limit.resource, 0) for old, new in parts for limit in limits)

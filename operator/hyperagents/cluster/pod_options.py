@@ -1,0 +1,62 @@
+"""Adds to finished Pods what the administrator, a sandbox's devices and its runtime ask for."""
+
+from hyperagents.api.base import Json
+from hyperagents.api.spec import SandboxSpec
+from hyperagents.cluster import pods
+from hyperagents.cluster.settings import OperatorSettings, PodOptions
+
+PLACEMENT = ("affinity", "nodeSelector", "tolerations", "priorityClassName")
+
+
+def with_options(template: Json, options: PodOptions, settings: OperatorSettings) -> Json:
+    def adjusted(container: Json) -> Json:
+        context = container["securityContext"]
+        if not settings.fixed_user_ids and context.get("runAsUser") in (pods.TRUSTED_USER, pods.SANDBOX_USER):
+            context = {name: value for name, value in context.items() if name not in ("runAsUser", "runAsGroup")}
+        if container["name"] not in ("worker", "gateway"):  # the extra variables may be secrets
+            return container | {"securityContext": context | options.sandbox_security_context}
+        # Ours come last, and so win.
+        variables = [*options.extra_env, *container["env"]]
+        return container | {"securityContext": context | options.security_context, "env": variables}
+
+    pod, metadata = template["spec"], template["metadata"]
+    pod = {name: value for name, value in options.wire().items() if name in PLACEMENT and value} | pod
+    pod |= {part: list(map(adjusted, pod[part])) for part in ("initContainers", "containers") if part in pod}
+    pod["securityContext"] = pod["securityContext"] | options.pod_security_context
+    return {"metadata": metadata | {"annotations": options.pod_annotations | metadata["annotations"]}, "spec": pod}
+
+
+def job_with_options(job: Json, settings: OperatorSettings) -> Json:
+    template = with_options(job["spec"]["template"], settings.job_pods, settings)
+    if template["spec"].get("runtimeClassName"):  # any name may stand for gVisor, and other runtimes ignore these
+        template["metadata"]["annotations"] |= gvisor_hints(template["spec"])
+    return job | {"spec": job["spec"] | {"template": template}}
+
+
+def gvisor_hints(pod: Json) -> dict[str, str]:
+    """Without these, each container has its own view of a volume, and a socket bound in one is not found in another."""
+    mounted = [
+        {mount["name"] for mount in container["volumeMounts"]}
+        for container in (*pod.get("initContainers", ()), *pod["containers"])
+    ]
+    empty = [volume["name"] for volume in pod["volumes"] if "emptyDir" in volume]
+    return {
+        f"dev.gvisor.spec.mount.{name}.{hint}": value
+        for name in empty
+        if sum(name in names for names in mounted) > 1
+        for hint, value in (("share", "pod"), ("type", "tmpfs"), ("options", "rw,rprivate"))
+    }
+
+
+def with_devices(pod: Json, sandbox: SandboxSpec) -> Json:
+    """Only the sandbox container gets the claims. A prepare Job has none."""
+    if not sandbox.resource_claims or "initContainers" not in pod:
+        return pod
+
+    def claiming(container: Json) -> Json:
+        claims = [{"name": claim.name} for claim in sandbox.resource_claims or ()]
+        variables = [variable for variable in container["env"] if variable != pods.NO_GPUS]
+        return container | {"resources": container["resources"] | {"claims": claims}, "env": variables}
+
+    containers = [claiming(each) if each["name"] == "sandbox" else each for each in pod["initContainers"]]
+    return pod | {"initContainers": containers, "resourceClaims": [claim.wire() for claim in sandbox.resource_claims]}
