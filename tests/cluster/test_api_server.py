@@ -69,7 +69,7 @@ def test_the_operator_may_read_no_secret_and_nothing_elsewhere(installed, system
 
 
 def test_the_operators_image_has_no_litellm(installed, system):
-    script = "from importlib.util import find_spec as f; print(bool(f('kopf')), bool(f('litellm')))"
+    script = "from importlib.util import find_spec as f; print(bool(f('kubernetes')), bool(f('litellm')))"
     assert system.kubectl("exec", "deploy/hyperagents-operator", "--", "python3", "-c", script).stdout == "True False\n"
 
 

@@ -12,6 +12,7 @@ from hyperagents.api.errors import parse
 from hyperagents.api.progress import Blocked
 from hyperagents.cluster import gateway_manifest
 from hyperagents.cluster.job_manifest import job_manifest
+from hyperagents.cluster.pod_options import job_with_options
 from hyperagents.cluster.policies import refuse_openings
 from hyperagents.cluster.settings import OperatorSettings
 from support.kube import call
@@ -25,22 +26,51 @@ def needs(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
 
 
-def render(values, check=True):
+def render(values, *flags, check=True):
     result = call(
-        "helm", "template", CHART, "-f", "-", "--set", "crds.install=false", stdin=json.dumps(values), check=check
+        "helm",
+        "template",
+        CHART,
+        "-f",
+        "-",
+        "--set",
+        "crds.install=false",
+        *flags,
+        stdin=json.dumps(values),
+        check=check,
     )
     return [document for document in yaml.safe_load_all(result.stdout) if document] if check else result.stderr
 
 
-def settings_of(values):
-    (operator,) = (document for document in render(values) if document["kind"] == "Deployment")
+def settings_of(values, *flags):
+    (operator,) = (document for document in render(values, *flags) if document["kind"] == "Deployment")
     return parse(OperatorSettings, json.loads(operator["spec"]["template"]["spec"]["containers"][0]["env"][0]["value"]))
 
 
 def jobs_of(settings, **spec):
     world = World(**spec).play()
     orders = {order.work.type: order for order in world.orders.values()}
-    return {type: job_manifest(world.run, "job", order, "10.0.0.1", settings) for type, order in orders.items()}
+    jobs = {type: job_manifest(world.run, "job", order, "10.0.0.1", settings) for type, order in orders.items()}
+    return {type: job_with_options(job, settings) for type, job in jobs.items()}
+
+
+def templates_of(values, *flags):
+    """Every Pod's template, by its workload."""
+    settings, run = settings_of(values, *flags), World().run
+    made = {each["metadata"]["name"]: each for each in render(values, *flags) if each["kind"] == "Pod"}
+    made |= {
+        each["metadata"]["name"]: each["spec"]["template"]
+        for each in render(values, *flags)
+        if "template" in each.get("spec", {})
+    }
+    made["gateway"] = gateway_manifest.stateful_set(run.but(status=run.status.but(archive="x")), settings)["spec"][
+        "template"
+    ]
+    return made | {type: job["spec"]["template"] for type, job in jobs_of(settings).items()}
+
+
+def containers_of(template):
+    return {each["name"]: each for part in ("initContainers", "containers") for each in template["spec"].get(part, ())}
 
 
 @needs("helm")
@@ -50,6 +80,8 @@ def jobs_of(settings, **spec):
         ({"namespace": ["a"]}, "namespace"),
         ({"storage": {"provider": "gcs"}}, "provider"),
         ({"ceilings": {"usd": "ten"}}, "usd"),
+        ({"ceilings": {"namespaces": {"a": {"gpu": 1}}}}, "gpu"),
+        ({"image": {"digests": {"operator": "abc"}}}, "digests"),
         ({"sandbox": {"runtimeClass": "gvisor"}}, "runtimeClass"),
     ],
 )
@@ -106,7 +138,7 @@ def test_each_namespace_has_its_own_storage_credentials_and_the_private_authorit
     values = {"namespaces": ["team"], "storage": storage, "image": {"pullSecrets": ["pull"]}}
     settings, run = settings_of(values | {"egress": {"caBundle": {"name": "ca", "key": "pem"}}}), World().run
     run = run.but(metadata=run.metadata.but(namespace="team"), status=run.status.but(archive="x"))
-    pod = gateway_manifest.stateful_set(run, True, settings)["spec"]["template"]["spec"]
+    pod = gateway_manifest.stateful_set(run, settings)["spec"]["template"]["spec"]
     assert (settings.storage, settings.storage_secrets) == (url, {"default": "all", "team": "own"})
     assert (pod["containers"][0]["envFrom"][1], pod["imagePullSecrets"]) == (
         {"secretRef": {"name": "own"}},
@@ -127,6 +159,102 @@ def test_monitors_rules_and_the_dashboard_are_options():
         ("PrometheusRule", "hyperagents"),
         ("ConfigMap", "hyperagents-dashboard"),
     }
+
+
+@needs("helm")
+def test_every_workload_takes_the_usual_values_and_no_extra_variable_reaches_agent_code():
+    variable, digest = {"name": "EXTRA", "value": "1"}, "sha256:" + "a" * 64
+    security = {
+        "podSecurityContext": {"fsGroup": 7},
+        "securityContext": {"procMount": "Default"},
+        "extraEnv": [variable],
+    }
+    place = {"nodeSelector": {"pool": "a"}, "tolerations": [{"key": "a"}], "priorityClassName": "high"}
+    affinity = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": []}}
+    usual = security | place | {"affinity": affinity, "podAnnotations": {"note": "a"}}
+    values = {"operator": usual, "gateway": usual, "storage": {"bundled": usual}, "worker": security}
+    values["sandbox"] = place | affinity | {"annotations": {"note": "a"}}
+    values["image"] = {"digests": dict.fromkeys(("operator", "worker", "sandbox-default"), digest)}
+    templates, with_variable = templates_of(values), set()
+    assert len(templates) == 8
+    for template in templates.values():
+        assert template["spec"].items() >= (place | {"affinity": affinity}).items()
+        assert (template["spec"]["securityContext"]["fsGroup"], template["metadata"]["annotations"]["note"]) == (7, "a")
+        for name, container in containers_of(template).items():
+            assert ("procMount" in container["securityContext"]) == (name != "sandbox")
+            assert container["securityContext"]["readOnlyRootFilesystem"]
+            assert container["image"].endswith((f"@{digest}", "seaweedfs:4.18"))
+            with_variable |= {name} if variable in container.get("env", ()) else set()
+    assert with_variable == {"operator", "gateway", "worker", "volumes", "s3"}
+
+
+@needs("helm")
+def test_no_pod_names_a_user_on_openshift():
+    assert all("runAsUser" in str(template) for template in templates_of({}).values())
+    for template in templates_of({}, "--api-versions", "security.openshift.io/v1").values():
+        assert not any(field in str(template) for field in ("'runAsUser'", "'runAsGroup'", "'fsGroup'"))
+        assert template["spec"]["securityContext"]["runAsNonRoot"]
+
+
+@needs("helm")
+def test_a_claimed_device_goes_to_the_sandbox_alone_and_a_runtime_class_brings_gvisors_hints():
+    claims = [{"name": "gpu", "resourceClaimTemplateName": "one-gpu"}]
+    jobs = jobs_of(
+        settings_of({"gpu": {"sandbox": {"runtimeClassName": "gvisor"}}}), sandbox={"resourceClaims": claims}
+    )
+    edit, prepare = (jobs[type]["spec"]["template"] for type in ("edit", "prepare"))
+    sandbox, worker = containers_of(edit).values()
+    assert (edit["spec"]["resourceClaims"], sandbox["resources"]["claims"]) == (claims, [{"name": "gpu"}])
+    assert ("void" in str(sandbox["env"]), "void" in str(worker["env"]), "claims" in worker["resources"]) == (
+        False,
+        True,
+        False,
+    )
+    hints = {name for name in edit["metadata"]["annotations"] if "gvisor" in name}
+    assert hints == {f"dev.gvisor.spec.mount.control.{hint}" for hint in ("share", "type", "options")}
+    assert not any(word in str(prepare) for word in ("resourceClaims", "gvisor"))
+
+
+@needs("helm")
+def test_nothing_is_cluster_wide_or_lets_more_people_run_code_unless_it_is_chosen():
+    def cluster_wide(**values):
+        return {each["metadata"]["name"]: each.get("rules") for each in render(values) if "Cluster" in each["kind"]}
+
+    assert cluster_wide(namespaces=["a"]) == {}
+    assert "create" not in str(cluster_wide(aggregateRoles="view"))
+    assert {
+        group for rules in cluster_wide(aggregateRoles="edit").values() for r in rules for group in r["apiGroups"]
+    } == {"hyperagents.dev"}
+    assert "hyperagents-default-operator" in cluster_wide(namespaceSelector={"team": "yes"})
+
+
+@needs("helm")
+def test_a_namespace_that_joins_by_label_gets_its_own_identity_and_secret():
+    storage = {"bucket": "b", "existingSecret": "all", "namespaceSecrets": {"team": "own"}}
+    gateway = {"namespaceServiceAccountAnnotations": {"other": {"role": "others"}}}
+    settings = settings_of({"namespaceSelector": {"a": "b", "c": "d"}, "storage": storage, "gateway": gateway})
+    assert (settings.joining.selector, settings.storage_secret("team"), settings.storage_secret("new")) == (
+        "a=b,c=d",
+        "own",
+        "all",
+    )
+    assert [name for name, objects in settings.joining.objects.items() if "others" in str(objects)] == ["other"]
+
+
+@needs("helm")
+def test_the_operator_has_two_replicas_a_disruption_budget_and_the_proxy():
+    made = {each["kind"]: each for each in render({"egress": {"proxy": "http://proxy:3128", "noProxy": "a.org"}})}
+    variables = {
+        each["name"]: each.get("value")
+        for each in containers_of(made["Deployment"]["spec"]["template"])["operator"]["env"]
+    }
+    assert (variables["HTTPS_PROXY"], variables["NO_PROXY"].split(",")[0], ".svc" in variables["NO_PROXY"]) == (
+        "http://proxy:3128",
+        "a.org",
+        True,
+    )
+    assert (made["Deployment"]["spec"]["replicas"], made["PodDisruptionBudget"]["spec"]["maxUnavailable"]) == (2, 1)
+    assert "PodDisruptionBudget" not in str(render({"operator": {"replicas": 1}}))
 
 
 @needs("promtool")

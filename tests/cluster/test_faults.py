@@ -13,7 +13,7 @@ from hyperagents.cluster.controller import Controller
 from hyperagents.cluster.settings import OperatorSettings
 from support.chaos import OPERATOR, Chaos
 from support.command import until
-from support.kube import condition
+from support.kube import condition, quota
 from support.manifests import SOLVE, agent_files, documents
 
 pytestmark = pytest.mark.timeout(1200)
@@ -41,23 +41,30 @@ def test_a_missing_image_gpu_or_quota_shows_within_a_minute_and_costs_the_agent_
         assert said - began < 60
         return waiting["message"]
 
-    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "quota"}}
-    cluster.apply([quota | {"spec": {"hard": {"requests.example.org/widget": "0"}}}])
+    cluster.apply([quota({"requests.example.org/widget": "0"})])
     cluster.apply(run("image", image="localhost/hyperagents/absent:1"))
     cluster.apply(run("gpu", resources={"limits": {"nvidia.com/gpu": 64}}))
     cluster.apply(run("quota", resources={"limits": {"example.org/widget": 1}}))
     assert "absent:1" in shown("image", "ImagePull")
     assert "Insufficient nvidia.com/gpu" in shown("gpu", "Unschedulable")
-    assert "names the quota" in shown("quota", "NoPod")
-    cluster.kubectl("delete", "resourcequota/quota", "evolutionrun/image")
-    cluster.apply([*run("gpu"), *run("quota")])
-    assert [cluster.wait(name, "Succeeded")["best"]["score"] for name in ("gpu", "quota")] == [1, 1]
+    too_large = cluster.wait("quota", lambda status: condition(status, "Waiting").get("reason") == "TooLarge")
+    assert "the quota quota (requests.example.org/widget: 0)" in too_large["message"]
+    assert not cluster.names("jobs,pods", "quota")
+    cluster.kubectl("delete", "resourcequota/quota")
+    cluster.apply([*run("image"), *run("gpu"), *run("quota")])
+    assert [cluster.wait(name, "Succeeded")["best"]["score"] for name in ("image", "gpu", "quota")] == [1, 1, 1]
 
 
 async def test_an_operator_whose_watches_are_silent_says_so_and_goes_on(cluster, system, monkeypatch):
-    """The operator's own controller runs here, with no watch at all."""
+    """The operator's own controller runs here, with watches that deliver nothing."""
     (pod,) = system.get("pods", "-l", OPERATOR)["items"]
     settings = parse(OperatorSettings, json.loads(pod["spec"]["containers"][0]["env"][0]["value"]))
+    settings = settings.but(namespaces=[cluster.name], issues_store_keys=False)  # it has that namespace's key alone
+
+    async def silence(*_):
+        yield await asyncio.Event().wait()
+
+    monkeypatch.setattr(Client, "watch", silence)
     system.kubectl("scale", "deployment/hyperagents-operator", "--replicas=0")
     try:
         until(lambda: not system.get("pods", "-l", OPERATOR)["items"], "the operator to stop")
@@ -67,12 +74,13 @@ async def test_an_operator_whose_watches_are_silent_says_so_and_goes_on(cluster,
             cluster.apply(documents("silent", agent=agent_files(SOLVE), generations=0))
             async with Client() as client:
                 controller = Controller(client, settings)
-                resync = asyncio.create_task(controller.resync_for_ever())
+                resync = asyncio.create_task(controller.serve())
                 try:
                     is_silent = lambda status: condition(status, "Waiting").get("reason") == "WatchSilent"  # noqa: E731
                     await asyncio.to_thread(cluster.wait, "silent", is_silent, 60)
                     assert (await asyncio.to_thread(cluster.wait, "silent", "Succeeded"))["best"]["score"] == 1
                 finally:
                     resync.cancel()
+                    await asyncio.wait([resync])
     finally:
         system.kubectl("scale", "deployment/hyperagents-operator", "--replicas=1")

@@ -120,9 +120,8 @@ def test_bad_input_is_a_condition_and_the_run_goes_on_once_it_is_mended(cluster)
 
 def test_any_s3_endpoint_serves(cluster, helm, system):
     """The bundled store plays the outside service, under a prefix and with a Secret of the user's."""
-    manifest = call(
-        "helm", "template", ROOT / "charts/hyperagents", "-n", system.name, "-s", "templates/store.yaml"
-    ).stdout
+    flags = ("-s", "templates/store.yaml", "--set", "storage.existingSecret=outside")
+    manifest = call("helm", "template", ROOT / "charts/hyperagents", "-n", system.name, *flags).stdout
     outside = [
         d for d in yaml.safe_load_all(manifest.replace("hyperagents-store", "outside")) if d["kind"] != "NetworkPolicy"
     ]

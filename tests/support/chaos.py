@@ -29,14 +29,21 @@ NAMED_CALL = 'inputs = {"text": max(map(str, Path().glob("note-*")), default="se
 EVERY_FAULT = ["operator", "two operators", "gateway", "store", "evict", "pod", "job", *PROVIDER_FAULTS]
 
 
-def kill(namespace, pod):
-    """With SIGKILL. PID 1 cannot be sent that from inside, so this needs the node's own processes."""
+def evict(namespace, pod):
+    name = pod["metadata"]["name"]
+    body = json.dumps({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}})
+    path = f"/api/v1/namespaces/{namespace.name}/pods/{name}/eviction"
+    return namespace.kubectl("create", "--raw", path, "-f", "-", stdin=body, check=False).returncode == 0
+
+
+def kill(namespace, pod, signal="KILL"):
+    """PID 1 cannot be sent SIGKILL or SIGSTOP from inside, so this needs the node's own processes."""
     ids = [status.get("containerID", "").rpartition("/")[2] for status in pod["status"].get("containerStatuses", [])]
     groups = [
         path for each in ids if each for path in subprocess.getoutput(f"grep -ls {each} /proc/[0-9]*/cgroup").split()
     ]
     if groups:
-        call("kill", "-KILL", *(Path(group).parent.name for group in groups), check=False)
+        call("kill", f"-{signal}", *(Path(group).parent.name for group in groups), check=False)
     else:
         namespace.kubectl("delete", "pod", pod["metadata"]["name"], "--grace-period=1", check=False)
     return bool(groups)
@@ -81,10 +88,7 @@ class Chaos:
         elif not (victim := self.one(*victims[fault])):
             return
         elif fault == "evict":
-            name = victim["metadata"]["name"]
-            body = json.dumps({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}})
-            path = f"/api/v1/namespaces/{cluster.name}/pods/{name}/eviction"
-            cluster.kubectl("create", "--raw", path, "-f", "-", stdin=body, check=False)
+            evict(cluster, victim)
         elif fault in ("pod", "job"):
             cluster.kubectl("delete", fault, victim["metadata"]["name"], "--wait=false", check=False)
         else:

@@ -1,6 +1,7 @@
 """Installs the chart in one namespace, serving another. Both enforce Pod Security `restricted`."""
 
 import contextlib
+import json
 import os
 
 import pytest
@@ -12,15 +13,20 @@ RELEASE = os.environ.get("TEST_RELEASE", "hyperagents-test")  # so that several 
 LISTED_HOST = "echo"
 
 
-def upgrade(*flags):
+def upgrade(*flags, release=RELEASE):
     # CRDs belong to one release. Where another has them, they are used as they are.
     owner = "jsonpath={.metadata.annotations.meta\\.helm\\.sh/release-name}"
     found = call("kubectl", "get", "crd", "evolutionruns.hyperagents.dev", "-o", owner, check=False)
-    theirs = found.returncode == 0 and found.stdout != RELEASE
-    values = f"image.registry={REGISTRY},image.tag={TAG},namespaces={{{RELEASE}-runs}},crds.install={not theirs}"
-    values += f",services.allowHosts={{{LISTED_HOST}}}"
-    command = ["helm", "upgrade", "--install", RELEASE, ROOT / "charts/hyperagents", "-n", RELEASE]
-    call(*command, "--set", values, *flags, "--wait", "--timeout", "5m")
+    theirs = found.returncode == 0 and found.stdout != release
+    values = {
+        "image": {"registry": REGISTRY, "tag": TAG},
+        "namespaces": [f"{release}-runs"],
+        "crds": {"install": not theirs},
+        "services": {"allowHosts": [LISTED_HOST]},
+        "operator": {"replicas": 1},  # so that a port-forward to the Deployment reaches the leader
+    }
+    command = ["helm", "upgrade", "--install", release, ROOT / "charts/hyperagents", "-n", release]
+    return call(*command, "-f", "-", *flags, "--wait", "--timeout", "5m", stdin=json.dumps(values)).stdout
 
 
 @contextlib.contextmanager
@@ -34,6 +40,7 @@ def installed_chart():
         yield system, runs
     finally:
         call("kubectl", "delete", "namespace", runs.name, system.name, "--wait=false")
+        call("kubectl", "delete", "clusterroles", "-l", f"app.kubernetes.io/instance={RELEASE}")
 
 
 @pytest.fixture(scope="session")

@@ -153,5 +153,9 @@ class Namespace:
         self._ask_provider(name, json.dumps(settings).encode(), {}, None, False, "PUT")
 
 
+def quota(hard):
+    return {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "quota"}, "spec": {"hard": hard}}
+
+
 def condition(status, type):
     return next((c for c in status.get("conditions", []) if c["type"] == type and c["status"] == "True"), {})

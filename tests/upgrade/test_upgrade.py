@@ -55,10 +55,14 @@ def test_a_run_under_way_finishes_and_a_finished_one_stays_as_it_is(released, wo
     assert 48 <= len(calls) <= 48 + 2  # each of two Jobs may lose the task that it was on
     assert status["spend"]["tokens"] >= sum(each["usage"]["total_tokens"] for each in calls)
     after = released.wait("finished", "Succeeded")
-    assert (after["verdict"], after["conditions"], after["prepare"]) == (
+    assert (after["verdict"], after["conditions"][:-2], after["prepare"]) == (
         before["verdict"],
         before["conditions"],
         before["prepare"],
     )
+    assert [(each["type"], each["status"]) for each in after["conditions"][-2:]] == [
+        ("Ready", "True"),
+        ("Failed", "False"),
+    ]
     for name in ("midway", "finished"):
         assert "is whole" in workplace.command("verify", name, "-n", released.name)

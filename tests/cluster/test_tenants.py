@@ -1,0 +1,87 @@
+"""What one namespace may and may not do. tests/shared_cluster has the slow part."""
+
+import asyncio
+from urllib.parse import urlsplit
+
+import boto3
+import pytest
+from botocore.exceptions import ClientError
+
+from hyperagents.api.progress import Blocked
+from hyperagents.archive.store import Bucket
+from hyperagents.client.kubectl import Kubectl
+from support.kube import call
+from support.manifests import run_document
+
+
+def check_key(variables, own, other):
+    """`own` is the key's folder and `other` is another's, which holds `labels`."""
+    bucket, large = Bucket(f"{own}/mine", variables), bytes(range(256)) * 50_000  # large enough to go in parts
+    asyncio.run(bucket.put("a b/ü+", large))
+    assert (asyncio.run(bucket.get("a b/ü+")), asyncio.run(bucket.get("a b/ü+", 3))) == (large, large[:3])
+    assert "mine" in asyncio.run(Bucket(own, variables).folders())
+    asyncio.run(bucket.delete(asyncio.run(bucket.keys(""))))
+    assert asyncio.run(bucket.keys("")) == []
+    for attempt in (
+        lambda b: b.get("labels"),
+        lambda b: b.put("x", b""),
+        lambda b: b.keys(""),
+        lambda b: b.delete(["labels"]),
+    ):
+        with pytest.raises(Blocked, match="this key may only"):
+            asyncio.run(attempt(Bucket(other, variables)))
+
+    def client(**changed):
+        names = ("AWS_ENDPOINT_URL", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
+        endpoint, key, secret = ((variables | changed)[name] for name in names)
+        return boto3.client(
+            "s3", "us-east-1", endpoint_url=endpoint, aws_access_key_id=key, aws_secret_access_key=secret
+        )
+
+    s3, at, (ours, theirs) = client(), {"Bucket": "archive"}, (urlsplit(each).path[1:] for each in (own, other))
+    for name in "xy":
+        s3.put_object(Key=f"{ours}/paged/{name}", Body=b"", **at)
+    pages = s3.get_paginator("list_objects_v2").paginate(Prefix=f"{ours}/paged/", MaxKeys=1, **at)
+    assert [each["Key"][-1] for page in pages for each in page.get("Contents", [])] == ["x", "y"]
+    for attempt in (
+        lambda: s3.get_object(Key=f"{ours}/../{theirs}/labels", **at),
+        lambda: s3.copy_object(Key=f"{ours}/copy", CopySource=f"archive/{theirs}/labels", **at),
+        lambda: s3.put_object(Key=f"{ours}-longer/x", Body=b"", **at),
+        lambda: s3.list_objects_v2(Prefix=ours, **at),
+        lambda: s3.put_bucket_policy(Policy="{}", **at),
+        lambda: client(AWS_ACCESS_KEY_ID=f"namespace.{theirs}").get_object(Key=f"{theirs}/labels", **at),
+    ):
+        with pytest.raises(ClientError, match="AccessDenied"):
+            attempt()
+
+
+def test_a_namespaces_key_to_the_bundled_store_reaches_only_its_own_archives(installed, system):
+    team, neighbour = Kubectl(installed.name), Kubectl(system.name)
+    with team.store_variables() as variables, neighbour.store() as open_bucket:
+        asyncio.run(open_bucket(neighbour.home()).put("labels", b"held out"))
+        check_key(variables, team.home(), neighbour.home())
+        assert asyncio.run(open_bucket(neighbour.home()).get("labels")) == b"held out"
+
+
+def test_each_role_allows_what_its_users_are_told_to_do_and_no_more(installed):
+    def may(user, *what):
+        return installed.kubectl("auth", "can-i", *what, f"--as={user}", check=False).stdout.strip() == "yes"
+
+    installed.kubectl("create", "rolebinding", "researcher", "--role=hyperagents-edit", "--user=researcher")
+    installed.kubectl("create", "rolebinding", "owner", "--clusterrole=admin", "--user=owner")
+    for what in ("update configmaps", "patch configmaps", "get jobs", "list pods", "get statefulsets"):
+        assert may("researcher", *what.split()), what
+    assert not may("researcher", "list", "secrets")
+    assert not may("researcher", "create", "pods")
+    if not call("kubectl", "get", "clusterroles", "-o", "name").stdout.count("-aggregate-to-view\n"):
+        pytest.skip("the CRDs were installed by hand, so no release brought the aggregated role")
+    assert (may("owner", "list", "evolutionruns"), may("owner", "create", "evolutionruns")) == (True, False)
+
+
+def test_a_quantity_is_written_as_in_a_pod_and_a_gpu_is_whole(cluster):
+    def with_limits(**limits):
+        return [run_document("sized", sandbox={"resources": {"limits": limits}})]
+
+    assert "should match" in cluster.apply(with_limits(memory="2 GB"), check=False).stderr
+    cluster.apply(with_limits(cpu=0.5, **{"nvidia.com/gpu": "500m"}))
+    assert "nvidia.com/gpu comes only in whole units" in cluster.wait("sized", "Stalled")["message"]
