@@ -7,7 +7,7 @@ REGISTRY ?= localhost/hyperagents
 export REGISTRY
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-slow lint format generate pin cluster-up cluster-down images deploy test-cluster test-chaos test-upgrade bench ablations publish
+.PHONY: help demo test test-slow lint format generate pin cluster-up cluster-down images basic-images deploy test-cluster test-chaos test-upgrade bench ablations publish
 
 include $(wildcard hack/*.mk)
 .DEFAULT_GOAL := help
@@ -63,10 +63,13 @@ cluster-down: ## Stop and erase it
 images: ## Build the images for the current cluster
 	$(CLUSTER) hack/cluster images
 
-deploy: images ## Build the images and install the chart in the current namespace
+basic-images: ## Build only those that the quick start needs
+	$(CLUSTER) IMAGES="operator worker sandbox-default store" hack/cluster images
+
+deploy: basic-images ## Build those and install the chart in the current namespace
 	$(CLUSTER) helm upgrade --install hyperagents charts/hyperagents --set image.registry=$(REGISTRY) --take-ownership --wait --timeout 10m
 
-publish: ## Push every image and the chart to REGISTRY
+publish: ## Push and sign every image and the chart to REGISTRY
 	hack/publish
 
 test-chaos: $(READY) ## Put a 30-child run through every fault, on five seeds; needs the images

@@ -14,9 +14,9 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
-      - uses: azure/setup-helm@v4
-      - uses: helm/kind-action@v1
+      - uses: actions/checkout@11d5960a326750d5838078e36cf38b85af677262 # v4.4.0
+      - uses: azure/setup-helm@1a275c3b69536ee54be43f2070a358922e12c8d4 # v4.3.1
+      - uses: helm/kind-action@ef37e7f390d99f746eb8b610417061a60e82a6cc # v1.14.0
         with:
           install_only: true
       - name: Let bubblewrap make user namespaces
@@ -31,17 +31,24 @@ jobs:
     permissions:
       contents: read
       packages: write
+      id-token: write # cosign signs as this workflow, with no key
     env:
       # Set these in the repository's variables and secrets. REGISTRY is a host and a path.
       REGISTRY: ${{ vars.REGISTRY }}
       REGISTRY_USER: ${{ vars.REGISTRY_USER || github.actor }}
       REGISTRY_PASSWORD: ${{ secrets.REGISTRY_PASSWORD || github.token }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: azure/setup-helm@v4
+      - uses: actions/checkout@11d5960a326750d5838078e36cf38b85af677262 # v4.4.0
+      - uses: azure/setup-helm@1a275c3b69536ee54be43f2070a358922e12c8d4 # v4.3.1
+      - name: Check the tag against the version
+        run: hack/check-tag "$GITHUB_REF_NAME"
+      - uses: docker/setup-qemu-action@96fe6ef7f33517b61c61be40b68a1882f3264fb8 # v4.2.0
+      - uses: sigstore/cosign-installer@6f9f17788090df1f26f669e9d70d6ae9567deba6 # v4.1.2
+      - name: Start a builder for both architectures
+        run: docker buildx create --use
       - name: Log in
         run: |
           docker login "${REGISTRY%%/*}" --username "$REGISTRY_USER" --password-stdin <<< "$REGISTRY_PASSWORD"
           helm registry login "${REGISTRY%%/*}" --username "$REGISTRY_USER" --password-stdin <<< "$REGISTRY_PASSWORD"
-      - name: Push the images and the chart
+      - name: Push and sign the images, their SBOMs and the chart
         run: make publish

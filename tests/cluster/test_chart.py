@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import shutil
 
 import pytest
@@ -10,16 +11,20 @@ import yaml
 from hyperagents.api.base import BadInput
 from hyperagents.api.errors import parse
 from hyperagents.api.progress import Blocked
+from hyperagents.api.run import RunStatus
 from hyperagents.cluster import gateway_manifest
 from hyperagents.cluster.job_manifest import job_manifest
 from hyperagents.cluster.pod_options import job_with_options
 from hyperagents.cluster.policies import refuse_openings
 from hyperagents.cluster.settings import OperatorSettings
+from hyperagents.reconcile.conditions import in_phase
+from hyperagents.reconcile.state import Wait
 from support.kube import call
 from support.manifests import ROOT
 from support.world import World
 
 CHART = ROOT / "charts/hyperagents"
+VERSION = yaml.safe_load((CHART / "Chart.yaml").read_text())["version"]
 
 
 def needs(program):
@@ -175,6 +180,7 @@ def test_every_workload_takes_the_usual_values_and_no_extra_variable_reaches_age
     values = {"operator": usual, "gateway": usual, "storage": {"bundled": usual}, "worker": security}
     values["sandbox"] = place | affinity | {"annotations": {"note": "a"}}
     values["image"] = {"digests": dict.fromkeys(("operator", "worker", "sandbox-default"), digest)}
+    scoring = f"/s:{VERSION}"  # the image that the world's domain asks for
     templates, with_variable = templates_of(values), set()
     assert len(templates) == 8
     for template in templates.values():
@@ -183,7 +189,7 @@ def test_every_workload_takes_the_usual_values_and_no_extra_variable_reaches_age
         for name, container in containers_of(template).items():
             assert ("procMount" in container["securityContext"]) == (name != "sandbox")
             assert container["securityContext"]["readOnlyRootFilesystem"]
-            assert container["image"].endswith((f"@{digest}", "seaweedfs:4.18"))
+            assert container["image"].endswith((f"@{digest}", "seaweedfs:4.18", scoring))
             with_variable |= {name} if variable in container.get("env", ()) else set()
     assert with_variable == {"operator", "gateway", "worker", "volumes", "s3"}
 
@@ -260,6 +266,39 @@ def test_the_operator_has_two_replicas_a_disruption_budget_and_the_proxy():
 @needs("promtool")
 def test_each_alert_fires_when_it_should_and_only_then():
     assert "SUCCESS" in call("promtool", "test", "rules", ROOT / "tests/support/alerts.yaml").stdout
+
+
+@needs("lua5.1")
+@pytest.mark.parametrize(
+    ("phase", "waiting", "generation", "health"),
+    [
+        ("Pending", None, 1, "Progressing"),
+        ("Running", None, 1, "Healthy"),
+        ("Running", Wait("Queued", "m"), 1, "Progressing"),
+        ("Succeeded", None, 1, "Healthy"),
+        ("Succeeded", None, 2, "Progressing"),
+        ("Suspended", None, 1, "Suspended"),
+        ("Stalled", None, 1, "Degraded"),
+        ("Failed", None, 1, "Degraded"),
+    ],
+)
+def test_argo_cds_health_check(phase, waiting, generation, health):
+    def in_lua(value):
+        if isinstance(value, dict):
+            return "{" + ",".join(f"{name}={in_lua(each)}" for name, each in value.items()) + "}"
+        return "{" + ",".join(map(in_lua, value)) + "}" if isinstance(value, list) else json.dumps(value)
+
+    (check,) = yaml.safe_load((CHART / "integrations/argocd.yaml").read_text())["data"].values()
+    status = in_phase(RunStatus(observed_generation=1), World().now, phase, "Reason", "m", waiting)
+    run = in_lua({"metadata": {"generation": generation}, "status": status.wire()})
+    assert call("lua5.1", "-e", f"obj = {run} print((function() {check} end)().status)").stdout == f"{health}\n"
+
+
+def test_a_release_needs_a_tag_that_names_its_version_and_pins_its_actions():
+    assert call(ROOT / "hack/check-tag", f"v{VERSION}").stderr == ""
+    assert "pyproject.toml lacks" in call(ROOT / "hack/check-tag", "v0.1.0", check=False).stderr
+    actions = re.findall(r"uses: (\S+)", (ROOT / ".github/workflows/ci.yaml").read_text())
+    assert {len(action.partition("@")[2]) for action in actions} == {40}
 
 
 @needs("actionlint")

@@ -12,6 +12,7 @@ from support.manifests import ROOT, SOLVE, agent_files, documents
 
 MANIFESTS = os.environ.get("KUEUE_MANIFESTS")
 pytestmark = [pytest.mark.timeout(1800), pytest.mark.skipif(not MANIFESTS, reason="set KUEUE_MANIFESTS to Kueue's")]
+SAMPLE = ROOT / "charts/hyperagents/integrations/kueue.yaml"
 GPU = "example.org/gpu"
 
 
@@ -56,7 +57,7 @@ def rival(name):
 def test_a_gpu_job_is_queued_admitted_preempted_and_resumed_at_no_cost_under_kueue(kueue, release):
     team = release.team("team")
     release.install(namespaces=[team.name], gpu={"resourceName": GPU, "sandbox": {"queueName": "research"}})
-    sample = list(yaml.safe_load_all((ROOT / "manifests/kueue/queues.yaml").read_text().replace("nvidia.com/gpu", GPU)))
+    sample = list(yaml.safe_load_all(SAMPLE.read_text().replace("nvidia.com/gpu", GPU)))
     (queue,) = (each for each in sample if each["kind"] == "ClusterQueue")
     queue["spec"]["resourceGroups"][0]["flavors"][0]["resources"][-1]["nominalQuota"] = 1
     until(lambda: team.apply(sample, check=False).returncode == 0, "Kueue's webhooks to answer", pause=2)
