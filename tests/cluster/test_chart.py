@@ -179,8 +179,8 @@ def test_every_workload_takes_the_usual_values_and_no_extra_variable_reaches_age
     usual = security | place | {"affinity": affinity, "podAnnotations": {"note": "a"}}
     values = {"operator": usual, "gateway": usual, "storage": {"bundled": usual}, "worker": security}
     values["sandbox"] = place | affinity | {"annotations": {"note": "a"}}
-    values["image"] = {"digests": dict.fromkeys(("operator", "worker", "sandbox-default"), digest)}
-    scoring = f"/s:{VERSION}"  # the image that the world's domain asks for
+    names = ("operator", "worker", "sandbox-default")
+    values["image"] = {"digests": dict.fromkeys(names, digest)}
     templates, with_variable = templates_of(values), set()
     assert len(templates) == 8
     for template in templates.values():
@@ -189,7 +189,7 @@ def test_every_workload_takes_the_usual_values_and_no_extra_variable_reaches_age
         for name, container in containers_of(template).items():
             assert ("procMount" in container["securityContext"]) == (name != "sandbox")
             assert container["securityContext"]["readOnlyRootFilesystem"]
-            assert container["image"].endswith((f"@{digest}", "seaweedfs:4.18", scoring))
+            assert container["image"].endswith(f"@{digest}") == any(f"/{n}:" in container["image"] for n in names)
             with_variable |= {name} if variable in container.get("env", ()) else set()
     assert with_variable == {"operator", "gateway", "worker", "volumes", "s3"}
 

@@ -10,7 +10,6 @@ from botocore.exceptions import ClientError
 from hyperagents.api.progress import Blocked
 from hyperagents.archive.store import Bucket
 from hyperagents.client.kubectl import Kubectl
-from support.kube import call
 from support.manifests import run_document
 
 
@@ -73,8 +72,6 @@ def test_each_role_allows_what_its_users_are_told_to_do_and_no_more(installed):
         assert may("researcher", *what.split()), what
     assert not may("researcher", "list", "secrets")
     assert not may("researcher", "create", "pods")
-    if not call("kubectl", "get", "clusterroles", "-o", "name").stdout.count("-aggregate-to-view\n"):
-        pytest.skip("the CRDs were installed by hand, so no release brought the aggregated role")
     assert (may("owner", "list", "evolutionruns"), may("owner", "create", "evolutionruns")) == (True, False)
 
 

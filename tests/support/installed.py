@@ -22,6 +22,7 @@ def upgrade(*flags, release=RELEASE):
         "image": {"registry": REGISTRY, "tag": TAG},
         "namespaces": [f"{release}-runs"],
         "crds": {"install": not theirs},
+        "aggregateRoles": "view",  # whichever release has the CRDs
         "services": {"allowHosts": [LISTED_HOST]},
         "operator": {"replicas": 1},  # so that a port-forward to the Deployment reaches the leader
     }
