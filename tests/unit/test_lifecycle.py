@@ -25,7 +25,7 @@ def play_until(world, is_reached):
     raise AssertionError("it is never reached")
 
 
-@pytest.mark.parametrize("search", [{}, {"racing": {}}, {"parentSelection": {"type": "Agent"}}])
+@pytest.mark.parametrize("search", [{}, {"racing": {}}, {"screening": {}}, {"parentSelection": {"type": "Agent"}}])
 def test_a_deadline_stops_the_children_in_flight_and_still_ends_in_a_verdict(search):
     world = World(generations=9, parallelism=2, deadlineSeconds=3600, search=search)
     play_until(world, lambda: world.status.finished >= 2 and world.running)
