@@ -142,6 +142,8 @@ def test_a_stalled_run_keeps_its_place_only_while_nobody_waits():
     assert (namespace.apply("a"), namespace.decide(), namespace.decide(10 * STUCK)) == (["a"],) * 3
     namespace.apply("b")
     assert (namespace.decide(), namespace.finish("b")) == (["b"], ["a"])
+    namespace.apply("c")
+    assert (namespace.decide(STUCK), namespace.decide(STUCK)) == (["a"], ["c"])  # its second turn is twice as long
 
 
 SIZES = st.tuples(st.integers(1, 4), st.integers(1, 8))

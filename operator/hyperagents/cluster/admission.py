@@ -5,6 +5,7 @@ room for all their gateways and for the largest one of their Jobs. What that sum
 Pods, shows as runs that are all refused their Pods, and these then take turns.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -15,7 +16,8 @@ from hyperagents.reconcile.state import Wait
 
 # Longer than the minute for which Kubernetes may leave a Job that was refused its Pod.
 GRIDLOCK = timedelta(seconds=75)
-STUCK = timedelta(seconds=120)
+# Doubled each time that a run is sent back, since one that was fixed may need long to show it.
+STUCK, MOST_DOUBLINGS = timedelta(seconds=120), 4
 IN_TURN = Limit("runs", 1, "the namespace's quota, which gave no Job a Pod while several runs were active")
 
 
@@ -41,6 +43,7 @@ class Admission:
         self._waits: dict[str, Wait] = {}
         self._in_line_since: dict[str, datetime] = {}
         self._stuck_since: dict[str, datetime] = {}
+        self._times_sent_back: Counter[str] = Counter()
         self._limits: Sequence[Limit] | None = None
         self._takes_turns = False
 
@@ -60,6 +63,7 @@ class Admission:
     def decide(self, applicants: Iterable[Applicant], with_pods: set[str], limits: list[Limit], now: datetime) -> None:
         known = {each.uid: each for each in applicants}
         self._wishes = {uid: wish for uid, wish in self._wishes.items() if uid in known}
+        self._times_sent_back = Counter({uid: n for uid, n in self._times_sent_back.items() if uid in known})
         wanting = {uid for uid, each in known.items() if self._wishes.get(uid, each.is_under_way or uid in with_pods)}
         self._in_line_since = {
             uid: self._in_line_since.get(uid, each.created) if uid in wanting else now for uid, each in known.items()
@@ -101,8 +105,11 @@ class Admission:
             return [next(each for each in active if each.stuck == "Refused")]
         if not any(wait.reason == "NotAdmitted" for wait in self._waits.values()):
             return active
-        self._in_line_since |= {uid: now for uid, time in stuck_for.items() if time >= STUCK}
-        return [each for each in active if stuck_for[each.uid] < STUCK]
+        patience = {uid: STUCK * 2 ** min(self._times_sent_back[uid], MOST_DOUBLINGS) for uid in stuck_for}
+        sent_back = [uid for uid, time in stuck_for.items() if time >= patience[uid]]
+        self._times_sent_back.update(sent_back)
+        self._in_line_since |= dict.fromkeys(sent_back, now)
+        return [each for each in active if each.uid not in sent_back]
 
     def _fill(self, room: "_Room", line: list[Applicant]) -> None:
         """No run overtakes another, or a large one might wait for ever. One that can never fit holds up nobody."""

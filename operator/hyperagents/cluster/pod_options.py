@@ -6,6 +6,8 @@ from hyperagents.cluster import pods
 from hyperagents.cluster.settings import OperatorSettings, PodOptions
 
 PLACEMENT = ("affinity", "nodeSelector", "tolerations", "priorityClassName")
+SOCKET_VOLUMES = ("control", "link-")
+"""How the names of the volumes begin in which a worker has a socket."""
 
 
 def with_options(template: Json, options: PodOptions, settings: OperatorSettings) -> Json:
@@ -13,8 +15,9 @@ def with_options(template: Json, options: PodOptions, settings: OperatorSettings
         context = container["securityContext"]
         if not settings.fixed_user_ids and context.get("runAsUser") in (pods.TRUSTED_USER, pods.SANDBOX_USER):
             context = {name: value for name, value in context.items() if name not in ("runAsUser", "runAsGroup")}
-        if container["name"] not in ("worker", "gateway"):  # the extra variables may be secrets
-            return container | {"securityContext": context | options.sandbox_security_context}
+        if container["name"].startswith("sandbox"):  # it gets no extra variables, since they may be secrets
+            added = options.sandbox_security_context
+            return container | {"securityContext": added | context if context.get("runAsUser") == 0 else context | added}
         # Ours come last, and so win.
         variables = [*options.extra_env, *container["env"]]
         return container | {"securityContext": context | options.security_context, "env": variables}
@@ -35,15 +38,10 @@ def job_with_options(job: Json, settings: OperatorSettings) -> Json:
 
 def gvisor_hints(pod: Json) -> dict[str, str]:
     """Without these, each container has its own view of a volume, and a socket bound in one is not found in another."""
-    mounted = [
-        {mount["name"] for mount in container["volumeMounts"]}
-        for container in (*pod.get("initContainers", ()), *pod["containers"])
-    ]
-    empty = [volume["name"] for volume in pod["volumes"] if "emptyDir" in volume]
     return {
         f"dev.gvisor.spec.mount.{name}.{hint}": value
-        for name in empty
-        if sum(name in names for names in mounted) > 1
+        for name in (volume["name"] for volume in pod["volumes"])
+        if name.startswith(SOCKET_VOLUMES)
         for hint, value in (("share", "pod"), ("type", "tmpfs"), ("options", "rw,rprivate"))
     }
 

@@ -133,16 +133,17 @@ def _search(status: RunStatus, work: list[OpenJob], population: Population, obse
     wanted = run.spec.generations + sum(child.spec.added is not None for child in children)
     is_tired = is_out_of_patience(children, leader.index, run.spec.search.patience)
     slots, to_make = (0, 0) if broke or is_tired else (run.spec.parallelism - len(flying), wanted - len(children))
-    if observed.is_past_deadline:
-        ending = "GenerationsDone" if status.finished >= wanted else DEADLINE_REACHED
-        return _conclude(status, leader.index, ending, work, observed)
-    if addition := next_addition(observed):  # alone in its pass, since it takes the next index
+    addition = next_addition(observed)
+    if addition and not observed.is_past_deadline:  # alone in its pass, since it takes the next index
         return _Standing(
             status, "Running", "Searching", f"adding {addition.spec.added}", affordable, [Create(addition)]
         )
     choosing, actions = begin_work(slots, to_make, candidates, population, observed)
+    is_done = to_make <= 0 and flying <= held and not actions and not addition
+    if observed.is_past_deadline and not is_done:
+        return _conclude(status, leader.index, DEADLINE_REACHED, work, observed)
     status = status.but(selection=choosing)
-    if to_make <= 0 and flying <= held and not actions:
+    if is_done:
         ending = "GenerationsDone" if status.finished >= wanted else "PatienceEnded" if is_tired else "BudgetSpent"
         return _conclude(status, leader.index, ending, work, observed)
     message = f"{status.finished} of {wanted} children finished, {len(flying)} in flight"
