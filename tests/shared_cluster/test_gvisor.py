@@ -34,17 +34,16 @@ asyncio.run(main())
 
 
 def bundle(folder, name, command, annotations, container=None):
-    """Every path outside /usr and the Python environment is an empty folder."""
     (root := folder / name / "root").mkdir(parents=True)
-    shown = {"/usr", "/etc", "/bin", "/lib", "/lib64", sys.prefix, str(ROOT)}
-    mounts = [{"destination": path, "source": path, "type": "bind", "options": ["ro"]} for path in sorted(shown)]
-    mounts.append({"destination": "/proc", "type": "proc", "source": "proc"})
+    mounts = [{"destination": "/proc", "type": "proc", "source": "proc"}]
     for mount in container["volumeMounts"] if container else ():
         (source := folder / mount["name"]).mkdir(exist_ok=True)
         source.chmod(0o777)
         options = ["rprivate", "ro" if mount.get("readOnly") else "rw"]
         kind = annotations.get(f"dev.gvisor.spec.mount.{mount['name']}.type", "bind")
         mounts.append({"destination": mount["mountPath"], "source": str(source), "type": kind, "options": options})
+    shown = ["/usr", "/etc", "/bin", "/lib", "/lib64", *([str(ROOT), sys.prefix] if name == "worker" else [])]
+    mounts += [{"destination": path, "source": path, "type": "bind", "options": ["ro"]} for path in shown]
     user = container["securityContext"]["runAsUser"] if container else 0
     process = {"args": command, "cwd": "/", "env": ["PATH=/usr/bin:/bin"], "user": {"uid": user, "gid": user}}
     place = {"container-type": "container", "sandbox-id": "pod"} if container else {"container-type": "sandbox"}
@@ -67,7 +66,7 @@ def test_a_worker_reaches_its_sandbox_under_gvisor(tmp_path):
     template = job_with_options(job_manifest(world.run, "job", order, "ip", settings), settings)["spec"]["template"]
     (sandbox,), (worker,) = template["spec"]["initContainers"], template["spec"]["containers"]
     hints = template["metadata"]["annotations"]
-    hints = {} if os.environ.get("NO_HINTS") else hints | {"dev.gvisor.spec.mount.control.source": str(tmp_path / "control")}
+    hints = hints | {"dev.gvisor.spec.mount.control.source": str(tmp_path / "control")}
     runsc = ["runsc", f"--root={tmp_path / 'state'}", "--network=none", "--ignore-cgroups"]
     try:
         for arguments in (
