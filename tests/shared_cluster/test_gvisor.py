@@ -27,7 +27,8 @@ from hyperagents.sandbox import host
 async def main():
     async with host.SandboxHost(SandboxSettings(isolation="sidecar", control="/control"), None) as sandboxes:
         sandbox = await sandboxes.fresh()
-        print((await sandbox.run(["sh", "-c", "id -u; touch /control/mine || echo read-only"], sandbox.root, 300)).output)
+        script = "id -u; touch /control/mine || echo read-only"
+        print((await sandbox.run(["sh", "-c", script], sandbox.root, 300)).output)
 
 asyncio.run(main())
 """

@@ -17,7 +17,9 @@ def with_options(template: Json, options: PodOptions, settings: OperatorSettings
             context = {name: value for name, value in context.items() if name not in ("runAsUser", "runAsGroup")}
         if container["name"].startswith("sandbox"):  # it gets no extra variables, since they may be secrets
             added = options.sandbox_security_context
-            return container | {"securityContext": added | context if context.get("runAsUser") == 0 else context | added}
+            return container | {
+                "securityContext": added | context if context.get("runAsUser") == 0 else context | added
+            }
         # Ours come last, and so win.
         variables = [*options.extra_env, *container["env"]]
         return container | {"securityContext": context | options.security_context, "env": variables}
