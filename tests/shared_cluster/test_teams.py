@@ -127,8 +127,8 @@ def test_runs_finish_though_another_pod_takes_the_room_that_they_were_admitted_t
     )
     team.start_provider("stranger")
     team.apply([quota({"limits.memory": "10Gi"})])
-    for name in ("one", "two"):
-        team.apply(documents(name, agent=agent_files(SOLVE), generations=0))
+    # At once, so that both gateways start before any Job.
+    team.apply([each for name in ("one", "two") for each in documents(name, agent=agent_files(SOLVE), generations=0)])
     assert "gave no Job a Pod" in waits_for(team, "two", "NotAdmitted")["message"]
     assert [team.wait(name, "Succeeded")["best"]["score"] for name in ("one", "two")] == [1, 1]
 
