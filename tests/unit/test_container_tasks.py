@@ -10,6 +10,7 @@ import sys
 import tarfile
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -19,6 +20,8 @@ from hyperagents.api.progress import Blocked
 from hyperagents.api.records import PrepareOrder
 from hyperagents.api.run import EvolutionRun
 from hyperagents.archive.containers import save_containers
+from hyperagents.cluster.claims import check_task_gpus
+from hyperagents.cluster.pod_options import job_with_options
 from hyperagents.cluster.settings import Images, OperatorSettings, TaskContainerRules
 from hyperagents.cluster.task_job import any_job
 from hyperagents.domain import Completed
@@ -355,3 +358,16 @@ def test_only_a_tasks_containers_are_root_and_they_hold_no_secret(world):
 def test_the_chart_must_allow_root_and_each_host(world, rules, message):
     with pytest.raises(BadInput, match=message):
         pod_of(world, "evaluate", **rules)
+
+
+def test_the_administrators_affinity_and_ceiling_on_gpus_hold_for_tasks_too(world):
+    given = {"jobPods": {"affinity": {"nodeAffinity": {}}}, "ceilings": {"namespace": {"gpus": 1}}}
+    given |= {"taskContainers": {"enabled": True, "allowHosts": ["*.test"]}, "images": {"registry": "r", "tag": "t"}}
+    settings = OperatorSettings(namespaces=["a"], storage="s3://b", **given)
+    name, order = next((name, order) for name, order in world.orders.items() if order.containers)
+    job = job_with_options(any_job(world.run, name, order, "10.0.0.1", settings), settings)
+    assert job["spec"]["template"]["spec"]["affinity"].keys() == {"nodeAffinity", "podAffinity"}
+    check_task_gpus(order, world.run, settings)
+    with mock.patch.object(type(order), "containers", order.containers.but(agent=order.containers.agent.but(gpus=1))):
+        with pytest.raises(BadInput, match="name them in its domain's sandbox"):
+            check_task_gpus(order, world.run, settings)

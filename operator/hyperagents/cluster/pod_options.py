@@ -25,7 +25,10 @@ def with_options(template: Json, options: PodOptions, settings: OperatorSettings
         return container | {"securityContext": context | options.security_context, "env": variables}
 
     pod, metadata = template["spec"], template["metadata"]
-    pod = {name: value for name, value in options.wire().items() if name in PLACEMENT and value} | pod
+    placement = {name: value for name, value in options.wire().items() if name in PLACEMENT and value}
+    if "affinity" in placement and "affinity" in pod:  # a task's wish for a node with its image drops no rule
+        pod = pod | {"affinity": placement["affinity"] | pod["affinity"]}
+    pod = placement | pod
     pod |= {part: list(map(adjusted, pod[part])) for part in ("initContainers", "containers") if part in pod}
     pod["securityContext"] = pod["securityContext"] | options.pod_security_context
     return {"metadata": metadata | {"annotations": options.pod_annotations | metadata["annotations"]}, "spec": pod}
