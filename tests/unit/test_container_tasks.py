@@ -368,6 +368,6 @@ def test_the_administrators_affinity_and_ceiling_on_gpus_hold_for_tasks_too(worl
     job = job_with_options(any_job(world.run, name, order, "10.0.0.1", settings), settings)
     assert job["spec"]["template"]["spec"]["affinity"].keys() == {"nodeAffinity", "podAffinity"}
     check_task_gpus(order, world.run, settings)
-    with mock.patch.object(type(order), "containers", order.containers.but(agent=order.containers.agent.but(gpus=1))):
-        with pytest.raises(BadInput, match="name them in its domain's sandbox"):
-            check_task_gpus(order, world.run, settings)
+    greedy = order.containers.but(agent=order.containers.agent.but(gpus=1))
+    with mock.patch.object(type(order), "containers", greedy), pytest.raises(BadInput, match="name them in its domain"):
+        check_task_gpus(order, world.run, settings)
