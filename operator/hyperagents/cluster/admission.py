@@ -76,7 +76,7 @@ class Admission:
         self._limits, before = limits, self._leaving | self._active
 
         staying = self._without_the_stuck([known[uid] for uid in self._active if uid in wanting], limits, now)
-        limits = [*limits, IN_TURN] if self._takes_turns else limits
+        limits = [IN_TURN, *limits] if self._takes_turns else limits
         # If they no longer fit, a run that has raised its own claim goes first, and then the newest.
         staying.sort(key=lambda each: _has_grown(self._active[each.uid], each.claim, limits))
         room, self._active = _Room(limits), {}
