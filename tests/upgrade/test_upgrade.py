@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import hyperagents
+from hyperagents.api.run import RunStatus
 from support.installed import RELEASE, upgrade
 from support.kube import REGISTRY, Namespace, call
 from support.manifests import ASK_THE_MODEL, BUDGET, OFFLINE, SOLVE, agent_files, documents
@@ -54,15 +55,9 @@ def test_a_run_under_way_finishes_and_a_finished_one_stays_as_it_is(released, wo
     assert (len(tokens), 0 < tokens.count(None) < 48) == (48, True)
     assert 48 <= len(calls) <= 48 + 2  # each of two Jobs may lose the task that it was on
     assert status["spend"]["tokens"] >= sum(each["usage"]["total_tokens"] for each in calls)
-    after = released.wait("finished", "Succeeded")
-    assert (after["verdict"], after["conditions"][:-2], after["prepare"]) == (
-        before["verdict"],
-        before["conditions"],
-        before["prepare"],
-    )
-    assert [(each["type"], each["status"]) for each in after["conditions"][-2:]] == [
-        ("Ready", "True"),
-        ("Failed", "False"),
-    ]
+    # Through the model, since the new CRD fills in the defaults of new fields.
+    before, after = map(RunStatus.model_validate, (before, released.wait("finished", "Succeeded")))
+    assert (after.verdict, after.conditions[:-2], after.prepare) == (before.verdict, before.conditions, before.prepare)
+    assert [(each.type, each.status) for each in after.conditions[-2:]] == [("Ready", "True"), ("Failed", "False")]
     for name in ("midway", "finished"):
         assert "is whole" in workplace.command("verify", name, "-n", released.name)
