@@ -15,6 +15,12 @@ settings.load_profile("seeded")
 os.environ |= {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True"}
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if os.environ.get("QUICK") and item.get_closest_marker("thorough"):
+            item.add_marker(pytest.mark.skip(reason="too slow for CI; `.ci/run --all` runs it"))
+
+
 @pytest.fixture
 def provider():
     with serving() as server:

@@ -19,6 +19,7 @@ from support.manifests import SOLVE, agent_files, documents
 pytestmark = pytest.mark.timeout(1200)
 
 
+@pytest.mark.thorough
 def test_a_short_run_comes_through_faults(cluster, system, workplace):
     Chaos(cluster, system, 0).run(
         workplace, 6, ["operator", "two operators", "gateway", "store", "evict", "job", "429", "garbage"]

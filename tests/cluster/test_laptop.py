@@ -85,6 +85,7 @@ def test_submit_uploads_a_command_and_its_mounts_and_a_viewer_can_only_look(clus
 
 
 @pytest.mark.usefixtures("sandboxed")
+@pytest.mark.thorough
 def test_an_embedded_run_is_restored_into_the_cluster_and_then_from_its_bucket(cluster, workplace):
     # The offline model answers wherever it runs, and its tokens count.
     run = documents(

@@ -10,6 +10,7 @@ from support.manifests import SOLVE, TRAIN_ONLY, agent_files, config_map, docume
 pytestmark = pytest.mark.timeout(1200)
 
 
+@pytest.mark.thorough
 def test_agents_choose_parents_and_a_waiting_run_takes_the_best_of_them(cluster):
     agent = skilled(1, 4, 2)
     agent["meta_agent.py"] += '        Path("select_next_parent.py").write_text("select_next_parent = lambda *_: 7")\n'

@@ -50,6 +50,7 @@ def prometheus(folder, ports):
 
 
 @pytest.mark.skipif(not shutil.which("prometheus"), reason="prometheus is not installed")
+@pytest.mark.thorough
 def test_prometheus_answers_every_dashboard_query_for_a_live_run(cluster, system, tmp_path):
     task = cluster.start_provider("metered", seconds=1, faults=[{"status": 500}])("plain")
     task["price"] = {"inputPerMillion": 1, "outputPerMillion": 1}
@@ -76,6 +77,7 @@ def test_prometheus_answers_every_dashboard_query_for_a_live_run(cluster, system
         )
 
 
+@pytest.mark.thorough
 def test_a_run_lasts_through_an_upgrade_and_an_uninstall_and_obeys_the_new_values(cluster, system, helm):
     cluster.start_provider("proxy", seconds=0.5)
     model = {"name": "openai/plain", "apiBase": "http://proxy:8000/v1"}

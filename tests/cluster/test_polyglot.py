@@ -37,6 +37,7 @@ def evolve(cluster, name, archive, answers, options):
     return verdict["seedScore"], verdict["bestScore"], verdict["tasks"]
 
 
+@pytest.mark.thorough
 def test_a_child_solves_an_exercise_in_every_language(cluster, tmp_path):
     root = write_doubles(write_exercises(tmp_path / "own"))
     answers = {f'"solution_files": ["{double.file}"': double.solution(double.right) for double in DOUBLES.values()}
@@ -45,6 +46,7 @@ def test_a_child_solves_an_exercise_in_every_language(cluster, tmp_path):
     assert evolve(cluster, "polyglot-own", archive, answers, {"train": ONE_IN_EACH_LANGUAGE}) == (0, 1, 2)
 
 
+@pytest.mark.thorough
 def test_a_child_solves_the_real_python_exercises(cluster, tmp_path):
     answers = {}
     for config in real_benchmark().glob("python/exercises/practice/*/.meta/config.json"):
@@ -54,6 +56,7 @@ def test_a_child_solves_the_real_python_exercises(cluster, tmp_path):
     assert evolve(cluster, "polyglot-real", archive, answers, {"languages": ["python"]}) == (0, 1, 23)
 
 
+@pytest.mark.thorough
 def test_an_early_exit_scores_only_under_the_papers_rules(cluster, tmp_path):
     root = write_doubles(tmp_path / "own")
     data = upload(cluster, "polyglot-exits-exercises", shutil.make_archive(str(root), "gztar", root))

@@ -25,6 +25,7 @@ pytestmark = pytest.mark.timeout(1200)
 EVERYTHING = "generations,evaluations,jobs,pods,statefulsets,services,networkpolicies,secrets"
 
 
+@pytest.mark.thorough
 def test_the_tutorial_runs_steers_and_scores_the_quick_start(cluster, workplace):
     (workplace.folder / "manifests").symlink_to(ROOT / "manifests")
     config = yaml.safe_load(call("kubectl", "config", "view", "--minify", "--flatten").stdout)
@@ -118,6 +119,7 @@ def test_bad_input_is_a_condition_and_the_run_goes_on_once_it_is_mended(cluster)
     assert cluster.wait("mend", "Succeeded")["verdict"]["tasks"] == 8
 
 
+@pytest.mark.thorough
 def test_any_s3_endpoint_serves(cluster, helm, system):
     """The bundled store plays the outside service, under a prefix and with a Secret of the user's."""
     flags = ("-s", "templates/store.yaml", "--set", "storage.existingSecret=outside")

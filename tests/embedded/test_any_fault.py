@@ -31,6 +31,7 @@ FAULTS = st.one_of(
 SPELLS = st.lists(st.tuples(st.integers(0, 5), FAULTS, st.integers(1, 12)), min_size=2, max_size=5)
 
 
+@pytest.mark.thorough
 def test_faults_change_no_score(provider, tmp_path_factory, monkeypatch):
     monkeypatch.setattr(calls, "LONGEST_PAUSE", 0.01)
     monkeypatch.setattr(attempts, "LONGEST_OUTAGE_PAUSE", 0)

@@ -15,6 +15,7 @@ def uv(*arguments):
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
+@pytest.mark.thorough
 def test_the_demo_runs_outside_the_checkout(tmp_path, origin):
     copy, home = tmp_path / "copy", tmp_path / "home"
     for name in ("operator", "domains", "seed-agent"):

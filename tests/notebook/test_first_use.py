@@ -85,6 +85,7 @@ def test_the_prompt_tutorial_in_a_notebook(installed, clone):
     assert "30 tasks" in follow(page, clone, installed)
 
 
+@pytest.mark.thorough
 def test_the_agent_tutorial(installed, clone):
     said = follow(blocks("docs/tutorials/agent.md"), clone, installed)
     assert "+- Otherwise answer" in said
