@@ -26,6 +26,7 @@ EVERYTHING = "generations,evaluations,jobs,pods,statefulsets,services,networkpol
 
 
 @pytest.mark.thorough
+@pytest.mark.timeout(2400)  # beside all other tests on two cores, it takes 20 minutes
 def test_the_tutorial_runs_steers_and_scores_the_quick_start(cluster, workplace):
     (workplace.folder / "manifests").symlink_to(ROOT / "manifests")
     config = yaml.safe_load(call("kubectl", "config", "view", "--minify", "--flatten").stdout)
