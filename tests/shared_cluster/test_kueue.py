@@ -1,4 +1,4 @@
-"""A GPU Job under the real Kueue. The GPU is only a number on the node. `make test-kueue` builds Kueue."""
+"""A GPU Job under the real Kueue. The GPU is only a number on the node."""
 
 import json
 import os
