@@ -2614,6 +2614,17 @@ spec:
                                 type: string
                               description: All that `allowHosts.agent` has named at any time.
                               default: []
+                            largest:
+                              type: array
+                              items:
+                                type: array
+                                items:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                              description: The resources of each container, for the tasks that ask for the most of any. Admission
+                                goes by these.
+                              default: []
                           required:
                           - images
                           description: Set if its tasks run in containers of their own.

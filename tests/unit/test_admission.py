@@ -180,7 +180,7 @@ def test_a_claim_is_what_the_largest_real_job_asks_for(resources):
 
     claimed = claim_of(world.run, settings()).job
     for side in ("requests", "limits"):
-        for name in ("cpu", "memory", "nvidia.com/gpu"):
+        for name in ("cpu", "memory", "ephemeral-storage", "nvidia.com/gpu"):
             assert claimed.get(f"{side}.{name}", 0) == pytest.approx(max(asked(pod, side, name) for pod in pods))
 
 

@@ -1,6 +1,5 @@
 """Tasks in containers, without starting one: loading, rewards, packed files, Jobs and the chart's rules."""
 
-import asyncio
 import csv
 import io
 import json
@@ -10,17 +9,13 @@ import sys
 import tarfile
 from collections import Counter
 from pathlib import Path
-from unittest import mock
 
 import pytest
 
 from hyperagents.api.base import BadInput
-from hyperagents.api.container import Container, ContainerSummary, TaskContainers
+from hyperagents.api.container import Container, TaskContainers
 from hyperagents.api.progress import Blocked
-from hyperagents.api.records import PrepareOrder
 from hyperagents.api.run import EvolutionRun
-from hyperagents.archive.containers import save_containers
-from hyperagents.cluster.claims import check_task_gpus
 from hyperagents.cluster.pod_options import job_with_options
 from hyperagents.cluster.settings import Images, OperatorSettings, TaskContainerRules
 from hyperagents.cluster.task_job import any_job
@@ -31,10 +26,8 @@ from hyperagents.worker.prepare import task_images
 from hyperagents.worker.prepare.datasets import load_domain
 from hyperagents_domains.harbor import rewards
 from support.container_tasks import SEPARATE, row, write_rows, write_task
+from support.container_world import IMAGE, ContainerWorld
 from support.manifests import run_document
-from support.world import World
-
-IMAGE = "example/image@sha256:" + "a" * 64
 
 
 @pytest.fixture
@@ -282,26 +275,6 @@ async def test_the_cache_drops_an_image_past_its_limit_unless_it_is_in_use(
             pass
 
 
-class ContainerWorld(World):
-    containers = TaskContainers(
-        agent=Container(image=IMAGE, cpus=2, memory_mb=300, storage_mb=100),
-        verifier=Container(image=IMAGE.replace("a" * 64, "b" * 64), memory_mb=200),
-    )
-    most_at_once = 0
-
-    async def start_job(self, run, name, order):
-        await super().start_job(run, name, order)
-        self.most_at_once = max(self.most_at_once, len(self.running))
-
-    def good_result(self, order):
-        result = super().good_result(order)
-        if not isinstance(order.work, PrepareOrder):
-            return result
-        asyncio.run(save_containers(self, "d", {split: [self.containers] * n for split, n in self.sizes.items()}))
-        domains = [domain.but(containers=ContainerSummary(images=2)) for domain in result.prepared.domains]
-        return result.but(prepared=result.prepared.but(domains=domains))
-
-
 @pytest.fixture(scope="module")
 def world():
     hosts = {"verify": ["mirror.test", "*.packages.test:8080"]}
@@ -337,7 +310,7 @@ def test_only_a_tasks_containers_are_root_and_they_hold_no_secret(world):
         assert [mount["mountPath"] for mount in container["volumeMounts"] if not mount.get("readOnly")] == ["/dev/shm"]
     assert {m["name"] for m in agent["volumeMounts"]} & {m["name"] for m in verifier["volumeMounts"]} == {"control"}
     assert agent["resources"]["limits"] == {"cpu": "2000m", "memory": "300Mi", "ephemeral-storage": str(200 * 2**20)}
-    assert (verifier["image"], verifier["resources"]["limits"]["memory"]) == (world.containers.verifier.image, "200Mi")
+    assert (verifier["image"], verifier["resources"]["limits"]["memory"]) == (world.containers[0].verifier.image, "200Mi")
     told = WorkerSettings.model_validate_json(pod["containers"][0]["env"][0]["value"]).sandbox
     assert (told.limits.disk, told.verifier_limits.disk) == (100 * 2**20, 10 * 2**30)
     edit = pod_of(world, "edit")
@@ -360,14 +333,10 @@ def test_the_chart_must_allow_root_and_each_host(world, rules, message):
         pod_of(world, "evaluate", **rules)
 
 
-def test_the_administrators_affinity_and_ceiling_on_gpus_hold_for_tasks_too(world):
-    given = {"jobPods": {"affinity": {"nodeAffinity": {}}}, "ceilings": {"namespace": {"gpus": 1}}}
+def test_the_administrators_affinity_holds_for_tasks_too(world):
+    given = {"jobPods": {"affinity": {"nodeAffinity": {}}}}
     given |= {"taskContainers": {"enabled": True, "allowHosts": ["*.test"]}, "images": {"registry": "r", "tag": "t"}}
     settings = OperatorSettings(namespaces=["a"], storage="s3://b", **given)
     name, order = next((name, order) for name, order in world.orders.items() if order.containers)
     job = job_with_options(any_job(world.run, name, order, "10.0.0.1", settings), settings)
     assert job["spec"]["template"]["spec"]["affinity"].keys() == {"nodeAffinity", "podAffinity"}
-    check_task_gpus(order, world.run, settings)
-    greedy = order.containers.but(agent=order.containers.agent.but(gpus=1))
-    with mock.patch.object(type(order), "containers", greedy), pytest.raises(BadInput, match="name them in its domain"):
-        check_task_gpus(order, world.run, settings)

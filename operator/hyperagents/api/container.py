@@ -14,7 +14,10 @@ LOCAL_SCHEMES = ("oci:", "oci-archive:", "built:")
 IMAGE = r"^(oci:|oci-archive:)[^\x00-\x1f]+$|^[A-Za-z0-9][-A-Za-z0-9._:/@]*$"
 HOST = r"^(\*\.)?[A-Za-z0-9]([-.A-Za-z0-9]*[A-Za-z0-9])?(:[0-9]{1,5})?$"
 USUAL_PORTS = (80, 443)
+TASK_RESOURCES = ("cpu", "memory", "ephemeral-storage", "nvidia.com/gpu")
 Hosts = Annotated[list[Annotated[str, Field(pattern=HOST, max_length=260)]], Field(max_length=64)]
+Size = dict[str, str]
+"""A container's resources, by Kubernetes's names for them."""
 
 
 class Container(ApiModel):
@@ -34,15 +37,11 @@ class Container(ApiModel):
     def is_local(self) -> bool:
         return self.image.startswith(LOCAL_SCHEMES)
 
-    def amounts(self) -> dict[str, str]:
-        """By Kubernetes's names for them."""
-        amounts = {
-            "cpu": self.cpus and f"{max(1, round(self.cpus * 1000))}m",
-            "memory": self.memory_mb and f"{self.memory_mb}Mi",
-            "ephemeral-storage": self.storage_mb and f"{self.storage_mb}Mi",
-            "nvidia.com/gpu": self.gpus,
-        }
-        return {name: str(amount) for name, amount in amounts.items() if amount}
+    def amounts(self) -> Size:
+        cpu = self.cpus and f"{max(1, round(self.cpus * 1000))}m"
+        memory, disk = (megabytes and f"{megabytes}Mi" for megabytes in (self.memory_mb, self.storage_mb))
+        amounts = zip(TASK_RESOURCES, (cpu, memory, disk, self.gpus), strict=True)
+        return {name: str(amount) for name, amount in amounts if amount}
 
 
 class TaskContainers(ApiModel):
@@ -71,6 +70,10 @@ class TaskContainers(ApiModel):
         """Whether one container of a Pod, started anew, can serve as both."""
         return all((each.image, each.amounts()) == (self.agent.image, self.agent.amounts()) for each in self.all)
 
+    def in_pod(self) -> list[Size]:
+        """Of each container that its Pod has for the task."""
+        return [each.amounts() for each in ([self.agent] if self.has_one_shape else self.all)]
+
     @property
     def all(self) -> list[Container]:
         return [self.agent, *filter(None, [self.verifier])]
@@ -89,6 +92,8 @@ class ContainerSummary(ApiModel):
     """Those among them whose agent's processes still run then."""
     hosts_for_agents: list[str] = []
     """All that `allowHosts.agent` has named at any time."""
+    largest: list[list[Size]] = []
+    """The resources of each container, for the tasks that ask for the most of any. Admission goes by these."""
 
 
 class Connection(ApiModel):

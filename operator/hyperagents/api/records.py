@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from hyperagents.api.base import ApiModel, Score, Split
-from hyperagents.api.container import Container, TaskContainers
+from hyperagents.api.container import Size, TaskContainers
 from hyperagents.api.controls import ControlRun
 from hyperagents.api.evaluation import NewData, ScoreTable, SplitScore
 from hyperagents.api.generation import Generation, Outcome, Screen
@@ -139,14 +139,14 @@ class EvaluateOrder(ApiModel):
 DISK, DEFAULT_LAYER, LAYER_REQUEST = "ephemeral-storage", "10Gi", "256Mi"
 
 
-def sandbox_of(spec: RunSpec, domain: str, defaults: SandboxSpec, container: Container | None) -> SandboxSpec:
+def sandbox_of(spec: RunSpec, domain: str, defaults: SandboxSpec, task: Size | None) -> SandboxSpec:
     """A task's own resources come before all but those that the domain's `sandbox` names."""
     own = spec.domain(domain).sandbox
     sandbox = defaults.under(spec.sandbox).under(own)
-    if not container:
+    if task is None:
         return sandbox
     given, asked = sandbox.resources or Resources(), own.resources or Resources()
-    amounts = {name: each for name, each in container.amounts().items() if name not in asked.requests | asked.limits}
+    amounts = {name: each for name, each in task.items() if name not in asked.requests | asked.limits}
     requests, limits = given.requests | amounts, {DISK: DEFAULT_LAYER} | given.limits | amounts
     # Tasks name far more disk than they use, and a request for all of it would keep others off the node.
     requests[DISK] = given.requests.get(DISK, min(LAYER_REQUEST, limits[DISK], key=in_bytes))
@@ -179,8 +179,8 @@ class Order(ApiModel):
     def sandbox(self, defaults: SandboxSpec) -> SandboxSpec:
         if self.work.type != "evaluate":
             return defaults.under(self.spec.sandbox)
-        container = self.containers.agent if self.containers else None
-        return sandbox_of(self.spec, self.work.domain, defaults, container)
+        task = self.containers.agent.amounts() if self.containers else None
+        return sandbox_of(self.spec, self.work.domain, defaults, task)
 
     def has_own_image(self, domain: PreparedDomain) -> bool:
         """Whether its trials run in another image than edits do."""

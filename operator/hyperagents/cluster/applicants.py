@@ -1,5 +1,6 @@
 """Reads from a namespace's cache what admission goes by."""
 
+from collections.abc import Hashable
 from datetime import datetime
 from typing import Literal
 
@@ -9,7 +10,7 @@ from hyperagents.api.run import EvolutionRun, RunStatus
 from hyperagents.cluster import pods
 from hyperagents.cluster.admission import Applicant
 from hyperagents.cluster.cache import Cache
-from hyperagents.cluster.claims import Claim, Limit, claim_of, limits_of
+from hyperagents.cluster.claims import Claim, Limit, basis_of, claim_of, limits_of
 from hyperagents.cluster.events import PASS_FAILED
 from hyperagents.cluster.pod_states import SLOW_START
 from hyperagents.cluster.settings import OperatorSettings
@@ -18,7 +19,7 @@ from hyperagents.cluster.settings import OperatorSettings
 class Applicants:
     def __init__(self, cache: Cache, settings: OperatorSettings, namespace: str) -> None:
         self._cache, self._settings, self._namespace = cache, settings, namespace
-        self._claims: dict[tuple[str, int], Claim] = {}
+        self._claims: dict[Hashable, Claim] = {}
 
     def gather(self, runs: list[EvolutionRun], now: datetime) -> tuple[list[Applicant], set[str], list[Limit]]:
         """With the uids of the runs that have Pods, deleted runs among them, and the limits in force."""
@@ -29,8 +30,7 @@ class Applicants:
         known, self._claims, applicants = self._claims, {}, []
         for run in runs:
             metadata, status = run.metadata, run.status
-            version = metadata.uid, metadata.generation
-            claim = self._claims[version] = known.get(version) or claim_of(run, self._settings)
+            claim = self._claims[basis_of(run)] = known.get(basis_of(run)) or claim_of(run, self._settings)
             is_under_way = status.phase in ("Pending", "Running") and not run.spec.suspend
             created, stuck = metadata.creation_timestamp or now, _stuck(status, has_jobs)
             if not metadata.deletion_timestamp:

@@ -1,16 +1,19 @@
 """What a run takes of its namespace's ceilings and quotas."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 
 from hyperagents.api.base import BadInput, Json
-from hyperagents.api.records import Order
+from hyperagents.api.records import Order, sandbox_of
 from hyperagents.api.run import EvolutionRun
-from hyperagents.api.spec import Resources, as_number
-from hyperagents.cluster.job_manifest import DEFAULT_LIMITS, DEFAULT_REQUESTS
-from hyperagents.cluster.settings import USUAL_GPU, NamespaceCeilings, OperatorSettings
+from hyperagents.api.spec import Resources, SandboxSpec, as_number
+from hyperagents.cluster.job_manifest import sandbox_resources
+from hyperagents.cluster.settings import NamespaceCeilings, OperatorSettings
 
+Job = list[SandboxSpec]
+"""Its sandboxes. A task whose verifier needs a container of its own has two."""
 Amounts = Mapping[str, float]
 """By a ceiling's name, or by a resource's name in a ResourceQuota."""
 
@@ -53,11 +56,14 @@ def limits_of(ceilings: NamespaceCeilings, quotas: Mapping[str, Json]) -> list[L
     return limits
 
 
+def basis_of(run: EvolutionRun) -> Hashable:
+    """Changes whenever its claim may. What its tasks need is known only once it is prepared."""
+    return run.metadata.uid, run.metadata.generation, run.status.prepared_at
+
+
 def claim_of(run: EvolutionRun, settings: OperatorSettings) -> Claim:
-    spec, worker = run.spec, _as_quota(settings.worker_resources)
-    sandboxes = [_as_quota(_with_defaults(resources, settings)) for _, resources in _sandboxes(run, settings)]
-    names = {name for amounts in (worker, *sandboxes) for name in amounts}
-    job = {name: worker.get(name, 0) + max(each.get(name, 0) for each in sandboxes) for name in names}
+    spec, jobs = run.spec, [_asked(sandboxes, run, settings) for _, sandboxes in _jobs(run, settings)]
+    job = {name: max(each.get(name, 0) for each in jobs) for amounts in jobs for name in amounts}
     budget = {unit: getattr(spec.budget, unit) or (0 if spec.is_offline else math.inf) for unit in ("usd", "tokens")}
     gpus = _gpus_in_a_job(run, settings) * (most_jobs(run, settings) or 1)
     objects = {"pods": 1, "services": 1, "count/statefulsets.apps": 1}
@@ -68,8 +74,8 @@ def claim_of(run: EvolutionRun, settings: OperatorSettings) -> Claim:
 
 def most_jobs(run: EvolutionRun, settings: OperatorSettings) -> int | None:
     """Under a ceiling on GPUs, a run that uses some is held to the share that it was admitted with."""
-    ceilings, each = settings.ceilings, _gpus_in_a_job(run, settings)
-    if not (each and (gpus := ceilings.of(run.metadata.namespace).gpus)):
+    ceilings = settings.ceilings
+    if not ((gpus := ceilings.of(run.metadata.namespace).gpus) and (each := _gpus_in_a_job(run, settings))):
         return ceilings.jobs
     return min(filter(None, (run.spec.max_jobs or run.spec.parallelism, ceilings.jobs, max(1, int(gpus // each)))))
 
@@ -77,12 +83,15 @@ def most_jobs(run: EvolutionRun, settings: OperatorSettings) -> int | None:
 def check_claim(run: EvolutionRun, settings: OperatorSettings) -> None:
     """Raises BadInput for a run that would wait for ever, whatever the others do."""
     ceilings = settings.ceilings.of(run.metadata.namespace)
-    for field, resources in _sandboxes(run, settings):
+    for field, job in _jobs(run, settings):
+        resources = job[0].resources or Resources()
         for name, amount in (resources.requests | resources.limits).items():
             if "/" in name and as_number(amount) % 1:
                 raise BadInput(f"{field}: {name} comes only in whole units, not {amount}; ask for 1, or for a slice")
-        if ceilings.gpus and _gpus(resources, settings) > ceilings.gpus:
-            raise BadInput(f"{field}: your administrator allows this namespace {ceilings.gpus} GPUs; ask for fewer")
+        if ceilings.gpus and (gpus := _gpus(job, run, settings)) > ceilings.gpus:
+            needs = f"a Job needs {gpus:g}" + (", with its task's verifier" if len(job) > 1 else "")
+            allowed = f"your administrator allows this namespace {ceilings.gpus} GPUs"
+            raise BadInput(f"{field}: {allowed}, and {needs}; ask for fewer, or leave out the tasks that need them")
     for unit in ("usd", "tokens"):
         if (most := getattr(ceilings, unit)) and claim_of(run, settings).held[unit] > most:
             fix = "set it to that or less"
@@ -92,38 +101,41 @@ def check_claim(run: EvolutionRun, settings: OperatorSettings) -> None:
 
 
 def check_task_gpus(order: Order, run: EvolutionRun, settings: OperatorSettings) -> None:
-    """A run is admitted by its spec, so GPUs that only its tasks ask for would not count against the ceiling."""
-    if order.containers and settings.ceilings.of(run.metadata.namespace).gpus:
-        asked = sum(each.gpus or 0 for each in (order.containers.agent, order.containers.verifier) if each)
-        if asked and not _gpus_in_a_job(run, settings):
+    """Tasks that `hyperagents eval --data` brings were not there when the run's share was worked out."""
+    if order.work.type == "evaluate" and order.containers and settings.ceilings.of(run.metadata.namespace).gpus:
+        job = [sandbox_of(order.spec, order.work.domain, settings.sandbox, each) for each in order.containers.in_pod()]
+        if _gpus(job, run, settings) > _gpus_in_a_job(run, settings):
             fix = "name them in its domain's sandbox.resources.limits"
-            raise BadInput(f"a task asks for GPUs, which count against this namespace's ceiling; {fix}")
+            raise BadInput(f"a task asks for more GPUs than the run holds under this namespace's ceiling; {fix}")
 
 
-def _sandboxes(run: EvolutionRun, settings: OperatorSettings) -> Iterator[tuple[str, Resources]]:
-    """The resources in force for edits and for each domain, with the field that gives them."""
-    shared = ("spec.sandbox.resources", run.spec.sandbox.resources or settings.sandbox.resources or Resources())
-    yield shared
-    for index, domain in enumerate(run.spec.domains):
-        if domain.sandbox.resources:
-            yield f"spec.domains[{index}].sandbox.resources", domain.sandbox.resources
+def _jobs(run: EvolutionRun, settings: OperatorSettings) -> Iterator[tuple[str, Job]]:
+    """An edit's Job and each domain's largest, with the field that sets their resources."""
+    spec, prepared = run.spec, run.status.prepared
+    yield "spec.sandbox.resources", [settings.sandbox.under(spec.sandbox)]
+    tasks = {each.name: each.containers.largest for each in (prepared.domains if prepared else ()) if each.containers}
+    for index, domain in enumerate(spec.domains):
+        field = f"spec.domains[{index}].sandbox.resources"
+        yield field, [sandbox_of(spec, domain.name, settings.sandbox, None)]
+        for sizes in tasks.get(domain.name, ()):
+            yield field, [sandbox_of(spec, domain.name, settings.sandbox, size) for size in sizes]
 
 
-def _gpus(resources: Resources, settings: OperatorSettings) -> float:
-    amounts = resources.requests | resources.limits
-    return max(as_number(amounts.get(name, 0)) for name in (USUAL_GPU, settings.gpu.resource_name))
+def _asked(job: Job, run: EvolutionRun, settings: OperatorSettings) -> dict[str, float]:
+    mounted = sum(mount.size for mount in (run.status.prepared and run.status.prepared.mounts) or ())
+    total = defaultdict(float, _as_quota(settings.worker_resources))
+    for sandbox in job:
+        for name, amount in _as_quota(sandbox_resources(sandbox, mounted, settings)).items():
+            total[name] += amount
+    return total
+
+
+def _gpus(job: Job, run: EvolutionRun, settings: OperatorSettings) -> float:
+    return _asked(job, run, settings).get(f"limits.{settings.gpu.resource_name}", 0)
 
 
 def _gpus_in_a_job(run: EvolutionRun, settings: OperatorSettings) -> float:
-    return max(_gpus(resources, settings) for _, resources in _sandboxes(run, settings))
-
-
-def _with_defaults(given: Resources, settings: OperatorSettings) -> Json:
-    def in_force(amounts: Json, defaults: Json) -> Json:
-        usual = {name: amount for name, amount in defaults.items() if name not in given.requests | given.limits}
-        return usual | {settings.gpu.resource_name if name == USUAL_GPU else name: n for name, n in amounts.items()}
-
-    return {"requests": in_force(given.requests, DEFAULT_REQUESTS), "limits": in_force(given.limits, DEFAULT_LIMITS)}
+    return max(_gpus(job, run, settings) for _, job in _jobs(run, settings))
 
 
 def _as_quota(resources: Json) -> dict[str, float]:

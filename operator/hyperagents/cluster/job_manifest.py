@@ -82,7 +82,7 @@ def job_manifest(run: EvolutionRun, name: str, order: Order, gateway_ip: str, se
         # A lookup could carry data out, so these Pods have no resolver.
         pod |= {"dnsPolicy": "None", "dnsConfig": {"nameservers": ["127.0.0.1"]}}
         mounts = _mounts(order)
-        container = _sandbox_container(image, sandbox.resources or Resources(), limits.disk or 0, mounts.size, settings)
+        container = _sandbox_container(image, sandbox_resources(sandbox, mounts.size, settings), settings)
         volumes |= mounts.volumes
         worker["volumeMounts"] += mounts.in_worker
         container["volumeMounts"] += mounts.in_sandbox
@@ -105,17 +105,20 @@ def job_manifest(run: EvolutionRun, name: str, order: Order, gateway_ip: str, se
 
 def _in_force(order: Order, settings: OperatorSettings) -> SandboxSpec:
     sandbox, gpu = order.sandbox(settings.sandbox), settings.gpu
-    given = sandbox.resources or Resources()
-
-    def renamed(amounts: Json) -> Json:
-        return {gpu.resource_name if name == USUAL_GPU else name: amount for name, amount in amounts.items()}
-
-    resources = Resources(requests=renamed(given.requests), limits=renamed(given.limits))
+    resources = _with_gpu_renamed(sandbox, settings)
     has_gpu = sandbox.resource_claims or str((resources.requests | resources.limits).get(gpu.resource_name, 0)) != "0"
     if has_gpu and order.work.type != "prepare":
         sandbox = order.sandbox(settings.sandbox.under(gpu.sandbox))
     required = settings.ceilings.runtime_class_name
     return sandbox.but(resources=resources, runtime_class_name=required or sandbox.runtime_class_name)
+
+
+def _with_gpu_renamed(sandbox: SandboxSpec, settings: OperatorSettings) -> Resources:
+    def renamed(amounts: Json) -> Json:
+        return {settings.gpu.resource_name if name == USUAL_GPU else name: each for name, each in amounts.items()}
+
+    given = sandbox.resources or Resources()
+    return Resources(requests=renamed(given.requests), limits=renamed(given.limits))
 
 
 def _placement(sandbox: SandboxSpec) -> Json:
@@ -124,7 +127,9 @@ def _placement(sandbox: SandboxSpec) -> Json:
     return {name: value for name, value in sandbox.wire().items() if name in wanted and value} | affinity
 
 
-def _sandbox_container(image: str, given: Resources, disk: int, mounted: int, settings: OperatorSettings) -> Json:
+def sandbox_resources(sandbox: SandboxSpec, mounted: int, settings: OperatorSettings) -> Json:
+    """As its container states them. `mounted` is in bytes."""
+    given, disk = _with_gpu_renamed(sandbox, settings), SandboxLimits.of(sandbox).disk or DEFAULT_DISK
     # A default gives way to either of the user's figures, since a request above its limit is refused.
     named = given.requests.keys() | given.limits.keys()
     requests = {name: amount for name, amount in DEFAULT_REQUESTS.items() if name not in named} | given.requests
@@ -135,13 +140,17 @@ def _sandbox_container(image: str, given: Resources, disk: int, mounted: int, se
         requests[DISK] = in_bytes(requests[DISK]) + mounted
     # Kubernetes wants a device in limits, and takes the request from there.
     limits |= {name: amount for name, amount in requests.items() if "/" in name and name not in limits}
-    has_device = any("/" in name and str(amount) != "0" for name, amount in limits.items())
+    return {"requests": _as_text(requests), "limits": _as_text(limits)}
+
+
+def _sandbox_container(image: str, resources: Json, settings: OperatorSettings) -> Json:
+    has_device = any("/" in name and amount != "0" for name, amount in resources["limits"].items())
     variables = [{"name": name, "value": value} for name, value in SANDBOX_VARIABLES.items()]
     return pods.container("sandbox", image, pods.SANDBOX_USER, settings) | {
         "restartPolicy": "Always",
         "command": ["python3", "-I", "-c", START_SERVER, f"{CONTROL}/socket", *SANDBOX_FOLDERS.values()],
         "env": variables if has_device else [*variables, pods.NO_GPUS],
-        "resources": {"requests": _as_text(requests), "limits": _as_text(limits)},
+        "resources": resources,
         "volumeMounts": [
             {"name": "control", "mountPath": CONTROL, "readOnly": True},
             *({"name": name, "mountPath": path} for name, path in SANDBOX_FOLDERS.items()),

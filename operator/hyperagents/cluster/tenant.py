@@ -19,6 +19,7 @@ from hyperagents.cluster import metrics
 from hyperagents.cluster.admission import Admission
 from hyperagents.cluster.applicants import Applicants
 from hyperagents.cluster.cache import Cache, RunKey
+from hyperagents.cluster.claims import basis_of
 from hyperagents.cluster.client import ApiError, Client, path_of
 from hyperagents.cluster.events import FLOODED, PASS_FAILED, event
 from hyperagents.cluster.mirror import TICK_SECONDS, Flooded, Mirror
@@ -49,7 +50,7 @@ class Tenant:
         self._slots = asyncio.Semaphore(PASSES_AT_ONCE)
         self._needs_decision = asyncio.Event()
         self._decided: dict[str, object] = {}
-        """By uid, the last decision and the version of the spec that it was for."""
+        """By uid, the last decision and the version of the run that it was for."""
         self.failed_passes: Counter[RunKey] = Counter()
         self.trying_since: dict[RunKey, float] = {}
         """For each run whose pass is under way or has failed."""
@@ -107,7 +108,7 @@ class Tenant:
 
     def _decision(self, run: EvolutionRun) -> object:
         uid = run.metadata.uid
-        return run.metadata.generation, self.admission.has_admitted(uid), self.admission.wait_of(uid)
+        return basis_of(run), self.admission.has_admitted(uid), self.admission.wait_of(uid)
 
     async def _wake_all(self) -> None:
         """Spread over one tick, or each pass would wait for all the others."""

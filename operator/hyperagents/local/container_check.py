@@ -62,7 +62,7 @@ async def check_in_containers(
 
 async def _check(task: Task, containers: TaskContainers, grading: Grading) -> Checked:
     def limits_for(container: Container) -> SandboxLimits:
-        return SandboxLimits.of(sandbox_of(grading.spec, grading.prepared.name, SandboxSpec(), container))
+        return SandboxLimits.of(sandbox_of(grading.spec, grading.prepared.name, SandboxSpec(), container.amounts()))
 
     agents, verifiers = limits_for(containers.agent), limits_for(containers.verifier or containers.agent)
     settings = SandboxSettings(isolation="bubblewrap", limits=agents, verifier_limits=verifiers)

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hyperagents.api.base import BadInput, Json
-from hyperagents.api.container import Container, ContainerSummary, TaskContainers
+from hyperagents.api.container import TASK_RESOURCES, Container, ContainerSummary, Size, TaskContainers
 from hyperagents.api.progress import Blocked, Reason
-from hyperagents.api.spec import DomainSpec
+from hyperagents.api.spec import DomainSpec, as_number
 from hyperagents.archive.containers import ContainerTable
 from hyperagents.domain import Dataset, Task
 from hyperagents.runtime.settings import PULL_SECRETS, SourceSettings
@@ -36,7 +36,19 @@ def summary_of(dataset: Dataset, where: str) -> ContainerSummary | None:
         images=len({container.image for each in found for container in each.all}),
         shared_verifiers=sum(not each.verifier for each in found),
         keeping_processes=sum(each.keeps_processes for each in found),
+        largest=_largest([each.in_pod() for each in found]),
     )
+
+
+def _largest(pods: list[list[Size]]) -> list[list[Size]]:
+    """A container that names no amount gets the run's, which may change. So only Pods that name alike compare."""
+    most: dict[tuple[str, tuple[bool, ...]], tuple[float, list[Size]]] = {}
+    for pod in pods:
+        for name in TASK_RESOURCES:
+            kind, total = (name, tuple(name in size for size in pod)), sum(as_number(size.get(name, 0)) for size in pod)
+            if kind not in most or total > most[kind][0]:
+                most[kind] = total, pod
+    return list({str(pod): pod for _, pod in most.values()}.values())
 
 
 def with_hosts(summary: ContainerSummary | None, spec: DomainSpec, where: str) -> ContainerSummary | None:
