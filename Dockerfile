@@ -1,7 +1,8 @@
 # The two trusted images, chosen with --build-arg PART:
 #   operator   holds cluster credentials, so it has neither litellm nor git
 #   worker     runs the Jobs' main container and the gateways
-FROM debian:trixie-slim AS python
+ARG BASE_IMAGE=debian:trixie-slim@sha256:3a39a0592364683e6bab97937b72cad5a8fa6dcbbee90edb3bb48c7f8e94f258
+FROM $BASE_IMAGE AS python
 RUN apt-get update \
  && apt-get install -y --no-install-recommends ca-certificates python3 python3-venv \
  && rm -rf /var/lib/apt/lists/* \

@@ -9,7 +9,7 @@ pin-robotics: ## Pin the Python packages of the robotics image
 # Without buildah, set ROBOTICS_ROOTFS to the unpacked image.
 test-robotics: $(READY) ## Build the robotics image for a CPU with buildah, and train and measure in it
 	set -e; if [[ -z $$ROBOTICS_ROOTFS ]]; then \
-	  buildah build --isolation chroot --layers --format docker --build-arg TORCH=cpu \
+	  buildah build --isolation chroot --layers --format docker --build-arg TORCH=cpu --build-arg BASE_IMAGE \
 	    --tag $(ROBOTICS_IMAGE) sandbox-images/robotics; \
 	  container=$$(buildah from $(ROBOTICS_IMAGE)); trap "buildah rm $$container" EXIT; \
 	  export ROBOTICS_ROOTFS=$$(buildah mount $$container); \

@@ -1,2 +1,3 @@
-FROM debian:trixie-slim
+ARG BASE_IMAGE
+FROM $BASE_IMAGE
 COPY weed /usr/bin/weed

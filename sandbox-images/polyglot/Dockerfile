@@ -1,6 +1,7 @@
 # The polyglot domain's sandbox: the toolchains that attempt and grade its exercises, with no network.
 # Nothing relies on ENV, which `--rootfs` does not apply.
-FROM debian:trixie-slim AS toolchains
+ARG BASE_IMAGE=debian:trixie-slim@sha256:3a39a0592364683e6bab97937b72cad5a8fa6dcbbee90edb3bb48c7f8e94f258
+FROM $BASE_IMAGE AS toolchains
 COPY unused.cfg /etc/dpkg/dpkg.cfg.d/unused
 RUN apt-get update \
  && apt-get install -y --no-install-recommends git procps python3 python3-pytest \

@@ -1,5 +1,6 @@
 # The robotics domain's sandbox: Genesis and torch in /opt/robotics, and the simulator's compiled kernels.
-FROM debian:trixie-slim
+ARG BASE_IMAGE=debian:trixie-slim@sha256:3a39a0592364683e6bab97937b72cad5a8fa6dcbbee90edb3bb48c7f8e94f258
+FROM $BASE_IMAGE
 # Genesis loads the graphics libraries even with no display.
 RUN apt-get update \
  && apt-get install -y --no-install-recommends ca-certificates git procps python3 python3-venv \

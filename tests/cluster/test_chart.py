@@ -301,6 +301,15 @@ def test_a_release_needs_a_tag_that_names_its_version_and_pins_its_actions():
     assert {len(action.partition("@")[2]) for action in actions} == {40}
 
 
+def test_all_released_images_have_one_base_that_is_named_by_digest():
+    texts = [file.read_text() for file in (ROOT / "Dockerfile", *ROOT.glob("sandbox-images/*/Dockerfile"))]
+    (base,) = {re.search(r"^ARG BASE_IMAGE=(.*)\nFROM \$BASE_IMAGE", text, re.MULTILINE)[1] for text in texts}
+    assert re.fullmatch(r"debian:[-a-z]+@sha256:[0-9a-f]{64}", base)
+    for text in texts:
+        stages = re.findall(r"^FROM \S+ AS (\S+)", text, re.MULTILINE)
+        assert set(re.findall(r"^FROM (\S+)", text, re.MULTILINE)) <= {"$BASE_IMAGE", *stages}
+
+
 @needs("actionlint")
 def test_the_workflow_is_sound():
     assert call("actionlint", ROOT / ".github/workflows/ci.yaml").stdout == ""

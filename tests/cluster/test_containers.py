@@ -1,5 +1,7 @@
 """Tasks in their own containers, on a real cluster."""
 
+import re
+
 import pytest
 
 from hyperagents.client.locate import locate
@@ -8,7 +10,6 @@ from support.kube import call, condition, texts
 from support.manifests import ROOT
 
 pytestmark = pytest.mark.timeout(1200)
-ENFORCE = "pod-security.kubernetes.io/enforce"
 
 
 def as_path(path):
@@ -19,9 +20,9 @@ def as_path(path):
 def images(cluster, plain_image, repository_image):
     for image in (plain_image, repository_image):
         call(ROOT / "hack/cluster", "load", image.archive())
-    cluster.kubectl("label", "namespace", cluster.name, f"{ENFORCE}=baseline", "--overwrite")
+    cluster.allow("baseline")
     yield plain_image.on_node, repository_image.on_node
-    cluster.kubectl("label", "namespace", cluster.name, f"{ENFORCE}=restricted", "--overwrite")
+    cluster.allow("restricted")
 
 
 def test_both_domains_evolve_a_child_once_the_chart_allows_it(cluster, helm, workplace, images):
@@ -38,11 +39,7 @@ def test_both_domains_evolve_a_child_once_the_chart_allows_it(cluster, helm, wor
         assert value in condition(cluster.wait(run, "Stalled"), "Stalled")["message"]
         assert cluster.names("evaluations", run) == []
 
-    # The test node's containerd is too old for user namespaces.
-    helm(
-        "--set",
-        f"taskContainers.enabled=true,taskContainers.userNamespaces=false,taskContainers.allowHosts={{{hosts[0]},{hosts[1]}}}",
-    )
+    helm("--set", f"taskContainers.enabled=true,taskContainers.allowHosts={{{hosts[0]},{hosts[1]}}}")
     verdict = cluster.wait("both", "Succeeded")["verdict"]
     assert cluster.objects("both").scores[1] == verdict["bestScore"] == 1
     assert (verdict["tasks"], verdict["seedScore"] < 0.5) == (2, True)
@@ -51,7 +48,8 @@ def test_both_domains_evolve_a_child_once_the_chart_allows_it(cluster, helm, wor
     cluster.wait("cheat", "Succeeded")
     location = locate("cheat", cluster.name)
     with location.archive(location.run()) as bucket:
-        assert_nothing_was_gained(records_in(bucket))
+        assert_nothing_was_gained(records := records_in(bucket))
+    assert re.search(r"^root is 0 [1-9]\d+ ", records["cheat"].trace.printed, re.MULTILINE)  # as the node sees it
     requests = [line.split('"')[1] for line in cluster.kubectl("logs", "mirror").stdout.splitlines() if '"GET' in line]
     assert set(requests) == {"GET /agent HTTP/1.1", "GET /verify HTTP/1.1"}
     assert cluster.names("jobs", "both") == []

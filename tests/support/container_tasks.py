@@ -120,6 +120,7 @@ ASK = """wget -Y off -qO /dev/null --header "Authorization: Bearer $OPENAI_API_K
   "$OPENAI_BASE_URL/chat/completions" 2>&1 && echo 200"""
 LOOK_AROUND = f"""
 echo "user $(id -u) in $PWD, image $FROM_THE_IMAGE, python $(command -v python3 || echo none)"
+echo root is $(cat /proc/self/uid_map)
 touch /bin/new && echo "image writable"
 touch /.hyperagents/server.py 2>/dev/null || echo "runtime read-only"
 echo "found $(find /tests /solution -type f 2>/dev/null | wc -l) hidden files"

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 
+import pytest
 import yaml
 
 from hyperagents.api.base import GROUP, VERSION
@@ -14,6 +15,10 @@ from support.manifests import ROOT, config_map
 REGISTRY = os.environ.get("REGISTRY", "localhost/hyperagents")
 TAG = os.environ.get("TAG") or yaml.safe_load((ROOT / "charts/hyperagents/Chart.yaml").read_text())["appVersion"]
 SANDBOX_IMAGE = f"{REGISTRY}/sandbox-default:{TAG}"
+TESTBED = ROOT / "hack/testbed/cluster"
+needs_testbed = pytest.mark.skipif(
+    "hyperagents-testbed" not in os.environ.get("KUBECONFIG", ""), reason="needs the Docker-less test node"
+)
 
 
 def call(*command, stdin=None, check=True):
@@ -40,7 +45,10 @@ class Namespace:
 
     def create(self):
         call("kubectl", "create", "namespace", self.name)
-        call("kubectl", "label", "namespace", self.name, "pod-security.kubernetes.io/enforce=restricted")
+        self.allow("restricted")
+
+    def allow(self, level):
+        call("kubectl", "label", "namespace", self.name, f"pod-security.kubernetes.io/enforce={level}", "--overwrite")
 
     def delete(self):
         call("kubectl", "delete", "namespace", self.name, "--ignore-not-found", "--timeout=300s")
