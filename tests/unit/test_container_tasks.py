@@ -310,7 +310,10 @@ def test_only_a_tasks_containers_are_root_and_they_hold_no_secret(world):
         assert [mount["mountPath"] for mount in container["volumeMounts"] if not mount.get("readOnly")] == ["/dev/shm"]
     assert {m["name"] for m in agent["volumeMounts"]} & {m["name"] for m in verifier["volumeMounts"]} == {"control"}
     assert agent["resources"]["limits"] == {"cpu": "2000m", "memory": "300Mi", "ephemeral-storage": str(200 * 2**20)}
-    assert (verifier["image"], verifier["resources"]["limits"]["memory"]) == (world.containers[0].verifier.image, "200Mi")
+    assert (verifier["image"], verifier["resources"]["limits"]["memory"]) == (
+        world.containers[0].verifier.image,
+        "200Mi",
+    )
     told = WorkerSettings.model_validate_json(pod["containers"][0]["env"][0]["value"]).sandbox
     assert (told.limits.disk, told.verifier_limits.disk) == (100 * 2**20, 10 * 2**30)
     edit = pod_of(world, "edit")

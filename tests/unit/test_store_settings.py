@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -110,6 +111,14 @@ async def test_a_setting_that_cannot_be_sent_is_an_error_and_no_panic(server, od
         await Bucket("s3://bucket/run", OWN_KEYS | {"AWS_ENDPOINT_URL": server.url} | odd).get("key")
     assert "hush" not in str(raised.value)
     assert os.environ == before
+
+
+async def test_a_connection_that_fails_says_why():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        endpoint = {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{closed.getsockname()[1]}"}
+        with pytest.raises(Blocked, match='error sending request: "Connection refused"$'):
+            await Bucket("s3://bucket/run", OWN_KEYS | endpoint).get("key")
 
 
 async def test_a_write_that_gcs_throttles_waits_and_succeeds(server):

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from hyperagents.archive.tree import entries_to_upload
 from hyperagents.domain import BadInput, Container, Task, TaskContainers
 from hyperagents_domains.harbor import support
 from hyperagents_domains.harbor.config import Artifact, Command, Environment, Network, TaskConfig
@@ -187,15 +188,9 @@ def _entries(folder: Path) -> list[Path]:
 
 
 def _digest(folder: Path) -> str:
-    """A link counts as a file that holds its target, which is what a git source makes of it."""
+    """Of what `hyperagents submit` sends, so that a cluster asks for the image that was built here."""
     digest = hashlib.sha256()
-    for path in _entries(folder):
-        if path.is_symlink():
-            own = hashlib.sha256(os.fsencode(path.readlink()))
-        elif path.is_file():
-            with path.open("rb") as content:
-                own = hashlib.file_digest(content, "sha256")
-        else:
-            continue
-        digest.update(bytes(path.relative_to(folder)) + b"\0" + own.digest())
+    for path in filter(Path.is_file, entries_to_upload(folder)):
+        with path.open("rb") as content:
+            digest.update(bytes(path.relative_to(folder)) + b"\0" + hashlib.file_digest(content, "sha256").digest())
     return digest.hexdigest()

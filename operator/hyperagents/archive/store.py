@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import json
+import re
 import zlib
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -108,13 +109,24 @@ class Bucket:
         try:
             yield
         except (BaseError, OSError, BadSetting) as error:
-            cause = str(error).split("\n\nDebug source")[0]
+            cause = _cause_of(error)
             raise Blocked(Reason.STORAGE_UNAVAILABLE, f"the archive at {self.location} fails: {cause}") from error
         except BaseException as error:
             if type(error).__name__ != "PanicException":  # Rust's, which is no Exception and cannot be imported
                 raise
             cause = f"no request can be made of its settings ({error}); check its endpoint, region and keys"
             raise Blocked(Reason.STORAGE_UNAVAILABLE, f"the archive at {self.location} fails: {cause}") from None
+
+
+def _cause_of(error: Exception) -> str:
+    """Of a connection that fails, obstore says only "error sending request", and why at the bottom of a dump."""
+    summary, _, dump = str(error).partition("\n\nDebug source")
+    connection = dump.partition("hyper_util::client::legacy::Error(")[2]
+    if refused := re.search(r"InvalidCertificate\(\s*(\w+)", connection):
+        fix = "name its authority in the chart's egress.caBundle, or on your machine in SSL_CERT_FILE"
+        return f"its certificate is not trusted ({refused[1]}); check the endpoint, or {fix}"
+    reasons = re.findall(r'"[^"]+"|\w+', connection)
+    return f"{summary}: {reasons[-1]}" if reasons else summary
 
 
 async def require(store: Store, key: str) -> bytes:

@@ -82,6 +82,15 @@ def is_left_out(name: str) -> bool:
     return holds_keys(name) or name in LEFT_OUT_NAMES or name.endswith(LEFT_OUT_SUFFIXES)
 
 
+def entries_to_upload(folder: Path) -> Iterator[Path]:
+    """At any depth. A link counts as what it leads to, so not at all if that is nothing, or a folder above it."""
+    above = {each.resolve() for each in (folder, *folder.absolute().parents)}
+    for path in sorted(folder.iterdir()):
+        if not is_left_out(path.name) and os.path.exists(path) and path.resolve() not in above:
+            yield path
+            yield from entries_to_upload(path) if path.is_dir() else ()
+
+
 def holds_keys(name: str) -> bool:
     return bool(ENV_FILE.fullmatch(name)) and not ENV_TEMPLATE.search(name)
 

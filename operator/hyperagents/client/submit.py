@@ -2,7 +2,7 @@
 
 import tarfile
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -11,7 +11,7 @@ from hyperagents.api.base import LOCAL_ONLY_LABEL, BadInput, Json
 from hyperagents.api.source import Source
 from hyperagents.archive import layout
 from hyperagents.archive.parts import put_file
-from hyperagents.archive.tree import is_left_out, write_tree
+from hyperagents.archive.tree import entries_to_upload, holds_keys, write_tree
 from hyperagents.client.blocking import run_blocking
 from hyperagents.client.kubectl import Kubectl, Submitted
 from hyperagents.local.manifest import Manifest, all_documents, is_made_by_a_run
@@ -52,6 +52,9 @@ def _local_sources(
     others = {field: source for field, source in sources.items() if field not in (seed.FIELD, *mounted, *further)}
     paths = {field: fetch(source, field, settings, scratch).path for field, source in others.items()}
     packers: dict[str, Callable[[IO[bytes]], None]] = {field: partial(pack, path) for field, path in paths.items()}
+    for field, path in paths.items():
+        for surprise in _surprises(path) if path.is_dir() else ():
+            say(f"The upload of {field} {surprise}")
     agents = {field: other_agents.read(spec, field, list(paths.values()), settings, scratch) for field in further}
     if seed.FIELD in sources:
         agents[seed.FIELD] = seed.from_source(spec, list(paths.values()), settings, scratch)[0]
@@ -71,13 +74,26 @@ def _local_sources(
 def pack(path: Path, packed: IO[bytes], *, keep_links: bool = False) -> None:
     """The same files give the same digest, so that submitting again is no change to the run."""
 
-    def plain_entry(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
+    def plain_entry(entry: tarfile.TarInfo) -> tarfile.TarInfo:
         entry.mtime, entry.uid, entry.gid, entry.uname, entry.gname = 0, 0, 0, "", ""
-        _, is_inside, name = entry.name.rpartition("/")  # what the user named goes, whatever it is called
-        return None if is_inside and is_left_out(name) else entry
+        return entry
 
+    top = path.resolve().name if path.is_dir() else path.name
     with tarfile.open(fileobj=packed, mode="w", dereference=not keep_links) as tar:
-        tar.add(path, path.resolve().name if path.is_dir() else path.name, filter=plain_entry)
+        tar.add(path, top, recursive=keep_links, filter=plain_entry)
+        for each in entries_to_upload(path) if path.is_dir() and not keep_links else ():
+            tar.add(each, f"{top}/{each.relative_to(path)}", recursive=False, filter=plain_entry)
+
+
+def _surprises(folder: Path) -> Iterator[str]:
+    """Where the upload differs from the folder in a way that may matter."""
+    entries = list(entries_to_upload(folder))
+    keys = [each for inner in (folder, *entries) if inner.is_dir() for each in inner.iterdir() if holds_keys(each.name)]
+    foreign = [each for each in entries if each.is_symlink() and not each.resolve().is_relative_to(folder.resolve())]
+    for paths, what in ((keys, "is without files that may hold keys"), (foreign, "has what links lead to outside it")):
+        if names := sorted(repr(str(path.relative_to(folder))) for path in paths):
+            more = f" and {len(names) - mounts.MOST_NAMED:,} more" if names[mounts.MOST_NAMED :] else ""
+            yield f"{what}: {', '.join(names[: mounts.MOST_NAMED])}{more}"
 
 
 def _replace(run: Json, field: str, source: Source) -> None:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hyperagents.api.base import BadInput, Json
-from hyperagents.api.container import TASK_RESOURCES, Container, ContainerSummary, Size, TaskContainers
+from hyperagents.api.container import LOCAL_SCHEMES, TASK_RESOURCES, Container, ContainerSummary, Size, TaskContainers
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.spec import DomainSpec, as_number
 from hyperagents.archive.containers import ContainerTable
@@ -89,11 +89,7 @@ async def pin(tasks: Iterable[Task], dataset: Dataset, settings: SourceSettings)
             try:
                 names[image] = await images.pinned(images.anchored(image, settings.manifest_folder or Path()), logins)
             except ImageError as error:
-                fix = (
-                    "run `hyperagents domain build` first"
-                    if image in dataset.builds
-                    else "check its name and your login"
-                )
+                fix = _fix_for_missing(image, dataset, settings)
                 message = f"the image {image} of task {users[image]!r:.100} cannot be found; {fix}: {error}"
                 raise Blocked(Reason.SOURCE_UNREADABLE, message) from None
 
@@ -105,6 +101,15 @@ async def pin(tasks: Iterable[Task], dataset: Dataset, settings: SourceSettings)
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
     return {name: each.with_images(names.__getitem__) for name, each in wanted.items()}
+
+
+def _fix_for_missing(image: str, dataset: Dataset, settings: SourceSettings) -> str:
+    """Registries answer alike for an image that they lack and for one that they hide."""
+    first = "run `hyperagents domain build` first" if image in dataset.builds else "check its name"
+    if image.startswith(LOCAL_SCHEMES):
+        return first
+    login = "your login" if settings.manifest_folder else "the login in the chart's image.pullSecrets"
+    return f"{first}, or check {login}"
 
 
 def _require_fit(task: str, container: Container, *, is_embedded: bool) -> None:
