@@ -1,82 +1,74 @@
-"""The channel between worker and sandbox, as two containers of one gVisor sandbox.
-
-runsc is driven directly, with this machine's programs as the image. So the test stands in for containerd's shim, which
-adds each hint's `source`, and no kubelet is involved.
-"""
-
-import json
-import os
-import shutil
-import subprocess
-import sys
+"""Runs whose every Job is under gVisor, through containerd's own shim for it."""
 
 import pytest
 
-from hyperagents.cluster.job_manifest import job_manifest
-from hyperagents.cluster.pod_options import job_with_options
-from hyperagents.cluster.settings import Images, OperatorSettings
-from support.manifests import ROOT
-from support.world import World
+from hyperagents.client.locate import locate
+from support import misbehaving as bad
+from support.container_tasks import assert_nothing_was_gained, evolving, misbehaving, records_in
+from support.kube import TESTBED, call, needs_testbed, texts
+from support.manifests import ROOT, SOLVE, agent_files, documents
 
-pytestmark = pytest.mark.skipif(not shutil.which("runsc") or os.geteuid() != 0, reason="needs runsc, and root")
-WORKER = """
-import asyncio
-from hyperagents.runtime.settings import SandboxSettings
-from hyperagents.sandbox import host
-
-async def main():
-    async with host.SandboxHost(SandboxSettings(isolation="sidecar", control="/control"), None) as sandboxes:
-        sandbox = await sandboxes.fresh()
-        script = "id -u; touch /control/mine || echo read-only"
-        print((await sandbox.run(["sh", "-c", script], sandbox.root, 300)).output)
-
-asyncio.run(main())
+pytestmark = [pytest.mark.timeout(2400), needs_testbed]
+RUNTIME_CLASS = "hyperagents-test-gvisor"
+ONLY_UNDER_GVISOR = """assert "gVisor" in subprocess.getoutput("dmesg")\n"""
+# Within its limit, unless each fork is charged for what they share.
+FORKS = """
+shared = b"x" * 60 * 2**20
+for _ in range(5):
+    if not os.fork(): time.sleep(3); os._exit(0)
+time.sleep(3)
+return "fine", []
 """
+ONE_TASK = "text,label,split\na,fine,train\n"
 
 
-def bundle(folder, name, command, annotations, container=None):
-    (root := folder / name / "root").mkdir(parents=True)
-    mounts = [{"destination": "/proc", "type": "proc", "source": "proc"}]
-    for mount in container["volumeMounts"] if container else ():
-        (source := folder / mount["name"]).mkdir(exist_ok=True)
-        source.chmod(0o777)
-        options = ["rprivate", "ro" if mount.get("readOnly") else "rw"]
-        kind = annotations.get(f"dev.gvisor.spec.mount.{mount['name']}.type", "bind")
-        mounts.append({"destination": mount["mountPath"], "source": str(source), "type": kind, "options": options})
-    shown = ["/usr", "/etc", "/bin", "/lib", "/lib64", *([str(ROOT), sys.prefix] if name == "worker" else [])]
-    mounts += [{"destination": path, "source": path, "type": "bind", "options": ["ro"]} for path in shown]
-    user = container["securityContext"]["runAsUser"] if container else 0
-    process = {"args": command, "cwd": "/", "env": ["PATH=/usr/bin:/bin"], "user": {"uid": user, "gid": user}}
-    place = {"container-type": "container", "sandbox-id": "pod"} if container else {"container-type": "sandbox"}
-    config = {
-        "ociVersion": "1.0.0",
-        "root": {"path": str(root), "readonly": True},
-        "process": process,
-        "mounts": mounts,
-        "linux": {"namespaces": [{"type": "pid"}, {"type": "mount"}]},
-        "annotations": annotations | {f"io.kubernetes.cri.{key}": value for key, value in place.items()},
-    }
-    (folder / name / "config.json").write_text(json.dumps(config))
-    return ["--bundle", folder / name, name]
+@pytest.fixture
+def team(release):
+    call(TESTBED, "install-gvisor")
+    head = {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": RUNTIME_CLASS}}
+    release.system.apply([head | {"handler": "runsc"}])
+    team = release.team("team")
+    release.values |= {"namespaces": [team.name], "ceilings.runtimeClassName": RUNTIME_CLASS}
+    return team
 
 
-def test_a_worker_reaches_its_sandbox_under_gvisor(tmp_path):
-    settings = OperatorSettings(namespaces=["a"], storage="s3://b", images=Images(registry="r", tag="t"))
-    world = World(sandbox={"runtimeClassName": "gvisor"}).play()
-    order = next(order for order in world.orders.values() if order.work.type == "edit")
-    template = job_with_options(job_manifest(world.run, "job", order, "ip", settings), settings)["spec"]["template"]
-    (sandbox,), (worker,) = template["spec"]["initContainers"], template["spec"]["containers"]
-    hints = template["metadata"]["annotations"]
-    hints = hints | {"dev.gvisor.spec.mount.control.source": str(tmp_path / "control")}
-    runsc = ["runsc", f"--root={tmp_path / 'state'}", "--network=none", "--ignore-cgroups"]
-    try:
-        for arguments in (
-            bundle(tmp_path, "pod", ["sleep", "3600"], hints),
-            bundle(tmp_path, "sandbox", sandbox["command"], hints, sandbox),
-        ):
-            subprocess.run([*runsc, "run", "--detach", *arguments], check=True)
-        arguments = bundle(tmp_path, "worker", [sys.executable, "-c", WORKER], hints, worker)
-        said = subprocess.run([*runsc, "run", *arguments], stdout=subprocess.PIPE, text=True, check=True).stdout
-    finally:
-        subprocess.run([*runsc, "delete", "--force", "pod"], check=False)
-    assert (said.split()[0], said.split()[-1]) == ("65533", "read-only")
+def test_an_agent_evolves_and_is_held_to_its_limits_under_gvisor(release, team):
+    release.install()
+    team.apply(documents("inside", agent=agent_files(ONLY_UNDER_GVISOR + SOLVE)))
+    team.apply(documents("forks", agent=agent_files(FORKS), table=ONE_TASK, generations=0, sandbox=bad.LIMITS))
+    team.wait("inside", "Succeeded")
+    team.wait("forks", "Succeeded")
+    assert (team.objects("inside").scores, team.objects("forks").scores) == ([1, 1], [1])
+
+    limits = {"sandbox": bad.LIMITS, "domain": {"taskTimeoutSeconds": 20}}
+    team.apply(documents("greedy", agent=agent_files(bad.GREED), table=bad.GREED_TABLE, generations=0, **limits))
+    team.wait("greedy", "Succeeded")
+    location = locate("greedy", team.name)
+    with location.archive(location.run()) as bucket:
+        assert sorted(task for task, record in records_in(bucket).items() if record.trial.score) == ["7", "8"]
+
+
+def test_gvisor_runs_tasks_in_their_own_containers(release, team, workplace, plain_image, repository_image):
+    def submit(documents):
+        workplace.write(documents)
+        workplace.command("submit", "run.yaml", "-n", team.name)
+
+    def source(path):
+        return {"path": str(path)}
+
+    for image in (plain_image, repository_image):
+        call(TESTBED, "load", image.archive())
+    images = plain_image.on_node, repository_image.on_node
+    hosts = [f"mirror{suffix}:8000" for suffix in ("", f".{team.name}", f".{team.name}.svc")]
+    team.allow("baseline")
+    release.install(taskContainers={"enabled": True, "userNamespaces": False, "allowHosts": hosts[:2]})
+    model = team.start_provider("model")("shell")
+    team.serve("mirror", texts(ROOT / "tests/support", "echo.py"), "echo.py")
+    submit([evolving("both", workplace.folder / "both", *images, source, model)])
+    assert team.wait("both", "Succeeded", 900)["verdict"]["bestScore"] == 1
+
+    submit(misbehaving("cheat", workplace.folder / "cheat", *images, source, hosts))
+    team.wait("cheat", "Succeeded")
+    location = locate("cheat", team.name)
+    with location.archive(location.run()) as bucket:
+        assert_nothing_was_gained(records_in(bucket))

@@ -117,7 +117,7 @@ async def test_a_connection_that_fails_says_why():
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         endpoint = {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{closed.getsockname()[1]}"}
-        with pytest.raises(Blocked, match='error sending request: "Connection refused"$'):
+        with pytest.raises(Blocked, match=r'error sending request: "Connection refused"$'):
             await Bucket("s3://bucket/run", OWN_KEYS | endpoint).get("key")
 
 

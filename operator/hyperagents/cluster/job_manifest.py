@@ -41,9 +41,11 @@ runpy.run_path("{CONTROL}/server.py", run_name="__main__")
 def job_manifest(run: EvolutionRun, name: str, order: Order, gateway_ip: str, settings: OperatorSettings) -> Json:
     work, sandbox = order.work, _in_force(order, settings)
     host = f"[{gateway_ip}]" if ":" in gateway_ip else gateway_ip
-    # The kernel holds it to its memory. The kubelet's answer to too much disk is eviction, so that limit is doubled.
+    # The kernel holds it to its memory, but under gVisor only the whole Pod. Any runtime class may stand for that.
+    memory = sandbox.runtime_class_name and sandbox_resources(sandbox, 0, settings)["limits"].get("memory")
+    # The kubelet's answer to too much disk is eviction, so that limit is doubled.
     limits = SandboxLimits.of(sandbox)
-    limits = limits.but(memory=None, disk=limits.disk or DEFAULT_DISK)
+    limits = limits.but(memory=in_bytes(memory) if memory else None, disk=limits.disk or DEFAULT_DISK)
     told = WorkerSettings(
         job=name,
         gateway=f"http://{host}:{GATEWAY_PORT}",

@@ -9,10 +9,12 @@ import contextlib
 import ctypes
 import os
 import time
+from collections.abc import Iterator
 
 LOOK_SECONDS = 0.25
 WALK_SECONDS = 10
 IPC_REMOVE = 0
+GVISOR_USAGE = "/sys/fs/cgroup/memory/memory.usage_in_bytes"
 
 
 class Watchdog:
@@ -27,7 +29,7 @@ class Watchdog:
         most, memory, disk = (self.limits[name] for name in ("processes", "memory", "disk"))
         if most and len(processes) > most:
             return f"{most} processes"
-        if memory and sum(map(_memory, processes)) > memory:
+        if memory and all(figure > memory for figure in _memory_figures(processes)):
             return f"{memory >> 20} MiB of memory"
         if disk and self._may_have_grown(disk // 20) and sum(map(_disk, self.folders)) > disk:
             return f"{disk >> 20} MiB of disk"
@@ -54,10 +56,24 @@ class Watchdog:
         return True
 
 
-def _memory(pid: str) -> int:
-    with contextlib.suppress(OSError), open(f"/proc/{pid}/smaps_rollup") as figures:
-        return sum(int(line.split()[1]) << 10 for line in figures if line.startswith(("Pss_Anon:", "Pss_Shmem:")))
-    return 0
+def _memory_figures(processes: list[str]) -> Iterator[int]:
+    """Each may be too high, so memory is over a limit only if all are. The first is the cheapest."""
+
+    def total(file: str, *fields: str) -> int:
+        kibibytes = 0
+        for pid in processes:
+            with contextlib.suppress(OSError), open(f"/proc/{pid}/{file}", errors="replace") as figures:
+                kibibytes += sum(int(line.split()[1]) for line in figures if line.startswith(fields))
+        return kibibytes << 10
+
+    yield total("status", "VmRSS:")
+    if os.path.exists("/proc/self/smaps_rollup"):
+        yield total("smaps_rollup", "Pss_Anon:", "Pss_Shmem:")
+        return
+    # gVisor has no exact figure. One counts cached files, and the other the pages that forks share, for each of them.
+    with contextlib.suppress(OSError), open(GVISOR_USAGE) as usage:
+        yield int(usage.read())
+    yield total("smaps", "Anonymous:")
 
 
 def _disk(top: str) -> int:
