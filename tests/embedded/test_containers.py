@@ -134,6 +134,7 @@ def test_check_lists_the_sound_tasks_for_a_run(containers, plain_image, reposito
     assert "no-tools: its verifier seems broken: the tests may lack their tools" in said
     assert "always: an empty answer scores 1" in said
     assert "no-image: the image oci:" in said
+    assert "1 of 4 tasks could not be tried; 2 of 3 reference answers get full marks; 1 of 3 empty" in said
     assert "1 skipped for several steps: steps" in said
     said = containers.command("domain", "check", "run.yaml")
     for name in ("harbor", "swebench"):
@@ -194,6 +195,7 @@ def test_a_strict_run_stalls_on_its_first_task_alone(containers, plain_image):
     assert not records_in(containers.out)
 
 
+@pytest.mark.in_process
 @pytest.mark.skipif(not shutil.which("buildah"), reason="buildah is not installed; run hack/test-tools")
 def test_a_task_with_only_a_dockerfile_is_built_once(containers, plain_image):
     environment = write_task(containers.folder / "tasks/own", None) / "environment"
@@ -203,9 +205,18 @@ def test_a_task_with_only_a_dockerfile_is_built_once(containers, plain_image):
     settings = "".join(f"{name} = {json.dumps(value)}\n" for name, value in (places | {"driver": "vfs"}).items())
     (storage := containers.folder / "storage.conf").write_text(f"[storage]\n{settings}")
     containers.environment |= {"CONTAINERS_STORAGE_CONF": str(storage), "BUILDAH_ISOLATION": "chroot"}
-    containers.write([run_document(domains=[domain("harbor", TASKS)])])
+    write_task(containers.folder / "tasks/steps", None, toml='[[steps]]\nname = "one"')
+    containers.write([run_document(domains=[domain("harbor", TASKS, taskList={"path": "sound.txt"})])])
+    check = ("domain", "check", "run.yaml", "--write", "sound.txt")
 
-    assert "run `hyperagents domain build` first" in containers.command("domain", "check", "run.yaml", code=1)
-    assert "is built" in containers.command("domain", "build", "run.yaml")
+    assert "run `hyperagents domain build` first" in containers.command(*check, code=1)
+    said = containers.command("domain", "build", "run.yaml")  # though its list does not exist yet
+    assert "is built" in said
+    assert "1 skipped for several steps: steps" in said
     assert "is there already" in containers.command("domain", "build", "run.yaml")
-    containers.command("domain", "check", "run.yaml")
+    containers.command(*check)
+    assert (containers.folder / "sound.txt").read_text() == "own\n"
+
+    (environment / "Dockerfile").write_text("FROM scratch\nRUN true\n")
+    containers.environment |= {"BUILDAH_ISOLATION": "oci", "BUILDAH_RUNTIME": "/bin/false"}
+    assert "install crun, or set BUILDAH_ISOLATION" in containers.command("domain", "build", "run.yaml", code=1)

@@ -15,6 +15,7 @@ import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -83,11 +84,12 @@ def repository_image(tmp_path_factory):
 @pytest.fixture
 def containers(sandboxed, workplace, tmp_path_factory):
     """A workplace whose runs can have containers, with the session's own cache of images."""
+    workplace.environment["HYPERAGENTS_CACHE"] = str(tmp_path_factory.getbasetemp() / "cache")
     try:
-        require_tools()
+        with mock.patch.dict(os.environ, workplace.environment):
+            require_tools()
     except Blocked as blocked:
         pytest.skip(str(blocked))
-    workplace.environment["HYPERAGENTS_CACHE"] = str(tmp_path_factory.getbasetemp() / "cache")
     return workplace
 
 

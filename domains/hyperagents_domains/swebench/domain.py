@@ -85,7 +85,7 @@ class SweBench(Domain):
         searched = dealt([t for t in tasks if _repo(t) not in held], sizes, seed, _repo, ["train", "validation"])
         return searched | dealt([t for t in tasks if _repo(t) in held], sizes, seed, _repo, ["test"])
 
-    async def check_sandbox(self, handle: Handle) -> str | None:
+    def check_machine(self) -> str | None:
         try:
             version = importlib.metadata.version("swebench")
         except importlib.metadata.PackageNotFoundError:
@@ -185,5 +185,5 @@ async def _ask_library(**request: Any) -> Any:
             process.kill()
             await process.wait()
     if process.returncode:
-        raise GraderFailure(f"the swebench package fails: {errors.decode(errors='replace')[-500:]}")
+        raise GraderFailure(f"the swebench package fails: {errors.decode(errors='replace').strip()[-500:]}")
     return json.loads(reply)

@@ -27,9 +27,14 @@ def answer(request: dict[str, Any]) -> Any:
     harness = importlib.util.find_spec("swebench.harness")
     assert harness
     sys.modules[harness.name] = importlib.util.module_from_spec(harness)  # not run, so its modules load one by one
+    from swebench.harness.constants import EvalType
     from swebench.harness.grading import get_eval_report
+    from swebench.harness.log_parsers import PARSER_REGISTRY
     from swebench.harness.utils import make_test_spec
 
+    for column, known in {"log_parser": PARSER_REGISTRY, "eval_type": [each.value for each in EvalType]}.items():
+        if (given := request["row"][column]) not in known:
+            sys.exit(f"it knows no {column} {given!r:.100}; fix the row, or install a later version")
     spec = make_test_spec(request["row"])
     if "log" not in request:
         return spec.eval_script

@@ -1,5 +1,6 @@
 """`hyperagents domain`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -40,6 +41,8 @@ def check(
         raise BadInput(f"--write: a list is for one domain; add --domain with one of {', '.join(names)}")
     if write and (write.is_dir() or not write.absolute().parent.is_dir() or write.resolve() == manifest.path):
         raise BadInput(f"--write: the list cannot go to {write}; name a file of its own, in a folder that exists")
+    if write and not os.access(write if write.exists() else write.absolute().parent, os.W_OK):
+        raise BadInput(f"--write: you may not write to {write}; name another file")
 
     def say(note: str) -> None:
         console.print(plain(note, "dim"), soft_wrap=True)
@@ -51,10 +54,12 @@ def check(
             print_checked(console, name, tasks)
             if any(task.fault for task in tasks):
                 code = exits.FAILED
-            if write:
+            sound = sum(not task.fault for task in tasks)
+            if write and sound:
                 write.write_text(sound_tasks(tasks), encoding="utf-8")
-                sound = sum(not task.fault for task in tasks)
                 say(f"Wrote {sound} of {len(tasks)} tasks to {write}. Name it as the domain's taskList.")
+            elif write:
+                say(f"No task is sound, so {write} is not written.")
         return code
 
     raise typer.Exit(run_blocking(check_each()))
@@ -71,9 +76,12 @@ def build(file: ManifestArgument) -> None:
     console = open_console()
     manifest = open_manifest(console, file)
 
+    def say(note: str) -> None:
+        console.print(plain(note, "dim"), soft_wrap=True)
+
     async def build_each() -> int:
         count = failures = 0
-        async for built in build_images(manifest):
+        async for built in build_images(manifest, say):
             count, failures = count + 1, failures + bool(built.failure)
             ending = (
                 f"failed: {built.failure}" if built.failure else "is there already" if built.was_there else "is built"

@@ -149,6 +149,10 @@ class Domain(ABC):
         """For `init`: the options that this data seems to need, beyond those that are set."""
         return ()
 
+    def check_machine(self) -> str | None:
+        """What the machine lacks on which the domain's own code runs. It is asked before any sandbox starts."""
+        return None
+
     async def check_sandbox(self, handle: Handle) -> str | None:
         """What the sandbox lacks, if anything. The run then stalls instead of scoring 0."""
         return None

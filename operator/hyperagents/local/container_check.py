@@ -21,7 +21,8 @@ from hyperagents.worker.trial.grading import Grading
 class Checked:
     task: str
     reference: Grade | None
-    empty: Grade
+    empty: Grade | None
+    """None where the task could not be tried."""
     fault: str | None
 
 
@@ -43,9 +44,9 @@ async def check_in_containers(
             except Blocked as blocked:
                 if blocked.problem.reason is Reason.PROVIDER_UNAVAILABLE:  # that says nothing about the task
                     raise
-                checked[task.id] = Checked(task.id, None, Grade(0), str(blocked))
+                checked[task.id] = Checked(task.id, None, None, str(blocked))
             except BREAKDOWNS as error:
-                checked[task.id] = Checked(task.id, None, Grade(0), f"it breaks down: {error}")
+                checked[task.id] = Checked(task.id, None, None, f"it breaks down: {error}")
             on_note(
                 f"{name}: {len(checked)} of {len(tasks)}, {task.id} is {'not ' * bool(checked[task.id].fault)}sound"
             )

@@ -3,12 +3,13 @@
 import contextlib
 import shutil
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from hyperagents.api.progress import Blocked, Reason
+from hyperagents.local.domain_check import without_task_lists
 from hyperagents.local.manifest import Manifest
 from hyperagents.sandbox import images
 from hyperagents.sandbox.images import ImageError, tool
@@ -27,12 +28,15 @@ class Built:
     failure: str | None = None
 
 
-async def build_images(manifest: Manifest) -> AsyncIterator[Built]:
-    """One that fails does not stop the others."""
+async def build_images(manifest: Manifest, on_note: Callable[[str], None]) -> AsyncIterator[Built]:
+    """One that fails does not stop the others. A `taskList` narrows nothing, since checking the images makes it."""
+    manifest = without_task_lists(manifest)
     with tempfile.TemporaryDirectory() as scratch:
         settings, builder = manifest.mount_sources(Path(scratch, "mounts")), None
-        for index in range(len(manifest.run.spec.domains)):
+        for index, domain in enumerate(manifest.run.spec.domains):
             dataset = load_domain(manifest.run.spec, index, settings, Path(scratch)).dataset
+            for note in dataset.notes:
+                on_note(f"{domain.name}: {note}")
             users = {c.image: task.id for task in all_tasks(dataset) if task.containers for c in task.containers.all}
             for image in sorted(users.keys() & dataset.builds.keys(), key=users.__getitem__):
                 if await _exists(image):
@@ -42,9 +46,15 @@ async def build_images(manifest: Manifest) -> AsyncIterator[Built]:
                 try:
                     await _build(builder, image, dataset.builds[image])
                 except ImageError as error:
-                    yield Built(users[image], image, failure=str(error))
+                    yield Built(users[image], image, failure=_with_fix(str(error)))
                 else:
                     yield Built(users[image], image)
+
+
+def _with_fix(failure: str) -> str:
+    """Debian's buildah only recommends a runtime, and without one says no more than `exec: no command`."""
+    fix = "\nbuildah cannot start a container for a RUN step; install crun, or set BUILDAH_ISOLATION=chroot"
+    return failure + fix if "error running container" in failure else failure
 
 
 async def _exists(image: str) -> bool:

@@ -55,6 +55,7 @@ async def check_domains(
                     lineage, started = await copy_grader(manifest.archive_of, spec.grader, agent, bucket, field)
                     grader = grader_of(await load_tree(bucket, lineage), started)
                 marking = grading.Grading(loaded.domain, loaded.prepared, manifest.run.spec, relay, grader, True)
+                marking.require_fit_machine()
                 if loaded.prepared.containers:
                     yield spec.name, await check_in_containers(marking, loaded.dataset, settings, on_note)
                     continue

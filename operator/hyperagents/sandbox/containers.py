@@ -49,6 +49,7 @@ def require_tools() -> None:
     if missing := [name for name in ("skopeo", "umoci") if not shutil.which(name)]:
         fix = f"install {' and '.join(missing)}, as with `apt install {' '.join(missing)}`"
         raise Blocked(Reason.SANDBOX_UNFIT, f"tasks' images cannot be pulled and unpacked here; {fix}")
+    image_cache.require_usable()
 
 
 @dataclass(frozen=True)

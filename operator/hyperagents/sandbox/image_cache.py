@@ -10,12 +10,14 @@ import json
 import math
 import os
 import secrets
+import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from hyperagents.api.base import BadInput
+from hyperagents.api.progress import Blocked, Reason
 from hyperagents.sandbox import images, portable_python
 from hyperagents.sandbox.images import ImageError, tool
 from hyperagents.sandbox.server import wipe
@@ -40,6 +42,18 @@ def most_bytes() -> int:
         if 0 <= float(given) < math.inf:
             return int(float(given) * 2**30)
     raise BadInput(f"{LIMIT_VARIABLE} is {given!r:.40}; set it to a number of GiB, such as {DEFAULT_GIB}")
+
+
+def require_usable() -> None:
+    """Otherwise a fault in the cache's settings would be laid to each image in turn."""
+    try:
+        most_bytes()
+        tempfile.TemporaryFile(dir=_folder("images")).close()
+    except BadInput as error:
+        raise Blocked(Reason.SANDBOX_UNFIT, str(error)) from None
+    except OSError as error:
+        problem = f"images cannot be kept in {images.cache_folder()} ({error.strerror})"
+        raise Blocked(Reason.SANDBOX_UNFIT, f"{problem}; set {images.CACHE_VARIABLE} to a folder of yours") from None
 
 
 @contextlib.asynccontextmanager

@@ -14,13 +14,16 @@ MOST_LISTED = 30
 def print_checked(console: Console, name: str, tasks: list[Checked]) -> None:
     faults = [f"{task.task}: {shorten(task.fault, 600)}" for task in tasks if task.fault]
     references = [task.reference.score for task in tasks if task.reference]
-    full, none = references.count(1), sum(task.empty.score == 0 for task in tasks)
+    empties = [task.empty.score for task in tasks if task.empty]
+    full, none = references.count(1), empties.count(0)
     summary = (
-        f"{full} of {len(references)} reference answers get full marks; {none} of {len(tasks)} empty answers get none"
+        f"{full} of {len(references)} reference answers get full marks; {none} of {len(empties)} empty answers get none"
     )
     if not faults and full < len(references):  # the domain knows that full marks are out of reach
-        empty = fmean(task.empty.score for task in tasks)
+        empty = fmean(empties)
         summary = f"reference answers score {fmean(references):.3f} on average, and empty answers {empty:.3f}"
+    if untried := len(tasks) - len(empties):
+        summary = f"{untried} of {len(tasks)} tasks could not be tried" + (f"; {summary}" if empties else "")
     console.print(plain(f"{name}: {summary}", "red" if faults else "green"), soft_wrap=True)
     lines = []
     if lacking := sum(not task.reference and not task.fault for task in tasks):

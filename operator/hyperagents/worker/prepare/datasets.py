@@ -20,6 +20,7 @@ from hyperagents.archive.tree import BadTree, File, read_tree, write_tree
 from hyperagents.domain import Dataset, Domain
 from hyperagents.domain.registry import check_judges, make_domain
 from hyperagents.runtime.settings import SourceSettings
+from hyperagents.sandbox.containers import require_tools
 from hyperagents.search.policies import policy_of
 from hyperagents.search.stages import check_stages
 from hyperagents.worker.prepare import task_images
@@ -44,6 +45,8 @@ class LoadedDomain:
 
 async def save_dataset(store: Store, dataset: Dataset, digest: str, settings: SourceSettings) -> None:
     if any(task.containers for task in task_images.all_tasks(dataset)):
+        if settings.manifest_folder:  # the embedded engine, where a missing tool must not pass for a missing image
+            require_tools()
         await save_containers(store, digest, await task_images.pin_all(dataset, settings))
     for content in dataset.attachments:
         await store.put(layout.attachment(digest, hashlib.sha256(content).hexdigest()), content)

@@ -67,7 +67,17 @@ class Grading:
         """One that reaches no agent."""
         return TaskHandle(name, self.prepared.name, environment, self.judge([]))
 
+    def require_fit_machine(self) -> None:
+        try:
+            with domain_code(lambda: "", has_answer=False):
+                lack = self.domain.check_machine()
+        except DomainFailure as error:
+            lack = str(error)
+        if lack:
+            raise Blocked(Reason.SANDBOX_UNFIT, f"the domain {self.prepared.name!r} cannot grade here: {lack}")
+
     async def require_fit_sandbox(self, environments: Environments) -> None:
+        self.require_fit_machine()
         try:
             with domain_code(lambda: "", has_answer=False):
                 lack = await self.domain.check_sandbox(self.plain_handle("check", await environments.fresh()))
