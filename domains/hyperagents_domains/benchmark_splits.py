@@ -45,9 +45,12 @@ def dealt(
     return splits
 
 
-def skip_notes(skipped: Mapping[str, str]) -> list[str]:
-    """`skipped` has the reason for each task's name."""
+def skip_notes(skipped: Mapping[str, str], kept: Sequence[Task]) -> list[str]:
+    """`skipped` has the reason for each task's name. Raises BadInput if those were all."""
     names = defaultdict(list)
     for name, reason in skipped.items():
         names[reason].append(name)
-    return [f"{len(each)} skipped for {reason}: {', '.join(each)}" for reason, each in sorted(names.items())]
+    notes = [f"{len(each)} skipped for {reason}: {', '.join(each)}" for reason, each in sorted(names.items())]
+    if notes and not kept:
+        raise BadInput(f"data: none of its tasks can be run. {'. '.join(notes)}")
+    return notes

@@ -30,11 +30,12 @@ from hyperagents.sandbox import image_cache, images, tar_files
 from hyperagents.worker.prepare import task_images
 from hyperagents.worker.prepare.datasets import load_domain
 from hyperagents_domains.harbor import rewards
-from support.container_tasks import SEPARATE, row, write_rows, write_task
-from support.manifests import run_document
+from support.container_tasks import SEPARATE, domain, row, write_rows, write_task
+from support.manifests import BUDGET, run_document
 from support.world import World
 
 IMAGE = "example/image@sha256:" + "a" * 64
+OWN_MODEL = {"name": "openai/own", "apiBase": "http://127.0.0.1:1/v1"}
 
 
 @pytest.fixture
@@ -68,9 +69,10 @@ def test_a_harbor_task_keeps_its_settings_and_shows_only_its_instruction(load, t
         seconds=91,
         hosts={"agent": ["a.test"], "verify": []},
     )
-    for file in (folder / "task.toml", folder / "instruction.md"):
-        file.write_bytes(file.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
-    assert by_id(load("harbor", tmp_path / "tasks", options=options)) == {task.id: task}
+    for line_end in ("\r\n", "\r"):
+        for file in (folder / "task.toml", folder / "instruction.md"):
+            file.write_bytes(file.read_text("utf-8-sig").replace("\n", line_end).encode("utf-8-sig"))
+        assert by_id(load("harbor", tmp_path / "tasks", options=options)) == {task.id: task}
 
 
 @pytest.mark.parametrize(
@@ -83,7 +85,10 @@ def test_a_harbor_task_keeps_its_settings_and_shows_only_its_instruction(load, t
         ("task.toml", '[environment]\nos = "Windows"', "a system other than Linux"),
         ("task.toml", '[environment.env]\nKEY = "${PATH}"', "the variable PATH, which options.env does not set"),
         ("task.toml", '[environment]\ncpus = "many"', "a task.toml that is not valid (environment.cpus"),
-        ("task.toml", '[environment]\ndocker_image = "a b"', "a task.toml that is not valid (image"),
+        ("task.toml", '[environment]\ndocker_image = "a b"', "a docker_image that is neither a name in a registry"),
+        ("task.toml", '[environment]\ndocker_image = "a"\nworkdir = "app"', "a workdir that does not start with /"),
+        ("tests/test.sh", "#!/bin/sh\r\ntrue\r\n", "Windows line ends in tests/test.sh"),
+        ("solution/solve.sh", "#!/bin/sh\r\ntrue\r\n", "Windows line ends in solution/solve.sh"),
         ("task.toml", "[", "a task.toml that is not TOML"),
         ("task.toml", "", "lack of an image or a Dockerfile"),
         ("instruction.md", "# canary\n", "an empty instruction.md"),
@@ -109,6 +114,41 @@ def test_an_unsupported_harbor_task_is_named_and_skipped(load, tmp_path, file, t
     assert list(by_id(dataset)) == ["good"]
     assert note.startswith(f"1 skipped for {reason}")
     assert note.endswith(": odd")
+
+
+def test_no_folder_that_is_meant_as_a_task_is_dropped_in_silence(load, tmp_path):
+    tasks = tmp_path / "tasks"
+    write_task(tasks / "set/good", IMAGE)
+    (tasks / "set/instruction.md").write_text("About this set.")
+    for name in ("task.toml", "instruction.md", "tests/test.sh"):
+        (write_task(tasks / f"no-{Path(name).stem}", IMAGE) / name).unlink()
+    (write_task(tasks / "wide", IMAGE) / "instruction.md").write_text("Do it.", encoding="utf-16")
+    (tasks / "linked").symlink_to(write_task(tmp_path / "elsewhere", IMAGE))
+    dataset = load("harbor", tasks)
+    assert list(by_id(dataset)) == ["set/good"]
+    assert dataset.notes == [
+        "1 skipped for a link in place of its folder (copy the folder): linked",
+        "1 skipped for its instruction.md, which is not text in UTF-8: wide",
+        "1 skipped for lack of instruction.md: no-instruction",
+        "1 skipped for lack of task.toml: no-task",
+        "1 skipped for lack of tests/test.sh: no-test",
+    ]
+    assert list(by_id(load("harbor", tasks / "linked"))) == ["elsewhere"]
+    (tmp_path / "list").write_text("set/good\nno-test\n")
+    with pytest.raises(BadInput, match="taskList: the task 'no-test' is skipped for lack of tests/test"):
+        load("harbor", tasks, taskList={"path": "list"})
+
+
+def test_keys_without_effect_are_named(load, tmp_path):
+    toml = 'version = "1.0"\ncpus = 2\n[metadata]\nauthor = "a"\n[verifer]\n[verifier.environment]\nmemory_md = 1'
+    write_task(tmp_path / "tasks/odd", IMAGE, toml=toml, environment='build_timeout_sec = 1\nmemory = "1G"')
+    keys = ("cpus", "verifer", "verifier.environment.memory_md")
+    assert load("harbor", tmp_path / "tasks").notes == [f"{key} in task.toml has no effect: odd" for key in keys]
+
+
+def test_a_registry_that_is_a_url_is_refused_in_words(load, tmp_path):
+    with pytest.raises(BadInput, match=r"options\.registry: 'https://r\.test/a' is no repository; write a host"):
+        load("harbor", tmp_path, options={"registry": "https://r.test/a"})
 
 
 def test_a_built_images_name_follows_its_files(load, tmp_path):
@@ -182,6 +222,7 @@ def test_a_row_keeps_its_patch_whole_in_each_format_and_hides_all_but_the_proble
     ("changes", "fields", "message"),
     [
         ({"eval_script": None}, {}, "from before swebench 5"),
+        ({"image_assets": "http://a.test/b"}, {}, "none of its tasks can be run. 1 skipped for files that the tests"),
         ({"image": " "}, {}, "line 1 has no image"),
         ({"FAIL_TO_PASS": "['a' 'b']"}, {}, "FAIL_TO_PASS of line 1 is not a JSON list"),
         ({}, {"options": {"holdOut": ["own/calculater"]}}, "options.holdOut: there is no repository .*own/calculator"),
@@ -212,6 +253,26 @@ def test_a_task_list_moves_no_task_to_another_split(load, tmp_path, encoding):
     (tmp_path / "list").write_bytes("own__bog-1".encode(encoding))
     with pytest.raises(BadInput, match=r"\[0\].taskList: there is no task 'own__bog-1'.*own__big-1"):
         load("swebench", "rows.jsonl", taskList={"path": "list"})
+
+
+def test_a_task_list_that_empties_train_is_named_as_the_cause(load, tmp_path):
+    whole = load("swebench", many_rows(tmp_path)).splits
+    (tmp_path / "list").write_text(whole["test"][0].id)
+    with pytest.raises(BadInput, match=f"taskList: it names no train task.*such as '{whole['train'][0].id}'"):
+        load("swebench", "rows.jsonl", taskList={"path": "list"})
+
+
+@pytest.mark.in_process
+def test_validate_says_what_it_assumed_and_what_it_did_not_try(workplace):
+    write_rows(workplace.folder / "rows.jsonl", [row("a-1"), row("a-2", FAIL_TO_PASS=[])])
+    models = dict.fromkeys(("meta", "task"), OWN_MODEL)
+    rows = domain("swebench", {"path": "rows.jsonl"})
+    workplace.write([run_document(domains=[rows], models=models, budget=BUDGET)])
+    said = " ".join(workplace.command("validate", "run.yaml").split())
+    assert "1 with no test in FAIL_TO_PASS, so any harmless patch scores 1: a-2" in said
+    assert "Its images were not tried" in said
+    assert "swebench has no test task, so no verdict will cover it" in said
+    assert "up to 40 calls a task" in said
 
 
 def test_loading_rows_needs_no_swebench_package():
@@ -314,6 +375,11 @@ def test_each_task_gets_one_job_within_max_jobs_and_no_object(world):
     assert len(trials) == len(set(trials)) == 2 * (12 + 4 + 3)
     assert len(world.evaluations) == 4
     assert world.generations[1].status.domains["parity"]["train"].scored == 12
+
+
+def test_the_verdict_advises_only_a_control_that_can_run_in_containers(world):
+    (advice,) = (each for each in world.status.verdict.cautions if "no paid control" in each)
+    assert "name it with type Agent" in advice
 
 
 def pod_of(world, kind, **rules):

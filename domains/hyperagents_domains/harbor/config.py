@@ -1,12 +1,15 @@
-"""A task's `task.toml`. As in Harbor, keys that mean nothing to it are passed over."""
+"""A task's `task.toml`. As in Harbor, keys that mean nothing to it are no error."""
 
 import re
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Seconds = Annotated[float, Field(gt=0, le=10**7)]
 SIZE = re.compile(r"([\d.]+) *([KMG])I?B?")
+# Keys that describe a task, are limits for Harbor's own builds, or are older names. Nobody needs to hear of them.
+HARMLESS_KEYS = {"version", "schema_version", "task", "source", "metadata", "build_timeout_sec", "memory", "storage"}
 
 
 class Section(BaseModel):
@@ -99,3 +102,12 @@ class TaskConfig(Section):
     solution: Solution = Field(default_factory=Solution)
     artifacts: list[Artifact] = []
     steps: Any = None
+
+
+def idle_keys(given: Mapping[str, Any], read: Section) -> Iterator[str]:
+    """Those in the file that `read` did not take, such as misspelt ones and those under the wrong heading."""
+    for key in (key for key in given if key not in HARMLESS_KEYS):
+        if key not in type(read).model_fields:
+            yield key
+        elif isinstance(section := getattr(read, key), Section):
+            yield from (f"{key}.{inner}" for inner in idle_keys(given[key], section))

@@ -3,12 +3,13 @@
 import base64
 import io
 import json
+import re
 import tarfile
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field
+from pydantic import field_validator
 
 from hyperagents.domain import AgentFailure, BadInput, Dataset, Domain, Grade, GraderFailure, Handle, Task
 from hyperagents_domains.benchmark_splits import BenchmarkOptions, chosen, dealt, skip_notes
@@ -27,12 +28,20 @@ Answer = dict[str, Any]
 
 
 class HarborOptions(BenchmarkOptions):
-    registry: Annotated[str, Field(pattern=r"^[A-Za-z0-9][-A-Za-z0-9._:]*(/[a-z0-9][-a-z0-9._]*)+$")] | None = None
+    registry: str | None = None
     """The repository to which `domain build` pushes images, and from which runs pull them."""
     keep_processes: list[str] = []
     """Tasks whose tests need a server that the agent has started."""
     reward: str = "reward"
     """The key that counts, where `reward.json` has several."""
+
+    @field_validator("registry")
+    @classmethod
+    def _is_repository(cls, given: str | None) -> str | None:
+        if given is not None and not re.fullmatch(r"[A-Za-z0-9][-A-Za-z0-9._:]*(/[a-z0-9][-a-z0-9._]*)+", given):
+            form = "write a host and a path in lower case, with no https:// or tag, as in registry.example.org/tasks"
+            raise ValueError(f"{given!r:.100} is no repository; {form}")
+        return given
 
 
 class Harbor(Domain):
@@ -49,12 +58,13 @@ class Harbor(Domain):
         reader = Reader(options.registry, options.env)
         for name in chosen(list(folders), options.tasks, "tasks"):
             try:
+                if folders[name] != data and folders[name].is_symlink():  # a source's digest and upload follow none
+                    raise Unsupported("a link in place of its folder (copy the folder)")
                 tasks.append(reader.task(name, folders[name], keeps_processes=name in keeping))
             except Unsupported as reason:
                 skipped[name] = str(reason)
-        notes = skip_notes(skipped)
-        if not tasks:
-            raise BadInput(f"data: none of its tasks can be run. {'. '.join(notes)}")
+        notes = skip_notes(skipped, tasks)
+        notes += [f"{key} in task.toml has no effect: {', '.join(each)}" for key, each in reader.idle_keys.items()]
         splits = dealt(tasks, options.sizes, seed, lambda task: task.hidden["category"])
         if unused := len(tasks) - sum(map(len, splits.values())):
             notes.append(f"options.sizes leaves {unused} tasks unused")
@@ -64,6 +74,7 @@ class Harbor(Domain):
             origins=[f"{len(folders):,} task folders, of which {len(tasks):,} are used"],
             attachments=list(reader.attachments.values()),
             builds=reader.builds,
+            skipped=skipped,
         )
 
     def load_more(self, data: Path, example: Task) -> Dataset:

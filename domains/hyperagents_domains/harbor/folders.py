@@ -14,10 +14,10 @@ from pydantic import BaseModel, ValidationError
 
 from hyperagents.domain import BadInput, Container, Task, TaskContainers
 from hyperagents_domains.harbor import support
-from hyperagents_domains.harbor.config import Artifact, Command, Environment, Network, TaskConfig
+from hyperagents_domains.harbor.config import Artifact, Command, Environment, Network, TaskConfig, idle_keys
 from hyperagents_domains.harbor.support import Unsupported
 
-CONFIG = "task.toml"
+CONFIG, INSTRUCTION, OLDER_CONFIG = "task.toml", "instruction.md", "task.yaml"
 DEEPEST = 4
 MOST_FOLDER_BYTES = 256 * 2**20
 # Comments that mark a file as a benchmark's. Harbor keeps them from agents too.
@@ -42,21 +42,24 @@ class Hidden(BaseModel):
 
 
 def find_tasks(data: Path) -> dict[str, Path]:
-    """By name, which is the path within `data`."""
+    """By name, which is the path within `data`. Folders that are only meant as tasks count, so that they get named."""
     if not data.is_dir():
         raise BadInput(f"data: {data.name} is one file; name the folder that holds the tasks' folders")
     found = {}
     for top, folders, files in os.walk(data):
         place = Path(top).relative_to(data)
-        if CONFIG in files:
+        if {CONFIG, INSTRUCTION, OLDER_CONFIG} & set(files):
             found[place.as_posix() if place.parts else data.resolve().name] = Path(top)
         is_end = CONFIG in files or len(place.parts) >= DEEPEST
         folders[:] = [] if is_end else [name for name in folders if not name.startswith((".", "__MACOSX"))]
-    if not found and next(data.glob("*/task.yaml"), None):
+        found |= {(place / name).as_posix(): Path(top, name) for name in folders if Path(top, name).is_symlink()}
+    whole = [folder for folder in found.values() if (folder / CONFIG).is_file()]
+    if not whole and any((folder / OLDER_CONFIG).is_file() for folder in found.values()):
         raise BadInput("data: these tasks are in Terminal-Bench 1's format; convert them with `harbor task migrate`")
     if not found:
         raise BadInput(f"data: no folder in it has a {CONFIG}; name the folder that holds the tasks' folders")
-    return dict(sorted(found.items()))
+    above = {parent for folder in whole for parent in folder.parents}
+    return {name: folder for name, folder in sorted(found.items()) if folder not in above}
 
 
 @dataclass
@@ -65,11 +68,15 @@ class Reader:
     env: dict[str, str]
     attachments: dict[str, bytes] = field(default_factory=dict)
     builds: dict[str, Path] = field(default_factory=dict)
+    idle_keys: dict[str, list[str]] = field(default_factory=dict)
+    """By key, the tasks that set it."""
 
     def task(self, name: str, folder: Path, *, keeps_processes: bool) -> Task:
         """Raises Unsupported."""
         try:
-            config = TaskConfig.model_validate(tomllib.loads(_text(folder / CONFIG)))
+            config = TaskConfig.model_validate(given := tomllib.loads(_text(folder / CONFIG)))
+            for key in idle_keys(given, config):
+                self.idle_keys.setdefault(key, []).append(name)
             return self._task(name, folder, config, keeps_processes or config.metadata.keep_processes)
         except ValidationError as error:
             first = error.errors()[0]
@@ -100,7 +107,11 @@ class Reader:
                 verifier = self._container(name, same_image, folder / "environment")
         if not (has_tests or (tests / "test.sh").is_file()):
             raise Unsupported("lack of tests/test.sh")
-        if not (instruction := CANARIES.sub("", _text(folder / "instruction.md")).strip()):
+        for script in ("tests/test.sh", "solution/solve.sh"):
+            # A shell then says only that the script is not found. Its other files are likely to be altered too.
+            if (folder / script).is_file() and b"\r" in (folder / script).read_bytes().partition(b"\n")[0]:
+                raise Unsupported(f"Windows line ends in {script} (convert the task's files, as with dos2unix)")
+        if not (instruction := CANARIES.sub("", _text(folder / INSTRUCTION)).strip()):
             raise Unsupported("an empty instruction.md")
         is_described = any((folder / "environment" / each).exists() for each in ("Dockerfile", *support.COMPOSE_FILES))
         has_files = not is_described and any((folder / "environment").glob("*"))
@@ -140,7 +151,14 @@ class Reader:
             image = f"{self.registry or 'built'}:{stem}-{_digest(context)[:16]}"
             self.builds[image] = context
         amounts = environment.model_dump(include={"cpus", "memory_mb", "storage_mb", "gpus", "workdir"})
-        return Container(image=image, env=self.env | variables, **amounts)
+        try:
+            return Container(image=image, env=self.env | variables, **amounts)
+        except ValidationError as error:
+            if error.errors()[0]["loc"] == ("image",):
+                raise Unsupported("a docker_image that is neither a name in a registry nor oci:PATH") from None
+            if error.errors()[0]["loc"] == ("workdir",):
+                raise Unsupported("a workdir that does not start with /") from None
+            raise
 
     def _attach(self, folder: Path, within: Path, script: str = "") -> str:
         """Packs it so that the same files give the same bytes."""
@@ -175,9 +193,10 @@ def _hosts(phase: Network, baseline: Environment) -> list[str] | None:
 
 
 def _text(file: Path) -> str:
-    data = file.read_bytes()
     try:
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig").replace("\r\n", "\n")
+        return file.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        raise Unsupported(f"lack of {file.name}") from None
     except UnicodeError:
         raise Unsupported(f"its {file.name}, which is not text in UTF-8") from None
 

@@ -65,10 +65,12 @@ class SweBench(Domain):
         kept = [n for n, row in enumerate(table.rows) if row["instance_id"] in wanted - skipped.keys()]
         tasks = [rows.task_of(table.rows[n], self.options.image, self.options.env) for n in kept]
         splits = self._split(tasks, fixed and [fixed[n] for n in kept], seed)
-        notes = [*skip_notes(skipped), *table.notes]
+        notes = [*skip_notes(skipped, tasks), *table.notes]
+        if easy := [task.id for task in tasks if not task.hidden["FAIL_TO_PASS"]]:
+            notes.append(f"{len(easy)} with no test in FAIL_TO_PASS, so any harmless patch scores 1: {', '.join(easy)}")
         if unused := len(tasks) - sum(map(len, splits.values())):
             notes.append(f"options.sizes leaves {unused} tasks unused")
-        return Dataset(splits, notes=notes, origins=table.origins)
+        return Dataset(splits, notes=notes, origins=table.origins, skipped=skipped)
 
     def load_more(self, data: Path, example: Task) -> Dataset:
         return type(self)(self.options.but(tasks=None, sizes={}, hold_out=None)).load(data, 0)

@@ -34,6 +34,8 @@ class Dataset:
     """What is too large for a task's hidden part, such as test files. `Domain.attachment` gives each by its SHA-256."""
     builds: Mapping[str, Path] = field(default_factory=dict)
     """By image, the folder with the Dockerfile from which `domain build` makes it."""
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    """By id, why a task of the data is in no split, for a `taskList` that names it."""
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,8 @@ class Findings:
     affordable: int | None
     """None without a limit or an estimate."""
     verdict: VerdictPlan | None = None
+    calls: int = 1
+    """The most that those estimates assume for a task."""
 
 
 def validate(manifest: Manifest, *, fetch: bool) -> Findings:
@@ -82,6 +84,9 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
         check_model(role, model, spec.budget)
         if warning := retirement_warning(model.name, date.today()):
             warnings.append(f"spec.models.{role}.name: {warning}; name a current model")
+    for each in (domain.prepared for domain in loaded):
+        if each.containers and not each.sizes["test"]:
+            warnings.append(f"{each.name} has no test task, so no verdict will cover it; see its sizes and taskList")
     domains = [_as_read(domain) for domain in loaded]
     if len(loaded) < len(spec.domains):
         return Findings(domains, unread, warnings, None, None)
@@ -92,7 +97,8 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
     limits = ((spec.budget.usd, scoring.usd, child.usd), (spec.budget.tokens, scoring.tokens, child.tokens))
     share = 1 - spec.budget.verdict_share
     bought = [max(0, int((limit * share - first) / each)) for limit, first, each in limits if limit and each]
-    return Findings(domains, unread, warnings, child, min(bought, default=None), plan_verdict(spec, loaded))
+    calls = max(each.domain.usual_calls for each in loaded)
+    return Findings(domains, unread, warnings, child, min(bought, default=None), plan_verdict(spec, loaded), calls)
 
 
 def _as_read(loaded: LoadedDomain) -> ReadDomain:

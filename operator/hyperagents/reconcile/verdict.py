@@ -1,6 +1,7 @@
 """The end of a search: what the test split says of the best agent."""
 
 import hashlib
+from dataclasses import replace
 
 from hyperagents.api.controls import VerdictSpec
 from hyperagents.api.verdict import DomainVerdict, Verdict
@@ -23,6 +24,7 @@ def reach_verdict(testing: Testing, children: int, test_looks: int) -> Verdict |
     pasted = {name: test.status.pasted or 0 for name, test in tests.items()}
     has_services, openings = bool(spec.agent.services), list(container_cautions(observed.prepared.domains))
     case = Case(best, matches, contests, spec.verdict.controls, test_looks, own.domains, pasted, has_services, openings)
+    case = replace(case, is_in_containers=all(domain.containers for domain in observed.prepared.domains))
     domains = [
         DomainVerdict(name=name, **dict(compare([m for m in matches if m.domain == name]))).answered_by(t.spec.answerer)
         for name, t in tests.items()

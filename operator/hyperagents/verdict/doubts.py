@@ -42,6 +42,8 @@ class Case:
     has_services: bool = False
     openings: Sequence[str] = ()
     """Cautions about its tasks' containers."""
+    is_in_containers: bool = False
+    """Whether all its tasks are, so that only a control of type Agent can run."""
 
     @cached_property
     def overall(self) -> Comparison:
@@ -162,10 +164,10 @@ def _faults(case: Case) -> Iterator[str]:
 
 def _of_the_method(case: Case) -> Iterator[str]:
     if not any(each.matches and each.control.type not in FREE_CONTROLS for each in case.contests):
-        yield (
-            "no paid control ran, so a few-shot prompt or a majority vote may do as well; "
-            "name FewShot and Vote in spec.verdict.controls"
-        )
+        rival, control = "a few-shot prompt or a majority vote", "FewShot and Vote"
+        if case.is_in_containers:
+            rival, control = "an agent of your own", "it with type Agent"
+        yield f"no paid control ran, so {rival} may do as well; name {control} in spec.verdict.controls"
     if case.looks > 1:
         yield f"this is look {case.looks} at the test split, so `convincing` takes a {100 * case.level:.4g}% interval"
     if case.has_services:

@@ -50,7 +50,8 @@ def show_findings(console: Console, manifest: Manifest, findings: "Findings") ->
         console.print(plain(f"{OFFLINE_NOTICE} It costs nothing."))
     elif findings.child:
         whose = "the paper's " if spec.search.meta_agent.uses_tools else ""
-        basis = f"{whose}{sum(edit_tokens(spec)):,} tokens an edit and one call a task or step"
+        calls = "one call a task or step" if findings.calls == 1 else f"up to {findings.calls:,} calls a task"
+        basis = f"{whose}{sum(edit_tokens(spec)):,} tokens an edit and {calls}"
         console.print(plain(f"A child costs about {money(findings.child)}, at {basis}."))
         if spec.search.screening:
             console.print(plain("That is for a child that is scored on every task. Screening stops most far sooner."))
@@ -80,6 +81,8 @@ def _show_verdict(console: Console, plan: "VerdictPlan", *, is_free: bool) -> No
 
 def _show_domain(console: Console, domain: "ReadDomain") -> None:
     console.print(domain_lines(domain.prepared))
+    if domain.prepared.containers:
+        console.print(plain("  Its images were not tried. `hyperagents domain check` does that."))
     if domain.origins:
         _show_list(console, "Read from:", domain.origins)
     if domain.example:

@@ -72,9 +72,10 @@ def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Pat
     check_judges(domain, run, where)
     data = fetch(spec.data, f"{where}.data", settings, scratch) if spec.data else None
     listed = fetch(spec.task_list, f"{where}.taskList", settings, scratch) if spec.task_list else None
+    needed: Split = "test" if spec.test_only else "train"
     try:
         dataset = domain.load(data.path if data else None, spec.split_seed)
-        dataset = narrowed(dataset, listed.path) if listed else dataset
+        dataset = narrowed(dataset, listed.path, needed) if listed else dataset
         if spec.test_only:
             dataset = replace(dataset, splits={"test": dataset.splits.get("test", ())})
         digest = digest_of(dataset)
@@ -84,7 +85,7 @@ def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Pat
         ) from None
     except Exception:
         raise BadInput(f"{where}: the domain failed to load its data:\n{traceback.format_exc(limit=-3)}") from None
-    check_dataset(dataset, "test" if spec.test_only else "train", where)
+    check_dataset(dataset, needed, where)
     containers = task_images.with_hosts(task_images.summary_of(dataset, where), spec, where)
     attachments = {hashlib.sha256(content).hexdigest(): content for content in dataset.attachments}
 
