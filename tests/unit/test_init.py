@@ -12,6 +12,7 @@ from hyperagents.local.init.models import PROVIDERS, key_variable
 from hyperagents.local.manifest import load_manifest
 from hyperagents.local.validate import validate
 from support.command import QuickWorkplace
+from support.container_tasks import row, write_rows, write_task
 
 TABLE = "id,text,team\n" + "".join(f"{n},ticket {n},{['billing', 'shipping'][n % 2]}\n" for n in range(12))
 CLASS = "import anthropic\nclass TaskAgent: ...\n"
@@ -198,3 +199,44 @@ def test_any_value_and_any_comment_survive(tmp_path_factory, value, why):
     path = tmp_path_factory.getbasetemp() / "line.yaml"
     path.write_text(Line("key", [value], why).text(), encoding="utf-8")
     assert read_documents(path) == [{"key": [value]}]
+
+
+@pytest.mark.parametrize("place", ["tasks", "."])
+def test_harbor_tasks_get_their_domain_and_not_a_table_among_their_files(tmp_path, place):
+    for name in "abc":
+        lay_out(write_task(tmp_path / "work" / place / name, "example/image"), {"environment/data.csv": TABLE})
+    said = QuickWorkplace(tmp_path).command("init", "work")
+    spec = load_manifest(tmp_path / "work/run.yaml").run.spec
+    assert (spec.domains[0].type, spec.domains[0].data.path, spec.verdict.controls) == ("harbor", place, [])
+    for part in ("1 train, 1 validation, 1 test", "cannot use a shell", "hyperagents domain check work/run.yaml"):
+        assert part in said
+    assert said.split()[-1] == ("work-run" if place == "." else "work/out")
+
+
+def test_swebench_rows_get_their_domain_unless_a_label_is_named(tmp_path):
+    write_rows(tmp_path / "rows.jsonl", [row(f"a-{n}", repo=f"own/{n % 2}") for n in range(6)])
+    spec, doubts = drafted(tmp_path, {"tickets.csv": TABLE, "main.py": "import openai, sys; sys.argv"})
+    assert spec["domains"] == [{"name": "rows", "type": "swebench", "data": {"path": "rows.jsonl"}}]
+    assert spec["agent"]["command"] == ["python3", "main.py", "{problem_statement}"]
+    assert "could also be tickets.csv" in doubts
+    flags = {"data": tmp_path / "rows.jsonl", "options": {"label": "repo"}, "out": tmp_path / "labels.yaml"}
+    assert drafted(tmp_path, {}, **flags)[0]["domains"][0]["type"] == "labels"
+
+
+def test_another_tools_task_file_is_no_benchmark(tmp_path):
+    spec, _ = drafted(tmp_path, {"tickets.csv": TABLE, "jobs/nightly/task.toml": "", "ci/task.yaml": ""})
+    assert spec["domains"][0]["type"] == "labels"
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"rows.jsonl": json.dumps(dict(list(row("a-1").items())[:10]))}, "an export from before swebench 5"),
+        ({"tasks/a/task.yaml": "", "tasks/a/run-tests.sh": ""}, "Terminal-Bench 1's format"),
+        ({"rows.jsonl": json.dumps(row("a-1")), "AGENTS.md": "Be good."}, "Start from manifests/harbor-codex.yaml"),
+        ({"a/task.toml": "", "a/instruction.md": "", "task_agent.py": CLASS}, "where it could read their tests"),
+    ],
+)
+def test_a_benchmark_that_cannot_be_drafted_says_why(tmp_path, files, message):
+    with pytest.raises(BadInput, match=message):
+        drafted(tmp_path, files)

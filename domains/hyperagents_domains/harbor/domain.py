@@ -15,7 +15,7 @@ from hyperagents.domain import AgentFailure, BadInput, Dataset, Domain, Grade, G
 from hyperagents_domains.benchmark_splits import BenchmarkOptions, chosen, dealt, skip_notes
 from hyperagents_domains.harbor import rewards
 from hyperagents_domains.harbor.config import Artifact
-from hyperagents_domains.harbor.folders import Hidden, Reader, find_tasks
+from hyperagents_domains.harbor.folders import Hidden, Reader, find_tasks, has_tasks
 from hyperagents_domains.harbor.support import Unsupported
 
 TESTS, SOLUTION, PUBLISHED = "/tests", "/solution", "/logs/artifacts"
@@ -80,6 +80,9 @@ class Harbor(Domain):
     def load_more(self, data: Path, example: Task) -> Dataset:
         keeping = [name for name in self.options.keep_processes if name in find_tasks(data)]
         return type(self)(self.options.but(tasks=None, sizes={}, keep_processes=keeping)).load(data, 0)
+
+    def recognizes(self, data: Path) -> bool:
+        return has_tasks(data)
 
     async def check_sandbox(self, handle: Handle) -> str | None:
         """Our runtime works even in an image for another kind of processor, where nothing else does."""

@@ -45,6 +45,25 @@ def find_tasks(data: Path) -> dict[str, Path]:
     """By name, which is the path within `data`. Folders that are only meant as tasks count, so that they get named."""
     if not data.is_dir():
         raise BadInput(f"data: {data.name} is one file; name the folder that holds the tasks' folders")
+    found = _meant_as_tasks(data)
+    whole = [folder for folder in found.values() if (folder / CONFIG).is_file()]
+    if not whole and any((folder / OLDER_CONFIG).is_file() for folder in found.values()):
+        raise BadInput("data: these tasks are in Terminal-Bench 1's format; convert them with `harbor task migrate`")
+    if not found:
+        raise BadInput(f"data: no folder in it has a {CONFIG}; name the folder that holds the tasks' folders")
+    above = {parent for folder in whole for parent in folder.parents}
+    return {name: folder for name, folder in sorted(found.items()) if folder not in above}
+
+
+def has_tasks(data: Path) -> bool:
+    """Other tools have files with these names too, so it takes two."""
+    pairs = ((CONFIG, INSTRUCTION), (OLDER_CONFIG, "run-tests.sh"))
+    return any(
+        (f / one).is_file() and (f / two).is_file() for f in _meant_as_tasks(data).values() for one, two in pairs
+    )
+
+
+def _meant_as_tasks(data: Path) -> dict[str, Path]:
     found = {}
     for top, folders, files in os.walk(data):
         place = Path(top).relative_to(data)
@@ -53,13 +72,7 @@ def find_tasks(data: Path) -> dict[str, Path]:
         is_end = CONFIG in files or len(place.parts) >= DEEPEST
         folders[:] = [] if is_end else [name for name in folders if not name.startswith((".", "__MACOSX"))]
         found |= {(place / name).as_posix(): Path(top, name) for name in folders if Path(top, name).is_symlink()}
-    whole = [folder for folder in found.values() if (folder / CONFIG).is_file()]
-    if not whole and any((folder / OLDER_CONFIG).is_file() for folder in found.values()):
-        raise BadInput("data: these tasks are in Terminal-Bench 1's format; convert them with `harbor task migrate`")
-    if not found:
-        raise BadInput(f"data: no folder in it has a {CONFIG}; name the folder that holds the tasks' folders")
-    above = {parent for folder in whole for parent in folder.parents}
-    return {name: folder for name, folder in sorted(found.items()) if folder not in above}
+    return found
 
 
 @dataclass

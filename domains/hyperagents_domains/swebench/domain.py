@@ -75,6 +75,13 @@ class SweBench(Domain):
     def load_more(self, data: Path, example: Task) -> Dataset:
         return type(self)(self.options.but(tasks=None, sizes={}, hold_out=None)).load(data, 0)
 
+    def recognizes(self, data: Path) -> bool:
+        try:
+            read_splits(data, dict.fromkeys(rows.NEEDED, "data"))
+        except BadInput:
+            return False
+        return True
+
     def _split(self, tasks: list[Task], fixed: list[Split] | None, seed: int) -> dict[Split, list[Task]]:
         sizes, hold_out = self.options.sizes, self.options.hold_out
         if fixed and (sizes or hold_out):

@@ -13,7 +13,9 @@ app = typer.Typer()
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Your project's folder.")] = Path(),
-    data: Annotated[Path | None, typer.Option(help="The table of tasks, or a folder with one for each split.")] = None,
+    data: Annotated[
+        Path | None, typer.Option(help="The tasks: a table, a folder with one for each split, or Harbor tasks.")
+    ] = None,
     label: Annotated[str | None, typer.Option(help="The column with the right answer.")] = None,
     inputs: Annotated[list[str] | None, typer.Option("--input", help="A column for the agent. Repeat it.")] = None,
     columns: Annotated[list[str] | None, typer.Option("--column", help="Without a header, each column's name.")] = None,
@@ -51,5 +53,8 @@ def init(
         show_findings(console, manifest, validate(manifest, fetch=False))
     except (BadInput, Blocked) as error:
         raise BadInput(f"{draft.path} is written, but not valid yet: {error}") from None
+    if draft.is_in_containers:
+        steps = (shlex.join(["hyperagents", "domain", step, str(draft.path)]) for step in ("build", "check"))
+        console.print(plain(f"To ready and try its images: {' && '.join(steps)}"), soft_wrap=True)
     run = shlex.join(["hyperagents", "run", str(draft.path), "--out", os.path.relpath(draft.output_folder)])
     console.print(plain(f"To run it: {run}"), soft_wrap=True)

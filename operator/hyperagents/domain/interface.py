@@ -147,6 +147,10 @@ class Domain(ABC):
         """For `eval --data`: further tasks like the run's `example`. All are scored, whatever their split."""
         return self.load(data, 0)
 
+    def recognizes(self, data: Path) -> bool:
+        """For `init`: whether the data is plainly meant for this domain, even if it has faults."""
+        return False
+
     def guess_options(self, data: Path) -> Sequence[Guess]:
         """For `init`: the options that this data seems to need, beyond those that are set."""
         return ()

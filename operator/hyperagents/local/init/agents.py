@@ -89,7 +89,6 @@ def find_agent(home: Project, kind: str | None, command: str | None, remarks: Re
     if kind in KINDS and not found:
         raise BadInput(f"--kind: {home.folder} has no {KINDS[kind]}; name another folder, or give --command")
     if not found:
-        remarks.guesses.append("Agent: the built-in seed, which makes one model call. For your own, give --command.")
         return None
     # Many programs have an AGENTS.md for those who work on them, and many folders have some script.
     best, *others = sorted(found, key=lambda each: not _is_sure(each))

@@ -42,7 +42,7 @@ def _chosen(home: Project, given: Path | None, options: Json, remarks: Remarks) 
             raise BadInput(f"--data: there is no file or folder {given}; give a table of inputs and a label")
         return _read(Path(os.path.abspath(given)), options)
     found, failures = [], []
-    for path in _candidates(home)[:MOST_TRIED]:
+    for path in candidates(home)[:MOST_TRIED]:
         try:
             found.append(_read(path, options))
         except BadInput as error:
@@ -81,7 +81,7 @@ def _tables(home: Project) -> list[Path]:
     return [path for path in tables if not SETTINGS_FILE.fullmatch(path.name)]
 
 
-def _candidates(home: Project) -> list[Path]:
+def candidates(home: Project) -> list[Path]:
     """Tables, and folders with a table for each split. The likeliest come first."""
     tables = _tables(home)
     folders = [path.parent.parent for path in tables if TRAIN.fullmatch(path.parent.name)]

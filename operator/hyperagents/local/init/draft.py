@@ -10,6 +10,7 @@ from pathlib import Path
 from hyperagents.api.base import API_VERSION, BadInput, Json
 from hyperagents.api.spec import OFFLINE
 from hyperagents.local.init.agents import TOOLS, FoundAgent, agent_lines, find_agent
+from hyperagents.local.init.benchmarks import INPUTS, Benchmark, check_agent, find_benchmark
 from hyperagents.local.init.data import DOMAIN_TYPE, FLAGS, FoundData, find_data
 from hyperagents.local.init.lines import Line, Remarks, some, source_at
 from hyperagents.local.init.models import PROVIDERS, choose_models, has_price, key_variable
@@ -20,6 +21,10 @@ FILE_NAME = "run.yaml"
 DEFAULT_USD, DEFAULT_TOKENS = 20, 10_000_000
 LONG_REPLY_TOKENS = 16384
 KEYS_SECRET = "llm-keys"
+CONTROLS = (
+    "  verdict:  # cheaper things that the best agent must beat too",
+    "    controls: [{type: FewShot}, {type: Vote}]",
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,7 @@ class Draft:
     remarks: Remarks
     output_folder: Path
     """Outside the agent's folder, where a later run's agents would find its held-out labels."""
+    is_in_containers: bool = False
 
 
 def write_manifest(folder: Path, given: Given) -> Draft:
@@ -56,6 +62,23 @@ def write_manifest(folder: Path, given: Given) -> Draft:
         raise BadInput(f"--usd: {given.usd:g} is no budget; give a number of dollars above 0")
     home, remarks = Project(folder.resolve()), Remarks()
     agent = find_agent(home, given.kind, given.command, remarks)
+    # A flag about columns says that the data is to be read as a table of labels, whatever else it could be.
+    benchmark = None if given.options else find_benchmark(home, given.data, remarks)
+    if not agent:
+        seed = "works with a shell and an editor" if benchmark else "makes one model call"
+        remarks.guesses.append(f"Agent: the built-in seed, which {seed}. For your own, give --command.")
+    if agent and benchmark:
+        check_agent(agent, benchmark)
+    data = benchmark or _table(home, agent, given, remarks)
+    text = _text(home, agent, data, given, path.parent.resolve(), remarks)
+    with path.open("x", encoding="utf-8") as file:
+        file.write(text)
+    is_taken = (agent and agent.project == home) or (benchmark and benchmark.path.resolve() == home.folder)
+    output_folder = home.folder.parent / f"{home.folder.name}-run" if is_taken else home.folder / "out"
+    return Draft(path, remarks, output_folder, benchmark is not None)
+
+
+def _table(home: Project, agent: FoundAgent | None, given: Given, remarks: Remarks) -> FoundData:
     data = find_data(home, given.data, given.options, remarks)
     if agent and agent.project.folder.is_relative_to(data.path.resolve()):
         raise BadInput(
@@ -64,17 +87,21 @@ def write_manifest(folder: Path, given: Given) -> Draft:
         )
     if agent and (readable := [path.name for path in data.others if path.is_relative_to(agent.project.folder)]):
         remarks.doubts.append(f"Agents can read {some(readable)}. Move out of their folder whatever holds answers.")
-    text = _text(home, agent, data, given, path.parent.resolve(), remarks)
-    with path.open("x", encoding="utf-8") as file:
-        file.write(text)
-    is_in_agent = agent and agent.project == home
-    return Draft(path, remarks, home.folder.parent / f"{home.folder.name}-run" if is_in_agent else home.folder / "out")
+    return data
 
 
-def _text(home: Project, agent: FoundAgent | None, data: FoundData, given: Given, base: Path, remarks: Remarks) -> str:
+def _text(
+    home: Project, agent: FoundAgent | None, data: FoundData | Benchmark, given: Given, base: Path, remarks: Remarks
+) -> str:
     models = choose_models(agent, home, given.model, remarks)
-    options = _option_lines(data, given.options, remarks, is_seed=not agent)
-    values = {line.key: line.value for line in options}
+    if isinstance(data, Benchmark):
+        type, options, values = data.type, list[Line](), Json(inputs=[INPUTS[data.type]])
+        if models["task"] == OFFLINE:
+            remarks.doubts.append("The offline model cannot use a shell, so it solves no such task. Give --model.")
+    else:
+        type, options = DOMAIN_TYPE, _option_lines(data, given.options, remarks, is_seed=not agent)
+        values = {line.key: line.value for line in options}
+    is_table = type == DOMAIN_TYPE
     own = []
     if agent:
         own.append(Line("source", source_at(agent.project.folder, base)))
@@ -86,14 +113,14 @@ def _text(home: Project, agent: FoundAgent | None, data: FoundData, given: Given
         if models["judge"] == OFFLINE:
             remarks.doubts.append("The offline model cannot judge answers. Give --model.")
     is_tool = agent is not None and agent.kind in TOOLS
-    preset = given.preset or ("prompt" if is_tool or not agent else "code")
+    preset = given.preset or ("prompt" if is_tool or (is_table and not agent) else "code")
     search = preset_named(preset, "--preset")
     if not given.preset:
         remarks.guesses.append(f"The search is the preset {preset}. --preset chooses among {', '.join(PRESETS)}.")
-    long_winded = ("meta", "task") if is_tool else ("meta",)
+    long_winded = ("meta", "task") if is_tool or not is_table else ("meta",)
     domain = [
         Line("name", _name(data.path.stem, "tasks")),
-        Line("type", DOMAIN_TYPE),
+        Line("type", type),
         Line("data", source_at(data.path, base)),
     ]
     if is_tool:
@@ -114,12 +141,11 @@ def _text(home: Project, agent: FoundAgent | None, data: FoundData, given: Given
             *(["  agent:", *_indented(4, own)] if own else []),
             *([f"  search:  # the preset {preset}"] if search else []),
             *_indented(4, [Line(setting, value) for setting, value in search.items()]),
-            "  verdict:  # cheaper things that the best agent must beat too",
-            "    controls: [{type: FewShot}, {type: Vote}]",
+            *(CONTROLS if is_table else []),
             "  domains:",
             f"    - {domain[0].text()}",
             *_indented(6, domain[1:]),
-            "      options:",
+            *(["      options:"] if options else []),
             *_indented(8, options),
             "",
         ]
