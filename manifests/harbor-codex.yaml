@@ -1,5 +1,5 @@
 # Codex CLI solves Harbor tasks, such as Terminal-Bench's, and only its AGENTS.md evolves. Beside this file, put:
-#   tasks/      the tasks' folders
+#   tasks/      the tasks' folders. For those that name no image, run `hyperagents domain build harbor-codex.yaml`
 #   cli/        from `npm install --prefix cli @openai/codex`. Only its static build is mounted, so no image needs Node
 #   sound.txt   from `hyperagents domain check harbor-codex.yaml --write sound.txt`
 apiVersion: hyperagents.dev/v1alpha1

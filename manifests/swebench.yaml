@@ -1,7 +1,7 @@
 # The SWE-bench experiment of the Darwin Gödel Machine (arXiv 2505.22954), in outline: a coding agent with a shell and an
 # editor, a fixed diagnosis of one failed task, 80 iterations, and stages of 10, 60 and 200 tasks. The paper chose its own
 # tasks. Here they are drawn by repository, and the other 300 are held out.
-# Save the rows of SWE-bench/SWE-bench_Verified beside this file, and see docs/domains/swebench.md.
+# Save the rows of SWE-bench/SWE-bench_Verified beside this file as verified.parquet, and see docs/domains/swebench.md.
 apiVersion: hyperagents.dev/v1alpha1
 kind: EvolutionRun
 metadata: {name: swebench}

@@ -255,6 +255,11 @@ def test_a_task_list_moves_no_task_to_another_split(load, tmp_path, encoding):
         load("swebench", "rows.jsonl", taskList={"path": "list"})
 
 
+def test_a_task_list_that_is_not_written_yet_says_how_to_make_it(load, tmp_path):
+    with pytest.raises(Blocked, match=r"taskList: there is no file .*domain check --write` makes a list"):
+        load("swebench", many_rows(tmp_path), taskList={"path": "sound.txt"})
+
+
 def test_a_task_list_that_empties_train_is_named_as_the_cause(load, tmp_path):
     whole = load("swebench", many_rows(tmp_path)).splits
     (tmp_path / "list").write_text(whole["test"][0].id)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hyperagents.api.base import SPLITS, BadInput, Split
-from hyperagents.api.progress import shorten
+from hyperagents.api.progress import Blocked, shorten
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.spec import DomainSpec, RunSpec
 from hyperagents.archive import layout
@@ -71,7 +71,10 @@ def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Pat
     domain = make_domain(spec, unpack_code(code, scratch), where)
     check_judges(domain, run, where)
     data = fetch(spec.data, f"{where}.data", settings, scratch) if spec.data else None
-    listed = fetch(spec.task_list, f"{where}.taskList", settings, scratch) if spec.task_list else None
+    try:
+        listed = fetch(spec.task_list, f"{where}.taskList", settings, scratch) if spec.task_list else None
+    except Blocked as blocked:
+        raise Blocked(blocked.problem.reason, f"{blocked}. `hyperagents domain check --write` makes a list") from None
     needed: Split = "test" if spec.test_only else "train"
     try:
         dataset = domain.load(data.path if data else None, spec.split_seed)
