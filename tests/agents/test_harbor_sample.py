@@ -40,7 +40,6 @@ def mirrors(containers):
 
 
 @pytest.mark.thorough
-@pytest.mark.in_process
 @pytest.mark.usefixtures("mirrors")
 def test_the_sample_runs_to_a_verdict(containers, provider, plain_image):
     assert (TOOLS / "codex/.ready").exists(), "run these tests with `make test-agents`"

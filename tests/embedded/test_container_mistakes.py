@@ -1,4 +1,4 @@
-"""What a machine or a row lacks is named as such, and is not laid to the tasks' images."""
+"""What a machine, a row or an image lacks is named as such."""
 
 import importlib.metadata
 import os
@@ -6,10 +6,9 @@ import shutil
 
 import pytest
 
-from support.container_tasks import domain, row, write_rows
+from support.container_tasks import domain, row, write_rows, write_task
 from support.manifests import run_document
 
-pytestmark = pytest.mark.in_process
 CHECK = ("domain", "check", "run.yaml", "--write", "sound.txt")
 
 
@@ -29,6 +28,7 @@ def say(containers):
     return say
 
 
+@pytest.mark.in_process
 def test_without_the_swebench_package_no_image_is_even_looked_up(say, monkeypatch):
     installed = importlib.metadata.version
     monkeypatch.setattr(importlib.metadata, "version", lambda name: "4.1.0" if name == "swebench" else installed(name))
@@ -42,12 +42,14 @@ def test_without_the_swebench_package_no_image_is_even_looked_up(say, monkeypatc
         ("HYPERAGENTS_CACHE", "run.yaml", "(Not a directory); set HYPERAGENTS_CACHE to a folder"),
     ],
 )
+@pytest.mark.in_process
 def test_a_cache_that_cannot_be_used_stops_the_check(containers, say, variable, value, message):
     containers.environment[variable] = value
     assert message in say(*CHECK, code=3)
 
 
 def test_without_skopeo_a_run_stalls_for_that_and_not_for_an_image(containers, say):
+    """Not in this process, whose server of workers would keep this PATH for every later test."""
     (programs := containers.folder / "bin").mkdir()
     for name in ("git", "bwrap", "umoci"):
         (programs / name).symlink_to(shutil.which(name))
@@ -56,6 +58,7 @@ def test_without_skopeo_a_run_stalls_for_that_and_not_for_an_image(containers, s
     assert "Stalled: tasks' images cannot be pulled and unpacked here; install skopeo" in said
 
 
+@pytest.mark.in_process
 def test_rows_that_cannot_be_graded_are_not_counted_as_graded(say, repository_image):
     rows = [row("a-1", repository_image.name, log_parser="mine"), row("a-2", repository_image.name, eval_type="both")]
     said = say(*CHECK, code=1, rows=rows)
@@ -65,7 +68,16 @@ def test_rows_that_cannot_be_graded_are_not_counted_as_graded(say, repository_im
     assert "No task is sound, so sound.txt is not written" in said
 
 
+@pytest.mark.parametrize("script", ["tests/test.sh", "solution/solve.sh"])
+@pytest.mark.in_process
+def test_a_script_whose_interpreter_the_image_lacks_is_not_merely_not_found(containers, plain_image, script):
+    (write_task(containers.folder / "task", plain_image.name) / script).write_text("#! /bin/bash -e\ntrue\n")
+    containers.write([run_document(domains=[domain("harbor", {"path": "task"})])])
+    assert f"the image has no /bin/bash, which /{script} starts with" in containers.command(*CHECK, code=1)
+
+
 @pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
+@pytest.mark.in_process
 def test_a_list_that_cannot_be_written_is_refused_before_the_check(containers, say):
     (containers.folder / "closed").mkdir(0o500)
     assert "--write: you may not write to closed/list" in say(*CHECK[:-1], "closed/list", code=2)

@@ -31,7 +31,6 @@ def reply_to(request):
 
 
 @pytest.mark.thorough
-@pytest.mark.in_process
 def test_the_sample_runs_to_a_verdict(containers, provider, repository_image):
     rows = [row(f"own__{name}-{n}", repository_image.name, f"own/{name}") for name in "ab" for n in range(3)]
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), containers.folder / "verified.parquet")

@@ -109,7 +109,7 @@ class Harbor(Domain):
         if hidden.tests:
             await handle.empty(TESTS)
             await handle.unpack(await self.attachment(hidden.tests), TESTS)
-        command = f"chmod +x {TESTS}/test.sh; {TESTS}/test.sh"
+        command = f"chmod +x {TESTS}/test.sh; {_starting(f'{TESTS}/test.sh')}"
         result = await handle.run(["sh", "-c", IN_A_SHELL, command], hidden.test_seconds, hidden.test_env)
         try:
             files = await handle.get([rewards.AS_JSON, rewards.AS_TEXT])
@@ -127,7 +127,8 @@ class Harbor(Domain):
             return None
         await handle.unpack(await self.attachment(hidden.solution), SOLUTION)
         seconds = task.containers.seconds or self.task_timeout_seconds
-        result = await handle.run(["sh", "-c", IN_A_SHELL, f"{SOLUTION}/solve.sh"], seconds, hidden.solution_env)
+        command = _starting(f"{SOLUTION}/solve.sh")
+        result = await handle.run(["sh", "-c", IN_A_SHELL, command], seconds, hidden.solution_env)
         ending = "ran out of time" if result.code is None else f"exited with code {result.code}"
         failure = {"failure": f"solve.sh {ending}: {result.output[-200:]}\n"} if result.code != 0 else {}
         return await self._answer(task, handle, "") | failure
@@ -152,6 +153,16 @@ class Harbor(Domain):
             packed = [await handle.pack([each.source], each.exclude) for each in _artifacts(hidden)]
             answer["artifacts"] = [base64.b64encode(each).decode() for each in packed]
         return answer
+
+
+def _starting(script: str) -> str:
+    """Where the image lacks a script's interpreter, a shell would say only that the script is not found."""
+    return f"""read -r first <{script}
+case $first in '#!'*)
+  set -- ${{first#??}}
+  [ -e "${{1:-/}}" ] || echo "the image has no $1, which {script} starts with; add it, or change that line"
+esac
+{script}"""
 
 
 def _artifacts(hidden: Hidden) -> list[Artifact]:
