@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hyperagents.api.base import BadInput, Json
-from hyperagents.api.container import Container, ContainerSummary, TaskContainers
+from hyperagents.api.container import LOCAL_SCHEMES, TASK_RESOURCES, Container, ContainerSummary, Size, TaskContainers
 from hyperagents.api.progress import Blocked, Reason
-from hyperagents.api.spec import DomainSpec
+from hyperagents.api.spec import DomainSpec, as_number
 from hyperagents.archive.containers import ContainerTable
 from hyperagents.domain import Dataset, Task
 from hyperagents.runtime.settings import PULL_SECRETS, SourceSettings
@@ -36,7 +36,19 @@ def summary_of(dataset: Dataset, where: str) -> ContainerSummary | None:
         images=len({container.image for each in found for container in each.all}),
         shared_verifiers=sum(not each.verifier for each in found),
         keeping_processes=sum(each.keeps_processes for each in found),
+        largest=_largest([each.in_pod() for each in found]),
     )
+
+
+def _largest(pods: list[list[Size]]) -> list[list[Size]]:
+    """A container that names no amount gets the run's, which may change. So only Pods that name alike compare."""
+    most: dict[tuple[str, tuple[bool, ...]], tuple[float, list[Size]]] = {}
+    for pod in pods:
+        for name in TASK_RESOURCES:
+            kind, total = (name, tuple(name in size for size in pod)), sum(as_number(size.get(name, 0)) for size in pod)
+            if kind not in most or total > most[kind][0]:
+                most[kind] = total, pod
+    return list({str(pod): pod for _, pod in most.values()}.values())
 
 
 def with_hosts(summary: ContainerSummary | None, spec: DomainSpec, where: str) -> ContainerSummary | None:
@@ -77,11 +89,7 @@ async def pin(tasks: Iterable[Task], dataset: Dataset, settings: SourceSettings)
             try:
                 names[image] = await images.pinned(images.anchored(image, settings.manifest_folder or Path()), logins)
             except ImageError as error:
-                fix = (
-                    "run `hyperagents domain build` first"
-                    if image in dataset.builds
-                    else "check its name and your login"
-                )
+                fix = _fix_for_missing(image, dataset, settings)
                 message = f"the image {image} of task {users[image]!r:.100} cannot be found; {fix}: {error}"
                 raise Blocked(Reason.SOURCE_UNREADABLE, message) from None
 
@@ -93,6 +101,15 @@ async def pin(tasks: Iterable[Task], dataset: Dataset, settings: SourceSettings)
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
     return {name: each.with_images(names.__getitem__) for name, each in wanted.items()}
+
+
+def _fix_for_missing(image: str, dataset: Dataset, settings: SourceSettings) -> str:
+    """Registries answer alike for an image that they lack and for one that they hide."""
+    first = "run `hyperagents domain build` first" if image in dataset.builds else "check its name"
+    if image.startswith(LOCAL_SCHEMES):
+        return first
+    login = "your login" if settings.manifest_folder else "the login in the chart's image.pullSecrets"
+    return f"{first}, or check {login}"
 
 
 def _require_fit(task: str, container: Container, *, is_embedded: bool) -> None:
