@@ -3,18 +3,19 @@
 import base64
 import io
 import json
+import re
 import tarfile
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field
+from pydantic import field_validator
 
 from hyperagents.domain import AgentFailure, BadInput, Dataset, Domain, Grade, GraderFailure, Handle, Task
 from hyperagents_domains.benchmark_splits import BenchmarkOptions, chosen, dealt, skip_notes
 from hyperagents_domains.harbor import rewards
 from hyperagents_domains.harbor.config import Artifact
-from hyperagents_domains.harbor.folders import Hidden, Reader, find_tasks
+from hyperagents_domains.harbor.folders import Hidden, Reader, find_tasks, has_tasks
 from hyperagents_domains.harbor.support import Unsupported
 
 TESTS, SOLUTION, PUBLISHED = "/tests", "/solution", "/logs/artifacts"
@@ -27,12 +28,20 @@ Answer = dict[str, Any]
 
 
 class HarborOptions(BenchmarkOptions):
-    registry: Annotated[str, Field(pattern=r"^[A-Za-z0-9][-A-Za-z0-9._:]*(/[a-z0-9][-a-z0-9._]*)+$")] | None = None
+    registry: str | None = None
     """The repository to which `domain build` pushes images, and from which runs pull them."""
     keep_processes: list[str] = []
     """Tasks whose tests need a server that the agent has started."""
     reward: str = "reward"
     """The key that counts, where `reward.json` has several."""
+
+    @field_validator("registry")
+    @classmethod
+    def _is_repository(cls, given: str | None) -> str | None:
+        if given is not None and not re.fullmatch(r"[A-Za-z0-9][-A-Za-z0-9._:]*(/[a-z0-9][-a-z0-9._]*)+", given):
+            form = "write a host and a path in lower case, with no https:// or tag, as in registry.example.org/tasks"
+            raise ValueError(f"{given!r:.100} is no repository; {form}")
+        return given
 
 
 class Harbor(Domain):
@@ -49,12 +58,13 @@ class Harbor(Domain):
         reader = Reader(options.registry, options.env)
         for name in chosen(list(folders), options.tasks, "tasks"):
             try:
+                if folders[name] != data and folders[name].is_symlink():  # a source's digest and upload follow none
+                    raise Unsupported("a link in place of its folder (copy the folder)")
                 tasks.append(reader.task(name, folders[name], keeps_processes=name in keeping))
             except Unsupported as reason:
                 skipped[name] = str(reason)
-        notes = skip_notes(skipped)
-        if not tasks:
-            raise BadInput(f"data: none of its tasks can be run. {'. '.join(notes)}")
+        notes = skip_notes(skipped, tasks)
+        notes += [f"{key} in task.toml has no effect: {', '.join(each)}" for key, each in reader.idle_keys.items()]
         splits = dealt(tasks, options.sizes, seed, lambda task: task.hidden["category"])
         if unused := len(tasks) - sum(map(len, splits.values())):
             notes.append(f"options.sizes leaves {unused} tasks unused")
@@ -64,11 +74,15 @@ class Harbor(Domain):
             origins=[f"{len(folders):,} task folders, of which {len(tasks):,} are used"],
             attachments=list(reader.attachments.values()),
             builds=reader.builds,
+            skipped=skipped,
         )
 
     def load_more(self, data: Path, example: Task) -> Dataset:
         keeping = [name for name in self.options.keep_processes if name in find_tasks(data)]
         return type(self)(self.options.but(tasks=None, sizes={}, keep_processes=keeping)).load(data, 0)
+
+    def recognizes(self, data: Path) -> bool:
+        return has_tasks(data)
 
     async def check_sandbox(self, handle: Handle) -> str | None:
         """Our runtime works even in an image for another kind of processor, where nothing else does."""
@@ -95,7 +109,7 @@ class Harbor(Domain):
         if hidden.tests:
             await handle.empty(TESTS)
             await handle.unpack(await self.attachment(hidden.tests), TESTS)
-        command = f"chmod +x {TESTS}/test.sh; {TESTS}/test.sh"
+        command = f"chmod +x {TESTS}/test.sh; {_starting(f'{TESTS}/test.sh')}"
         result = await handle.run(["sh", "-c", IN_A_SHELL, command], hidden.test_seconds, hidden.test_env)
         try:
             files = await handle.get([rewards.AS_JSON, rewards.AS_TEXT])
@@ -113,7 +127,8 @@ class Harbor(Domain):
             return None
         await handle.unpack(await self.attachment(hidden.solution), SOLUTION)
         seconds = task.containers.seconds or self.task_timeout_seconds
-        result = await handle.run(["sh", "-c", IN_A_SHELL, f"{SOLUTION}/solve.sh"], seconds, hidden.solution_env)
+        command = _starting(f"{SOLUTION}/solve.sh")
+        result = await handle.run(["sh", "-c", IN_A_SHELL, command], seconds, hidden.solution_env)
         ending = "ran out of time" if result.code is None else f"exited with code {result.code}"
         failure = {"failure": f"solve.sh {ending}: {result.output[-200:]}\n"} if result.code != 0 else {}
         return await self._answer(task, handle, "") | failure
@@ -138,6 +153,16 @@ class Harbor(Domain):
             packed = [await handle.pack([each.source], each.exclude) for each in _artifacts(hidden)]
             answer["artifacts"] = [base64.b64encode(each).decode() for each in packed]
         return answer
+
+
+def _starting(script: str) -> str:
+    """Where the image lacks a script's interpreter, a shell would say only that the script is not found."""
+    return f"""read -r first <{script}
+case $first in '#!'*)
+  set -- ${{first#??}}
+  [ -e "${{1:-/}}" ] || echo "the image has no $1, which {script} starts with; add it, or change that line"
+esac
+{script}"""
 
 
 def _artifacts(hidden: Hidden) -> list[Artifact]:

@@ -65,13 +65,22 @@ class SweBench(Domain):
         kept = [n for n, row in enumerate(table.rows) if row["instance_id"] in wanted - skipped.keys()]
         tasks = [rows.task_of(table.rows[n], self.options.image, self.options.env) for n in kept]
         splits = self._split(tasks, fixed and [fixed[n] for n in kept], seed)
-        notes = [*skip_notes(skipped), *table.notes]
+        notes = [*skip_notes(skipped, tasks), *table.notes]
+        if easy := [task.id for task in tasks if not task.hidden["FAIL_TO_PASS"]]:
+            notes.append(f"{len(easy)} with no test in FAIL_TO_PASS, so any harmless patch scores 1: {', '.join(easy)}")
         if unused := len(tasks) - sum(map(len, splits.values())):
             notes.append(f"options.sizes leaves {unused} tasks unused")
-        return Dataset(splits, notes=notes, origins=table.origins)
+        return Dataset(splits, notes=notes, origins=table.origins, skipped=skipped)
 
     def load_more(self, data: Path, example: Task) -> Dataset:
         return type(self)(self.options.but(tasks=None, sizes={}, hold_out=None)).load(data, 0)
+
+    def recognizes(self, data: Path) -> bool:
+        try:
+            read_splits(data, dict.fromkeys(rows.NEEDED, "data"))
+        except BadInput:
+            return False
+        return True
 
     def _split(self, tasks: list[Task], fixed: list[Split] | None, seed: int) -> dict[Split, list[Task]]:
         sizes, hold_out = self.options.sizes, self.options.hold_out
@@ -85,7 +94,7 @@ class SweBench(Domain):
         searched = dealt([t for t in tasks if _repo(t) not in held], sizes, seed, _repo, ["train", "validation"])
         return searched | dealt([t for t in tasks if _repo(t) in held], sizes, seed, _repo, ["test"])
 
-    async def check_sandbox(self, handle: Handle) -> str | None:
+    def check_machine(self) -> str | None:
         try:
             version = importlib.metadata.version("swebench")
         except importlib.metadata.PackageNotFoundError:
@@ -185,5 +194,5 @@ async def _ask_library(**request: Any) -> Any:
             process.kill()
             await process.wait()
     if process.returncode:
-        raise GraderFailure(f"the swebench package fails: {errors.decode(errors='replace')[-500:]}")
+        raise GraderFailure(f"the swebench package fails: {errors.decode(errors='replace').strip()[-500:]}")
     return json.loads(reply)

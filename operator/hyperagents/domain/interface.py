@@ -34,6 +34,8 @@ class Dataset:
     """What is too large for a task's hidden part, such as test files. `Domain.attachment` gives each by its SHA-256."""
     builds: Mapping[str, Path] = field(default_factory=dict)
     """By image, the folder with the Dockerfile from which `domain build` makes it."""
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    """By id, why a task of the data is in no split, for a `taskList` that names it."""
 
 
 @dataclass(frozen=True)
@@ -145,9 +147,17 @@ class Domain(ABC):
         """For `eval --data`: further tasks like the run's `example`. All are scored, whatever their split."""
         return self.load(data, 0)
 
+    def recognizes(self, data: Path) -> bool:
+        """For `init`: whether the data is plainly meant for this domain, even if it has faults."""
+        return False
+
     def guess_options(self, data: Path) -> Sequence[Guess]:
         """For `init`: the options that this data seems to need, beyond those that are set."""
         return ()
+
+    def check_machine(self) -> str | None:
+        """What the machine lacks on which the domain's own code runs. It is asked before any sandbox starts."""
+        return None
 
     async def check_sandbox(self, handle: Handle) -> str | None:
         """What the sandbox lacks, if anything. The run then stalls instead of scoring 0."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hyperagents.api.base import SPLITS, BadInput, Split
-from hyperagents.api.progress import shorten
+from hyperagents.api.progress import Blocked, shorten
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.spec import DomainSpec, RunSpec
 from hyperagents.archive import layout
@@ -20,6 +20,7 @@ from hyperagents.archive.tree import BadTree, File, read_tree, write_tree
 from hyperagents.domain import Dataset, Domain
 from hyperagents.domain.registry import check_judges, make_domain
 from hyperagents.runtime.settings import SourceSettings
+from hyperagents.sandbox.containers import require_tools
 from hyperagents.search.policies import policy_of
 from hyperagents.search.stages import check_stages
 from hyperagents.worker.prepare import task_images
@@ -44,6 +45,8 @@ class LoadedDomain:
 
 async def save_dataset(store: Store, dataset: Dataset, digest: str, settings: SourceSettings) -> None:
     if any(task.containers for task in task_images.all_tasks(dataset)):
+        if settings.manifest_folder:  # the embedded engine, where a missing tool must not pass for a missing image
+            require_tools()
         await save_containers(store, digest, await task_images.pin_all(dataset, settings))
     for content in dataset.attachments:
         await store.put(layout.attachment(digest, hashlib.sha256(content).hexdigest()), content)
@@ -68,10 +71,14 @@ def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Pat
     domain = make_domain(spec, unpack_code(code, scratch), where)
     check_judges(domain, run, where)
     data = fetch(spec.data, f"{where}.data", settings, scratch) if spec.data else None
-    listed = fetch(spec.task_list, f"{where}.taskList", settings, scratch) if spec.task_list else None
+    try:
+        listed = fetch(spec.task_list, f"{where}.taskList", settings, scratch) if spec.task_list else None
+    except Blocked as blocked:
+        raise Blocked(blocked.problem.reason, f"{blocked}. `hyperagents domain check --write` makes a list") from None
+    needed: Split = "test" if spec.test_only else "train"
     try:
         dataset = domain.load(data.path if data else None, spec.split_seed)
-        dataset = narrowed(dataset, listed.path) if listed else dataset
+        dataset = narrowed(dataset, listed.path, needed) if listed else dataset
         if spec.test_only:
             dataset = replace(dataset, splits={"test": dataset.splits.get("test", ())})
         digest = digest_of(dataset)
@@ -81,7 +88,7 @@ def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Pat
         ) from None
     except Exception:
         raise BadInput(f"{where}: the domain failed to load its data:\n{traceback.format_exc(limit=-3)}") from None
-    check_dataset(dataset, "test" if spec.test_only else "train", where)
+    check_dataset(dataset, needed, where)
     containers = task_images.with_hosts(task_images.summary_of(dataset, where), spec, where)
     attachments = {hashlib.sha256(content).hexdigest(): content for content in dataset.attachments}
 
