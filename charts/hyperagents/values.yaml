@@ -94,7 +94,7 @@ services:
 # namespace that has such runs must allow Pod Security `baseline`. All other Pods stay `restricted`.
 taskContainers:
   enabled: false
-  # Makes that root nobody on the node. With false it works on nodes that have no user namespaces.
+  # Makes that root nobody on the node. Set false under gVisor, and on nodes that have no user namespaces.
   userNamespaces: true
   # The package mirrors that runs may name in a domain's allowHosts, written as for services.
   allowHosts: []

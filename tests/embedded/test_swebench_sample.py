@@ -54,3 +54,4 @@ def test_the_sample_runs_to_a_verdict(containers, provider, repository_image):
     sent = json.dumps(provider.requests)
     assert rows[0]["hints_text"] not in sent
     assert rows[0]["test_patch"] not in sent
+    assert "--- task_agent.py" in sent  # the diagnosis sees the agent whose transcript it reads

@@ -6,12 +6,12 @@ PATCH, SCRIPT, LOG = "/tmp/patch.diff", "/eval.sh", "/tmp/eval.log"
 FORGET_THE_FUTURE = """
 set -e
 head=$(git rev-parse --verify HEAD)
-new=$(mktemp -d)
+new=$(mktemp -d -p .) # git moves a finished pack into place, which fails if /tmp is another file system
 git init -q "$new"
 git for-each-ref --merged HEAD --format='%(objectname) %(refname)' refs/tags >"$new/.git/packed-refs"
 { echo "$head"; cut -d ' ' -f 1 "$new/.git/packed-refs"; } | git pack-objects -q --revs "$new/.git/objects/pack/pack"
 [ ! -f .git/shallow ] || cp .git/shallow "$new/.git/"
-find . -name .git -prune -exec rm -rf {} +
+find . -path "$new" -prune -o -name .git -prune -exec rm -rf {} +
 mv "$new/.git" .git
 rmdir "$new"
 git update-ref HEAD "$head"

@@ -1,4 +1,4 @@
-"""Validation errors in words that name the field and the mend."""
+"""Validation errors in words that name the field and the fix."""
 
 import difflib
 import json
@@ -9,12 +9,27 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from hyperagents.api.agent import REQUIREMENT
 from hyperagents.api.base import BadInput
+from hyperagents.api.container import HOST
+from hyperagents.api.service import ADDRESS, ALLOWED
+from hyperagents.api.spec import QUANTITY
 
 M = TypeVar("M", bound=BaseModel)
 Location = Sequence[int | str]
 MOST_ERRORS = 10
 INT64 = range(-(2**63), 2**63)
+# In place of the regular expression.
+FORMS = {
+    HOST: "a host's name alone, with a port if it needs one, such as pypi.example.org or *.example.org:8080",
+    ADDRESS: "an address with no password or query, such as http://search.tools:8080/api",
+    ALLOWED: "a method and a path with no query, such as GET /search*",
+    REQUIREMENT: "a package's name and versions, such as openai>=1, and no path, address or flag",
+    QUANTITY: "a number with one of Kubernetes's units, such as 500m or 2Gi",
+    r"^https?://": "an address that starts with http:// or https://",
+    r"^3\.[0-9]{1,2}$": 'a version of Python 3 in quotes, such as "3.13"',
+    r"^[0-9a-f]{64}$": "64 hexadecimal digits, in lower case",
+}
 
 
 def parse(model: type[M], data: Any, where: str = "") -> M:
@@ -58,6 +73,8 @@ def _describe(model: type[BaseModel], detail: ErrorDetails, where: str) -> str:
         text = "this field is required; add it"
     elif detail["type"] == "string_pattern_mismatch" and location[-1] == "name":
         text = f"{detail['input']!r:.80} is not a valid name; use lower-case letters and digits, with '-' between words"
+    elif form := FORMS.get(detail.get("ctx", {}).get("pattern", "")):
+        text = f"{detail['input']!r:.80} will not do; write {form}"
     elif detail["type"] == "value_error":
         text = detail["msg"].removeprefix("Value error, ")
     else:

@@ -31,9 +31,12 @@ wrong, how it should behave, and how to build that. A programmer will get only t
 
 
 async def problem_statement(order: Order, work: EditOrder, parent: Tree, relay: Relay, session: Session) -> str:
+    assert order.prepared
     own_text = order.spec.search.meta_agent.diagnosis
-    shown = ("coding_agent.py", "agentkit/", *(("task_agent.py", "prompt.md") if own_text else ()))
-    for command in filter(None, (order.spec.agent.meta_command, order.spec.agent.command if own_text else None)):
+    # In containers the task agent is itself a coding agent, and the failed transcript is its own.
+    sees_task_agent = own_text or any(domain.containers for domain in order.prepared.searched)
+    shown = ("coding_agent.py", "agentkit/", *(("task_agent.py", "prompt.md") if sees_task_agent else ()))
+    for command in filter(None, (order.spec.agent.meta_command, order.spec.agent.command if sees_task_agent else None)):
         shown += tuple(named_files(command, parent))
     files = (
         f"--- {path}\n{file.content.decode(errors='replace')}"
@@ -52,7 +55,7 @@ async def problem_statement(order: Order, work: EditOrder, parent: Tree, relay: 
         raise AgentFailure(f"the diagnosis was refused: {reply.body.decode(errors='replace')}")
     problem = str(json.loads(reply.body)["choices"][0]["message"].get("content") or "").rpartition(MARKER)[2].strip()
     answerer = briefing.shown_as(order.spec, "task_agent")
-    scored = f" The task agent, {answerer}, is what gets scored." if own_text else ""
+    scored = f" The task agent, {answerer}, is what gets scored." if sees_task_agent else ""
     coder = briefing.shown_as(order.spec, "coding_agent")
     return (
         f"This repository holds an agent, and {coder} is its coder.{scored}\n\n## The problem\n{problem}\n\n"
