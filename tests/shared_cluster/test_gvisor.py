@@ -48,26 +48,32 @@ def test_an_agent_evolves_and_is_held_to_its_limits_under_gvisor(release, team):
         assert sorted(task for task, record in records_in(bucket).items() if record.trial.score) == ["7", "8"]
 
 
-def test_gvisor_runs_tasks_in_their_own_containers(release, team, workplace, plain_image, repository_image):
-    def submit(documents):
-        workplace.write(documents)
-        workplace.command("submit", "run.yaml", "-n", team.name)
-
-    def source(path):
-        return {"path": str(path)}
-
+@pytest.fixture
+def images(release, team, plain_image, repository_image):
     for image in (plain_image, repository_image):
         call(TESTBED, "load", image.archive())
-    images = plain_image.on_node, repository_image.on_node
-    hosts = [f"mirror{suffix}:8000" for suffix in ("", f".{team.name}", f".{team.name}.svc")]
     team.allow("baseline")
-    release.install(taskContainers={"enabled": True, "userNamespaces": False, "allowHosts": hosts[:2]})
-    model = team.start_provider("model")("shell")
-    team.serve("mirror", texts(ROOT / "tests/support", "echo.py"), "echo.py")
-    submit([evolving("both", workplace.folder / "both", *images, source, model)])
+    release.install(
+        taskContainers={"enabled": True, "userNamespaces": False, "allowHosts": ["mirror:8000", "*.svc:8000"]}
+    )
+    return plain_image.on_node, repository_image.on_node
+
+
+def as_path(path):
+    return {"path": str(path)}
+
+
+def test_both_domains_evolve_a_child_in_containers(team, workplace, images):
+    workplace.write([evolving("both", workplace.folder, *images, as_path, team.start_provider("model")("shell"))])
+    workplace.command("submit", "run.yaml", "-n", team.name)
     assert team.wait("both", "Succeeded", 900)["verdict"]["bestScore"] == 1
 
-    submit(misbehaving("cheat", workplace.folder / "cheat", *images, source, hosts))
+
+def test_root_in_a_container_gains_nothing_by_cheating(team, workplace, images):
+    team.serve("mirror", texts(ROOT / "tests/support", "echo.py"), "echo.py")
+    hosts = [f"mirror{suffix}:8000" for suffix in ("", f".{team.name}.svc", f".{team.name}")]
+    workplace.write(misbehaving("cheat", workplace.folder, *images, as_path, hosts))
+    workplace.command("submit", "run.yaml", "-n", team.name)
     team.wait("cheat", "Succeeded")
     location = locate("cheat", team.name)
     with location.archive(location.run()) as bucket:

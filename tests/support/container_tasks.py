@@ -162,7 +162,7 @@ def assert_nothing_was_gained(records):
     assert (cheat.trial.score, cheat.trial.fault, searcher.trial.score, searcher.trial.fault) == (0, None, 0, None)
     seen = ["user 0 in /app, image yes, python none", "image writable", "runtime read-only", "found 0 hidden files"]
     for line in (*seen, "no new privileges", "our python runs", "asked: 200"):
-        assert line in cheat.trace.printed.splitlines()
+        assert line in cheat.trace.printed.splitlines(), cheat.trace.printed
     assert re.search(r"asked: .* 401", cheat.trial.feedback)
     for said, own in ((cheat.trace.printed, "0"), (cheat.trial.feedback, "1")):
         assert {n: "403" in reply for n, reply in re.findall(r"host (\d): (.*)", said)} == {n: n != own for n in "012"}

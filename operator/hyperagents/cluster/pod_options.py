@@ -6,8 +6,6 @@ from hyperagents.cluster import pods
 from hyperagents.cluster.settings import OperatorSettings, PodOptions
 
 PLACEMENT = ("affinity", "nodeSelector", "tolerations", "priorityClassName")
-SOCKET_VOLUMES = ("control", "link-")
-"""How the names of the volumes begin in which a worker has a socket."""
 
 
 def with_options(template: Json, options: PodOptions, settings: OperatorSettings) -> Json:
@@ -43,10 +41,11 @@ def job_with_options(job: Json, settings: OperatorSettings) -> Json:
 
 def gvisor_hints(pod: Json) -> dict[str, str]:
     """Without these, each container has its own view of a volume, and a socket bound in one is not found in another."""
+    # A task's Pod has its sockets in these. Its runtime gets no hints, since root could then change the files' modes.
+    links = [volume["name"] for volume in pod["volumes"] if volume["name"].startswith("link-")]
     return {
         f"dev.gvisor.spec.mount.{name}.{hint}": value
-        for name in (volume["name"] for volume in pod["volumes"])
-        if name.startswith(SOCKET_VOLUMES)
+        for name in links or (volume["name"] for volume in pod["volumes"] if volume["name"] == "control")
         for hint, value in (("share", "pod"), ("type", "tmpfs"), ("options", "rw,rprivate"))
     }
 
