@@ -118,10 +118,10 @@ def test_no_folder_that_is_meant_as_a_task_is_dropped_in_silence(load, tmp_path)
         (write_task(tasks / f"no-{Path(name).stem}", IMAGE) / name).unlink()
     (write_task(tasks / "wide", IMAGE) / "instruction.md").write_text("Do it.", encoding="utf-16")
     (tasks / "linked").symlink_to(write_task(tmp_path / "elsewhere", IMAGE))
+    (tasks / "set/loop").symlink_to(tasks)
     dataset = load("harbor", tasks)
-    assert list(by_id(dataset)) == ["set/good"]
+    assert sorted(by_id(dataset)) == ["linked", "set/good"]
     assert dataset.notes == [
-        "1 skipped for a link in place of its folder (copy the folder): linked",
         "1 skipped for its instruction.md, which is not text in UTF-8: wide",
         "1 skipped for lack of instruction.md: no-instruction",
         "1 skipped for lack of task.toml: no-task",

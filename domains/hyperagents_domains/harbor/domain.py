@@ -58,8 +58,6 @@ class Harbor(Domain):
         reader = Reader(options.registry, options.env)
         for name in chosen(list(folders), options.tasks, "tasks"):
             try:
-                if folders[name] != data and folders[name].is_symlink():  # a source's digest and upload follow none
-                    raise Unsupported("a link in place of its folder (copy the folder)")
                 tasks.append(reader.task(name, folders[name], keeps_processes=name in keeping))
             except Unsupported as reason:
                 skipped[name] = str(reason)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from hyperagents.archive.tree import entries_to_upload
+from hyperagents.archive.tree import entries_to_upload, leads_back
 from hyperagents.domain import BadInput, Container, Task, TaskContainers
 from hyperagents_domains.harbor import support
 from hyperagents_domains.harbor.config import Artifact, Command, Environment, Network, TaskConfig, idle_keys
@@ -66,13 +66,13 @@ def has_tasks(data: Path) -> bool:
 
 def _meant_as_tasks(data: Path) -> dict[str, Path]:
     found = {}
-    for top, folders, files in os.walk(data):
+    for top, folders, files in os.walk(data, followlinks=True):  # as an upload does
         place = Path(top).relative_to(data)
         if {CONFIG, INSTRUCTION, OLDER_CONFIG} & set(files):
             found[place.as_posix() if place.parts else data.resolve().name] = Path(top)
         is_end = CONFIG in files or len(place.parts) >= DEEPEST
         folders[:] = [] if is_end else [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        found |= {(place / name).as_posix(): Path(top, name) for name in folders if Path(top, name).is_symlink()}
+        folders[:] = [name for name in folders if not leads_back(Path(top, name))]
     return found
 
 

@@ -84,11 +84,15 @@ def is_left_out(name: str) -> bool:
 
 def entries_to_upload(folder: Path) -> Iterator[Path]:
     """At any depth. A link counts as what it leads to, so not at all if that is nothing, or a folder above it."""
-    above = {each.resolve() for each in (folder, *folder.absolute().parents)}
     for path in sorted(folder.iterdir()):
-        if not is_left_out(path.name) and os.path.exists(path) and path.resolve() not in above:
+        if not is_left_out(path.name) and os.path.exists(path) and not leads_back(path):
             yield path
             yield from entries_to_upload(path) if path.is_dir() else ()
+
+
+def leads_back(path: Path) -> bool:
+    """Whether it is a link to a folder above it, which a walk would never leave."""
+    return path.is_symlink() and any(each.resolve().is_relative_to(path.resolve()) for each in path.absolute().parents)
 
 
 def holds_keys(name: str) -> bool:

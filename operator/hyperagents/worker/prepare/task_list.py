@@ -23,7 +23,7 @@ def narrowed(dataset: Dataset, path: Path, needed: Split) -> Dataset:
     wanted = {line for line in lines if line in known or (line and not line.startswith("#"))}
     if skipped := min(wanted & dataset.skipped.keys(), default=None):
         why = dataset.skipped[skipped]
-        raise BadInput(f"taskList: the task {skipped!r:.100} is skipped for {why}; mend it, or remove its line")
+        raise BadInput(f"taskList: the task {skipped!r:.100} is skipped for {why}; fix it, or remove its line")
     if unknown := wanted - known:
         raise BadInput(f"taskList: there is no task {min(unknown)!r:.100}; {did_you_mean(min(unknown), sorted(known))}")
     if not wanted:
