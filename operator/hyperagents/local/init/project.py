@@ -8,10 +8,9 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-import chardet
-
 from hyperagents.api.base import Json
 from hyperagents.archive import layout
+from hyperagents.runtime.text import as_text
 
 DEEPEST, MOST_FILES, MOST_SOURCES, MOST_BYTES = 3, 5000, 300, 2**20
 NODE_SUFFIXES = (".js", ".mjs", ".cjs", ".ts", ".mts")
@@ -47,15 +46,11 @@ class Project:
         return os.path.exists(self.folder / name)
 
     def text(self, name: str) -> str:
-        """Empty if there is no such file. PowerShell writes UTF-16, as in `pip freeze > requirements.txt`."""
+        """Empty if there is no such file."""
         if not os.path.isfile(self.folder / name):
             return ""
         with (self.folder / name).open("rb") as file:
-            content = file.read(MOST_BYTES)
-        encoding = chardet.detect(
-            content, include_encodings=["utf-8", "utf-8-sig", "utf-16"], no_match_encoding="utf-8"
-        )
-        return "\n".join(content.decode(encoding["encoding"] or "utf-8", errors="replace").splitlines())
+            return "\n".join(as_text(file.read(MOST_BYTES), errors="replace").splitlines())
 
     def _walk(self) -> Iterator[str]:
         for place, folders, files in os.walk(self.folder):

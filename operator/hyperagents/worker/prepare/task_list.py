@@ -1,6 +1,5 @@
 """A domain's `taskList`: a file with the id of a task on each line."""
 
-import codecs
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from hyperagents.api.base import BadInput, Split
 from hyperagents.api.errors import did_you_mean
 from hyperagents.domain import Dataset
+from hyperagents.runtime.text import as_text
 
 MOST_BYTES = 64 * 2**20
 
@@ -42,8 +42,7 @@ def _text(path: Path) -> str:
         raise BadInput(f"taskList: it is a folder with {len(files)} files; name one with subPath or key")
     if files[0].stat().st_size > MOST_BYTES:
         raise BadInput(f"taskList: it is over the limit of {MOST_BYTES >> 20} MiB; name a file of ids")
-    data = files[0].read_bytes()
     try:
-        return data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+        return as_text(files[0].read_bytes())
     except UnicodeError:
         raise BadInput(f"taskList: {files[0].name} is not text in UTF-8; save it so") from None
