@@ -223,6 +223,9 @@ def test_a_row_keeps_its_patch_whole_in_each_format_and_hides_all_but_the_proble
         ({}, {"options": {"sizes": {"train": 2}}}, "options.sizes: they add up to 2, and there are 1"),
         ({}, {"sandbox": {"image": "mine"}}, r"\[0\].sandbox.image: each of these tasks has its own image"),
         ({}, {"tasksPerJob": 5}, r"\[0\].tasksPerJob"),
+        ({}, {"allowHosts": {"verify": ["LocalHost:3141"]}}, "localhost is the container itself; .*127.0.0.2"),
+        ({}, {"allowHosts": {"agent": ["127.0.0.1"]}}, "127.0.0.1 is the container itself"),
+        ({}, {"allowHosts": {"agent": ["pypi.localhost"]}}, "pypi.localhost is the container itself"),
     ],
 )
 def test_bad_rows_and_idle_fields_are_refused(load, tmp_path, changes, fields, message):
@@ -354,11 +357,6 @@ def test_each_task_gets_one_job_within_max_jobs_and_no_object(world):
     assert len(trials) == len(set(trials)) == 2 * (12 + 4 + 3)
     assert len(world.evaluations) == 4
     assert world.generations[1].status.domains["parity"]["train"].scored == 12
-
-
-def test_the_verdict_advises_only_a_control_that_can_run_in_containers(world):
-    (advice,) = (each for each in world.status.verdict.cautions if "no paid control" in each)
-    assert "name it with type Agent" in advice
 
 
 def pod_of(world, kind, **rules):

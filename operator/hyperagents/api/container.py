@@ -14,6 +14,8 @@ LOCAL_SCHEMES = ("oci:", "oci-archive:", "built:")
 IMAGE = r"^(oci:|oci-archive:)[^\x00-\x1f]+$|^[A-Za-z0-9][-A-Za-z0-9._:/@]*$"
 HOST = r"^(\*\.)?[A-Za-z0-9]([-.A-Za-z0-9]*[A-Za-z0-9])?(:[0-9]{1,5})?$"
 USUAL_PORTS = (80, 443)
+# A container reaches these without the proxy, so that a task can use servers of its own.
+OWN_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 TASK_RESOURCES = ("cpu", "memory", "ephemeral-storage", "nvidia.com/gpu")
 Hosts = Annotated[list[Annotated[str, Field(pattern=HOST, max_length=260)]], Field(max_length=64)]
 Size = dict[str, str]

@@ -75,5 +75,5 @@ async def _check(task: Task, containers: TaskContainers, grading: Grading) -> Ch
         empty = await place.rehearse(domain.empty_answer) or Grade(0)
     fault, doubt = domain.check_grades(reference, empty), (reference or empty).doubt
     if doubt and (fault or not reference):
-        fault = f"its verifier seems broken: {doubt}. {fault or ''}"
+        fault = "; ".join(filter(None, [f"its verifier seems broken: {doubt}", fault]))
     return Checked(task.id, reference, empty, fault)

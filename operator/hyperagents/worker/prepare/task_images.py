@@ -8,7 +8,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hyperagents.api.base import BadInput, Json
-from hyperagents.api.container import LOCAL_SCHEMES, TASK_RESOURCES, Container, ContainerSummary, Size, TaskContainers
+from hyperagents.api.container import (
+    LOCAL_SCHEMES,
+    OWN_LOOPBACK,
+    TASK_RESOURCES,
+    AllowHosts,
+    Container,
+    ContainerSummary,
+    Size,
+    TaskContainers,
+)
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.spec import DomainSpec, as_number
 from hyperagents.archive.containers import ContainerTable
@@ -65,7 +74,12 @@ def with_hosts(summary: ContainerSummary | None, spec: DomainSpec, where: str) -
     }.items():
         if is_set:
             raise BadInput(f"{where}.{field}: each of these tasks has its own image, Job and tests; remove the field")
-    hosts = [*summary.hosts_for_agents, *(spec.allow_hosts.agent if spec.allow_hosts else ())]
+    allowed = spec.allow_hosts or AllowHosts()
+    for entry in (*allowed.agent, *allowed.verify):
+        if (host := entry.lower().partition(":")[0]) in OWN_LOOPBACK or host.endswith(".localhost"):
+            fix = "have the mirror listen on another address, such as 127.0.0.2 or a Service, and name that"
+            raise BadInput(f"{where}.allowHosts: in a container, {host} is the container itself; {fix}")
+    hosts = [*summary.hosts_for_agents, *allowed.agent]
     return summary.but(hosts_for_agents=list(dict.fromkeys(hosts)))
 
 

@@ -8,7 +8,16 @@ from functools import partial
 
 import aiohttp
 
-from hyperagents.api.container import AllowHosts, Connection, Outcome, Phase, is_listed, is_named, ports_of
+from hyperagents.api.container import (
+    OWN_LOOPBACK,
+    AllowHosts,
+    Connection,
+    Outcome,
+    Phase,
+    is_listed,
+    is_named,
+    ports_of,
+)
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.sandbox.client import Sandbox
 from hyperagents.sandbox.tunnels import FORBIDDEN, Tunnel
@@ -17,7 +26,7 @@ from hyperagents.worker.gateway_client import GatewayClient
 BAD_GATEWAY = 502
 MOST_ENTRIES = 200
 PROXY_VARIABLES = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
-OWN_LOOPBACK = dict.fromkeys(("no_proxy", "NO_PROXY"), "localhost,127.0.0.1,::1")
+NO_PROXY = dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(OWN_LOOPBACK))
 
 
 @dataclass
@@ -35,7 +44,7 @@ class Mirrors:
         for name in PROXY_VARIABLES:
             sandbox.added_variables.pop(name, None)
         if self._entries(phase):
-            sandbox.added_variables |= dict.fromkeys(PROXY_VARIABLES, sandbox.gateway_url) | OWN_LOOPBACK
+            sandbox.added_variables |= dict.fromkeys(PROXY_VARIABLES, sandbox.gateway_url) | NO_PROXY
 
     def take(self) -> list[Connection]:
         """Those since the last call."""
