@@ -2628,6 +2628,9 @@ spec:
                           required:
                           - images
                           description: Set if its tasks run in containers of their own.
+                        takesOneAnswer:
+                          type: boolean
+                          description: Whether a task takes one answer in words, as the controls `FewShot` and `Vote` need.
                       required:
                       - name
                       - digest

@@ -46,6 +46,7 @@ def test_the_seed_evolves_a_child_in_both_domains(containers, provider, plain_im
     assert [[scores[agent, task] for task in tasks] for agent in (0, 1)] == [[0.5, 0, 0, 0], [1, 1, 1, 1]]
     assert (verdict["bestScore"], verdict["tasks"]) == (1, 2)
     assert any("1 of 2 tasks are graded in the agent's own container" in each for each in verdict["cautions"])
+    assert any("name it with type Agent" in each for each in verdict["cautions"])
     # The tag is looked up once, and the image is pulled by its digest at most once.
     assert site.paths.count("/v2/plain/manifests/v1") == 1
     assert site.paths.count(f"/v2/plain/manifests/{plain_image.digest}") <= 1

@@ -107,6 +107,19 @@ def test_a_gain_only_on_shared_rows_is_not_convincing():
     assert "10 of 40 tasks are shared" in cautions(case)[0]
 
 
+@pytest.mark.parametrize(
+    ("in_words", "cause", "control"),
+    [(True, "formatting", "FewShot and Vote"), (False, "giving a usable answer", "it with type Agent")],
+)
+def test_cautions_suit_the_kind_of_answer(in_words, cause, control):
+    unanswered = [trial.but(valid=False) for trial in trials([0] * 10)]
+    invalid, advice = cautions(
+        Case(1, [Match("d", 1, [unanswered], [trials([1] * 10)])], has_answers_in_words=in_words)
+    )
+    assert invalid.startswith(f"much of the gain may be {cause}")
+    assert f"name {control} in spec.verdict.controls" in advice
+
+
 def test_only_a_named_control_that_did_not_run_is_an_objection():
     matches, control = [match(10, 0, 0, [Context()] * 10)], Control(type="Lenient")
     case = Case(1, matches, [free_contest(control, matches)])

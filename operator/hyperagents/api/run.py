@@ -70,6 +70,8 @@ class PreparedDomain(ApiModel):
     """What you should know about the data."""
     containers: ContainerSummary | None = None
     """Set if its tasks run in containers of their own."""
+    takes_one_answer: bool | None = None
+    """Whether a task takes one answer in words, as the controls `FewShot` and `Vote` need."""
 
     @property
     def selection_split(self) -> Split:

@@ -28,7 +28,7 @@ from hyperagents.reconcile.attempts import current_problem
 from hyperagents.reconcile.names import short_name
 from hyperagents.search.policies import policy_of
 from hyperagents.verdict.comparison import Match, Tries, compare
-from hyperagents.verdict.doubts import Case, of_the_scores
+from hyperagents.verdict.doubts import Case, has_answers_in_words, of_the_scores
 
 Say = Callable[[str], None]
 
@@ -209,7 +209,7 @@ async def _compare(objects: RunObjects, store: Store, found: Sequence[Evaluation
         tries[index, domain.name] = [await require_graded(store, one, positions) for one in series]
     own = {each.spec.domain: each.spec.answerer for each in found if each.spec.generation == asked.agent}
     matches = [Match(name, prepared.domain(name).weight, tries[0, name], tries[asked.agent, name]) for name in own]
-    case = Case(asked.agent, matches)
+    case = Case(asked.agent, matches, has_answers_in_words=has_answers_in_words(map(prepared.domain, own)))
     cautions = of_the_scores(case)
     if split != "test":
         cautions.append(f"the search met the {split} split, so its scores flatter the agents that it favoured")

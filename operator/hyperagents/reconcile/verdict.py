@@ -9,7 +9,7 @@ from hyperagents.reconcile.state import Observed
 from hyperagents.reconcile.steering import touches
 from hyperagents.reconcile.testing import UNPAID, Testing
 from hyperagents.verdict.comparison import compare
-from hyperagents.verdict.doubts import Case, cautions, container_cautions, objections
+from hyperagents.verdict.doubts import Case, cautions, container_cautions, has_answers_in_words, objections
 
 MOST_CAUTIONS = 40
 
@@ -24,7 +24,7 @@ def reach_verdict(testing: Testing, children: int, test_looks: int) -> Verdict |
     pasted = {name: test.status.pasted or 0 for name, test in tests.items()}
     has_services, openings = bool(spec.agent.services), list(container_cautions(observed.prepared.domains))
     case = Case(best, matches, contests, spec.verdict.controls, test_looks, own.domains, pasted, has_services, openings)
-    case = replace(case, is_in_containers=all(domain.containers for domain in observed.prepared.domains))
+    case = replace(case, has_answers_in_words=has_answers_in_words(observed.prepared.domains))
     domains = [
         DomainVerdict(name=name, **dict(compare([m for m in matches if m.domain == name]))).answered_by(t.spec.answerer)
         for name, t in tests.items()

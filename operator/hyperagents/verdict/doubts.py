@@ -1,6 +1,6 @@
 """What a sceptic would say: objections, which keep a verdict from being convincing, and cautions, which do not."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -42,8 +42,8 @@ class Case:
     has_services: bool = False
     openings: Sequence[str] = ()
     """Cautions about its tasks' containers."""
-    is_in_containers: bool = False
-    """Whether all its tasks are, so that only a control of type Agent can run."""
+    has_answers_in_words: bool = True
+    """False if all its tasks take patches, moves or the like, so that only a control of type Agent can run."""
 
     @cached_property
     def overall(self) -> Comparison:
@@ -52,6 +52,11 @@ class Case:
     @property
     def level(self) -> float:
         return level_at_look(max(1, self.looks))
+
+
+def has_answers_in_words(domains: Iterable[PreparedDomain]) -> bool:
+    """A domain that an earlier release prepared does not say, and counts as having them."""
+    return any(domain.takes_one_answer is not False for domain in domains)
 
 
 def objections(case: Case) -> list[str]:
@@ -120,7 +125,8 @@ def _formatting(case: Case) -> Iterator[str]:
         shares = (
             f"{overall.seed_invalid:.0%} of the seed's answers and {overall.best_invalid:.0%} of agent {case.agent}'s"
         )
-        yield f"much of the gain may be formatting, or knowing the labels: {shares} are invalid"
+        cause = "formatting, or knowing the labels" if case.has_answers_in_words else "giving a usable answer at all"
+        yield f"much of the gain may be {cause}: {shares} are invalid"
 
 
 def _overfitting(case: Case) -> Iterator[str]:
@@ -165,7 +171,7 @@ def _faults(case: Case) -> Iterator[str]:
 def _of_the_method(case: Case) -> Iterator[str]:
     if not any(each.matches and each.control.type not in FREE_CONTROLS for each in case.contests):
         rival, control = "a few-shot prompt or a majority vote", "FewShot and Vote"
-        if case.is_in_containers:
+        if not case.has_answers_in_words:
             rival, control = "an agent of your own", "it with type Agent"
         yield f"no paid control ran, so {rival} may do as well; name {control} in spec.verdict.controls"
     if case.looks > 1:

@@ -118,6 +118,7 @@ def load_domain(run: RunSpec, index: int, settings: SourceSettings, scratch: Pat
         worker_image=domain.worker_image,
         notes=[shorten(note, 300) for note in dataset.notes[:MOST_NOTES]],
         containers=containers,
+        takes_one_answer=takes_one_answer(domain),
     )
     prepared = policy_of(run).staged(prepared)
     return LoadedDomain(domain, dataset, prepared, code, [source.path for source in (data, code_source) if source])
