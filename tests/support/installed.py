@@ -27,7 +27,16 @@ def upgrade(*flags, release=RELEASE):
         "operator": {"replicas": 1},  # so that a port-forward to the Deployment reaches the leader
     }
     command = ["helm", "upgrade", "--install", release, ROOT / "charts/hyperagents", "-n", release]
-    return call(*command, "-f", "-", *flags, "--wait", "--timeout", "5m", stdin=json.dumps(values)).stdout
+    result = call(*command, "-f", "-", *flags, "--wait", "--timeout", "5m", stdin=json.dumps(values), check=False)
+    assert result.returncode == 0, result.stderr + state_of(release)
+    return result.stdout
+
+
+def state_of(namespace):
+    """Helm says only what is not ready, and the reason goes with the namespace."""
+    logs = ["logs", "-l", "app.kubernetes.io/part-of=hyperagents", "--all-containers", "--prefix", "--tail=20"]
+    questions = (["get", "pods,pvc"], ["events"], [*logs, "--ignore-errors"])
+    return "\n".join(Namespace(namespace).kubectl(*each, check=False).stdout for each in questions)
 
 
 @contextlib.contextmanager
