@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hyperagents.archive.store import Bucket
 from hyperagents.archive.trials import list_trials
+from hyperagents.worker.prepare.task_images import all_tasks
 from support.manifests import config_map, run_document
 from support.task_images import BROKEN, FIXED, FUTURE
 
@@ -185,3 +186,7 @@ def records_in(archive):
         return [await stored.record(store) for stored in await list_trials(store)]
 
     return {record.trial.task: record for record in asyncio.run(read())}
+
+
+def by_id(dataset):
+    return {task.id: task for task in all_tasks(dataset)}
