@@ -15,20 +15,20 @@ from typing import Any
 
 import yaml
 
-from hyperagents.api.records import EditOrder, Order
+from hyperagents.agents.relay import Relay
 from hyperagents.archive import layout
 from hyperagents.archive.objects import load_objects
 from hyperagents.archive.store import Bucket
 from hyperagents.cli import quickstart
+from hyperagents.gateway.client import GatewayClient
 from hyperagents.gateway.server import serving as gateway_serving
 from hyperagents.reconcile.generation import edit_order
 from hyperagents.reconcile.state import Observed
+from hyperagents.records.orders import EditOrder, Order
 from hyperagents.runtime.settings import SandboxSettings
-from hyperagents.sandbox.host import SandboxHost
+from hyperagents.sandbox.host.shared import SandboxHost
 from hyperagents.search.inventory import Inventory
 from hyperagents.worker.edit.job import edit
-from hyperagents.worker.gateway_client import GatewayClient
-from hyperagents.worker.relay import Relay
 from support.command import HYPERAGENTS, Workplace
 from support.manifests import ASK_THE_MODEL, LEAVE_A_NOTE, OFFLINE, SOLVE, agent_files, config_map, documents
 from support.provider import serving

@@ -11,7 +11,7 @@ from embedded import BUDGET, SLOW_EDITOR, busy_seconds, children_per_hour, repor
 from hyperagents.api.base import RUN_LABEL, Json
 from hyperagents.api.run import EvolutionRun
 from hyperagents.archive.store import several
-from hyperagents.client.kubectl import port_forward
+from hyperagents.client.cluster.kubectl import port_forward
 from hyperagents.cluster.client import Client
 from hyperagents.reconcile.names import prepare_job
 from support.chaos import OPERATOR as OPERATOR_PODS

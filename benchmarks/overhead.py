@@ -16,7 +16,7 @@ from embedded import BUDGET, bench, busy_seconds
 from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import layout
 from hyperagents.archive.store import Bucket
-from hyperagents.gateway import pricing
+from hyperagents.gateway.providers import pricing
 from hyperagents.gateway.server import serving
 from support.cached_world import grown
 from support.manifests import OFFLINE, ROOT, documents, run_document
@@ -27,14 +27,14 @@ CALLS, CALLS_AT_ONCE, PASSES, CHILDREN = 500, 10, 100, 9
 INSPECTS_PYTHON = ROOT / ".tools/inspect/bin/python"
 CALLER = f"""
 import asyncio, sys
-from hyperagents.gateway.protocol import Permit
+from hyperagents.gateway.protocol import AccountRequest
 from hyperagents.worker.gateway_client import GatewayClient
 from hyperagents.worker.relay import chat_request
 async def lane(gateway, name):
-    permit = Permit(account=name, kind="trial", role="task", limits={{"calls": {CALLS}}})
-    key = await gateway.open_account(permit)
+    terms = AccountRequest(account=name, kind="trial", role="task", limits={{"calls": {CALLS}}})
+    key = await gateway.open_account(terms)
     for n in range({CALLS // CALLS_AT_ONCE}):
-        assert (await gateway.call(permit, key, chat_request(key, f"ticket {{n}}"))).status == 200
+        assert (await gateway.call(terms, key, chat_request(key, f"ticket {{n}}"))).status == 200
 async def main():
     async with GatewayClient(sys.argv[1], "token", "bench-" + sys.argv[2]) as gateway:
         await asyncio.gather(*(lane(gateway, f"a{{sys.argv[2]}}-{{n}}") for n in range({CALLS_AT_ONCE})))

@@ -16,8 +16,8 @@ from typing import Any, NoReturn
 
 from hyperagents.domain import Task
 from hyperagents.runtime.settings import SandboxSettings
-from hyperagents.sandbox.host import SandboxHost
-from hyperagents.worker.trial.handle import TaskHandle
+from hyperagents.sandbox.host.shared import SandboxHost
+from hyperagents.trials.handle import TaskHandle
 from hyperagents_domains.polyglot.checkout import read_exercises
 from hyperagents_domains.polyglot.domain import Polyglot, PolyglotOptions
 from hyperagents_domains.polyglot.exercise import Exercise, Files

@@ -58,8 +58,8 @@ class Simulation:
         self.landscape, self.search, self.seed, self.task_tokens = landscape, search, seed, task_tokens
         self.chance = random.Random(seed)
         self.difficulties = [self.chance.gauss(0, DIFFICULTY_SPREAD) for _ in range(3 * TASKS)]
-        self.is_frugal = bool(search.racing) or search.parent_selection.type == "Clade"
-        self.stages = in_batches(STAGES, TASKS) if self.is_frugal else STAGES
+        self.ranks_on_partial_scores = bool(search.racing) or search.parent_selection.type == "Clade"
+        self.stages = in_batches(STAGES, TASKS) if self.ranks_on_partial_scores else STAGES
         self.agents = [Agent((SEED_ABILITY, False), [self.chance.random() for _ in self.difficulties])]
         self.is_clade = search.parent_selection.type == "Clade"
         self.tokens = self.edits = 0
@@ -77,7 +77,7 @@ class Simulation:
                 self.edit(clade.draw_parent(candidates, generator))
             else:
                 self.edit(selection.draw_parent(candidates, self.search.parent_selection.type, self.seed, self.edits))
-        return self.agents[selection.best(self.candidates(), cautious=self.is_frugal).index]
+        return self.agents[selection.best(self.candidates(), cautious=self.ranks_on_partial_scores).index]
 
     def candidates(self) -> list[selection.Candidate]:
         return [
@@ -105,7 +105,7 @@ class Simulation:
             agent.validation += self.results(agent, TASKS + done, TASKS + len(agent.train))
             self.tokens += 2 * (len(agent.train) - done) * self.task_tokens
             agent.stages += 1
-            agent.score = sum(agent.validation) / (len(agent.validation) if self.is_frugal else TASKS)
+            agent.score = sum(agent.validation) / (len(agent.validation) if self.ranks_on_partial_scores else TASKS)
             agent.stopped = stage.score_above is not None and fmean(agent.train) <= stage.score_above
             if self.search.racing and not agent.stopped and len(agent.train) < TASKS:
                 self.race(agent, self.search.racing.confidence)

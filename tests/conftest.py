@@ -4,7 +4,7 @@ import signal
 import pytest
 from hypothesis import settings
 
-from hyperagents.sandbox import bubblewrap
+from hyperagents.sandbox.host import bubblewrap
 from support.command import QuickWorkplace, Workplace
 from support.echo import echoing
 from support.provider import serving

@@ -15,7 +15,7 @@ import pytest
 
 from agents.cases import EXAMPLES, PROVIDER_KEY, SERVICE_TOKEN, SPLITS, TOOLS
 from agents.script import lesson
-from hyperagents.gateway.pricing import load_litellm
+from hyperagents.gateway.providers.pricing import load_litellm
 from support.command import git, until
 from support.manifests import ROOT
 

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from hyperagents.api.errors import parse
-from hyperagents.client.kubectl import Kubectl
+from hyperagents.client.cluster.kubectl import Kubectl
 from hyperagents.cluster.client import Client
 from hyperagents.cluster.controller import Controller
 from hyperagents.cluster.settings import OperatorSettings

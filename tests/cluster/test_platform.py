@@ -12,7 +12,7 @@ import urllib.request
 import pytest
 import yaml
 
-from hyperagents.client.kubectl import port_forward
+from hyperagents.client.cluster.kubectl import port_forward
 from support.command import until
 from support.kube import call, condition
 from support.manifests import ASK_THE_MODEL, OFFLINE, ROOT, SOLVE, agent_files, documents

@@ -9,7 +9,7 @@ from botocore.exceptions import ClientError
 
 from hyperagents.api.progress import Blocked
 from hyperagents.archive.store import Bucket
-from hyperagents.client.kubectl import Kubectl
+from hyperagents.client.cluster.kubectl import Kubectl
 from support.command import until
 from support.kube import call
 from support.manifests import run_document

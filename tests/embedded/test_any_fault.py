@@ -5,10 +5,10 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from hyperagents.client.embedded import run_manifest
-from hyperagents.faults import calls
-from hyperagents.local.isolation import SandboxFlags
-from hyperagents.local.manifest import load_manifest
+from hyperagents.embedded.isolation import SandboxFlags
+from hyperagents.inputs.manifest import load_manifest
 from hyperagents.reconcile import attempts
+from hyperagents.records import call_faults
 from support.command import Workplace
 from support.manifests import ANSWERS, BUDGET, TRAIN_ONLY, documents
 from support.provider import replying
@@ -33,7 +33,7 @@ SPELLS = st.lists(st.tuples(st.integers(0, 5), FAULTS, st.integers(1, 12)), min_
 
 @pytest.mark.thorough
 def test_faults_change_no_score(provider, tmp_path_factory, monkeypatch):
-    monkeypatch.setattr(calls, "LONGEST_PAUSE", 0.01)
+    monkeypatch.setattr(call_faults, "LONGEST_PAUSE", 0.01)
     monkeypatch.setattr(attempts, "LONGEST_OUTAGE_PAUSE", 0)
     provider.answers, provider.faults_hit_probes = ANSWERS | {"number 001": "even"}, True
     models = {"meta": provider.model("shell"), "task": provider.model("lookup")}

@@ -22,7 +22,7 @@ import pytest
 import yaml
 
 import hyperagents
-from hyperagents.client.documents import select_documents
+from hyperagents.viewer.data.documents import select_documents
 from support.command import Objects, git
 from support.manifests import ROOT
 

@@ -6,7 +6,7 @@ import json
 import pytest
 
 import hyperagents
-from hyperagents.worker.prepare.privacy.content import blocks_of
+from hyperagents.inputs.privacy.content import blocks_of
 from support import layouts
 from support.command import git
 from support.layouts import KEY, LABEL, as_csv, rows_of, write_files

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hyperagents.local.documents import read_documents
+from hyperagents.inputs.documents import read_documents
 from support.benchmarks import real
 
 pytestmark = pytest.mark.in_process

@@ -9,10 +9,10 @@ from hyperagents.api.progress import Blocked, Reason
 from hyperagents.archive.containers import read_containers
 from hyperagents.archive.store import Bucket
 from hyperagents.domain import Container, Dataset, Task, TaskContainers
+from hyperagents.inputs.task_images import save_pinned
 from hyperagents.runtime.settings import SourceSettings
-from hyperagents.sandbox import images
-from hyperagents.sandbox.registry import parts_of
-from hyperagents.worker.prepare.task_images import save_pinned
+from hyperagents.sandbox.images import lookup
+from hyperagents.sandbox.images.registry import parts_of
 from support.container_tasks import DOUBLE, domain, obedient, records_in, write_task
 from support.limited_registry import limited_registry
 from support.manifests import run_document
@@ -42,7 +42,7 @@ async def test_a_lookup_uses_up_no_pull(plain_image, tmp_path, monkeypatch, logi
         logins = {site.address: {"auth": base64.b64encode(login.encode()).decode()}} if login else {}
         (tmp_path / "auth.json").write_text(json.dumps({"auths": logins}))
         monkeypatch.setenv("REGISTRY_AUTH_FILE", str(tmp_path / "auth.json"))
-        assert await images.pinned(f"{site.address}/plain:v1") == f"{site.address}/plain@{plain_image.digest}"
+        assert await lookup.pinned(f"{site.address}/plain:v1") == f"{site.address}/plain@{plain_image.digest}"
 
 
 @pytest.mark.usefixtures("containers")

@@ -12,9 +12,9 @@ from hyperagents.api.base import BadInput
 from hyperagents.api.steering import MOST_HINTS
 from hyperagents.archive import layout
 from hyperagents.client.locate import locate
-from hyperagents.client.open_run import OpenRun
 from hyperagents.client.restart import restart
-from hyperagents.local.engine import claim
+from hyperagents.embedded.engine import claim
+from hyperagents.viewer.data.open_run import OpenRun
 from hyperagents.viewer.served_run import ServedRun
 from hyperagents.viewer.steering_state import steering_state
 from support.shown_run import shown_run

@@ -17,7 +17,7 @@ from PIL import Image
 
 from hyperagents.archive.objects import load_objects
 from hyperagents.archive.store import Bucket
-from hyperagents.client.documents import select_documents
+from hyperagents.viewer.data.documents import select_documents
 from support.command import HYPERAGENTS
 from support.manifests import ROOT
 from support.shown_run import MARKUP, SPELLED_OUT, shown_run

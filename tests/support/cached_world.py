@@ -8,7 +8,7 @@ from hyperagents.cluster.admission import Admission
 from hyperagents.cluster.cache import Cache
 from hyperagents.cluster.platform import ClusterPlatform
 from hyperagents.cluster.settings import OperatorSettings
-from hyperagents.engine.driver import Driver
+from hyperagents.reconcile.driver import Driver
 from hyperagents.reconcile.state import GatewayState
 from support.world import World
 

@@ -8,10 +8,10 @@ from collections import Counter
 from pathlib import Path
 
 import hyperagents
-from hyperagents.api.call import Call, total_spend
 from hyperagents.archive.journal import read_balance
 from hyperagents.archive.store import read, several
 from hyperagents.archive.trials import list_trials
+from hyperagents.records.call import Call, total_spend
 from support.command import until
 from support.kube import call
 from support.manifests import ASK_THE_MODEL, LEAVE_A_NOTE, OFFLINE, SOLVE, agent_files, documents

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hyperagents.archive.store import Bucket
 from hyperagents.archive.trials import list_trials
-from hyperagents.worker.prepare.task_images import all_tasks
+from hyperagents.inputs.task_images import all_tasks
 from support.manifests import config_map, run_document
 from support.task_images import BROKEN, FIXED, FUTURE
 

@@ -4,10 +4,10 @@ import asyncio
 from itertools import cycle, islice
 
 from hyperagents.api.container import Container, TaskContainers
-from hyperagents.api.records import PrepareOrder
 from hyperagents.archive.containers import save_containers
 from hyperagents.domain import Dataset, Task
-from hyperagents.worker.prepare.task_images import summary_of
+from hyperagents.inputs.task_images import summary_of
+from hyperagents.records.orders import PrepareOrder
 from support.world import World
 
 IMAGE = "example/image@sha256:" + "a" * 64

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 
 import pytest
 
-from hyperagents.api.ledger import Balance
 from hyperagents.api.limits import Limits
 from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import layout
 from hyperagents.archive.store import Bucket, read
-from hyperagents.faults import calls
-from hyperagents.gateway.protocol import Permit
+from hyperagents.gateway.client import GatewayClient
+from hyperagents.gateway.protocol import AccountRequest
 from hyperagents.gateway.server import serving
+from hyperagents.records import call_faults
+from hyperagents.records.ledger import Balance
 from hyperagents.sandbox.http import HttpRequest
-from hyperagents.worker.gateway_client import GatewayClient
 from support.manifests import OFFLINE, run_document
 
 HELLO = {"messages": [{"role": "user", "content": "hello"}]}
@@ -26,7 +26,7 @@ PRICE = {"inputPerMillion": 1000, "outputPerMillion": 2000}
 @dataclass
 class OpenAccount:
     client: GatewayClient
-    permit: Permit
+    terms: AccountRequest
     key: str
 
     async def chat(self, **fields):
@@ -34,15 +34,15 @@ class OpenAccount:
 
     async def post(self, path, body, headers=None, on_piece=None):
         request = HttpRequest("POST", path, headers or {}, json.dumps(body).encode())
-        return await self.client.call(self.permit, self.key, request, on_piece)
+        return await self.client.call(self.terms, self.key, request, on_piece)
 
     async def close(self):
-        return await self.client.close_account(self.permit, self.key)
+        return await self.client.close_account(self.terms, self.key)
 
 
 async def open_account(client, account="a", kind="trial", **fields):
-    permit = Permit(**{"account": account, "kind": kind, "role": "task", "limits": Limits(usd=1000)} | fields)
-    return OpenAccount(client, permit, await client.open_account(permit))
+    terms = AccountRequest(**{"account": account, "kind": kind, "role": "task", "limits": Limits(usd=1000)} | fields)
+    return OpenAccount(client, terms, await client.open_account(terms))
 
 
 async def balance(client):
@@ -77,7 +77,7 @@ async def flaky_line(url):
 
 @pytest.fixture
 async def gateway(tmp_path, provider, monkeypatch):
-    monkeypatch.setattr(calls, "LONGEST_PAUSE", 0.01)
+    monkeypatch.setattr(call_faults, "LONGEST_PAUSE", 0.01)
     bucket, provider.usage = Bucket(tmp_path), (10, 5)
 
     async def start(usd=10, spec=None, others=None, secrets=None, **fields):

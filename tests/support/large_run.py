@@ -8,17 +8,18 @@ from pathlib import Path
 
 from hyperagents.api.evaluation import EvaluationStatus, SplitScore
 from hyperagents.api.generation import GenerationSpec, GenerationStatus
-from hyperagents.api.ledger import Balance
 from hyperagents.api.progress import JobProgress
-from hyperagents.api.records import JobResult, ShardResult
+from hyperagents.api.rounds import Series
 from hyperagents.api.run import Best, EvolutionRun, Prepared, PreparedDomain, RunStatus
 from hyperagents.api.spec import Stage
 from hyperagents.api.spend import Spend
-from hyperagents.api.trial import Series, Trace, Trial, TrialRecord
 from hyperagents.archive import layout, trials
 from hyperagents.archive.history import BRANCH, History
 from hyperagents.archive.objects import RunObjects
 from hyperagents.reconcile import names
+from hyperagents.records.ledger import Balance
+from hyperagents.records.orders import JobResult, ShardResult
+from hyperagents.records.trial import Trace, Trial, TrialRecord
 from support.manifests import run_document
 from support.world import IN_FORCE
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from kopf._cogs.clients import api
 
-from hyperagents.cluster import cache, handlers, mirror, replica, watches
+from hyperagents.cluster import cache, handlers, namespace_watcher, replica, watches
 from hyperagents.runtime import settings
 
 real_stream = api.stream
@@ -26,7 +26,7 @@ async def stream(**given):
 
 
 api.stream = stream
-mirror.RESYNC_SECONDS = cache.SILENCE_SECONDS = math.inf
+namespace_watcher.RESYNC_SECONDS = cache.SILENCE_SECONDS = math.inf
 watches.WATCH_SECONDS = 3  # rights are checked only when a watch begins
 replica.READINESS_PORT = settings.METRICS_PORT = 0
 with socket.create_server(("127.0.0.1", 0)) as free:

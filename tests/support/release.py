@@ -7,7 +7,7 @@ import urllib.request
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from hyperagents.client.kubectl import port_forward
+from hyperagents.client.cluster.kubectl import port_forward
 from support.installed import RELEASE, upgrade
 from support.kube import Namespace, call
 

@@ -20,8 +20,8 @@ from unittest import mock
 import pytest
 
 from hyperagents.api.progress import Blocked
-from hyperagents.sandbox import bubblewrap
-from hyperagents.sandbox.containers import require_tools
+from hyperagents.sandbox.host import bubblewrap
+from hyperagents.sandbox.host.containers import require_tools
 from support.command import git
 
 FUTURE = "the-later-fix"

@@ -8,7 +8,15 @@ from itertools import count
 from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.generation import Generation
 from hyperagents.api.progress import Problem
-from hyperagents.api.records import (
+from hyperagents.api.rounds import Series
+from hyperagents.api.run import EvolutionRun, Prepared, PreparedDomain
+from hyperagents.api.spec import RunSpec
+from hyperagents.api.spend import Spend
+from hyperagents.archive import layout, trials
+from hyperagents.reconcile.driver import Driver
+from hyperagents.reconcile.platform import ArchiveLocation, Stale
+from hyperagents.reconcile.state import GatewayState, JobState, Observed
+from hyperagents.records.orders import (
     EditOrder,
     EditResult,
     EvaluateOrder,
@@ -17,14 +25,7 @@ from hyperagents.api.records import (
     SelectOrder,
     ShardResult,
 )
-from hyperagents.api.run import EvolutionRun, Prepared, PreparedDomain
-from hyperagents.api.spec import RunSpec
-from hyperagents.api.spend import Spend
-from hyperagents.api.trial import Series, Trace, Trial, TrialRecord
-from hyperagents.archive import layout, trials
-from hyperagents.engine.driver import Driver
-from hyperagents.engine.platform import ArchiveLocation, Stale
-from hyperagents.reconcile.state import GatewayState, JobState, Observed
+from hyperagents.records.trial import Trace, Trial, TrialRecord
 from hyperagents.search.inventory import Inventory
 from hyperagents.search.policies import policy_of
 from support.manifests import run_document

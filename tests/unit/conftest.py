@@ -3,8 +3,8 @@
 import pytest
 
 from hyperagents.api.run import EvolutionRun
+from hyperagents.inputs.datasets import load_domain
 from hyperagents.runtime.settings import SourceSettings
-from hyperagents.worker.prepare.datasets import load_domain
 from support.manifests import run_document
 
 

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from hyperagents.api.progress import Reason
-from hyperagents.api.records import EditResult, JobResult
 from hyperagents.archive import layout
-from hyperagents.engine.driver import Driver
+from hyperagents.reconcile.driver import Driver
 from hyperagents.reconcile.state import JobState
+from hyperagents.records.orders import EditResult, JobResult
 from support.world import Died, World
 
 CHILDREN, PARALLELISM = 4, 2

@@ -7,7 +7,7 @@ import pytest
 
 from hyperagents.api.progress import Blocked
 from hyperagents.domain import BadInput, Grade, TaskResult
-from hyperagents.local.manifest import load_manifest
+from hyperagents.inputs.manifest import load_manifest
 from hyperagents_domains.balrog.domain import Balrog, BalrogOptions
 from hyperagents_domains.balrog.simulators.nethack_text import page_before_more
 from support.manifests import ROOT

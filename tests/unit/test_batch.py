@@ -3,8 +3,8 @@ import asyncio
 import pytest
 
 from hyperagents.api.progress import Blocked, Reason
-from hyperagents.sandbox.client import SandboxDied
-from hyperagents.worker.trial.batch import STAGGER_SECONDS, work_through
+from hyperagents.sandbox.host.client import SandboxDied
+from hyperagents.trials.batch import STAGGER_SECONDS, work_through
 
 
 async def test_only_the_task_that_kills_a_sandbox_alone_is_blamed():

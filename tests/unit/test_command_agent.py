@@ -6,20 +6,20 @@ from types import SimpleNamespace
 
 import pytest
 
+from hyperagents.agents.command_agent import CommandAgent
+from hyperagents.agents.command_line import anchored, filled
+from hyperagents.agents.paths import allowed_part, check_patterns
+from hyperagents.agents.roles import agent_of
+from hyperagents.agents.variables import check_variables
 from hyperagents.api.agent import AgentSpec
 from hyperagents.api.base import BadInput
 from hyperagents.api.spec import RunSpec
 from hyperagents.archive.tree import File, text_files
 from hyperagents.domain import AgentFailure
 from hyperagents.runtime.settings import SandboxSettings
-from hyperagents.sandbox.host import SandboxHost
-from hyperagents.worker.command_agent import CommandAgent
-from hyperagents.worker.command_line import anchored, filled
+from hyperagents.sandbox.host.shared import SandboxHost
+from hyperagents.trials.handle import TaskHandle
 from hyperagents.worker.edit.imports import has_changed
-from hyperagents.worker.paths import allowed_part, check_patterns
-from hyperagents.worker.roles import agent_of
-from hyperagents.worker.trial.handle import TaskHandle
-from hyperagents.worker.variables import check_variables
 from support.manifests import run_document
 
 SERVICES = [

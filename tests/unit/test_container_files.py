@@ -6,7 +6,8 @@ import tarfile
 
 import pytest
 
-from hyperagents.sandbox import image_cache, images, tar_files
+from hyperagents.sandbox.guest import tar_files
+from hyperagents.sandbox.images import cache, lookup
 
 
 def test_packed_files_have_no_link_that_leads_out_of_them(tmp_path):
@@ -35,11 +36,11 @@ async def test_the_cache_drops_an_image_past_its_limit_unless_it_is_in_use(
 ):
     monkeypatch.setenv("HYPERAGENTS_CACHE", str(containers.folder))
     monkeypatch.setenv("HYPERAGENTS_CACHE_GIB", "0")
-    first, second = [await images.pinned(image.name) for image in (plain_image, repository_image)]
-    async with image_cache.unpacked(first) as old, image_cache.unpacked(second) as new:
+    first, second = [await lookup.pinned(image.name) for image in (plain_image, repository_image)]
+    async with cache.unpacked(first) as old, cache.unpacked(second) as new:
         assert (old.rootfs / "bin/busybox").exists()
-    async with image_cache.unpacked(second):
+    async with cache.unpacked(second):
         assert (old.rootfs.exists(), new.rootfs.exists()) == (False, True)
-    with pytest.raises(images.ImageError, match="it has changed since the run began"):
-        async with image_cache.unpacked(first.replace(plain_image.digest, "sha256:" + "0" * 64)):
+    with pytest.raises(lookup.ImageError, match="it has changed since the run began"):
+        async with cache.unpacked(first.replace(plain_image.digest, "sha256:" + "0" * 64)):
             pass

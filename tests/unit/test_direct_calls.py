@@ -2,7 +2,7 @@
 
 import pytest
 
-from hyperagents.gateway import direct
+from hyperagents.gateway.providers import direct
 from support.gateway import open_account
 from support.provider import replying
 

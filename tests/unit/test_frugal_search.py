@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from hyperagents.api.base import BadInput
 from hyperagents.api.errors import parse
-from hyperagents.api.records import EditOrder, EvaluateOrder
 from hyperagents.api.run import EvolutionRun
 from hyperagents.api.search import Search
+from hyperagents.records.orders import EditOrder, EvaluateOrder
 from hyperagents.search.pareto import tasks_won
 from hyperagents.search.presets import PRESETS
 from hyperagents.search.screening import aimed_at

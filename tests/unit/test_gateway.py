@@ -7,12 +7,12 @@ import aiohttp
 import pytest
 
 from agentkit.loop import marked_for_caching
-from hyperagents.api.call import total_spend
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.spec import Model
 from hyperagents.archive import layout
-from hyperagents.gateway.request import Rejected
 from hyperagents.gateway.wire import WIRES
+from hyperagents.gateway.wire.request import Rejected
+from hyperagents.records.call import total_spend
 from support.gateway import HELLO, balance, open_account
 
 

@@ -11,15 +11,16 @@ import pytest
 
 from hyperagents.api.limits import Limits
 from hyperagents.api.progress import Blocked, Reason
-from hyperagents.api.records import Notices
-from hyperagents.api.trial import Series, Trace, Trial, TrialRecord
+from hyperagents.api.rounds import Series
 from hyperagents.archive import layout
 from hyperagents.archive.store import read
-from hyperagents.faults import calls
-from hyperagents.faults.trials import MOST_RUNS, disturbed_runs
-from hyperagents.gateway import allowance
+from hyperagents.gateway.accounts import allowance
+from hyperagents.gateway.client import GatewayClient, Superseded
+from hyperagents.records import call_faults
+from hyperagents.records.orders import Notices
+from hyperagents.records.trial import Trace, Trial, TrialRecord
+from hyperagents.records.trial_faults import MOST_RUNS, disturbed_runs
 from hyperagents.sandbox.http import HttpRequest
-from hyperagents.worker.gateway_client import GatewayClient, Superseded
 from support.command import until
 from support.gateway import balance, flaky_line, open_account
 from support.provider import replying
@@ -106,7 +107,7 @@ async def test_a_limit_that_the_agent_chose_and_the_model_refuses_is_the_agents(
 
 @pytest.mark.parametrize("by_seed", [False, True])
 async def test_a_huge_request_that_is_throttled_for_ever_is_a_childs_fault(gateway, provider, monkeypatch, by_seed):
-    monkeypatch.setattr(calls, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(call_faults, "PATIENCE_SECONDS", 0)
     provider.fault_for = lambda request: "xxx" in str(request) and {"status": 429}
     account = await open_account(await gateway(), by_seed=by_seed)
     with pytest.raises(Blocked, match="gave no answer") if by_seed else contextlib.nullcontext():
@@ -175,7 +176,7 @@ async def test_a_request_is_not_kept_once_it_is_answered(gateway):
     try:
         for number in range(20):
             request = HttpRequest("GET", f"/v1/models/{number}", {}, b"x" * size)
-            assert (await account.client.call(account.permit, account.key, request)).status == 404
+            assert (await account.client.call(account.terms, account.key, request)).status == 404
         gc.collect()
         assert tracemalloc.get_traced_memory()[0] < 8 * size
     finally:
@@ -201,7 +202,7 @@ async def test_an_error_that_was_the_agents_before_needs_only_a_second_look(gate
     account = await open_account(await gateway())
     await account.chat()
     before = len(provider.requests)
-    assert ((await account.chat()).status, before, len(provider.requests) - before) == (400, calls.STRIKES, 2)
+    assert ((await account.chat()).status, before, len(provider.requests) - before) == (400, call_faults.STRIKES, 2)
 
 
 @pytest.mark.parametrize(
@@ -240,7 +241,7 @@ async def test_a_preflight_passes_where_only_the_models_own_limit_is_taken_and_i
 async def test_an_outage_that_lasts_ends_the_job_and_a_call_that_never_arrived_costs_nothing(
     gateway, provider, monkeypatch
 ):
-    monkeypatch.setattr(calls, "PATIENCE_WITH_NOTHING_TO_LOSE", 0)
+    monkeypatch.setattr(call_faults, "PATIENCE_WITH_NOTHING_TO_LOSE", 0)
     client = await gateway()
     provider.shutdown()
     provider.server_close()
@@ -252,7 +253,7 @@ async def test_an_outage_that_lasts_ends_the_job_and_a_call_that_never_arrived_c
 async def test_work_that_has_paid_for_calls_waits_out_an_outage_which_uses_none_of_its_limit(
     gateway, provider, monkeypatch
 ):
-    monkeypatch.setattr(calls, "PATIENCE_WITH_NOTHING_TO_LOSE", 0)
+    monkeypatch.setattr(call_faults, "PATIENCE_WITH_NOTHING_TO_LOSE", 0)
     account = await open_account(await gateway(), limits=Limits(calls=2))
     await account.chat()
     provider.faults, provider.faults_hit_probes = [{"status": 503}] * 30, True

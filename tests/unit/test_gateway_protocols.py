@@ -11,11 +11,11 @@ from openai.lib.streaming.responses import ResponseStreamState
 from openai.types.chat import ChatCompletionChunk
 from openai.types.responses import ResponseStreamEvent
 
-from hyperagents.api.call import total_spend
 from hyperagents.api.limits import Limits
 from hyperagents.api.progress import Blocked
+from hyperagents.gateway.client import GatewayClient
+from hyperagents.records.call import total_spend
 from hyperagents.sandbox.http import HttpRequest
-from hyperagents.worker.gateway_client import GatewayClient
 from support.gateway import balance, flaky_line, open_account
 from support.protocols import ENDS, PATHS, TOOLS, ask, events, speaking, text_of
 from support.provider import replying
@@ -251,5 +251,5 @@ async def test_counting_tokens_and_looking_around_cost_no_call(gateway, provider
         return json.loads((await account.post("/v1/messages/count_tokens?beta=true", body)).body)["input_tokens"]
 
     assert [await count(100), await count(10**6)] == [pytest.approx(110, abs=5), pytest.approx(10**6, rel=0.01)]
-    assert (await account.client.call(account.permit, account.key, HttpRequest("GET", "/v1/models"))).status == 404
+    assert (await account.client.call(account.terms, account.key, HttpRequest("GET", "/v1/models"))).status == 404
     assert ((await account.chat()).status, len(provider.requests), len((await account.close()).calls)) == (200, 1, 1)

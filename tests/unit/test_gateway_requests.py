@@ -5,14 +5,14 @@ import json
 
 import pytest
 
-from hyperagents.api.records import Notices
 from hyperagents.api.spec import Model
 from hyperagents.archive import layout
 from hyperagents.archive.store import read
-from hyperagents.gateway import pricing
-from hyperagents.gateway.request import Rejected
-from hyperagents.gateway.schemas import inlined_bytes
+from hyperagents.gateway.providers import pricing
+from hyperagents.gateway.providers.schemas import inlined_bytes
 from hyperagents.gateway.wire import WIRES
+from hyperagents.gateway.wire.request import Rejected
+from hyperagents.records.orders import Notices
 from support.gateway import PRICE, balance, open_account
 from support.protocols import BASH, PATHS, PIXEL, SCHEMA, TOOLS, ask, speaking, text_of
 

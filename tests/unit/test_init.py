@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hyperagents.api.base import BadInput
-from hyperagents.local.documents import read_documents
-from hyperagents.local.init.draft import Given, write_manifest
-from hyperagents.local.init.lines import Line
-from hyperagents.local.init.models import PROVIDERS, key_variable
-from hyperagents.local.manifest import load_manifest
-from hyperagents.local.validate import validate
+from hyperagents.inputs.documents import read_documents
+from hyperagents.inputs.init.draft import Given, write_manifest
+from hyperagents.inputs.init.lines import Line
+from hyperagents.inputs.init.models import PROVIDERS, key_variable
+from hyperagents.inputs.manifest import load_manifest
+from hyperagents.inputs.validate import validate
 from support.command import QuickWorkplace
 from support.container_tasks import row, write_rows, write_task
 

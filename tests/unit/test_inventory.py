@@ -11,14 +11,13 @@ import pytest
 from hyperagents.api.evaluation import EvaluationStatus
 from hyperagents.api.generation import Generation, GenerationSpec, GenerationStatus
 from hyperagents.api.progress import Reason
-from hyperagents.api.records import EditResult, JobResult
 from hyperagents.api.run import EvolutionRun
-from hyperagents.engine import driver
-from hyperagents.reconcile import names
+from hyperagents.reconcile import driver, names
 from hyperagents.reconcile.plan import plan
 from hyperagents.reconcile.queries import needed_trials
 from hyperagents.reconcile.state import Create, StartJob
 from hyperagents.reconcile.work import needed_results
+from hyperagents.records.orders import EditResult, JobResult
 from hyperagents.search.inventory import Inventory, key_of
 from hyperagents.search.quarantine import quarantined
 from support.cached_world import CachedWorld, grown

@@ -11,8 +11,8 @@ from hyperagents.api.progress import Blocked
 from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import layout
 from hyperagents.archive.store import Bucket
+from hyperagents.gateway.client import GatewayClient
 from hyperagents.gateway.server import serving
-from hyperagents.worker.gateway_client import GatewayClient
 from support.command import until
 from support.gateway import open_account
 from support.manifests import OFFLINE, run_document

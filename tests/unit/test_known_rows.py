@@ -6,16 +6,16 @@ from types import SimpleNamespace
 
 import pytest
 
-from hyperagents.api.ancestry import Ancestry
 from hyperagents.api.base import BadInput
 from hyperagents.api.run import EvolutionRun, Prepared
 from hyperagents.archive import layout
 from hyperagents.archive.ancestry import as_ancestor
 from hyperagents.archive.store import Bucket
 from hyperagents.domain import Task
+from hyperagents.inputs.datasets import load_domain
+from hyperagents.inputs.inherited import for_new_seed, with_looks
+from hyperagents.records.ancestry import Ancestry
 from hyperagents.runtime.settings import SourceSettings
-from hyperagents.worker.prepare.datasets import load_domain
-from hyperagents.worker.prepare.inherited import for_new_seed, with_looks
 from hyperagents_domains.benchmark_splits import dealt
 from support.manifests import run_document
 

@@ -9,18 +9,18 @@ import pytest
 import yaml
 
 from hyperagents.api.base import BadInput
-from hyperagents.api.task import Task
 from hyperagents.archive.store import Bucket
 from hyperagents.client.blocking import run_blocking
-from hyperagents.client.kubectl import Kubectl
-from hyperagents.client.submit import submit_manifest
-from hyperagents.local.manifest import load_manifest
-from hyperagents.local.validate import validate
-from hyperagents.worker.prepare.agent_folder import from_folder
-from hyperagents.worker.prepare.privacy import content
-from hyperagents.worker.prepare.privacy.keys import marks_of_run
-from hyperagents.worker.prepare.privacy.private import Private
-from hyperagents.worker.prepare.privacy.selection import select
+from hyperagents.client.cluster.kubectl import Kubectl
+from hyperagents.client.cluster.submit import submit_manifest
+from hyperagents.inputs.agent_folder import from_folder
+from hyperagents.inputs.manifest import load_manifest
+from hyperagents.inputs.privacy import content
+from hyperagents.inputs.privacy.keys import marks_of_run
+from hyperagents.inputs.privacy.private import Private
+from hyperagents.inputs.privacy.selection import select
+from hyperagents.inputs.validate import validate
+from hyperagents.records.task import Task
 from support import layouts
 from support.command import git
 from support.layouts import PHRASES, TABLES, as_csv, rows_of, write_files

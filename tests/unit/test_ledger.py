@@ -3,13 +3,13 @@ import secrets
 
 import pytest
 
-from hyperagents.api.call import Call
-from hyperagents.api.ledger import Reservation
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.spec import Budget
 from hyperagents.api.spend import Spend
 from hyperagents.archive.store import Bucket, Damaged
 from hyperagents.gateway.ledger import Ledger
+from hyperagents.records.call import Call
+from hyperagents.records.ledger import Reservation
 
 DOLLAR = Budget(usd=1, verdict_share=0)
 

@@ -7,9 +7,9 @@ import pytest
 
 from hyperagents.api.base import Metadata
 from hyperagents.api.progress import Reason
-from hyperagents.api.records import JobResult
 from hyperagents.reconcile.conditions import ended_at
 from hyperagents.reconcile.state import GatewayState, Wait
+from hyperagents.records.orders import JobResult
 from support.world import World
 
 

@@ -18,11 +18,11 @@ from hyperagents.api.progress import Blocked
 from hyperagents.api.spec import RunSpec
 from hyperagents.archive.history import History
 from hyperagents.archive.tree import BadTree, File, check_tree, read_tree, write_tree
+from hyperagents.inputs import seed
+from hyperagents.inputs.agent_folder import from_source
+from hyperagents.inputs.privacy.private import Private
 from hyperagents.runtime.settings import SandboxSettings, SourceSettings
-from hyperagents.sandbox.host import SandboxHost
-from hyperagents.worker.prepare import seed
-from hyperagents.worker.prepare.agent_folder import from_source
-from hyperagents.worker.prepare.privacy.private import Private
+from hyperagents.sandbox.host.shared import SandboxHost
 from support.command import git
 from support.manifests import run_document
 

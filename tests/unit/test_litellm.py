@@ -7,10 +7,10 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from hyperagents.gateway.departure import Departure, watching
-from hyperagents.gateway.finish_reasons import failing_reasons
-from hyperagents.gateway.pricing import load_litellm
-from hyperagents.gateway.reasoning import Tap, tapping
+from hyperagents.gateway.providers.finish_reasons import failing_reasons
+from hyperagents.gateway.providers.pricing import load_litellm
+from hyperagents.gateway.providers.reasoning import ReasoningRestorer, tapping
+from hyperagents.gateway.providers.send_tracker import SendTracker, watching
 from support.manifests import ROOT
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:pydantic.*")  # they are about litellm's own types
@@ -43,16 +43,16 @@ def test_finish_reasons_pass_through_the_private_table_that_the_gateway_watches(
 )
 async def test_translations_call_the_acompletion_that_the_gateway_replaces(provider, function, request_):
     litellm, model = load_litellm(), provider.model("plain")
-    with tapping(tap := Tap({}, drops_thinking=False)):
+    with tapping(restorer := ReasoningRestorer({}, drops_thinking=False)):
         await getattr(litellm, function)(model=model["name"], api_base=model["apiBase"], api_key="none", **request_)
-    assert tap.response.choices[0].message.content
+    assert restorer.response.choices[0].message.content
 
 
 async def test_a_request_is_known_to_have_left_only_if_it_was_sent(provider):
     litellm, model = load_litellm(), provider.model("plain")
     arguments = {"model": model["name"], "api_base": model["apiBase"], "api_key": "none", "messages": HELLO}
-    with watching(refused := Departure()), pytest.raises(litellm.BadRequestError):
+    with watching(refused := SendTracker()), pytest.raises(litellm.BadRequestError):
         await litellm.acompletion(**arguments | {"tool_choice": {"type": "nonsense"}})
-    with watching(sent := Departure()):
+    with watching(sent := SendTracker()):
         await litellm.acompletion(**arguments)
     assert (refused.has_left, sent.has_left, len(provider.requests)) == (False, True, 1)

@@ -4,9 +4,9 @@ import yaml
 from hyperagents.api.base import BadInput
 from hyperagents.api.progress import Blocked
 from hyperagents.api.run import EvolutionRun, Prepared
-from hyperagents.engine.driver import check_unchanged
-from hyperagents.local.manifest import load_manifest
-from hyperagents.local.validate import validate
+from hyperagents.inputs.manifest import load_manifest
+from hyperagents.inputs.validate import validate
+from hyperagents.reconcile.driver import check_unchanged
 from support.manifests import ROOT, run_document
 from support.spec_cases import ALLOWED_EDITS, REFUSED_EDITS, REFUSED_SPECS, edited
 

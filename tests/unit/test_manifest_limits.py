@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 
 from hyperagents.api.base import API_VERSION, BadInput
 from hyperagents.cli.main import app
-from hyperagents.client.kubectl import Kubectl
-from hyperagents.local.manifest import load_manifest
+from hyperagents.client.cluster.kubectl import Kubectl
+from hyperagents.inputs.manifest import load_manifest
 from support.manifests import documents, run_document
 
 pytestmark = pytest.mark.in_process

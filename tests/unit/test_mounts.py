@@ -13,11 +13,11 @@ from hyperagents.api.spec import RunSpec
 from hyperagents.archive import layout, parts
 from hyperagents.archive.store import Bucket, Damaged
 from hyperagents.archive.tree import File, read_tree, text_files, write_tree
+from hyperagents.inputs import mounts, seed
+from hyperagents.inputs.agent_folder import from_source
+from hyperagents.inputs.privacy.private import Private
 from hyperagents.runtime.settings import SourceSettings, mount_name
 from hyperagents.worker import mounting
-from hyperagents.worker.prepare import mounts, seed
-from hyperagents.worker.prepare.agent_folder import from_source
-from hyperagents.worker.prepare.privacy.private import Private
 from support.command import git
 from support.manifests import TABLE, run_document
 

@@ -17,7 +17,6 @@ from rich.console import Console
 
 import hyperagents
 from hyperagents.api.base import BadInput
-from hyperagents.api.records import EditResult, JobResult
 from hyperagents.api.run import PreparedAgent
 from hyperagents.archive import layout, research
 from hyperagents.archive.history import History
@@ -26,10 +25,11 @@ from hyperagents.cli.terminal.status import overview
 from hyperagents.client import mlflow_export
 from hyperagents.client.compare import compare_runs
 from hyperagents.client.cost import load_cost
-from hyperagents.client.documents import Documents
 from hyperagents.client.events import Events
 from hyperagents.client.export import export_folder, export_git, export_patch
 from hyperagents.cluster import metrics
+from hyperagents.records.orders import EditResult, JobResult
+from hyperagents.viewer.data.documents import Documents
 from hyperagents.viewer.state import run_state, runs_state
 from support.command import git
 from support.world import World

@@ -18,7 +18,7 @@ import hyperagents
 from hyperagents.client.evolve import project
 from hyperagents.client.evolve.rows import as_json_lines
 from hyperagents.domain import BadInput, GraderFailure, Task
-from hyperagents.local.workers import last_words
+from hyperagents.embedded.workers import last_words
 from hyperagents_domains.labels.domain import Labels, LabelsOptions
 from hyperagents_domains.labels.metric import ByMetric, MetricOptions
 from hyperagents_domains.tables import read_splits, read_table

@@ -10,14 +10,14 @@ import pytest
 from PIL import Image
 
 from hyperagents.api.progress import Blocked, Reason
-from hyperagents.api.records import Notices
 from hyperagents.api.run import EvolutionRun
 from hyperagents.api.spec import Model
 from hyperagents.archive import layout
 from hyperagents.archive.store import read
-from hyperagents.gateway import ollama, pricing
-from hyperagents.gateway.unsent import will_drop_temperature
+from hyperagents.gateway.providers import ollama, pricing
+from hyperagents.gateway.providers.unsent import will_drop_temperature
 from hyperagents.gateway.wire import WIRES
+from hyperagents.records.orders import Notices
 from support.gateway import HELLO, balance, open_account
 from support.manifests import OFFLINE, run_document
 from support.strict.chat import completion
@@ -107,7 +107,7 @@ async def test_ollamas_window_grows_for_a_long_reply(connect):
 @pytest.mark.parametrize("knows_truncate", [True, False])
 @pytest.mark.parametrize(("fields", "fix"), [({"parameters": {"num_ctx": 2048}}, "num_ctx"), ({}, "another model")])
 async def test_a_prompt_that_cannot_fit_ollama_stalls_the_seed_and_fails_a_child(connect, fields, fix, knows_truncate):
-    server, seed = await connect("ollama", permit={"by_seed": True}, **fields)
+    server, seed = await connect("ollama", terms={"by_seed": True}, **fields)
     server.longest, server.knows_truncate = 8192, knows_truncate
     with pytest.raises(Blocked, match=fix) as raised:
         await seed.chat(**saying("Chat", LONG))
@@ -167,7 +167,7 @@ def limits(server):
     ],
 )
 async def test_the_default_output_limit_suits_the_model(connect, label, role, fields, limit):
-    server, account = await connect(label, role=role, permit={"role": role}, **fields)
+    server, account = await connect(label, role=role, terms={"role": role}, **fields)
     await account.chat()
     await account.chat(max_tokens=2000)
     assert limits(server) == [limit, 2000]

@@ -10,9 +10,9 @@ from types import SimpleNamespace
 import pytest
 
 from agentkit import llm, loop
-from hyperagents.api.fault import Cause
 from hyperagents.api.progress import Blocked, Reason
-from hyperagents.faults import calls
+from hyperagents.records import call_faults
+from hyperagents.records.fault import Cause
 from support.gateway import balance
 from support.strict import server as strict
 from support.strict.anthropic import BINDING_BETA, Anthropic
@@ -80,7 +80,7 @@ def fail(server, reply, times, *, probes_too):
 
 @pytest.mark.parametrize("label", [label for label in MODELS if label != "ollama-openai-style"])
 async def test_the_seeds_tool_loop_goes_on_through_a_full_context(connect, seeds_loop, label):
-    server, account = await connect(label, permit={"kind": "edit", "tools_are_needed": True})
+    server, account = await connect(label, terms={"kind": "edit", "tools_are_needed": True})
     await account.client.probe("task", preflight=True, tools=True)
     server.steps, server.results_that_fit = 5, 1000 if label == "ollama" else 3
     messages = await seeds_loop(account)
@@ -221,7 +221,7 @@ async def test_vertex_without_its_login_package_stalls_and_books_nothing(connect
     for name in ["google.auth", "google.oauth2", *(name for name in sys.modules if name.startswith("google."))]:
         monkeypatch.setitem(sys.modules, name, None)
     server, account = await connect("vertex")
-    monkeypatch.setattr(calls, "PATIENCE_WITH_NOTHING_TO_LOSE", 0)
+    monkeypatch.setattr(call_faults, "PATIENCE_WITH_NOTHING_TO_LOSE", 0)
     with pytest.raises(Blocked, match=r"google-auth|\[vertex\]") as raised:
         await account.chat()
     assert raised.value.problem.reason is not Reason.PROVIDER_UNAVAILABLE

@@ -4,7 +4,7 @@ import pytest
 
 import hyperagents
 from hyperagents.client.python_words import RUN_WORDS, evolve_words
-from hyperagents.sandbox import bubblewrap
+from hyperagents.sandbox.host import bubblewrap
 
 ROWS = [{"text": f"ticket number {number}", "team": "ab"[number % 2]} for number in range(30)]
 
@@ -30,7 +30,7 @@ def test_evolve_names_its_arguments(tmp_path, arguments, start):
 
 def test_a_blocked_sandbox_gives_a_remedy_and_pythons_way_round(tmp_path, monkeypatch):
     monkeypatch.setattr(bubblewrap, "obstacle", lambda: "bubblewrap fails here")
-    monkeypatch.setattr("hyperagents.local.isolation.remedy", lambda: "Do this")
+    monkeypatch.setattr("hyperagents.embedded.isolation.remedy", lambda: "Do this")
     with pytest.raises(hyperagents.BadInput, match=r"Do this\. Or use a cluster, or pass no_sandbox=True on"):
         hyperagents.evolve("Route this.", ROWS, "team", model="openai/gpt-6-luna", budget=1, out=tmp_path / "out")
 

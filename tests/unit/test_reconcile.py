@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 
 from hyperagents.api.progress import Reason
-from hyperagents.api.records import EditResult, JobResult
 from hyperagents.reconcile.state import JobState, Wait
+from hyperagents.records.orders import EditResult, JobResult
 from support.manifests import evaluation
 from support.world import World
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hyperagents.sandbox import remedies
+from hyperagents.sandbox.host import remedies
 
 APPARMOR = {"proc/sys/kernel/apparmor_restrict_unprivileged_userns": "1\n"}
 

@@ -24,12 +24,13 @@ from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Bucket
 from hyperagents.cli.terminal.board import board
 from hyperagents.cli.terminal.tree import family_tree
-from hyperagents.client import course, documents, family
-from hyperagents.client.grid import ScoreReader
+from hyperagents.client import family, progress
 from hyperagents.client.locate import locate
-from hyperagents.client.open_run import OpenRun
 from hyperagents.client.run import Run
 from hyperagents.viewer.agents import STANDINGS
+from hyperagents.viewer.data import documents
+from hyperagents.viewer.data.grid import ScoreReader
+from hyperagents.viewer.data.open_run import OpenRun
 from hyperagents.viewer.page import render_page
 from hyperagents.viewer.plots import all_plots
 from hyperagents.viewer.tree_layout import spread
@@ -206,7 +207,7 @@ def test_progress_by_spend_follows_the_order_of_finishing_and_counts_what_failur
     objects = LargeRun(3, chain).objects
     for index, score in enumerate([0.2, 0.8, None, 0.5]):
         objects = with_status(objects, index, score=score)
-    steps = course.by_finish(with_status(objects, 1, finished_at=START + timedelta(days=1)))
+    steps = progress.by_finish(with_status(objects, 1, finished_at=START + timedelta(days=1)))
     assert [(s.agent.spec.index, s.spent.usd, s.best, round(s.mean, 3)) for s in steps] == [
         (0, 0.5, 0.2, 0.2),
         (2, 1.25, 0.2, 0.2),
@@ -226,12 +227,12 @@ def test_progress_by_spend_follows_the_order_of_finishing_and_counts_what_failur
     ],
 )
 def test_time_left_allows_for_parallelism_and_budget(spec, children_times):
-    left = course.time_left(LargeRun(4, chain, **spec).objects, START)
+    left = progress.time_left(LargeRun(4, chain, **spec).objects, START)
     assert left == (children_times and children_times * CHILD_TIME)
 
 
 def test_time_left_counts_down_while_a_child_is_in_flight():
     objects = with_status(LargeRun(4, chain, generations=5).objects, 4, outcome=None, finished_at=None)
     begun = objects.agent(4).metadata.creation_timestamp
-    assert course.time_left(objects, begun + CHILD_TIME / 4) == CHILD_TIME * 3 / 4
-    assert course.time_left(objects, begun + CHILD_TIME * 9) == CHILD_TIME / 10
+    assert progress.time_left(objects, begun + CHILD_TIME / 4) == CHILD_TIME * 3 / 4
+    assert progress.time_left(objects, begun + CHILD_TIME * 9) == CHILD_TIME / 10

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from hyperagents.gateway.pricing import load_litellm
-from hyperagents.gateway.retirement import retirement_date, retirement_warning
-from hyperagents.local.manifest import load_manifest
-from hyperagents.local.validate import validate
+from hyperagents.gateway.providers.pricing import load_litellm
+from hyperagents.gateway.providers.retirement import retirement_date, retirement_warning
+from hyperagents.inputs.manifest import load_manifest
+from hyperagents.inputs.validate import validate
 
 ROOT = Path(__file__).parents[2]
 ENDS = date(2026, 10, 23)

@@ -7,13 +7,13 @@ from types import SimpleNamespace
 
 import pytest
 
+from hyperagents.agents.python_agent import PythonAgent
 from hyperagents.archive.tree import BadTree, File
 from hyperagents.runtime.settings import SandboxSettings
-from hyperagents.sandbox.client import Completed, SandboxDied, SandboxError
-from hyperagents.sandbox.host import SandboxHost
+from hyperagents.sandbox.guest.server import Server
+from hyperagents.sandbox.host.client import Completed, SandboxDied, SandboxError
+from hyperagents.sandbox.host.shared import SandboxHost
 from hyperagents.sandbox.http import HttpReply
-from hyperagents.sandbox.server import Server
-from hyperagents.worker.python_agent import PythonAgent
 
 
 async def echo(request, on_piece):

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from hyperagents.runtime.settings import SandboxSettings
-from hyperagents.sandbox import bubblewrap
-from hyperagents.sandbox.host import SandboxHost
+from hyperagents.sandbox.host import bubblewrap
+from hyperagents.sandbox.host.shared import SandboxHost
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
 

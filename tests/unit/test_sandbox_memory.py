@@ -5,10 +5,10 @@ import contextlib
 import pytest
 
 from hyperagents.runtime.settings import SandboxLimits, SandboxSettings
-from hyperagents.sandbox import bubblewrap
-from hyperagents.sandbox.client import Completed, SandboxDied
-from hyperagents.sandbox.host import SandboxHost
-from hyperagents.sandbox.watchdog import cgroup_memory
+from hyperagents.sandbox.guest.watchdog import cgroup_memory
+from hyperagents.sandbox.host import bubblewrap
+from hyperagents.sandbox.host.client import Completed, SandboxDied
+from hyperagents.sandbox.host.shared import SandboxHost
 
 MIB = 2**20
 LIMIT_FILES = {"v2": "memory.max", "v1": "memory/memory.limit_in_bytes"}

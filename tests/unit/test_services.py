@@ -8,21 +8,22 @@ from types import SimpleNamespace
 import pytest
 from aiohttp import web
 
+from hyperagents.agents.relay import Relay, Session
 from hyperagents.api.base import BadInput
 from hyperagents.api.progress import Blocked, Reason
-from hyperagents.api.records import Notices
 from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import layout, transcripts
 from hyperagents.archive.store import read
 from hyperagents.cluster.settings import Services
-from hyperagents.faults import calls
-from hyperagents.gateway import allowance, service_rules
+from hyperagents.gateway.accounts import allowance
+from hyperagents.gateway.client import GatewayClient
 from hyperagents.gateway.protocol import AT_LIMIT_HEADER, pack_request, service_path
+from hyperagents.gateway.services import rules
+from hyperagents.records import call_faults
+from hyperagents.records.orders import Notices
 from hyperagents.runtime.settings import SandboxSettings
-from hyperagents.sandbox.host import SandboxHost
+from hyperagents.sandbox.host.shared import SandboxHost
 from hyperagents.sandbox.http import HttpRequest
-from hyperagents.worker.gateway_client import GatewayClient
-from hyperagents.worker.relay import Relay, Session
 from support.gateway import flaky_line, open_account
 from support.manifests import run_document
 
@@ -68,7 +69,7 @@ def connect(gateway, service):
 def call(account, line, body=b"", on_piece=None, **headers):
     method, _, path = line.partition(" ")
     request = HttpRequest(method, service_path(account.key, "search") + path, headers, body)
-    return account.client.call(account.permit, account.key, request, on_piece)
+    return account.client.call(account.terms, account.key, request, on_piece)
 
 
 def answering(*statuses):
@@ -153,7 +154,7 @@ async def test_no_redirect_cookie_or_credential_comes_back(connect, service):
 
 
 async def test_size_and_number_are_bounded(connect, service, monkeypatch):
-    monkeypatch.setattr(service_rules, "MOST_BYTES", 10)
+    monkeypatch.setattr(rules, "MOST_BYTES", 10)
     monkeypatch.setattr(allowance, "MOST_OTHER_REQUESTS", 3)
     account = await open_account(await connect())
     assert [(await call(account, "POST", b"x" * size)).status for size in (11, 10, 1, 1)] == [413, 400, 200, 403]
@@ -183,9 +184,9 @@ async def test_calls_that_are_abandoned_use_up_no_turn(connect, service):
 
 
 async def test_throttling_that_lasts_while_the_service_is_well_reaches_the_agent(connect, service, monkeypatch):
-    monkeypatch.setattr(calls, "PATIENCE_WITH_NOTHING_TO_LOSE", 0)
+    monkeypatch.setattr(call_faults, "PATIENCE_WITH_NOTHING_TO_LOSE", 0)
     account, service.answer = await open_account(await connect()), answering(*[429] * 10)
-    assert ((await call(account, "GET /query")).status, len(service.seen)) == (429, calls.LEAST_TRIES)
+    assert ((await call(account, "GET /query")).status, len(service.seen)) == (429, call_faults.LEAST_TRIES)
     assert (await account.close()).gave_up
 
 
@@ -202,7 +203,7 @@ async def test_a_service_that_is_down_is_waited_for(connect, service, line):
 
 
 async def test_one_that_stays_down_blocks_calls_and_the_preflight(connect, service, monkeypatch):
-    monkeypatch.setattr(calls, "PATIENCE_WITH_NOTHING_TO_LOSE", 0)
+    monkeypatch.setattr(call_faults, "PATIENCE_WITH_NOTHING_TO_LOSE", 0)
     client = await connect()
     await client.probe("meta", preflight=True, extras=True)
     await service.stop()
@@ -300,7 +301,7 @@ async def test_a_stream_that_stays_open_reaches_the_sandbox_and_does_not_stop_it
         return response if request.method == "POST" else await asyncio.sleep(600)
 
     service.answer, relay, lines = stream, Relay(client := await connect()), []
-    session = Session((await open_account(client)).permit, seconds=1)
+    session = Session((await open_account(client)).terms, seconds=1)
 
     async def listen(sandbox):
         async with relay.holding(session):

@@ -10,8 +10,8 @@ import pytest
 
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.source import Source
+from hyperagents.inputs.sources import fetch
 from hyperagents.runtime.settings import SourceSettings
-from hyperagents.worker.prepare.sources import fetch
 from support.command import git
 
 

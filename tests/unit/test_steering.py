@@ -4,9 +4,9 @@ import pytest
 
 from hyperagents.api.base import BadInput
 from hyperagents.api.evaluation import Quoted
-from hyperagents.api.records import EditResult, JobResult
 from hyperagents.api.run import PreparedAgent
-from hyperagents.engine.driver import check_unchanged
+from hyperagents.reconcile.driver import check_unchanged
+from hyperagents.records.orders import EditResult, JobResult
 from support.world import World
 
 CHAIN = {"parentSelection": {"type": "Best"}}

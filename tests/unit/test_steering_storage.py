@@ -13,9 +13,9 @@ from hyperagents.api.base import BadInput
 from hyperagents.api.steering import Change
 from hyperagents.archive import layout
 from hyperagents.client.blocking import run_blocking
-from hyperagents.local import steering as inbox
-from hyperagents.local.engine import steer_at_rest
-from hyperagents.local.manifest import load_manifest
+from hyperagents.embedded import steering as inbox
+from hyperagents.embedded.engine import steer_at_rest
+from hyperagents.inputs.manifest import load_manifest
 from support.layouts import write_files
 from support.manifests import agent_files, documents
 

@@ -7,8 +7,8 @@ from hyperagents.api.progress import Blocked
 from hyperagents.cluster.pod_options import job_with_options
 from hyperagents.cluster.settings import Images, OperatorSettings, TaskContainerRules
 from hyperagents.cluster.task_job import any_job
+from hyperagents.inputs import task_images
 from hyperagents.runtime.settings import SourceSettings, WorkerSettings
-from hyperagents.worker.prepare import task_images
 from support.container_tasks import write_task
 from support.container_world import ContainerWorld
 

@@ -13,11 +13,11 @@ from hyperagents.api.progress import Blocked
 from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import layout
 from hyperagents.archive.store import Bucket
+from hyperagents.gateway.client import GatewayClient
 from hyperagents.gateway.server import serving
 from hyperagents.runtime.settings import SandboxSettings
-from hyperagents.sandbox.host import SandboxHost
-from hyperagents.worker.gateway_client import GatewayClient
-from hyperagents.worker.trial.mirrors import Mirrors
+from hyperagents.sandbox.host.shared import SandboxHost
+from hyperagents.trials.mirrors import Mirrors
 from support.manifests import run_document
 
 # Sends 3 MB through CONNECT, as a client of HTTPS would, and prints the digest of what comes back.

@@ -8,12 +8,12 @@ import yaml
 from hyperagents.archive import layout
 from hyperagents.archive.parts import get_file
 from hyperagents.archive.store import Bucket
-from hyperagents.client.kubectl import Kubectl
-from hyperagents.client.submit import submit_manifest
-from hyperagents.local.manifest import load_manifest
+from hyperagents.client.cluster.kubectl import Kubectl
+from hyperagents.client.cluster.submit import submit_manifest
+from hyperagents.inputs.datasets import load_domain
+from hyperagents.inputs.manifest import load_manifest
+from hyperagents.inputs.sources import uploaded
 from hyperagents.runtime.settings import SourceSettings
-from hyperagents.worker.prepare.datasets import load_domain
-from hyperagents.worker.prepare.sources import uploaded
 from support.container_tasks import domain, write_task
 from support.manifests import run_document
 

@@ -13,14 +13,14 @@ from hyperagents.api.source import Source
 from hyperagents.archive import layout, tree
 from hyperagents.archive.parts import get_file
 from hyperagents.archive.store import Bucket
-from hyperagents.client.kubectl import Kubectl
-from hyperagents.client.submit import submit_manifest
-from hyperagents.local.manifest import load_manifest
+from hyperagents.client.cluster.kubectl import Kubectl
+from hyperagents.client.cluster.submit import submit_manifest
+from hyperagents.inputs import seed
+from hyperagents.inputs.agent_folder import from_folder
+from hyperagents.inputs.manifest import load_manifest
+from hyperagents.inputs.privacy.private import Private
+from hyperagents.inputs.sources import fetch, uploaded
 from hyperagents.runtime.settings import SourceSettings
-from hyperagents.worker.prepare import seed
-from hyperagents.worker.prepare.agent_folder import from_folder
-from hyperagents.worker.prepare.privacy.private import Private
-from hyperagents.worker.prepare.sources import fetch, uploaded
 from support.manifests import run_document
 
 WITH_KEYS = [".env", ".env.local", ".env.production", ".envrc", ".env-test", "prod.env", "lib/.env.development.local"]

@@ -8,11 +8,11 @@ from scipy import stats
 
 from hyperagents.api.controls import Control
 from hyperagents.api.progress import Reason
-from hyperagents.api.records import JobResult, Notices
 from hyperagents.api.spend import Spend
-from hyperagents.api.task import Task
-from hyperagents.api.trial import Context, Trial
 from hyperagents.archive import layout
+from hyperagents.records.orders import JobResult, Notices
+from hyperagents.records.task import Task
+from hyperagents.records.trial import Context, Trial
 from hyperagents.verdict.comparison import Match, compare
 from hyperagents.verdict.controls import free_contest
 from hyperagents.verdict.doubts import Case, cautions, objections

@@ -1,1 +1,1 @@
-"""The three kinds, the records that workers exchange with the engines, and the CRDs made from them."""
+"""The three kinds, and the CRDs made from them."""

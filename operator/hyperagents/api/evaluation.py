@@ -7,8 +7,8 @@ from pydantic import Field
 from hyperagents.api.base import PURPOSE_LABEL, ApiModel, ObjectName, Positive, Resource, Rule, ShortName, Split
 from hyperagents.api.controls import ControlRun, Repeats
 from hyperagents.api.progress import JobProgress
+from hyperagents.api.rounds import OWN_ROUNDS, SCREEN_ROUND, Answerer, Purpose, Series
 from hyperagents.api.spend import Spend
-from hyperagents.api.trial import OWN_ROUNDS, SCREEN_ROUND, Answerer, Purpose, Series
 
 
 class Window(ApiModel):

@@ -8,8 +8,8 @@ from pydantic import Field
 from hyperagents.api.base import ApiModel, ObjectName, Resource
 from hyperagents.api.evaluation import ScoreTable
 from hyperagents.api.progress import JobProgress
+from hyperagents.api.rounds import Answerer
 from hyperagents.api.spend import Spend
-from hyperagents.api.trial import Answerer
 
 Outcome = Literal["Scored", "StoppedEarly", "NoGain", "NoChange", "Broken", "Unscored"]
 

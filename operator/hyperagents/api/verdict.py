@@ -4,7 +4,7 @@ from typing import Literal
 
 from hyperagents.api.base import ApiModel
 from hyperagents.api.controls import ControlType
-from hyperagents.api.trial import Answerer
+from hyperagents.api.rounds import Answerer
 
 VerdictResult = Literal["Improved", "Regressed", "Inconclusive", "NotTested"]
 

@@ -1,12 +1,12 @@
 """Reads what an heir must know of a run: each row's split, and the looks at its test split."""
 
-from hyperagents.api.ancestry import Ancestor, Ancestry, KnownTable
 from hyperagents.api.base import SPLITS, Split
 from hyperagents.api.run import EvolutionRun, PreparedDomain
-from hyperagents.api.task import Task
 from hyperagents.archive import layout
 from hyperagents.archive.store import Store, read
 from hyperagents.archive.tasks import read_tasks
+from hyperagents.records.ancestry import Ancestor, Ancestry, KnownTable
+from hyperagents.records.task import Task
 from hyperagents.verdict.known_rows import Marker, group_marks
 
 # The operator does this too, so it never holds a whole table.

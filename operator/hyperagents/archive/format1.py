@@ -3,9 +3,10 @@
 import json
 
 from hyperagents.api.base import ApiModel, Json
-from hyperagents.api.fault import Cause, Fault
-from hyperagents.api.trial import OWN_ROUNDS, Purpose, Series, TaskResult, Trace, Trial
+from hyperagents.api.rounds import OWN_ROUNDS, Purpose, Series
 from hyperagents.archive.store import Store, read, required
+from hyperagents.records.fault import Cause, Fault
+from hyperagents.records.trial import TaskResult, Trace, Trial
 
 ROOT = "scores"
 FAILED = "The agent failed: "

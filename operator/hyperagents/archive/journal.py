@@ -6,12 +6,12 @@ Each request is reserved on a page of the journal before it is sent, and settled
 
 from dataclasses import dataclass
 
-from hyperagents.api.call import Call
-from hyperagents.api.fault import Cause
-from hyperagents.api.ledger import Balance, JournalPage, Reservation
 from hyperagents.api.spend import Spend
 from hyperagents.archive import layout
 from hyperagents.archive.store import Damaged, Store, read, several
+from hyperagents.records.call import Call
+from hyperagents.records.fault import Cause
+from hyperagents.records.ledger import Balance, JournalPage, Reservation
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 
 from hyperagents.api.base import Resource, Split
 from hyperagents.api.generation import Generation
-from hyperagents.api.trial import Series
+from hyperagents.api.rounds import Series
 
 FORMAT_VERSION = 3
 TASKS_PER_CHUNK = 50

@@ -5,16 +5,16 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from hyperagents.api.agent import AgentSpec, ArchivedAgent, ArchivedRun
-from hyperagents.api.ancestry import Ancestry
 from hyperagents.api.base import BadInput
-from hyperagents.api.records import AgentSummary, Member, Members, PrepareOrder
+from hyperagents.api.rounds import OWN_ROUNDS, Series
 from hyperagents.api.run import EvolutionRun, GraderSettings
-from hyperagents.api.trial import OWN_ROUNDS, Series
 from hyperagents.archive import layout
 from hyperagents.archive.ancestry import as_ancestor, read_ancestry
 from hyperagents.archive.objects import RunObjects, load_objects
 from hyperagents.archive.store import Bucket, Damaged, Store, copy_keys, read
 from hyperagents.archive.trials import list_trials
+from hyperagents.records.ancestry import Ancestry
+from hyperagents.records.orders import AgentSummary, Member, Members, PrepareOrder
 from hyperagents.search.growth import LEAST_DESCENDANTS, growth_scores
 from hyperagents.search.policies import policy_of
 from hyperagents.search.stages import SEARCH_SPLITS, best_on_train

@@ -10,7 +10,7 @@ from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import layout
 from hyperagents.archive.steering_repair import read_run
 from hyperagents.archive.store import Bucket, check_format, parsed, read, several
-from hyperagents.reconcile.best import with_best
+from hyperagents.search.best import with_best
 from hyperagents.search.inventory import Inventory
 from hyperagents.search.policies import policy_of
 from hyperagents.search.policy import Population

@@ -13,13 +13,14 @@ from statistics import fmean
 
 from hyperagents.api.base import Json, Split
 from hyperagents.api.progress import shorten
-from hyperagents.api.records import AgentSummary, RankedAgent
-from hyperagents.api.task import Task
-from hyperagents.api.trial import OWN_ROUNDS, SCREEN_ROUND, Series, TaskResult
+from hyperagents.api.rounds import OWN_ROUNDS, SCREEN_ROUND, Series
 from hyperagents.archive import layout, transcripts
 from hyperagents.archive.store import Store, several
 from hyperagents.archive.tree import File, Tree, text_files
 from hyperagents.archive.trials import StoredTrial, list_trials, load_report
+from hyperagents.records.orders import AgentSummary, RankedAgent
+from hyperagents.records.task import Task
+from hyperagents.records.trial import TaskResult
 from hyperagents.search.policy import Traits
 
 SPLIT_NAMES: dict[Split, str] = {"train": "train", "validation": "val", "test": "test"}

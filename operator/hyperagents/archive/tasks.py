@@ -4,9 +4,9 @@ import json
 
 from hyperagents.api.base import Split
 from hyperagents.api.run import PreparedDomain
-from hyperagents.api.task import Task
 from hyperagents.archive import layout
 from hyperagents.archive.store import Damaged, Store, required, several
+from hyperagents.records.task import Task
 
 
 async def read_tasks(store: Store, prepared: PreparedDomain, split: Split, positions: range) -> dict[int, Task]:

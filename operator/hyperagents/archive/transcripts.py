@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from typing import get_args
 
 from hyperagents.api.base import Json
-from hyperagents.api.call import Call
 from hyperagents.api.generation import Outcome
 from hyperagents.api.progress import shorten
-from hyperagents.api.trial import Trace
+from hyperagents.records.call import Call
+from hyperagents.records.trial import Trace
 
 MOST_MESSAGE_CHARACTERS = 50_000
 PRINTED = "printed by the agent"

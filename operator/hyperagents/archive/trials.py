@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from pydantic_core import PydanticSerializationError
 
 from hyperagents.api.base import SPLITS, Json
-from hyperagents.api.trial import Series, Trace, Trial, TrialRecord
+from hyperagents.api.rounds import Series
 from hyperagents.archive import format1, layout
 from hyperagents.archive.store import Damaged, Store, required, several
+from hyperagents.records.trial import Trace, Trial, TrialRecord
 
 # Enough for the first line of nearly every record.
 HEAD_BYTES = 2**15

@@ -32,7 +32,7 @@ def demo(
     from hyperagents.cli.terminal.console import open_console, plain
     from hyperagents.cli.terminal.embedded import exit_code, run_with_progress, suggest
     from hyperagents.client.export import export_git
-    from hyperagents.local.isolation import SandboxFlags
+    from hyperagents.embedded.isolation import SandboxFlags
     from hyperagents.viewer.page import render_page
 
     out = out or _unused_folder()

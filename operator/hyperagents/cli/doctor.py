@@ -14,7 +14,7 @@ app = typer.Typer()
 def doctor(namespace: Namespace = None) -> None:
     """Check that a cluster can serve runs, by making a tiny one, and say what to mend. Exits with 1 on a fault."""
     from hyperagents.cli.terminal.console import open_console, plain
-    from hyperagents.client.doctor import check_cluster
+    from hyperagents.client.cluster.doctor import check_cluster
 
     console, code = open_console(), exits.SUCCEEDED
     for check in check_cluster(namespace):

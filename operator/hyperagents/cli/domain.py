@@ -29,8 +29,8 @@ def check(
     from hyperagents.cli.terminal.domain_check import print_checked
     from hyperagents.cli.terminal.manifest import open_manifest
     from hyperagents.client.blocking import run_blocking
-    from hyperagents.local.domain_check import check_domains, sound_tasks, without_task_lists
-    from hyperagents.local.isolation import SandboxFlags, choose_sandbox
+    from hyperagents.embedded.isolation import SandboxFlags, choose_sandbox
+    from hyperagents.inputs.domain_check import check_domains, sound_tasks, without_task_lists
 
     console, flags = open_console(), SandboxFlags(no_sandbox, rootfs)
     manifest = open_manifest(console, file)
@@ -71,7 +71,7 @@ def build(file: ManifestArgument) -> None:
     from hyperagents.cli.terminal.console import open_console, plain
     from hyperagents.cli.terminal.manifest import open_manifest
     from hyperagents.client.blocking import run_blocking
-    from hyperagents.local.domain_build import build_images
+    from hyperagents.inputs.domain_build import build_images
 
     console = open_console()
     manifest = open_manifest(console, file)

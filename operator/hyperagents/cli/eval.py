@@ -42,8 +42,8 @@ def evaluate(
     from hyperagents.client.evaluate import Asked, Unfinished, evaluate
     from hyperagents.client.names import agent_named
     from hyperagents.client.run import load
-    from hyperagents.local.isolation import SandboxFlags
-    from hyperagents.local.manifest import load_manifest
+    from hyperagents.embedded.isolation import SandboxFlags
+    from hyperagents.inputs.manifest import load_manifest
 
     errors, loaded = open_console(errors=True), load(run, namespace)
     asked = Asked(agent_named(loaded.objects, agent), domain, split.value if split else None, data, model, repeats)

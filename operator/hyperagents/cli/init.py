@@ -33,8 +33,8 @@ def init(
     from hyperagents.api.progress import Blocked
     from hyperagents.cli.terminal.console import open_console, plain
     from hyperagents.cli.terminal.manifest import open_manifest, show_findings
-    from hyperagents.local.init.draft import Given, write_manifest
-    from hyperagents.local.validate import validate
+    from hyperagents.inputs.init.draft import Given, write_manifest
+    from hyperagents.inputs.validate import validate
 
     named = {"label": label, "inputs": inputs, "columns": columns, "encoding": encoding, "sheet": sheet}
     options = {option: value for option, value in named.items() if value}

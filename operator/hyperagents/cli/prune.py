@@ -19,7 +19,7 @@ def prune(
     from rich.filesize import decimal
 
     from hyperagents.cli.terminal.console import open_console, plain
-    from hyperagents.client.prune import archives_of, parse_age
+    from hyperagents.client.cluster.prune import archives_of, parse_age
 
     console, age = open_console(), parse_age(older_than)
     with archives_of(namespace) as archives:

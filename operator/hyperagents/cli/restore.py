@@ -18,7 +18,7 @@ def restore(
     """Rebuild a run in the current cluster from its archive. It goes on where it was, with its spend remembered."""
     from hyperagents.cli.terminal.console import open_console, plain
     from hyperagents.cli.terminal.submitted import print_submitted
-    from hyperagents.client.restore import restore_run
+    from hyperagents.client.cluster.restore import restore_run
 
     console = open_console()
     print_submitted(console, restore_run(archive, name, namespace, lambda line: console.print(plain(line))))

@@ -24,7 +24,7 @@ def run(
     """
     from hyperagents.cli.terminal.console import open_console
     from hyperagents.cli.terminal.embedded import exit_code, run_with_progress, suggest
-    from hyperagents.local.isolation import SandboxFlags
+    from hyperagents.embedded.isolation import SandboxFlags
 
     console = open_console()
     ended = run_with_progress(console, file, out, SandboxFlags(no_sandbox, rootfs))

@@ -13,7 +13,7 @@ def submit(file: ManifestArgument, namespace: Namespace = None) -> None:
     from hyperagents.cli.terminal.console import open_console, plain
     from hyperagents.cli.terminal.manifest import open_manifest
     from hyperagents.cli.terminal.submitted import print_submitted
-    from hyperagents.client.submit import submit_manifest
+    from hyperagents.client.cluster.submit import submit_manifest
 
     console = open_console()
     manifest = open_manifest(console, file, for_cluster=True)

@@ -17,7 +17,7 @@ def validate(
     """Check a manifest and its data, and estimate its cost."""
     from hyperagents.cli.terminal.console import open_console
     from hyperagents.cli.terminal.manifest import open_manifest, show_findings
-    from hyperagents.local import validate as validation
+    from hyperagents.inputs import validate as validation
 
     console = open_console()
     manifest = open_manifest(console, file)

@@ -27,7 +27,7 @@ def view(
     from hyperagents.cli.terminal.console import open_console, plain
     from hyperagents.client.blocking import run_blocking
     from hyperagents.client.locate import locate
-    from hyperagents.client.open_run import OpenRun
+    from hyperagents.viewer.data.open_run import OpenRun
 
     console = open_console()
     with _listen(port) as listener, ExitStack() as held:

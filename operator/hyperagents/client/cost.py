@@ -11,7 +11,7 @@ from hyperagents.api.spend import Spend
 from hyperagents.archive.journal import read_balance
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store
-from hyperagents.client.course import children_affordable
+from hyperagents.client.progress import children_affordable
 from hyperagents.client.wording import dollars, money
 
 LOST = "lost with a gateway"

@@ -13,9 +13,9 @@ from hyperagents.archive.objects import RunObjects
 from hyperagents.client.blocking import cleaning_up_when_stopped, run_blocking
 from hyperagents.client.locate import InArchive
 from hyperagents.client.run import Run
-from hyperagents.local.engine import add_evaluations, run_embedded
-from hyperagents.local.isolation import SandboxFlags, choose_sandbox
-from hyperagents.local.manifest import Manifest
+from hyperagents.embedded.engine import add_evaluations, run_embedded
+from hyperagents.embedded.isolation import SandboxFlags, choose_sandbox
+from hyperagents.inputs.manifest import Manifest
 from hyperagents.runtime.settings import SandboxSettings
 
 

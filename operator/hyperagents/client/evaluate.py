@@ -16,14 +16,14 @@ from hyperagents.archive import layout
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store
 from hyperagents.archive.trials import list_trials, require_graded
+from hyperagents.client.cluster.kubectl import Kubectl
 from hyperagents.client.embedded import evaluate_in_folder
 from hyperagents.client.follow import PAUSE_SECONDS
-from hyperagents.client.kubectl import Kubectl
 from hyperagents.client.locate import InCluster
 from hyperagents.client.new_data import add_data
 from hyperagents.client.run import Run, load_from
-from hyperagents.local.isolation import SandboxFlags
-from hyperagents.local.manifest import Manifest
+from hyperagents.embedded.isolation import SandboxFlags
+from hyperagents.inputs.manifest import Manifest
 from hyperagents.reconcile.attempts import current_problem
 from hyperagents.reconcile.names import short_name
 from hyperagents.search.policies import policy_of

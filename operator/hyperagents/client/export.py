@@ -10,7 +10,6 @@ from pathlib import Path, PurePosixPath
 
 from hyperagents.api.base import SPLITS, BadInput, Json
 from hyperagents.api.generation import Generation
-from hyperagents.api.records import AgentSummary
 from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import research
 from hyperagents.archive.history import History, load_tree
@@ -18,6 +17,7 @@ from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store
 from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import Tree, text_files, write_tree
+from hyperagents.records.orders import AgentSummary
 from hyperagents.search.policies import policy_of
 
 

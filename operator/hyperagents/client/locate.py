@@ -17,7 +17,7 @@ from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import layout
 from hyperagents.archive.objects import RunObjects, load_objects
 from hyperagents.archive.store import Bucket
-from hyperagents.client.kubectl import Kubectl, KubectlFailed
+from hyperagents.client.cluster.kubectl import Kubectl, KubectlFailed
 
 
 @dataclass(frozen=True)

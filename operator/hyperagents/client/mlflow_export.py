@@ -3,17 +3,18 @@
 import json
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from hyperagents.api.base import BadInput
-from hyperagents.client import course
-from hyperagents.client.run import Run
+from hyperagents.api.spec import RunSpec
+from hyperagents.archive.objects import RunObjects
+from hyperagents.client import progress
 
 MOST_IN_A_BATCH = 900
 
 
-def export_mlflow(run: Run, experiment: str) -> str:
+def export_mlflow(objects: RunObjects, summary: str, save_best: Callable[[Path], object], experiment: str) -> str:
     """To the server that MLflow is set up for, as by MLFLOW_TRACKING_URI. Returns the new run's id."""
     try:
         from mlflow import MlflowClient
@@ -21,26 +22,26 @@ def export_mlflow(run: Run, experiment: str) -> str:
         from mlflow.exceptions import MlflowException
     except ImportError:
         raise BadInput("exporting to MLflow needs its client; install hyperagents with the extra [mlflow]") from None
-    now, status = int(time.time() * 1000), run.status
-    tags = {"hyperagents.phase": status.phase, "mlflow.note.content": str(run)[:5000]}
-    if run.best:
-        basis = run.objects.agent(run.best.generation).status.score_basis
-        tags |= {"best_agent": str(run.best.generation), "best_score_basis": str(basis)}
-    if verdict := run.verdict:
+    run, status, now = objects.run, objects.run.status, int(time.time() * 1000)
+    tags = {"hyperagents.phase": status.phase, "mlflow.note.content": summary[:5000]}
+    if status.best:
+        basis = objects.agent(status.best.generation).status.score_basis
+        tags |= {"best_agent": str(status.best.generation), "best_score_basis": str(basis)}
+    if verdict := status.verdict:
         tags |= {"verdict": "Outdated" if verdict.outdated else verdict.result, "convincing": str(verdict.convincing)}
     try:
         client = MlflowClient()
         found = client.get_experiment_by_name(experiment)
         home = found.experiment_id if found else client.create_experiment(experiment)
         id: str = client.create_run(home, run_name=run.name, tags=tags).info.run_id
-        client.log_batch(id, params=[Param(name, str(value)) for name, value in _settings(run).items()])
-        metrics = [Metric(name, value, now, step) for name, value, step in _figures(run) if value is not None]
+        client.log_batch(id, params=[Param(name, str(value)) for name, value in _settings(run.spec).items()])
+        metrics = [Metric(name, value, now, step) for name, value, step in _figures(objects) if value is not None]
         for start in range(0, len(metrics), MOST_IN_A_BATCH):
             client.log_batch(id, metrics=metrics[start : start + MOST_IN_A_BATCH])
         with tempfile.TemporaryDirectory() as scratch:
-            Path(scratch, "run.json").write_text(json.dumps(run.objects.run.wire(), indent=2))
-            if run.best:
-                run.save(Path(scratch, "best-agent"))
+            Path(scratch, "run.json").write_text(json.dumps(run.wire(), indent=2))
+            if status.best:
+                save_best(Path(scratch, "best-agent"))
             client.log_artifacts(id, scratch)
         client.set_terminated(id, {"Succeeded": "FINISHED", "Failed": "FAILED"}.get(status.phase, "KILLED"))
     except MlflowException as error:
@@ -48,8 +49,7 @@ def export_mlflow(run: Run, experiment: str) -> str:
     return id
 
 
-def _settings(run: Run) -> dict[str, object]:
-    spec = run.spec
+def _settings(spec: RunSpec) -> dict[str, object]:
     return {
         "generations": spec.generations,
         "randomSeed": spec.random_seed,
@@ -60,12 +60,13 @@ def _settings(run: Run) -> dict[str, object]:
     }
 
 
-def _figures(run: Run) -> Iterator[tuple[str, float | None, int]]:
-    for point in course.by_child(run.objects):
-        if (score := course.shown_score(point.agent, run.objects)) is not None:
+def _figures(objects: RunObjects) -> Iterator[tuple[str, float | None, int]]:
+    status = objects.run.status
+    for point in progress.by_child(objects):
+        if (score := progress.shown_score(point.agent, objects)) is not None:
             yield from (("score", score, point.agent.spec.index), ("highest_score", point.best, point.agent.spec.index))
-    yield from (("spend.usd", run.status.spend.usd, 0), ("spend.tokens", run.status.spend.tokens, 0))
-    if (verdict := run.verdict) and not verdict.outdated:  # its figures are not those of `best-agent`
+    yield from (("spend.usd", status.spend.usd, 0), ("spend.tokens", status.spend.tokens, 0))
+    if (verdict := status.verdict) and not verdict.outdated:  # its figures are not those of `best-agent`
         yield from (
             (f"test.{name}", getattr(verdict, name), 0)
             for name in ("seed_score", "best_score", "difference", "low", "high")

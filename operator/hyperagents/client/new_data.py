@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from hyperagents.api.agent import ArchivedRun
-from hyperagents.api.ancestry import Ancestor, Ancestry
 from hyperagents.api.base import SPLITS, BadInput
 from hyperagents.api.evaluation import NewData
 from hyperagents.api.run import PreparedDomain
@@ -17,11 +16,13 @@ from hyperagents.archive.lineage import ancestry_of
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Bucket, Store
 from hyperagents.archive.tasks import read_tasks
+from hyperagents.domain.traits import asks_once
+from hyperagents.inputs.datasets import check_dataset, digest_of, open_domain, save_dataset
+from hyperagents.inputs.inherited import without_learned
+from hyperagents.inputs.task_images import summary_of
+from hyperagents.records.ancestry import Ancestor, Ancestry
 from hyperagents.runtime.settings import SourceSettings
 from hyperagents.verdict.known_rows import KnownRows
-from hyperagents.worker.prepare.datasets import asks_once, check_dataset, digest_of, open_domain, save_dataset
-from hyperagents.worker.prepare.inherited import without_learned
-from hyperagents.worker.prepare.task_images import summary_of
 
 
 async def add_data(

@@ -99,7 +99,7 @@ class Run:
         """Logs the run to the MLflow server in MLFLOW_TRACKING_URI, and returns its id there."""
         from hyperagents.client.mlflow_export import export_mlflow
 
-        return export_mlflow(self, experiment)
+        return export_mlflow(self.objects, str(self), self.save, experiment)
 
     def agents(self) -> "pyarrow.Table":
         """A row for each agent, the seed first. `score` is null where the agent has none of its own."""

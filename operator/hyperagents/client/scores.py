@@ -5,12 +5,13 @@ from statistics import fmean
 from hyperagents.api.base import SPLITS, BadInput, Json
 from hyperagents.api.errors import did_you_mean
 from hyperagents.api.evaluation import Window
-from hyperagents.api.trial import OWN_ROUNDS, SCREEN_ROUND, Series, TrialRecord
+from hyperagents.api.rounds import OWN_ROUNDS, SCREEN_ROUND, Series
 from hyperagents.archive import layout, transcripts
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store, several
 from hyperagents.archive.trials import list_trials, load_graded, load_report
 from hyperagents.client.wording import ANSWERERS, money
+from hyperagents.records.trial import TrialRecord
 
 
 async def agent_reports(objects: RunObjects, store: Store, index: int | None) -> Json:

@@ -15,8 +15,8 @@ from hyperagents.client.events import Event, Events
 from hyperagents.client.python_words import RUN_WORDS, Words
 from hyperagents.client.run import Run, load
 from hyperagents.client.wording import money, visible
-from hyperagents.local.isolation import SandboxFlags
-from hyperagents.local.manifest import Manifest, load_manifest, manifest_of
+from hyperagents.embedded.isolation import SandboxFlags
+from hyperagents.inputs.manifest import Manifest, load_manifest, manifest_of
 
 STATUS_WIDTH = 79
 

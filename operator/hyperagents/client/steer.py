@@ -18,19 +18,19 @@ from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.parts import put_file
 from hyperagents.archive.store import Bucket
 from hyperagents.client.blocking import run_blocking
-from hyperagents.client.kubectl import Kubectl, KubectlFailed
+from hyperagents.client.cluster.kubectl import Kubectl, KubectlFailed
+from hyperagents.client.cluster.submit import pack_agent, secrets_in_cluster
 from hyperagents.client.locate import InCluster, RunLocation
 from hyperagents.client.names import agent_named
-from hyperagents.client.submit import pack_agent, secrets_in_cluster
-from hyperagents.local import steering as inbox
-from hyperagents.local.engine import steer_at_rest
+from hyperagents.embedded import steering as inbox
+from hyperagents.embedded.engine import steer_at_rest
+from hyperagents.inputs.agent_folder import from_folder
+from hyperagents.inputs.privacy.ignored import notices
+from hyperagents.inputs.privacy.keys import marks_of_run, secret_names
+from hyperagents.inputs.privacy.private import Private, archived_tasks
+from hyperagents.inputs.privacy.selection import Why
+from hyperagents.inputs.sources import place_within
 from hyperagents.runtime.settings import SourceSettings
-from hyperagents.worker.prepare.agent_folder import from_folder
-from hyperagents.worker.prepare.privacy.ignored import notices
-from hyperagents.worker.prepare.privacy.keys import marks_of_run, secret_names
-from hyperagents.worker.prepare.privacy.private import Private, archived_tasks
-from hyperagents.worker.prepare.privacy.selection import Why
-from hyperagents.worker.prepare.sources import place_within
 
 MOST_TRIES = 10
 ENGINE_SECONDS, POLL_SECONDS = 60, 0.1

@@ -1,11 +1,12 @@
 """All of a run's trials, as the rows of a table."""
 
 from hyperagents.api.base import SPLITS, Json
-from hyperagents.api.trial import OWN_ROUNDS, SCREEN_ROUND, Trial
+from hyperagents.api.rounds import OWN_ROUNDS, SCREEN_ROUND
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store, several
 from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.trials import StoredTrial, list_trials
+from hyperagents.records.trial import Trial
 
 COLUMNS = {
     "agent": "int64",

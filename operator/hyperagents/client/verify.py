@@ -11,9 +11,8 @@ from git import GitCommandError
 
 from hyperagents.api.base import SPLITS
 from hyperagents.api.generation import Generation
-from hyperagents.api.records import JobResult, Notices
+from hyperagents.api.rounds import OWN_ROUNDS, Series
 from hyperagents.api.run import Prepared
-from hyperagents.api.trial import OWN_ROUNDS, Series
 from hyperagents.archive import layout
 from hyperagents.archive.history import History
 from hyperagents.archive.journal import read_balance
@@ -21,6 +20,7 @@ from hyperagents.archive.objects import RunObjects, load_objects
 from hyperagents.archive.parts import PartsReader, get_file
 from hyperagents.archive.store import Bucket, Damaged, Store, read, required, several
 from hyperagents.archive.trials import StoredTrial, list_trials, require_graded
+from hyperagents.records.orders import JobResult, Notices
 from hyperagents.search.policies import policy_of
 
 

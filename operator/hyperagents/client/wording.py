@@ -5,10 +5,10 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from hyperagents.api.generation import Generation, GenerationStatus
+from hyperagents.api.rounds import Answerer
 from hyperagents.api.spec import OFFLINE, RunSpec
 from hyperagents.api.spend import Spend
 from hyperagents.api.steering import Act
-from hyperagents.api.trial import Answerer
 from hyperagents.api.verdict import Verdict
 
 

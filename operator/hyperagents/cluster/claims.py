@@ -6,11 +6,11 @@ from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 
 from hyperagents.api.base import BadInput, Json
-from hyperagents.api.records import Order, sandbox_of
 from hyperagents.api.run import EvolutionRun
 from hyperagents.api.spec import Resources, SandboxSpec, as_number
 from hyperagents.cluster.job_manifest import sandbox_resources
 from hyperagents.cluster.settings import NamespaceCeilings, OperatorSettings
+from hyperagents.records.orders import Order, sandbox_of
 
 Job = list[SandboxSpec]
 """Its sandboxes. A task whose verifier needs a container of its own has two."""

@@ -6,7 +6,7 @@ import time
 
 from hyperagents.api.base import Json
 from hyperagents.cluster.client import ApiError, Client
-from hyperagents.cluster.mirror import Flooded
+from hyperagents.cluster.namespace_watcher import Flooded
 from hyperagents.cluster.namespaces import served_namespaces, stop_work
 from hyperagents.cluster.settings import OperatorSettings
 from hyperagents.cluster.tenant import Tenant
@@ -34,7 +34,7 @@ class Controller:
 
     def take_event(self, kind: str, body: Json, *, deleted: bool) -> None:
         if tenant := self.tenants.get(body["metadata"]["namespace"]):
-            tenant.mirror.take_event(kind, body, deleted=deleted)
+            tenant.watcher.take_event(kind, body, deleted=deleted)
 
     async def serve(self) -> None:
         tasks: dict[str, asyncio.Task[None]] = {}

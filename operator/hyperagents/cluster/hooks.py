@@ -16,7 +16,7 @@ from hyperagents.api.errors import parse
 from hyperagents.cluster.client import ApiError, Client, path_of
 from hyperagents.cluster.namespaces import served_namespaces, stop_work
 from hyperagents.cluster.settings import OperatorSettings
-from hyperagents.engine.smoke_run import SMOKE_RUN_SECONDS, smoke_run_documents
+from hyperagents.cluster.smoke_run import SMOKE_RUN_SECONDS, smoke_run_documents
 from hyperagents.runtime.settings import SETTINGS_VARIABLE
 
 OPERATOR = "hyperagents-operator"

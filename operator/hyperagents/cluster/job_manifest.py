@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hyperagents.api.base import Json
-from hyperagents.api.records import EvaluateOrder, Order, PrepareOrder
 from hyperagents.api.run import EvolutionRun
 from hyperagents.api.spec import DEFAULT_SANDBOX, Resources, SandboxSpec, in_bytes
 from hyperagents.cluster import pods
 from hyperagents.cluster.pod_options import with_devices
 from hyperagents.cluster.settings import USUAL_GPU, OperatorSettings
+from hyperagents.records.orders import EvaluateOrder, Order, PrepareOrder
 from hyperagents.runtime.settings import (
     GATEWAY_PORT,
     MOUNTS,

@@ -2,30 +2,16 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
-from prometheus_client import Histogram
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from hyperagents.api.generation import Outcome
 from hyperagents.api.run import EvolutionRun, RunPhase
+from hyperagents.cluster.controller import Controller
+from hyperagents.cluster.leader import Lease
 
-if TYPE_CHECKING:
-    from hyperagents.cluster.controller import Controller
-    from hyperagents.cluster.leader import Lease
-
-RECONCILE_SECONDS = Histogram(
-    "hyperagents_reconcile_seconds",
-    "One pass over one run, with its writes.",
-    buckets=[round(0.002 * 1.4**n, 4) for n in range(26)],
-)
-QUEUE_SECONDS = Histogram(
-    "hyperagents_job_queue_seconds",
-    "From a Job's making to its worker's start.",
-    ["namespace"],
-    buckets=(1, 2, 5, 10, 30, 60, 300, 1800, 7200, 43200),
-)
 GAUGES = {
     "run_phase": ("1 for the phase that a run is in.", ["phase"]),
     "run_queued": ("1 while a run waits for room in its namespace.", []),
@@ -38,7 +24,7 @@ GAUGES = {
 
 
 class Operator(Collector):
-    def __init__(self, controller: "Controller", lease: "Lease") -> None:
+    def __init__(self, controller: Controller, lease: Lease) -> None:
         self._controller, self._lease = controller, lease
 
     def collect(self) -> Iterator[Metric]:
@@ -51,7 +37,7 @@ class Operator(Collector):
 
 
 class Runs(Collector):
-    def __init__(self, controller: "Controller") -> None:
+    def __init__(self, controller: Controller) -> None:
         self._controller = controller
 
     def collect(self) -> Iterator[Metric]:

@@ -11,11 +11,10 @@ from datetime import UTC, datetime
 from hyperagents.api.agent import ArchivedRun
 from hyperagents.api.base import BadInput, Json
 from hyperagents.api.progress import Blocked, Reason
-from hyperagents.api.records import Order
 from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import layout
 from hyperagents.archive.store import Bucket
-from hyperagents.cluster import gateway_manifest, metrics, pods
+from hyperagents.cluster import gateway_manifest, pods, timings
 from hyperagents.cluster.admission import Admission
 from hyperagents.cluster.cache import Cache, RunKey
 from hyperagents.cluster.claims import check_claim, check_task_gpus, most_jobs
@@ -26,8 +25,9 @@ from hyperagents.cluster.pod_states import gateway_state, job_state, still_worki
 from hyperagents.cluster.policies import refuse_openings
 from hyperagents.cluster.settings import OperatorSettings
 from hyperagents.cluster.task_job import any_job
-from hyperagents.engine.platform import AnyObject, ArchiveLocation, Stale
+from hyperagents.reconcile.platform import AnyObject, ArchiveLocation, Stale
 from hyperagents.reconcile.state import GatewayState, Object, Observed, Wait
+from hyperagents.records.orders import Order
 
 # A running gateway's objects are applied again this often, in case somebody changed or deleted one.
 REAPPLY_SECONDS = 30
@@ -89,7 +89,7 @@ class ClusterPlatform:
         for name, job in jobs.items():
             if job.running_since and name in self._queued:
                 waited = (job.running_since - self._queued.pop(name)).total_seconds()
-                metrics.QUEUE_SECONDS.labels(run.metadata.namespace).observe(max(0, waited))
+                timings.QUEUE_SECONDS.labels(run.metadata.namespace).observe(max(0, waited))
         return Observed(
             run,
             now,

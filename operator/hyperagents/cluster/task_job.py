@@ -2,11 +2,11 @@
 
 from hyperagents.api.base import GROUP, BadInput, Json
 from hyperagents.api.container import Container, Phase
-from hyperagents.api.records import Order
 from hyperagents.api.run import EvolutionRun
 from hyperagents.cluster.job_manifest import CONTROL, SANDBOX_VARIABLES, SOURCES, job_manifest
 from hyperagents.cluster.pods import NO_GPUS
 from hyperagents.cluster.settings import OperatorSettings
+from hyperagents.records.orders import Order
 from hyperagents.runtime.settings import (
     IN_CONTAINER,
     LINK_FOLDER,
@@ -40,7 +40,7 @@ def any_job(run: EvolutionRun, name: str, order: Order, gateway_ip: str, setting
 
     runtime = {key: value for key, value in worker.items() if key != "env"} | {
         "name": "runtime",
-        "command": ["python3", "-P", "-m", "hyperagents.sandbox.portable_python", CONTROL],
+        "command": ["python3", "-P", "-m", "hyperagents.sandbox.images.portable_python", CONTROL],
         "env": [variable for variable in worker["env"] if variable == NO_GPUS],
         "volumeMounts": [{"name": "control", "mountPath": CONTROL}],
     }

@@ -15,19 +15,19 @@ from hyperagents.api.base import API_VERSION, Json
 from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.progress import Problem, Reason, shorten
 from hyperagents.api.run import EvolutionRun, RunStatus
-from hyperagents.cluster import metrics
+from hyperagents.cluster import timings
 from hyperagents.cluster.admission import Admission
 from hyperagents.cluster.applicants import Applicants
 from hyperagents.cluster.cache import Cache, RunKey
 from hyperagents.cluster.claims import basis_of
 from hyperagents.cluster.client import ApiError, Client, path_of
 from hyperagents.cluster.events import FLOODED, PASS_FAILED, event
-from hyperagents.cluster.mirror import TICK_SECONDS, Flooded, Mirror
+from hyperagents.cluster.namespace_watcher import TICK_SECONDS, Flooded, NamespaceWatcher
 from hyperagents.cluster.platform import ClusterPlatform
 from hyperagents.cluster.settings import OperatorSettings
 from hyperagents.cluster.watches import Watches
-from hyperagents.engine.driver import Driver
 from hyperagents.reconcile.conditions import ended_at, held_up, stalled
+from hyperagents.reconcile.driver import Driver
 from hyperagents.reconcile.evaluation import reconcile_without_run
 from hyperagents.reconcile.state import Wait, WriteStatus
 from hyperagents.reconcile.work import open_jobs
@@ -44,7 +44,7 @@ class Tenant:
     def __init__(self, client: Client, settings: OperatorSettings, namespace: str) -> None:
         self._client, self._settings, self.namespace = client, settings, namespace
         self.cache, self.admission = Cache(self._wake), Admission()
-        self.mirror = Mirror(client, self.cache, settings, namespace)
+        self.watcher = NamespaceWatcher(client, self.cache, settings, namespace)
         self._applicants = Applicants(self.cache, settings, namespace)
         self._wakes: dict[RunKey, asyncio.Event] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -59,7 +59,7 @@ class Tenant:
 
     @property
     def is_served(self) -> bool:
-        return self.mirror.is_current
+        return self.watcher.is_current
 
     def runs(self) -> list[EvolutionRun]:
         return [run for key in self.cache.runs() if (run := self._run(key))]
@@ -68,7 +68,7 @@ class Tenant:
         """Raises when the namespace is missing, forbidden or flooded."""
         try:
             self._start(self._admit_for_ever())
-            await self.mirror.follow(watches, self._wake_all)
+            await self.watcher.follow(watches, self._wake_all)
         except Flooded as flood:
             for run in [run for run in self.runs() if not run.is_over][:RUNS_TOLD_OF_A_FLOOD]:
                 await self._announce(run, Wait(FLOODED, str(flood)))
@@ -88,7 +88,7 @@ class Tenant:
         return entry.value if entry and isinstance(entry.value, EvolutionRun) else None
 
     async def _admit_for_ever(self) -> None:
-        await self.mirror.listed.wait()
+        await self.watcher.listed.wait()
         while True:
             self._needs_decision.clear()
             began = time.monotonic()
@@ -127,7 +127,7 @@ class Tenant:
         self._wakes[key].set()
 
     async def _tend(self, key: RunKey) -> None:
-        await self.mirror.listed.wait()  # until then, absence proves nothing
+        await self.watcher.listed.wait()  # until then, absence proves nothing
         wake, drivers = self._wakes[key], Drivers()
         while key in self.cache:
             try:
@@ -164,10 +164,10 @@ class Tenant:
             return None
         if uid not in drivers:
             drivers.clear()
-            platform = ClusterPlatform(self._client, self.cache, self.admission, self._settings, self.mirror.folder)
+            platform = ClusterPlatform(self._client, self.cache, self.admission, self._settings, self.watcher.folder)
             drivers[uid] = platform, Driver(platform)
         platform, driver = drivers[uid]
-        with metrics.RECONCILE_SECONDS.time():
+        with timings.RECONCILE_SECONDS.time():
             if is_queued := bool(self.admission.wait_of(uid)):
                 await platform.give_way(run)
             await driver.step(run)

@@ -4,10 +4,10 @@ from hyperagents.api.base import BadInput, Split
 from hyperagents.api.container import Container, TaskContainers
 from hyperagents.api.errors import did_you_mean
 from hyperagents.api.spec import Stage
-from hyperagents.api.task import Task
-from hyperagents.api.trial import TaskResult
 from hyperagents.domain.interface import AgentFailure, Dataset, Domain, Grade, GraderFailure, Guess, Handle, Options
-from hyperagents.sandbox.client import Completed
+from hyperagents.records.task import Task
+from hyperagents.records.trial import TaskResult
+from hyperagents.sandbox.host.client import Completed
 from hyperagents.verdict.units import fingerprint, links_of, units_of
 
 __all__ = [

@@ -9,10 +9,10 @@ from typing import Any, ClassVar, Protocol
 from hyperagents.api.base import ApiModel, Json, Split
 from hyperagents.api.limits import DEFAULT_CALLS
 from hyperagents.api.spec import Stage
-from hyperagents.api.task import Task
-from hyperagents.api.trial import TaskResult
 from hyperagents.api.verdict import TaskCost
-from hyperagents.sandbox.client import Completed
+from hyperagents.records.task import Task
+from hyperagents.records.trial import TaskResult
+from hyperagents.sandbox.host.client import Completed
 from hyperagents.verdict.known_rows import KnownRows
 
 

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from hyperagents.api.call import Call, total_spend
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.spend import Spend
 from hyperagents.archive import layout
 from hyperagents.gateway.outbox import Outbox
-from hyperagents.gateway.request import Request
+from hyperagents.gateway.wire.request import Request
+from hyperagents.records.call import Call, total_spend
 
 
 @dataclass

@@ -6,15 +6,15 @@ So spend cannot exceed the budget, whether calls overlap or the gateway is kille
 import asyncio
 import logging
 
-from hyperagents.api.call import Call
-from hyperagents.api.fault import Cause, Fault
-from hyperagents.api.ledger import Balance, JournalPage, Reservation
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.spec import Budget
 from hyperagents.api.spend import Spend
 from hyperagents.archive import layout
 from hyperagents.archive.journal import recover
 from hyperagents.archive.store import Store
+from hyperagents.records.call import Call
+from hyperagents.records.fault import Cause, Fault
+from hyperagents.records.ledger import Balance, JournalPage, Reservation
 
 RETRY_SECONDS = 1
 log = logging.getLogger(__name__)

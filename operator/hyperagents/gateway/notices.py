@@ -3,9 +3,9 @@
 import asyncio
 
 from hyperagents.api.progress import shorten
-from hyperagents.api.records import Notices
 from hyperagents.archive import layout
 from hyperagents.archive.store import Store, read
+from hyperagents.records.orders import Notices
 
 MOST_NOTICES = 10
 # A wait that is shorter than this is not shown.

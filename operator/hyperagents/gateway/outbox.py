@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Mapping
 from hyperagents.sandbox.http import HttpReply
 
 
-class Lost(Exception):
+class ReplyLost(Exception):
     """The reply cannot be given or finished, so the agent's connection is broken."""
 
 

@@ -5,9 +5,9 @@ import re
 from typing import Literal, NamedTuple
 
 from hyperagents.api.base import ApiModel
-from hyperagents.api.call import Call
 from hyperagents.api.limits import Limits
 from hyperagents.api.spec import RunSpec
+from hyperagents.records.call import Call
 from hyperagents.sandbox.http import HttpRequest
 
 HEALTH = "/health"
@@ -39,7 +39,7 @@ SUPERSEDED = 409
 STAND_IN = " as "
 
 
-class Permit(ApiModel):
+class AccountRequest(ApiModel):
     """What a worker asks for when it opens an account."""
 
     account: str

@@ -19,16 +19,16 @@ from hyperagents.archive import layout
 from hyperagents.archive.store import Store, required
 from hyperagents.archive.tree import BadTree, check_path
 from hyperagents.gateway import protocol
-from hyperagents.gateway.accounts import Accounts
+from hyperagents.gateway.accounts.fence import Attempt, Fence
+from hyperagents.gateway.accounts.open_accounts import Accounts
+from hyperagents.gateway.accounts.roster import Roster
 from hyperagents.gateway.caller import Caller
 from hyperagents.gateway.credentials import ReadSecret
-from hyperagents.gateway.fence import Attempt, Fence
 from hyperagents.gateway.ledger import Ledger
-from hyperagents.gateway.models import Credentials
 from hyperagents.gateway.notices import NoticeBoard
-from hyperagents.gateway.outbox import Lost
-from hyperagents.gateway.roster import Roster
-from hyperagents.gateway.tunnel import serve_tunnel
+from hyperagents.gateway.outbox import ReplyLost
+from hyperagents.gateway.providers.models import Credentials
+from hyperagents.gateway.services.tunnel import serve_tunnel
 
 MOST_BODY_BYTES = 2**30
 UPKEEP_SECONDS = 2
@@ -138,8 +138,8 @@ class Gateway:
         return web.Response()
 
     async def _open_account(self, request: web.Request) -> web.Response:
-        permit = protocol.Permit.model_validate_json(await request.read())
-        return web.Response(text=await self._accounts.open(permit, _attempt(request)))
+        terms = protocol.AccountRequest.model_validate_json(await request.read())
+        return web.Response(text=await self._accounts.open(terms, _attempt(request)))
 
     async def _close_account(self, request: web.Request) -> web.Response:
         statement = await self._accounts.close(request.query["key"], _attempt(request))
@@ -155,7 +155,7 @@ class Gateway:
         outbox = account.call(query["id"], asked, received, lambda: bool(transport and not transport.is_closing()))
         try:
             await outbox.begun()
-        except Lost:
+        except ReplyLost:
             return web.Response(status=protocol.LOST)
         headers = {protocol.REPLY_HEADER: json.dumps([outbox.status, outbox.headers])}
         if outbox.is_complete:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from hyperagents.api.progress import JobProgress, Problem, Reason, shorten
-from hyperagents.api.records import JobResult
 from hyperagents.api.run import EvolutionRun
 from hyperagents.reconcile.state import Observed
+from hyperagents.records.orders import JobResult
 
 MOST_FAILURES = 8
 LONGEST_OUTAGE_PAUSE = 300

@@ -9,13 +9,13 @@ from hyperagents.api.errors import did_you_mean
 from hyperagents.api.evaluation import Evaluation, EvaluationStatus, Quoted, SplitScore
 from hyperagents.api.generation import Generation
 from hyperagents.api.progress import JobProgress
-from hyperagents.api.records import AgentSummary, EvaluateOrder, Member, Order
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance
 from hyperagents.reconcile.looks import is_users_look, look_of
 from hyperagents.reconcile.state import Action, Observed, StartJob, status_change
 from hyperagents.reconcile.steering import hints_ever_given
 from hyperagents.reconcile.work import is_indispensable
+from hyperagents.records.orders import AgentSummary, EvaluateOrder, Member, Order
 from hyperagents.search.stages import shards
 
 

@@ -16,7 +16,7 @@ class Pending:
 
 
 @dataclass(frozen=True)
-class Lost:
+class EvaluationFailed:
     outcome: Outcome
     message: str
 
@@ -27,7 +27,9 @@ class Finished:
     spend: Spend
 
 
-def gather(wanted: list[Evaluation], before: ScoreTable, doing: str, observed: Observed) -> Pending | Lost | Finished:
+def gather(
+    wanted: list[Evaluation], before: ScoreTable, doing: str, observed: Observed
+) -> Pending | EvaluationFailed | Finished:
     """Once these Evaluations have all succeeded, the scores with their results added."""
     found = [observed.evaluations[each.name] for each in wanted if each.name in observed.evaluations]
     found = [evaluation for evaluation in found if observed.owns(evaluation)]
@@ -36,12 +38,12 @@ def gather(wanted: list[Evaluation], before: ScoreTable, doing: str, observed: O
     if any(is_outdated(evaluation, observed) for evaluation in found):
         return Pending("waiting to be graded again", [])
     if broken := next((evaluation for evaluation in found if evaluation.status.broken), None):
-        return Lost("Broken", broken.status.message)
+        return EvaluationFailed("Broken", broken.status.message)
     message = next((evaluation.status.message for evaluation in found if evaluation.status.message), "")
     if not all(evaluation.status.is_over for evaluation in found):
         return Pending(message or doing, [])
     if any(evaluation.status.phase == "Unscored" for evaluation in found):
-        return Lost("Unscored", message)
+        return EvaluationFailed("Unscored", message)
     scores = {name: dict(splits) for name, splits in before.items()}
     for evaluation in found:
         totals = scores.setdefault(evaluation.spec.domain, {})

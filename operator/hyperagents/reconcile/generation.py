@@ -5,15 +5,15 @@ from functools import partial
 
 from hyperagents.api.evaluation import Evaluation, Window
 from hyperagents.api.generation import Generation, GenerationStatus, Outcome
-from hyperagents.api.records import AgentSummary, EditOrder, Order, Tried
+from hyperagents.api.rounds import Answerer
 from hyperagents.api.run import PreparedDomain
-from hyperagents.api.trial import Answerer
 from hyperagents.reconcile import names, screening
 from hyperagents.reconcile.attempts import advance
-from hyperagents.reconcile.gathering import Finished, Lost, Pending, gather
+from hyperagents.reconcile.gathering import EvaluationFailed, Finished, Pending, gather
 from hyperagents.reconcile.state import Action, Observed, StartJob, status_change
 from hyperagents.reconcile.unfinished import is_being_scored
 from hyperagents.reconcile.work import open_jobs
+from hyperagents.records.orders import AgentSummary, EditOrder, Order, Tried
 from hyperagents.search.policy import Population, Stop, Traits
 from hyperagents.search.scores import with_own_score
 from hyperagents.search.screening import passes
@@ -75,7 +75,7 @@ def _screen(generation: Generation, observed: Observed) -> Next | None:
     match found:
         case Pending(message, to_create):
             return status.but(message=message), to_create
-        case Lost(outcome, message):
+        case EvaluationFailed(outcome, message):
             return _done(status, outcome, message)
         case screening.Measured(measured, spend):
             return status.but(screen=measured, spend=status.spend + spend), []
@@ -124,9 +124,9 @@ def _evaluate(generation: Generation, population: Population, observed: Observed
     match gather(next_stage(generation, observed), status.domains, f"stage {status.stages + 1}", observed):
         case Pending(message, to_create):
             return status.but(message=message), to_create
-        case Lost(_, message) if status.outcome:  # a further batch was lost, and what it has stands
+        case EvaluationFailed(_, message) if status.outcome:  # a further batch was lost, and what it has stands
             return status.but(outcome="StoppedEarly", message=message), []
-        case Lost(outcome, message):
+        case EvaluationFailed(outcome, message):
             return _done(status, outcome, message)
         case Finished(scores, spend):
             status = status.but(stages=status.stages + 1, domains=scores, spend=status.spend + spend)
@@ -156,7 +156,7 @@ def _finish(generation: Generation, stop: Stop, population: Population, observed
         match gather(_all_at_once(generation, second, observed), {}, f"its {second}", observed):
             case Pending(message, to_create):
                 return status.but(message=message), to_create
-            case Lost(outcome, message):
+            case EvaluationFailed(outcome, message):
                 return _done(status, outcome, message)
             case Finished(scores, spend):
                 status = status.with_second_table(scores).but(spend=status.spend + spend)

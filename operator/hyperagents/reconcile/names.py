@@ -6,8 +6,8 @@ import json
 from hyperagents.api.base import PURPOSE_LABEL, RUN_LABEL, Metadata, Split
 from hyperagents.api.evaluation import Evaluation, EvaluationSpec, Window
 from hyperagents.api.generation import Generation, GenerationSpec
+from hyperagents.api.rounds import Answerer, Purpose
 from hyperagents.api.run import EvolutionRun
-from hyperagents.api.trial import Answerer, Purpose
 
 
 def short_name(stem: str, *identity: object) -> str:

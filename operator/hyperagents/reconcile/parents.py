@@ -5,12 +5,12 @@ from itertools import islice
 
 from hyperagents.api.generation import GenerationSpec
 from hyperagents.api.progress import JobProgress, shorten
-from hyperagents.api.records import Order, RankedAgent, SelectOrder
 from hyperagents.api.run import Selection
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance
 from hyperagents.reconcile.generation import next_stage
 from hyperagents.reconcile.state import Action, Create, Observed, StartJob
+from hyperagents.records.orders import Order, RankedAgent, SelectOrder
 from hyperagents.search.policies import possible_parents
 from hyperagents.search.policy import MakeChild, Move, Policy, Population, ScoreFurther
 

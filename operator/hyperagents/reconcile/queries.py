@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from hyperagents.api.base import Split
 from hyperagents.api.generation import Generation
+from hyperagents.api.rounds import OWN_ROUNDS, Series
 from hyperagents.api.run import PreparedDomain
-from hyperagents.api.trial import OWN_ROUNDS, Series
 from hyperagents.reconcile.revisions import is_preparing, outdated_agents
 from hyperagents.reconcile.state import Observed, TrialQuery
-from hyperagents.reconcile.testing import Testing
 from hyperagents.reconcile.unfinished import in_flight
+from hyperagents.reconcile.verdict_plan import VerdictPlan
 from hyperagents.search.policy import Population
 
 # With Pareto, the engine holds this many trials of each agent and domain in memory.
@@ -34,7 +34,7 @@ def needed_trials(observed: Observed) -> set[TrialQuery]:
         return set()
     needed = {query for each in _queries(_without_trials(observed), observed) for query in each.values()}
     if run.status.best and not run.is_over:
-        needed.update(Testing(observed, run.status.best.generation).queries())
+        needed.update(VerdictPlan(observed, run.status.best.generation).queries())
     return needed
 
 

@@ -6,11 +6,9 @@ from functools import partial
 
 from hyperagents.api.generation import Generation, GenerationSpec, Outcome
 from hyperagents.api.progress import Problem, Reason
-from hyperagents.api.records import Order, PrepareOrder
 from hyperagents.api.run import RunPhase, RunStatus
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance, current_problem
-from hyperagents.reconcile.best import describe, with_best
 from hyperagents.reconcile.conditions import in_phase, stalled, with_condition
 from hyperagents.reconcile.looks import count_looks
 from hyperagents.reconcile.parents import begin_work
@@ -34,9 +32,11 @@ from hyperagents.reconcile.steering import (
     steering_notices,
     with_acts,
 )
-from hyperagents.reconcile.testing import Testing
 from hyperagents.reconcile.verdict import reach_verdict, still_stands
+from hyperagents.reconcile.verdict_plan import VerdictPlan
 from hyperagents.reconcile.work import OpenJob, is_indispensable, open_jobs
+from hyperagents.records.orders import Order, PrepareOrder
+from hyperagents.search.best import describe, with_best
 from hyperagents.search.policy import Population
 
 # Outages in a row that work may meet before the run asks for a person. The search goes on beside a child.
@@ -189,16 +189,16 @@ def _conclude(status: RunStatus, best: int, ending: str, work: list[OpenJob], ob
     if not verdict or not still_stands(verdict, best, status.finished, observed):
         if not observed.run.spec.suspend:
             status = status.but(looks=count_looks(observed, best, status.finished))
-        testing = Testing(observed, best)
-        if not (verdict := reach_verdict(testing, status.finished, status.looks.count)):
-            doing, wanted = testing.next_step()
+        verdict_plan = VerdictPlan(observed, best)
+        if not (verdict := reach_verdict(verdict_plan, status.finished, status.looks.count)):
+            doing, wanted = verdict_plan.next_step()
             found = filter(None, (observed.evaluations.get(each.name) for each in wanted))
             present = {evaluation.name for evaluation in found if observed.owns(evaluation)}
             awaited = [each for each in work if each.evaluation in {evaluation.name for evaluation in wanted}]
             # The verdict does without a control that the budget cannot pay for.
             awaited = [each for each in awaited if not (each.purpose == "control" and each.out_of_budget)]
             actions = [Create(evaluation) for evaluation in wanted if evaluation.name not in present]
-            return _Standing(status, "Running", "Testing", doing, awaited, actions)
+            return _Standing(status, "Running", "VerdictPlan", doing, awaited, actions)
     message = describe(verdict)
     if ending == "PatienceEnded":
         message += f". The search ended after {status.finished} children, since its patience ran out"

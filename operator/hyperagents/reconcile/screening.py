@@ -7,7 +7,7 @@ from hyperagents.api.evaluation import Window
 from hyperagents.api.generation import Generation, Screen
 from hyperagents.api.spend import Spend
 from hyperagents.reconcile import names
-from hyperagents.reconcile.gathering import Finished, Lost, Pending, gather
+from hyperagents.reconcile.gathering import EvaluationFailed, Finished, Pending, gather
 from hyperagents.reconcile.state import Observed
 from hyperagents.search.screening import aimed_at
 from hyperagents.search.stages import planned_tasks
@@ -33,11 +33,11 @@ def aim(index: int, screen: Screen, observed: Observed) -> dict[str, range]:
     }
 
 
-def measure_parent(child: Generation, observed: Observed) -> Pending | Lost | Measured:
+def measure_parent(child: Generation, observed: Observed) -> Pending | EvaluationFailed | Measured:
     screen, index, parent = child.status.screen or Screen(), child.spec.index, child.spec.parent or 0
     found = _met(parent, index, screen, f"aim{screen.doublings + 1}", "finding tasks to aim at", observed)
-    if isinstance(found, Lost):  # whatever went wrong, the child had no part in it
-        return Lost("Unscored", found.message)
+    if isinstance(found, EvaluationFailed):  # whatever went wrong, the child had no part in it
+        return EvaluationFailed("Unscored", found.message)
     if isinstance(found, Pending):
         return found
     score, tasks = _score(found, observed), aim(index, screen, observed)
@@ -47,7 +47,7 @@ def measure_parent(child: Generation, observed: Observed) -> Pending | Lost | Me
     return Measured(screen.but(tasks=sum(map(len, tasks.values())), parent=score), found.spend)
 
 
-def measure_child(child: Generation, observed: Observed) -> Pending | Lost | Measured:
+def measure_child(child: Generation, observed: Observed) -> Pending | EvaluationFailed | Measured:
     screen, index = child.status.screen or Screen(), child.spec.index
     found = _met(index, index, screen, "screen", "screening", observed)
     return Measured(screen.but(child=_score(found, observed)), found.spend) if isinstance(found, Finished) else found
@@ -55,7 +55,7 @@ def measure_child(child: Generation, observed: Observed) -> Pending | Lost | Mea
 
 def _met(
     agent: int, child: int, screen: Screen, step: str, doing: str, observed: Observed
-) -> Pending | Lost | Finished:
+) -> Pending | EvaluationFailed | Finished:
     wanted = []
     for domain, tasks in aim(child, screen, observed).items():
         window = Window(offset=tasks.start, count=len(tasks))

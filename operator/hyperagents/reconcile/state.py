@@ -9,10 +9,11 @@ from hyperagents.api.base import Resource
 from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.generation import Generation
 from hyperagents.api.progress import Problem
-from hyperagents.api.records import JobResult, Notices, Order
+from hyperagents.api.rounds import Series
 from hyperagents.api.run import EvolutionRun, Prepared
 from hyperagents.api.spend import Spend
-from hyperagents.api.trial import Series, Trial
+from hyperagents.records.orders import JobResult, Notices, Order
+from hyperagents.records.trial import Trial
 from hyperagents.search.inventory import Inventory
 from hyperagents.search.policies import policy_of
 from hyperagents.search.policy import Policy

@@ -8,7 +8,7 @@ from hyperagents.api.evaluation import Quoted
 from hyperagents.api.verdict import DomainVerdict, Verdict
 from hyperagents.reconcile.state import Observed
 from hyperagents.reconcile.steering import is_touched, touches
-from hyperagents.reconcile.testing import UNPAID, Testing
+from hyperagents.reconcile.verdict_plan import UNPAID, VerdictPlan
 from hyperagents.verdict.comparison import compare
 from hyperagents.verdict.doubts import Case, cautions, grading_cautions, has_answers_in_words, objections
 from hyperagents.verdict.inheritance import inheritance_cautions, inheritance_objections
@@ -16,13 +16,18 @@ from hyperagents.verdict.inheritance import inheritance_cautions, inheritance_ob
 MOST_CAUTIONS = 40
 
 
-def reach_verdict(testing: Testing, children: int, test_looks: int) -> Verdict | None:
+def reach_verdict(verdict_plan: VerdictPlan, children: int, test_looks: int) -> Verdict | None:
     """None while trials are missing."""
-    observed, best, matches, contests = testing.observed, testing.best, testing.matches, testing.contests
+    observed, best, matches, contests = (
+        verdict_plan.observed,
+        verdict_plan.best,
+        verdict_plan.matches,
+        verdict_plan.contests,
+    )
     if matches is None or contests is None:
         return None
     spec, own = observed.run.spec, observed.generations[best].status
-    tests = {domain.name: testing.test_of(best, domain) for domain in observed.prepared.domains}
+    tests = {domain.name: verdict_plan.test_of(best, domain) for domain in observed.prepared.domains}
     pasted = {name: test.status.pasted or 0 for name, test in tests.items()}
     has_services, openings = bool(spec.agent.services), list(grading_cautions(observed.prepared.domains, spec))
     case = Case(best, matches, contests, spec.verdict.controls, test_looks, own.domains, pasted, has_services, openings)

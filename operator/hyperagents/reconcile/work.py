@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from hyperagents.api.generation import Generation
 from hyperagents.api.progress import JobProgress, Problem, Reason
-from hyperagents.api.trial import Purpose
+from hyperagents.api.rounds import Purpose
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import current_problem
 from hyperagents.reconcile.revisions import is_preparing

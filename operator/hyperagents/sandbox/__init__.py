@@ -1,1 +1,1 @@
-"""The protocol between a worker and the place where agent code runs."""
+"""Isolates agent code."""

@@ -33,7 +33,7 @@ class Standing:
 class Chain(Extension):
     @property
     def traits(self) -> Traits:
-        return replace(self.base.traits, is_frugal=True, scores_further=True, checks_links=True)
+        return replace(self.base.traits, ranks_on_partial_scores=True, scores_further=True, checks_links=True)
 
     def staged(self, domain: PreparedDomain) -> PreparedDomain:
         """Edits learn from the tasks that they aim at, so train is scored only as far as a gate needs it."""

@@ -21,7 +21,7 @@ class Clade(Extension):
 
     @property
     def traits(self) -> Traits:
-        return replace(self.base.traits, is_frugal=True, scores_further=True)
+        return replace(self.base.traits, ranks_on_partial_scores=True, scores_further=True)
 
     def staged(self, domain: PreparedDomain) -> PreparedDomain:
         return batched(domain)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from hyperagents.api.generation import GenerationStatus
-from hyperagents.api.records import AgentSummary
+from hyperagents.api.rounds import Answerer
 from hyperagents.api.run import PreparedDomain
-from hyperagents.api.trial import Answerer
+from hyperagents.records.orders import AgentSummary
 from hyperagents.search.policy import Extension, Population, Traits
 from hyperagents.search.stages import best_on_train, domain_score, selection_score
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from hyperagents.api.generation import Generation, GenerationStatus
-from hyperagents.api.records import AgentSummary
+from hyperagents.api.rounds import Answerer
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.search import SelectionType
-from hyperagents.api.trial import Answerer
+from hyperagents.records.orders import AgentSummary
 from hyperagents.search.policy import MakeChild, Move, Population, Stop, Traits
 from hyperagents.search.selection import Candidate, draw_parent
 from hyperagents.search.stages import selection_score

@@ -9,6 +9,7 @@ from hyperagents.api.run import PreparedDomain
 from hyperagents.api.spec import RunSpec
 from hyperagents.search.chain import Chain
 from hyperagents.search.clade import Clade
+from hyperagents.search.cost_penalty import CostPenalty
 from hyperagents.search.ensemble import EnsembleAlone, EnsembleBeside
 from hyperagents.search.paper import Paper
 from hyperagents.search.pareto import Pareto
@@ -16,7 +17,6 @@ from hyperagents.search.policy import Policy, Population
 from hyperagents.search.racing import Race
 from hyperagents.search.selection import Candidate, merit
 from hyperagents.search.stages import tasks_behind
-from hyperagents.search.thrift import Thrift
 
 
 def policy_of(spec: RunSpec) -> Policy:
@@ -33,7 +33,7 @@ def policy_of(spec: RunSpec) -> Policy:
     if search.ensemble:
         policy = EnsembleAlone(policy) if search.ensemble.from_run else EnsembleBeside(policy, search.ensemble.members)
     if search.task_cost:
-        policy = Thrift(policy, search.task_cost)
+        policy = CostPenalty(policy, search.task_cost)
     return policy
 
 
@@ -62,7 +62,7 @@ def best_agent(policy: Policy, population: Population) -> Generation | None:
 
 def possible_parents(policy: Policy, population: Population) -> list[Candidate]:
     """This reads every agent, so it is only for a pass that has a choice to make."""
-    agents, is_frugal = population.agents.values(), policy.traits.is_frugal
+    agents, ranks_on_partial_scores = population.agents.values(), policy.traits.ranks_on_partial_scores
     begun = Counter(agent.spec.parent for agent in agents if agent.status.outcome != "Unscored")
     failed = Counter(agent.spec.parent for agent in agents if agent.status.outcome in ("NoChange", "Broken"))
     return [
@@ -72,7 +72,7 @@ def possible_parents(policy: Policy, population: Population) -> list[Candidate]:
             begun[index] - failed[index],
             failed[index],
             agent.spec.parent,
-            tasks_behind(population.domains, agent.status.domains) if is_frugal else 1,
+            tasks_behind(population.domains, agent.status.domains) if ranks_on_partial_scores else 1,
         )
         for index, agent in sorted(population.agents.items())
         if (worth := _worth(agent, policy, population.domains, population.quarantined)) is not None
@@ -92,6 +92,6 @@ def merit_of(
     """The highest is the best agent's. None for one that cannot be the best, which takes a score of its own."""
     if agent.status.score is None or (worth := _worth(agent, policy, domains, quarantined)) is None:
         return None
-    is_frugal = policy.traits.is_frugal
-    tasks = tasks_behind(domains, agent.status.domains) if is_frugal else 1
-    return merit(Candidate(agent.spec.index, worth, tasks=tasks), cautious=is_frugal)
+    ranks_on_partial_scores = policy.traits.ranks_on_partial_scores
+    tasks = tasks_behind(domains, agent.status.domains) if ranks_on_partial_scores else 1
+    return merit(Candidate(agent.spec.index, worth, tasks=tasks), cautious=ranks_on_partial_scores)

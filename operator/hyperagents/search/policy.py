@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from hyperagents.api.generation import Generation, GenerationStatus, Outcome
-from hyperagents.api.records import AgentSummary
+from hyperagents.api.rounds import Answerer
 from hyperagents.api.run import PreparedDomain
-from hyperagents.api.trial import Answerer
+from hyperagents.records.orders import AgentSummary
 from hyperagents.search.inventory import Inventory
 from hyperagents.search.selection import Candidate
 from hyperagents.search.stages import rank_on_train
@@ -75,7 +75,7 @@ class Traits:
     """Who is scored after them."""
     selector: str | None = None
     """A module of each agent that chooses parents. The parent that `moves` gives stands in if they all fail."""
-    is_frugal: bool = False
+    ranks_on_partial_scores: bool = False
     """Whether agents are ranked on only some of the tasks."""
     scores_further: bool = False
     """Whether an agent that has its outcome may be scored on further stages."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from statistics import NormalDist, fmean
 
 from hyperagents.api.generation import Generation, GenerationStatus
-from hyperagents.api.records import AgentSummary
 from hyperagents.api.run import PreparedDomain
+from hyperagents.records.orders import AgentSummary
 from hyperagents.search.policy import Extension, Population, Stop, Traits
 from hyperagents.search.stages import batched, has_stage, rank_on_train, score_so_far, train_tasks_met
 from hyperagents.verdict.interval import Paired
@@ -20,7 +20,7 @@ class Race(Extension):
 
     @property
     def traits(self) -> Traits:
-        return replace(self.base.traits, is_frugal=True)
+        return replace(self.base.traits, ranks_on_partial_scores=True)
 
     def staged(self, domain: PreparedDomain) -> PreparedDomain:
         return batched(domain)

@@ -6,9 +6,9 @@ from statistics import fmean
 
 from hyperagents.api.base import BadInput, Split
 from hyperagents.api.evaluation import ScoreTable, SplitScore, Window
-from hyperagents.api.records import AgentSummary
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.spec import Stage
+from hyperagents.records.orders import AgentSummary
 
 SEARCH_SPLITS: tuple[Split, ...] = ("train", "validation")
 MOST_SHARDS = 32

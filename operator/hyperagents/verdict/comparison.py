@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 
-from hyperagents.api.trial import Trial
 from hyperagents.api.verdict import Comparison, TaskCost, VerdictResult
+from hyperagents.records.trial import Trial
 from hyperagents.verdict.interval import USUAL_LEVEL, Paired, interval
 from hyperagents.verdict.units import Units, by_unit, units_of
 

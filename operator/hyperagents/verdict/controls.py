@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from hyperagents.api.controls import MOST_SAMPLES, Control, ControlType
 from hyperagents.api.spec import Model
 from hyperagents.api.spend import Spend
-from hyperagents.api.trial import Trial
 from hyperagents.api.verdict import ControlVerdict
+from hyperagents.records.trial import Trial
 from hyperagents.verdict.comparison import Match, Tries, compare, cost_ratio
 
 NOT_FREE = {

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from hyperagents.api.ancestry import Ancestor, Ancestry
 from hyperagents.api.base import SPLITS, Split
-from hyperagents.api.task import Task
+from hyperagents.records.ancestry import Ancestor, Ancestry
+from hyperagents.records.task import Task
 from hyperagents.verdict.units import fingerprint, links_of
 
 LEARNED: tuple[Split, ...] = ("train", "validation")

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
-from hyperagents.api.task import Task
+from hyperagents.records.task import Task
 
 Units = Sequence[Sequence[int]]
 """The positions of each unit's tasks."""

@@ -9,8 +9,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from hyperagents.api.base import ApiModel, BadInput, ShortName
 from hyperagents.api.steering import MOST_ADDITIONS, MOST_HINT_CHARACTERS, MOST_HINTS, MOST_QUARANTINED, Steering
-from hyperagents.client.grid import sheets
 from hyperagents.client.run import Run
+from hyperagents.viewer.data.grid import sheets
 
 # The labels in run.html.
 HINT, FOLDER, PARENT, NAME = "A hint for later edits", "The folder of your own edit", "Its parent", "Its name"

@@ -13,9 +13,9 @@ from markupsafe import Markup
 
 from hyperagents.api.base import Json
 from hyperagents.client.cost import load_cost
-from hyperagents.client.documents import select_documents
 from hyperagents.client.run import Run
 from hyperagents.viewer import vega
+from hyperagents.viewer.data.documents import select_documents
 from hyperagents.viewer.state import run_state, templates
 
 SIGNATURE = b'<meta name="generator" content="hyperagents report">'

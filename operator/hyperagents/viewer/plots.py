@@ -8,14 +8,14 @@ from statistics import fmean
 from hyperagents.api.base import Json
 from hyperagents.api.generation import Generation
 from hyperagents.api.spend import Spend
-from hyperagents.client import course, wording
+from hyperagents.client import progress, wording
 from hyperagents.client.cost import agent_costs
 from hyperagents.client.family import best_lineage
-from hyperagents.client.front import cost_front
 from hyperagents.client.run import Run
-from hyperagents.client.splits import split_rows
 from hyperagents.viewer import charts, tree_layout
 from hyperagents.viewer.agents import score_name, tip
+from hyperagents.viewer.data.front import cost_front
+from hyperagents.viewer.data.splits import split_rows
 
 MOST_BARS = 100
 # Past these the tree grows, and scrolls, so that every agent stays large enough to click.
@@ -55,8 +55,8 @@ def all_plots(run: Run) -> dict[str, Plot]:
 
 def side_by_side(runs: Mapping[str, Run]) -> dict[str, Plot]:
     """Each run's best score so far. Dollars are compared only if every run has a price."""
-    by_child = {name: course.by_child(run.objects) for name, run in runs.items()}
-    by_finish = {name: course.by_finish(run.objects) for name, run in runs.items()}
+    by_child = {name: progress.by_child(run.objects) for name, run in runs.items()}
+    by_finish = {name: progress.by_finish(run.objects) for name, run in runs.items()}
     if not any(by_child.values()):
         return {}
     is_priced = all(steps[-1].spent.usd for steps in by_finish.values() if steps)
@@ -79,7 +79,7 @@ def _amount(spend: Spend, is_priced: bool) -> float:
 
 def _mark(run: Run, agent: Generation) -> Json:
     shape = "diamond" if agent.status.changed_meta_agent else "circle"
-    mark = {"agent": agent.spec.index, "score": course.shown_score(agent, run.objects), "shape": shape}
+    mark = {"agent": agent.spec.index, "score": progress.shown_score(agent, run.objects), "shape": shape}
     return mark | {"estimated": agent.status.is_estimated, "tip": tip(run, agent)}
 
 
@@ -93,14 +93,14 @@ def _key(marks: Sequence[Json]) -> str:
 
 
 def _by_child(run: Run) -> Plot | None:
-    if not (steps := course.by_child(run.objects)):
+    if not (steps := progress.by_child(run.objects)):
         return None
     chart = charts.progress("Child", charts.COUNT, score_name(run))
     return _progress("Score by child", chart, [(step.agent.spec.index, step) for step in steps], run)
 
 
 def _by_spend(run: Run) -> Plot | None:
-    if not (steps := course.by_finish(run.objects)) or not steps[-1].spent.tokens:
+    if not (steps := progress.by_finish(run.objects)) or not steps[-1].spent.tokens:
         return None
     is_priced = bool(steps[-1].spent.usd)
     unit, format = _unit(is_priced)
@@ -108,7 +108,7 @@ def _by_spend(run: Run) -> Plot | None:
     return _progress(f"Score by {unit}", chart, [(_amount(step.spent, is_priced), step) for step in steps], run)
 
 
-def _progress(title: str, chart: Json, placed: Sequence[tuple[float, course.SearchPoint]], run: Run) -> Plot:
+def _progress(title: str, chart: Json, placed: Sequence[tuple[float, progress.SearchPoint]], run: Run) -> Plot:
     lineage, size = set(best_lineage(run.objects)), _dot_size(len(placed))
     marks = [_mark(run, step.agent) | {"x": x, "size": size} for x, step in placed]
     marks = [mark for mark in marks if mark["score"] is not None]

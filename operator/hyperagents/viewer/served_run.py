@@ -6,9 +6,9 @@ import threading
 from typing import Any
 
 from hyperagents.api.base import Json
-from hyperagents.client.open_run import OpenRun
 from hyperagents.client.run import Run
 from hyperagents.viewer.actions import carry_out, read_action
+from hyperagents.viewer.data.open_run import OpenRun
 from hyperagents.viewer.state import run_state
 from hyperagents.viewer.steering_state import answer, steering_state
 

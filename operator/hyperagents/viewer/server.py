@@ -19,9 +19,9 @@ from aiohttp.typedefs import Handler
 
 from hyperagents.api.base import BadInput, Json
 from hyperagents.api.progress import Blocked
-from hyperagents.client.documents import Hidden
 from hyperagents.client.wording import visible
 from hyperagents.viewer import page
+from hyperagents.viewer.data.documents import Hidden
 from hyperagents.viewer.served_run import ServedRun
 from hyperagents.viewer.state import runs_state
 

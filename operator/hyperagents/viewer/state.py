@@ -10,13 +10,13 @@ from hyperagents.api.base import Json
 from hyperagents.api.spec import RunSpec
 from hyperagents.api.verdict import Verdict
 from hyperagents.client import cost as costs
-from hyperagents.client import course, family, wording
-from hyperagents.client.grid import sheets
+from hyperagents.client import family, progress, wording
 from hyperagents.client.renewal import how_to_renew
 from hyperagents.client.restart import evolves_manifest
 from hyperagents.client.run import Run
-from hyperagents.client.splits import split_rows
 from hyperagents.viewer import agents
+from hyperagents.viewer.data.grid import sheets
+from hyperagents.viewer.data.splits import split_rows
 from hyperagents.viewer.plots import all_plots, side_by_side
 
 
@@ -83,8 +83,8 @@ def run_state(run: Run, cost: costs.Cost, has_engine: bool | None) -> Json:
         spent={"Model": costs.by_model(cost, objects), "Purpose": costs.by_purpose(cost)},
         cost_in_words=costs.in_words(cost, objects),
         notice=notice(run.spec),
-        taken=course.time_taken(objects, now) if status.phase == "Succeeded" else None,
-        left=None if is_stopped else course.time_left(objects, now),
+        taken=progress.time_taken(objects, now) if status.phase == "Succeeded" else None,
+        left=None if is_stopped else progress.time_left(objects, now),
     )
     return {
         "title": f"{run.name}: {wording.result_in_words(verdict) if verdict else result}",

@@ -1,10 +1,10 @@
 """What a live page shows beside its forms: the steering in force, and what must happen before the run acts on it."""
 
 from hyperagents.api.base import Json
-from hyperagents.client import next_steps
 from hyperagents.client.restart import restart
 from hyperagents.client.run import Run
 from hyperagents.client.wording import visible
+from hyperagents.viewer.data import next_steps
 
 
 def steering_state(run: Run, has_engine: bool | None) -> Json:

@@ -1,1 +1,1 @@
-"""The trusted main process of each Job."""
+"""Carries out one order. It is the trusted main process of each Job."""

@@ -5,8 +5,8 @@ import time
 from urllib.parse import urlsplit
 
 from hyperagents.api.progress import Blocked, Reason
+from hyperagents.gateway.client import GatewayClient
 from hyperagents.runtime.settings import CANARY_PORT
-from hyperagents.worker.gateway_client import GatewayClient
 
 # Network plugins take a moment to reach a new Pod.
 ENFORCEMENT_SECONDS = 20

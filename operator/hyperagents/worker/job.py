@@ -4,23 +4,23 @@ import logging
 import traceback
 from pathlib import Path
 
+from hyperagents.agents.relay import Relay
 from hyperagents.api.progress import Blocked, Problem, Reason, shorten
-from hyperagents.api.records import EditOrder, JobResult, Order, PrepareOrder, SelectOrder
 from hyperagents.archive import layout
 from hyperagents.archive.store import required
+from hyperagents.gateway.client import GatewayClient
 from hyperagents.gateway.protocol import role_for
+from hyperagents.inputs import packages
+from hyperagents.records.orders import EditOrder, JobResult, Order, PrepareOrder, SelectOrder
 from hyperagents.runtime.scratch import lack_of_room
 from hyperagents.runtime.settings import WorkerSettings
-from hyperagents.sandbox.containers import ContainerHost
-from hyperagents.sandbox.host import SandboxHost
+from hyperagents.sandbox.host.containers import ContainerHost
+from hyperagents.sandbox.host.shared import SandboxHost
 from hyperagents.worker import mounting
 from hyperagents.worker.canary import require_enforcement
 from hyperagents.worker.edit.job import edit
-from hyperagents.worker.gateway_client import GatewayClient
-from hyperagents.worker.prepare import packages
-from hyperagents.worker.relay import Relay
-from hyperagents.worker.select.job import select
-from hyperagents.worker.trial.job import run_trials
+from hyperagents.worker.evaluate import run_trials
+from hyperagents.worker.select import select
 
 log = logging.getLogger(__name__)
 

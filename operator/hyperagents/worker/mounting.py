@@ -12,10 +12,10 @@ from hyperagents.api.run import PreparedMount
 from hyperagents.archive import layout
 from hyperagents.archive.parts import PartsReader
 from hyperagents.archive.store import Damaged, Store
+from hyperagents.inputs.unpacking import Unreadable, tar_members, unpack
 from hyperagents.runtime.settings import MOUNTS
-from hyperagents.sandbox.containers import ContainerHost
-from hyperagents.sandbox.host import SandboxHost
-from hyperagents.worker.prepare.unpacking import Unreadable, tar_members, unpack
+from hyperagents.sandbox.host.containers import ContainerHost
+from hyperagents.sandbox.host.shared import SandboxHost
 
 
 async def provide(

@@ -9,9 +9,9 @@ import pytest
 from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import layout
 from hyperagents.archive.store import Bucket
-from hyperagents.faults import calls
+from hyperagents.gateway.client import GatewayClient
 from hyperagents.gateway.server import serving
-from hyperagents.worker.gateway_client import GatewayClient
+from hyperagents.records import call_faults
 from support.gateway import open_account
 from support.manifests import OFFLINE, run_document
 from support.strict import server as strict
@@ -79,9 +79,9 @@ def only_loopback(monkeypatch):
 @pytest.fixture
 async def connect(tmp_path, monkeypatch, only_loopback):
     """Starts a model's provider and a gateway for it, and gives the provider and an open account."""
-    monkeypatch.setattr(calls, "LONGEST_PAUSE", 0.001)
+    monkeypatch.setattr(call_faults, "LONGEST_PAUSE", 0.001)
 
-    async def start(label, budget=None, permit=None, role="task", **fields):
+    async def start(label, budget=None, terms=None, role="task", **fields):
         kind, name, own = MODELS[label]
         server, bucket = stack.enter_context(strict.serving(kind)), Bucket(tmp_path)
         models = {"meta": OFFLINE, "task": OFFLINE, role: {"name": name, "apiBase": server.url} | own | fields}
@@ -91,7 +91,7 @@ async def connect(tmp_path, monkeypatch, only_loopback):
             serving(bucket, "token", lambda *_: server.credentials, "127.0.0.1", 0, 1)
         )
         client = await stack.enter_async_context(GatewayClient(f"http://127.0.0.1:{port}", "token", "job-0"))
-        return server, await open_account(client, **permit or {})
+        return server, await open_account(client, **terms or {})
 
     async with contextlib.AsyncExitStack() as stack:
         yield start

@@ -12,7 +12,7 @@ from rich.text import Text
 from hyperagents.api.generation import Generation
 from hyperagents.cli.terminal.console import plain
 from hyperagents.cli.terminal.status import notice_line, one_line
-from hyperagents.client import course
+from hyperagents.client import progress
 from hyperagents.client.cost import budget_uses
 from hyperagents.client.run import Run
 from hyperagents.client.wording import OFFLINE_NOTICE, duration, money, uses_offline
@@ -68,14 +68,14 @@ def _meters(run: Run, now: datetime) -> Table:
         table.add_row("Spend", _bar(each.share, "yellow" if is_low else "cyan"), each.words)
     if not limits:
         table.add_row("Spend", Text("no budget", "dim"), money(status.spend))
-    if taken := course.time_taken(run.objects, now):
-        left, share, words = course.time_left(run.objects, now), float(status.phase == "Succeeded"), duration(taken)
+    if taken := progress.time_taken(run.objects, now):
+        left, share, words = progress.time_left(run.objects, now), float(status.phase == "Succeeded"), duration(taken)
         if left:
-            is_cut = course.children_left(run.objects) < wanted - status.finished
+            is_cut = progress.children_left(run.objects) < wanted - status.finished
             share = taken / (taken + left)
             words += f", about {duration(left)} {'until the budget ends it' if is_cut else 'left'}"
         table.add_row("Time", _bar(share, "cyan") if share else Text("no estimate", "dim"), words)
-    if status.best and (steps := course.by_child(run.objects)):
+    if status.best and (steps := progress.by_child(run.objects)):
         seed = f"  agent {status.best.generation}; the seed has {steps[0].best:.3f}"
         best = Text(f"{status.best.score:.3f}", "bold") + Text(seed if status.best.generation else "  the seed", "dim")
         table.add_row("Best", Text(_sparkline([step.best for step in steps]), "green"), best)

@@ -6,7 +6,7 @@ from rich.console import Console
 
 from hyperagents.api.progress import shorten
 from hyperagents.cli.terminal.console import plain
-from hyperagents.local.domain_check import Checked
+from hyperagents.inputs.domain_check import Checked
 
 MOST_LISTED = 30
 

@@ -12,7 +12,7 @@ from hyperagents.cli.terminal.progress import Progress
 from hyperagents.cli.terminal.status import ending
 from hyperagents.client.embedded import run_manifest, users_evaluations
 from hyperagents.client.run import Run
-from hyperagents.local.isolation import SandboxFlags
+from hyperagents.embedded.isolation import SandboxFlags
 
 
 def run_with_progress(console: Console, file: Path, out: Path, flags: SandboxFlags) -> Run:

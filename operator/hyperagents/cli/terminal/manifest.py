@@ -10,10 +10,10 @@ from hyperagents.api.spec import OFFLINE
 from hyperagents.cli.terminal.console import plain
 from hyperagents.cli.terminal.status import domain_lines
 from hyperagents.client.wording import OFFLINE_NOTICE, money
-from hyperagents.local.manifest import Manifest, load_manifest
+from hyperagents.inputs.manifest import Manifest, load_manifest
 
 if TYPE_CHECKING:
-    from hyperagents.local.validate import Findings, ReadDomain, VerdictPlan
+    from hyperagents.inputs.validate import Findings, ReadDomain, VerdictPlan
 
 SHOWN_CHARACTERS, SHOWN_LINES = 500, 30
 
@@ -36,7 +36,7 @@ def _say_ignored(console: Console, kind: str, count: int, why: str) -> None:
 
 
 def show_findings(console: Console, manifest: Manifest, findings: "Findings") -> None:
-    from hyperagents.local.validate import edit_tokens
+    from hyperagents.inputs.validate import edit_tokens
 
     spec = manifest.run.spec
     console.print(plain(f"{manifest.run.name} is valid.", "bold green"))

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from hyperagents.cli.terminal.console import plain
 from hyperagents.cli.terminal.status import act_line, domain_lines, generation_line, headline, notice_line
-from hyperagents.client.course import time_left
+from hyperagents.client.progress import time_left
 from hyperagents.client.run import Run
 
 

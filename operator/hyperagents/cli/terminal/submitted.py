@@ -3,7 +3,7 @@
 from rich.console import Console
 
 from hyperagents.cli.terminal.console import plain
-from hyperagents.client.kubectl import Submitted
+from hyperagents.client.cluster.kubectl import Submitted
 
 
 def print_submitted(console: Console, submitted: Submitted) -> None:

@@ -20,16 +20,16 @@ from hyperagents.client.evolve.rows import as_json_lines
 from hyperagents.client.python_words import evolve_words
 from hyperagents.client.run import Run, load
 from hyperagents.client.start import as_documents, run_to_end
-from hyperagents.engine.driver import check_unchanged
-from hyperagents.gateway.unsent import will_drop_temperature
-from hyperagents.local.engine import claim
-from hyperagents.local.files import with_moved_sources
-from hyperagents.local.init.draft import model_entry
-from hyperagents.local.isolation import SandboxFlags
-from hyperagents.local.manifest import load_manifest, manifest_of
+from hyperagents.embedded.engine import claim
+from hyperagents.embedded.isolation import SandboxFlags
+from hyperagents.gateway.providers.unsent import will_drop_temperature
+from hyperagents.inputs.files import with_moved_sources
+from hyperagents.inputs.init.draft import model_entry
+from hyperagents.inputs.manifest import load_manifest, manifest_of
+from hyperagents.inputs.seed import PROMPT, built_in
+from hyperagents.reconcile.driver import check_unchanged
 from hyperagents.search.presets import preset_named, usual_children
 from hyperagents.verdict.controls import why_no_vote
-from hyperagents.worker.prepare.seed import PROMPT, built_in
 
 FOLDER, MANIFEST, ROWS, EXAMPLES = "project", "run.yaml", "rows.jsonl", "examples.json"
 PathLike = str | os.PathLike[str]

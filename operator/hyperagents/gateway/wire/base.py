@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 from hyperagents.api.base import Json
 from hyperagents.api.spec import Model
-from hyperagents.gateway.request import Request
+from hyperagents.gateway.wire.request import Request
 from hyperagents.sandbox.http import HttpReply
 
 PROBE_MESSAGES = [{"role": "user", "content": "Say OK."}]

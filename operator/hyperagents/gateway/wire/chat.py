@@ -6,7 +6,8 @@ from typing import Any
 
 from hyperagents.api.base import Json
 from hyperagents.api.spec import Model
-from hyperagents.gateway.request import (
+from hyperagents.gateway.wire.base import PROBE_MESSAGES, PROBE_SCHEMA, PROBE_TOOL, Part, StreamReader, Wire
+from hyperagents.gateway.wire.request import (
     NUMBER,
     Parsing,
     Rejected,
@@ -18,7 +19,6 @@ from hyperagents.gateway.request import (
     typed,
     without,
 )
-from hyperagents.gateway.wire.base import PROBE_MESSAGES, PROBE_SCHEMA, PROBE_TOOL, Part, StreamReader, Wire
 
 SETTINGS: dict[str, Types] = {
     "stream": bool,

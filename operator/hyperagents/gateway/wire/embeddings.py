@@ -7,8 +7,8 @@ from collections.abc import Mapping
 
 from hyperagents.api.base import Json
 from hyperagents.api.spec import Model
-from hyperagents.gateway.request import MESSAGE_TOKENS, Parsing, Rejected, Request, typed
 from hyperagents.gateway.wire.base import Wire
+from hyperagents.gateway.wire.request import MESSAGE_TOKENS, Parsing, Rejected, Request, typed
 
 # Some providers fetch an input that is an address, as an image or a video.
 ADDRESS = re.compile(r"\s*(\w+://\S*|data:\S+|files/\S+)\s*")

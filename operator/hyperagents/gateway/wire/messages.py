@@ -6,8 +6,18 @@ from typing import Any
 
 from hyperagents.api.base import Json
 from hyperagents.api.spec import Model
-from hyperagents.faults.calls import Failure
-from hyperagents.gateway.request import (
+from hyperagents.gateway.wire.base import (
+    PROBE_MESSAGES,
+    PROBE_SCHEMA,
+    PROBE_TOOL,
+    Part,
+    StreamReader,
+    Wire,
+    chat_call,
+    chat_completion,
+    chat_message,
+)
+from hyperagents.gateway.wire.request import (
     BUILT_IN_TOOL_TOKENS,
     MOST_NOTES,
     NUMBER,
@@ -21,17 +31,7 @@ from hyperagents.gateway.request import (
     typed,
     without,
 )
-from hyperagents.gateway.wire.base import (
-    PROBE_MESSAGES,
-    PROBE_SCHEMA,
-    PROBE_TOOL,
-    Part,
-    StreamReader,
-    Wire,
-    chat_call,
-    chat_completion,
-    chat_message,
-)
+from hyperagents.records.call_faults import Failure
 
 COUNT_ROUTE = "/messages/count_tokens"
 SETTINGS: dict[str, Types] = {

@@ -3,7 +3,8 @@
 import shlex
 from collections.abc import Sequence
 
-from hyperagents.api.records import AgentSummary, EditOrder, Members, Order
+from hyperagents.agents.paths import editable_text
+from hyperagents.agents.variables import mount_variable, service_variable
 from hyperagents.api.run import Prepared
 from hyperagents.api.search import CHEAP_MODULES
 from hyperagents.api.spec import RunSpec
@@ -11,11 +12,10 @@ from hyperagents.archive import layout, research, tree
 from hyperagents.archive.store import Store, read
 from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import Tree, text_files
+from hyperagents.records.orders import AgentSummary, EditOrder, Members, Order
+from hyperagents.search.cost_penalty import in_words
 from hyperagents.search.policies import policy_of, required_modules
-from hyperagents.search.thrift import in_words
 from hyperagents.worker.edit.focus import focus, record_of
-from hyperagents.worker.paths import editable_text
-from hyperagents.worker.variables import mount_variable, service_variable
 
 README = """\
 # Your situation

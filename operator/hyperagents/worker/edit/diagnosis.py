@@ -2,21 +2,21 @@
 
 import json
 
+from hyperagents.agents.command_line import named_files
+from hyperagents.agents.relay import Relay, Session, chat_request
 from hyperagents.api.progress import shorten
-from hyperagents.api.records import EditOrder, Order
-from hyperagents.api.trial import OWN_ROUNDS, Series
+from hyperagents.api.rounds import OWN_ROUNDS, Series
 from hyperagents.archive import transcripts
 from hyperagents.archive.store import Store
 from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import Tree
 from hyperagents.archive.trials import list_trials, load_graded
 from hyperagents.domain import AgentFailure
+from hyperagents.records.orders import EditOrder, Order
 from hyperagents.sandbox.http import HttpReply
 from hyperagents.search.policies import policy_of
 from hyperagents.search.selection import generator
-from hyperagents.worker.command_line import named_files
 from hyperagents.worker.edit import briefing
-from hyperagents.worker.relay import Relay, Session, chat_request
 
 MARKER = "PROBLEM:"
 # For each part of the question. A smaller size is tried when the model's context is too short.

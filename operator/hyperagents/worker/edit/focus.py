@@ -2,15 +2,16 @@
 
 from hyperagents.api.base import Json
 from hyperagents.api.progress import shorten
-from hyperagents.api.records import EditOrder, Tried
+from hyperagents.api.rounds import OWN_ROUNDS, SCREEN_ROUND, Series
 from hyperagents.api.run import Prepared, PreparedDomain
 from hyperagents.api.spec import RunSpec
-from hyperagents.api.task import Task
-from hyperagents.api.trial import OWN_ROUNDS, SCREEN_ROUND, Series, TrialRecord
 from hyperagents.archive import research, transcripts
 from hyperagents.archive.store import Store, several
 from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.trials import list_trials
+from hyperagents.records.orders import EditOrder, Tried
+from hyperagents.records.task import Task
+from hyperagents.records.trial import TrialRecord
 from hyperagents.search.selection import generator
 
 MOST_TRIALS = 10

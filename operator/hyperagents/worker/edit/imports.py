@@ -4,9 +4,9 @@ import ast
 import posixpath
 from collections.abc import Iterator, Sequence
 
+from hyperagents.agents.command_line import named_files
 from hyperagents.archive.links import resolved
 from hyperagents.archive.tree import Tree, links_of
-from hyperagents.worker.command_line import named_files
 
 LARGEST_PARSED_BYTES = 2**20
 

@@ -3,29 +3,29 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from hyperagents.agents.agent import Agent
+from hyperagents.agents.command_agent import INSTRUCTIONS
+from hyperagents.agents.command_line import named_files, scripts
+from hyperagents.agents.paths import allowed_part, in_words
+from hyperagents.agents.relay import Relay, Session
+from hyperagents.agents.roles import RESULTS_FOLDER, agent_of, import_failure, require_programs, start_failure
 from hyperagents.api.base import Json
-from hyperagents.api.call import total_spend
-from hyperagents.api.fault import Cause, Fault
 from hyperagents.api.progress import Blocked, Reason, shorten
-from hyperagents.api.records import EditOrder, EditResult, JobResult, Order
 from hyperagents.archive import layout, transcripts
 from hyperagents.archive.history import History, load_tree
 from hyperagents.archive.tree import BadTree, Tree
 from hyperagents.domain import AgentFailure
-from hyperagents.faults.trials import Ending, call_fault, disturbed_runs, fault_of, limit_reached, must_run_again
-from hyperagents.gateway.protocol import Permit
-from hyperagents.sandbox.client import SandboxDied, SandboxError
-from hyperagents.sandbox.environment import Environment, Environments
+from hyperagents.gateway.protocol import AccountRequest
+from hyperagents.records.call import total_spend
+from hyperagents.records.fault import Cause, Fault
+from hyperagents.records.orders import EditOrder, EditResult, JobResult, Order
+from hyperagents.records.trial_faults import Ending, call_fault, disturbed_runs, fault_of, limit_reached, must_run_again
+from hyperagents.sandbox.host.client import SandboxDied, SandboxError
+from hyperagents.sandbox.host.environment import Environment, Environments
 from hyperagents.search.policies import required_modules
-from hyperagents.worker.agent import Agent
-from hyperagents.worker.command_agent import INSTRUCTIONS
-from hyperagents.worker.command_line import named_files, scripts
 from hyperagents.worker.edit import imports
 from hyperagents.worker.edit.briefing import briefing, instructions
 from hyperagents.worker.edit.diagnosis import problem_statement
-from hyperagents.worker.paths import allowed_part, in_words
-from hyperagents.worker.relay import Relay, Session
-from hyperagents.worker.roles import RESULTS_FOLDER, agent_of, import_failure, require_programs, start_failure
 
 REPOSITORY = "agent"
 SUMMARY_CHARACTERS = 240
@@ -36,7 +36,7 @@ async def edit(order: Order, work: EditOrder, environments: Environments, relay:
     gateway, spec = relay.gateway, order.spec.search.meta_agent
     by_seed = work.parent == 0 or spec.is_frozen
     # Every attempt at an edit has the same account, so its limits carry over and its replies are not paid for again.
-    permit = Permit(
+    terms = AccountRequest(
         account=f"edit-{work.index}",
         kind="edit",
         role="meta",
@@ -45,7 +45,7 @@ async def edit(order: Order, work: EditOrder, environments: Environments, relay:
         tools_are_needed=by_seed or order.prepared.has_built_in_editor(order.spec),
         resumes=True,
     )
-    session = Session(permit, spec.timeout_seconds)
+    session = Session(terms, spec.timeout_seconds)
     with History(scratch / "history") as history:
         await history.load(gateway, work.lineage)
         making = _Edit(order, work, history, environments, relay, session)

@@ -4,25 +4,25 @@ import asyncio
 import hashlib
 from pathlib import Path
 
+from hyperagents.agents.variables import check_variables
 from hyperagents.api.base import BadInput
 from hyperagents.api.progress import Blocked, Reason
-from hyperagents.api.records import Members, Order, PrepareOrder
 from hyperagents.api.run import Prepared
 from hyperagents.api.spec import RunSpec
 from hyperagents.archive import layout
 from hyperagents.archive.history import History
 from hyperagents.archive.parts import get_file
-from hyperagents.archive.store import Store, read
+from hyperagents.archive.store import Store
 from hyperagents.archive.tree import BadTree
+from hyperagents.gateway.client import GatewayClient
+from hyperagents.inputs import inherited, mounts, other_agents, packages, seed
+from hyperagents.inputs.datasets import load_domain, private_of
+from hyperagents.inputs.seed import Seed
+from hyperagents.inputs.sources import fetch, place_in_repository, uploaded
+from hyperagents.records.orders import Order, PrepareOrder
 from hyperagents.runtime.settings import SourceSettings
-from hyperagents.worker.gateway_client import GatewayClient
-from hyperagents.worker.prepare import inherited, mounts, other_agents, packages, seed
-from hyperagents.worker.prepare.datasets import LoadedDomain, load_domain, private_of
 from hyperagents.worker.prepare.preflight import try_models
 from hyperagents.worker.prepare.review import Review
-from hyperagents.worker.prepare.seed import Seed
-from hyperagents.worker.prepare.sources import fetch, place_in_repository, uploaded
-from hyperagents.worker.variables import check_variables
 
 MOST_NOTICES = 64
 
@@ -48,16 +48,6 @@ async def prepare(
         raise Blocked(Reason.INVALID_DATA, f"{seed.FIELD}: {error}") from None
 
 
-async def check_members(spec: RunSpec, domains: list[LoadedDomain], store: Store) -> None:
-    """Predictions from another run mean something only on the very same tasks."""
-    for field in (field for field in spec.other_runs() if field.startswith("spec.search")):
-        borrowed = await read(store, layout.MEMBERS, Members)
-        for domain in (each.prepared for each in domains if each.prepared.sizes["train"]):
-            if borrowed and borrowed.digests.get(domain.name) != domain.digest:
-                fix = "give it that run's name, data, options and splitSeed"
-                raise BadInput(f"{field}: that run did not have the domain {domain.name}; {fix}")
-
-
 async def _first(
     spec: RunSpec, work: PrepareOrder, settings: SourceSettings, gateway: GatewayClient, scratch: Path
 ) -> Prepared:
@@ -65,7 +55,7 @@ async def _first(
     domains = [
         await asyncio.to_thread(load_domain, spec, n, settings, scratch, ancestry) for n in range(len(spec.domains))
     ]
-    await check_members(spec, domains, gateway)
+    await other_agents.check_members(spec, domains, gateway)
     private = private_of(settings, domains)
     uses_shell = any(each.prepared.containers for each in domains)
     agent = await seed.load(spec, work, private, settings, gateway, scratch, uses_shell=uses_shell)

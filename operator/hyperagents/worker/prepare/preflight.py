@@ -6,7 +6,7 @@ from hyperagents.api.run import Prepared
 from hyperagents.api.spec import EMBEDDING, RunSpec
 from hyperagents.domain import Domain
 from hyperagents.domain.registry import judges_of
-from hyperagents.worker.gateway_client import GatewayClient
+from hyperagents.gateway.client import GatewayClient
 
 
 async def try_models(spec: RunSpec, prepared: Prepared, domains: Sequence[Domain], gateway: GatewayClient) -> None:

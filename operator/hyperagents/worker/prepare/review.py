@@ -12,7 +12,6 @@ from pathlib import Path
 
 from hyperagents.api.base import BadInput
 from hyperagents.api.progress import Blocked, shorten
-from hyperagents.api.records import PrepareOrder
 from hyperagents.api.run import Prepared, PreparedDomain, PreparedMount
 from hyperagents.api.source import Source
 from hyperagents.api.spec import RunSpec
@@ -21,11 +20,12 @@ from hyperagents.archive.history import load_tree
 from hyperagents.archive.store import Store, required
 from hyperagents.archive.tree import is_left_out
 from hyperagents.domain.registry import check_judges, make_domain
+from hyperagents.inputs import datasets, inherited, mounts, other_agents, packages, seed, task_images
+from hyperagents.inputs.privacy.private import Private, archived_tasks
+from hyperagents.inputs.seed import Seed
+from hyperagents.inputs.sources import Fetched, fetch
+from hyperagents.records.orders import PrepareOrder
 from hyperagents.runtime.settings import SourceSettings
-from hyperagents.worker.prepare import datasets, inherited, mounts, other_agents, packages, seed, task_images
-from hyperagents.worker.prepare.privacy.private import Private, archived_tasks
-from hyperagents.worker.prepare.seed import Seed
-from hyperagents.worker.prepare.sources import Fetched, fetch
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""Starts an agent, and carries its requests to the gateway."""

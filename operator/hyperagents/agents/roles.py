@@ -1,0 +1,70 @@
+"""The parts of a run's agents, such as the task agent: each is a Python module, or the command in its place."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from hyperagents.agents.command_agent import CommandAgent
+from hyperagents.agents.python_agent import PythonAgent
+from hyperagents.agents.variables import Variables
+from hyperagents.api.progress import Blocked, Reason
+from hyperagents.api.run import GraderSettings
+from hyperagents.api.spec import RunSpec
+from hyperagents.archive.tree import Tree
+from hyperagents.sandbox.host.environment import Environments
+
+RESULTS_FOLDER = "results"
+SELECTOR = "select_next_parent"
+HOW_TO_PROVIDE = (
+    "A sandbox has the programs of its image, or under `hyperagents run` those in /usr. Add it to the image or to "
+    "spec.agent.requirements, or mount the folder where it is installed: "
+    "`mounts: [{name: tools, source: {path: FOLDER}}]` and `env: {PATH: $(HYPERAGENTS_MOUNT_TOOLS)/bin:$(PATH)}`"
+)
+
+
+def agent_of(spec: RunSpec, tree: Tree, module: str, folder_name: str = "agent") -> PythonAgent | CommandAgent:
+    is_meta = module == spec.search.meta_agent.module
+    variables = Variables(
+        spec.agent.env or {},
+        [each for each in spec.agent.services or () if module != SELECTOR and (each.meta_agent or not is_meta)],
+        RESULTS_FOLDER if is_meta and not spec.search.meta_agent.diagnoses else None,
+    )
+    if argv := spec.command_for(module):
+        return CommandAgent(tree, argv, variables, folder_name, is_meta)
+    return PythonAgent(tree, module, variables, folder_name)
+
+
+def grader_of(tree: Tree, settings: GraderSettings | None) -> PythonAgent | CommandAgent:
+    """Another run's task agent, started as it was there."""
+    settings = settings or GraderSettings()
+    variables = Variables(settings.env or {})
+    return (
+        CommandAgent(tree, settings.command, variables)
+        if settings.command
+        else PythonAgent(tree, "task_agent", variables)
+    )
+
+
+async def import_failure(spec: RunSpec, tree: Tree, modules: Sequence[str], environments: Environments) -> str | None:
+    """Of those modules that no command replaces. Each is imported with the variables that it will run with."""
+    agents = [agent for module in modules if isinstance(agent := agent_of(spec, tree, module), PythonAgent)]
+    if agents and not (spec.agent.env or spec.agent.services):  # one process will do
+        agents = [replace(agents[0], also_imports=[agent.module for agent in agents])]
+    for agent in agents:
+        if failure := await agent.why_broken(await environments.fresh()):
+            return failure
+    return None
+
+
+async def start_failure(spec: RunSpec, tree: Tree, modules: Sequence[str], environments: Environments) -> str | None:
+    """Of the commands that replace these modules."""
+    for module in filter(spec.command_for, modules):
+        if failure := await agent_of(spec, tree, module).why_broken(await environments.fresh()):
+            return f"spec.agent.{'command' if module == 'task_agent' else 'metaCommand'} cannot start: {failure}"
+    return None
+
+
+async def require_programs(spec: RunSpec, seed: Tree, modules: Sequence[str], environments: Environments) -> None:
+    """No child has a hand in the seed's files, so a program that is missing with them is a fault of the set-up."""
+    if failure := await start_failure(spec, seed, modules, environments):
+        is_missing = "there is no program" in failure
+        raise Blocked(Reason.SANDBOX_UNFIT, f"{failure}. {HOW_TO_PROVIDE}" if is_missing else f"{failure}; fix that")

@@ -1,0 +1,155 @@
+"""Sends a manifest, with the files that it names, to a cluster."""
+
+import base64
+import contextlib
+import tarfile
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from hyperagents.api.base import LOCAL_ONLY_LABEL, BadInput, Json
+from hyperagents.api.progress import Blocked
+from hyperagents.api.source import Source
+from hyperagents.archive import layout
+from hyperagents.archive.parts import put_file
+from hyperagents.archive.tree import Tree, entries_to_upload, write_tree
+from hyperagents.client.blocking import run_blocking
+from hyperagents.client.cluster.kubectl import Kubectl, KubectlFailed, Submitted
+from hyperagents.inputs import mounts, other_agents, seed
+from hyperagents.inputs.agent_folder import from_source
+from hyperagents.inputs.datasets import load_domain
+from hyperagents.inputs.manifest import Manifest, all_documents, is_made_by_a_run
+from hyperagents.inputs.privacy.ignored import notices
+from hyperagents.inputs.privacy.keys import marks_of_run, secret_names
+from hyperagents.inputs.privacy.private import Private, Splits
+from hyperagents.inputs.privacy.selection import named, select
+from hyperagents.inputs.sources import fetch
+from hyperagents.runtime.scratch import scratch_folder
+from hyperagents.runtime.settings import SourceSettings
+
+
+def submit_manifest(manifest: Manifest, namespace: str | None, on_progress: Callable[[str], None]) -> Submitted:
+    if part := manifest.run.metadata.labels.get(LOCAL_ONLY_LABEL):
+        fix = "write it as a plain `def` that uses only other such functions, constants and installed modules"
+        raise BadInput(f"this run's {part} is pickled, and cannot travel to a cluster; {fix}")
+    documents = [document for document in all_documents(manifest.path) if not is_made_by_a_run(document)]
+    run = next(document for document in documents if document["kind"] == "EvolutionRun")
+    kubectl = Kubectl(namespace or run["metadata"].get("namespace"))
+    for field, other in manifest.run.spec.other_runs().items():
+        if other.archive and "://" not in other.archive:
+            raise BadInput(f"{field}.archive is a folder here; `hyperagents restore` it first, and name it with `run`")
+    with scratch_folder() as scratch:
+        if local := _local_sources(manifest, kubectl, scratch, on_progress):
+            with kubectl.store() as open_bucket:
+                uploads = open_bucket(f"{kubectl.home()}/{layout.UPLOADS}")
+                for field, write in local.items():
+                    with tempfile.TemporaryFile() as packed:
+                        write(packed)
+                        on_progress(f"Uploading {field}: {packed.tell():,} bytes")
+                        _replace(run, field, Source(upload=run_blocking(put_file(uploads, layout.upload, packed))))
+    return Submitted(manifest.run.name, kubectl.namespace, kubectl.send("apply", documents).strip())
+
+
+def _local_sources(
+    manifest: Manifest, kubectl: Kubectl, scratch: Path, say: Callable[[str], None]
+) -> dict[str, Callable[[IO[bytes]], None]]:
+    """What packs each. Keys and labels that lie in an agent's folder or a mount must not travel with it."""
+    spec = manifest.run.spec
+    sources = {field: source for field, source in spec.sources().items() if source.path}
+    if not sources:
+        return {}
+    secrets = [*manifest.secrets.values(), *secrets_in_cluster(kubectl, secret_names(spec) - manifest.secrets.keys())]
+    settings = manifest.mount_sources(scratch / "mounts").but(key_marks=marks_of_run(secrets))
+    mounted = {field: mount for field, mount in spec.agent.mounts_by_field().items() if field in sources}
+    agents = [field for field in (seed.FIELD, *spec.other_agents()) if field in sources]
+    others = {field: source for field, source in sources.items() if field not in (*mounted, *agents)}
+    paths = {field: fetch(source, field, settings, scratch).path for field, source in others.items()}
+    packers: dict[str, Callable[[IO[bytes]], None]] = {}
+    for field, path in paths.items():
+        found = select(path.resolve(), Private.of(settings), kind="code" if field.endswith(".code") else "data")
+        entries = (
+            [each for each in entries_to_upload(path) if not found.lacks(str(each.relative_to(path)))]
+            if path.is_dir()
+            else []
+        )
+        for line in (*found.notices(field), *_foreign_links(field, path, entries)) if path.is_dir() else ():
+            say(_as_sentence(line))
+        packers[field] = partial(pack, path, entries=entries)
+    data = [path for field, path in paths.items() if field.startswith("spec.domains")]
+    private = Private.of(settings, data, _tasks(manifest, settings, scratch, say) if agents or mounted else ())
+    for field in agents:
+        agent = from_source(spec, field, private, settings, scratch)
+        for line in notices(agent.selection, "the agent" if field == seed.FIELD else other_agents.title(spec, field)):
+            say(_as_sentence(line))
+        packers[field] = partial(pack_agent, agent.tree)
+    for field, mount in mounted.items():
+        contents = mounts.read(spec, field, private, settings, scratch)
+        for line in contents.selection.notices(f"the mount {mount.name}"):
+            say(_as_sentence(line))
+        packers[field] = partial(contents.pack, top=mount.name)
+    return packers
+
+
+def secrets_in_cluster(kubectl: Kubectl, names: Iterable[str]) -> Iterator[dict[str, bytes]]:
+    """Those that are there, and that this user may read."""
+    for name in names:
+        with contextlib.suppress(KubectlFailed):
+            yield {key: base64.b64decode(text) for key, text in kubectl.get("secret", name).get("data", {}).items()}
+
+
+def _tasks(manifest: Manifest, settings: SourceSettings, scratch: Path, say: Callable[[str], None]) -> list[Splits]:
+    """Of the domains that this machine can read. The prepare Job searches for the rows of all."""
+    spec, tasks = manifest.run.spec, []
+    (scratch := scratch / "domains").mkdir()
+    for index, domain in enumerate(spec.domains):
+        if all(source.is_local for source in (domain.data, domain.code, domain.task_list) if source):
+            with contextlib.suppress(BadInput, Blocked):  # it may need the cluster's image, or a ConfigMap there
+                tasks.append(load_domain(spec, index, settings, scratch).dataset.splits)
+                continue
+        say(f"The data of {domain.name} is not read here; the cluster will search the uploads for its rows.")
+    return tasks
+
+
+def pack_agent(tree: Tree, packed: IO[bytes]) -> None:
+    with scratch_folder() as scratch:
+        (folder := scratch / "agent").mkdir()
+        write_tree(tree, folder)
+        pack(folder, packed)
+
+
+def pack(path: Path, packed: IO[bytes], entries: Sequence[Path] | None = None) -> None:
+    """The same files give the same digest, so that submitting again is no change to the run.
+
+    With `entries` it packs those, and what links lead to. Without, it packs everything as it is.
+    """
+    keep_links = entries is None
+
+    def plain_entry(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+        entry.mtime, entry.uid, entry.gid, entry.uname, entry.gname = 0, 0, 0, "", ""
+        return entry
+
+    top = path.resolve().name if path.is_dir() else path.name
+    with tarfile.open(fileobj=packed, mode="w", dereference=not keep_links) as tar:
+        tar.add(path, top, recursive=keep_links, filter=plain_entry)
+        for each in entries or ():
+            tar.add(each, f"{top}/{each.relative_to(path)}", recursive=False, filter=plain_entry)
+
+
+def _as_sentence(line: str) -> str:
+    return f"{line[0].upper()}{line[1:]}."
+
+
+def _foreign_links(field: str, folder: Path, entries: Sequence[Path]) -> Iterator[str]:
+    foreign = [each for each in entries if each.is_symlink() and not each.resolve().is_relative_to(folder.resolve())]
+    if names := [str(each.relative_to(folder)) for each in foreign]:
+        yield f"the upload of {field} has what links lead to outside it: {named(names)}"
+
+
+def _replace(run: Json, field: str, source: Source) -> None:
+    *steps, last = field.replace("[", ".").replace("]", "").split(".")
+    parent: Any = run
+    for step in steps:
+        parent = parent[int(step) if step.isdigit() else step]
+    parent[last] = source.wire()

@@ -1,0 +1,1 @@
+"""The account of each trial or edit: its key, its limits and the record of its calls."""

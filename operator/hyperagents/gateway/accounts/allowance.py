@@ -1,0 +1,92 @@
+"""Holds one trial's or edit's calls to its limits."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+
+from hyperagents.api.spend import Spend
+from hyperagents.gateway.ledger import Ledger
+from hyperagents.gateway.protocol import AccountRequest
+from hyperagents.records.call import Call, total_spend
+from hyperagents.records.trial_faults import BLANK_REPLIES, cut_off
+
+# Of the run's budget, where the user sets no limit of that kind. So no single piece of work can drain a run.
+EDIT_SHARE, TASK_SHARE = 0.25, 0.1
+MOST_OTHER_REQUESTS = 2000
+MOST_OPEN_BYTES = 64 * 2**20
+
+
+class AtLimit(Exception):
+    """Its text names the limit."""
+
+
+class Allowance:
+    def __init__(self, terms: AccountRequest, ledger: Ledger, earlier: Sequence[Call]) -> None:
+        self._terms, self._ledger = terms, ledger
+        to_models = [call for call in earlier if not call.service]
+        counted = [call for call in to_models if not call.error or (call.fault and call.fault.owner == "Agent")]
+        self._made, self.used, self._others = len(counted), total_spend(counted), 0
+        self._open, self._reserved, self._changed = 0, Spend(), asyncio.Event()
+        self._blank_replies: list[Call] = []
+        self._open_bytes = 0
+
+    @contextmanager
+    def holding(self, size: int) -> Iterator[None]:
+        """A request is in memory until it is answered, and one gateway serves the whole run."""
+        if self._open_bytes + size > MOST_OPEN_BYTES:
+            raise AtLimit(f"the limit of {MOST_OPEN_BYTES >> 20} MiB of requests that are open at once")
+        self._open_bytes += size
+        try:
+            yield
+        finally:
+            self._open_bytes -= size
+
+    @asynccontextmanager
+    async def calling(self, worst: Spend) -> AsyncIterator[None]:
+        """A call that starts within a limit of spend may finish, so only the last can end above it."""
+        while self._open and self.limit_of_spend(self.used + self._reserved):
+            self._changed.clear()
+            await self._changed.wait()
+        if limit := self.limit_of_spend(self.used) or self._limit_of_blanks():
+            raise AtLimit(limit)
+        self.count_call()
+        self._open, self._reserved = self._open + 1, self._reserved + worst
+        try:
+            yield
+        finally:
+            self._open, self._reserved = self._open - 1, self._reserved - worst
+            self._changed.set()
+
+    def count_call(self) -> None:
+        if (most := self._terms.limits and self._terms.limits.calls) and self._made >= most:
+            raise AtLimit(f"its limit of {most} model calls")
+        self._made += 1
+
+    def give_back_call(self) -> None:
+        """For one that failed by no fault of the agent's."""
+        self._made -= 1
+
+    def count_other(self) -> None:
+        if self._others >= MOST_OTHER_REQUESTS:
+            raise AtLimit(f"the limit of {MOST_OTHER_REQUESTS:,} requests that are no model calls")
+        self._others += 1
+
+    def count_answer(self, answer: Call) -> None:
+        self.used += answer.spend
+        self._blank_replies = [*self._blank_replies, answer] if answer.is_cut_off and answer.is_blank else []
+
+    def limit_of_spend(self, amount: Spend) -> str | None:
+        limits, budget = self._terms.limits, self._ledger.budget
+        if not limits:
+            return None
+        share = EDIT_SHARE if self._terms.kind == "edit" else TASK_SHARE
+        usd = limits.usd or (budget.usd and budget.usd * share)
+        tokens = limits.tokens or (budget.tokens and max(1, int(budget.tokens * share)))
+        if usd and amount.usd >= usd:
+            return f"its limit of ${usd:g}"
+        return f"its limit of {tokens:,} tokens" if tokens and amount.tokens >= tokens else None
+
+    def _limit_of_blanks(self) -> str | None:
+        if self._terms.kind != "edit" or len(self._blank_replies) < BLANK_REPLIES:
+            return None
+        return f"its limit of {BLANK_REPLIES} empty replies in a row: {cut_off(self._blank_replies[-1]).message}"

@@ -1,0 +1,1 @@
+"""Sends a request to a model, and works out what it cost."""

@@ -1,0 +1,60 @@
+"""Whether litellm got as far as sending a request, and what it sent.
+
+Its errors do not say: it raises the same ones for a request that it cannot translate, which costs nothing, as for a
+reply that it cannot read, which is billed. But it calls its input callbacks just before it sends a request.
+"""
+
+import functools
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from hyperagents.api.base import Json
+from hyperagents.gateway.providers.pricing import load_litellm
+
+
+@dataclass
+class SendTracker:
+    has_left: bool = False
+    given: object = None
+
+    @property
+    def body(self) -> Json | None:
+        """None where litellm does not show it."""
+        with suppress(ValueError):
+            body = json.loads(self.given) if isinstance(self.given, str | bytes) else self.given
+            return body if isinstance(body, dict) and body else None
+        return None
+
+
+_departure: ContextVar[SendTracker] = ContextVar("tracker")
+
+
+def depart(body: object) -> None:
+    tracker = _departure.get(SendTracker())
+    tracker.has_left, tracker.given = True, body
+
+
+@functools.cache
+def _watch_log() -> None:
+    from litellm.integrations.custom_logger import CustomLogger
+
+    class DepartureLogger(CustomLogger):  # type: ignore[misc]
+        def log_pre_api_call(self, model: str, messages: Any, kwargs: Any) -> None:
+            depart((kwargs.get("additional_args") or {}).get("complete_input_dict"))
+
+    load_litellm().input_callback.append(DepartureLogger())
+
+
+@contextmanager
+def watching(tracker: SendTracker) -> Iterator[None]:
+    """litellm must be loaded."""
+    _watch_log()
+    token = _departure.set(tracker)
+    try:
+        yield
+    finally:
+        _departure.reset(token)

@@ -1,0 +1,1 @@
+"""Passes requests on to users' own services and to package mirrors."""

@@ -1,0 +1,1 @@
+"""Drafts, checks and loads what users supply."""

@@ -1,0 +1,143 @@
+"""Checks a domain's grading without an agent: reference answers must get full marks, and empty answers none."""
+
+import contextlib
+import secrets
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from hyperagents.agents.relay import Relay
+from hyperagents.agents.roles import grader_of
+from hyperagents.archive import layout
+from hyperagents.archive.history import load_tree
+from hyperagents.archive.lineage import copy_grader
+from hyperagents.archive.store import Bucket
+from hyperagents.domain import AgentFailure, Grade, Handle, Task
+from hyperagents.gateway.client import GatewayClient
+from hyperagents.gateway.server import serving
+from hyperagents.inputs.container_check import Checked, check_in_containers
+from hyperagents.inputs.datasets import load_domain
+from hyperagents.inputs.manifest import Manifest
+from hyperagents.inputs.task_list import as_task_list
+from hyperagents.records.trial_faults import DomainFailure
+from hyperagents.runtime.settings import SandboxSettings
+from hyperagents.sandbox.host.environment import Environment
+from hyperagents.sandbox.host.shared import SandboxHost
+from hyperagents.trials import grading
+from hyperagents.trials.batch import work_through
+from hyperagents.trials.handle import domain_code
+
+__all__ = ["Checked", "check_domains", "sound_tasks", "without_task_lists"]
+
+TRACEBACK = "Traceback (most recent call last):"
+
+
+async def check_domains(
+    manifest: Manifest,
+    sandbox: Callable[[], SandboxSettings],
+    only: str | None = None,
+    on_note: Callable[[str], None] = lambda _: None,
+) -> AsyncIterator[tuple[str, list[Checked]]]:
+    """`on_note` hears of tasks in containers: which are skipped, and each as it is checked, since that is slow."""
+    with tempfile.TemporaryDirectory() as folder:
+        settings = manifest.mount_sources(Path(folder, "mounts"))
+        bucket = Bucket(Path(folder))
+        async with _judges(manifest, bucket) as relay:
+            for index, spec in enumerate(manifest.run.spec.domains):
+                if only not in (None, spec.name):
+                    continue
+                loaded, grader = load_domain(manifest.run.spec, index, settings, Path(folder)), None
+                if spec.grader:
+                    field = f"spec.domains[{index}].grader"
+                    agent = manifest.run.spec.agent
+                    lineage, started = await copy_grader(manifest.archive_of, spec.grader, agent, bucket, field)
+                    grader = grader_of(await load_tree(bucket, lineage), started)
+                marking = grading.Grading(loaded.domain, loaded.prepared, manifest.run.spec, relay, grader, True)
+                marking.require_fit_machine()
+                if loaded.prepared.containers:
+                    yield spec.name, await check_in_containers(marking, loaded.dataset, settings, on_note)
+                    continue
+                async with contextlib.AsyncExitStack() as stack:
+                    host = None
+                    if marking.needs_sandbox:
+                        host = await stack.enter_async_context(SandboxHost(sandbox(), relay.on_call))
+                        await marking.require_fit_sandbox(host)
+                    yield (
+                        spec.name,
+                        await _check(marking, [t for each in loaded.dataset.splits.values() for t in each], host),
+                    )
+
+
+def without_task_lists(manifest: Manifest) -> Manifest:
+    spec = manifest.run.spec
+    domains = [domain.but(task_list=None) for domain in spec.domains]
+    return replace(manifest, run=manifest.run.but(spec=spec.but(domains=domains)))
+
+
+def sound_tasks(tasks: list[Checked]) -> str:
+    """As a file for `taskList`."""
+    return as_task_list(task.task for task in tasks if not task.fault)
+
+
+@contextlib.asynccontextmanager
+async def _judges(manifest: Manifest, bucket: Bucket) -> AsyncIterator[Relay]:
+    """A domain that grades with a model is checked with that model, under the manifest's budget."""
+    token = secrets.token_hex(32)
+    await bucket.put(layout.RUN, manifest.run.encode())
+    async with (
+        serving(bucket, token, manifest.credentials, "127.0.0.1", 0, 1) as port,
+        GatewayClient(f"http://127.0.0.1:{port}", token, "domain-check-0") as gateway,
+    ):
+        yield Relay(gateway)
+
+
+async def _check(marking: grading.Grading, tasks: list[Task], host: SandboxHost | None) -> list[Checked]:
+    domain, failures = marking.domain, dict[int, str]()
+    references = await _grades(marking, tasks, domain.reference_answer, host, failures)
+    empties = await _grades(marking, tasks, domain.empty_answer, host, failures)
+    checked = []
+    for n, task in enumerate(tasks):
+        reference, empty = references.get(n), empties.get(n, Grade(0))
+        checked.append(Checked(task.id, reference, empty, failures.get(n) or domain.check_grades(reference, empty)))
+    return checked
+
+
+async def _grades(
+    marking: grading.Grading,
+    tasks: list[Task],
+    answer_of: Callable[[Task, Handle], Awaitable[Any]],
+    host: SandboxHost | None,
+    failures: dict[int, str],
+) -> dict[int, Grade]:
+    """In two steps with a reset between them, as in a run. Where the domain's code fails, it adds to `failures`."""
+    answers: dict[int, Any] = {}
+    grades: dict[int, Grade] = {}
+
+    async def set_up() -> Environment | None:
+        return await marking.set_up(host) if host else None
+
+    async def answer(environment: Environment | None, position: int) -> None:
+        try:
+            with domain_code(lambda: "", has_answer=False):
+                value = await answer_of(tasks[position], marking.plain_handle(str(position), environment))
+        except AgentFailure as error:
+            grades[position] = grading.failed(str(error))
+        else:
+            answers.update({} if value is None else {position: value})
+
+    async def grade(environment: Environment | None, position: int) -> None:
+        try:
+            grades[position] = await marking.grade(tasks[position], str(position), answers[position], environment, [])
+        except AgentFailure as error:
+            grades[position] = grading.failed(str(error))
+
+    async def blame(position: int, error: Exception) -> None:
+        grades[position] = grading.failed(f"it brought the sandbox down: {error}")
+        if isinstance(error, DomainFailure):
+            failures.setdefault(position, f"the domain fails: {str(error).strip().removeprefix(TRACEBACK)}")
+
+    await work_through(range(len(tasks)), marking.prepared.concurrency, set_up, answer, blame)
+    await work_through(sorted(answers), marking.prepared.concurrency, set_up, grade, blame)
+    return grades

@@ -1,0 +1,95 @@
+"""What scoring and the verdict will cost, and what gain the test split can show, before anything has run."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hyperagents.api.controls import FREE_CONTROLS, Control
+from hyperagents.api.spec import RunSpec
+from hyperagents.api.spend import Spend
+from hyperagents.domain.traits import asks_once
+from hyperagents.gateway.providers import pricing
+from hyperagents.gateway.providers.unsent import will_drop_temperature
+from hyperagents.inputs.datasets import LoadedDomain
+from hyperagents.records.task import Task
+from hyperagents.trials.controls import few_shot_messages, why_inapplicable
+from hyperagents.verdict.controls import why_no_vote
+from hyperagents.verdict.interval import detectable_gain
+from hyperagents.verdict.units import links_of, units_of
+
+PROMPT_TOKENS, ANSWER_TOKENS, CHARACTERS_PER_TOKEN = 300, 300, 4
+# Input and output. The paper's edits took 330,000 tokens on average, and a tool loop's tokens are nearly all input.
+EDIT_TOKENS = {"Tools": (320_000, 10_000), "Reflection": (4_000, 2_000), "Examples": (0, 0)}
+
+
+@dataclass(frozen=True)
+class VerdictPlan:
+    units: int
+    detectable: float | None
+    tests: Spend
+    """For the seed and the best agent."""
+    controls: dict[str, Spend]
+    """By name, the paid ones that apply."""
+    votes: list[str]
+    """Those among them whose figure is for one sample, since the best agent's cost decides how many are taken."""
+    warnings: list[str]
+
+
+def edit_tokens(spec: RunSpec) -> tuple[int, int]:
+    return EDIT_TOKENS[spec.search.meta_agent.method or "Tools"]
+
+
+def scoring_cost(spec: RunSpec, domain: LoadedDomain, tasks: Sequence[Task], prompt: int = PROMPT_TOKENS) -> Spend:
+    read = sum(prompt + len(json.dumps(task.inputs)) // CHARACTERS_PER_TOKEN for task in tasks)
+    model, calls = spec.models[spec.domain(domain.prepared.name).model], domain.domain.usual_calls
+    return pricing.cost_at(pricing.price(model), calls * read, calls * ANSWER_TOKENS * len(tasks))
+
+
+def plan_verdict(spec: RunSpec, loaded: Sequence[LoadedDomain]) -> VerdictPlan | None:
+    """None without a test split."""
+    if not (tested := [each for each in loaded if each.prepared.sizes["test"]]):
+        return None
+    units = [
+        len(units_of([links_of(task, by_inputs=asks_once(each.domain)) for task in each.dataset.splits["test"]]))
+        for each in tested
+    ]
+    one_agent = sum((_cost_on_test(spec, each) for each in tested), Spend())
+    controls, warnings = {}, []
+    for control in (each for each in spec.verdict.controls if each.type not in FREE_CONTROLS):
+        reasons = [_why_not(spec, control, each) for each in tested]
+        if all(reasons):
+            warnings.append(
+                f"the control {control.title} does not apply, so no verdict will be convincing: {reasons[0]}"
+            )
+            continue
+        costs = (_cost_on_test(spec, each, control) for each, why in zip(tested, reasons, strict=True) if not why)
+        controls[control.title] = sum(costs, Spend())
+    whole, budget = sum(controls.values(), one_agent + one_agent), spec.budget
+    share = max(
+        (cost / limit for cost, limit in ((whole.usd, budget.usd), (whole.tokens, budget.tokens)) if limit), default=0
+    )
+    if share > budget.verdict_share:
+        kept = f"budget.verdictShare keeps {budget.verdict_share:.0%}"
+        warnings.append(f"the verdict takes about {share:.0%} of the budget, and {kept}; raise that or the budget")
+    return VerdictPlan(
+        sum(units),
+        detectable_gain(units, [each.prepared.weight for each in tested]),
+        one_agent + one_agent,
+        controls,
+        [control.title for control in spec.verdict.controls if control.type == "Vote"],
+        warnings,
+    )
+
+
+def _why_not(spec: RunSpec, control: Control, domain: LoadedDomain) -> str | None:
+    model = spec.models[spec.domain(domain.prepared.name).model]
+    fixed = why_no_vote(model, drops_temperature=will_drop_temperature(model)) if control.type == "Vote" else None
+    return fixed or why_inapplicable(control.type, domain.domain, domain.dataset.splits.get("train", ()))
+
+
+def _cost_on_test(spec: RunSpec, domain: LoadedDomain, control: Control | None = None) -> Spend:
+    splits, prompt = domain.dataset.splits, PROMPT_TOKENS
+    if control and control.type == "FewShot":
+        messages = few_shot_messages(domain.domain, domain.prepared.name, splits["train"], control.examples)
+        prompt = len(json.dumps(messages)) // CHARACTERS_PER_TOKEN
+    return scoring_cost(spec, domain, list(splits["test"]) * spec.verdict.repeats, prompt)

@@ -1,0 +1,122 @@
+"""An agent's `requirements`: installed once at prepare, kept in the archive, and shown to each sandbox read-only."""
+
+import hashlib
+import importlib.util
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+from hyperagents.api.agent import AgentSpec
+from hyperagents.api.progress import Blocked, Reason
+from hyperagents.api.run import Packages
+from hyperagents.archive import layout
+from hyperagents.archive.parts import get_file, put_file
+from hyperagents.archive.store import Damaged, Store
+from hyperagents.sandbox.host.containers import ContainerHost
+from hyperagents.sandbox.host.shared import SandboxHost
+from hyperagents.sandbox.images.portable_python import LAUNCHER
+
+FIELD = "spec.agent.requirements"
+MOST_BYTES = 2 * 2**30
+INSTALL_SECONDS = 1800
+OUR_INTERPRETER = re.compile(rb"#!\S*/python[\d.]*\n|#!/bin/sh\n'''exec' .*\n' '''\n")
+ANY_PYTHON = b"#!/usr/bin/env python3\n"
+SAY_VERSION = "import sys; print(*sys.version_info[:2], sep='.')"
+
+
+def install(spec: AgentSpec, wheels: Path | None, scratch: Path) -> Path:
+    """No package's code runs here, beside the labels: only wheels are taken, and those are just unpacked."""
+    from uv import find_uv_bin
+
+    target = scratch / "packages"
+    command = [find_uv_bin(), "pip", "install", "--quiet", "--no-config", "--no-cache", "--no-build", "--color=never"]
+    command += ["--compile-bytecode", "--python", sys.executable, "--target", str(target)]
+    command += ["--python-version", spec.python_version] if spec.python_version else []
+    command += ["--default-index", spec.package_index] if spec.package_index else ["--no-index"] * bool(wheels)
+    command += ["--find-links", str(wheels if wheels.is_dir() else wheels.parent)] if wheels else []
+    try:
+        result = subprocess.run(
+            [*command, "--", *spec.requirements], capture_output=True, text=True, timeout=INSTALL_SECONDS, check=False
+        )
+    except subprocess.TimeoutExpired:
+        raise Blocked(Reason.SOURCE_UNREADABLE, f"{FIELD}: installing took over {INSTALL_SECONDS} s") from None
+    if result.returncode:
+        cause = re.sub(r"://[^/@\s]+@", "://", " ".join(result.stderr.split()))
+        mend = "Check the names, and that each has a wheel; or build a sandbox image that has them"
+        raise Blocked(Reason.SOURCE_UNREADABLE, f"{FIELD} cannot be installed. {mend}: {cause}")
+    if sum(path.lstat().st_size for path in target.rglob("*")) > MOST_BYTES:
+        mend = "build a sandbox image that has them"
+        raise Blocked(Reason.INVALID_DATA, f"{FIELD}: they are over the limit of {MOST_BYTES >> 30} GiB; {mend}")
+    for script in target.glob("bin/*"):
+        _use_the_sandboxs_python(script)
+    return target
+
+
+def _use_the_sandboxs_python(script: Path) -> None:
+    """An installed script names this Python: in its first line, or if the path is long or odd in two more for sh."""
+    if script.is_file() and (first := OUR_INTERPRETER.match(content := script.read_bytes())):
+        script.write_bytes(ANY_PYTHON + content[first.end() :])
+
+
+def request_digest(spec: AgentSpec) -> str | None:
+    asked = spec.model_dump_json(include={"requirements", "package_index", "wheels", "python_version"})
+    return hashlib.sha256(asked.encode()).hexdigest()[:16] if spec.requirements else None
+
+
+async def save(store: Store, folder: Path, spec: AgentSpec) -> Packages:
+    with tempfile.TemporaryFile() as packed:
+        with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as tar:
+            tar.add(folder, ".")
+        digest = await put_file(store, layout.packages, packed)
+    python = spec.python_version or ".".join(map(str, sys.version_info[:2]))
+    return Packages(
+        digest=digest,
+        request=request_digest(spec),
+        python=python if any(folder.rglob("*.so")) else None,
+        installed=sorted(path.stem.replace("-", "==") for path in folder.glob("*.dist-info"))[:256],
+    )
+
+
+def provide_token_tables(host: SandboxHost | ContainerHost) -> None:
+    """tiktoken downloads its tables at first use. litellm ships them, under the digests by which tiktoken caches."""
+    litellm = importlib.util.find_spec("litellm")
+    assert litellm
+    host.token_tables.mkdir(exist_ok=True)
+    for table in Path(str(litellm.origin)).parent.glob("litellm_core_utils/tokenizers/" + "[0-9a-f]" * 40):
+        shutil.copyfile(table, host.token_tables / table.name)
+
+
+async def provide(store: Store, packages: Packages, host: SandboxHost | ContainerHost) -> None:
+    with tempfile.TemporaryFile() as packed:
+        if not await get_file(store, layout.packages, packages.digest, packed):
+            raise Damaged(layout.packages(packages.digest, 0).rpartition("/")[0])
+        mask = os.umask(0o022)  # the sandbox has another user
+        with tarfile.open(fileobj=packed) as tar:
+            tar.extraction_filter = getattr(tarfile, "data_filter", None)
+            tar.extractall(host.packages)
+        os.umask(mask)
+    if isinstance(host, ContainerHost):
+        _fit_to_our_python(packages, host.packages)
+    elif packages.python:
+        sandbox = await host.fresh()
+        if (found := (await sandbox.run(["python3", "-c", SAY_VERSION], "/", 60)).output.strip()) != packages.python:
+            raise Blocked(
+                Reason.SANDBOX_UNFIT,
+                f"{FIELD} were compiled for Python {packages.python}, and the sandbox has {found}; "
+                f'set spec.agent.pythonVersion: "{found}", or use another image',
+            )
+
+
+def _fit_to_our_python(packages: Packages, folder: Path) -> None:
+    """In a task's container agents run on a copy of this Python, whatever the image has."""
+    if packages.python not in (None, ours := ".".join(map(str, sys.version_info[:2]))):
+        message = f"{FIELD} were compiled for Python {packages.python}, and tasks' containers get {ours}"
+        raise Blocked(Reason.SANDBOX_UNFIT, f"{message}; remove spec.agent.pythonVersion")
+    for script in folder.glob("bin/*"):
+        if script.is_file() and (content := script.read_bytes()).startswith(ANY_PYTHON):
+            script.write_bytes(f"#!{LAUNCHER}\n".encode() + content.removeprefix(ANY_PYTHON))

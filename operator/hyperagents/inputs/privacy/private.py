@@ -1,0 +1,77 @@
+"""All that is known of what one run must keep from its agents."""
+
+import filecmp
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, Self
+
+from hyperagents.api.base import SPLITS, Split
+from hyperagents.api.run import Prepared
+from hyperagents.archive.store import Store
+from hyperagents.archive.tasks import read_tasks
+from hyperagents.inputs.privacy.keys import marks_of_run
+from hyperagents.records.task import Task
+from hyperagents.runtime.settings import SourceSettings, read_mount
+
+if TYPE_CHECKING:
+    from hyperagents.inputs.privacy.rows import HeldOutRows
+
+TABLES = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")
+Splits = Mapping[Split, Sequence[Task]]
+
+
+@dataclass(frozen=True)
+class Private:
+    own: Sequence[Path] = ()
+    """The manifest and the output folder."""
+    key_marks: Sequence[str] = ()
+    data: Sequence[Path] = ()
+    """The files and folders that the domains were read from."""
+    tasks: Sequence[Splits] = field(default=(), repr=False)
+    """Of each domain."""
+
+    @classmethod
+    def of(cls, settings: SourceSettings, data: Sequence[Path] = (), tasks: Sequence[Splits] = ()) -> Self:
+        marks = settings.key_marks or marks_of_run(map(read_mount, settings.mounts.glob("*-secret")))
+        return cls([path.resolve() for path in settings.private], marks, [path.resolve() for path in data], tasks)
+
+    @cached_property
+    def rows(self) -> "HeldOutRows":
+        from hyperagents.inputs.privacy.rows import HeldOutRows  # NumPy would slow every other Job
+
+        return HeldOutRows(self.tasks)
+
+    def is_copy_of_data(self, path: Path, name: str, size: int) -> bool:
+        """Of a table, under any name; or of a task's file, in a copy of the data's folders.
+
+        Other files of a data folder, such as its licence, give nothing away.
+        """
+        parts = PurePath(name).parts
+        originals = self._tables_by_size.get(size, []) + [
+            folder.joinpath(*parts[start:]) for folder in self._folders for start in range(len(parts) - 1)
+        ]
+        return size > 0 and any(
+            each != path and each.is_file() and filecmp.cmp(path, each, shallow=False) for each in originals
+        )
+
+    @cached_property
+    def _folders(self) -> list[Path]:
+        return [path for path in self.data if path.is_dir()]
+
+    @cached_property
+    def _tables_by_size(self) -> dict[int, list[Path]]:
+        tables = [path for folder in self._folders for path in folder.iterdir() if path.suffix.lower() in TABLES]
+        found: dict[int, list[Path]] = {}
+        for path in filter(Path.is_file, (*self.data, *tables)):
+            found.setdefault(path.stat().st_size, []).append(path)
+        return found
+
+
+async def archived_tasks(store: Store, prepared: Prepared) -> list[Splits]:
+    """These are what the run is judged on, whatever has become of its sources."""
+    return [
+        {split: list((await read_tasks(store, each, split, range(each.sizes[split]))).values()) for split in SPLITS}
+        for each in prepared.domains
+    ]

@@ -1,0 +1,136 @@
+"""The agent that a run starts from."""
+
+import ast
+import asyncio
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hyperagents.agents.built_in import shipped
+from hyperagents.agents.command_line import named_files
+from hyperagents.agents.paths import check_patterns, editable_text, restored
+from hyperagents.api.agent import AgentSpec
+from hyperagents.api.base import BadInput
+from hyperagents.api.run import PreparedMount
+from hyperagents.api.spec import RunSpec
+from hyperagents.archive.history import load_tree
+from hyperagents.archive.store import Store
+from hyperagents.archive.tree import BadTree, Tree, check_tree, file_at
+from hyperagents.inputs.agent_folder import from_source
+from hyperagents.inputs.privacy import ignored
+from hyperagents.inputs.privacy.private import Private
+from hyperagents.inputs.privacy.selection import Selection
+from hyperagents.records.orders import PrepareOrder
+from hyperagents.runtime.settings import SourceSettings
+from hyperagents.search.policies import required_modules
+
+FIELD = "spec.agent.source"
+PROMPT = "prompt.md"
+EDITORS = ("meta_agent.py", "meta_reflection.py", "meta_examples.py", "coding_agent.py")
+# For tasks in containers, these take the place of the task agent that makes one model call.
+WITH_SHELL = {"shell_agent.py": "task_agent.py", "shell_prompt.md": PROMPT}
+OPTIONAL = (*EDITORS[1:], "select_next_parent.py", "ensemble.py", "few_shot.py", *WITH_SHELL)
+# What `fromRun.reset` takes from the other run's seed. Helpers that both parts may use stay as they evolved.
+PARTS = {"TaskAgent": ("task_agent.py", PROMPT), "MetaAgent": EDITORS}
+
+
+@dataclass(frozen=True)
+class Seed:
+    tree: Tree
+    source: str | None = None
+    added: Sequence[str] = ()
+    notices: Sequence[str] = ()
+    selection: Selection | None = None
+    """Of the user's folder, if it came from one."""
+
+    def all_notices(self) -> list[str]:
+        return [*self.notices, *(ignored.notices(self.selection, "the agent") if self.selection else ())]
+
+
+async def load(
+    spec: RunSpec,
+    work: PrepareOrder,
+    private: Private,
+    settings: SourceSettings,
+    store: Store,
+    scratch: Path,
+    *,
+    uses_shell: bool,
+) -> Seed:
+    """`uses_shell` chooses between the built-in task agents."""
+    if transfer := spec.agent.from_run:
+        tree, first = await load_tree(store, work.origin), await load_tree(store, work.origin[:1])
+        reset = list(PARTS[transfer.reset]) if transfer.reset else []
+        if command := {"TaskAgent": spec.agent.command, "MetaAgent": spec.agent.meta_command}.get(transfer.reset or ""):
+            reset += named_files(command, first)
+        return completed(restored(tree, first, reset), work.origin[-1], spec)
+    if not spec.agent.source:
+        tree = built_in() | ({path: shipped()[own] for own, path in WITH_SHELL.items()} if uses_shell else {})
+        tree = {path: file for path, file in tree.items() if not spec.command_for(path.removesuffix(".py"))}
+        return completed(tree, None, spec)
+    found = await asyncio.to_thread(from_source, spec, FIELD, private, settings, scratch)
+    return replace(
+        completed(found.tree, found.commit or f"sha256:{_digest(found.tree)}", spec), selection=found.selection
+    )
+
+
+def _digest(tree: Tree) -> str:
+    digests = {Path(path): hashlib.sha256(file.content).hexdigest() for path, file in tree.items()}
+    return hashlib.sha256("".join(f"{digests[path]} {path}\n" for path in sorted(digests)).encode()).hexdigest()
+
+
+def built_in() -> Tree:
+    return {path: file for path, file in shipped().items() if path not in OPTIONAL}
+
+
+def completed(tree: Tree, source: str | None, spec: RunSpec) -> Seed:
+    """With the built-in seed's version of each module that the run needs and the agent lacks."""
+    needed = [f"{module}.py" for module in required_modules(spec).all if not spec.command_for(module)]
+    ours = shipped()
+    added = {name: ours[name] for name in needed if name not in tree}
+    if added.keys() & set(PARTS["MetaAgent"]):
+        added |= {path: file for path, file in ours.items() if path.startswith("agentkit/") and path not in tree}
+    try:
+        check_tree(tree := tree | added)
+    except BadTree as error:
+        raise BadInput(f"{FIELD}: with the built-in meta agent added, {error}; rename yours") from None
+    for name in needed:
+        if not (file := file_at(tree, name)):
+            raise BadInput(f"{FIELD}: {name} is a link to no file of the agent's; fix it")
+        try:
+            ast.parse(file.content, name)
+        except (SyntaxError, ValueError, RecursionError) as error:
+            raise BadInput(f"{FIELD}: {name} is not valid Python: {error}; mend it") from None
+    if not spec.search.meta_agent.uses_tools and not editable_text(tree, spec.agent):
+        fix = "list its prompts in spec.agent.editablePaths, or remove the method"
+        raise BadInput(
+            f"spec.search.metaAgent.method: the agent has no text file in UTF-8 of up to 100 kB to edit; {fix}"
+        )
+    _check_program(spec.agent.command, tree, "spec.agent.command")
+    _check_program(spec.agent.meta_command, tree, "spec.agent.metaCommand")
+    return Seed(tree, source, sorted(added) if spec.agent.source else (), check_patterns(spec.agent, tree))
+
+
+def _check_program(argv: Sequence[str] | None, tree: Tree, where: str) -> None:
+    """One among the agent's own files. Only a sandbox can tell of the others."""
+    if not argv or (program := argv[0]).startswith(("/", "$(")):
+        return
+    if len(argv) == 1 and " " in program and not file_at(tree, program):
+        raise BadInput(f"{where}: no shell splits {program!r:.80}; make each word an item of the list")
+    if "/" not in program:
+        return
+    if not (file := file_at(tree, program)):
+        raise BadInput(f"{where}: the agent has no file {program!r:.200}; a path is relative to the agent's folder")
+    if not file.executable:
+        raise BadInput(f"{where}: {program!r:.200} has no run bit; `chmod +x` it, or put its interpreter before it")
+
+
+def settings_digest(spec: AgentSpec, mounts: Sequence[PreparedMount]) -> str | None:
+    """Of what the seed is tried with, besides its files and packages."""
+    asked = spec.model_dump(include={"command", "meta_command", "env", "models", "services"}, exclude_none=True)
+    held = [(mount.name, mount.digest or mount.request) for mount in mounts]
+    return (
+        hashlib.sha256(json.dumps([asked, held], sort_keys=True).encode()).hexdigest()[:16] if asked or held else None
+    )

@@ -1,0 +1,91 @@
+"""A call to a model or a service, as the gateway records it."""
+
+import base64
+import json
+import zlib
+from typing import Literal, Self
+
+from hyperagents.api.base import ApiModel, Json
+from hyperagents.api.spend import Spend
+from hyperagents.records.fault import Fault
+
+
+class ServiceCall(ApiModel):
+    name: str
+    method: str
+    path: str
+    request: str = ""
+    status: int | None = None
+    reply: str = ""
+    """Long texts are cut."""
+
+
+class Call(ApiModel):
+    """One request that was sent, or one that the gateway refused. A request that is retried leaves several."""
+
+    id: str
+    """The same for every try of one request."""
+    role: str
+    """The entry of `spec.models`. Empty for a service."""
+    service: ServiceCall | None = None
+    by: Literal["agent", "grader", "probe"] = "agent"
+    digest: str | None = None
+    """Of the request, so that an edit's next attempt can be given the same reply."""
+    repeated: int = 0
+    """How many messages the request began with that are already in the call before it, or are its reply."""
+    messages: list[Json] = []
+    """The request's other messages."""
+    reply: Json | None = None
+    """As a chat completion, whatever the protocol. Embeddings are not kept."""
+    packed_body: str | None = None
+    """The reply as the agent got it, where that differs, so that it can be given again."""
+    thoughts: Json | None = None
+    """What the model must get back with its tools' results."""
+    notes: list[str] = []
+    """What the gateway changed in the request. Each is noted once in a trial."""
+    error: str | None = None
+    """Why this try gave no reply."""
+    fault: Fault | None = None
+    """Set once it is known whose fault that is."""
+    spend: Spend = Spend()
+    seconds: float = 0
+    trimmed: bool = False
+    """Whether its text is left out, because the calls before it reached the size limit."""
+
+    def for_trial(self) -> Self:
+        """Without what only a gateway has a use for."""
+        return self.but(packed_body=None, thoughts=None)
+
+    def with_body(self, body: bytes) -> Self:
+        return self.but(packed_body=base64.b64encode(zlib.compress(body, 1)).decode())
+
+    @property
+    def body(self) -> bytes:
+        return (
+            zlib.decompress(base64.b64decode(self.packed_body)) if self.packed_body else json.dumps(self.reply).encode()
+        )
+
+    @property
+    def choice(self) -> Json:
+        return dict(self.reply["choices"][0]) if self.reply else {}
+
+    @property
+    def text(self) -> str:
+        return str(self.choice.get("message", {}).get("content") or "")
+
+    @property
+    def is_cut_off(self) -> bool:
+        return self.choice.get("finish_reason") == "length"
+
+    @property
+    def is_blank(self) -> bool:
+        return not self.text.strip() and not self.choice.get("message", {}).get("tool_calls")
+
+    @property
+    def is_declined(self) -> bool:
+        refusal = self.choice.get("message", {}).get("refusal")
+        return bool(refusal) or self.choice.get("finish_reason") == "content_filter"
+
+
+def total_spend(calls: list[Call]) -> Spend:
+    return sum((call.spend for call in calls), Spend())

@@ -1,0 +1,260 @@
+"""What the engines, workers and gateway leave for each other in the archive."""
+
+import gzip
+from typing import Annotated, Literal, Self
+
+from pydantic import Field
+
+from hyperagents.api.base import ApiModel, Score, Split
+from hyperagents.api.container import Size, TaskContainers
+from hyperagents.api.controls import ControlRun
+from hyperagents.api.evaluation import NewData, Quoted, ScoreTable, SplitScore
+from hyperagents.api.generation import Generation, Outcome, Screen
+from hyperagents.api.progress import Problem
+from hyperagents.api.rounds import Answerer, Purpose
+from hyperagents.api.run import GraderSettings, Prepared, PreparedDomain
+from hyperagents.api.spec import DEFAULT_SANDBOX, Resources, RunSpec, SandboxSpec, in_bytes
+from hyperagents.api.spend import Spend
+
+
+class AgentSummary(ApiModel):
+    """All that a meta agent may know of an agent's standing: nothing here comes from validation or test."""
+
+    index: int
+    parent: int | None = None
+    outcome: Outcome | None = None
+    commit: str | None = None
+    train: dict[str, SplitScore] = {}
+
+    @classmethod
+    def of(cls, agent: Generation) -> Self:
+        spec, status = agent.spec, agent.status
+        train = {name: splits["train"] for name, splits in status.domains.items() if "train" in splits}
+        return cls(index=spec.index, parent=spec.parent, outcome=status.outcome, commit=status.commit, train=train)
+
+
+class Tried(ApiModel):
+    """An earlier edit and what came of it, on train."""
+
+    index: int
+    parent: int | None = None
+    outcome: Outcome | None = None
+    summary: str | None = None
+    screen: Screen | None = None
+
+
+class RankedAgent(ApiModel):
+    """What a parent selector may know of an agent: totals, of validation too."""
+
+    index: int
+    parent: int | None = None
+    outcome: Outcome | None = None
+    score: float | None = None
+    children: int
+    domains: ScoreTable
+
+
+class Member(ApiModel):
+    """An agent whose predictions an ensemble gets."""
+
+    agent: AgentSummary
+    lineage: list[str]
+
+
+class Members(ApiModel):
+    """Members from another run, with the digests of the tasks that they answered."""
+
+    members: list[Member]
+    digests: dict[str, str]
+
+
+class PrepareOrder(ApiModel):
+    """Names the agents of other runs, each by its lineage. The engine has copied their commits in."""
+
+    type: Literal["prepare"] = "prepare"
+    graders: dict[str, list[str]] = {}
+    """By domain."""
+    grader_settings: dict[str, GraderSettings] | None = None
+    """By domain, for the graders that have any."""
+    origin: list[str] = []
+    """For `agent.fromRun`."""
+    seed_is_scored: bool = False
+    """If so, a changed seed is only reported."""
+
+    def settings_of_grader(self, domain: str) -> GraderSettings | None:
+        return (self.grader_settings or {}).get(domain)
+
+
+class SelectOrder(ApiModel):
+    type: Literal["select"] = "select"
+    index: int
+    agents: list[RankedAgent]
+    selectors: list[tuple[int, list[str]]]
+    """Agents and their lineages, in the order to ask them."""
+
+
+class EditOrder(ApiModel):
+    type: Literal["edit"] = "edit"
+    index: int
+    parent: int
+    lineage: list[str]
+    """Commits from the seed to the parent."""
+    iterations_left: int
+    agents: list[AgentSummary]
+    shown: dict[int, str | None]
+    """The agents whose full records the meta agent gets, with the Job that made each."""
+    given: str | None = None
+    """The commit of a person's edit, which takes the place of a meta agent's."""
+    aim: dict[str, tuple[int, int]] = {}
+    """By domain, the train tasks that the child must do better on: the first, and one past the last."""
+    tried: list[Tried] = []
+
+
+class EvaluateOrder(ApiModel):
+    type: Literal["evaluate"] = "evaluate"
+    agent: int
+    lineage: list[str]
+    """Commits from the seed to the agent."""
+    domain: str
+    positions: dict[Split, tuple[int, int]]
+    """The first task, and one past the last."""
+    round: str
+    """Stored trials of the same round are reused."""
+    purpose: Purpose
+    totals: dict[Split, int]
+    """How many trials the round has in each split once all the Evaluation's Jobs are done."""
+    twin: str | None = None
+    """The commit of an earlier agent with the same files, whose results are reused."""
+    answerer: Answerer = "task_agent"
+    members: list[Member] = []
+    """The ensemble's, unless they come from another run."""
+    repeats: int = 1
+    model: str | None = None
+    data: NewData | None = None
+    control: ControlRun | None = None
+    hints: list[str] | None = None
+    """For a verdict, all that were ever given. The worker looks for test tasks in them."""
+    containers: TaskContainers | None = None
+    """Those of its one task, if the domain has any. The driver adds them from the archive."""
+
+
+DISK, DEFAULT_LAYER, LAYER_REQUEST = "ephemeral-storage", "10Gi", "256Mi"
+
+
+def sandbox_of(spec: RunSpec, domain: str, defaults: SandboxSpec, task: Size | None) -> SandboxSpec:
+    """A task's own resources come before all but those that the domain's `sandbox` names."""
+    own = spec.domain(domain).sandbox
+    sandbox = defaults.under(spec.sandbox).under(own)
+    if task is None:
+        return sandbox
+    given, asked = sandbox.resources or Resources(), own.resources or Resources()
+    amounts = {name: each for name, each in task.items() if name not in asked.requests | asked.limits}
+    requests, limits = given.requests | amounts, {DISK: DEFAULT_LAYER} | given.limits | amounts
+    # Tasks name far more disk than they use, and a request for all of it would keep others off the node.
+    requests[DISK] = given.requests.get(DISK, min(LAYER_REQUEST, limits[DISK], key=in_bytes))
+    return sandbox.but(resources=Resources(requests=requests, limits=limits))
+
+
+class Order(ApiModel):
+    spec: RunSpec
+    prepared: Prepared | None = None
+    work: Annotated[PrepareOrder | SelectOrder | EditOrder | EvaluateOrder, Field(discriminator="type")]
+
+    def pack(self) -> bytes:
+        """Compressed, since an edit's order lists every agent."""
+        return gzip.compress(self.encode(), compresslevel=3)
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> Self:
+        return cls.model_validate_json(gzip.decompress(packed))
+
+    @property
+    def containers(self) -> TaskContainers | None:
+        return self.work.containers if self.work.type == "evaluate" else None
+
+    def for_verifier(self) -> Self:
+        """As if the agent ran in its task's verifier, so that `sandbox` describes that container."""
+        if not (self.containers and self.containers.verifier):
+            return self
+        return self.but(work=self.work.but(containers=TaskContainers(agent=self.containers.verifier)))
+
+    def sandbox(self, defaults: SandboxSpec) -> SandboxSpec:
+        if self.work.type != "evaluate":
+            return defaults.under(self.spec.sandbox)
+        task = self.containers.agent.amounts() if self.containers else None
+        return sandbox_of(self.spec, self.work.domain, defaults, task)
+
+    def has_own_image(self, domain: PreparedDomain) -> bool:
+        """Whether its trials run in another image than edits do."""
+        if domain.containers:
+            return True
+        shared = self.spec.sandbox.image
+        return (self.spec.domain(domain.name).sandbox.image or shared or domain.sandbox_image) != (
+            shared or DEFAULT_SANDBOX
+        )
+
+
+class ParentChoice(ApiModel):
+    parent: int | None = None
+    """None if every selector failed."""
+    selector: int | None = None
+    failures: dict[int, str] = {}
+
+
+class EditResult(ApiModel):
+    commit: str | None = None
+    tree: str | None = None
+    outcome: Literal["NoChange", "Broken", "Unscored"] | None = None
+    message: str = ""
+    changed_meta_agent: bool = False
+    summary: str | None = None
+    dropped: str | None = None
+
+
+class ShardResult(ApiModel):
+    """A summary of a Job's trials, so that status needs one read for hundreds of them."""
+
+    scores: dict[Split, list[Score]]
+    """Each is the mean over a task's repeats."""
+    invalid: dict[Split, int]
+    usage: dict[Split, Spend] = {}
+    pasted: int | None = None
+    quoted: Quoted | None = None
+
+
+class JobResult(ApiModel):
+    """Exactly one field is set, besides `spend`."""
+
+    spend: Spend = Spend()
+    problem: Problem | None = None
+    prepared: Prepared | None = None
+    choice: ParentChoice | None = None
+    edit: EditResult | None = None
+    shard: ShardResult | None = None
+    broken: str | None = None
+    """Why the agent does not import in the domain's sandbox, or why the control does not apply."""
+
+
+class Notices(ApiModel):
+    """What the gateway and its workers want the user to know. Status shows it."""
+
+    said: dict[str, str] = {}
+    """By topic, so that each is said once."""
+    waiting: dict[str, str] = {}
+    """By role, the outages that calls are now waiting out."""
+
+    @staticmethod
+    def topic_of_dropped(role: str, parameters: list[str]) -> str:
+        return f"parameters/{role}/{','.join(parameters)}"
+
+    def is_dropped(self, role: str, parameter: str) -> bool:
+        """Whether a call has shown that the role's model does not take this one of its parameters."""
+        topics = (topic.rpartition("/") for topic in self.said)
+        return any(start == f"parameters/{role}" and parameter in names.split(",") for start, _, names in topics)
+
+
+class Holder(ApiModel):
+    """The one worker that may call and write for a piece of work."""
+
+    attempt: int
+    worker: str

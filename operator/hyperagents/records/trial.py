@@ -1,0 +1,92 @@
+"""The unit of work: one agent, on one task, for one purpose, the n-th time. Every score is a query over trials."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from hyperagents.api.base import ApiModel, Score
+from hyperagents.api.container import Connection
+from hyperagents.api.rounds import Purpose
+from hyperagents.api.spend import Spend
+from hyperagents.records.call import Call
+from hyperagents.records.fault import Fault
+
+
+class TaskResult(ApiModel):
+    """What a domain's `report` gets of each trial."""
+
+    id: str
+    score: Score
+    valid: bool
+    prediction: str
+    expected: str | None = None
+    feedback: str = ""
+
+
+class Context(ApiModel):
+    """What a comparison needs to know of a task besides its score. Trials of the search have none."""
+
+    links: list[str] = []
+    """Tasks that share one are copies, or of one group."""
+    is_familiar: bool = False
+    """Whether it shares one with a train or validation task."""
+    controls: dict[str, Score] = {}
+    """What the free controls score on it."""
+
+
+class Trial(ApiModel):
+    """The small part of a trial's record. A figure that archive format 1 lacked is None."""
+
+    task: str
+    purpose: Purpose
+    repeat: int = 0
+    grading: int | None = None
+    """How often the grader had changed when it graded this. None until the answer is graded."""
+    score: Score | None = None
+    valid: bool | None = None
+    prediction: str = ""
+    """The answer as text, as the domain shows it."""
+    expected: str | None = None
+    feedback: str = ""
+    metrics: dict[str, float] = {}
+    fault: Fault | None = None
+    spend: Spend | None = None
+    """Of its calls, the grader's too. A trial that reuses another's cost nothing."""
+    usage: Spend | None = None
+    """What the agent itself used for its answer."""
+    seconds: float | None = None
+    """From the agent's start to its answer."""
+    reused_from: str | None = None
+    """The commit of an agent with the same files, whose trial this is."""
+    context: Context | None = None
+
+    def as_result(self) -> TaskResult:
+        return TaskResult(
+            id=self.task,
+            score=self.score or 0,
+            valid=bool(self.valid),
+            prediction=self.prediction,
+            expected=self.expected,
+            feedback=self.feedback,
+        )
+
+
+class Trace(ApiModel):
+    """The large part of a trial's record, which most queries do not read."""
+
+    has_answer: bool = False
+    answer: Any = None
+    stopped_by: Fault | None = None
+    """Set if the agent did not finish, so that the answer is what it left in its container."""
+    calls: list[Call] = []
+    printed: str = ""
+    """The end of what the agent printed."""
+    connections: list[Connection] = []
+    """Of a task in containers: what they asked of the proxy."""
+    transcript: str | None = None
+    """Archive format 1 kept this in place of calls."""
+
+
+@dataclass(frozen=True)
+class TrialRecord:
+    trial: Trial
+    trace: Trace

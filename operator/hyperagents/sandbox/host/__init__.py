@@ -1,0 +1,1 @@
+"""The trusted side of a sandbox: starts it and talks to it."""

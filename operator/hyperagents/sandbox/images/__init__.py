@@ -1,0 +1,1 @@
+"""Finds, fetches and unpacks the images of tasks."""

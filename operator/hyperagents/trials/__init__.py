@@ -1,0 +1,1 @@
+"""Runs and grades tasks. `runner.run_trial` is the only way to attempt one."""

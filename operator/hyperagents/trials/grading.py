@@ -1,0 +1,192 @@
+"""Grades one domain's answers, in a run and in `domain check` alike."""
+
+import json
+import math
+import secrets
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, aclosing, suppress
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Literal
+
+from hyperagents.agents.agent import Agent
+from hyperagents.agents.relay import Relay, Session
+from hyperagents.api.progress import Blocked, Reason, shorten
+from hyperagents.api.run import PreparedDomain
+from hyperagents.api.spec import RunSpec
+from hyperagents.api.verdict import TaskCost
+from hyperagents.domain import AgentFailure, Domain, Grade, GraderFailure, Handle, Task
+from hyperagents.gateway.protocol import AccountRequest
+from hyperagents.records.call import Call
+from hyperagents.records.trial import Trial
+from hyperagents.records.trial_faults import DomainFailure, cut_off
+from hyperagents.sandbox.host.client import SandboxDied, SandboxError
+from hyperagents.sandbox.host.environment import Environment, Environments
+from hyperagents.trials.handle import Judge, JudgeRefused, TaskHandle, domain_code
+
+MOST_KEPT_CHARACTERS = 10_000
+# A judge that may say no more than this is meant to stop short.
+ONE_WORD_TOKENS = 16
+AnswerOf = Callable[[Task, Handle], Awaitable[Any]]
+
+
+@dataclass(frozen=True)
+class Grading:
+    domain: Domain
+    prepared: PreparedDomain
+    spec: RunSpec
+    relay: Relay
+    grader: Agent | None
+    after_search: bool
+
+    @property
+    def needs_sandbox(self) -> bool:
+        return self.domain.grades_in_sandbox or self.domain.has_containers or self.grader is not None
+
+    def account_request(self, kind: Literal["trial", "grader"], role: str) -> AccountRequest:
+        account = f"{self.relay.gateway.job}/{secrets.token_hex(6)}"
+        limits = self.prepared.task_limits
+        return AccountRequest(account=account, kind=kind, role=role, limits=limits, after_search=self.after_search)
+
+    def judge(self, calls: list[Call]) -> Judge:
+        """Its calls are added to `calls`."""
+
+        async def ask(role: str, prompt: str) -> str:
+            if role not in self.spec.models:
+                raise GraderFailure(f"it asks the {role} model, which spec.models lacks")
+            for _ in range(2):
+                calls.extend(await self.relay.ask(self.account_request("grader", role).but(limits=None), prompt))
+                if (last := calls[-1]).fault and not last.reply:
+                    raise JudgeRefused(role, last.fault)
+                limit = self.spec.models[role].max_output_tokens
+                is_one_word = limit is not None and limit <= ONE_WORD_TOKENS and not last.is_blank
+                if not last.is_cut_off or is_one_word:
+                    return last.text
+            raise GraderFailure(f"twice, {cut_off(last).message}")
+
+        return ask
+
+    def plain_handle(self, name: str, environment: Environment | None) -> TaskHandle:
+        """One that reaches no agent."""
+        return TaskHandle(name, self.prepared.name, environment, self.judge([]))
+
+    def require_fit_machine(self) -> None:
+        try:
+            with domain_code(lambda: "", has_answer=False):
+                lack = self.domain.check_machine()
+        except DomainFailure as error:
+            lack = str(error)
+        if lack:
+            raise Blocked(Reason.SANDBOX_UNFIT, f"the domain {self.prepared.name!r} cannot grade here: {lack}")
+
+    async def require_fit_sandbox(self, environments: Environments) -> None:
+        self.require_fit_machine()
+        try:
+            with domain_code(lambda: "", has_answer=False):
+                lack = await self.domain.check_sandbox(self.plain_handle("check", await environments.fresh()))
+        except (SandboxError, DomainFailure) as error:
+            lack = str(error)
+        if self.grader and (failure := await self.grader.why_broken(await environments.fresh())):
+            lack = f"its grader does not start there: {failure}"
+        if lack:
+            raise Blocked(Reason.SANDBOX_UNFIT, f"the sandbox cannot serve the domain {self.prepared.name!r}: {lack}")
+
+    async def set_up(self, environments: Environments) -> Environment:
+        environment = await environments.fresh()
+        if self.grader:
+            await self.grader.install(environment)
+        return environment
+
+    async def grade(
+        self,
+        task: Task,
+        name: str,
+        answer: Any,
+        environment: Environment | None,
+        calls: list[Call],
+        usage: TaskCost | None = None,
+    ) -> Grade:
+        """Raises DomainFailure, or AgentFailure if the domain blames the answer. Model calls are added to `calls`."""
+        session = Session(self.account_request("grader", "judge"), self.prepared.task_timeout_seconds)
+        try:
+            async with AsyncExitStack() as stack:
+                if self.grader:
+                    await stack.enter_async_context(self.relay.holding(session))
+                reach = environment if self.needs_sandbox else None
+                grader = (self.grader, session) if self.grader else None
+                handle = TaskHandle(name, self.prepared.name, reach, self.judge(calls), grader, usage)
+                await stack.enter_async_context(aclosing(handle))
+                with domain_code(lambda: answer, has_answer=True):
+                    return _checked(await self.domain.grade(task, answer, handle))
+        except TimeoutError:
+            raise DomainFailure(f"its grader exceeded {session.seconds} s", has_answer=True) from None
+        finally:
+            calls += session.statement.calls
+
+    async def grade_own(self, task: Task, name: str, answer_of: AnswerOf, environment: Environment) -> Grade | None:
+        """Grades an answer of the domain's own, if it has one. Raises DomainFailure."""
+        try:
+            with domain_code(lambda: "", has_answer=False):
+                answer = await answer_of(task, self.plain_handle(f"{name}-answer", environment))
+            return None if answer is None else await self.grade(task, name, answer, environment, [])
+        except AgentFailure as error:
+            return failed(str(error))
+
+    async def copes_with_reference(self, task: Task, seeds_answer: Any, environments: Environments) -> bool:
+        """The probe for a failure of the domain's: an answer that this agent had no hand in, in a clean environment."""
+        try:
+            handle = self.plain_handle("reference", await self.set_up(environments))
+            with domain_code(lambda: "", has_answer=False):
+                reference = await self.domain.reference_answer(task, handle)
+                # By default the reference is the task's hidden part, which need not have the form of an answer.
+                is_default = type(self.domain).reference_answer is Domain.reference_answer
+                answers = [] if reference is None else [reference]
+                if reference is None or is_default:
+                    usual = await self.domain.empty_answer(task, handle) if seeds_answer is None else seeds_answer
+                    answers += [] if type(usual) is type(reference) else [usual]
+        except (DomainFailure, AgentFailure, SandboxDied, SandboxError):
+            return False
+        for answer in answers:
+            with suppress(DomainFailure, AgentFailure, SandboxDied, SandboxError):
+                await self.grade(task, "reference", answer, await self.set_up(environments), [])
+                return True
+        return False
+
+    def with_grade(self, trial: Trial, task: Task, grade: Grade) -> Trial:
+        with domain_code(lambda: "", has_answer=True):
+            expected = self.domain.expected(task)
+            return trial.but(
+                grading=self.prepared.grading,
+                score=float(grade.score),
+                valid=bool(grade.valid),
+                expected=expected and shorten(expected, MOST_KEPT_CHARACTERS),
+                feedback=shorten(grade.feedback, MOST_KEPT_CHARACTERS),
+                metrics={name: float(value) for name, value in grade.metrics.items()},
+            )
+
+    def shown(self, answer: Any) -> str:
+        with domain_code(lambda: answer, has_answer=True):
+            return as_text(self.domain.shown(answer))
+
+
+def as_text(answer: Any) -> str:
+    return shorten(answer if isinstance(answer, str) else json.dumps(answer, default=str), MOST_KEPT_CHARACTERS)
+
+
+def failed(failure: str) -> Grade:
+    return Grade(0, valid=False, feedback=f"The agent failed: {failure}")
+
+
+def _checked(grade: object) -> Grade:
+    if not isinstance(grade, Grade):
+        raise GraderFailure(f"its `grade` must return a Grade, and returned {grade!r:.80}")
+    try:
+        is_score = 0 <= float(grade.score) <= 1
+    except (TypeError, ValueError):
+        is_score = False
+    if not is_score:
+        raise GraderFailure(f"a Grade's score must be a number from 0 to 1, and is {grade.score!r:.80}")
+    for name, value in grade.metrics.items():
+        if not (isinstance(name, str) and isinstance(value, Real) and math.isfinite(value)):
+            raise GraderFailure(f"a Grade's metrics must map names to numbers, and have {name!r:.40}: {value!r:.40}")
+    return grade

@@ -1,0 +1,88 @@
+"""What the page shows of one agent, one task or one trial. Each text may be cut to a limit, for a saved page."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from hyperagents.api.base import Json
+from hyperagents.api.generation import Generation
+from hyperagents.archive import layout, transcripts
+from hyperagents.archive.store import Store
+from hyperagents.client.wording import money, visible
+from hyperagents.records.task import Task
+from hyperagents.records.trial import TrialRecord
+
+WHOLE = 2**62
+"""The limit that cuts nothing."""
+LONGEST_REASON, LONGEST_BRIEF = 4000, 300
+
+
+def cut(text: str, limit: int) -> Json:
+    """Keeps both ends, in whole lines where there are any."""
+    if len(text) <= limit:
+        return {"head": visible(text), "cut": 0, "tail": ""}
+    head, tail = text[: limit // 2], text[len(text) - limit // 2 :]
+    head, tail = head.rpartition("\n")[0] or head, tail.partition("\n")[2] or tail
+    return {"head": visible(head), "cut": len(text) - len(head) - len(tail), "tail": visible(tail)}
+
+
+async def edit_detail(agent: Generation, store: Store, limit: int) -> Json:
+    async def text(key: str | None) -> str:
+        return ((await store.get(key) if key else None) or b"").decode(errors="backslashreplace")
+
+    commit, job = agent.status.commit, agent.status.edit.finished_job
+    diff = await text(layout.patch(commit) if commit and agent.spec.index else None)
+    transcript = await text(layout.edit_transcript(job) if job else None)
+    # Each may have half, and what the other leaves.
+    for_diff = max(limit // 2, limit - len(transcript))
+    return {
+        "why": cut(transcripts.last_words(transcript), min(LONGEST_REASON, limit // 4)),
+        "diff": cut(diff, for_diff),
+        "transcript": cut(transcript, limit - min(len(diff), for_diff)),
+    }
+
+
+def task_details(tasks: Sequence[Task], limit: int) -> list[Json]:
+    """Each one's `brief` leaves out the inputs that all of them share, such as a list of labels."""
+    first = tasks[0].inputs if len(tasks) > 1 else {}
+    shared = {name for name, value in first.items() if all(task.inputs.get(name) == value for task in tasks)}
+
+    def detail(task: Task) -> Json:
+        own = _inputs({name: value for name, value in task.inputs.items() if name not in shared})
+        brief = own if len(own) <= (most := min(limit, LONGEST_BRIEF)) else f"{own[:most]}…"
+        return {"id": visible(task.id), "brief": visible(brief), "input": cut(_inputs(task.inputs), limit)}
+
+    return list(map(detail, tasks))
+
+
+def _inputs(inputs: Json) -> str:
+    if len(inputs) == 1:
+        return _as_text(*inputs.values())
+    return "\n".join(f"{name}: {_as_text(value)}" for name, value in inputs.items())
+
+
+def trial_detail(record: TrialRecord, limit: int) -> Json:
+    trial, trace = record.trial, record.trace
+    graders = [call.but(by="agent") for call in trace.calls if call.by == "grader"]
+    given = _as_text(trace.answer) if trace.has_answer else trial.prediction
+    fault = trial.fault
+    return {
+        "score": trial.score,
+        "valid": trial.valid,
+        "answer": cut(trial.prediction, limit // 4),
+        # A domain may show an answer in another form than the agent gave it, and shows only its first part.
+        "given": cut("" if given == trial.prediction else given, limit // 4),
+        "expected": cut(trial.expected or "", limit // 4),
+        "feedback": cut(trial.feedback, limit // 4),
+        "fault": cut(f"{fault.owner}, {fault.cause}: {fault.message}" if fault else "", limit // 4),
+        "metrics": {visible(name): f"{value:g}" for name, value in trial.metrics.items()},
+        "spend": trial.spend and money(trial.spend),
+        "seconds": trial.seconds,
+        "isReused": trial.reused_from is not None,
+        "calls": cut(transcripts.of_trial(trace), limit),
+        "graderCalls": cut(transcripts.draw(graders, ""), limit // 2),
+    }
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,195 @@
+"""The Job that runs one agent on some tasks of one domain."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+
+from hyperagents.agents.agent import Agent
+from hyperagents.agents.command_agent import CommandAgent
+from hyperagents.agents.python_agent import PythonAgent
+from hyperagents.agents.relay import Relay
+from hyperagents.agents.roles import agent_of, grader_of, import_failure, require_programs, start_failure
+from hyperagents.api.base import SPLITS, BadInput, Split
+from hyperagents.api.progress import Blocked, Reason, shorten
+from hyperagents.api.rounds import SCREEN_ROUND, Series
+from hyperagents.api.spend import Spend
+from hyperagents.archive import layout
+from hyperagents.archive.history import load_tree
+from hyperagents.archive.store import several
+from hyperagents.archive.tasks import read_tasks
+from hyperagents.archive.tree import Tree
+from hyperagents.archive.trials import list_trials
+from hyperagents.gateway.protocol import role_for
+from hyperagents.inputs.datasets import open_domain
+from hyperagents.records.orders import EvaluateOrder, JobResult, Order, ShardResult
+from hyperagents.records.task import Task
+from hyperagents.records.trial import Trial
+from hyperagents.sandbox.host.containers import ContainerHost
+from hyperagents.sandbox.host.environment import Environments
+from hyperagents.search.policies import required_modules
+from hyperagents.trials import controls, members
+from hyperagents.trials.answering import Answering, ThroughDomain
+from hyperagents.trials.causes import CauseWatch
+from hyperagents.trials.comparison_data import ComparisonData
+from hyperagents.trials.container_series import ContainerSeriesRun
+from hyperagents.trials.container_task import ContainerTask
+from hyperagents.trials.grading import Grading
+from hyperagents.trials.series import SeriesRun
+
+
+async def run_trials(
+    order: Order, work: EvaluateOrder, environments: Environments, relay: Relay, scratch: Path
+) -> JobResult:
+    assert order.prepared
+    gateway, grading = relay.gateway, await _grading(order, work, relay, scratch)
+    await grading.require_fit_sandbox(_for_inspection(environments))
+    comparison = None
+    if work.purpose != "search":
+        comparison = await ComparisonData.load(gateway, order.prepared.domain(work.domain), grading)
+    train = comparison.train if comparison else ()
+    if work.control and (why := controls.why_inapplicable(work.control.type, grading.domain, train)):
+        return JobResult(broken=why)
+    agent = await _agent(order, work, grading, train)
+    if work.control and (broken := await agent.why_broken(await environments.fresh())):
+        return JobResult(broken=shorten(f"it does not start: {broken}"))
+    if not work.control and (broken := await _why_broken(agent.tree, order, work, grading, environments)):
+        return JobResult(broken=broken)
+    usual = _answering(agent, order, work, grading)
+
+    tries: dict[Split, list[list[Trial]]] = {}
+    is_screening, paid_before = work.round == SCREEN_ROUND, Spend()
+    # Train goes first, because meta agents read its transcripts: no held-out input has been in the sandbox by then.
+    for split in (split for split in SPLITS if split in work.positions):
+        tasks = await read_tasks(gateway, grading.prepared, split, range(*work.positions[split]))
+        for series in Series(work.lineage[-1], work.round, work.domain, split).repeated(work.repeats):
+            run = SeriesRun(series, tasks, usual, environments, work.lineage[0], comparison=comparison)
+            if isinstance(environments, ContainerHost):
+                run = _in_containers(run, environments)
+            if work.answerer != "task_agent":
+                run.answering = replace(usual, respondent=await members.respondent(agent, work, run))
+            if split == "train" and work.purpose == "search" and not is_screening:
+                run.watch = CauseWatch(work, gateway, strict=order.spec.preflight == "Strict")
+            await run.score(work.twin)
+            if is_screening:  # an agent may have met some of these tasks for an earlier child, which paid for them
+                paid_before += sum(filter(None, (run.graded[each].spend for each in run.recalled)), Spend())
+            else:
+                await _report(run, grading, work.totals[split])
+            tries.setdefault(split, []).append([run.graded[position] for position in tasks])
+    pasted, quoted = None, None
+    if comparison and work.purpose == "verdict" and work.agent:
+        seed = await load_tree(gateway, work.lineage[:1])
+        pasted = comparison.count_pasted(agent.tree, seed)
+        quoted = comparison.find_quoted(tasks.values(), agent.tree, seed, work.hints or [])
+    spends = (trial.spend for repeats in tries.values() for each in repeats for trial in each if trial.spend)
+    return JobResult(shard=_summary(tries).but(pasted=pasted, quoted=quoted), spend=sum(spends, Spend()) - paid_before)
+
+
+def _for_inspection(environments: Environments) -> Environments:
+    return environments.inspection if isinstance(environments, ContainerHost) else environments
+
+
+def _in_containers(run: SeriesRun, host: ContainerHost) -> SeriesRun:
+    (task,) = run.tasks.values()
+    place = ContainerTask(task, host, run.answering.grading)
+    return ContainerSeriesRun(run.series, run.tasks, run.answering, host, run.seed, None, run.comparison, place=place)
+
+
+async def _agent(
+    order: Order, work: EvaluateOrder, grading: Grading, train: Sequence[Task]
+) -> PythonAgent | CommandAgent:
+    spec, control, store = order.spec, work.control, grading.relay.gateway
+    if control and control.type == "FewShot":
+        messages = controls.few_shot_messages(grading.domain, work.domain, train, control.examples)
+        return PythonAgent(controls.few_shot_agent(messages), controls.FEW_SHOT)
+    if control and control.commit:
+        own = spec.but(agent=spec.agent.but(command=control.command or spec.agent.command))
+        return agent_of(own, await load_tree(store, [control.commit]), "task_agent")
+    return agent_of(spec, await load_tree(store, work.lineage), work.answerer)
+
+
+def _answering(agent: Agent, order: Order, work: EvaluateOrder, grading: Grading) -> Answering:
+    role = role_for(order.spec, work.domain, work.model)
+    usual = (ThroughDomain(agent, grading), grading, role, work.purpose, work.agent == 0 and not work.control)
+    return (
+        controls.Voting(*usual, work.control.samples)
+        if work.control and work.control.samples > 1
+        else Answering(*usual)
+    )
+
+
+def _summary(tries: Mapping[Split, Sequence[Sequence[Trial]]]) -> ShardResult:
+    scores, invalid, usage = {}, {}, {}
+    for split, repeats in tries.items():
+        scores[split] = [fmean(trial.score or 0 for trial in task) for task in zip(*repeats, strict=True)]
+        invalid[split] = round(fmean(sum(not trial.valid for trial in each) for each in repeats))
+        if all(used := [trial.usage for trial in repeats[0]]):
+            usage[split] = sum(filter(None, used), Spend())
+    return ShardResult(scores=scores, invalid=invalid, usage=usage)
+
+
+async def _grading(order: Order, work: EvaluateOrder, relay: Relay, scratch: Path) -> Grading:
+    assert order.prepared
+    prepared = order.prepared.domain(work.domain)
+    if work.data:
+        prepared = prepared.but(digest=work.data.digest, sizes=prepared.sizes | {"test": work.data.tasks})
+    if work.containers and work.containers.seconds and not order.spec.domain(work.domain).task_timeout_seconds:
+        prepared = prepared.but(task_timeout_seconds=work.containers.seconds)
+    try:
+        domain = await open_domain(relay.gateway, order.spec.domain(work.domain), prepared, scratch)
+    except BadInput as error:
+        raise Blocked(Reason.GRADER_FAILED, str(error)) from None
+    grader = None
+    if prepared.grader:
+        grader = grader_of(await load_tree(relay.gateway, prepared.grader), prepared.grader_settings)
+    return Grading(domain, prepared, order.spec, relay, grader, after_search=work.purpose != "search")
+
+
+async def _why_broken(
+    tree: Tree, order: Order, work: EvaluateOrder, grading: Grading, environments: Environments
+) -> str | None:
+    """Each module is checked in the image where it runs. A child's edit has done that for the edit's own image."""
+    has_own_image = order.has_own_image(grading.prepared)
+    is_first = work.purpose == "search" and any(start == 0 for start, _ in work.positions.values())
+    if work.round == SCREEN_ROUND:  # these are a child's first tasks, and the seed has been checked already
+        is_first = bool(work.agent)
+    modules = required_modules(order.spec)
+    wanted = modules.in_trials if has_own_image else modules.all
+    # The seed's meta command too, while spec.agent can still be fixed.
+    commands = wanted if not work.agent and is_first and order.spec.generations else modules.in_trials
+    inspected = _for_inspection(environments)
+    if unstartable := await start_failure(order.spec, tree, commands, inspected):
+        await require_programs(
+            order.spec, await load_tree(grading.relay.gateway, work.lineage[:1]), commands, inspected
+        )
+        if is_first:
+            return shorten(f"with the child's files, in the sandbox of {work.domain}, {unstartable}")
+    if (work.agent or work.containers) and not (has_own_image and is_first):
+        return None
+    if not (failure := await import_failure(order.spec, tree, wanted, environments)):
+        return None
+    if work.agent:
+        return shorten(f"the child does not import in the sandbox of {work.domain}: {failure}")
+    if not is_first:
+        raise Blocked(Reason.SANDBOX_UNFIT, f"the seed does not import in the sandbox of {work.domain}: {failure}")
+    fix = "Fix it, list what it needs in spec.agent.requirements, or fix the sandbox's image"
+    return shorten(f"spec.agent.source: the agent does not import. {fix}: {failure}")
+
+
+async def _report(run: SeriesRun, grading: Grading, total: int) -> None:
+    """The domain's own figures, over earlier stages too. Of an Evaluation's Jobs, the last to finish writes them."""
+    gateway, number = grading.relay.gateway, grading.prepared.grading
+    stored = [each for each in await list_trials(gateway, run.series) if each.grading == number]
+    if len(stored) < total:
+        return
+    others = await several(each.trial(gateway) for each in stored if each.position not in run.graded)
+    if run.watch and grading.prepared.containers:  # each Job has seen only its own
+        await run.watch.see_all([*others, *run.graded.values()])
+    results = [trial.as_result() for trial in (*others, *run.graded.values())]
+    figures = {"tasks": len(results), "score": fmean(result.score for result in results)}
+    try:
+        report = json.dumps(figures | grading.domain.report(results))
+    except Exception as error:  # the scores stand without it
+        report = json.dumps(figures | {"error": shorten(f"the domain's report failed: {error!r}")})
+    await gateway.put(layout.report(run.series, number, len(results)), report.encode())

@@ -1,1 +1,0 @@
-"""The select Job: an agent of the archive chooses a parent."""
