@@ -101,10 +101,10 @@ class Client:
 
     async def delete(self, path: str, uid: str | None = None, version: str | None = None) -> None:
         only_if = {"uid": uid, "resourceVersion": version}
-        await self._request("DELETE", path, body={"propagationPolicy": "ComparisonData", "preconditions": only_if})
+        await self._request("DELETE", path, body={"propagationPolicy": "Background", "preconditions": only_if})
 
     async def delete_all(self, path: str, selector: str) -> None:
-        await self._request("DELETE", path, {"labelSelector": selector}, {"propagationPolicy": "ComparisonData"})
+        await self._request("DELETE", path, {"labelSelector": selector}, {"propagationPolicy": "Background"})
 
     async def _request(
         self,

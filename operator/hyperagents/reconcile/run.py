@@ -198,7 +198,7 @@ def _conclude(status: RunStatus, best: int, ending: str, work: list[OpenJob], ob
             # The verdict does without a control that the budget cannot pay for.
             awaited = [each for each in awaited if not (each.purpose == "control" and each.out_of_budget)]
             actions = [Create(evaluation) for evaluation in wanted if evaluation.name not in present]
-            return _Standing(status, "Running", "VerdictPlan", doing, awaited, actions)
+            return _Standing(status, "Running", "Testing", doing, awaited, actions)
     message = describe(verdict)
     if ending == "PatienceEnded":
         message += f". The search ended after {status.finished} children, since its patience ran out"
