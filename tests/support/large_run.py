@@ -6,7 +6,7 @@ import tempfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from hyperagents.api.evaluation import EvaluationStatus, SplitScore
+from hyperagents.api.evaluation import EvaluationSpec, EvaluationStatus, SplitScore
 from hyperagents.api.generation import GenerationSpec, GenerationStatus
 from hyperagents.api.progress import JobProgress
 from hyperagents.api.rounds import Series
@@ -68,7 +68,8 @@ class LargeRun:
             shard = ShardResult(scores=scores, invalid=dict.fromkeys(SPLITS, 0))
             self.files[layout.result(f"score-{index}")] = JobResult(shard=shard).encode()
             done = EvaluationStatus(phase="Succeeded", splits=totals, shards=[{"finishedJob": f"score-{index}"}])
-            evaluation = names.new_evaluation(self._run, index, "parity", "stage1", list(SPLITS))
+            spec = EvaluationSpec(run="made-up", generation=index, domain="parity", splits=list(SPLITS))
+            evaluation = names.new_evaluation(self._run, "stage1", spec)
             self._evaluations.append(evaluation.but(status=done))
             status = status.but(outcome="Scored", spend=edit.spend + SCORING)
             status = status.but(score=totals["validation"].score, domains={"parity": totals})

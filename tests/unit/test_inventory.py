@@ -8,7 +8,7 @@ from itertools import count, islice
 
 import pytest
 
-from hyperagents.api.evaluation import EvaluationStatus
+from hyperagents.api.evaluation import EvaluationSpec, EvaluationStatus
 from hyperagents.api.generation import Generation, GenerationSpec, GenerationStatus
 from hyperagents.api.progress import Reason
 from hyperagents.api.run import EvolutionRun
@@ -59,7 +59,8 @@ def any_object(draw):
     index = draw.randrange(12)
     if draw.random() < 0.5:
         status = EvaluationStatus(phase=draw.choice(["Running", "Succeeded"]))
-        return names.new_evaluation(RUN, index, "parity", draw.choice("ab"), ["train"]).but(status=status)
+        spec = EvaluationSpec(run=RUN.name, generation=index, domain="parity", splits=["train"])
+        return names.new_evaluation(RUN, draw.choice("ab"), spec).but(status=status)
     spec = GenerationSpec(run=RUN.name, index=index, parent=draw.randrange(index) if index else None)
     return names.new_generation(RUN, spec).but(status=GenerationStatus(score=draw.choice([0, 0.3, 0.6, 0.9])))
 

@@ -1,13 +1,13 @@
 """The Evaluation kind: one agent scored on some tasks of one domain."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, cast, get_args
 
 from pydantic import Field
 
 from hyperagents.api.base import PURPOSE_LABEL, ApiModel, ObjectName, Positive, Resource, Rule, ShortName, Split
 from hyperagents.api.controls import ControlRun, Repeats
 from hyperagents.api.progress import JobProgress
-from hyperagents.api.rounds import OWN_ROUNDS, SCREEN_ROUND, Answerer, Purpose, Series
+from hyperagents.api.rounds import ENSEMBLE, SCREENING, TASK_AGENT, OwnPurpose, Purpose, Round, Series
 from hyperagents.api.spend import Spend
 
 
@@ -79,12 +79,8 @@ class EvaluationSpec(ApiModel):
     def looks_at_test(self) -> bool:
         return self.data.overlaps_test if self.data else "test" in self.splits
 
-    @property
-    def answerer(self) -> Answerer:
-        return "ensemble" if self.ensemble else "task_agent"
-
-    def answered_by(self, answerer: Answerer) -> "EvaluationSpec":
-        return self.but(ensemble=answerer == "ensemble")
+    def in_round(self, round: Round) -> "EvaluationSpec":
+        return self.but(ensemble=round == ENSEMBLE)
 
 
 class SplitScore(ApiModel):
@@ -162,24 +158,28 @@ class Evaluation(Resource):
 
     @property
     def purpose(self) -> Purpose:
-        if not self.owner_uid:
+        """The reconciler decides this when it creates the Evaluation, and stores it in a label."""
+        if not self.owner_uid:  # a user's, whatever its label says
             return "evaluation"
-        # Those that a run of archive format 1 made have no label.
-        stated = self.metadata.labels.get(PURPOSE_LABEL, "verdict" if "test" in self.spec.splits else "search")
-        return "control" if self.spec.control else "verdict" if stated == "verdict" else "search"
+        if (label := self.metadata.labels.get(PURPOSE_LABEL)) in get_args(OwnPurpose):
+            return cast(OwnPurpose, label)
+        # Archive format 1 had no such label.
+        return "control" if self.spec.control else "verdict" if "test" in self.spec.splits else "search"
 
     @property
-    def round(self) -> str:
-        """Stored trials of the same round are reused."""
+    def round(self) -> Round:
+        """Where its trials are stored, and who answers. Each control and each user's Evaluation has its own round."""
+        spec, usual = self.spec, ENSEMBLE if self.spec.ensemble else TASK_AGENT
         if self.purpose == "evaluation":
-            return self.metadata.uid
-        if self.spec.screens:
-            return SCREEN_ROUND
-        return f"control-{self.spec.control.hashed()}" if self.spec.control else OWN_ROUNDS[self.spec.answerer]
+            control = spec.control.name if spec.control else None
+            return Round(self.metadata.uid, usual.answerer, control, evaluation=self.name)
+        if spec.control:
+            return Round(f"control-{spec.control.hashed()}", control=spec.control.name)
+        return SCREENING if spec.screens else usual
 
     def series(self, commit: str, split: Split) -> list[Series]:
-        """One for each repeat."""
-        return Series(commit, self.round, self.spec.domain, split).repeated(self.spec.repeats or 1)
+        """One series for each repeat."""
+        return Series(commit, self.round.name, self.spec.domain, split).repeated(self.spec.repeats or 1)
 
     def positions(self, split: Split, size: int) -> range:
         """`size` is that of the run's own split."""

@@ -8,7 +8,7 @@ from pydantic import Field
 from hyperagents.api.base import ApiModel, ObjectName, Resource
 from hyperagents.api.evaluation import ScoreTable
 from hyperagents.api.progress import JobProgress
-from hyperagents.api.rounds import Answerer
+from hyperagents.api.rounds import ENSEMBLE, TASK_AGENT, Round
 from hyperagents.api.spend import Spend
 
 Outcome = Literal["Scored", "StoppedEarly", "NoGain", "NoChange", "Broken", "Unscored"]
@@ -92,12 +92,25 @@ class GenerationStatus(ApiModel):
     def is_estimated(self) -> bool:
         return (self.score_basis or "").startswith("estimated")
 
-    def tables(self, staged: Answerer) -> dict[Answerer, ScoreTable]:
-        """Its scores by who answered. `staged` is the one that the run scores in stages."""
-        return {staged: self.domains} if staged == "ensemble" else {staged: self.domains, "ensemble": self.ensemble}
+    def tables(self, staged: Round = TASK_AGENT) -> dict[Round, ScoreTable]:
+        """Its scores by round. `staged` is the round in which the run scores stages."""
+        return {staged: self.domains} if staged == ENSEMBLE else {staged: self.domains, ENSEMBLE: self.ensemble}
 
-    def with_second_table(self, scores: ScoreTable) -> "GenerationStatus":
-        return self.but(ensemble=scores)
+    def without_scores(self) -> "GenerationStatus":
+        """Keeps the edit and the choices made so far, so that scoring the agent again finds its stored answers."""
+        return GenerationStatus(
+            phase="Evaluating",
+            commit=self.commit,
+            tree=self.tree,
+            changed_meta_agent=self.changed_meta_agent,
+            dropped=self.dropped,
+            hinted=self.hinted,
+            summary=self.summary,
+            screen=self.screen and Screen(doublings=self.screen.doublings),
+            members=self.members,
+            spend=self.edit.spend,
+            edit=self.edit,
+        )
 
 
 class Generation(Resource):

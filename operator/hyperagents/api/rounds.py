@@ -5,18 +5,45 @@ from typing import Literal
 
 from hyperagents.api.base import Split
 
-Purpose = Literal["search", "verdict", "control", "evaluation"]
+OwnPurpose = Literal["search", "verdict", "control"]
+"""Why a run itself scores an agent."""
+Purpose = Literal[OwnPurpose, "evaluation"]
+"""`evaluation` means that a user asked for the trials."""
 Answerer = Literal["task_agent", "ensemble"]
-"""The module of an agent that answers."""
-OWN_ROUNDS: dict[Answerer, str] = {"task_agent": "search", "ensemble": "ensemble"}
-"""The rounds of a run's own trials. Each control has a round of its own, and so has each Evaluation of a user's."""
-SCREEN_ROUND = "screen"
-"""That of the few train tasks at which edits aim."""
+"""The module of an agent that answers tasks."""
+
+
+@dataclass(frozen=True)
+class Round:
+    """A group of trials, and who answers in them. An agent's stored trial is reused only within its round."""
+
+    name: str
+    """Part of each trial's key in the archive."""
+    answerer: Answerer = "task_agent"
+    control: str | None = None
+    """The name of the control that answers in place of the agent, if one does."""
+    evaluation: str | None = None
+    """The name of the user's Evaluation, if the round belongs to one."""
+
+    @property
+    def has_members(self) -> bool:
+        """Whether the answers are made from other agents' predictions."""
+        return self.answerer == "ensemble"
+
+
+# The search and the verdict share these two rounds, since they score different splits.
+TASK_AGENT = Round("search")
+ENSEMBLE = Round("ensemble", "ensemble")
+SCREENING = Round("screen")
+"""The few train tasks that an edit aims at."""
+
+OWN_ROUNDS: dict[Answerer, str] = {each.answerer: each.name for each in (TASK_AGENT, ENSEMBLE)}
+SCREEN_ROUND = SCREENING.name
 
 
 @dataclass(frozen=True)
 class Series:
-    """One agent's trials on one split, in one round. A trial is known by its task's position in the split."""
+    """One agent's trials on one split, in one round. A trial is identified by its task's position in the split."""
 
     commit: str
     round: str

@@ -4,7 +4,7 @@ from typing import Literal
 
 from hyperagents.api.base import ApiModel
 from hyperagents.api.controls import ControlType
-from hyperagents.api.rounds import Answerer
+from hyperagents.api.rounds import ENSEMBLE, TASK_AGENT, Round
 
 VerdictResult = Literal["Improved", "Regressed", "Inconclusive", "NotTested"]
 
@@ -55,11 +55,11 @@ class DomainVerdict(Comparison):
     """Whether the best agent answered with its ensemble."""
 
     @property
-    def answerer(self) -> Answerer:
-        return "ensemble" if self.by_ensemble else "task_agent"
+    def round(self) -> Round:
+        return ENSEMBLE if self.by_ensemble else TASK_AGENT
 
-    def answered_by(self, answerer: Answerer) -> "DomainVerdict":
-        return self.but(by_ensemble=answerer == "ensemble")
+    def in_round(self, round: Round) -> "DomainVerdict":
+        return self.but(by_ensemble=round.has_members)
 
 
 class ControlVerdict(ApiModel):

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from hyperagents.api.agent import AgentSpec, ArchivedAgent, ArchivedRun
 from hyperagents.api.base import BadInput
-from hyperagents.api.rounds import OWN_ROUNDS, Series
+from hyperagents.api.rounds import TASK_AGENT, Series
 from hyperagents.api.run import EvolutionRun, GraderSettings
 from hyperagents.archive import layout
 from hyperagents.archive.ancestry import as_ancestor, read_ancestry
@@ -136,7 +136,7 @@ async def _copy_lineage(source: Store, objects: RunObjects, index: int, target: 
 async def _copy_members(find: Find, other: ArchivedRun, count: int, ours: AgentSpec, target: Store, field: str) -> None:
     source = find(other, field)
     objects = await _open(source, field, finished=True)
-    if policy_of(objects.run.spec).traits.answerer != "task_agent":
+    if TASK_AGENT not in policy_of(objects.run.spec).rounds:
         raise BadInput(f"{field}: the run {objects.run.name} scored no task agent; name the run that it drew on")
     if ours.command != objects.run.spec.agent.command:  # the members answer the test split here
         raise _other_command(objects, field)
@@ -148,7 +148,7 @@ async def _copy_members(find: Find, other: ArchivedRun, count: int, ours: AgentS
         members.append(Member(agent=agent, lineage=await _copy_lineage(source, objects, agent.index, target)))
         for domain in prepared.searched:
             for split in SEARCH_SPLITS:
-                series = Series(members[-1].lineage[-1], OWN_ROUNDS["task_agent"], domain.name, split)
+                series = Series(members[-1].lineage[-1], TASK_AGENT.name, domain.name, split)
                 await copy_keys(source, [each.key for each in await list_trials(source, series)], target)
     digests = {domain.name: domain.digest for domain in prepared.searched}
     await target.put(layout.MEMBERS, Members(members=members, digests=digests).encode())

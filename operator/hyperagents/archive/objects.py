@@ -42,7 +42,7 @@ class RunObjects:
         if not run.status.prepared:
             return self
         domains = run.status.prepared.searched
-        agents = [each.but(status=with_own_score(each.status, policy.traits, domains)) for each in self.generations]
+        agents = [each.but(status=with_own_score(each.status, policy, domains)) for each in self.generations]
         if run.status.best and any(each.spec.index == 0 and each.status.outcome for each in agents):
             population = Population(domains, Inventory(agents), quarantined=self.quarantined)
             run = run.but(status=with_best(run.status, policy, population))

@@ -13,7 +13,7 @@ from statistics import fmean
 
 from hyperagents.api.base import Json, Split
 from hyperagents.api.progress import shorten
-from hyperagents.api.rounds import OWN_ROUNDS, SCREEN_ROUND, Series
+from hyperagents.api.rounds import ENSEMBLE, SCREENING, TASK_AGENT, Round, Series
 from hyperagents.archive import layout, transcripts
 from hyperagents.archive.store import Store, several
 from hyperagents.archive.tree import File, Tree, text_files
@@ -21,7 +21,6 @@ from hyperagents.archive.trials import StoredTrial, list_trials, load_report
 from hyperagents.records.orders import AgentSummary, RankedAgent
 from hyperagents.records.task import Task
 from hyperagents.records.trial import TaskResult
-from hyperagents.search.policy import Traits
 
 SPLIT_NAMES: dict[Split, str] = {"train": "train", "validation": "val", "test": "test"}
 OWN_COLUMNS = ("question_id", "label", "prediction", "score", "feedback")
@@ -70,10 +69,10 @@ def metadata(agent: AgentSummary | RankedAgent) -> Json:
     }
 
 
-def optimize_option(traits: Traits) -> str:
-    if traits.answerer == "ensemble":
-        return "only_ensemble"
-    return "both_agent_ensemble" if traits.second_answerer else "only_agent"
+def optimize_option(rounds: Sequence[Round]) -> str:
+    if ENSEMBLE not in rounds:
+        return "only_agent"
+    return "both_agent_ensemble" if TASK_AGENT in rounds else "only_ensemble"
 
 
 def table(rows: Iterable[Sequence[object]]) -> str:
@@ -99,18 +98,16 @@ async def split_record(
     files: Tree = {}
     folder, ending = eval_folder(agent.index, domain, split), f"ensemble_{domain}_{SPLIT_NAMES[split]}"
     places = {
-        OWN_ROUNDS["task_agent"]: (f"{folder}/predictions.csv", f"{folder}/report.json", f"{folder}/agent_evals"),
-        OWN_ROUNDS["ensemble"]: tuple(
+        TASK_AGENT: (f"{folder}/predictions.csv", f"{folder}/report.json", f"{folder}/agent_evals"),
+        ENSEMBLE: tuple(
             f"{folder_of(agent.index)}/{name}"
             for name in (f"predictions_{ending}.csv", f"report_{ending}.json", ending)
         ),
     }
     if detail.with_screening:
-        places[SCREEN_ROUND] = tuple(
-            f"{folder}/screening/{n}" for n in ("predictions.csv", "report.json", "agent_evals")
-        )
+        places[SCREENING] = tuple(f"{folder}/screening/{n}" for n in ("predictions.csv", "report.json", "agent_evals"))
     for round, (predictions, report, chats) in places.items():
-        series = Series(agent.commit, round, domain, split)
+        series = Series(agent.commit, round.name, domain, split)
         stored = {
             s.position: s for s in await list_trials(store, series) if s.position in tasks and s.grading is not None
         }

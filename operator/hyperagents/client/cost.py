@@ -73,7 +73,7 @@ def agent_costs(objects: RunObjects) -> list[AgentCost]:
 def _counted_once(evaluations: Iterable[Evaluation]) -> Iterable[Evaluation]:
     """One with more repeats takes up the trials of one with fewer, and their spend."""
     by_repeats = sorted(evaluations, key=lambda each: each.spec.repeats or 1)
-    return {(each.round, each.spec.but(repeats=None).hashed()): each for each in by_repeats}.values()
+    return {(each.round.name, each.spec.but(repeats=None).hashed()): each for each in by_repeats}.values()
 
 
 async def load_cost(objects: RunObjects, store: Store) -> Cost:

@@ -84,4 +84,5 @@ def _sandbox(manifest: Manifest, flags: SandboxFlags, out: Path, on_notice: Call
 
 def users_evaluations(run: Run) -> list[Evaluation]:
     """Without those of `hyperagents eval`, which shows its own."""
-    return [each for each in run.objects.evaluations if not (each.owner_uid or LOOK_LABEL in each.metadata.labels)]
+    applied = (each for each in run.objects.evaluations if each.purpose == "evaluation")
+    return [each for each in applied if LOOK_LABEL not in each.metadata.labels]

@@ -95,7 +95,7 @@ def _specs(run: Run, asked: Asked, say: Say) -> list[EvaluationSpec]:
     policy, specs = policy_of(run.spec), []
     for domain in domains:
         for index in sorted({0, asked.agent}):
-            answerer = policy.answerer_on_test(domain, run.objects.agent(index).status)
+            round = policy.round_on_test(domain, run.objects.agent(index).status)
             fields = {
                 "run": run.name,
                 "generation": index,
@@ -103,7 +103,7 @@ def _specs(run: Run, asked: Asked, say: Say) -> list[EvaluationSpec]:
                 "splits": [split],
                 "data": data and data.wire(),
             }
-            fields |= {"model": asked.model, "repeats": asked.repeats, "ensemble": answerer == "ensemble"}
+            fields |= {"model": asked.model, "repeats": asked.repeats, "ensemble": round.has_members}
             specs.append(
                 parse(EvaluationSpec, {name: each for name, each in fields.items() if each is not None}, "eval")
             )
@@ -208,7 +208,7 @@ async def _compare(objects: RunObjects, store: Store, found: Sequence[Evaluation
         index, domain = each.spec.generation, prepared.domain(each.spec.domain)
         positions, series = each.positions(split, domain.sizes[split]), each.series(objects.lineage(index)[-1], split)
         tries[index, domain.name] = [await require_graded(store, one, positions) for one in series]
-    own = {each.spec.domain: each.spec.answerer for each in found if each.spec.generation == asked.agent}
+    own = {each.spec.domain: each.round for each in found if each.spec.generation == asked.agent}
     matches = [Match(name, prepared.domain(name).weight, tries[0, name], tries[asked.agent, name]) for name in own]
     case = Case(asked.agent, matches, has_answers_in_words=has_answers_in_words(map(prepared.domain, own)))
     cautions = of_the_scores(case)
@@ -222,7 +222,7 @@ async def _compare(objects: RunObjects, store: Store, found: Sequence[Evaluation
         split=None if asked.data else split,
         model=asked.model,
         repeats=asked.repeats,
-        domains=[DomainVerdict(name=m.domain, **dict(compare([m]))).answered_by(own[m.domain]) for m in matches],
+        domains=[DomainVerdict(name=m.domain, **dict(compare([m]))).in_round(own[m.domain]) for m in matches],
         cautions=cautions,
         spend=sum((shard.spend for each in found for shard in each.status.shards), Spend()),
         test_looks=objects.run.status.looks.count,

@@ -138,12 +138,12 @@ def _metadata(objects: RunObjects, agent: Generation, root: Path) -> Json:
         folders = (research.folder_of(each.spec.index) for each in line if each.spec.index and each.status.commit)
         return [str(root / folder / "agent_output/model_patch.diff") for folder in folders]
 
-    search, traits = objects.run.spec.search, policy_of(objects.run.spec).traits
+    search, policy = objects.run.spec.search, policy_of(objects.run.spec)
     maker, line = search.meta_agent, objects.ancestry(agent.spec.index)
     baselines = {
         "dgm_custom" if maker.diagnosis else "dgm": maker.diagnoses,
         "no_selfimprove": maker.is_frozen,
-        "no_archive": not traits.keeps_archive,
+        "no_archive": not policy.keeps_archive,
     }
     status, is_quarantined = agent.status, agent.spec.index in objects.quarantined
     return research.metadata(AgentSummary.of(agent)) | {
@@ -157,7 +157,7 @@ def _metadata(objects: RunObjects, agent: Generation, root: Path) -> Json:
         "prev_patch_files": patches(line[:-1]),
         "curr_patch_files": patches(line[-1:]),
         "parent_agent_success": bool(agent.status.commit) or agent.status.outcome == "NoChange",
-        "optimize_option": research.optimize_option(traits),
+        "optimize_option": research.optimize_option(policy.rounds),
         "agent_archive_path": None,
         "can_select_next_parent": agent.spec.index not in objects.run.status.selection.failed,
     }

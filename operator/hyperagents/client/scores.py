@@ -5,25 +5,25 @@ from statistics import fmean
 from hyperagents.api.base import SPLITS, BadInput, Json
 from hyperagents.api.errors import did_you_mean
 from hyperagents.api.evaluation import Window
-from hyperagents.api.rounds import OWN_ROUNDS, SCREEN_ROUND, Series
+from hyperagents.api.rounds import SCREENING, Series
 from hyperagents.archive import layout, transcripts
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store, several
 from hyperagents.archive.trials import list_trials, load_graded, load_report
-from hyperagents.client.wording import ANSWERERS, money
+from hyperagents.client.wording import ROUND_WORDS, money
 from hyperagents.records.trial import TrialRecord
 
 
 async def agent_reports(objects: RunObjects, store: Store, index: int | None) -> Json:
     index = objects.best if index is None else index
     commit, figures = objects.lineage(index)[-1], {}
-    for answerer, round in OWN_ROUNDS.items():
+    for round, words in ROUND_WORDS.items():
         domains: Json = {domain.name: {} for domain in objects.run.spec.domains}
         for name, splits in domains.items():
             for split in SPLITS:
-                if report := await _report(objects, store, index, Series(commit, round, name, split)):
+                if report := await _report(objects, store, index, Series(commit, round.name, name, split)):
                     splits[split] = report
-        figures[ANSWERERS[answerer].field] = domains
+        figures[words.field] = domains
     return {"generation": index} | figures
 
 
@@ -44,7 +44,7 @@ def _asked(objects: RunObjects, index: int, series: Series) -> int:
     prepared = objects.run.status.prepared
     assert prepared
     size = prepared.domain(series.domain).sizes[series.split]
-    ours = (e.spec for e in objects.evaluations if e.round == series.round and e.spec.generation == index)
+    ours = (e.spec for e in objects.evaluations if e.round.name == series.round and e.spec.generation == index)
     windows = (spec.tasks or Window() for spec in ours if spec.domain == series.domain and series.split in spec.splits)
     return max((window.positions(size).stop for window in windows), default=size)
 
@@ -62,12 +62,10 @@ async def task_transcript(objects: RunObjects, store: Store, index: int, task: s
     commit, names, known, found = objects.lineage(index)[-1], [each.name for each in objects.run.spec.domains], [], []
     if domain and domain not in names:
         raise BadInput(f"--domain: the run has no domain {domain!r}; {did_you_mean(domain, names)}")
-    rounds = {round: ANSWERERS[answerer].by for answerer, round in OWN_ROUNDS.items()} | {
-        SCREEN_ROUND: ", in screening"
-    }
+    rounds = {round: words.by for round, words in ROUND_WORDS.items()} | {SCREENING: ", in screening"}
     for name in [domain] if domain else names:
         for round, split in ((round, split) for round in rounds for split in SPLITS):
-            stored = await list_trials(store, Series(commit, round, name, split))
+            stored = await list_trials(store, Series(commit, round.name, name, split))
             for each, trial in zip(stored, await several(each.trial(store) for each in stored), strict=True):
                 # An agent may answer test tasks for another's sake. It is not graded then, and is not shown.
                 if trial.grading is None and trial.purpose == "verdict":

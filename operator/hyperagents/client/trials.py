@@ -1,7 +1,7 @@
 """All of a run's trials, as the rows of a table."""
 
 from hyperagents.api.base import SPLITS, Json
-from hyperagents.api.rounds import OWN_ROUNDS, SCREEN_ROUND
+from hyperagents.api.rounds import ENSEMBLE, SCREENING, TASK_AGENT, Round
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store, several
 from hyperagents.archive.tasks import read_tasks
@@ -39,11 +39,8 @@ async def trial_rows(objects: RunObjects, store: Store) -> list[Json]:
     # The others are of a seed that was replaced, or came with another run's agents.
     stored = [each for each in await list_trials(store) if each.series.commit in agents]
     stored.sort(key=lambda s: (agents[s.series.commit], s.series.domain, SPLITS.index(s.series.split)))
-    answerers = {round: answerer for answerer, round in OWN_ROUNDS.items()}
-    answerers |= {each.round: each.spec.answerer for each in objects.evaluations}
-    applied = {each.round: each.name for each in objects.evaluations if each.purpose == "evaluation"}
-
-    controls = {each.round: each.spec.control.name for each in objects.evaluations if each.spec.control}
+    rounds = {each.name: each for each in (TASK_AGENT, ENSEMBLE, SCREENING)}
+    rounds |= {each.round.name: each.round for each in objects.evaluations}
 
     async def row(each: StoredTrial) -> Json:
         series, trial = each.series, await each.trial(store)
@@ -52,11 +49,20 @@ async def trial_rows(objects: RunObjects, store: Store) -> list[Json]:
             "domain": series.domain,
             "split": series.split,
         }
-        who: Json = {"answerer": answerers.get(series.round), "evaluation": applied.get(series.round)}
-        who |= {"control": controls.get(series.round), "screening": series.round == SCREEN_ROUND}
+        who = _who_answered(rounds.get(series.round))
         return place | {"task": trial.task or await _task_id(objects, store, each)} | _figures(trial) | who
 
     return await several(map(row, stored))
+
+
+def _who_answered(round: Round | None) -> Json:
+    """The round is unknown if its Evaluation is not in the archive."""
+    return {
+        "answerer": round and round.answerer,
+        "evaluation": round and round.evaluation,
+        "control": round and round.control,
+        "screening": round == SCREENING,
+    }
 
 
 def _figures(trial: Trial) -> Json:

@@ -11,7 +11,7 @@ from git import GitCommandError
 
 from hyperagents.api.base import SPLITS
 from hyperagents.api.generation import Generation
-from hyperagents.api.rounds import OWN_ROUNDS, Series
+from hyperagents.api.rounds import Series
 from hyperagents.api.run import Prepared
 from hyperagents.archive import layout
 from hyperagents.archive.history import History
@@ -115,13 +115,13 @@ async def _record_fault(stored: StoredTrial, store: Store) -> str | None:
 
 def _recorded_scores(objects: RunObjects) -> Iterator[tuple[int, list[Series], range, float]]:
     """Each agent's own totals, and those of the Evaluations that no agent's totals include."""
-    staged, prepared = policy_of(objects.run.spec).traits.answerer, objects.run.status.prepared
+    staged, prepared = policy_of(objects.run.spec).staged_round, objects.run.status.prepared
     assert prepared
     commits = {agent.spec.index: str(agent.status.commit) for agent in objects.generations}
     for agent in objects.generations:
-        for answerer, table in agent.status.tables(staged).items():
+        for round, table in agent.status.tables(staged).items():
             for domain, split, total in ((d, split, t) for d, splits in table.items() for split, t in splits.items()):
-                series = Series(commits[agent.spec.index], OWN_ROUNDS[answerer], domain, split)
+                series = Series(commits[agent.spec.index], round.name, domain, split)
                 yield agent.spec.index, [series], range(total.scored), total.points
     for each in objects.evaluations:
         is_current = each.status.phase == "Succeeded" and each.status.revision == prepared.revision

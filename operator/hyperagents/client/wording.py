@@ -5,14 +5,14 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from hyperagents.api.generation import Generation, GenerationStatus
-from hyperagents.api.rounds import Answerer
+from hyperagents.api.rounds import ENSEMBLE, TASK_AGENT, Round
 from hyperagents.api.spec import OFFLINE, RunSpec
 from hyperagents.api.spend import Spend
 from hyperagents.api.steering import Act
 from hyperagents.api.verdict import Verdict
 
 
-class AnswererWords(NamedTuple):
+class RoundWords(NamedTuple):
     field: str
     """Its key in `scores -o json`."""
     who: str
@@ -21,9 +21,9 @@ class AnswererWords(NamedTuple):
     """Follows a domain's name."""
 
 
-ANSWERERS: dict[Answerer, AnswererWords] = {
-    "task_agent": AnswererWords("domains", "Agent", "", ""),
-    "ensemble": AnswererWords("ensemble", "The ensemble of agent", ", by the ensemble", " (ensemble)"),
+ROUND_WORDS: dict[Round, RoundWords] = {
+    TASK_AGENT: RoundWords("domains", "Agent", "", ""),
+    ENSEMBLE: RoundWords("ensemble", "The ensemble of agent", ", by the ensemble", " (ensemble)"),
 }
 ACTS = {
     "Hint": "Hint: {text}",

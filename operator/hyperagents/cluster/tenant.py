@@ -217,7 +217,11 @@ class Tenant:
 
     async def _explain_missing_run(self, key: RunKey) -> None:
         for evaluation in [entry.value for entry in self.cache.of(key, "Evaluation").values()]:
-            if isinstance(evaluation, Evaluation) and not evaluation.owner_uid and not evaluation.status.is_over:
+            if (
+                isinstance(evaluation, Evaluation)
+                and evaluation.purpose == "evaluation"
+                and not evaluation.status.is_over
+            ):
                 for action in reconcile_without_run(evaluation):
                     assert isinstance(action, WriteStatus)
                     self.cache.put("Evaluation", await self._client.replace_status(action.after.wire()))

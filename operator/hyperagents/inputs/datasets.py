@@ -11,6 +11,7 @@ from pathlib import Path
 
 from hyperagents.api.base import SPLITS, BadInput, Split
 from hyperagents.api.progress import Blocked, shorten
+from hyperagents.api.rounds import ENSEMBLE
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.spec import DomainSpec, RunSpec
 from hyperagents.archive import layout
@@ -106,9 +107,7 @@ def load_domain(
         return attachments[own_digest]
 
     domain.has_containers, domain.attachment = containers is not None, attachment
-    traits = policy_of(run).traits
-    has_ensemble = "ensemble" in (traits.answerer, traits.second_answerer)
-    if has_ensemble and not spec.test_only and not takes_one_answer(domain):
+    if ENSEMBLE in policy_of(run).rounds and not spec.test_only and not takes_one_answer(domain):
         raise BadInput(f"{where}: its tasks take more than one answer, so no ensemble can; remove spec.search.ensemble")
     stages = list(spec.stages or dataset.stages)
     check_stages(stages, f"{where}.stages")

@@ -204,7 +204,8 @@ class Driver:
         """The run's own finished ones. Any other is begun again, and finds its finished tasks in the archive."""
         run, index = observed.run, agent.spec.index
         if self._archived is None:
-            self._archived = [e for e in (await load_objects(bucket)).evaluations if e.owner_uid and e.status.is_over]
+            stored = (await load_objects(bucket)).evaluations
+            self._archived = [each for each in stored if each.purpose != "evaluation" and each.status.is_over]
         found = {run.name + e.name.removeprefix(e.spec.run): e for e in self._archived if e.spec.on_behalf_of == index}
         for name, record in found.items():
             fresh = Evaluation(

@@ -16,6 +16,7 @@ from hyperagents.reconcile.state import Action, Observed, StartJob, status_chang
 from hyperagents.reconcile.steering import hints_ever_given
 from hyperagents.reconcile.work import is_indispensable
 from hyperagents.records.orders import AgentSummary, EvaluateOrder, Member, Order
+from hyperagents.search.policies import why_cannot_answer
 from hyperagents.search.stages import shards
 
 
@@ -76,14 +77,15 @@ def _parts(
     # Each listed Job costs a look at the archive in every pass, so those that are far from their turn are left out.
     parts = [{split: range(each, each + 1)} for split, tasks in positions.items() for each in tasks]
     finished = sum(bool(shard.finished_job) for shard in evaluation.status.shards)
-    if spec.preflight == "Strict" and evaluation.spec.generation == 0 and not finished and _is_first(evaluation):
+    if spec.preflight == "Strict" and not finished and _is_seeds_first_stage(evaluation, observed):
         return parts, 1  # the others would be scored while this one finds that the seed must be fixed
     return parts, min(len(parts), finished + (asked.concurrency or max(spec.max_jobs or 0, domain.concurrency)))
 
 
-def _is_first(evaluation: Evaluation) -> bool:
+def _is_seeds_first_stage(evaluation: Evaluation, observed: Observed) -> bool:
     spec = evaluation.spec
-    return evaluation.purpose == "search" and not spec.screens and not (spec.tasks and spec.tasks.offset)
+    is_stage = evaluation.purpose == "search" and evaluation.round == observed.policy.staged_round
+    return is_stage and spec.generation == 0 and not (spec.tasks and spec.tasks.offset)
 
 
 def reconcile_without_run(evaluation: Evaluation) -> list[Action]:
@@ -100,8 +102,8 @@ def _obstacle(evaluation: Evaluation, observed: Observed) -> str | None:
     agent = observed.generations.get(spec.generation)
     if not agent or not agent.status.commit:
         return f"spec.generation: agent {spec.generation} is not in the archive; name one that has a commit"
-    if spec.answerer not in ("task_agent", observed.policy.traits.answerer) and agent.status.members is None:
-        return f"spec.{spec.answerer}: agent {spec.generation} has no {spec.answerer} that was scored; remove the field"
+    if why := why_cannot_answer(observed.policy, agent, evaluation):
+        return why
     if empty := [split for split, tasks in _positions(evaluation, observed).items() if not tasks]:
         size = status.prepared.domain(spec.domain).sizes[empty[0]]
         return f"spec.splits: {empty[0]} has {size} tasks and none is chosen; leave it out, or lower spec.tasks.offset"
@@ -115,27 +117,29 @@ def _positions(evaluation: Evaluation, observed: Observed) -> dict[Split, range]
 
 def _order(evaluation: Evaluation, part: dict[Split, range], observed: Observed) -> Order:
     spec, own = evaluation.spec, observed.generations[evaluation.spec.generation]
-    is_plain, is_own = spec.answerer == "task_agent", evaluation.purpose != "evaluation"
-    members = [] if is_plain else own.status.members or []
-    twin = _first_with_tree(own.status.tree, observed) if own.status.tree and is_own and is_plain else own
+    purpose, round = evaluation.purpose, evaluation.round
+    is_own = purpose != "evaluation"
+    members = (own.status.members or []) if round.has_members else []
+    # Agents with the same files share their results, unless those also depend on the members.
+    twin = _first_with_tree(own.status.tree, observed) if own.status.tree and is_own and not round.has_members else own
     work = EvaluateOrder(
         agent=spec.generation,
         lineage=observed.lineage(spec.generation),
         domain=spec.domain,
         positions={split: (tasks.start, tasks.stop) for split, tasks in part.items()},
-        round=evaluation.round,
-        purpose=evaluation.purpose,
+        round=round.name,
+        purpose=purpose,
         # A run's own round also has the trials of earlier stages.
         totals={
             split: tasks.stop if is_own else len(tasks) for split, tasks in _positions(evaluation, observed).items()
         },
         twin=None if twin is own else twin.status.commit,
-        answerer=spec.answerer,
+        answerer=round.answerer,
         repeats=spec.repeats or 1,
         model=spec.model,
         data=spec.data,
         control=spec.control,
-        hints=(hints_ever_given(observed.run) or None) if evaluation.purpose == "verdict" else None,
+        hints=(hints_ever_given(observed.run) or None) if purpose == "verdict" else None,
         members=[Member(agent=AgentSummary.of(observed.generations[i]), lineage=observed.lineage(i)) for i in members],
     )
     return Order(spec=observed.run.spec, prepared=observed.prepared, work=work)

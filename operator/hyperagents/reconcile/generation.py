@@ -1,23 +1,21 @@
-"""A Generation: its edit, its screening and stages, its second answerer if the policy has one, and its outcome."""
+"""A Generation: its edit, the checks and stages that the policy asks for, and its outcome."""
 
 from collections.abc import Sequence
 from functools import partial
 
-from hyperagents.api.evaluation import Evaluation, Window
+from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.generation import Generation, GenerationStatus, Outcome
-from hyperagents.api.rounds import Answerer
 from hyperagents.api.run import PreparedDomain
-from hyperagents.reconcile import names, screening
+from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance
 from hyperagents.reconcile.gathering import EvaluationFailed, Finished, Pending, gather
 from hyperagents.reconcile.state import Action, Observed, StartJob, status_change
-from hyperagents.reconcile.unfinished import is_being_scored
-from hyperagents.reconcile.work import open_jobs
+from hyperagents.reconcile.work import is_being_scored, open_jobs
 from hyperagents.records.orders import AgentSummary, EditOrder, Order, Tried
-from hyperagents.search.policy import Population, Stop, Traits
+from hyperagents.search.policies import next_stage
+from hyperagents.search.policy import Check, Policy, Population, Stop
 from hyperagents.search.scores import with_own_score
-from hyperagents.search.screening import passes
-from hyperagents.search.stages import SEARCH_SPLITS, best_on_train, failed_gate, has_stage, stage_tasks
+from hyperagents.search.stages import best_on_train, failed_gate, has_stage
 
 # How many agents' full records a meta agent gets.
 SHOWN_ANCESTORS, SHOWN_BEST, SHOWN_NEWEST = 4, 2, 2
@@ -27,13 +25,8 @@ Next = tuple[GenerationStatus, list[Action]]
 
 
 def reconcile_generation(generation: Generation, population: Population, observed: Observed) -> list[Action]:
-    if screened := _screen(generation, observed):
-        status, actions = screened
-    elif generation.status.commit:
-        status, actions = _evaluate(generation, population, observed)
-    else:
-        status, actions = _edit(generation, observed)
-    status = with_own_score(status, observed.policy.traits, population.domains)
+    status, actions = _next_step(generation, population, observed)
+    status = with_own_score(status, observed.policy, population.domains)
     if status.outcome and not status.finished_at:
         status = status.but(finished_at=observed.now.replace(microsecond=0))
     return status_change(generation, status) + actions
@@ -41,13 +34,13 @@ def reconcile_generation(generation: Generation, population: Population, observe
 
 def correct_scores(observed: Observed) -> list[Action]:
     """Of agents for which an earlier release stored their rank as their score."""
-    traits, domains = observed.policy.traits, observed.prepared.searched
-    agents = observed.inventory.agents_where(_shows_its_rank, traits, domains)
-    return [action for each in agents for action in status_change(each, with_own_score(each.status, traits, domains))]
+    policy, domains = observed.policy, observed.prepared.searched
+    agents = observed.inventory.agents_where(_shows_its_rank, policy, domains)
+    return [action for each in agents for action in status_change(each, with_own_score(each.status, policy, domains))]
 
 
-def _shows_its_rank(agent: Generation, traits: Traits, domains: Sequence[PreparedDomain]) -> bool:
-    return with_own_score(agent.status, traits, domains).score != agent.status.score
+def _shows_its_rank(agent: Generation, policy: Policy, domains: Sequence[PreparedDomain]) -> bool:
+    return with_own_score(agent.status, policy, domains).score != agent.status.score
 
 
 def _done(status: GenerationStatus, outcome: Outcome, message: str) -> Next:
@@ -55,30 +48,28 @@ def _done(status: GenerationStatus, outcome: Outcome, message: str) -> Next:
     return status.but(phase="Done", outcome=outcome, message="; ".join(filter(None, (message, dropped)))), []
 
 
-def _screen(generation: Generation, observed: Observed) -> Next | None:
-    """The next step of its screening, if one is due."""
-    status, screen = generation.status, generation.status.screen
-    if not screening.is_screened(generation, observed):
-        return None
-    if not screen or screen.parent is None:
-        status = status if status.commit else status.but(phase="Editing")
-        found = screening.measure_parent(generation, observed)
-    elif not status.commit:
-        return None
-    elif screen.child is None:
-        found = screening.measure_child(generation, observed)
-    elif passes(screen.parent, screen.child):
-        return None
-    else:
-        aimed = f"on the {screen.tasks} tasks that its edit aimed at"
-        return _done(status, "NoGain", f"{aimed} it scores {screen.child:.3g}, and its parent {screen.parent:.3g}")
-    match found:
+def _next_step(generation: Generation, population: Population, observed: Observed) -> Next:
+    """The result of each step is written to the status before the next step begins."""
+    match observed.policy.first_check(generation, population.domains):
+        case Check() as check:
+            return _run_check(check, generation, observed)
+        case Stop(outcome, message):
+            return _done(generation.status, outcome, message)
+    return _evaluate(generation, population, observed) if generation.status.commit else _edit(generation, observed)
+
+
+def _run_check(check: Check, generation: Generation, observed: Observed) -> Next:
+    status = generation.status if generation.status.commit else generation.status.but(phase="Editing")
+    wanted = [names.new_evaluation(observed.run, check.name, spec) for spec in check.evaluations]
+    match gather(wanted, {}, check.message, observed):
         case Pending(message, to_create):
             return status.but(message=message), to_create
         case EvaluationFailed(outcome, message):
-            return _done(status, outcome, message)
-        case screening.Measured(measured, spend):
-            return status.but(screen=measured, spend=status.spend + spend), []
+            # A check may score another agent, such as the parent. That agent's failure says nothing about this one.
+            is_own = all(spec.generation == generation.spec.index for spec in check.evaluations)
+            return _done(status, outcome if is_own else "Unscored", message)
+        case Finished(scores, spend):
+            return check.record(status, scores).but(spend=status.spend + spend), []
 
 
 def _edit(generation: Generation, observed: Observed) -> Next:
@@ -117,11 +108,10 @@ def _is_being_graded_again(index: int, observed: Observed) -> bool:
 
 
 def _evaluate(generation: Generation, population: Population, observed: Observed) -> Next:
-    """One step at a time, each written to the status before the next."""
     status = generation.status
     if status.phase != "Done" and (stop := _stop(generation, population, observed)):
         return _finish(generation, stop, population, observed)
-    match gather(next_stage(generation, observed), status.domains, f"stage {status.stages + 1}", observed):
+    match gather(stage_evaluations(generation, observed), status.domains, f"stage {status.stages + 1}", observed):
         case Pending(message, to_create):
             return status.but(message=message), to_create
         case EvaluationFailed(_, message) if status.outcome:  # a further batch was lost, and what it has stands
@@ -149,43 +139,16 @@ def _stop(generation: Generation, population: Population, observed: Observed) ->
 
 def _finish(generation: Generation, stop: Stop, population: Population, observed: Observed) -> Next:
     policy, status = observed.policy, generation.status
-    if second := policy.traits.second_answerer:
-        if status.members is None:
-            own = AgentSummary.of(generation.but(status=status.but(outcome=stop.outcome)))
-            return status.but(members=policy.members(own, population)), []
-        match gather(_all_at_once(generation, second, observed), {}, f"its {second}", observed):
-            case Pending(message, to_create):
-                return status.but(message=message), to_create
-            case EvaluationFailed(outcome, message):
-                return _done(status, outcome, message)
-            case Finished(scores, spend):
-                status = status.with_second_table(scores).but(spend=status.spend + spend)
-    rank = policy.score(population.domains, status) if stop.estimate is None else stop.estimate
+    if check := policy.last_check(generation, stop.outcome, population):
+        return _run_check(check, generation, observed)
+    rank = policy.rank(population.domains, status) if stop.estimate is None else stop.estimate
     return _done(status.but(ranked_by=rank), stop.outcome, stop.message)
 
 
-def next_stage(generation: Generation, observed: Observed) -> list[Evaluation]:
-    run, index, number = observed.run, generation.spec.index, generation.status.stages
-    return [
-        names.new_evaluation(run, index, d.name, names.stage(number), *tasks, answerer=observed.policy.traits.answerer)
-        for d in observed.prepared.searched
-        if (tasks := stage_tasks(d, number))[0]
-    ]
-
-
-def _all_at_once(generation: Generation, answerer: Answerer, observed: Observed) -> list[Evaluation]:
-    return [
-        names.new_evaluation(
-            observed.run,
-            generation.spec.index,
-            domain.name,
-            answerer,
-            [split for split in SEARCH_SPLITS if domain.sizes[split]],
-            Window(count=domain.stages[-1].tasks),
-            answerer=answerer,
-        )
-        for domain in observed.prepared.searched
-    ]
+def stage_evaluations(generation: Generation, observed: Observed) -> list[Evaluation]:
+    """The Evaluations of the agent's next stage."""
+    specs = next_stage(observed.policy, generation, observed.prepared.searched)
+    return [names.new_evaluation(observed.run, names.stage(generation.status.stages), spec) for spec in specs]
 
 
 def edit_order(index: int, parent: int, observed: Observed) -> Order:
@@ -197,11 +160,11 @@ def edit_order(index: int, parent: int, observed: Observed) -> Order:
     added = {n: each.spec.added_commit for n, each in everyone if each.spec.added and n <= index}
     best = best_on_train(observed.prepared.searched, agents, SHOWN_BEST)
     shown |= {agent.index for agent in best + agents[-SHOWN_NEWEST:]}
-    if not observed.policy.traits.keeps_archive:
+    if not observed.policy.keeps_archive:
         agents, shown = [agent for agent in agents if agent.index == parent], {parent}
     earlier = [observed.generations[agent.index] for agent in agents[-EDITS_TOLD_OF:] if agent.index]
-    screen = own.status.screen if (own := observed.generations.get(index)) else None
-    aim = screening.aim(index, screen, observed) if screen else {}
+    child = observed.generations.get(index)
+    aim = observed.policy.aim(child, observed.prepared.searched) if child else {}
     work = EditOrder(
         index=index,
         parent=parent,
@@ -209,15 +172,8 @@ def edit_order(index: int, parent: int, observed: Observed) -> Order:
         iterations_left=max(0, spec.generations + len(added) - index),
         given=added.get(index),
         aim={domain: (tasks.start, tasks.stop) for domain, tasks in aim.items()},
-        tried=list(map(_as_tried, earlier)),
+        tried=list(map(Tried.of, earlier)),
         agents=[agent if agent.index in shown else agent.but(commit=None) for agent in agents],
         shown={each: observed.generations[each].status.edit.finished_job for each in sorted(shown)},
     )
     return Order(spec=spec, prepared=observed.prepared, work=work)
-
-
-def _as_tried(agent: Generation) -> Tried:
-    spec, status = agent.spec, agent.status
-    return Tried(
-        index=spec.index, parent=spec.parent, outcome=status.outcome, summary=status.summary, screen=status.screen
-    )

@@ -3,10 +3,10 @@
 import hashlib
 import json
 
-from hyperagents.api.base import PURPOSE_LABEL, RUN_LABEL, Metadata, Split
-from hyperagents.api.evaluation import Evaluation, EvaluationSpec, Window
+from hyperagents.api.base import PURPOSE_LABEL, RUN_LABEL, Metadata
+from hyperagents.api.evaluation import Evaluation, EvaluationSpec
 from hyperagents.api.generation import Generation, GenerationSpec
-from hyperagents.api.rounds import Answerer, Purpose
+from hyperagents.api.rounds import Purpose
 from hyperagents.api.run import EvolutionRun
 
 
@@ -55,17 +55,6 @@ def evaluation_metadata(run: EvolutionRun, name: str, purpose: Purpose) -> Metad
     return metadata.but(labels=metadata.labels | {PURPOSE_LABEL: purpose})
 
 
-def new_evaluation(
-    run: EvolutionRun,
-    index: int,
-    domain: str,
-    step: str,
-    splits: list[Split],
-    tasks: Window | None = None,
-    *,
-    answerer: Answerer = "task_agent",
-    purpose: Purpose = "search",
-) -> Evaluation:
-    spec = EvaluationSpec(run=run.name, generation=index, domain=domain, splits=splits, tasks=tasks)
-    metadata = evaluation_metadata(run, evaluation_name(run.name, index, domain, step), purpose)
-    return Evaluation(metadata=metadata, spec=spec.answered_by(answerer))
+def new_evaluation(run: EvolutionRun, step: str, spec: EvaluationSpec, purpose: Purpose = "search") -> Evaluation:
+    name = evaluation_name(run.name, spec.on_behalf_of, spec.domain, step)
+    return Evaluation(metadata=evaluation_metadata(run, name, purpose), spec=spec.but(run=run.name))

@@ -8,11 +8,11 @@ from hyperagents.api.progress import JobProgress, shorten
 from hyperagents.api.run import Selection
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance
-from hyperagents.reconcile.generation import next_stage
+from hyperagents.reconcile.generation import stage_evaluations
 from hyperagents.reconcile.state import Action, Create, Observed, StartJob
 from hyperagents.records.orders import Order, RankedAgent, SelectOrder
-from hyperagents.search.policies import possible_parents
-from hyperagents.search.policy import MakeChild, Move, Policy, Population, ScoreFurther
+from hyperagents.search.policies import choose_moves, possible_parents
+from hyperagents.search.policy import MakeChild, Population, ScoreFurther
 
 SELECTORS_TRIED = 10
 FAILURES_KEPT = 32
@@ -20,27 +20,16 @@ FAILURES_KEPT = 32
 
 def begin_work(slots: int, to_make: int, population: Population, observed: Observed) -> tuple[Selection, list[Action]]:
     indexes = list(islice(filter(None, observed.inventory.unused_indexes()), max(0, min(slots, to_make))))
-    if indexes and observed.policy.traits.selector:  # one child at a time, so that each choice sees the one before it
+    if indexes and observed.policy.uses_selectors:  # one child at a time, so that each choice sees the one before it
         return _ask_selectors(indexes[0], population, observed)
     actions: list[Action] = []
-    for move in _moves(slots, indexes, population, observed):
+    for move in choose_moves(observed.policy, slots, indexes, population):
         match move:
             case MakeChild(index, parent):
                 actions.append(_create(index, parent, None, observed))
             case ScoreFurther(agent):
-                actions += map(Create, next_stage(observed.generations[agent], observed))
+                actions += map(Create, stage_evaluations(observed.generations[agent], observed))
     return observed.run.status.selection.but(child=None), actions
-
-
-def _moves(slots: int, indexes: list[int], population: Population, observed: Observed) -> list[Move]:
-    """A slot may stay free for many passes, as in a suspended run, and the same choice is not made in each."""
-    if not indexes and not (slots > 0 and observed.policy.traits.scores_further):
-        return []
-    return observed.inventory.while_agents_stay(_choose, observed.policy, slots, indexes, population)
-
-
-def _choose(policy: Policy, slots: int, indexes: list[int], population: Population) -> list[Move]:
-    return policy.moves(slots, indexes, possible_parents(policy, population), population)
 
 
 def _create(index: int, parent: int, selector: int | None, observed: Observed) -> Create:
@@ -63,7 +52,7 @@ def _ask_selectors(index: int, population: Population, observed: Observed) -> tu
         if choice.parent is not None:
             return selection, [_create(index, choice.parent, choice.selector, observed)]
     if step.result or step.exhausted:
-        (move,) = _moves(1, [index], population, observed)
+        (move,) = choose_moves(observed.policy, 1, [index], population)
         assert isinstance(move, MakeChild)
         return selection, [_create(index, move.parent, None, observed)]
     return selection, [StartJob(job, partial(_order, index, population, observed))] if step.start else []

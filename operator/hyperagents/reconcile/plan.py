@@ -3,10 +3,10 @@
 from hyperagents.reconcile.evaluation import reconcile_evaluation
 from hyperagents.reconcile.generation import correct_scores, reconcile_generation
 from hyperagents.reconcile.queries import population_of
-from hyperagents.reconcile.revisions import is_outdated, is_preparing, outdated_agents, reopen_evaluations, start_over
+from hyperagents.reconcile.revisions import is_outdated, outdated_agents, reopen_evaluations, start_over
 from hyperagents.reconcile.run import reconcile_run
 from hyperagents.reconcile.state import Action, Observed, StartJob
-from hyperagents.reconcile.unfinished import open_evaluations
+from hyperagents.reconcile.work import is_preparing, open_evaluations
 
 
 def plan(observed: Observed) -> list[Action]:

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from hyperagents.api.base import Split
 from hyperagents.api.generation import Generation
-from hyperagents.api.rounds import OWN_ROUNDS, Series
+from hyperagents.api.rounds import Series
 from hyperagents.api.run import PreparedDomain
-from hyperagents.reconcile.revisions import is_preparing, outdated_agents
+from hyperagents.reconcile.revisions import outdated_agents
 from hyperagents.reconcile.state import Observed, TrialQuery
-from hyperagents.reconcile.unfinished import in_flight
 from hyperagents.reconcile.verdict_plan import VerdictPlan
+from hyperagents.reconcile.work import in_flight, is_preparing
 from hyperagents.search.policy import Population
 
 # With Pareto, the engine holds this many trials of each agent and domain in memory.
@@ -49,12 +49,13 @@ def _queries(population: Population, observed: Observed) -> tuple[Queries, Queri
     policy, domains = observed.policy, population.domains
 
     def query(agent: Generation, domain: PreparedDomain, split: Split, most: float = math.inf) -> TrialQuery:
-        series = Series(str(agent.status.commit), OWN_ROUNDS[policy.traits.answerer], domain.name, split)
+        series = Series(str(agent.status.commit), policy.staged_round.name, domain.name, split)
         return TrialQuery(series, int(min(most, agent.status.domains[domain.name][split].scored)), domain.grading)
 
-    ranked = [] if observed.run.is_over else policy.ranked(population)
+    compared = policy.needs_train_scores(population)
+    ranked = [] if observed.run.is_over else policy.needs_selection_scores(population)
     return (
-        {(each.spec.index, d.name): query(each, d, "train") for each in policy.compared(population) for d in domains},
+        {(each.spec.index, d.name): query(each, d, "train") for each in compared for d in domains},
         {
             (each.spec.index, d.name): query(each, d, d.selection_split, MOST_RANKED_TASKS)
             for each in ranked

@@ -8,22 +8,15 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from hyperagents.api.evaluation import Evaluation, EvaluationStatus
-from hyperagents.api.generation import Generation, GenerationStatus, Screen
+from hyperagents.api.generation import Generation
 from hyperagents.api.progress import JobProgress, Reason
-from hyperagents.api.run import EvolutionRun, Prepared, RunStatus
-from hyperagents.reconcile import names
+from hyperagents.api.run import Prepared, RunStatus
 from hyperagents.reconcile.state import Action, Observed, status_change
-from hyperagents.reconcile.unfinished import open_evaluations
+from hyperagents.reconcile.work import open_evaluations
 
 # A changed ConfigMap or branch may fix these, and no event tells of that. So the sources are read again this often.
 FIXED_IN_SOURCES = (Reason.GRADER_FAILED, Reason.SEED_FAILING, Reason.SANDBOX_UNFIT)
 READ_AGAIN_AFTER = timedelta(seconds=60)
-
-
-def is_preparing(run: EvolutionRun) -> bool:
-    """The Job's name depends on the spec, so an edit to a source or an image begins it again."""
-    status = run.status
-    return not status.prepared or status.prepare.finished_job != names.prepare_job(run, status.prepare.attempt)
 
 
 def preparing_again(status: RunStatus) -> RunStatus:
@@ -53,21 +46,7 @@ def _must_start_over(agent: Generation, revision: int) -> bool:
 def start_over(agent: Generation, observed: Observed) -> list[Action]:
     status, prepared = agent.status, observed.prepared
     commit, tree = (status.commit, status.tree) if agent.spec.index else (prepared.seed_commit, prepared.seed_tree)
-    fresh = GenerationStatus(
-        phase="Evaluating",
-        commit=commit,
-        tree=tree,
-        changed_meta_agent=status.changed_meta_agent,
-        dropped=status.dropped,
-        hinted=status.hinted,
-        summary=status.summary,
-        screen=status.screen and Screen(doublings=status.screen.doublings),
-        members=status.members,
-        spend=status.edit.spend,
-        edit=status.edit,
-        revision=prepared.revision,
-    )
-    return status_change(agent, fresh)
+    return status_change(agent, status.without_scores().but(commit=commit, tree=tree, revision=prepared.revision))
 
 
 def is_outdated(evaluation: Evaluation, observed: Observed) -> bool:

@@ -35,7 +35,7 @@ def reach_verdict(verdict_plan: VerdictPlan, children: int, test_looks: int) -> 
     quoted = sum(filter(None, (test.status.quoted for test in tests.values())), Quoted())
     case = replace(case, quoted=quoted, is_touched=is_touched(observed, best))
     domains = [
-        DomainVerdict(name=name, **dict(compare([m for m in matches if m.domain == name]))).answered_by(t.spec.answerer)
+        DomainVerdict(name=name, **dict(compare([m for m in matches if m.domain == name]))).in_round(t.round)
         for name, t in tests.items()
     ]
     against = [*objections(case), *inheritance_objections(observed.prepared)]

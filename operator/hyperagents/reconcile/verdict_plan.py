@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from hyperagents.api.controls import FREE_CONTROLS, Control, ControlRun
-from hyperagents.api.evaluation import Evaluation
+from hyperagents.api.evaluation import Evaluation, EvaluationSpec
 from hyperagents.api.progress import shorten
 from hyperagents.api.run import PreparedDomain
 from hyperagents.reconcile import names
@@ -35,9 +35,9 @@ class VerdictPlan:
 
     def test_of(self, index: int, domain: PreparedDomain) -> Evaluation:
         """As it stands, or as it would be made."""
-        answerer = self.observed.policy.answerer_on_test(domain, self.observed.generations[index].status)
+        round = self.observed.policy.round_on_test(domain, self.observed.generations[index].status)
         wanted = self._evaluation(index, domain, "test")
-        return self._own(wanted) or wanted.but(spec=wanted.spec.answered_by(answerer))
+        return self._own(wanted) or wanted.but(spec=wanted.spec.in_round(round))
 
     def next_step(self) -> tuple[str, list[Evaluation]]:
         if self.matches is None:
@@ -139,10 +139,9 @@ class VerdictPlan:
     ) -> Evaluation:
         run, repeats = self.observed.run, self.observed.run.spec.verdict.repeats
         step += f"-x{repeats}" if repeats > 1 else ""
-        made = names.new_evaluation(
-            run, index, domain.name, step, ["test"], purpose="control" if control else "verdict"
-        )
-        return made.but(spec=made.spec.but(repeats=repeats if repeats > 1 else None, control=control))
+        spec = EvaluationSpec(run=run.name, generation=index, domain=domain.name, splits=["test"], control=control)
+        spec = spec.but(repeats=repeats if repeats > 1 else None)
+        return names.new_evaluation(run, step, spec, "control" if control else "verdict")
 
     def _own(self, wanted: Evaluation) -> Evaluation | None:
         found = self.observed.evaluations.get(wanted.name)

@@ -1,15 +1,16 @@
-"""A run's unfinished Jobs, whichever object asks for them."""
+"""A run's unfinished work: its agents, Evaluations and Jobs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.generation import Generation
 from hyperagents.api.progress import JobProgress, Problem, Reason
 from hyperagents.api.rounds import Purpose
+from hyperagents.api.run import EvolutionRun, PreparedDomain
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import current_problem
-from hyperagents.reconcile.revisions import is_preparing
 from hyperagents.reconcile.state import Observed
-from hyperagents.reconcile.unfinished import agents_without_outcome, open_evaluations
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,55 @@ class OpenJob:
     @property
     def out_of_budget(self) -> bool:
         return self.problem is not None and self.problem.reason is Reason.OUT_OF_BUDGET
+
+
+def is_preparing(run: EvolutionRun) -> bool:
+    """The prepare Job's name depends on the spec, so a change to a source or an image starts it again."""
+    status = run.status
+    return not status.prepared or status.prepare.finished_job != names.prepare_job(run, status.prepare.attempt)
+
+
+def open_evaluations(observed: Observed) -> Sequence[Evaluation]:
+    return observed.inventory.evaluations_where(_is_open)
+
+
+def in_flight(observed: Observed) -> list[Generation]:
+    inventory, run, domains = observed.inventory, observed.run, observed.prepared.searched
+    if observed.policy.scores_further:
+        return list(
+            inventory.agents_where(_is_not_done_or_scored_further, run.name, domains, related=_next_stage_names)
+        )
+    return list(inventory.agents_where(_is_not_done))
+
+
+def is_being_scored(agent: Generation, observed: Observed) -> bool:
+    """Whether its next stage has been begun. Under some policies that can happen to an agent that is already Scored."""
+    wanted = _next_stage_names(agent, observed.run.name, observed.prepared.searched)
+    return any(name in observed.evaluations for name in wanted)
+
+
+def _next_stage_names(agent: Generation, run_name: str, domains: Sequence[PreparedDomain]) -> list[str]:
+    """The names that its Evaluations would have. None if the agent cannot go on."""
+    if agent.status.outcome not in (None, "Scored"):
+        return []
+    step = names.stage(agent.status.stages)
+    return [names.evaluation_name(run_name, agent.spec.index, domain.name, step) for domain in domains]
+
+
+def _is_open(evaluation: Evaluation) -> bool:
+    return not evaluation.status.is_over
+
+
+def _has_no_outcome(agent: Generation) -> bool:
+    return not agent.status.outcome
+
+
+def _is_not_done(agent: Generation) -> bool:
+    return agent.status.phase != "Done"
+
+
+def _is_not_done_or_scored_further(agent: Generation, next_stage: list[Evaluation], *_: object) -> bool:
+    return _is_not_done(agent) or bool(next_stage)
 
 
 def is_indispensable(purpose: Purpose | None, generation: int | None) -> bool:
@@ -51,8 +101,8 @@ def _unfinished_jobs(observed: Observed) -> list[OpenJob]:
         return jobs
     jobs += [
         job(names.edit_job(child, child.status.edit.attempt), "search", child.spec.index, child.status.edit)
-        for child in agents_without_outcome(observed)
-        if child.spec.index and not child.status.commit and not _is_taking_aim(child, observed)
+        for child in observed.inventory.agents_where(_has_no_outcome)
+        if _is_due_for_edit(child, observed)
     ]
     if (choice := run.status.selection).child and choice.child not in observed.generations:
         jobs.append(job(names.select_job(run, choice.child, choice.job.attempt), "search", choice.child, choice.job))
@@ -64,9 +114,10 @@ def _unfinished_jobs(observed: Observed) -> list[OpenJob]:
     ]
 
 
-def _is_taking_aim(child: Generation, observed: Observed) -> bool:
-    screen = child.status.screen
-    return bool(observed.run.spec.search.screening) and not child.spec.added and (not screen or screen.parent is None)
+def _is_due_for_edit(agent: Generation, observed: Observed) -> bool:
+    if not agent.spec.index or agent.status.commit:
+        return False
+    return observed.policy.first_check(agent, observed.prepared.searched) is None
 
 
 def needed_results(observed: Observed) -> set[str]:

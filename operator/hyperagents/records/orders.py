@@ -42,6 +42,13 @@ class Tried(ApiModel):
     summary: str | None = None
     screen: Screen | None = None
 
+    @classmethod
+    def of(cls, agent: Generation) -> Self:
+        spec, status = agent.spec, agent.status
+        return cls(
+            index=spec.index, parent=spec.parent, outcome=status.outcome, summary=status.summary, screen=status.screen
+        )
+
 
 class RankedAgent(ApiModel):
     """What a parent selector may know of an agent: totals, of validation too."""

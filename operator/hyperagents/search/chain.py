@@ -33,7 +33,9 @@ class Standing:
 class Chain(Extension):
     @property
     def traits(self) -> Traits:
-        return replace(self.base.traits, ranks_on_partial_scores=True, scores_further=True, checks_links=True)
+        return replace(
+            self.base.traits, ranks_on_partial_scores=True, scores_further=True, first_stage_gives_score=False
+        )
 
     def staged(self, domain: PreparedDomain) -> PreparedDomain:
         """Edits learn from the tasks that they aim at, so train is scored only as far as a gate needs it."""
@@ -67,7 +69,7 @@ class Chain(Extension):
         gain = f"it took the {screen.tasks} tasks that it aimed at from {screen.parent:.2g} to {screen.child:.2g}"
         return Stop("Scored", gain + TOO_FEW_TASKS, inherited)
 
-    def score(self, domains: Sequence[PreparedDomain], status: GenerationStatus) -> float:
+    def rank(self, domains: Sequence[PreparedDomain], status: GenerationStatus) -> float:
         return score_so_far(domains, status.domains)
 
 

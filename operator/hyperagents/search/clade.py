@@ -55,7 +55,7 @@ class Clade(Extension):
     def stop(self, agent: Generation, population: Population) -> Stop:
         return Stop("Scored", f"on {train_tasks_met(agent.status.domains)} train tasks so far")
 
-    def score(self, domains: Sequence[PreparedDomain], status: GenerationStatus) -> float:
+    def rank(self, domains: Sequence[PreparedDomain], status: GenerationStatus) -> float:
         return score_so_far(domains, status.domains)
 
 

@@ -21,15 +21,19 @@ class MeanUsage(NamedTuple):
 class CostPenalty(Extension):
     preference: CostPreference
 
-    def worth(self, agent: Generation, domains: Sequence[PreparedDomain]) -> float | None:
-        worth, used = self.base.worth(agent, domains), usage_for_a_task(domains, agent.status.domains)
-        if worth is None or used is None:
-            return worth
+    def notes_for_editor(self) -> list[str]:
+        note = f"Cost counts. {_in_words(self.preference)} `index.json` has each agent's usage on train."
+        return [*self.base.notes_for_editor(), note]
+
+    def fitness(self, agent: Generation, domains: Sequence[PreparedDomain]) -> float | None:
+        fitness, used = self.base.fitness(agent, domains), usage_for_a_task(domains, agent.status.domains)
+        if fitness is None or used is None:
+            return fitness
         # The seed stays, so that there is always a parent.
         if agent.spec.index and is_over_cap(used, self.preference):
             return None
         price = used.tokens / 1000 * (self.preference.per_thousand_tokens or 0)
-        return round(max(0, worth - price - used.usd * (self.preference.per_dollar or 0)), 9)
+        return round(max(0, fitness - price - used.usd * (self.preference.per_dollar or 0)), 9)
 
 
 def is_over_cap(used: MeanUsage, preference: CostPreference) -> bool:
@@ -48,7 +52,7 @@ def usage_for_a_task(domains: Sequence[PreparedDomain], scores: ScoreTable) -> M
     return MeanUsage(*(fmean(each, [domain.weight for domain in domains]) for each in zip(*means, strict=True)))
 
 
-def in_words(preference: CostPreference) -> str:
+def _in_words(preference: CostPreference) -> str:
     sentences = {
         "Each 1,000 tokens that a task uses on average take {:g} off the score.": preference.per_thousand_tokens,
         "Each dollar that a task costs on average takes {:g} off the score.": preference.per_dollar,

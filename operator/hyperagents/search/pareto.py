@@ -16,7 +16,7 @@ MOST_AGENTS = 32
 class Pareto(Extension):
     random_seed: int
 
-    def ranked(self, population: Population) -> list[Generation]:
+    def needs_selection_scores(self, population: Population) -> list[Generation]:
         return list(population.inventory.agents_by(_rank, population.quarantined)[-MOST_AGENTS:])
 
     def moves(

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from hyperagents.api.evaluation import Evaluation, EvaluationSpec
 from hyperagents.api.generation import Generation
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.spec import RunSpec
@@ -13,10 +14,11 @@ from hyperagents.search.cost_penalty import CostPenalty
 from hyperagents.search.ensemble import EnsembleAlone, EnsembleBeside
 from hyperagents.search.paper import Paper
 from hyperagents.search.pareto import Pareto
-from hyperagents.search.policy import Policy, Population
+from hyperagents.search.policy import Move, Policy, Population
 from hyperagents.search.racing import Race
+from hyperagents.search.screening import Screening
 from hyperagents.search.selection import Candidate, merit
-from hyperagents.search.stages import tasks_behind
+from hyperagents.search.stages import stage_tasks, tasks_behind
 
 
 def policy_of(spec: RunSpec) -> Policy:
@@ -28,6 +30,8 @@ def policy_of(spec: RunSpec) -> Policy:
         policy = Pareto(policy, spec.random_seed)
     if selection.type == "Chain":
         policy = Chain(policy)
+    if search.screening:
+        policy = Screening(policy, search.screening.tasks)
     if search.racing:
         policy = Race(policy, search.racing.confidence)
     if search.ensemble:
@@ -51,8 +55,37 @@ class Modules:
 
 def required_modules(spec: RunSpec) -> Modules:
     traits = policy_of(spec).traits
-    answerers = dict.fromkeys(filter(None, ("task_agent", traits.answerer, traits.second_answerer)))
+    answerers = dict.fromkeys(["task_agent", *(each.answerer for each in traits.rounds)])
     return Modules(list(answerers), [spec.search.meta_agent.module, *filter(None, [traits.selector])])
+
+
+def next_stage(policy: Policy, agent: Generation, domains: Sequence[PreparedDomain]) -> list[EvaluationSpec]:
+    """One Evaluation for each domain that has tasks in the agent's next stage."""
+    run, index, specs = agent.spec.run, agent.spec.index, []
+    for domain in domains:
+        splits, tasks = stage_tasks(domain, agent.status.stages)
+        if splits:
+            spec = EvaluationSpec(run=run, generation=index, domain=domain.name, splits=splits, tasks=tasks)
+            specs.append(spec.in_round(policy.staged_round))
+    return specs
+
+
+def why_cannot_answer(policy: Policy, agent: Generation, evaluation: Evaluation) -> str | None:
+    """A user's Evaluation may ask for an ensemble that the search never gave any members."""
+    if evaluation.round.has_members and not policy.staged_round.has_members and agent.status.members is None:
+        return f"spec.ensemble: agent {agent.spec.index} has no ensemble that was scored; remove the field"
+    return None
+
+
+def choose_moves(policy: Policy, slots: int, unused: list[int], population: Population) -> list[Move]:
+    """The choice is cached, because a slot may stay free for many passes, as in a suspended run."""
+    if not unused and not (slots > 0 and policy.scores_further):
+        return []
+    return population.inventory.while_agents_stay(_moves, policy, slots, unused, population)
+
+
+def _moves(policy: Policy, slots: int, unused: list[int], population: Population) -> list[Move]:
+    return policy.moves(slots, unused, possible_parents(policy, population), population)
 
 
 def best_agent(policy: Policy, population: Population) -> Generation | None:
@@ -68,30 +101,30 @@ def possible_parents(policy: Policy, population: Population) -> list[Candidate]:
     return [
         Candidate(
             index,
-            worth,
+            fitness,
             begun[index] - failed[index],
             failed[index],
             agent.spec.parent,
             tasks_behind(population.domains, agent.status.domains) if ranks_on_partial_scores else 1,
         )
         for index, agent in sorted(population.agents.items())
-        if (worth := _worth(agent, policy, population.domains, population.quarantined)) is not None
+        if (fitness := _fitness(agent, policy, population.domains, population.quarantined)) is not None
     ]
 
 
-def _worth(
+def _fitness(
     agent: Generation, policy: Policy, domains: Sequence[PreparedDomain], quarantined: frozenset[int]
 ) -> float | None:
-    """The one rule for who may be a parent: an agent that has a worth and is not quarantined."""
-    return None if agent.spec.index in quarantined else policy.worth(agent, domains)
+    """The one rule for who may be a parent: an agent that has a fitness and is not quarantined."""
+    return None if agent.spec.index in quarantined else policy.fitness(agent, domains)
 
 
 def merit_of(
     agent: Generation, policy: Policy, domains: Sequence[PreparedDomain], quarantined: frozenset[int]
 ) -> tuple[float, int] | None:
     """The highest is the best agent's. None for one that cannot be the best, which takes a score of its own."""
-    if agent.status.score is None or (worth := _worth(agent, policy, domains, quarantined)) is None:
+    if agent.status.score is None or (fitness := _fitness(agent, policy, domains, quarantined)) is None:
         return None
     ranks_on_partial_scores = policy.traits.ranks_on_partial_scores
     tasks = tasks_behind(domains, agent.status.domains) if ranks_on_partial_scores else 1
-    return merit(Candidate(agent.spec.index, worth, tasks=tasks), cautious=ranks_on_partial_scores)
+    return merit(Candidate(agent.spec.index, fitness, tasks=tasks), cautious=ranks_on_partial_scores)

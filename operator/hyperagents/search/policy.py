@@ -1,16 +1,17 @@
-"""A way of searching. The reconcilers and workers ask a policy, and never look at the settings that chose it."""
+"""The interface of a search policy. Other packages ask the policy, and do not read the settings that chose it."""
 
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
+from hyperagents.api.evaluation import EvaluationSpec, ScoreTable
 from hyperagents.api.generation import Generation, GenerationStatus, Outcome
-from hyperagents.api.rounds import Answerer
+from hyperagents.api.rounds import TASK_AGENT, Round
 from hyperagents.api.run import PreparedDomain
 from hyperagents.records.orders import AgentSummary
 from hyperagents.search.inventory import Inventory
 from hyperagents.search.selection import Candidate
-from hyperagents.search.stages import rank_on_train
+from hyperagents.search.stages import rank_on_train, selection_score
 
 
 @dataclass(frozen=True)
@@ -57,70 +58,129 @@ Move = MakeChild | ScoreFurther
 
 @dataclass(frozen=True)
 class Stop:
-    """Why an agent's stages end where they are."""
+    """Why an agent is scored no further."""
 
     outcome: Outcome
     message: str = ""
     estimate: float | None = None
-    """What to rank it by, where that is not what its trials give."""
+    """Its rank, if that is not the score of its own trials."""
+
+
+@dataclass(frozen=True)
+class Check:
+    """Evaluations outside the stages. The agent waits for them, and their scores go into its status."""
+
+    name: str
+    """The last part of the Evaluations' names."""
+    message: str
+    """The agent's status message while it waits."""
+    evaluations: Sequence[EvaluationSpec]
+    record: Callable[[GenerationStatus, ScoreTable], GenerationStatus]
+    """Returns the status with the result added. The policy is then asked for the next check."""
 
 
 @dataclass(frozen=True)
 class Traits:
-    """What the rest of the product needs to know of a policy."""
+    """Fixed facts about a policy. Only this package reads them."""
 
-    answerer: Answerer = "task_agent"
-    """Who is scored in stages."""
-    second_answerer: Answerer | None = None
-    """Who is scored after them."""
+    rounds: tuple[Round, ...] = (TASK_AGENT,)
+    """The round of the stages, followed by the rounds of the checks."""
     selector: str | None = None
-    """A module of each agent that chooses parents. The parent that `moves` gives stands in if they all fail."""
+    """The module of an agent that chooses parents. If it fails in every agent, `moves` chooses."""
     ranks_on_partial_scores: bool = False
-    """Whether agents are ranked on only some of the tasks."""
+    """Whether agents are ranked before they have been evaluated on every task."""
     scores_further: bool = False
-    """Whether an agent that has its outcome may be scored on further stages."""
-    checks_links: bool = False
-    """Whether the first stage only checks that a child works, so that one which stops there has no score."""
+    first_stage_gives_score: bool = True
+    """False if the first stage only checks that a child works. A child that stops there has no score."""
     keeps_archive: bool = True
-    """Whether a meta agent learns of others than its parent."""
 
 
-class Policy(Protocol):
+class Policy(ABC):
+    """By default, each agent goes through every stage whose gate it passes, and through no checks."""
+
     @property
+    @abstractmethod
     def traits(self) -> Traits: ...
+
+    @property
+    def rounds(self) -> Sequence[Round]:
+        """Every round in which the search scores agents."""
+        return self.traits.rounds
+
+    @property
+    def staged_round(self) -> Round:
+        """The round in which agents go through their stages."""
+        return self.traits.rounds[0]
+
+    @property
+    def uses_selectors(self) -> bool:
+        """Whether the agents' own code chooses parents."""
+        return self.traits.selector is not None
+
+    @property
+    def scores_further(self) -> bool:
+        """Whether an agent that has its outcome may go through more stages."""
+        return self.traits.scores_further
+
+    @property
+    def keeps_archive(self) -> bool:
+        """Whether a meta agent is told about other agents than its parent."""
+        return self.traits.keeps_archive
 
     def staged(self, domain: PreparedDomain) -> PreparedDomain:
         """The domain with the stages in which this policy scores agents."""
+        return domain
 
+    @abstractmethod
     def moves(
         self, slots: int, unused: Sequence[int], candidates: Sequence[Candidate], population: Population
     ) -> list[Move]:
         """What to do with the free slots. `unused` are the indexes that new children may take."""
 
-    def compared(self, population: Population) -> list[Generation]:
-        """The agents whose train trials `stop` will look at."""
+    def needs_train_scores(self, population: Population) -> list[Generation]:
+        """The agents whose train scores `stop` reads task by task."""
+        return []
 
-    def ranked(self, population: Population) -> list[Generation]:
-        """The agents whose scores `moves` will look at, task by task."""
+    def needs_selection_scores(self, population: Population) -> list[Generation]:
+        """The agents whose scores on the selection split `moves` reads task by task."""
+        return []
+
+    def notes_for_editor(self) -> list[str]:
+        """What a meta agent must know about how its child will be judged."""
+        return []
+
+    def aim(self, child: Generation, domains: Sequence[PreparedDomain]) -> dict[str, range]:
+        """The train tasks that the child's edit aims at, by domain."""
+        return {}
+
+    def first_check(self, agent: Generation, domains: Sequence[PreparedDomain]) -> Check | Stop | None:
+        """The check that is due before the agent's edit or its stages. A Stop rejects the agent without a score."""
+        return None
 
     def stop(self, agent: Generation, population: Population) -> Stop | None:
-        """Asked after each stage whose gates the agent has passed."""
+        """Whether to end the agent's stages early. Called after each stage whose gates it has passed."""
+        return None
 
-    def members(self, agent: AgentSummary, population: Population) -> list[int]:
-        """The agents whose predictions the second answerer gets."""
+    def last_check(self, agent: Generation, outcome: Outcome, population: Population) -> Check | None:
+        """The check that is due after the agent's stages, before it gets this outcome."""
+        return None
 
-    def answerer_on_test(self, domain: PreparedDomain, status: GenerationStatus) -> Answerer: ...
+    def round_on_test(self, domain: PreparedDomain, status: GenerationStatus) -> Round:
+        """The round in which the agent answers the test split."""
+        return TASK_AGENT
 
-    def score(self, domains: Sequence[PreparedDomain], status: GenerationStatus) -> float:
-        """What the search ranks an agent by."""
+    def rank(self, domains: Sequence[PreparedDomain], status: GenerationStatus) -> float:
+        """The figure that is stored as `status.rankedBy` when the agent gets its outcome."""
+        return selection_score(domains, status.domains)
 
-    def worth(self, agent: Generation, domains: Sequence[PreparedDomain]) -> float | None:
-        """What selection sees. None for an agent that may be neither a parent nor the best."""
+    def fitness(self, agent: Generation, domains: Sequence[PreparedDomain]) -> float | None:
+        """The agent's rank after any penalty. None if it may be neither a parent nor the best agent."""
+        return agent.status.rank
 
 
 @dataclass(frozen=True)
-class Extension:
-    """A policy that is another, but for what it overrides."""
+class Extension(Policy):
+    """Wraps another policy, and behaves like it wherever a subclass overrides nothing."""
 
     base: Policy
 
@@ -136,23 +196,32 @@ class Extension:
     ) -> list[Move]:
         return self.base.moves(slots, unused, candidates, population)
 
-    def compared(self, population: Population) -> list[Generation]:
-        return self.base.compared(population)
+    def needs_train_scores(self, population: Population) -> list[Generation]:
+        return self.base.needs_train_scores(population)
 
-    def ranked(self, population: Population) -> list[Generation]:
-        return self.base.ranked(population)
+    def needs_selection_scores(self, population: Population) -> list[Generation]:
+        return self.base.needs_selection_scores(population)
+
+    def notes_for_editor(self) -> list[str]:
+        return self.base.notes_for_editor()
+
+    def aim(self, child: Generation, domains: Sequence[PreparedDomain]) -> dict[str, range]:
+        return self.base.aim(child, domains)
+
+    def first_check(self, agent: Generation, domains: Sequence[PreparedDomain]) -> Check | Stop | None:
+        return self.base.first_check(agent, domains)
 
     def stop(self, agent: Generation, population: Population) -> Stop | None:
         return self.base.stop(agent, population)
 
-    def members(self, agent: AgentSummary, population: Population) -> list[int]:
-        return self.base.members(agent, population)
+    def last_check(self, agent: Generation, outcome: Outcome, population: Population) -> Check | None:
+        return self.base.last_check(agent, outcome, population)
 
-    def answerer_on_test(self, domain: PreparedDomain, status: GenerationStatus) -> Answerer:
-        return self.base.answerer_on_test(domain, status)
+    def round_on_test(self, domain: PreparedDomain, status: GenerationStatus) -> Round:
+        return self.base.round_on_test(domain, status)
 
-    def score(self, domains: Sequence[PreparedDomain], status: GenerationStatus) -> float:
-        return self.base.score(domains, status)
+    def rank(self, domains: Sequence[PreparedDomain], status: GenerationStatus) -> float:
+        return self.base.rank(domains, status)
 
-    def worth(self, agent: Generation, domains: Sequence[PreparedDomain]) -> float | None:
-        return self.base.worth(agent, domains)
+    def fitness(self, agent: Generation, domains: Sequence[PreparedDomain]) -> float | None:
+        return self.base.fitness(agent, domains)

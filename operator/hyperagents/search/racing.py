@@ -25,7 +25,7 @@ class Race(Extension):
     def staged(self, domain: PreparedDomain) -> PreparedDomain:
         return batched(domain)
 
-    def compared(self, population: Population) -> list[Generation]:
+    def needs_train_scores(self, population: Population) -> list[Generation]:
         racers = [each for each in population.in_flight if each.status.stages]
         ahead = _leaders(population) if racers else []
         return [*racers, *ahead] if ahead else []
@@ -39,7 +39,7 @@ class Race(Extension):
                 return Stop("StoppedEarly", said, estimate(shared, fmean(each.status.rank or 0 for each in ahead)))
         return self.base.stop(agent, population)
 
-    def score(self, domains: Sequence[PreparedDomain], status: GenerationStatus) -> float:
+    def rank(self, domains: Sequence[PreparedDomain], status: GenerationStatus) -> float:
         return score_so_far(domains, status.domains)
 
 

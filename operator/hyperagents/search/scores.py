@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from hyperagents.api.generation import GenerationStatus
 from hyperagents.api.run import PreparedDomain
-from hyperagents.search.policy import Traits
-from hyperagents.search.stages import domain_score, has_stage, planned_tasks
+from hyperagents.search.ensemble import is_ensemble_better
+from hyperagents.search.policy import Policy
+from hyperagents.search.stages import has_stage, planned_tasks
 
 # Release 0.2.0 stored a link's rank as its score, and said so in its message.
 BORROWED = ", and has its parent's score for now"
@@ -19,14 +20,14 @@ class OwnScore(NamedTuple):
     basis: str
 
 
-def own_score(status: GenerationStatus, traits: Traits, domains: Sequence[PreparedDomain]) -> OwnScore | None:
+def own_score(status: GenerationStatus, policy: Policy, domains: Sequence[PreparedDomain]) -> OwnScore | None:
     """The mean of its own trials on validation, or on train where a domain has none. Domains count by their weights."""
-    is_only_checked = traits.checks_links and status.outcome == "Scored" and status.stages == 1
+    is_only_checked = not policy.traits.first_stage_gives_score and status.outcome == "Scored" and status.stages == 1
     if status.rank is None or (is_only_checked and has_stage(domains, 1)):
         return None
     totals, by_ensemble = [], False
     for domain in domains:
-        is_better = domain_score(domain, status.ensemble) > domain_score(domain, status.domains)
+        is_better = is_ensemble_better(domain, status)
         totals.append((status.ensemble if is_better else status.domains)[domain.name][domain.selection_split])
         by_ensemble |= is_better
     met = sum(total.scored for total in totals)
@@ -36,9 +37,9 @@ def own_score(status: GenerationStatus, traits: Traits, domains: Sequence[Prepar
     return OwnScore(value, basis + ", with its ensemble" * by_ensemble)
 
 
-def with_own_score(status: GenerationStatus, traits: Traits, domains: Sequence[PreparedDomain]) -> GenerationStatus:
+def with_own_score(status: GenerationStatus, policy: Policy, domains: Sequence[PreparedDomain]) -> GenerationStatus:
     """For a status of any release."""
-    score, basis = own_score(status, traits, domains) or (None, None)
+    score, basis = own_score(status, policy, domains) or (None, None)
     if (score, basis) == (status.score, status.score_basis):
         return status
     message = status.message.replace(BORROWED, TOO_FEW_TASKS)

@@ -4,7 +4,7 @@ from hyperagents.api.base import SPLITS, Json
 from hyperagents.api.generation import Generation
 from hyperagents.client import family
 from hyperagents.client.run import Run
-from hyperagents.client.wording import ANSWERERS, money, score_in_words, standing, visible
+from hyperagents.client.wording import ROUND_WORDS, money, score_in_words, standing, visible
 
 # Each outcome and phase of an agent: its name in plain words, and what that means.
 STANDINGS = {
@@ -79,8 +79,8 @@ def agent_facts(run: Run) -> dict[int, Json]:
             "quarantinedWith": barred.get(index),
             "spend": money(agent.status.spend),
             "scores": [
-                [f"{domain}{ANSWERERS[answerer].suffix}, {split}", found.score, found.scored, found.invalid]
-                for answerer, domains in agent.status.tables("task_agent").items()
+                [f"{domain}{ROUND_WORDS[round].suffix}, {split}", found.score, found.scored, found.invalid]
+                for round, domains in agent.status.tables().items()
                 for domain, splits in domains.items()
                 for split in SPLITS
                 if (found := splits.get(split))

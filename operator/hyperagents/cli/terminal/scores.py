@@ -7,12 +7,12 @@ from rich.text import Text
 
 from hyperagents.api.base import Json
 from hyperagents.cli.terminal.console import plain
-from hyperagents.client.wording import ANSWERERS
+from hyperagents.client.wording import ROUND_WORDS
 
 
 def report_lines(agent: Json) -> Group:
     lines = []
-    for field, who, *_ in ANSWERERS.values():
+    for field, who, *_ in ROUND_WORDS.values():
         for domain, splits in agent[field].items():
             for split, report in splits.items():
                 lines += [plain(f"{who} {agent['generation']} on {domain}, {split}", "bold"), *_figures(report, "  ")]

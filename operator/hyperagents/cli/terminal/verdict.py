@@ -8,7 +8,7 @@ from rich.text import Text
 
 from hyperagents.api.verdict import Comparison, ControlVerdict, DomainVerdict, TaskCost, Verdict
 from hyperagents.cli.terminal.console import plain
-from hyperagents.client.wording import ANSWERERS, dollars, doubt, sentence
+from hyperagents.client.wording import ROUND_WORDS, dollars, doubt, sentence
 
 RESULT_STYLES = {"Improved": "bold green", "Regressed": "bold red"}
 
@@ -27,7 +27,7 @@ def _gain(found: Comparison | ControlVerdict) -> str:
 
 
 def comparison_table(title: str, agent: int, overall: Comparison, domains: Sequence[DomainVerdict]) -> Table:
-    rows: list[tuple[str, Comparison]] = [(each.name + ANSWERERS[each.answerer].suffix, each) for each in domains]
+    rows: list[tuple[str, Comparison]] = [(each.name + ROUND_WORDS[each.round].suffix, each) for each in domains]
     if len(domains) > 1:
         rows.append(("overall", overall))
     table = _table(title, "Verdict", "Seed", f"Agent {agent}", "Gain (95% interval)", "Invalid")

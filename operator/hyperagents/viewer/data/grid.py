@@ -8,12 +8,12 @@ from statistics import fmean
 from hyperagents.api.base import SPLITS, Split
 from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.generation import Generation
-from hyperagents.api.rounds import OWN_ROUNDS, SCREEN_ROUND, Answerer, Series
+from hyperagents.api.rounds import SCREENING, Round, Series
 from hyperagents.archive import layout
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store, read, several
 from hyperagents.archive.trials import load_graded
-from hyperagents.client.wording import ANSWERERS
+from hyperagents.client.wording import ROUND_WORDS
 from hyperagents.records.orders import JobResult
 from hyperagents.search.policies import policy_of
 
@@ -22,7 +22,7 @@ Scores = dict[int, float]
 
 
 @dataclass(frozen=True)
-class Round:
+class Part:
     """Some of a column's trials: those of its stages, of screening, or of one Evaluation of a user's."""
 
     series: tuple[Series, ...]
@@ -39,11 +39,11 @@ class Column:
     """`7` for agent 7, `7-ensemble` where its ensemble answers beside it, and `control-NAME`."""
     title: str
     agent: int | None
-    rounds: tuple[Round, ...]
+    parts: tuple[Part, ...]
 
     @property
     def series(self) -> list[Series]:
-        return [series for each in self.rounds for series in each.series]
+        return [series for each in self.parts for series in each.series]
 
 
 def sheets(objects: RunObjects) -> list[tuple[str, Split]]:
@@ -63,39 +63,35 @@ def columns_of(objects: RunObjects, domain: str, split: Split) -> list[Column]:
             evaluations[each.spec.generation].append(each)
     if split == "test":
         return _tested(objects, domain, evaluations)
-    staged, columns = policy_of(objects.run.spec).traits.answerer, []
+    policy, columns = policy_of(objects.run.spec), []
     for agent in (each for each in objects.generations if each.status.commit):
         index = agent.spec.index
-        for answerer, table in agent.status.tables(staged).items():
+        for round, table in agent.status.tables(policy.staged_round).items():
             total, theirs = table.get(domain, {}).get(split), evaluations[index]
-            own = _round(
-                agent, Series("", OWN_ROUNDS[answerer], domain, split), 1, total.scored if total else 0, theirs
-            )
-            rounds = [own] if own.scored or own.evaluations else []
-            if objects.run.spec.search.screening and (split, answerer) == ("train", staged):
-                rounds.append(_round(agent, Series("", SCREEN_ROUND, domain, split), 1, None, theirs))
-            rounds += _asked_for(agent, answerer, split, theirs)
-            key = f"{index}" if answerer == staged else f"{index}-{answerer}"
-            columns.append(Column(key, f"Agent {index}{ANSWERERS[answerer].suffix}", index, tuple(rounds)))
+            own = _part(agent, Series("", round.name, domain, split), 1, total.scored if total else 0, theirs)
+            parts, is_staged = [own] if own.scored or own.evaluations else [], round == policy.staged_round
+            if is_staged and split == "train" and SCREENING in policy.rounds:
+                parts.append(_part(agent, Series("", SCREENING.name, domain, split), 1, None, theirs))
+            parts += _asked_for(agent, round, split, theirs)
+            key = f"{index}" if is_staged else f"{index}-{round.name}"
+            columns.append(Column(key, f"Agent {index}{ROUND_WORDS[round].suffix}", index, tuple(parts)))
     return columns
 
 
-def _round(
+def _part(
     agent: Generation, place: Series, repeats: int, scored: int | None, evaluations: Sequence[Evaluation]
-) -> Round:
+) -> Part:
     series = replace(place, commit=str(agent.status.commit)).repeated(repeats)
-    own = tuple(each for each in evaluations if each.round == place.round)
-    return Round(tuple(series), scored, own, agent.status.revision)
+    own = tuple(each for each in evaluations if each.round.name == place.round)
+    return Part(tuple(series), scored, own, agent.status.revision)
 
 
-def _asked_for(
-    agent: Generation, answerer: Answerer, split: Split, evaluations: Sequence[Evaluation]
-) -> Iterator[Round]:
-    """The user's own Evaluations, but for those with another model, whose trials are no measure of the same thing."""
+def _asked_for(agent: Generation, like: Round, split: Split, evaluations: Sequence[Evaluation]) -> Iterator[Part]:
+    """The user's Evaluations that measure the same thing as this round. One with another model does not."""
     for each in evaluations:
-        spec = each.spec
-        if each.purpose == "evaluation" and spec.answerer == answerer and not (spec.model or spec.control):
-            yield _round(agent, Series("", each.round, spec.domain, split), spec.repeats or 1, None, [each])
+        spec, round = each.spec, each.round
+        if round.evaluation and round.answerer == like.answerer and not (spec.model or round.control):
+            yield _part(agent, Series("", round.name, spec.domain, split), spec.repeats or 1, None, [each])
 
 
 def _tested(objects: RunObjects, domain: str, evaluations: dict[int, list[Evaluation]]) -> list[Column]:
@@ -105,21 +101,21 @@ def _tested(objects: RunObjects, domain: str, evaluations: dict[int, list[Evalua
     assert prepared
     tasks = next(each.tasks for each in verdict.domains if each.name == domain)
 
-    def rounds(index: int, round: str) -> tuple[Round]:
-        place = Series("", round, domain, "test")
-        return (_round(objects.agent(index), place, verdict.repeats, tasks, evaluations[index]),)
+    def parts(index: int, round: Round) -> tuple[Part]:
+        place = Series("", round.name, domain, "test")
+        return (_part(objects.agent(index), place, verdict.repeats, tasks, evaluations[index]),)
 
     policy, columns = policy_of(objects.run.spec), []
     for index in dict.fromkeys([verdict.generation, 0]):
-        answerer = policy.answerer_on_test(prepared.domain(domain), objects.agent(index).status)
-        title = f"Agent {index}{ANSWERERS[answerer].suffix}"
-        columns.append(Column(str(index), title, index, rounds(index, OWN_ROUNDS[answerer])))
+        round = policy.round_on_test(prepared.domain(domain), objects.agent(index).status)
+        title = f"Agent {index}{ROUND_WORDS[round].suffix}"
+        columns.append(Column(str(index), title, index, parts(index, round)))
     # A control whose settings changed has run more than once, and the newest counts.
     finished = (each for each in evaluations[0] if each.status.phase == "Succeeded")
     ran = sorted(finished, key=lambda each: str(each.metadata.creation_timestamp))
-    for name, each in {each.spec.control.name: each for each in ran if each.spec.control}.items():
+    for name, round in {each.round.control: each.round for each in ran if each.round.control}.items():
         if name in (control.name for control in verdict.controls):
-            columns.append(Column(f"control-{name}", name, None, rounds(0, each.round)))
+            columns.append(Column(f"control-{name}", name, None, parts(0, round)))
     return columns
 
 
@@ -135,29 +131,29 @@ class ScoreReader:
 
     async def scores(self, store: Store, column: Column) -> Scores:
         tries: Tries = defaultdict(list)
-        for round in column.rounds:
-            for position, scores in (await self._tries(store, round)).items():
+        for part in column.parts:
+            for position, scores in (await self._tries(store, part)).items():
                 tries[position] += scores
         return {position: fmean(scores) for position, scores in tries.items()}
 
-    async def _tries(self, store: Store, round: Round) -> Tries:
-        if any(each.status.phase != "Succeeded" for each in round.evaluations):  # no status counts all its trials
-            return await _from_trials(store, round)
-        state = round.scored, round.revision, tuple((each.name, each.status.revision) for each in round.evaluations)
-        if (known := self._known.get(round.series)) and known[0] == state:
+    async def _tries(self, store: Store, part: Part) -> Tries:
+        if any(each.status.phase != "Succeeded" for each in part.evaluations):  # no status counts all its trials
+            return await _from_trials(store, part)
+        state = part.scored, part.revision, tuple((each.name, each.status.revision) for each in part.evaluations)
+        if (known := self._known.get(part.series)) and known[0] == state:
             return known[1]
-        tries = {} if round.scored is None else await _from_jobs(store, round)
+        tries = {} if part.scored is None else await _from_jobs(store, part)
         # A resumed run has none of the earlier Evaluations, but it has each task's own record.
-        if round.scored is None or len(tries) < round.scored:
-            tries = await _from_trials(store, round)
-        self._known[round.series] = state, tries
+        if part.scored is None or len(tries) < part.scored:
+            tries = await _from_trials(store, part)
+        self._known[part.series] = state, tries
         return tries
 
 
-async def _from_jobs(store: Store, round: Round) -> Tries:
+async def _from_jobs(store: Store, part: Part) -> Tries:
     """A Job's result takes one read for hundreds of tasks. It has each task's mean over its repeats."""
-    split, repeats, tries = round.series[0].split, len(round.series), Tries()
-    for evaluation in (each for each in round.evaluations if (each.spec.repeats or 1) == repeats):
+    split, repeats, tries = part.series[0].split, len(part.series), Tries()
+    for evaluation in (each for each in part.evaluations if (each.spec.repeats or 1) == repeats):
         jobs = (shard.finished_job for shard in evaluation.status.shards)
         results = [await read(store, layout.result(job), JobResult) for job in jobs if job]
         found = [score for each in results if each and each.shard for score in each.shard.scores.get(split, [])]
@@ -167,9 +163,9 @@ async def _from_jobs(store: Store, round: Round) -> Tries:
     return tries
 
 
-async def _from_trials(store: Store, round: Round) -> Tries:
+async def _from_trials(store: Store, part: Part) -> Tries:
     tries: Tries = defaultdict(list)
-    for trials in await several(load_graded(store, series) for series in round.series):
+    for trials in await several(load_graded(store, series) for series in part.series):
         for position, trial in trials.items():
             tries[position].append(trial.score or 0)
     return tries

@@ -6,7 +6,7 @@ from hyperagents.api.base import SPLITS, Split
 from hyperagents.api.evaluation import SplitScore
 from hyperagents.api.verdict import DomainVerdict
 from hyperagents.archive.objects import RunObjects
-from hyperagents.client.wording import ANSWERERS
+from hyperagents.client.wording import ROUND_WORDS
 
 
 @dataclass(frozen=True)
@@ -26,14 +26,14 @@ def split_rows(objects: RunObjects) -> list[SplitRow]:
     # A run that was continued may have a new best agent, which its old verdict did not test.
     tested = status.verdict.domains if status.verdict and status.verdict.generation == objects.best else []
     for name in (domain.name for domain in objects.run.spec.domains):
-        for answerer, after in best.tables("task_agent").items():
-            title, before = name + ANSWERERS[answerer].suffix, seed.tables("task_agent")[answerer]
+        for round, after in best.tables().items():
+            title, before = name + ROUND_WORDS[round].suffix, seed.tables()[round]
             scored = (split for split in SPLITS if split in after.get(name, {}))
             rows += [SplitRow(title, split, before.get(name, {}).get(split), after[name][split]) for split in scored]
         for verdict in (each for each in tested if each.name == name and each.tasks):
             old = _tested(verdict.seed_score, verdict.seed_invalid, verdict.tasks)
             new = _tested(verdict.best_score, verdict.best_invalid, verdict.tasks)
-            rows.append(SplitRow(name + ANSWERERS[verdict.answerer].suffix, "test", old, new, verdict))
+            rows.append(SplitRow(name + ROUND_WORDS[verdict.round].suffix, "test", old, new, verdict))
     return rows
 
 

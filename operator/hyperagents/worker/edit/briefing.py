@@ -13,7 +13,6 @@ from hyperagents.archive.store import Store, read
 from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import Tree, text_files
 from hyperagents.records.orders import AgentSummary, EditOrder, Members, Order
-from hyperagents.search.cost_penalty import in_words
 from hyperagents.search.policies import policy_of, required_modules
 from hyperagents.worker.edit.focus import focus, record_of
 
@@ -140,10 +139,7 @@ def contract(order: Order) -> str:
     lines = [_interface(spec, module) for module in required_modules(spec).all]
     size = f"{tree.MOST_FILES:,} files and {tree.MOST_BYTES >> 20} MiB"
     lines.append(f"The repository has at most {size}, and no link that leaves it.")
-    if policy_of(spec).traits.answerer != "task_agent":
-        lines.append("Only the ensemble is scored. `members/` here has the train results of the agents that it gets.")
-    if spec.search.task_cost:
-        lines.append(f"Cost counts. {in_words(spec.search.task_cost)} `index.json` has each agent's usage on train.")
+    lines += policy_of(spec).notes_for_editor()
     if spec.agent.editable_paths:
         editable = ", ".join(spec.agent.editable_paths)
         lines.append(f"Only these paths may be changed, added or removed: {editable}. Changes elsewhere are dropped.")

@@ -5,7 +5,7 @@ import json
 from hyperagents.agents.command_line import named_files
 from hyperagents.agents.relay import Relay, Session, chat_request
 from hyperagents.api.progress import shorten
-from hyperagents.api.rounds import OWN_ROUNDS, Series
+from hyperagents.api.rounds import Series
 from hyperagents.archive import transcripts
 from hyperagents.archive.store import Store
 from hyperagents.archive.tasks import read_tasks
@@ -66,7 +66,7 @@ async def problem_statement(order: Order, work: EditOrder, parent: Tree, relay: 
 async def _failed_task(order: Order, work: EditOrder, store: Store) -> dict[str, str]:
     """A random domain's random failure. A parent that failed nothing is shown a task that it solved."""
     assert order.prepared
-    round = OWN_ROUNDS[policy_of(order.spec).traits.answerer]
+    round = policy_of(order.spec).staged_round.name
     series = {d.name: Series(work.lineage[-1], round, d.name, "train") for d in order.prepared.searched}
     results = {name: await load_graded(store, each) for name, each in series.items()}
     failed = {name: [p for p, trial in each.items() if trial.score != 1] for name, each in results.items()}
