@@ -21,8 +21,8 @@ Budgeted = tuple[str, float]
 """A search's name, and millions of tokens."""
 
 
-def ours(settings: Json, *, merges: bool = False) -> Finder:
-    return lambda world, seed, tokens: Ours(world, Search.model_validate(settings), seed, merges=merges).curve(tokens)
+def ours(settings: Json) -> Finder:
+    return lambda world, seed, tokens: Ours(world, Search.model_validate(settings), seed).curve(tokens)
 
 
 SCREENED: Json = {"screening": {}}
@@ -32,7 +32,6 @@ SEARCHES: dict[str, Finder] = {
     "Preset prompt": ours(PRESETS["prompt"]),
     "Preset code": ours(PRESETS["code"]),
     "Preset code, screening": ours(PRESETS["code"] | SCREENED),
-    "Preset code, merging": ours(PRESETS["code"], merges=True),
 }
 PLOTTED, PLOTTED_TOKENS = ("GEPA", "Paper", "Preset prompt"), range(0, 3 * MILLION + 1, MILLION // 10)
 # By an edit's tokens: each row's search, and what it is set against. The paper's 100 cheap children cost 20 million.
@@ -41,7 +40,6 @@ TABLES: dict[int, list[tuple[Budgeted, Budgeted | None]]] = {
         (("GEPA", 3), None),
         (("Preset prompt", 1.5), ("GEPA", 3)),
         *(((name, 3), ("GEPA", 3)) for name in ("Preset prompt", "Preset code, screening", "Preset code", "Paper")),
-        (("Preset code, merging", 3), ("Preset code", 3)),
         (("Paper", 20), None),
         (("Preset prompt", 5), ("Paper", 20)),
     ],
@@ -49,7 +47,7 @@ TABLES: dict[int, list[tuple[Budgeted, Budgeted | None]]] = {
         (("GEPA", 15), None),
         (("Preset code", 7.5), ("GEPA", 15)),
         (("Preset code", 15), ("GEPA", 15)),
-        *(((name, 15), ("Preset code", 15)) for name in ("Preset code, screening", "Preset code, merging")),
+        (("Preset code, screening", 15), ("Preset code", 15)),
         (("Paper", 50), None),
         (("Preset code", 12.5), ("Paper", 50)),
     ],

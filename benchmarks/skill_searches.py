@@ -19,7 +19,6 @@ Curve = list[tuple[int, float]]
 FAILURES_SHOWN = 3
 GATE_TASKS = Dataset.stages[0].tasks or TASKS
 """An agent that fails them all is scored no further, as in every domain unless it says otherwise."""
-STEPS_TO_A_MERGE = 4
 
 
 @dataclass
@@ -36,8 +35,8 @@ class Agent:
 
 
 class Ours:
-    def __init__(self, world: World, search: Search, seed: int, *, merges: bool = False) -> None:
-        self.world, self.search, self.seed, self.merges = world, search, seed, merges
+    def __init__(self, world: World, search: Search, seed: int) -> None:
+        self.world, self.search, self.seed = world, search, seed
         self.rule, self.steps, self.chance = search.parent_selection.type, 0, random.Random(seed)
         self.agents = {0: Agent(0, world.seed, None)}
         self.complete(self.agents[0])
@@ -61,18 +60,15 @@ class Ours:
 
     def step(self) -> None:
         if self.rule == "Chain":
-            tip, links = chain.tip_of(agents := [self.standing(each) for each in self.agents.values()])
+            tip, links = chain.tip_of(agents := [self.node(each) for each in self.agents.values()])
             if links >= chain.links_wanted(agents):
                 self.complete(self.agents[tip])
                 return
         self.steps += 1
-        parent = self.agents[tip if self.rule == "Chain" else self.drawn()]
-        is_time = self.merges and not self.steps % STEPS_TO_A_MERGE
-        if not (is_time and self.merge(parent)):
-            self.edit(parent)
+        self.edit(self.agents[tip if self.rule == "Chain" else self.drawn()])
 
-    def standing(self, agent: Agent) -> chain.Standing:
-        return chain.Standing(agent.index, agent.parent, agent.score, len(agent.validation) == TASKS, agent.is_link)
+    def node(self, agent: Agent) -> chain.Node:
+        return chain.Node(agent.index, agent.parent, agent.score, len(agent.validation) == TASKS, agent.is_link)
 
     def drawn(self) -> int:
         if self.rule != "Pareto":
@@ -102,19 +98,6 @@ class Ours:
         if screening.passes(self.screened(parent, tasks), self.screened(child, tasks)):
             self.admit(child)
 
-    def merge(self, one: Agent) -> bool:
-        """With the agent of another lineage that wins most tasks. The product has no merging; this measures why."""
-        line, won = self.lineage(one), self.tasks_won()
-        others = [n for n in won if n not in line and one.index not in self.lineage(self.agents[n])]
-        if others:
-            other = self.agents[max(others, key=won.__getitem__)]
-            base = self.agents[max(line & self.lineage(other))]
-            self.admit(Agent(self.steps, self.world.merge(base.made, one.made, other.made), one.index))
-        return bool(others)
-
-    def lineage(self, agent: Agent) -> set[int]:
-        return {agent.index} | (set() if agent.parent is None else self.lineage(self.agents[agent.parent]))
-
     def screened(self, agent: Agent, tasks: range) -> float:
         agent.screened |= {task: self.world.trial(agent.made, task) for task in tasks if task not in agent.screened}
         return fmean(agent.screened[task] for task in tasks)
@@ -124,8 +107,8 @@ class Ours:
         if self.rule != "Chain":
             self.complete(child)
             return
-        self.meet(child, chain.GLANCE_TASKS, chain.GLANCE_TASKS)
-        if not chain.is_hopeless(child.score, chain.GLANCE_TASKS, inherited):
+        self.meet(child, chain.CHECK_TASKS, chain.CHECK_TASKS)
+        if not chain.is_hopeless(child.score, chain.CHECK_TASKS, inherited):
             child.score, child.is_link = inherited, True
 
     def complete(self, agent: Agent) -> None:

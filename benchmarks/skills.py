@@ -17,7 +17,6 @@ TASK_TOKENS = 1_000
 EDIT_TOKENS = 3_000
 """To read the agent and write it again. Each trial that the proposer is shown costs what the trial did."""
 HIGHEST_LEVEL = 0.98
-KEPT_IN_A_MERGE = 0.9
 
 
 @dataclass(frozen=True)
@@ -79,16 +78,6 @@ class World:
             (other,) = chance.choices(range(len(levels)), self._weights)
             levels[other] *= chance.uniform(0.6, 1)
         return self._child(levels, parent)
-
-    def merge(self, base: Made, one: Made, other: Made) -> Made:
-        """It takes a call, now and then loses a change, and of two changes to one skill keeps either."""
-        self.tokens += 2 * EDIT_TOKENS
-        levels = []
-        for before, *after in zip(base.levels, one.levels, other.levels, strict=True):
-            changed = [level for level in after if level != before]
-            is_kept = changed and self._chance.random() < KEPT_IN_A_MERGE
-            levels.append(self._chance.choice(changed) if is_kept else before)
-        return self._child(levels, one)
 
     def _child(self, levels: Sequence[float], parent: Made) -> Made:
         draw, kept = self._chance.random, self.landscape.luck_kept

@@ -97,7 +97,7 @@ def test_every_query_gives_what_a_scan_gives(seed):
         assert inventory.evaluations_where(is_of_a_good_agent, related=its_agent) == [
             each for each in over if each.spec.generation in good
         ]
-        assert inventory.while_agents_stay(scores_of, inventory.agents) == scores_of(agents)
+        assert inventory.cached_until_agents_change(scores_of, inventory.agents) == scores_of(agents)
         assert list(islice(inventory.unused_indexes(), 3)) == list(islice((n for n in count() if n not in agents), 3))
         assert quarantined(inventory, named) == ruled_out
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hyperagents.api.base import BadInput
 from hyperagents.api.spec import Stage
 from hyperagents.search import clade, selection
-from hyperagents.search.growth import growth_scores
+from hyperagents.search.best import growth_scores
 from hyperagents.search.stages import MOST_SHARDS, check_stages, in_batches, shards
 from hyperagents.verdict.groups import chance_of_lead, median_of
 

@@ -99,13 +99,13 @@ spec:
                   offset:
                     type: integer
                     minimum: 0
-                    description: Tasks to pass over, in each split.
+                    description: How many tasks to skip at the start of each split.
                     default: 0
                   count:
                     type: integer
                     minimum: 1
-                    description: Tasks to score, in each split. Without it, all the rest.
-                description: A part of each split. Without it, all.
+                    description: 'How many tasks to score in each split. Default: all the rest.'
+                description: 'The part of each split to score. Default: all of it.'
               ensemble:
                 type: boolean
                 description: Scores the agent's ensemble in place of its task agent.
@@ -119,7 +119,8 @@ spec:
                 type: string
                 minLength: 1
                 maxLength: 253
-                description: 'Answers in place of the domain''s model: a key of the run''s `models`, or a litellm model name.'
+                description: 'The model to use in place of the domain''s: a key of the run''s `models`, or a litellm model
+                  name.'
               data:
                 type: object
                 properties:
@@ -127,23 +128,23 @@ spec:
                     type: string
                     maxLength: 64
                     pattern: ^[0-9a-f]{64}$
-                    description: Of the tasks, as stored.
+                    description: The SHA-256 digest of the stored tasks.
                   tasks:
                     type: integer
                     minimum: 1
-                    description: How many there are.
+                    description: The number of tasks.
                   overlapsTest:
                     type: boolean
-                    description: Whether any is a copy of a test task, so that scoring them is a look at the test split.
+                    description: Whether any task is a copy of a test task. Scoring them then counts as a look at the test
+                      split.
                     default: false
                   learned:
                     type: integer
-                    description: Further tasks of the file, which were left out because the agent's ancestors learned from
-                      them.
+                    description: How many of the file's tasks were left out because the agent's ancestors learned from them.
                 required:
                 - digest
                 - tasks
-                description: Takes the place of the test split.
+                description: New tasks to score in place of the test split.
               control:
                 type: object
                 properties:
@@ -184,7 +185,7 @@ spec:
               screens:
                 type: integer
                 minimum: 1
-                description: The child whose screening this is part of. The operator sets it.
+                description: The index of the child that this Evaluation screens. The operator sets it.
             required:
             - run
             - generation
@@ -242,7 +243,7 @@ spec:
                           type: integer
                           description: Input and output tokens together.
                           default: 0
-                      description: What the agent used for all of them, in one try.
+                      description: What the agent used for all the scored tasks, counting one try of each.
               shards:
                 type: array
                 items:
@@ -344,19 +345,20 @@ spec:
                 default: false
               pasted:
                 type: integer
-                description: For the verdict, the train tasks whose text is in the agent's files and not in the seed's.
+                description: For the verdict, how many train tasks have text that is in the agent's files and not in the seed's.
               quoted:
                 type: object
                 properties:
                   inAgent:
                     type: integer
-                    description: In the agent's files, and not in the seed's.
+                    description: Test tasks whose text is in the agent's files and not in the seed's.
                     default: 0
                   inHints:
                     type: integer
-                    description: In a hint, even one that was withdrawn.
+                    description: Test tasks whose text is in a hint, including withdrawn hints.
                     default: 0
-                description: For the verdict, the test tasks whose text was found, if any was.
+                description: For the verdict, how many test tasks were found in the agent's files or in hints. Absent if none
+                  was.
               revision:
                 type: integer
                 description: The run's `prepared.revision` that these results are for.
@@ -364,4 +366,4 @@ spec:
             default: {}
         required:
         - spec
-        description: Scores one agent on one domain. Apply one yourself to score any archived agent afresh.
+        description: Scores one agent on one domain. Apply one yourself to score any archived agent again.

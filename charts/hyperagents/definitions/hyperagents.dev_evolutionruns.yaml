@@ -750,7 +750,8 @@ spec:
                         - Pareto
                         - Chain
                         type: string
-                        description: The default is the paper's, which favours high scores and few children.
+                        description: The selection rule. The default is the paper's, which favours agents with high scores
+                          and few children.
                         default: ScoreChildProportional
                       timeoutSeconds:
                         type: integer
@@ -761,8 +762,8 @@ spec:
                         type: number
                         maximum: 1
                         exclusiveMinimum: true
-                        description: With `Clade`, a child is made while tasks scored, to this power, is at least the number
-                          of children.
+                        description: How `Clade` balances making children and scoring them. It makes one if `tasks scored
+                          ^ expansion >= children`.
                         default: 0.6
                         minimum: 0
                     description: How each child's parent is drawn.
@@ -777,8 +778,8 @@ spec:
                         - DGM
                         - FrozenDGM
                         type: string
-                        description: 'Who makes a child: its parent''s meta agent, the seed''s, or after a fixed diagnosis
-                          the coder of either.'
+                        description: '`Evolving` uses the parent''s meta agent, and `Frozen` the seed''s. The DGM types diagnose,
+                          then run a coder.'
                         default: Evolving
                       method:
                         enum:
@@ -792,7 +793,7 @@ spec:
                         type: string
                         minLength: 1
                         maxLength: 16384
-                        description: With `DGM` or `FrozenDGM`, your own instruction for the diagnosis, which then also sees
+                        description: With `DGM` or `FrozenDGM`, your own instruction for the diagnosis. It is then also shown
                           the task agent.
                       timeoutSeconds:
                         type: integer
@@ -832,7 +833,8 @@ spec:
                         type: integer
                         maximum: 32
                         minimum: 1
-                        description: 'How many agents'' predictions it gets: those best on train.'
+                        description: How many agents' predictions the ensemble gets. The agents that are best on train are
+                          chosen.
                         default: 8
                       fromRun:
                         type: object
@@ -861,7 +863,7 @@ spec:
                         type: number
                         minimum: 0.5
                         exclusiveMaximum: true
-                        description: How sure it must be that a child is behind the leaders.
+                        description: The confidence that a child is behind the leaders at which its scoring stops.
                         default: 0.9
                         maximum: 1
                     description: Scores children in growing batches, and stops those that fall behind the leaders on train.
@@ -872,10 +874,11 @@ spec:
                         type: integer
                         maximum: 100
                         minimum: 1
-                        description: Train tasks of each domain that an edit aims at. They double until the parent fails one.
+                        description: How many train tasks of each domain an edit aims at. The number doubles until the parent
+                          fails one.
                         default: 3
-                    description: A child first meets the few train tasks that its edit aimed at, and goes on only if it beats
-                      its parent there.
+                    description: Scores a child first on the few train tasks that its edit aimed at, and drops it unless it
+                      beats its parent.
                   patience:
                     type: integer
                     maximum: 100000
@@ -887,21 +890,21 @@ spec:
                       perThousandTokens:
                         type: number
                         exclusiveMinimum: true
-                        description: The score that 1,000 tokens are worth. Selection takes that off each agent's score.
+                        description: Selection subtracts this from an agent's score for every 1,000 tokens that a task uses.
                         minimum: 0
                       perDollar:
                         type: number
                         exclusiveMinimum: true
-                        description: The score that a dollar is worth.
+                        description: Selection subtracts this from an agent's score for every dollar that a task costs.
                         minimum: 0
                       maxTokens:
                         type: integer
                         minimum: 1
-                        description: A child that uses more is neither a parent nor the best.
+                        description: A child that uses more tokens for a task can be neither a parent nor the best agent.
                       maxUsd:
                         type: number
                         exclusiveMinimum: true
-                        description: The same in dollars.
+                        description: A child that costs more dollars for a task can be neither a parent nor the best agent.
                         minimum: 0
                     description: Prefers cheaper agents, as parents and as the best.
                     x-kubernetes-validations:

@@ -91,10 +91,10 @@ spec:
                 description: The agent whose `select_next_parent.py` chose the parent, if one did.
               added:
                 type: string
-                description: Its name in `steering.add`, if a person made it.
+                description: The agent's name in `steering.add`, if a person made it.
               addedCommit:
                 type: string
-                description: The files that they gave, as archived.
+                description: The archived commit with the files that the person gave.
             required:
             - run
             - index
@@ -111,7 +111,7 @@ spec:
                 - Evaluating
                 - Done
                 type: string
-                description: Where it stands.
+                description: How far the agent has come.
                 default: Pending
               outcome:
                 enum:
@@ -125,7 +125,7 @@ spec:
                 description: How it ended. Only `Scored` and `StoppedEarly` agents become parents.
               message:
                 type: string
-                description: Why it ended so, or what it is waiting for.
+                description: The reason for its outcome, or what it is waiting for.
                 default: ''
               score:
                 type: number
@@ -133,11 +133,11 @@ spec:
                   has none.
               scoreBasis:
                 type: string
-                description: '`measured on 60 tasks`, or `estimated from 10 of 60 tasks` if it has not met them all.'
+                description: '`measured on 60 tasks`, or `estimated from 10 of 60 tasks` if it was not evaluated on them all.'
               rankedBy:
                 type: number
-                description: What the search takes it to be worth, which is no measurement. A gate counts unmet tasks as 0,
-                  for example.
+                description: 'The figure that the search ranks it by. It is not a measurement: tasks skipped at a gate count
+                  as 0.'
               commit:
                 type: string
                 description: Its git commit in the archive.
@@ -150,31 +150,31 @@ spec:
                   files.
               dropped:
                 type: string
-                description: What its edit changed outside `agent.editablePaths`, and so did not keep.
+                description: The changes of its edit that were dropped because they are outside `agent.editablePaths`.
               hinted:
                 type: boolean
                 description: Whether its edit was given a person's hints.
               summary:
                 type: string
-                description: What its meta agent last said of the edit.
+                description: The meta agent's last message about the edit.
               screen:
                 type: object
                 properties:
                   doublings:
                     type: integer
-                    description: How often the tasks were doubled, since the parent got them all right.
+                    description: How many times the number of tasks was doubled because the parent got them all right.
                     default: 0
                   tasks:
                     type: integer
-                    description: How many there are. 0 until the parent has met them.
+                    description: The number of tasks. It is 0 until the parent has been evaluated on them.
                     default: 0
                   parent:
                     type: number
-                    description: The parent's score on them.
+                    description: The parent's score on these tasks.
                   child:
                     type: number
-                    description: Its own.
-                description: With `search.screening`, the tasks that its edit aimed at.
+                    description: The child's score on these tasks.
+                description: With `search.screening`, the results on the tasks that its edit aimed at.
               stages:
                 type: integer
                 description: Stages finished.
@@ -214,7 +214,7 @@ spec:
                             type: integer
                             description: Input and output tokens together.
                             default: 0
-                        description: What the agent used for all of them, in one try.
+                        description: What the agent used for all the scored tasks, counting one try of each.
               members:
                 type: array
                 items:
@@ -222,7 +222,8 @@ spec:
                 description: The agents whose predictions its ensemble gets.
               ensemble:
                 type: object
-                description: Its ensemble's scores, where that answers beside the task agent. The better of the two counts.
+                description: Its ensemble's scores, if the run scores both the task agent and the ensemble. The better of
+                  the two counts.
                 default: {}
                 additionalProperties:
                   type: object
@@ -255,7 +256,7 @@ spec:
                             type: integer
                             description: Input and output tokens together.
                             default: 0
-                        description: What the agent used for all of them, in one try.
+                        description: What the agent used for all the scored tasks, counting one try of each.
               spend:
                 type: object
                 properties:

@@ -13,9 +13,9 @@ from hyperagents.api.spend import Spend
 
 class Window(ApiModel):
     offset: Annotated[int, Field(ge=0)] = 0
-    """Tasks to pass over, in each split."""
+    """How many tasks to skip at the start of each split."""
     count: Annotated[int, Field(ge=1)] | None = None
-    """Tasks to score, in each split. Without it, all the rest."""
+    """How many tasks to score in each split. Default: all the rest."""
 
     def positions(self, size: int) -> range:
         return range(size)[self.offset :][: self.count]
@@ -25,13 +25,13 @@ class NewData(ApiModel):
     """Tasks that `hyperagents eval --data` has put into the run's archive."""
 
     digest: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$", max_length=64)]
-    """Of the tasks, as stored."""
+    """The SHA-256 digest of the stored tasks."""
     tasks: Positive
-    """How many there are."""
+    """The number of tasks."""
     overlaps_test: bool = False
-    """Whether any is a copy of a test task, so that scoring them is a look at the test split."""
+    """Whether any task is a copy of a test task. Scoring them then counts as a look at the test split."""
     learned: int | None = None
-    """Further tasks of the file, which were left out because the agent's ancestors learned from them."""
+    """How many of the file's tasks were left out because the agent's ancestors learned from them."""
 
 
 class EvaluationSpec(ApiModel):
@@ -44,18 +44,18 @@ class EvaluationSpec(ApiModel):
     splits: Annotated[list[Split], Field(min_length=1, max_length=3)]
     """The splits to score. Scoring `test` raises the run's `testLooks`."""
     tasks: Window | None = None
-    """A part of each split. Without it, all."""
+    """The part of each split to score. Default: all of it."""
     ensemble: bool = False
     """Scores the agent's ensemble in place of its task agent."""
     repeats: Repeats | None = None
     """How often each task is tried. Its scores are averaged. Default: once."""
     model: Annotated[str, Field(min_length=1, max_length=253)] | None = None
-    """Answers in place of the domain's model: a key of the run's `models`, or a litellm model name."""
+    """The model to use in place of the domain's: a key of the run's `models`, or a litellm model name."""
     data: NewData | None = None
-    """Takes the place of the test split."""
+    """New tasks to score in place of the test split."""
     control: ControlRun | None = None
     screens: Annotated[int, Field(ge=1)] | None = None
-    """The child whose screening this is part of. The operator sets it."""
+    """The index of the child that this Evaluation screens. The operator sets it."""
 
     rules = (
         Rule(
@@ -72,7 +72,7 @@ class EvaluationSpec(ApiModel):
 
     @property
     def on_behalf_of(self) -> int:
-        """The agent that waits for it."""
+        """The agent that waits for the result. It is the child when its parent is scored for screening."""
         return self.screens or self.generation
 
     @property
@@ -93,7 +93,7 @@ class SplitScore(ApiModel):
     invalid: int = 0
     """Tasks on which the agent crashed, timed out or gave no usable answer."""
     usage: Spend | None = None
-    """What the agent used for all of them, in one try."""
+    """What the agent used for all the scored tasks, counting one try of each."""
 
     @property
     def points(self) -> float:
@@ -116,9 +116,9 @@ ScoreTable = dict[str, dict[Split, SplitScore]]
 
 class Quoted(ApiModel):
     in_agent: int = 0
-    """In the agent's files, and not in the seed's."""
+    """Test tasks whose text is in the agent's files and not in the seed's."""
     in_hints: int = 0
-    """In a hint, even one that was withdrawn."""
+    """Test tasks whose text is in a hint, including withdrawn hints."""
 
     def __add__(self, other: "Quoted") -> "Quoted":
         return Quoted(in_agent=self.in_agent + other.in_agent, in_hints=self.in_hints + other.in_hints)
@@ -136,9 +136,9 @@ class EvaluationStatus(ApiModel):
     broken: bool = False
     """Whether the agent does not import in the domain's sandbox, or the control does not apply."""
     pasted: int | None = None
-    """For the verdict, the train tasks whose text is in the agent's files and not in the seed's."""
+    """For the verdict, how many train tasks have text that is in the agent's files and not in the seed's."""
     quoted: Quoted | None = None
-    """For the verdict, the test tasks whose text was found, if any was."""
+    """For the verdict, how many test tasks were found in the agent's files or in hints. Absent if none was."""
     revision: int = 0
     """The run's `prepared.revision` that these results are for."""
 
@@ -148,7 +148,7 @@ class EvaluationStatus(ApiModel):
 
 
 class Evaluation(Resource):
-    """Scores one agent on one domain. Apply one yourself to score any archived agent afresh."""
+    """Scores one agent on one domain. Apply one yourself to score any archived agent again."""
 
     plural: ClassVar[str] = "evaluations"
 
@@ -182,5 +182,5 @@ class Evaluation(Resource):
         return Series(commit, self.round.name, self.spec.domain, split).repeated(self.spec.repeats or 1)
 
     def positions(self, split: Split, size: int) -> range:
-        """`size` is that of the run's own split."""
+        """`size` is the size of the run's own split. New data has its own size."""
         return (self.spec.tasks or Window()).positions(self.spec.data.tasks if self.spec.data else size)

@@ -24,35 +24,35 @@ class GenerationSpec(ApiModel):
     selector: Annotated[int, Field(ge=0)] | None = None
     """The agent whose `select_next_parent.py` chose the parent, if one did."""
     added: str | None = None
-    """Its name in `steering.add`, if a person made it."""
+    """The agent's name in `steering.add`, if a person made it."""
     added_commit: str | None = None
-    """The files that they gave, as archived."""
+    """The archived commit with the files that the person gave."""
 
 
 class Screen(ApiModel):
     doublings: int = 0
-    """How often the tasks were doubled, since the parent got them all right."""
+    """How many times the number of tasks was doubled because the parent got them all right."""
     tasks: int = 0
-    """How many there are. 0 until the parent has met them."""
+    """The number of tasks. It is 0 until the parent has been evaluated on them."""
     parent: float | None = None
-    """The parent's score on them."""
+    """The parent's score on these tasks."""
     child: float | None = None
-    """Its own."""
+    """The child's score on these tasks."""
 
 
 class GenerationStatus(ApiModel):
     phase: Literal["Pending", "Editing", "Evaluating", "Done"] = "Pending"
-    """Where it stands."""
+    """How far the agent has come."""
     outcome: Outcome | None = None
     """How it ended. Only `Scored` and `StoppedEarly` agents become parents."""
     message: str = ""
-    """Why it ended so, or what it is waiting for."""
+    """The reason for its outcome, or what it is waiting for."""
     score: float | None = None
     """The mean of its own trials on validation, or on train where a domain has none. A link of a `Chain` has none."""
     score_basis: str | None = None
-    """`measured on 60 tasks`, or `estimated from 10 of 60 tasks` if it has not met them all."""
+    """`measured on 60 tasks`, or `estimated from 10 of 60 tasks` if it was not evaluated on them all."""
     ranked_by: float | None = None
-    """What the search takes it to be worth, which is no measurement. A gate counts unmet tasks as 0, for example."""
+    """The figure that the search ranks it by. It is not a measurement: tasks skipped at a gate count as 0."""
     commit: str | None = None
     """Its git commit in the archive."""
     tree: str | None = None
@@ -60,13 +60,13 @@ class GenerationStatus(ApiModel):
     changed_meta_agent: bool | None = None
     """Whether its edit touched `meta_agent.py` (under DGM `coding_agent.py`), its imports, or `metaCommand`'s files."""
     dropped: str | None = None
-    """What its edit changed outside `agent.editablePaths`, and so did not keep."""
+    """The changes of its edit that were dropped because they are outside `agent.editablePaths`."""
     hinted: bool | None = None
     """Whether its edit was given a person's hints."""
     summary: str | None = None
-    """What its meta agent last said of the edit."""
+    """The meta agent's last message about the edit."""
     screen: Screen | None = None
-    """With `search.screening`, the tasks that its edit aimed at."""
+    """With `search.screening`, the results on the tasks that its edit aimed at."""
     stages: int = 0
     """Stages finished."""
     domains: ScoreTable = {}
@@ -74,7 +74,7 @@ class GenerationStatus(ApiModel):
     members: list[int] | None = None
     """The agents whose predictions its ensemble gets."""
     ensemble: ScoreTable = {}
-    """Its ensemble's scores, where that answers beside the task agent. The better of the two counts."""
+    """Its ensemble's scores, if the run scores both the task agent and the ensemble. The better of the two counts."""
     spend: Spend = Spend()
     """What its edit and its finished stages cost. A Job that was killed is counted only in the run's spend."""
     finished_at: datetime | None = None

@@ -25,21 +25,21 @@ SelectionType = Literal[
 
 class ParentSelection(ApiModel):
     type: SelectionType = "ScoreChildProportional"
-    """The default is the paper's, which favours high scores and few children."""
+    """The selection rule. The default is the paper's, which favours agents with high scores and few children."""
     timeout_seconds: Positive = 120
     """With `Agent`, the time that one selector may take."""
     expansion: Annotated[float, Field(gt=0, le=1)] = 0.6
-    """With `Clade`, a child is made while tasks scored, to this power, is at least the number of children."""
+    """How `Clade` balances making children and scoring them. It makes one if `tasks scored ^ expansion >= children`."""
 
 
 class Racing(ApiModel):
     confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.9
-    """How sure it must be that a child is behind the leaders."""
+    """The confidence that a child is behind the leaders at which its scoring stops."""
 
 
 class Screening(ApiModel):
     tasks: Annotated[int, Field(ge=1, le=100)] = 3
-    """Train tasks of each domain that an edit aims at. They double until the parent fails one."""
+    """How many train tasks of each domain an edit aims at. The number doubles until the parent fails one."""
 
 
 CHEAP_MODULES = {"Reflection": "meta_reflection", "Examples": "meta_examples"}
@@ -47,11 +47,11 @@ CHEAP_MODULES = {"Reflection": "meta_reflection", "Examples": "meta_examples"}
 
 class MetaAgentSpec(ApiModel):
     type: Literal["Evolving", "Frozen", "DGM", "FrozenDGM"] = "Evolving"
-    """Who makes a child: its parent's meta agent, the seed's, or after a fixed diagnosis the coder of either."""
+    """`Evolving` uses the parent's meta agent, and `Frozen` the seed's. The DGM types diagnose, then run a coder."""
     method: Literal["Tools", "Reflection", "Examples"] | None = None
     """A loop with tools (the default), one call that rewrites the editable text, or a choice of examples."""
     diagnosis: Annotated[str, Field(min_length=1, max_length=16384)] | None = None
-    """With `DGM` or `FrozenDGM`, your own instruction for the diagnosis, which then also sees the task agent."""
+    """With `DGM` or `FrozenDGM`, your own instruction for the diagnosis. It is then also shown the task agent."""
     timeout_seconds: Positive = 3600
     """The time for one edit, not counting waits for the model. The edits made by then become the child."""
     limits: Limits = Limits()
@@ -94,22 +94,22 @@ class MetaAgentSpec(ApiModel):
 
 class EnsembleSpec(ApiModel):
     members: Annotated[int, Field(ge=1, le=32)] = 8
-    """How many agents' predictions it gets: those best on train."""
+    """How many agents' predictions the ensemble gets. The agents that are best on train are chosen."""
     from_run: ArchivedRun | None = None
     """A finished run on the same data, whose agents are the members. The ensemble then replaces the task agent."""
 
 
 class CostPreference(ApiModel):
-    """Of what an agent uses for a task on average, without its grader."""
+    """A price or a cap on what an agent uses for one task on average. Grading is not counted."""
 
     per_thousand_tokens: Annotated[float, Field(gt=0)] | None = None
-    """The score that 1,000 tokens are worth. Selection takes that off each agent's score."""
+    """Selection subtracts this from an agent's score for every 1,000 tokens that a task uses."""
     per_dollar: Annotated[float, Field(gt=0)] | None = None
-    """The score that a dollar is worth."""
+    """Selection subtracts this from an agent's score for every dollar that a task costs."""
     max_tokens: Positive | None = None
-    """A child that uses more is neither a parent nor the best."""
+    """A child that uses more tokens for a task can be neither a parent nor the best agent."""
     max_usd: Annotated[float, Field(gt=0)] | None = None
-    """The same in dollars."""
+    """A child that costs more dollars for a task can be neither a parent nor the best agent."""
 
     rules = (
         Rule(
@@ -130,7 +130,7 @@ class Search(ApiModel):
     racing: Racing | None = None
     """Scores children in growing batches, and stops those that fall behind the leaders on train."""
     screening: Screening | None = None
-    """A child first meets the few train tasks that its edit aimed at, and goes on only if it beats its parent there."""
+    """Scores a child first on the few train tasks that its edit aimed at, and drops it unless it beats its parent."""
     patience: Annotated[int, Field(ge=1, le=100_000)] | None = None
     """Ends the search after this many children without a new best. It may change at any time."""
     task_cost: CostPreference | None = None

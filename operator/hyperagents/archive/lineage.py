@@ -15,7 +15,7 @@ from hyperagents.archive.store import Bucket, Damaged, Store, copy_keys, read
 from hyperagents.archive.trials import list_trials
 from hyperagents.records.ancestry import Ancestry
 from hyperagents.records.orders import AgentSummary, Member, Members, PrepareOrder
-from hyperagents.search.growth import LEAST_DESCENDANTS, growth_scores
+from hyperagents.search.best import LEAST_DESCENDANTS, growth_scores
 from hyperagents.search.policies import policy_of
 from hyperagents.search.stages import SEARCH_SPLITS, best_on_train
 

@@ -11,11 +11,11 @@ from hyperagents.records.orders import JobResult
 MOST_FAILURES = 8
 LONGEST_OUTAGE_PAUSE = 300
 LONGEST_STALL_PAUSE = 60
-# Trying a failing grader again may pay for its judge.
+# Each retry of a failing grader may call its judge, which costs money.
 LONGEST_GRADER_PAUSE = 6 * 3600
-# These end only when the run is edited: time brings no budget, and the seed would pay for the same failures again.
+# Only an edit to the run fixes these. Waiting adds no budget, and a failing seed would pay for the same failures.
 NOT_RETRIED = (Reason.OUT_OF_BUDGET, Reason.SEED_FAILING)
-# Longer than a worker takes to find a missing key or an open network, so a stall does not flicker.
+# A Job that has run this long clears its problem. A worker finds a missing key or an open network sooner than that.
 LOOKS_FIXED = timedelta(seconds=45)
 
 
@@ -32,17 +32,17 @@ class Advance:
 
 
 def advance(progress: JobProgress, name: str, observed: Observed) -> Advance:
-    """Moves one piece of work on. `name` is the Job of its current attempt."""
+    """Takes one piece of work a step further. `name` is the Job of its current attempt."""
     run, job, result = observed.run, observed.jobs.get(name), observed.results.get(name)
     if result and progress.finished_job != name:
         progress = progress.but(spend=progress.spend + result.spend)
     if result and not result.problem:
         return Advance(JobProgress(attempt=progress.attempt, finished_job=name, spend=progress.spend), result)
     if result and result.problem:
-        return _set_back(progress, result.problem, observed)
+        return _schedule_retry(progress, result.problem, observed)
     if job and job.ended:
         reason = Reason.DISRUPTED if job.disrupted else Reason.INTERRUPTED
-        return _set_back(progress, Problem(reason=reason, message=shorten(job.ended)), observed)
+        return _schedule_retry(progress, Problem(reason=reason, message=shorten(job.ended)), observed)
 
     going_well = job and job.running_since and observed.now - job.running_since > LOOKS_FIXED
     if going_well or not current_problem(progress, run):
@@ -62,14 +62,14 @@ def current_problem(progress: JobProgress, run: EvolutionRun) -> Problem | None:
     return problem if progress.run_generation == run.metadata.generation else None
 
 
-def _set_back(progress: JobProgress, problem: Problem, observed: Observed) -> Advance:
+def _schedule_retry(progress: JobProgress, problem: Problem, observed: Observed) -> Advance:
     longest = LONGEST_OUTAGE_PAUSE if problem.reason.is_transient else LONGEST_STALL_PAUSE
     if problem.reason is Reason.GRADER_FAILED:
         longest = LONGEST_GRADER_PAUSE
     pause = timedelta(seconds=min(longest, 2 * 3 ** min(progress.setbacks, 10)))
     progress = JobProgress(
         attempt=progress.attempt + 1,
-        # Any other cause is known not to be the agent's, so the work is never given up for it.
+        # Only an unexplained death counts towards giving up. Any other cause is known not to be the agent's fault.
         failures=progress.failures + (problem.reason is Reason.INTERRUPTED),
         setbacks=progress.setbacks + 1,
         problem=problem,

@@ -28,7 +28,7 @@ def with_condition(status: RunStatus, now: datetime, type: str, holds: bool, rea
 def in_phase(
     status: RunStatus, now: datetime, phase: RunPhase, reason: str, message: str, waiting: Wait | None = None
 ) -> RunStatus:
-    # Flux and other readers of kstatus know a failure by `Stalled` alone.
+    # Flux and other readers of kstatus detect a failure only from the `Stalled` condition.
     needs_a_person = phase in ("Stalled", "Failed")
     stall = (reason, message) if needs_a_person else ("NotStalled", "")
     failure = (reason, message) if phase == "Failed" else ("NotFailed", "")
@@ -48,7 +48,7 @@ def stalled(status: RunStatus, now: datetime, problem: Problem, waiting: Wait | 
 
 
 def held_up(status: RunStatus, now: datetime, waiting: Wait) -> RunStatus:
-    """In the same phase as before."""
+    """Reports a wait, and keeps the run's phase."""
     before = status.condition("Complete")
     reason, message = (before.reason, before.message) if before else (waiting.reason, waiting.message)
     return in_phase(status, now, status.phase, reason, message, waiting)

@@ -51,8 +51,8 @@ class Driver:
         self._recorded_generation = 0
         self._archived: list[Evaluation] | None = None
         self._refusal: Problem | None = None
-        self._doubtful: dict[str, Object] = {}
-        """Records that were written for a status which then lost to another writer's."""
+        self._unconfirmed: dict[str, Object] = {}
+        """Objects that were archived, but whose status write then failed. The next pass corrects their records."""
 
     async def step(self, run: EvolutionRun) -> bool:
         """One pass. True if it changed an object, so that another should follow at once."""
@@ -67,7 +67,7 @@ class Driver:
             except Blocked as blocked:
                 return await self._report(run, observed, blocked.problem)
         except Stale:
-            return False  # the change that overtook us brings the next pass
+            return False  # the conflicting change triggers the next pass
 
     async def _step(self, observed: Observed) -> bool:
         run = observed.run
@@ -79,13 +79,13 @@ class Driver:
         bucket = self._bucket = self._bucket or self._platform.open(run.status.archive)
         if self._recorded_generation != run.metadata.generation:
             await mark_format(bucket)  # before anything is written that an earlier release could not read
-            # The gateway takes its budget and models from this record, so it goes before any Job.
+            # The gateway reads its budget and models from this record, so it is written before any Job starts.
             await bucket.put(layout.RUN, run.encode())
             self._recorded_generation = run.metadata.generation
-        for written in self._doubtful.values():
+        for written in self._unconfirmed.values():
             if current := _as_observed(written, observed):
                 await bucket.put(layout.record(current), current.encode())
-        self._doubtful.clear()
+        self._unconfirmed.clear()
         if await self._restore_generations(observed, bucket):
             return True
 
@@ -102,7 +102,7 @@ class Driver:
         return changed
 
     async def _with_archive(self, observed: Observed, bucket: Bucket) -> Observed:
-        # In this order: a worker settles the ledger, stores its result, and only then ends.
+        # A worker settles the ledger, stores its result, and then ends. Read in reverse, so that no step is missed.
         needed = needed_results(observed)
         unknown = sorted(needed - self._results.keys())
         loaded = await several(read(bucket, layout.result(job), JobResult) for job in unknown)
@@ -127,11 +127,11 @@ class Driver:
                 created = await self._platform.create(resource)
                 await bucket.put(layout.record(created), created.encode())
             case WriteStatus(before, after):
-                # The archive first: an object that is finished is never written again.
+                # Write the archive first, because no later pass writes a finished object again.
                 await bucket.put(layout.record(after), after.encode())
-                self._doubtful[layout.record(after)] = after
+                self._unconfirmed[layout.record(after)] = after
                 await self._platform.write_status(before, after)
-                del self._doubtful[layout.record(after)]
+                del self._unconfirmed[layout.record(after)]
             case StartJob(name, make_order):
                 order = make_order()
                 if isinstance(order.work, PrepareOrder):
@@ -174,7 +174,7 @@ class Driver:
                 raise BadInput(f"spec.resumeFrom: {error}") from None
             check_unchanged(earlier.run, run)
             newest = max((generation.spec.index for generation in earlier.generations), default=0)
-            # With the same sources there is nothing to prepare. A Job's name depends on the run, so it is new anyway.
+            # With the same sources there is nothing to prepare, so mark the new run's prepare Job as finished.
             is_prepared = earlier.run.status.prepared and earlier.run.spec.prepared_part() == run.spec.prepared_part()
             prepare = JobProgress(finished_job=names.prepare_job(run, 0) if is_prepared else None)
             status = earlier.run.status.but(children=newest, prepare=prepare)
@@ -184,7 +184,7 @@ class Driver:
         return in_phase(status, observed.now, "Pending", "Preparing", "starting")
 
     async def _restore_generations(self, observed: Observed, bucket: Bucket) -> bool:
-        """Brings back Generations that the archive has and the platform lacks, so that no child is made twice."""
+        """Restores Generations that the archive has and the platform lacks, so that no child is made twice."""
         run, restored = observed.run, False
         for index in _missing_or_pending(observed) if run.status.prepared else ():
             present = observed.generations.get(index)
@@ -201,7 +201,7 @@ class Driver:
         return restored
 
     async def _restore_evaluations(self, observed: Observed, bucket: Bucket, agent: Generation) -> None:
-        """The run's own finished ones. Any other is begun again, and finds its finished tasks in the archive."""
+        """Restores the agent's finished Evaluations. An unfinished one starts again, and reuses its stored trials."""
         run, index = observed.run, agent.spec.index
         if self._archived is None:
             stored = (await load_objects(bucket)).evaluations
@@ -241,7 +241,7 @@ def _as_observed(resource: Object, observed: Observed) -> Object | None:
 
 
 def _missing_or_pending(observed: Observed) -> list[int]:
-    """The indexes of the agents of which the archive may know more than the platform."""
+    """The indexes of the agents whose archived record may be ahead of the platform's object."""
     newest, inventory = observed.run.status.children, observed.inventory
     pending = [agent.spec.index for agent in inventory.agents_where(_is_pending) if agent.spec.index <= newest]
     return sorted([*pending, *takewhile(lambda index: index <= newest, inventory.unused_indexes())])

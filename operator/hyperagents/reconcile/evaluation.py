@@ -22,7 +22,7 @@ from hyperagents.search.stages import shards
 
 def reconcile_evaluation(evaluation: Evaluation, observed: Observed) -> list[Action]:
     if observed.run.status.phase == "Failed" and evaluation.status.shards:
-        return []  # it goes on if the seed is fixed
+        return []  # it resumes if the seed is fixed
     if obstacle := _obstacle(evaluation, observed):
         return status_change(evaluation, EvaluationStatus(message=obstacle))
     spec, status, positions = evaluation.spec, evaluation.status, _positions(evaluation, observed)
@@ -30,7 +30,7 @@ def reconcile_evaluation(evaluation: Evaluation, observed: Observed) -> list[Act
     splits = {split: SplitScore(total=len(tasks)) for split, tasks in positions.items()}
     running = EvaluationStatus(phase="Running", splits=splits, revision=observed.prepared.revision)
     if not 0 < len(status.shards) <= len(parts):
-        # Jobs start only once the status lists them, or they would be swept away as strays.
+        # Jobs start only once the status lists them, because a pass deletes every Job that no status lists.
         return status_change(evaluation, running.but(shards=[JobProgress()] * listed))
     if is_users_look(evaluation, observed) and look_of(evaluation) not in observed.run.status.looks.counted:
         return []
@@ -68,17 +68,17 @@ def reconcile_evaluation(evaluation: Evaluation, observed: Observed) -> list[Act
 def _parts(
     evaluation: Evaluation, positions: dict[Split, range], observed: Observed
 ) -> tuple[list[dict[Split, range]], int]:
-    """Each Job's tasks, and how many of the Jobs the status should list by now."""
+    """Each Job's tasks, and how many of the Jobs the status should list so far."""
     spec, domain = observed.run.spec, observed.prepared.domain(evaluation.spec.domain)
     asked = spec.domain(domain.name)
     if not domain.containers:
         parts = shards(positions, asked.tasks_per_job)
         return parts, len(parts)
-    # Each listed Job costs a look at the archive in every pass, so those that are far from their turn are left out.
+    # Each listed Job costs an archive read in every pass, so Jobs are listed only when they can soon start.
     parts = [{split: range(each, each + 1)} for split, tasks in positions.items() for each in tasks]
     finished = sum(bool(shard.finished_job) for shard in evaluation.status.shards)
     if spec.preflight == "Strict" and not finished and _is_seeds_first_stage(evaluation, observed):
-        return parts, 1  # the others would be scored while this one finds that the seed must be fixed
+        return parts, 1  # if the first task shows that the seed must be fixed, no others have been paid for
     return parts, min(len(parts), finished + (asked.concurrency or max(spec.max_jobs or 0, domain.concurrency)))
 
 

@@ -1,4 +1,4 @@
-"""Waits for some Evaluations of the run's own, and adds up their results."""
+"""Creates some of the run's own Evaluations, waits for them, and adds up their results."""
 
 from dataclasses import dataclass
 
@@ -30,7 +30,7 @@ class Finished:
 def gather(
     wanted: list[Evaluation], before: ScoreTable, doing: str, observed: Observed
 ) -> Pending | EvaluationFailed | Finished:
-    """Once these Evaluations have all succeeded, the scores with their results added."""
+    """Once these Evaluations have all succeeded, returns `before` with their results added."""
     found = [observed.evaluations[each.name] for each in wanted if each.name in observed.evaluations]
     found = [evaluation for evaluation in found if observed.owns(evaluation)]
     if len(found) < len(wanted):

@@ -19,7 +19,7 @@ from hyperagents.search.stages import best_on_train, failed_gate, has_stage
 
 # How many agents' full records a meta agent gets.
 SHOWN_ANCESTORS, SHOWN_BEST, SHOWN_NEWEST = 4, 2, 2
-EDITS_TOLD_OF = 20
+EDITS_LISTED = 20
 
 Next = tuple[GenerationStatus, list[Action]]
 
@@ -33,7 +33,7 @@ def reconcile_generation(generation: Generation, population: Population, observe
 
 
 def correct_scores(observed: Observed) -> list[Action]:
-    """Of agents for which an earlier release stored their rank as their score."""
+    """Corrects the agents whose rank an earlier release stored as their score."""
     policy, domains = observed.policy, observed.prepared.searched
     agents = observed.inventory.agents_where(_shows_its_rank, policy, domains)
     return [action for each in agents for action in status_change(each, with_own_score(each.status, policy, domains))]
@@ -101,7 +101,7 @@ def _edit(generation: Generation, observed: Observed) -> Next:
 
 
 def _is_being_graded_again(index: int, observed: Observed) -> bool:
-    """Its child's meta agent should see the new results, unless the budget holds those up."""
+    """An edit waits for its parent's new grades, unless the budget cannot pay for them."""
     if observed.generations[index].status.outcome:
         return False
     return not any(job.out_of_budget for job in open_jobs(observed) if job.generation == index)
@@ -114,18 +114,18 @@ def _evaluate(generation: Generation, population: Population, observed: Observed
     match gather(stage_evaluations(generation, observed), status.domains, f"stage {status.stages + 1}", observed):
         case Pending(message, to_create):
             return status.but(message=message), to_create
-        case EvaluationFailed(_, message) if status.outcome:  # a further batch was lost, and what it has stands
+        case EvaluationFailed(_, message) if status.outcome:  # a further batch failed; keep its scores so far
             return status.but(outcome="StoppedEarly", message=message), []
         case EvaluationFailed(outcome, message):
             return _done(status, outcome, message)
         case Finished(scores, spend):
             status = status.but(stages=status.stages + 1, domains=scores, spend=status.spend + spend)
-            # One that was scored further keeps its outcome and its rank, until the next pass has its new trials.
+            # An agent that was scored further keeps its outcome and rank until the next pass has loaded its new trials.
             return status.but(phase="Evaluating"), []
 
 
 def _stop(generation: Generation, population: Population, observed: Observed) -> Stop | None:
-    """Why the stages that it has finished are its last, if they are."""
+    """Why the agent goes through no more stages. None if it goes on."""
     domains, status, number = population.domains, generation.status, generation.status.stages
     if not has_stage(domains, number):
         return Stop("Scored")
@@ -162,7 +162,7 @@ def edit_order(index: int, parent: int, observed: Observed) -> Order:
     shown |= {agent.index for agent in best + agents[-SHOWN_NEWEST:]}
     if not observed.policy.keeps_archive:
         agents, shown = [agent for agent in agents if agent.index == parent], {parent}
-    earlier = [observed.generations[agent.index] for agent in agents[-EDITS_TOLD_OF:] if agent.index]
+    earlier = [observed.generations[agent.index] for agent in agents[-EDITS_LISTED:] if agent.index]
     child = observed.generations.get(index)
     aim = observed.policy.aim(child, observed.prepared.searched) if child else {}
     work = EditOrder(

@@ -20,9 +20,9 @@ def look_of(evaluation: Evaluation) -> str:
 
 
 def count_looks(observed: Observed, to_test: int | None = None, children: int = 0) -> TestLooks:
-    """Counts each look once, before it is taken. The count stays when its Evaluation is deleted.
+    """Counts each look once, before it is taken. Deleting an Evaluation does not lower the count.
 
-    `to_test` is the agent on which a verdict is due after so many children, if one is.
+    If a verdict is due, `to_test` is the best agent and `children` is the number of finished children.
     """
     run, before = observed.run, observed.run.status.looks
     tested = {look for look in before.counted if look.startswith("verdict-")}
@@ -30,19 +30,19 @@ def count_looks(observed: Observed, to_test: int | None = None, children: int = 
     if to_test is not None and any(domain.sizes["test"] for domain in observed.prepared.domains):
         look = _look_at(to_test, run.spec.verdict.repeats, observed)
         looks.add(look)
-        if verdict := run.status.verdict:  # it tested the seed too, and release 0.2.0 counted it under another name
+        if verdict := run.status.verdict:  # it also tested the seed, and 0.2.0 counted it under another name
             tested |= {_look_at(agent, verdict.repeats, observed) for agent in (0, verdict.generation)}
-        if _earlier_name(children, observed) in tested:
+        if _name_in_0_2_0(children, observed) in tested:
             tested.add(look)
     return TestLooks(count=before.count + len(looks - tested - set(before.counted)), counted=sorted(looks | tested))
 
 
 def _look_at(agent: int, repeats: int, observed: Observed) -> str:
-    """The same for a verdict that tests nothing anew, as when the best agent is the same, or a control is added."""
+    """Names a verdict's look. A later verdict on the same agent has the same name, even with other controls."""
     return f"verdict-agent{agent}{_settings(repeats, observed)}"
 
 
-def _earlier_name(children: int, observed: Observed) -> str:
+def _name_in_0_2_0(children: int, observed: Observed) -> str:
     look = f"verdict-{children}{_settings(observed.run.spec.verdict.repeats, observed)}"
     return f"{look}-q{len(ruled_out)}.{sum(ruled_out)}" if (ruled_out := observed.quarantined) else look
 

@@ -17,7 +17,7 @@ def short_name(stem: str, *identity: object) -> str:
 
 
 def prepare_job(run: EvolutionRun, attempt: int) -> str:
-    # An edit to the spec gives another name, so a result for the old spec is never taken.
+    # The name changes with the spec, so a result for an earlier spec is never used.
     return f"{short_name(f'{run.name}-prepare', run.metadata.uid, run.spec.prepared_part())}-{attempt}"
 
 

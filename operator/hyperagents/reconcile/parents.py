@@ -40,7 +40,7 @@ def _create(index: int, parent: int, selector: int | None, observed: Observed) -
 def _ask_selectors(index: int, population: Population, observed: Observed) -> tuple[Selection, list[Action]]:
     selection = observed.run.status.selection
     if selection.child != index:
-        # Its Job starts only once the status lists it, or it would be swept away as a stray.
+        # The Job starts only once the status lists it, because a pass deletes every Job that no status lists.
         return selection.but(child=index, job=JobProgress()), []
     job = names.select_job(observed.run, index, selection.job.attempt)
     step = advance(selection.job, job, observed)

@@ -10,7 +10,7 @@ from hyperagents.reconcile.work import is_preparing, open_evaluations
 
 
 def plan(observed: Observed) -> list[Action]:
-    if is_preparing(observed.run):  # nothing else begins, since the seed or a grader may be about to change
+    if is_preparing(observed.run):  # nothing else starts, since the seed or a grader may be about to change
         waiting = () if observed.run.status.prepared else observed.evaluations.values()
         told = [action for each in waiting for action in reconcile_evaluation(each, observed)]
         return _within_cap(told + reconcile_run(observed, None), observed)
@@ -19,7 +19,7 @@ def plan(observed: Observed) -> list[Action]:
     if corrections := correct_scores(observed):
         return corrections
     actions, population = reopen_evaluations(observed), population_of(observed)
-    is_late = observed.is_past_deadline  # the search then stays as it is, and goes on if the deadline is raised
+    is_late = observed.is_past_deadline  # the search is then paused, and resumes if the deadline is raised
     for evaluation in open_evaluations(observed):
         if is_late and evaluation.purpose == "search":
             continue
@@ -31,7 +31,7 @@ def plan(observed: Observed) -> list[Action]:
 
 
 def _within_cap(actions: list[Action], observed: Observed) -> list[Action]:
-    """Scoring comes first in the list, so children are finished before more are edited."""
+    """Drops the Jobs that exceed the limit. Scoring comes first in the list, so it has priority over new edits."""
     if not (cap := min(filter(None, (observed.run.spec.max_jobs, observed.most_jobs)), default=None)):
         return actions
     free = max(0, cap - sum(not job.ended for job in observed.jobs.values()))

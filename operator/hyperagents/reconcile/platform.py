@@ -30,7 +30,7 @@ class Platform(Protocol):
     def observe(self, run: EvolutionRun) -> Observed:
         """The run's objects, Jobs and gateway, as now known. The driver adds what the archive says.
 
-        It catches up the run's one inventory, so it must not be called while a pass over that run is under way.
+        This updates the run's shared inventory, so it must not be called during a pass over that run.
         """
 
     def admit(self, run: EvolutionRun) -> None:
@@ -40,7 +40,7 @@ class Platform(Protocol):
         """What `hyperagents submit` has sent to the run's namespace."""
 
     def archive_for(self, run: EvolutionRun) -> ArchiveLocation:
-        """Raises BadInput for a `resumeFrom` that this run may not have."""
+        """Raises BadInput for a `resumeFrom` that this run may not use."""
 
     def find(self, run: EvolutionRun, other: ArchivedRun, field: str) -> Bucket:
         """The archive of another run. Raises BadInput for one that this run may not read."""

@@ -45,7 +45,7 @@ def _without_trials(observed: Observed) -> Population:
 
 
 def _queries(population: Population, observed: Observed) -> tuple[Queries, Queries]:
-    """On train, and on the split that selection sees."""
+    """The queries for train, and those for the selection split."""
     policy, domains = observed.policy, population.domains
 
     def query(agent: Generation, domain: PreparedDomain, split: Split, most: float = math.inf) -> TrialQuery:

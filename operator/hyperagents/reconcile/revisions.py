@@ -1,7 +1,7 @@
 """Fixing a run in place.
 
-The prepare Job reads the sources again. If it takes up a new seed or grader it raises `prepared.revision`, and every
-agent and Evaluation is then worked through again. Their stored answers are found, so only grading is repeated.
+The prepare Job reads the sources again. If it finds a new seed or grader it raises `prepared.revision`, and every
+agent and Evaluation is then scored again. Stored answers are reused, so only grading is repeated.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from hyperagents.api.run import Prepared, RunStatus
 from hyperagents.reconcile.state import Action, Observed, status_change
 from hyperagents.reconcile.work import open_evaluations
 
-# A changed ConfigMap or branch may fix these, and no event tells of that. So the sources are read again this often.
+# A changed ConfigMap or branch may fix these problems, but sends no event. So the sources are polled.
 FIXED_IN_SOURCES = (Reason.GRADER_FAILED, Reason.SEED_FAILING, Reason.SANDBOX_UNFIT)
 READ_AGAIN_AFTER = timedelta(seconds=60)
 
@@ -66,7 +66,7 @@ def _must_reopen(evaluation: Evaluation, agents: list[Generation], revision: int
 
 
 def reopen_evaluations(observed: Observed) -> list[Action]:
-    """Finished ones a few at a time, or a large run would start all its Jobs at once."""
+    """Reopens outdated Evaluations. Finished ones go a few at a time, so that their Jobs do not all start at once."""
     revision = observed.prepared.revision
     outdated = observed.inventory.evaluations_where(_must_reopen, revision, related=_agent_if_outdated)
     if not outdated:

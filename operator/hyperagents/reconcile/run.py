@@ -39,19 +39,19 @@ from hyperagents.records.orders import Order, PrepareOrder
 from hyperagents.search.best import describe, with_best
 from hyperagents.search.policy import Population
 
-# Outages in a row that work may meet before the run asks for a person. The search goes on beside a child.
-PATIENCE, PATIENCE_FOR_A_CHILD = 2, 8
+# How many attempts in a row may fail before the run is Stalled. A child gets more, since other children can go on.
+ATTEMPTS_BEFORE_STALL, CHILD_ATTEMPTS_BEFORE_STALL = 2, 8
 UNPRODUCTIVE_CHILDREN = 5
 
 
 @dataclass(frozen=True)
-class _Standing:
+class _Decision:
     status: RunStatus
     phase: RunPhase
     reason: str
     message: str
     awaited: Sequence[OpenJob] = ()
-    """The work whose problems are the run's problems."""
+    """The Jobs whose problems show in the run's status."""
     actions: Sequence[Action] = field(default_factory=list)
 
 
@@ -59,8 +59,8 @@ def reconcile_run(observed: Observed, population: Population | None) -> list[Act
     """There is no population while the run is being prepared."""
     run, work = observed.run, open_jobs(observed)
     status = run.status.but(observed_generation=run.metadata.generation, spend=observed.spend)
-    standing = _search(status, work, population, observed) if population else _prepare(status, work, observed)
-    status = with_acts(_with_phase(standing, observed), run.spec, observed.now)
+    decision = _search(status, work, population, observed) if population else _prepare(status, work, observed)
+    status = with_acts(_with_phase(decision, observed), run.spec, observed.now)
     status = status.but(notices=_notices(status, observed))
 
     wanted = set() if run.spec.suspend else {each.name for each in work}
@@ -68,23 +68,23 @@ def reconcile_run(observed: Observed, population: Population | None) -> list[Act
     stuck = {name: job for name, job in observed.jobs.items() if job.waiting and not job.running_since}
     wanted -= {name for name, job in stuck.items() if job.run_generation != run.metadata.generation}
     busy = status.phase in ("Pending", "Running") or any(not each.out_of_budget for each in work)
-    # A finished Job goes only in the pass after its result reached a status, since it is no longer open work then.
+    # A finished Job stays open work until a status has its result. The pass after that deletes it.
     return [
-        *(() if run.spec.suspend else standing.actions),
+        *(() if run.spec.suspend else decision.actions),
         *status_change(run, status),
         *(DeleteJob(name) for name in observed.jobs if name not in wanted),
         SetGateway(running=busy and not run.spec.suspend),
     ]
 
 
-def _prepare(status: RunStatus, work: list[OpenJob], observed: Observed) -> _Standing:
+def _prepare(status: RunStatus, work: list[OpenJob], observed: Observed) -> _Decision:
     run, before = observed.run, status.prepared
     phase: RunPhase = "Running" if before else "Pending"
     doing = "reading the sources again" if before else "fetching the agent and the data, and trying the models"
-    # What has stalled the run stays on show meanwhile.
+    # While the sources are read again, the status keeps showing the problems of the other Jobs.
     others = [each for each in work if each.purpose in ("search", "verdict") and not each.out_of_budget]
-    if status.prepare.finished_job:  # for another spec
-        return _Standing(preparing_again(status), phase, "Preparing", doing, others)
+    if status.prepare.finished_job:  # that Job prepared an earlier spec
+        return _Decision(preparing_again(status), phase, "Preparing", doing, others)
     job = names.prepare_job(run, status.prepare.attempt)
     step = advance(status.prepare, job, observed)
     status = status.but(prepare=step.progress)
@@ -93,7 +93,7 @@ def _prepare(status: RunStatus, work: list[OpenJob], observed: Observed) -> _Sta
         others = [] if before and before.revision != prepared.revision else others
     own = OpenJob(job, None, None, step.progress, current_problem(step.progress, run))
     actions = [StartJob(job, partial(Order, spec=run.spec, prepared=before, work=PrepareOrder()))] if step.start else []
-    return _Standing(status, phase, "Preparing", doing, [own, *others], actions)
+    return _Decision(status, phase, "Preparing", doing, [own, *others], actions)
 
 
 def _notices(status: RunStatus, observed: Observed) -> list[str]:
@@ -113,7 +113,7 @@ def _notices(status: RunStatus, observed: Observed) -> list[str]:
     return notices
 
 
-def _search(status: RunStatus, work: list[OpenJob], population: Population, observed: Observed) -> _Standing:
+def _search(status: RunStatus, work: list[OpenJob], population: Population, observed: Observed) -> _Decision:
     run, seed = observed.run, observed.generations.get(0)
     may_be_fixed = any(each.problem and each.problem.reason in FIXED_IN_SOURCES for each in work)
     if may_be_fixed and (not status.prepared_at or observed.now - status.prepared_at > READ_AGAIN_AFTER):
@@ -125,45 +125,48 @@ def _search(status: RunStatus, work: list[OpenJob], population: Population, obse
         outcomes=outcomes,
         looks=count_looks(observed),
     )
-    status = _with_streak(status, observed)
+    status = _with_unproductive(status, observed)
     searching = [each for each in work if each.purpose == "search"]
     if seed and seed.status.outcome == "Broken":
-        return _Standing(status, "Failed", "SeedBroken", seed.status.message)
+        return _Decision(status, "Failed", "SeedBroken", seed.status.message)
     if not seed or not (best := status.best):
         first = [] if seed else [Create(names.new_generation(run, GenerationSpec(run=run.name, index=0)))]
-        return _Standing(status, "Running", "ScoringSeed", "scoring the seed", searching, first)
+        return _Decision(status, "Running", "ScoringSeed", "scoring the seed", searching, first)
 
-    # A child that the budget holds up stays as it is, and goes on if the budget is raised.
+    # A child that the budget cannot pay for is paused, and resumes if the budget is raised.
     affordable = [each for each in searching if not each.out_of_budget]
     held = {each.generation for each in searching} - {each.generation for each in affordable}
-    flying = {each.spec.index for each in population.in_flight}
-    broke = len(affordable) < len(searching) or _search_budget_is_spent(observed)
+    in_flight = {each.spec.index for each in population.in_flight}
+    is_out_of_budget = len(affordable) < len(searching) or _search_budget_is_spent(observed)
     wanted = run.spec.generations + len(added_children(observed))
-    is_tired = is_out_of_patience(best.generation, observed)
-    slots, to_make = (0, 0) if broke or is_tired else (run.spec.parallelism - len(flying), wanted - children)
+    patience_ended = is_out_of_patience(best.generation, observed)
+    must_stop = is_out_of_budget or patience_ended
+    slots, to_make = (0, 0) if must_stop else (run.spec.parallelism - len(in_flight), wanted - children)
     addition = next_addition(observed)
     if addition and not observed.is_past_deadline:  # alone in its pass, since it takes the next index
-        return _Standing(
+        return _Decision(
             status, "Running", "Searching", f"adding {addition.spec.added}", affordable, [Create(addition)]
         )
     choosing, actions = begin_work(slots, to_make, population, observed)
-    is_done = to_make <= 0 and flying <= held and not actions and not addition
+    is_done = to_make <= 0 and in_flight <= held and not actions and not addition
     if observed.is_past_deadline and not is_done:
         return _conclude(status, best.generation, DEADLINE_REACHED, work, observed)
     status = status.but(selection=choosing)
     if is_done:
-        ending = "GenerationsDone" if status.finished >= wanted else "PatienceEnded" if is_tired else "BudgetSpent"
+        ending = (
+            "GenerationsDone" if status.finished >= wanted else "PatienceEnded" if patience_ended else "BudgetSpent"
+        )
         return _conclude(status, best.generation, ending, work, observed)
-    message = f"{status.finished} of {wanted} children finished, {len(flying)} in flight"
-    return _Standing(status, "Running", "Searching", message, affordable, actions)
+    message = f"{status.finished} of {wanted} children finished, {len(in_flight)} in flight"
+    return _Decision(status, "Running", "Searching", message, affordable, actions)
 
 
 def _outcome_of_child(agent: Generation) -> Outcome | None:
     return agent.status.outcome if agent.spec.index else None
 
 
-def _with_streak(status: RunStatus, observed: Observed) -> RunStatus:
-    """Says so when the newest children all came to nothing, since each costs an edit."""
+def _with_unproductive(status: RunStatus, observed: Observed) -> RunStatus:
+    """Warns when the newest children were all unchanged or broken, since each of them cost an edit."""
     ended = {child.spec.index: child for child in judged_children(observed)[-UNPRODUCTIVE_CHILDREN:]}
     last = list(ended)
     if len(last) < UNPRODUCTIVE_CHILDREN or any(ended[i].status.outcome not in ("NoChange", "Broken") for i in last):
@@ -184,7 +187,7 @@ def _search_budget_is_spent(observed: Observed) -> bool:
     )
 
 
-def _conclude(status: RunStatus, best: int, ending: str, work: list[OpenJob], observed: Observed) -> _Standing:
+def _conclude(status: RunStatus, best: int, ending: str, work: list[OpenJob], observed: Observed) -> _Decision:
     verdict = status.verdict
     if not verdict or not still_stands(verdict, best, status.finished, observed):
         if not observed.run.spec.suspend:
@@ -195,10 +198,10 @@ def _conclude(status: RunStatus, best: int, ending: str, work: list[OpenJob], ob
             found = filter(None, (observed.evaluations.get(each.name) for each in wanted))
             present = {evaluation.name for evaluation in found if observed.owns(evaluation)}
             awaited = [each for each in work if each.evaluation in {evaluation.name for evaluation in wanted}]
-            # The verdict does without a control that the budget cannot pay for.
+            # The verdict does not wait for a control that the budget cannot pay for.
             awaited = [each for each in awaited if not (each.purpose == "control" and each.out_of_budget)]
             actions = [Create(evaluation) for evaluation in wanted if evaluation.name not in present]
-            return _Standing(status, "Running", "Testing", doing, awaited, actions)
+            return _Decision(status, "Running", "Testing", doing, awaited, actions)
     message = describe(verdict)
     if ending == "PatienceEnded":
         message += f". The search ended after {status.finished} children, since its patience ran out"
@@ -206,25 +209,25 @@ def _conclude(status: RunStatus, best: int, ending: str, work: list[OpenJob], ob
         message += f". The deadline ended the search after {status.finished} children; raise it to go on"
     if ending == "BudgetSpent":
         message += f". The budget ended the search after {status.finished} children; raise it to go on"
-    return _Standing(status.but(verdict=verdict), "Succeeded", ending, message)
+    return _Decision(status.but(verdict=verdict), "Succeeded", ending, message)
 
 
-def _with_phase(standing: _Standing, observed: Observed) -> RunStatus:
-    status, now = standing.status, observed.now
+def _with_phase(decision: _Decision, observed: Observed) -> RunStatus:
+    status, now = decision.status, observed.now
     if status.verdict:
         status = status.but(verdict=status.verdict.but(test_looks=status.looks.count))
-    if standing.phase in ("Succeeded", "Failed"):
-        return in_phase(status, now, standing.phase, standing.reason, standing.message)
+    if decision.phase in ("Succeeded", "Failed"):
+        return in_phase(status, now, decision.phase, decision.reason, decision.message)
     if observed.run.spec.suspend:
         return in_phase(status, now, "Suspended", "Suspended", "set spec.suspend to false to go on")
-    if problem := observed.refusal or next(filter(None, map(needs_a_person, standing.awaited)), None):
+    if problem := observed.refusal or next(filter(None, map(needs_a_person, decision.awaited)), None):
         return stalled(status, now, problem, observed.failure or observed.gateway.waiting)
     waits = [observed.failure, observed.gateway.waiting]
-    waits += [job.waiting for each in standing.awaited if (job := observed.jobs.get(each.name))]
-    waits += [Wait(each.problem.reason.value, each.problem.message) for each in standing.awaited if each.problem]
+    waits += [job.waiting for each in decision.awaited if (job := observed.jobs.get(each.name))]
+    waits += [Wait(each.problem.reason.value, each.problem.message) for each in decision.awaited if each.problem]
     waits += [Wait(Reason.PROVIDER_UNAVAILABLE.value, said) for said in observed.notices.waiting.values()]
     waits.append(observed.slowed)
-    return in_phase(status, now, standing.phase, standing.reason, standing.message, next(filter(None, waits), None))
+    return in_phase(status, now, decision.phase, decision.reason, decision.message, next(filter(None, waits), None))
 
 
 def needs_a_person(job: OpenJob) -> Problem | None:
@@ -233,6 +236,7 @@ def needs_a_person(job: OpenJob) -> Problem | None:
     indispensable = is_indispensable(job.purpose, job.generation)
     if problem.reason is Reason.DISRUPTED:
         return None
-    if problem.reason is Reason.INTERRUPTED:  # other work is given up in the end
-        return problem if indispensable and job.progress.failures >= PATIENCE else None
-    return problem if job.progress.setbacks >= (PATIENCE if indispensable else PATIENCE_FOR_A_CHILD) else None
+    if problem.reason is Reason.INTERRUPTED:  # other work ends as Unscored after enough failures
+        return problem if indispensable and job.progress.failures >= ATTEMPTS_BEFORE_STALL else None
+    limit = ATTEMPTS_BEFORE_STALL if indispensable else CHILD_ATTEMPTS_BEFORE_STALL
+    return problem if job.progress.setbacks >= limit else None

@@ -51,12 +51,12 @@ class GatewayState:
 
 @dataclass(frozen=True)
 class TrialQuery:
-    """The first so many trials of a series, all graded."""
+    """The first `count` trials of a series, all graded."""
 
     series: Series
     count: int
     grading: int
-    """So that what was loaded under another grader is not taken."""
+    """The grader's version, so that trials that were cached under an earlier grader are loaded again."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Observed:
     run: EvolutionRun
     now: datetime
     inventory: Inventory = field(default_factory=Inventory)
-    """The platform brings it up to date for the next observation, so this one is good only until then."""
+    """The platform updates this in place, so it is valid only until the next observation."""
     jobs: Mapping[str, JobState] = field(default_factory=dict)
     gateway: GatewayState = field(default_factory=GatewayState)
     results: Mapping[str, JobResult] = field(default_factory=dict)
@@ -84,7 +84,7 @@ class Observed:
 
     @property
     def generations(self) -> Mapping[int, Generation]:
-        """For looking one up. To find some, ask the inventory, since a pass must not read them all."""
+        """For lookups by index. To search, query the inventory, since a pass must not read every agent."""
         return self.inventory.agents
 
     @property
@@ -106,7 +106,7 @@ class Observed:
 
     @cached_property
     def is_past_deadline(self) -> bool:
-        """Not before the seed is scored, since a verdict needs that. A run that ended in time keeps its ending."""
+        """False until the seed is scored, since a verdict needs the seed. Also false for a run that ended in time."""
         run, seed, ending = self.run, self.generations.get(0), self.run.status.condition("Complete")
         if not (run.spec.deadline_seconds and run.status.started_at and seed and seed.status.outcome):
             return False
@@ -143,7 +143,7 @@ class WriteStatus:
 class StartJob:
     name: str
     make_order: Callable[[], Order]
-    """An order may list every agent, so it is not made for a Job that must wait for its turn."""
+    """Called only when the Job really starts, because building an order may read every agent."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A person's acts on a run: recording them, the children that they add, and what a verdict must say of them."""
+"""Steering: the record of a person's actions, the children that they add, and the verdict's cautions about them."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -19,7 +19,8 @@ def with_acts(status: RunStatus, spec: RunSpec, now: datetime) -> RunStatus:
     if (before := InForce.model_validate_json(status.steering_seen or "{}")) == spec.in_force:
         return status
     acts = [_as_act(change, now.replace(microsecond=0)) for change in before.changes_to(spec.in_force)]
-    # The test tasks stay the same, so they are revealed once. Acts that arrive with that may have come after it.
+    # Only the first reveal counts, since the test tasks never change. It is recorded before the actions that arrive
+    # with it, because those may have come after it.
     was_revealed = before.steering.looks or any(map(_is_look, status.steered))
     reveals = [] if was_revealed else list(filter(_is_look, acts))
     looks = status.looks.but(count=status.looks.count + len(reveals))
@@ -37,7 +38,7 @@ def _is_look(act: Act) -> bool:
 
 
 def _newest(acts: list[Act]) -> list[Act]:
-    """The revealing of the test split stays, since a verdict asks what came after it."""
+    """Drops the oldest actions, but never the reveal of the test split: a verdict checks what came after it."""
     kept = list(filter(_is_look, acts[:-MOST_ACTS]))[:1]
     return kept + acts[len(kept) - MOST_ACTS :]
 
@@ -64,7 +65,7 @@ def _is_added(agent: Generation) -> bool:
 
 
 def next_addition(observed: Observed) -> Generation | None:
-    """The first edit of a person's that is not a child yet, and whose parent is there."""
+    """The first edit in `steering.add` that is not a child yet, and whose parent has finished."""
     made = {each.spec.added_commit for each in added_children(observed)}
     commits = {each.name: each.commit for each in observed.prepared.additions or ()}
     for addition in observed.run.spec.steering.add:
@@ -91,7 +92,7 @@ def _has_files(observed: Observed, index: int) -> bool:
 
 
 def judged_children(observed: Observed) -> Sequence[Generation]:
-    """Those whose outcome says something of their edit, by index."""
+    """The children that have an outcome other than Unscored, sorted by index."""
     return observed.inventory.agents_by(_index_if_judged)
 
 
@@ -104,12 +105,12 @@ def is_out_of_patience(best: int, observed: Observed) -> bool:
     return patience is not None and len(judged) >= patience and judged[-patience].spec.index > best
 
 
-def is_touched(observed: Observed, best: int) -> bool:
+def is_steered(observed: Observed, best: int) -> bool:
     return any(each.spec.added or each.status.hinted for each in observed.ancestry(best))
 
 
-def touches(observed: Observed, best: int) -> list[str]:
-    """How a person had a hand in this agent, or in its being the best."""
+def steering_cautions(observed: Observed, best: int) -> list[str]:
+    """The ways in which a person influenced this agent, or the choice of it as the best."""
     line, said = observed.ancestry(best), []
     if added := [f"{each.spec.index} ({each.spec.added})" for each in line if each.spec.added]:
         said.append(f"a person edited agent {best}'s lineage by hand, in agent {', '.join(added[-8:])}")
@@ -126,12 +127,12 @@ def touches(observed: Observed, best: int) -> list[str]:
 
 
 def _follows_reveal(agent: Generation, observed: Observed) -> bool:
-    """Whether it has an edit or a hint that a person gave when they could have read the test tasks."""
+    """Whether the agent got a person's edit or hint after the test split was revealed."""
     acts, spec, ended = observed.run.status.steered, agent.spec, agent.status.finished_at or observed.now
     later = acts[len(list(takewhile(lambda act: not _is_look(act), acts))) :]
     given = [act for act in later if act.at <= ended]
     if not spec.added:
         return bool(agent.status.hinted) and any(act.kind == "Hint" for act in given)
-    # Changed files under the same name make one more child, and no act.
+    # Changing the files of an addition makes another child under the same name, and records no action.
     namesakes = [each.spec.index for each in added_children(observed) if each.spec.added == spec.added]
     return any((act.kind, act.text) == ("Add", spec.added) or spec.index > min(namesakes) for act in given)

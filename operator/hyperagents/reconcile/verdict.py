@@ -7,7 +7,7 @@ from hyperagents.api.controls import VerdictSpec
 from hyperagents.api.evaluation import Quoted
 from hyperagents.api.verdict import DomainVerdict, Verdict
 from hyperagents.reconcile.state import Observed
-from hyperagents.reconcile.steering import is_touched, touches
+from hyperagents.reconcile.steering import is_steered, steering_cautions
 from hyperagents.reconcile.verdict_plan import UNPAID, VerdictPlan
 from hyperagents.verdict.comparison import compare
 from hyperagents.verdict.doubts import Case, cautions, grading_cautions, has_answers_in_words, objections
@@ -18,12 +18,8 @@ MOST_CAUTIONS = 40
 
 def reach_verdict(verdict_plan: VerdictPlan, children: int, test_looks: int) -> Verdict | None:
     """None while trials are missing."""
-    observed, best, matches, contests = (
-        verdict_plan.observed,
-        verdict_plan.best,
-        verdict_plan.matches,
-        verdict_plan.contests,
-    )
+    observed, best = verdict_plan.observed, verdict_plan.best
+    matches, contests = verdict_plan.matches, verdict_plan.contests
     if matches is None or contests is None:
         return None
     spec, own = observed.run.spec, observed.generations[best].status
@@ -33,18 +29,19 @@ def reach_verdict(verdict_plan: VerdictPlan, children: int, test_looks: int) -> 
     case = Case(best, matches, contests, spec.verdict.controls, test_looks, own.domains, pasted, has_services, openings)
     case = replace(case, has_answers_in_words=has_answers_in_words(observed.prepared.domains))
     quoted = sum(filter(None, (test.status.quoted for test in tests.values())), Quoted())
-    case = replace(case, quoted=quoted, is_touched=is_touched(observed, best))
+    case = replace(case, quoted=quoted, is_touched=is_steered(observed, best))
     domains = [
         DomainVerdict(name=name, **dict(compare([m for m in matches if m.domain == name]))).in_round(t.round)
         for name, t in tests.items()
     ]
     against = [*objections(case), *inheritance_objections(observed.prepared)]
+    warnings = [*steering_cautions(observed, best), *inheritance_cautions(observed.prepared), *cautions(case)]
     untested = {} if matches else {"message": "no domain has a test split"}
     return Verdict(
         **dict(case.overall),
         convincing=not against,
         objections=against,
-        cautions=[*touches(observed, best), *inheritance_cautions(observed.prepared), *cautions(case)][:MOST_CAUTIONS],
+        cautions=warnings[:MOST_CAUTIONS],
         controls=[contest.verdict().but(**untested) for contest in contests],
         repeats=spec.verdict.repeats,
         generation=best,
@@ -52,17 +49,17 @@ def reach_verdict(verdict_plan: VerdictPlan, children: int, test_looks: int) -> 
         imp_at_k=case.overall.difference if spec.search.meta_agent.is_frozen else None,
         test_looks=test_looks,
         domains=domains,
-        asked=_asked(observed, with_budget=any(UNPAID in contest.missing.values() for contest in contests)),
+        asked=_settings_hash(observed, with_budget=any(UNPAID in contest.missing.values() for contest in contests)),
     )
 
 
 def still_stands(verdict: Verdict, best: int, children: int, observed: Observed) -> bool:
-    asked = (_asked(observed, with_budget=False), _asked(observed, with_budget=True))
+    asked = (_settings_hash(observed, with_budget=False), _settings_hash(observed, with_budget=True))
     return (verdict.generation, verdict.children) == (best, children) and verdict.asked in asked
 
 
-def _asked(observed: Observed, *, with_budget: bool) -> str | None:
-    """None for the defaults, so that an earlier release's verdict stands."""
+def _settings_hash(observed: Observed, *, with_budget: bool) -> str | None:
+    """Identifies the verdict's settings. None for the defaults, so that an earlier release's verdict stands."""
     spec = observed.run.spec
     if spec.verdict == VerdictSpec():
         return None

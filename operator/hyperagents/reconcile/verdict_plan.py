@@ -16,7 +16,7 @@ from hyperagents.verdict.comparison import Match, Tries
 from hyperagents.verdict.controls import Contest, free_contest, vote_samples, why_no_contest, why_no_vote
 
 UNPAID = "the budget cannot pay for it; raise the budget, and it runs"
-# A tie goes to the first sample, so a vote of fewer is the seed's own answer.
+# A tie goes to the first sample, so a vote with fewer samples just repeats the seed's answer.
 LEAST_VOTERS = 3
 
 
@@ -34,7 +34,7 @@ class VerdictPlan:
         return [domain for domain in self.observed.prepared.domains if domain.sizes["test"]]
 
     def test_of(self, index: int, domain: PreparedDomain) -> Evaluation:
-        """As it stands, or as it would be made."""
+        """The agent's Evaluation on test: the existing one, or else the one to create."""
         round = self.observed.policy.round_on_test(domain, self.observed.generations[index].status)
         wanted = self._evaluation(index, domain, "test")
         return self._own(wanted) or wanted.but(spec=wanted.spec.in_round(round))
@@ -42,11 +42,16 @@ class VerdictPlan:
     def next_step(self) -> tuple[str, list[Evaluation]]:
         if self.matches is None:
             return f"scoring the seed and agent {self.best} on test", self._tests
-        wanted = [each for control in self._paid for match in self.matches if (each := self._run_of(control, match))]
+        wanted = [
+            each
+            for control in self._paid
+            for match in self.matches
+            if (each := self._control_evaluation(control, match))
+        ]
         return "scoring the controls on test", wanted
 
     def queries(self) -> Iterator[TrialQuery]:
-        """The trials that a verdict may rest on. Which `Vote` it needs depends on the trials, so all are loaded."""
+        """The trials that a verdict may need. They decide which `Vote` applies, so every control's are loaded."""
         if not {0, self.best} <= self.observed.generations.keys() or not all(map(self._has_succeeded, self._tests)):
             return
         controls = self.observed.inventory.evaluations_where(_is_control)
@@ -67,7 +72,7 @@ class VerdictPlan:
 
     @cached_property
     def contests(self) -> list[Contest] | None:
-        """None while a control is still at work."""
+        """None while a control is still being scored."""
         if self.matches is None:
             return None
         found = [
@@ -89,7 +94,7 @@ class VerdictPlan:
         for match in self.matches or ():
             if why := self._why_inapplicable(control, match):
                 missing[match.domain] = why
-            elif not (wanted := self._run_of(control, match)):
+            elif not (wanted := self._control_evaluation(control, match)):
                 matches.append(match)
             elif tries := self._tries(wanted):
                 if why := why_no_contest(tries):
@@ -115,8 +120,8 @@ class VerdictPlan:
         role = spec.domain(match.domain).model
         return why_no_vote(spec.models[role], drops_temperature=notices.is_dropped(role, "temperature"))
 
-    def _run_of(self, control: Control, match: Match) -> Evaluation | None:
-        """None where nothing needs to be run."""
+    def _control_evaluation(self, control: Control, match: Match) -> Evaluation | None:
+        """The Evaluation that scores this control. None if there is nothing to run."""
         samples = vote_samples(match) if control.type == "Vote" else 1
         if control.type == "Vote" and (samples < LEAST_VOTERS or self._why_inapplicable(control, match)):
             return None

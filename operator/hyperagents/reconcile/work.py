@@ -48,13 +48,13 @@ def in_flight(observed: Observed) -> list[Generation]:
 
 
 def is_being_scored(agent: Generation, observed: Observed) -> bool:
-    """Whether its next stage has been begun. Under some policies that can happen to an agent that is already Scored."""
+    """Whether the agent's next stage has started. Some policies start one for an agent that is already Scored."""
     wanted = _next_stage_names(agent, observed.run.name, observed.prepared.searched)
     return any(name in observed.evaluations for name in wanted)
 
 
 def _next_stage_names(agent: Generation, run_name: str, domains: Sequence[PreparedDomain]) -> list[str]:
-    """The names that its Evaluations would have. None if the agent cannot go on."""
+    """The names of the Evaluations of the agent's next stage. Empty if the agent cannot go on."""
     if agent.status.outcome not in (None, "Scored"):
         return []
     step = names.stage(agent.status.stages)
@@ -78,7 +78,7 @@ def _is_not_done_or_scored_further(agent: Generation, next_stage: list[Evaluatio
 
 
 def is_indispensable(purpose: Purpose | None, generation: int | None) -> bool:
-    """The run cannot do without such work, so it is never given up as Unscored."""
+    """Whether the run cannot finish without this work. Such work is retried forever, and never ends as Unscored."""
     return purpose in (None, "verdict") or (purpose == "search" and generation == 0)
 
 

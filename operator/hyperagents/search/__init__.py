@@ -1,1 +1,1 @@
-"""The ways of searching, free of I/O. Each is a policy; `policy.py` has the protocol."""
+"""Search policies, which choose what to make and score next. They do no I/O. `policy.py` has their interface."""

@@ -1,9 +1,16 @@
-"""A run's best agent, and whether its verdict is still about that agent. The engines and all readers ask here."""
+"""A run's best agent, whether its verdict is still about that agent, and the best agent to seed another run."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from statistics import fmean
 
 from hyperagents.api.run import Best, RunStatus
 from hyperagents.api.verdict import Verdict
 from hyperagents.search.policies import best_agent
 from hyperagents.search.policy import Policy, Population
+
+DISCOUNT = 0.6
+LEAST_DESCENDANTS = 3
 
 
 def with_best(status: RunStatus, policy: Policy, population: Population) -> RunStatus:
@@ -46,3 +53,15 @@ def describe(verdict: Verdict) -> str:
     if verdict.result != "Improved" or verdict.convincing is None:
         return said
     return f"{said}. The gain is {'convincing' if verdict.convincing else 'not convincing'}"
+
+
+def growth_scores(parents: Mapping[int, int | None], scores: Mapping[int, float]) -> dict[int, float]:
+    """The mean gain or loss of each agent's scored descendants, discounted by distance."""
+    gains = defaultdict(list)
+    for index, score in scores.items():
+        ancestor, distance = parents[index], 1
+        while ancestor is not None:
+            if ancestor in scores:
+                gains[ancestor].append((score - scores[ancestor]) * DISCOUNT**distance)
+            ancestor, distance = parents[ancestor], distance + 1
+    return {index: fmean(each) for index, each in sorted(gains.items()) if len(each) >= LEAST_DESCENDANTS}

@@ -1,6 +1,7 @@
 """Stacks a few screened edits on the best agent, and scores only the last of them on every task.
 
-A cheap edit costs far less than scoring its child, and one edit's gain is smaller than a validation split can show.
+A cheap edit costs far less than scoring its child, and one edit's gain is too small to show on a validation split.
+A link is a child that passed screening and a short check. It keeps its parent's rank until it is scored in full.
 """
 
 from collections.abc import Sequence
@@ -12,20 +13,20 @@ from hyperagents.api.spec import Stage
 from hyperagents.search.policy import Extension, MakeChild, Move, Population, ScoreFurther, Stop, Traits
 from hyperagents.search.scores import TOO_FEW_TASKS
 from hyperagents.search.selection import Candidate, upper_bound
-from hyperagents.search.stages import has_stage, score_so_far, tasks_behind
+from hyperagents.search.stages import effective_tasks, has_stage, score_so_far
 
 LINKS = 3
-GLANCE_TASKS = 5
-"""Of train and of validation, which each link meets so that one that breaks the agent ends its chain."""
+CHECK_TASKS = 5
+"""Each edit is checked on this many train and validation tasks. An edit that breaks the agent ends the chain."""
 
 
 @dataclass(frozen=True)
-class Standing:
+class Node:
     index: int
     parent: int | None
-    worth: float
+    fitness: float
     is_complete: bool
-    """Whether it has met every task."""
+    """Whether it has been evaluated on every task."""
     is_link: bool
 
 
@@ -40,15 +41,15 @@ class Chain(Extension):
     def staged(self, domain: PreparedDomain) -> PreparedDomain:
         """Edits learn from the tasks that they aim at, so train is scored only as far as a gate needs it."""
         stages, size = list(domain.stages), domain.sizes[domain.selection_split]
-        if min(stages[0].tasks or size, size) >= 2 * GLANCE_TASKS:
-            stages.insert(0, Stage(tasks=GLANCE_TASKS))
+        if min(stages[0].tasks or size, size) >= 2 * CHECK_TASKS:
+            stages.insert(0, Stage(tasks=CHECK_TASKS))
         last = next((stage for stage in reversed(stages) if stage.is_gate), stages[0])
         return domain.but(stages=stages, train_tasks=last.tasks if domain.sizes["validation"] else None)
 
     def moves(
         self, slots: int, unused: Sequence[int], candidates: Sequence[Candidate], population: Population
     ) -> list[Move]:
-        agents = [_standing(each, population) for each in candidates]
+        agents = [_node(each, population) for each in candidates]
         tip, links = tip_of(agents)
         is_checking = any(each.status.outcome for each in population.in_flight)
         is_last = not unused and not population.in_flight
@@ -62,7 +63,7 @@ class Chain(Extension):
             return None
         domains, inherited = population.domains, population.agents[parent].status.rank or 0
         own = score_so_far(domains, status.domains)
-        if is_hopeless(own, tasks_behind(domains, status.domains), inherited):
+        if is_hopeless(own, effective_tasks(domains, status.domains), inherited):
             return Stop("Scored", "its first few tasks put it far behind its parent")
         screen = status.screen
         assert screen
@@ -73,15 +74,15 @@ class Chain(Extension):
         return score_so_far(domains, status.domains)
 
 
-def _standing(candidate: Candidate, population: Population) -> Standing:
+def _node(candidate: Candidate, population: Population) -> Node:
     status, parent = population.agents[candidate.index].status, population.agents.get(candidate.parent or 0)
     is_complete = status.phase == "Done" and not has_stage(population.domains, status.stages)
     is_link = not is_complete and status.outcome == "Scored" and bool(parent and status.rank == parent.status.rank)
-    return Standing(candidate.index, candidate.parent, candidate.score, is_complete, is_link)
+    return Node(candidate.index, candidate.parent, candidate.score, is_complete, is_link)
 
 
-def links_wanted(agents: Sequence[Standing]) -> int:
-    """Until some agent has met every task there is no score to build on."""
+def links_wanted(agents: Sequence[Node]) -> int:
+    """Until some agent has been evaluated on every task, there is no score to build on, so one link is enough."""
     return LINKS if any(each.is_complete for each in agents) else 1
 
 
@@ -89,17 +90,21 @@ def is_hopeless(score: float, tasks: float, parents_score: float) -> bool:
     return upper_bound(score, tasks) < parents_score
 
 
-def tip_of(agents: Sequence[Standing]) -> tuple[int, int]:
-    """The end of the longest open chain on the best agent, and its links. A child must come after its parent."""
-    by_index, judged = {each.index: each for each in agents}, set[int]()
+def tip_of(agents: Sequence[Node]) -> tuple[int, int]:
+    """The last agent of the longest unscored chain on the best agent, and that chain's length.
+
+    `agents` must list each parent before its children.
+    """
+    by_index = {each.index: each for each in agents}
+    closed = set[int]()  # links of chains whose end has been scored in full
     for each in agents:
         parent = by_index.get(each.parent) if each.is_complete and each.parent is not None else None
-        while parent and not parent.is_complete and parent.index not in judged:
-            judged.add(parent.index)
+        while parent and not parent.is_complete and parent.index not in closed:
+            closed.add(parent.index)
             parent = None if parent.parent is None else by_index.get(parent.parent)
-    best = max(agents, key=lambda each: (each.is_complete, not each.is_link, each.worth, each.index))
+    best = max(agents, key=lambda each: (each.is_complete, not each.is_link, each.fitness, each.index))
     links = {best.index: 0}
     for each in agents:
-        if each.is_link and each.parent in links and each.index not in judged:
+        if each.is_link and each.parent in links and each.index not in closed:
             links[each.index] = links[each.parent] + 1
     return max(links.items(), key=lambda pair: (pair[1], pair[0]))

@@ -11,7 +11,7 @@ from hyperagents.api.generation import Generation, GenerationStatus
 from hyperagents.api.run import PreparedDomain
 from hyperagents.search.policy import Extension, MakeChild, Move, Population, ScoreFurther, Stop, Traits
 from hyperagents.search.selection import Candidate, generator
-from hyperagents.search.stages import batched, has_stage, score_so_far, stage_tasks, train_tasks_met
+from hyperagents.search.stages import batched, has_stage, score_so_far, stage_tasks, train_tasks_scored
 
 
 @dataclass(frozen=True)
@@ -34,18 +34,18 @@ class Clade(Extension):
         scored = sum(_batch_size(domains, each.status.stages) for each in population.in_flight)
         tables = (each.status.domains for each in agents.values() if each.status.stages)
         scored += sum(table[d.name][d.selection_split].scored for table in tables for d in domains)
-        open = {
+        unfinished = {
             i
             for i, each in agents.items()
             if each.status.outcome == "Scored" and has_stage(domains, each.status.stages)
         }
-        open &= {each.index for each in candidates}
-        open -= {each.spec.index for each in population.in_flight}
+        unfinished &= {each.index for each in candidates}
+        unfinished -= {each.spec.index for each in population.in_flight}
         children, moves = len(agents) - 1, list[Move]()
         for _ in range(slots):
-            if open and not wants_child(scored, children, self.expansion):
-                chosen = draw_to_score(candidates, open, generator(self.random_seed, -scored))
-                open, scored = open - {chosen}, scored + _batch_size(domains, agents[chosen].status.stages)
+            if unfinished and not wants_child(scored, children, self.expansion):
+                chosen = draw_to_score(candidates, unfinished, generator(self.random_seed, -scored))
+                unfinished, scored = unfinished - {chosen}, scored + _batch_size(domains, agents[chosen].status.stages)
                 moves.append(ScoreFurther(chosen))
             elif indexes:
                 index, children, scored = indexes.pop(0), children + 1, scored + _batch_size(domains, 0)
@@ -53,7 +53,7 @@ class Clade(Extension):
         return moves
 
     def stop(self, agent: Generation, population: Population) -> Stop:
-        return Stop("Scored", f"on {train_tasks_met(agent.status.domains)} train tasks so far")
+        return Stop("Scored", f"on {train_tasks_scored(agent.status.domains)} train tasks so far")
 
     def rank(self, domains: Sequence[PreparedDomain], status: GenerationStatus) -> float:
         return score_so_far(domains, status.domains)
@@ -65,7 +65,7 @@ def _batch_size(domains: Sequence[PreparedDomain], stage: int) -> int:
 
 
 def wants_child(tasks_scored: float, children: int, expansion: float) -> bool:
-    """Otherwise the next step is to score an agent on more tasks. Both counts include the work in flight."""
+    """Whether to make a child, rather than score an agent on more tasks. Both counts include work in flight."""
     return bool(tasks_scored**expansion >= children)
 
 
@@ -76,12 +76,14 @@ def draw_parent(candidates: Sequence[Candidate], generator: random.Random) -> in
         if each.parent in wins:
             wins[each.parent] += wins[each.index]
             tasks[each.parent] += tasks[each.index]
-    able = [each.index for each in candidates if each.score] or list(wins)
-    return max(able, key=lambda index: generator.betavariate(1 + wins[index], 1 + max(0, tasks[index] - wins[index])))
+    eligible = [each.index for each in candidates if each.score] or list(wins)
+    return max(
+        eligible, key=lambda index: generator.betavariate(1 + wins[index], 1 + max(0, tasks[index] - wins[index]))
+    )
 
 
-def draw_to_score(candidates: Sequence[Candidate], open: Collection[int], generator: random.Random) -> int:
+def draw_to_score(candidates: Sequence[Candidate], unfinished: Collection[int], generator: random.Random) -> int:
     def draw(each: Candidate) -> float:
         return generator.betavariate(1 + each.score * each.tasks, 1 + (1 - each.score) * each.tasks)
 
-    return max((each for each in candidates if each.index in open), key=draw).index
+    return max((each for each in candidates if each.index in unfinished), key=draw).index

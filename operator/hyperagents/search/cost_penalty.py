@@ -29,7 +29,7 @@ class CostPenalty(Extension):
         fitness, used = self.base.fitness(agent, domains), usage_for_a_task(domains, agent.status.domains)
         if fitness is None or used is None:
             return fitness
-        # The seed stays, so that there is always a parent.
+        # The seed is exempt from the cap, so that there is always a parent.
         if agent.spec.index and is_over_cap(used, self.preference):
             return None
         price = used.tokens / 1000 * (self.preference.per_thousand_tokens or 0)
@@ -43,7 +43,10 @@ def is_over_cap(used: MeanUsage, preference: CostPreference) -> bool:
 
 
 def usage_for_a_task(domains: Sequence[PreparedDomain], scores: ScoreTable) -> MeanUsage | None:
-    """On train, since meta agents may learn of it, and weighted as scores are. None where it was not recorded."""
+    """The mean usage of a task, with domains weighted as in scores. None if usage was not recorded.
+
+    It is measured on train, because meta agents are told about it.
+    """
     means = []
     for domain in domains:
         if not (train := scores.get(domain.name, {}).get("train")) or not train.usage:

@@ -1,9 +1,9 @@
 """A run's Generations and Evaluations, with queries whose cost does not grow with the run.
 
-Every query means what a scan of all objects would mean. The first call is such a scan. Its answer is kept, and later
-calls look only at the objects that have changed since. So that a kept answer stays right, a query's function must be
-defined at module level, and depend on nothing but its arguments. One answer is kept for each function, and a call
-with other arguments scans again.
+Every query returns what a scan of all objects would return. The first call does scan, and its result is cached. Later
+calls look only at the objects that have changed since. For the cache to stay right, a query's function must be defined
+at module level, and depend on nothing but its arguments. One result is cached for each function, so a call with other
+arguments scans again.
 """
 
 from bisect import bisect_left
@@ -29,21 +29,21 @@ def key_of(item: Item) -> Key:
 
 
 class Summary(Protocol):
-    """The kept answer to a query."""
+    """The cached result of a query."""
 
     def follow(self, key: Key) -> bool:
-        """Takes in that this object was added, changed or removed. False if the summary must be made again."""
+        """Updates the result after this object was added, changed or removed. False if it must be rebuilt."""
 
 
 @dataclass
-class _Kept:
+class _Cached:
     arguments: tuple[object, ...]
     summary: Any
     changed: set[Key] = field(default_factory=set)
 
 
 class Inventory:
-    """Changes show only after `catch_up`, so a pass sees one moment while events go on arriving."""
+    """Changes take effect at `catch_up`, so a pass sees a fixed snapshot while events keep arriving."""
 
     def __init__(self, items: Iterable[Item] = ()) -> None:
         self.agents: dict[int, Generation] = {}
@@ -51,7 +51,7 @@ class Inventory:
         self._arrivals: dict[Key, int] = {}
         self._serials = count()
         self._waiting: list[tuple[Key, Item | None]] = [(key_of(item), item) for item in items]
-        self._kept: dict[Hashable, _Kept] = {}
+        self._cached: dict[Hashable, _Cached] = {}
         self.catch_up()
 
     def __eq__(self, other: object) -> bool:
@@ -71,14 +71,14 @@ class Inventory:
                 self._arrivals.setdefault(key, next(self._serials))
             elif items.pop(key, None):
                 del self._arrivals[key]
-            for kept in self._kept.values():
-                kept.changed.add(key)
+            for cached in self._cached.values():
+                cached.changed.add(key)
         self._waiting.clear()
 
     def agents_where(
         self, test: Callable[..., bool], *arguments: object, related: Related | None = None
     ) -> Sequence[Generation]:
-        """Those for which `test(agent, *arguments)` holds, in the order of their arrival.
+        """The agents for which `test(agent, *arguments)` holds, in the order of their arrival.
 
         For a test that depends on other objects, `related(agent, *arguments)` gives their keys. The call is then
         `test(agent, those_that_exist, *arguments)`.
@@ -88,11 +88,11 @@ class Inventory:
     def evaluations_where(
         self, test: Callable[..., bool], *arguments: object, related: Related | None = None
     ) -> Sequence[Evaluation]:
-        """As `agents_where`."""
+        """Like `agents_where`, for Evaluations."""
         return self._where(self.evaluations, test, arguments, related)
 
     def agents_by(self, rank: Callable[..., Any], *arguments: object) -> Sequence[Generation]:
-        """Sorted by `rank(agent, *arguments)`, lowest first, and without those for which it is None."""
+        """The agents sorted by `rank(agent, *arguments)`, lowest first. Those whose rank is None are left out."""
 
         def make() -> _Sorted:
             return _Sorted(self.agents, lambda agent: rank(agent, *arguments), self._arrivals)
@@ -100,23 +100,23 @@ class Inventory:
         return self.summary(rank, arguments, make).items
 
     def count_agents(self, group: Callable[[Generation], Result | None]) -> dict[Result, int]:
-        """How many are in each group, without those whose group is None."""
+        """The number of agents in each group. Those whose group is None are left out."""
         return dict(+self.summary(group, (), lambda: _Counts(self.agents, group)).counts)
 
-    def while_agents_stay(self, work_out: Callable[..., Result], *arguments: object) -> Result:
-        """`work_out(*arguments)`, which may read every agent. It is called again whenever one has changed."""
-        return self.summary(work_out, arguments, lambda: _Unchanged(work_out(*arguments))).result
+    def cached_until_agents_change(self, compute: Callable[..., Result], *arguments: object) -> Result:
+        """Returns `compute(*arguments)`, which may read every agent."""
+        return self.summary(compute, arguments, lambda: _Unchanged(compute(*arguments))).result
 
     def summary(self, name: Hashable, arguments: tuple[object, ...], make: Callable[[], AnySummary]) -> AnySummary:
-        """The summary that is kept under this name, brought up to date."""
-        kept = self._kept.pop(name, None)  # so that none is left half updated by an error
-        is_usable = kept and kept.arguments == arguments and all(map(kept.summary.follow, kept.changed))
-        summary: AnySummary = kept.summary if kept and is_usable else make()
-        self._kept[name] = _Kept(arguments, summary)
+        """The summary that is cached under this name, brought up to date."""
+        cached = self._cached.pop(name, None)  # so that an error leaves no half-updated summary behind
+        is_usable = cached and cached.arguments == arguments and all(map(cached.summary.follow, cached.changed))
+        summary: AnySummary = cached.summary if cached and is_usable else make()
+        self._cached[name] = _Cached(arguments, summary)
         return summary
 
     def unused_indexes(self) -> Iterator[int]:
-        """Those that no agent has, from 0 upwards and without end."""
+        """The indexes that no agent has, from 0 upwards and without end."""
         agents = self.agents_by(_index)
         first = bisect_left(range(len(agents)), True, key=lambda place: agents[place].spec.index > place)
         return (index for index in count(first) if index not in self.agents)
@@ -163,7 +163,7 @@ class _Sorted:
     ) -> None:
         self._source, self._rank, self._arrivals = source, rank, arrivals
         self._readers = {} if readers is None else readers
-        """By key, the other objects whose rank depends on that one."""
+        """For each key, the other objects whose rank depends on that object."""
         self._rank_of: dict[Key, tuple[Any, int]] = {}
         self._ranks: list[tuple[Any, int]] = []
         self.items: list[Any] = []

@@ -1,4 +1,4 @@
-"""The paper's search: parents are drawn by weight, and every agent meets every stage whose gate it passes."""
+"""The paper's search: parents are drawn by weight, and no stage is skipped unless a gate fails."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""Keeps in play every agent that is the best on some task, after GEPA (arXiv 2507.19457)."""
+"""Draws parents from the agents that are the best on some task, as in GEPA (arXiv 2507.19457)."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ def _rank(agent: Generation, quarantined: frozenset[int]) -> tuple[float, int] |
 
 
 def tasks_won(scores: Mapping[int, Sequence[float]]) -> dict[int, int]:
-    """A tie goes to the agent that is listed first, so one that only repeats a better agent's wins has none."""
+    """How many tasks each agent is best on. List better agents first, since a tie goes to the first."""
     won: dict[int, int] = {}
     for task in zip_longest(*scores.values(), fillvalue=0.0):
         if top := max(task):

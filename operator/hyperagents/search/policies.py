@@ -1,4 +1,4 @@
-"""Which policy a run's settings choose, and what follows from any policy."""
+"""Builds a run's policy from its settings, and answers the questions that are the same for every policy."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from hyperagents.search.policy import Move, Policy, Population
 from hyperagents.search.racing import Race
 from hyperagents.search.screening import Screening
 from hyperagents.search.selection import Candidate, merit
-from hyperagents.search.stages import stage_tasks, tasks_behind
+from hyperagents.search.stages import effective_tasks, stage_tasks
 
 
 def policy_of(spec: RunSpec) -> Policy:
@@ -43,7 +43,7 @@ def policy_of(spec: RunSpec) -> Policy:
 
 @dataclass(frozen=True)
 class Modules:
-    """What every agent of a run must have, and be able to import, unless a command takes its place."""
+    """The modules that every agent of a run must be able to import, unless a command replaces them."""
 
     in_trials: list[str]
     elsewhere: list[str]
@@ -81,7 +81,7 @@ def choose_moves(policy: Policy, slots: int, unused: list[int], population: Popu
     """The choice is cached, because a slot may stay free for many passes, as in a suspended run."""
     if not unused and not (slots > 0 and policy.scores_further):
         return []
-    return population.inventory.while_agents_stay(_moves, policy, slots, unused, population)
+    return population.inventory.cached_until_agents_change(_moves, policy, slots, unused, population)
 
 
 def _moves(policy: Policy, slots: int, unused: list[int], population: Population) -> list[Move]:
@@ -105,7 +105,7 @@ def possible_parents(policy: Policy, population: Population) -> list[Candidate]:
             begun[index] - failed[index],
             failed[index],
             agent.spec.parent,
-            tasks_behind(population.domains, agent.status.domains) if ranks_on_partial_scores else 1,
+            effective_tasks(population.domains, agent.status.domains) if ranks_on_partial_scores else 1,
         )
         for index, agent in sorted(population.agents.items())
         if (fitness := _fitness(agent, policy, population.domains, population.quarantined)) is not None
@@ -122,9 +122,9 @@ def _fitness(
 def merit_of(
     agent: Generation, policy: Policy, domains: Sequence[PreparedDomain], quarantined: frozenset[int]
 ) -> tuple[float, int] | None:
-    """The highest is the best agent's. None for one that cannot be the best, which takes a score of its own."""
+    """A sort key that is highest for the best agent. None if the agent is excluded or has no score of its own."""
     if agent.status.score is None or (fitness := _fitness(agent, policy, domains, quarantined)) is None:
         return None
     ranks_on_partial_scores = policy.traits.ranks_on_partial_scores
-    tasks = tasks_behind(domains, agent.status.domains) if ranks_on_partial_scores else 1
+    tasks = effective_tasks(domains, agent.status.domains) if ranks_on_partial_scores else 1
     return merit(Candidate(agent.spec.index, fitness, tasks=tasks), cautious=ranks_on_partial_scores)

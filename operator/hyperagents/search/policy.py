@@ -17,13 +17,13 @@ from hyperagents.search.stages import rank_on_train, selection_score
 @dataclass(frozen=True)
 class Population:
     domains: Sequence[PreparedDomain]
-    """Those that guide the search."""
+    """The domains that guide the search."""
     inventory: Inventory
     in_flight: Sequence[Generation] = ()
     train_scores: Mapping[tuple[int, str], Sequence[float]] = field(default_factory=dict)
-    """By agent and domain, task by task, for the agents that the policy names in `compared`."""
+    """Each train task's score, by agent and domain, for the agents in `Policy.needs_train_scores`."""
     selection_scores: Mapping[tuple[int, str], Sequence[float]] = field(default_factory=dict)
-    """The same on the split that selection sees, for the agents that it names in `ranked`."""
+    """The same on the selection split, for the agents in `Policy.needs_selection_scores`."""
     quarantined: frozenset[int] = frozenset()
 
     @property
@@ -31,7 +31,7 @@ class Population:
         return self.inventory.agents
 
     def best_on_train(self, count: int) -> list[AgentSummary]:
-        """The best first, of those that are not quarantined."""
+        """The best agents that are not quarantined, best first."""
         ranked = self.inventory.agents_by(_rank_on_train, self.domains, self.quarantined)
         return [AgentSummary.of(agent) for agent in reversed(ranked[-count:])]
 

@@ -18,5 +18,5 @@ def preset_named(name: str, where: str) -> Json:
 
 
 def usual_children(search: Json) -> int:
-    """An edit without tools costs about as much as a few tasks."""
+    """A preset with its own meta agent edits without tools, which is cheap, so it gets more children."""
     return 30 if "metaAgent" in search else 10

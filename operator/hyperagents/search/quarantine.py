@@ -13,7 +13,7 @@ def quarantined(inventory: Inventory, named: Collection[int]) -> frozenset[int]:
 
 
 class _Quarantine:
-    """Quarantined agents are not chosen as parents, so it rarely has to be made again."""
+    """The cached set. It is rarely rebuilt, because quarantined agents get no new children."""
 
     def __init__(self, agents: Mapping[int, Generation], named: Collection[int]) -> None:
         self._agents, self._named = agents, frozenset(named)

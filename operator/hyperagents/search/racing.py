@@ -8,7 +8,7 @@ from hyperagents.api.generation import Generation, GenerationStatus
 from hyperagents.api.run import PreparedDomain
 from hyperagents.records.orders import AgentSummary
 from hyperagents.search.policy import Extension, Population, Stop, Traits
-from hyperagents.search.stages import batched, has_stage, rank_on_train, score_so_far, train_tasks_met
+from hyperagents.search.stages import batched, has_stage, rank_on_train, score_so_far, train_tasks_scored
 from hyperagents.verdict.interval import Paired
 
 LEADERS = 3
@@ -34,8 +34,8 @@ class Race(Extension):
         if ahead := _leaders(population):
             shared = [_shared_tasks(agent, ahead, domain, population) for domain in population.domains]
             if is_behind(shared, self.confidence):
-                met = train_tasks_met(agent.status.domains)
-                said = f"it is behind the leaders on {met} train tasks; its score is an estimate"
+                scored = train_tasks_scored(agent.status.domains)
+                said = f"it is behind the leaders on {scored} train tasks; its score is an estimate"
                 return Stop("StoppedEarly", said, estimate(shared, fmean(each.status.rank or 0 for each in ahead)))
         return self.base.stop(agent, population)
 
@@ -44,7 +44,7 @@ class Race(Extension):
 
 
 def _leaders(population: Population) -> list[Generation]:
-    """The best on train among those that met every task. While there are too few, every child would be one."""
+    """The best on train among the fully evaluated agents. Empty until there are enough to race against."""
     ranked = population.inventory.agents_by(_rank_if_complete, population.domains, population.quarantined)
     return list(reversed(ranked[-LEADERS:])) if len(ranked) >= LEADERS else []
 
@@ -63,10 +63,10 @@ def _shared_tasks(agent: Generation, ahead: list[Generation], domain: PreparedDo
 
 
 def is_behind(domains: Sequence[Paired], confidence: float) -> bool:
-    """`seed` has the leaders' mean on each task that the child has met, and `best` the child's own score there."""
+    """For each task that the child was evaluated on, `seed` has the leaders' mean and `best` the child's score."""
     total, lead, spread = sum(domain.weight for domain in domains), 0.0, 0.0
     for domain in domains:
-        # A made-up win and loss, as in the verdict, so that a few equal differences are no proof.
+        # Add one win and one loss, as the verdict does. Otherwise a few equal differences would have no variance.
         differences, share = [*domain.differences, 1, -1], domain.weight / total
         mean, count = fmean(differences), len(differences)
         lead += share * mean
@@ -75,6 +75,6 @@ def is_behind(domains: Sequence[Paired], confidence: float) -> bool:
 
 
 def estimate(domains: Sequence[Paired], leaders_score: float) -> float:
-    """The leaders' score, less what the child lost to them on shared tasks. Tasks that it never met cost nothing."""
+    """The leaders' score, minus the child's mean loss to them on the tasks that both were evaluated on."""
     lead = fmean([fmean(domain.differences) for domain in domains], [domain.weight for domain in domains])
     return round(max(0.0, leaders_score + lead), 6)

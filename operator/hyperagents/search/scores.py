@@ -1,4 +1,4 @@
-"""An agent's own score, with its basis. What the search ranks it by may be another figure, and is never shown."""
+"""An agent's own score, with its basis. The search may rank the agent by another figure, which is never shown."""
 
 from collections.abc import Sequence
 from statistics import fmean
@@ -21,7 +21,7 @@ class OwnScore(NamedTuple):
 
 
 def own_score(status: GenerationStatus, policy: Policy, domains: Sequence[PreparedDomain]) -> OwnScore | None:
-    """The mean of its own trials on validation, or on train where a domain has none. Domains count by their weights."""
+    """The weighted mean over domains of the agent's trials on validation, or on train where a domain has none."""
     is_only_checked = not policy.traits.first_stage_gives_score and status.outcome == "Scored" and status.stages == 1
     if status.rank is None or (is_only_checked and has_stage(domains, 1)):
         return None
@@ -30,15 +30,15 @@ def own_score(status: GenerationStatus, policy: Policy, domains: Sequence[Prepar
         is_better = is_ensemble_better(domain, status)
         totals.append((status.ensemble if is_better else status.domains)[domain.name][domain.selection_split])
         by_ensemble |= is_better
-    met = sum(total.scored for total in totals)
+    scored = sum(total.scored for total in totals)
     planned = sum(planned_tasks(domain, domain.selection_split) for domain in domains)
-    basis = f"estimated from {met:,} of {planned:,} tasks" if met < planned else f"measured on {met:,} tasks"
+    basis = f"estimated from {scored:,} of {planned:,} tasks" if scored < planned else f"measured on {scored:,} tasks"
     value = round(fmean([total.score or 0 for total in totals], [domain.weight for domain in domains]), 6)
     return OwnScore(value, basis + ", with its ensemble" * by_ensemble)
 
 
 def with_own_score(status: GenerationStatus, policy: Policy, domains: Sequence[PreparedDomain]) -> GenerationStatus:
-    """For a status of any release."""
+    """Sets the score and its basis. This also corrects a status that an earlier release stored."""
     score, basis = own_score(status, policy, domains) or (None, None)
     if (score, basis) == (status.score, status.score_basis):
         return status

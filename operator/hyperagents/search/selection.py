@@ -19,11 +19,11 @@ class Candidate:
     index: int
     score: float
     children: int = 0
-    """Those that import, and those in flight."""
+    """Its children that work, and those in flight."""
     failed_children: int = 0
     parent: int | None = None
     tasks: float = 1
-    """How many tasks its score rests on."""
+    """The number of tasks behind its score."""
 
 
 def probabilities(candidates: Sequence[Candidate], type: SelectionType) -> list[float]:
@@ -41,11 +41,11 @@ def _weights(candidates: Sequence[Candidate], type: SelectionType) -> list[float
         chosen = best(candidates) if type == "Best" else max(candidates, key=lambda candidate: candidate.index)
         return [float(candidate is chosen) for candidate in candidates]
     midpoint = fmean(sorted(candidate.score for candidate in candidates)[-LEADERS:])
-    return [_crowding(c, type) / (1 + math.exp(-SHARPNESS * (c.score - midpoint))) for c in candidates]
+    return [_child_penalty(c, type) / (1 + math.exp(-SHARPNESS * (c.score - midpoint))) for c in candidates]
 
 
-def _crowding(candidate: Candidate, type: SelectionType) -> float:
-    """What is left of a weight once its agent has children. The paper's rule also stands in for a failed selector."""
+def _child_penalty(candidate: Candidate, type: SelectionType) -> float:
+    """The factor by which an agent's children lower its weight. `Agent` falls back on the paper's rule."""
     if type == "ScoreProportional":
         return 1
     if type == "ScoreChildCubic":
@@ -66,7 +66,7 @@ def best(candidates: Sequence[Candidate], *, cautious: bool = False) -> Candidat
 
 
 def merit(candidate: Candidate, *, cautious: bool) -> tuple[float, int]:
-    """Where scores rest on different numbers of tasks the highest is often just the luckiest, so be cautious there."""
+    """A sort key. With `cautious` it is a lower bound, since a high score on few tasks is often just luck."""
     return lower_bound(candidate) if cautious else candidate.score, -candidate.index
 
 

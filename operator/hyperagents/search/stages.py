@@ -26,7 +26,7 @@ def check_stages(stages: Sequence[Stage], where: str) -> None:
 
 
 def in_batches(stages: Sequence[Stage], size: int) -> list[Stage]:
-    """With a stop wherever the tasks have doubled. Each stage costs a Pod's start, so there are few."""
+    """Adds a stage wherever the number of tasks has doubled. More would be slow, since each stage starts a Pod."""
     given, total, batches = [stage.tasks or size for stage in stages], FIRST_BATCH, []
     while total * 1.5 <= min(size, given[-1]):
         if all(max(total, other) >= 1.5 * min(total, other) for other in given):
@@ -67,30 +67,30 @@ def failed_gate(domain: PreparedDomain, number: int, train: SplitScore) -> str |
 
 
 def domain_score(domain: PreparedDomain, scores: ScoreTable) -> float:
-    """Every planned task that the agent never met counts as 0."""
+    """Every planned task that the agent was not evaluated on counts as 0."""
     split = domain.selection_split
     return scores[domain.name][split].points / planned_tasks(domain, split) if domain.name in scores else 0
 
 
 def selection_score(domains: Sequence[PreparedDomain], *tables: ScoreTable) -> float:
-    """The weighted mean over domains, each with the best of these tables."""
+    """The weighted mean over domains. Each domain takes its best score from these tables."""
     better = [max(domain_score(domain, scores) for scores in tables) for domain in domains]
     return round(fmean(better, [domain.weight for domain in domains]), 6)
 
 
 def score_so_far(domains: Sequence[PreparedDomain], scores: ScoreTable) -> float:
-    """The weighted mean over the tasks met, which tasks not yet met do not pull towards 0."""
+    """The weighted mean over domains, counting only the tasks that have been scored."""
     return round(fmean([scores[d.name][d.selection_split].score or 0 for d in domains], [d.weight for d in domains]), 6)
 
 
-def tasks_behind(domains: Sequence[PreparedDomain], scores: ScoreTable) -> float:
-    """The number of tasks whose plain mean would be as sure as the weighted one."""
+def effective_tasks(domains: Sequence[PreparedDomain], scores: ScoreTable) -> float:
+    """The effective sample size: the number of tasks whose plain mean is as precise as the weighted mean."""
     spread = sum(domain.weight**2 / scores[domain.name][domain.selection_split].scored for domain in domains)
     return sum(domain.weight for domain in domains) ** 2 / spread
 
 
 def best_on_train(domains: Sequence[PreparedDomain], agents: Sequence[AgentSummary], count: int) -> list[AgentSummary]:
-    """The best first, and the newest among equals. Agents may know this order, since validation has no part in it."""
+    """Best first, and newest first among equals. Agents may see this order, since it does not use validation."""
     ranked = [(rank, agent) for agent in agents if (rank := rank_on_train(domains, agent))]
     return [agent for _, agent in sorted(ranked, key=lambda pair: pair[0], reverse=True)[:count]]
 
@@ -111,7 +111,7 @@ def shards(positions: Mapping[Split, range], tasks_per_job: int) -> list[dict[Sp
     ]
 
 
-def train_tasks_met(scores: ScoreTable) -> int:
+def train_tasks_scored(scores: ScoreTable) -> int:
     return sum(splits["train"].scored for splits in scores.values())
 
 
