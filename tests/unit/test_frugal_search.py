@@ -12,7 +12,7 @@ from hyperagents.api.base import BadInput
 from hyperagents.api.errors import parse
 from hyperagents.api.run import EvolutionRun
 from hyperagents.api.search import Search
-from hyperagents.records.orders import EditOrder, EvaluateOrder
+from hyperagents.records.orders import EditOrder, EvaluateOrder, JobResult
 from hyperagents.search.pareto import tasks_won
 from hyperagents.search.presets import PRESETS
 from hyperagents.search.screening import aimed_at
@@ -104,6 +104,18 @@ def test_the_first_link_on_a_seed_that_failed_its_gate_is_scored_at_once():
 
     assert [each.status.stages for _, each in sorted(world.generations.items())] == [2, 3, 1, 3]
     assert world.generations[2].status.message.startswith("it took the 3 tasks that it aimed at from 0 to 1")
+
+
+def test_a_run_ends_although_the_last_stage_of_a_chain_fails():
+    world = improving(World(generations=1, search=CHAIN, domain={"stages": [{"tasks": 10}, {}]}))
+
+    def fail_last_stage(work):
+        is_last = isinstance(work, EvaluateOrder) and work.agent and work.positions.get("validation") == (10, 20)
+        return JobResult(broken="it does not start") if is_last else None
+
+    link = world.play(fail_last_stage, rounds=20).generations[1].status
+    assert (world.status.phase, link.phase, link.outcome) == ("Succeeded", "Done", "StoppedEarly")
+    assert (link.message, link.score_basis) == ("it does not start", "estimated from 10 of 20 tasks")
 
 
 def test_the_best_agent_is_never_a_link_that_only_inherited_its_score():

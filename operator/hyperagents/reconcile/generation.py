@@ -127,6 +127,8 @@ def _evaluate(generation: Generation, population: Population, observed: Observed
 def _stop(generation: Generation, population: Population, observed: Observed) -> Stop | None:
     """Why the agent goes through no more stages. None if it goes on."""
     domains, status, number = population.domains, generation.status, generation.status.stages
+    if status.outcome == "StoppedEarly":  # a further batch failed
+        return Stop("StoppedEarly", status.message)
     if not has_stage(domains, number):
         return Stop("Scored")
     if not number:
