@@ -175,7 +175,7 @@ def check_exports(run, trials, scores, counted, best, folder):
     own = (t for t in trials if t["answerer"] == "task_agent" and t["purpose"] != "evaluation")
     places = ((research.eval_folder(t["agent"], "parity", t["split"]).split("/"), t) for t in own)
     assert sorted(exported) == sorted((*place, t["task"], t["score"]) for place, t in places)
-    logged = list(mlflow_export._figures(run))
+    logged = list(mlflow_export._figures(run.objects))
     assert {step: value for name, value, step in logged if name == "score"} == counted
     assert [value for name, value, _ in logged if name == "highest_score"][-1] == scores[best]
 
@@ -246,7 +246,7 @@ def test_a_quarantined_best_is_at_once_not_the_best_and_its_verdict_is_outdated_
         assert "convincing" not in said.lower()
     assert (page["title"], page["verdict"]["inWords"]) == ("trial: Outdated", "Improved, outdated")
     assert "Improved" not in runs_state({"a": run})["parts"]["runs"] + run.read(export_patch).decode()
-    assert not any(name.startswith("test.") for name, _, _ in mlflow_export._figures(run))
+    assert not any(name.startswith("test.") for name, _, _ in mlflow_export._figures(run.objects))
     labelled = run.objects.run.but(metadata=run.objects.run.metadata.but(labels={"group": "a"}))
     with pytest.raises(BadInput, match="is outdated"):
         compare_runs([labelled], "group", None)

@@ -9,7 +9,7 @@ from hyperagents.domain import BadInput, Task
 from hyperagents_domains.polyglot.exercise import Exercise, Files
 from hyperagents_domains.polyglot.languages.base import Language
 
-# ComparisonData first and hints last, as Exercism shows them.
+# Background first and hints last, as Exercism shows them.
 STATEMENT_ORDER = ("introduction.md", "introduction.append.md", "instructions.md", "instructions.append.md")
 
 
