@@ -1,5 +1,5 @@
 # The DGM baseline, with a diagnosis written for these domains.
-# docs/experiments.md says how to repeat and compare these runs.
+# docs/search.md says how to repeat and compare these runs.
 apiVersion: hyperagents.dev/v1alpha1
 kind: EvolutionRun
 metadata:

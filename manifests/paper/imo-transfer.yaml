@@ -1,5 +1,5 @@
 # IMO grading for 200 iterations, from an agent of review-robotics.
-# docs/experiments.md says how to repeat and compare these runs.
+# docs/search.md says how to repeat and compare these runs.
 apiVersion: hyperagents.dev/v1alpha1
 kind: EvolutionRun
 metadata:

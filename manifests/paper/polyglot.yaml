@@ -1,5 +1,5 @@
 # Coding, for 80 iterations.
-# docs/experiments.md says how to repeat and compare these runs.
+# docs/search.md says how to repeat and compare these runs.
 apiVersion: hyperagents.dev/v1alpha1
 kind: EvolutionRun
 metadata:

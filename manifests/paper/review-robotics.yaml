@@ -1,5 +1,5 @@
 # The full method, on paper review and reward design together.
-# docs/experiments.md says how to repeat and compare these runs.
+# docs/search.md says how to repeat and compare these runs.
 apiVersion: hyperagents.dev/v1alpha1
 kind: EvolutionRun
 metadata:

@@ -1,5 +1,5 @@
 # The selection study: the agents' own evolving selector.
-# docs/experiments.md says how to repeat and compare these runs.
+# docs/search.md says how to repeat and compare these runs.
 apiVersion: hyperagents.dev/v1alpha1
 kind: EvolutionRun
 metadata:
