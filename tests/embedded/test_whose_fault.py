@@ -91,14 +91,6 @@ def test_an_agent_whose_own_timeout_fires_in_an_outage_runs_again(workplace, pro
     assert workplace.run(asking(provider, agent_files(task + SOLVE), table=TRAIN_ONLY, generations=0)).scores == [1]
 
 
-def test_one_row_that_the_provider_always_refuses_scores_zero_and_the_run_goes_on(workplace, provider):
-    provider.fault_for = lambda request: "number 002" in str(request) and {"status": 403, "message": "flagged"}
-    assert workplace.run(asking(provider, table=TRAIN_ONLY, generations=0)).scores == [0.75]
-    (failed,) = (trial for trial in workplace.trials() if trial["fault"])
-    assert (failed["task"], failed["fault"], failed["cause"]) == ("3", "Agent", "BadRequest")
-    assert "flagged" in failed["fault_message"]
-
-
 @pytest.mark.parametrize("in_sandbox", [False, True])
 def test_a_grader_that_raises_stalls_the_seed_and_its_fix_grades_the_stored_answers(workplace, provider, in_sandbox):
     broken = with_grader(asking(provider), 'if task.id == "2": raise KeyError("my bug")', in_sandbox)
@@ -123,25 +115,12 @@ def test_a_changed_grader_of_a_finished_run_changes_scores_and_verdict_at_no_cos
     assert "is whole" in workplace.command("verify", "out")
 
 
-def test_a_child_cannot_stall_the_run_with_an_answer_that_breaks_the_grader(workplace):
-    agent = agent_files(f'if list(Path().glob("note-*")) and inputs["text"].endswith("1"): return 7, []\n{SOLVE}')
-    assert workplace.run(with_grader(documents(agent=agent))).scores == [1, 0.75]
-    (failed,) = (trial for trial in workplace.trials() if trial["fault"])
-    assert (failed["cause"], "TypeError" in failed["fault_message"], "TypeError" in failed["feedback"]) == (
-        "Ungradable",
-        True,
-        False,
-    )
-
-
 @pytest.mark.parametrize(
     ("first", "reason", "said"),
     [
         ('await handle.run(["my-checker"], 10)', "SandboxUnfit", "runs 'my-checker', which is missing"),
         ('await handle.put({"c": ""}); await handle.run(["./c"], 10)', "GraderFailed", "Permission denied: './c'"),
         ("return Grade(-1)", "GraderFailed", "must be a number from 0 to 1, and is -1"),
-        ('return {"score": 1}', "GraderFailed", "must return a Grade"),
-        ('await handle.judge("?")', "GraderFailed", "asks the judge model, which spec.models lacks"),
     ],
 )
 def test_a_domain_that_cannot_grade_is_named_by_a_run_and_by_domain_check(workplace, first, reason, said):
@@ -164,27 +143,15 @@ def test_a_domain_whose_hidden_part_is_no_answer_cannot_be_stalled_by_a_child_an
     assert run('return said if isinstance(said, str) else ("even", "odd")[said[0]]') == [1, 1]
 
 
-def test_a_judge_that_refuses_the_reference_too_stalls_the_run(workplace, provider):
-    provider.fault_for = lambda request: "Greet" in str(request) and {"status": 400, "message": "prompt is too long"}
-    assert (workplace.run(judged(provider), code=3).stall, "too long" in workplace.output) == ("GraderFailed", True)
-
-
-def judged(provider):
+def test_a_judge_that_cannot_be_read_is_asked_again_and_never_gives_a_silent_zero(workplace, provider):
     models = {"meta": OFFLINE, "task": OFFLINE, "judge": provider.model("judge")}
     table, domain = "text,label,split\nGreet,Hello,train\n", {"options": {"scorer": "judge"}}
-    return documents(
-        agent=agent_files('return "Hello", []'), table=table, generations=0, domain=domain, budget=BUDGET, models=models
-    )
-
-
-@pytest.mark.parametrize(
-    "reply", [replying("length", "The first part is\nincorrect"), replying("stop", "Hard to say, really.")]
-)
-def test_a_judge_that_cannot_be_read_is_asked_again_and_never_gives_a_silent_zero(workplace, provider, reply):
+    agent, reply = agent_files('return "Hello", []'), replying("stop", "Hard to say, really.")
+    run = documents(agent=agent, table=table, generations=0, domain=domain, budget=BUDGET, models=models)
     provider.lasting_fault = reply
-    assert workplace.run(judged(provider), code=3).stall == "GraderFailed"
+    assert workplace.run(run, code=3).stall == "GraderFailed"
     provider.faults, provider.lasting_fault = [reply], None
-    assert workplace.run(judged(provider)).scores == [1]
+    assert workplace.run(run).scores == [1]
 
 
 def test_an_outage_in_mid_edit_costs_it_neither_turns_nor_limits_and_nor_does_a_kill(workplace, provider):

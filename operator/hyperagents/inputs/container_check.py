@@ -19,8 +19,11 @@ from hyperagents.records.orders import sandbox_of
 from hyperagents.runtime.settings import SandboxLimits, SandboxSettings, SourceSettings
 from hyperagents.sandbox.host.containers import ContainerHost, require_tools
 from hyperagents.sandbox.images import lookup
-from hyperagents.trials.container_task import BREAKDOWNS, NEEDS_PROCESSES, ContainerTask
 from hyperagents.trials.grading import Grading
+from hyperagents.trials.own_containers import OwnContainers
+from hyperagents.trials.probes import NEEDS_PROCESSES, Probes
+from hyperagents.trials.runner import run_trial
+from hyperagents.trials.task import BREAKDOWNS, TrialTask
 
 
 @dataclass(frozen=True)
@@ -99,12 +102,11 @@ async def _check(task: Task, containers: TaskContainers, grading: Grading) -> Ch
     agents, verifiers = limits_for(containers.agent), limits_for(containers.verifier or containers.agent)
     settings = SandboxSettings(isolation="bubblewrap", limits=agents, verifier_limits=verifiers)
     async with ContainerHost(settings, containers, grading.relay.on_call) as host:
-        place, domain = ContainerTask(task, host, grading), grading.domain
-        await place.mirrors.require_up()
         await grading.require_fit_sandbox(host.inspection)
-        reference, needs_processes = await place.rehearse_reference()
-        empty = await place.rehearse(domain.empty_answer) or Grade(0)
-    fault, doubt = domain.check_grades(reference, empty), (reference or empty).doubt
+        probes = Probes(run_trial, TrialTask(task, 0, grading), OwnContainers(host))
+        reference, needs_processes = await probes.grade_reference()
+        empty = await probes.grade_empty()
+    fault, doubt = grading.domain.check_grades(reference, empty), (reference or empty).doubt
     if needs_processes:
         fault = NEEDS_PROCESSES
     elif doubt and (fault or not reference):

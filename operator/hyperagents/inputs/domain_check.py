@@ -3,10 +3,9 @@
 import contextlib
 import secrets
 import tempfile
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from hyperagents.agents.relay import Relay
 from hyperagents.agents.roles import grader_of
@@ -14,7 +13,7 @@ from hyperagents.archive import layout
 from hyperagents.archive.history import load_tree
 from hyperagents.archive.lineage import copy_grader
 from hyperagents.archive.store import Bucket
-from hyperagents.domain import AgentFailure, Grade, Handle, Task
+from hyperagents.domain import AgentFailure, Grade, Task
 from hyperagents.gateway.client import GatewayClient
 from hyperagents.gateway.server import serving
 from hyperagents.inputs.container_check import Checked, check_in_containers
@@ -23,11 +22,14 @@ from hyperagents.inputs.manifest import Manifest
 from hyperagents.inputs.task_list import as_task_list
 from hyperagents.records.trial_faults import DomainFailure
 from hyperagents.runtime.settings import SandboxSettings
-from hyperagents.sandbox.host.environment import Environment
+from hyperagents.sandbox.host.absent import AbsentSandbox
+from hyperagents.sandbox.host.environment import Environments
 from hyperagents.sandbox.host.shared import SandboxHost
 from hyperagents.trials import grading
-from hyperagents.trials.batch import work_through
-from hyperagents.trials.handle import domain_code
+from hyperagents.trials.contenders import OwnAnswer
+from hyperagents.trials.runner import run_trial, side_by_side
+from hyperagents.trials.shared_sandbox import SharedSandbox
+from hyperagents.trials.task import TROUBLE, TrialTask
 
 __all__ = ["Checked", "check_domains", "sound_tasks", "without_task_lists"]
 
@@ -60,7 +62,7 @@ async def check_domains(
                     yield spec.name, await check_in_containers(marking, loaded.dataset, settings, on_note)
                     continue
                 async with contextlib.AsyncExitStack() as stack:
-                    host = None
+                    host: Environments = AbsentSandbox()
                     if marking.needs_sandbox:
                         host = await stack.enter_async_context(SandboxHost(sandbox(), relay.on_call))
                         await marking.require_fit_sandbox(host)
@@ -93,51 +95,30 @@ async def _judges(manifest: Manifest, bucket: Bucket) -> AsyncIterator[Relay]:
         yield Relay(gateway)
 
 
-async def _check(marking: grading.Grading, tasks: list[Task], host: SandboxHost | None) -> list[Checked]:
+async def _check(marking: grading.Grading, tasks: list[Task], sandboxes: Environments) -> list[Checked]:
     domain, failures = marking.domain, dict[int, str]()
-    references = await _grades(marking, tasks, domain.reference_answer, host, failures)
-    empties = await _grades(marking, tasks, domain.empty_answer, host, failures)
+    environment = SharedSandbox(sandboxes, marking.prepared.concurrency)
+
+    async def grades_of(answer_of: grading.AnswerOf) -> dict[int, Grade | None]:
+        grades: dict[int, Grade | None] = {}
+
+        async def try_on(position: int, task: Task) -> None:
+            try:
+                finished = await run_trial(OwnAnswer(answer_of), TrialTask(task, position, marking), environment)
+                grades[position] = finished.grade
+            except AgentFailure as error:
+                grades[position] = grading.failed(str(error))
+            except TROUBLE as error:
+                grades[position] = grading.failed(f"it brought the sandbox down: {error}")
+                if isinstance(error, DomainFailure):
+                    failures.setdefault(position, f"the domain fails: {str(error).strip().removeprefix(TRACEBACK)}")
+
+        await side_by_side(try_on(position, task) for position, task in enumerate(tasks))
+        return grades
+
+    references, empties = await grades_of(domain.reference_answer), await grades_of(domain.empty_answer)
     checked = []
     for n, task in enumerate(tasks):
-        reference, empty = references.get(n), empties.get(n, Grade(0))
+        reference, empty = references[n], empties[n] or Grade(0)
         checked.append(Checked(task.id, reference, empty, failures.get(n) or domain.check_grades(reference, empty)))
     return checked
-
-
-async def _grades(
-    marking: grading.Grading,
-    tasks: list[Task],
-    answer_of: Callable[[Task, Handle], Awaitable[Any]],
-    host: SandboxHost | None,
-    failures: dict[int, str],
-) -> dict[int, Grade]:
-    """In two steps with a reset between them, as in a run. Where the domain's code fails, it adds to `failures`."""
-    answers: dict[int, Any] = {}
-    grades: dict[int, Grade] = {}
-
-    async def set_up() -> Environment | None:
-        return await marking.set_up(host) if host else None
-
-    async def answer(environment: Environment | None, position: int) -> None:
-        try:
-            with domain_code(lambda: "", has_answer=False):
-                value = await answer_of(tasks[position], marking.plain_handle(str(position), environment))
-        except AgentFailure as error:
-            grades[position] = grading.failed(str(error))
-        else:
-            answers.update({} if value is None else {position: value})
-
-    async def grade(environment: Environment | None, position: int) -> None:
-        try:
-            grades[position] = await marking.grade(tasks[position], str(position), answers[position], environment, [])
-        except AgentFailure as error:
-            grades[position] = grading.failed(str(error))
-
-    async def blame(position: int, error: Exception) -> None:
-        grades[position] = grading.failed(f"it brought the sandbox down: {error}")
-        if isinstance(error, DomainFailure):
-            failures.setdefault(position, f"the domain fails: {str(error).strip().removeprefix(TRACEBACK)}")
-
-    await work_through(range(len(tasks)), marking.prepared.concurrency, set_up, answer, blame)
-    await work_through(sorted(answers), marking.prepared.concurrency, set_up, grade, blame)
-    return grades

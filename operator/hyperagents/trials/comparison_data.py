@@ -1,4 +1,4 @@
-"""What a comparison needs besides scores: which tasks belong together, which the search met, and the free controls."""
+"""What a comparison needs besides scores: which tasks belong together, which the search used, and the free controls."""
 
 import re
 from collections import Counter
@@ -27,7 +27,7 @@ MOST_SEARCHED_BYTES = 4 * 2**20
 
 @dataclass(frozen=True)
 class ComparisonData:
-    """What the search has met of a domain."""
+    """The tasks of a domain that the search has used."""
 
     grading: Grading
     train: Sequence[Task]

@@ -1,21 +1,14 @@
-"""The paid controls, as agents that answer in place of the seed."""
+"""Which paid controls apply to a domain, and the agent of the FewShot control."""
 
 import json
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from hyperagents.agents.built_in import shipped
 from hyperagents.api.base import Json
 from hyperagents.api.controls import DEFAULT_EXAMPLES, ControlType
-from hyperagents.api.spend import Spend
 from hyperagents.archive.tree import Tree, text_files
 from hyperagents.domain import Domain, Task
 from hyperagents.domain.traits import takes_one_answer
-from hyperagents.records.call import total_spend
-from hyperagents.records.trial import TrialRecord
-from hyperagents.sandbox.host.environment import Environment
-from hyperagents.trials.answering import Anew, Answering
 from hyperagents.trials.comparison_data import labelled
 
 FEW_SHOT = "few_shot"
@@ -55,27 +48,3 @@ def few_shot_messages(domain: Domain, name: str, train: Sequence[Task], examples
 
 def few_shot_agent(messages: Sequence[Json]) -> Tree:
     return shipped() | text_files({f"{FEW_SHOT}.json": json.dumps(messages)})
-
-
-@dataclass(frozen=True)
-class Voting(Answering):
-    """Each sample is a try of its own, with its own limits. The earliest of the commonest answers stands."""
-
-    samples: int = 1
-
-    async def answer(
-        self, environment: Environment, position: int, task: Task, anew: Anew | None = None
-    ) -> TrialRecord:
-        records = [await Answering.answer(self, environment, position, task, anew) for _ in range(self.samples)]
-        ballots = [" ".join(each.trial.prediction.casefold().split()) for each in records]
-        votes = Counter(
-            ballot for ballot, each in zip(ballots, records, strict=True) if ballot and each.trace.answer is not None
-        )
-        winner = records[ballots.index(votes.most_common(1)[0][0]) if votes else 0]
-        calls = [call for each in records for call in each.trace.calls]
-        trial = winner.trial.but(
-            spend=total_spend(calls),
-            usage=sum((each.trial.usage or Spend() for each in records), Spend()),
-            seconds=round(sum(each.trial.seconds or 0 for each in records), 3),
-        )
-        return TrialRecord(trial, winner.trace.but(calls=calls))

@@ -4,7 +4,7 @@ import json
 import math
 import secrets
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack, aclosing, suppress
+from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal
@@ -15,18 +15,20 @@ from hyperagents.api.progress import Blocked, Reason, shorten
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.spec import RunSpec
 from hyperagents.api.verdict import TaskCost
-from hyperagents.domain import AgentFailure, Domain, Grade, GraderFailure, Handle, Task
+from hyperagents.domain import Domain, Grade, GraderFailure, Handle, Task
 from hyperagents.gateway.protocol import AccountRequest
 from hyperagents.records.call import Call
 from hyperagents.records.trial import Trial
 from hyperagents.records.trial_faults import DomainFailure, cut_off
-from hyperagents.sandbox.host.client import SandboxDied, SandboxError
+from hyperagents.sandbox.host.client import SandboxError
 from hyperagents.sandbox.host.environment import Environment, Environments
 from hyperagents.trials.handle import Judge, JudgeRefused, TaskHandle, domain_code
 
 MOST_KEPT_CHARACTERS = 10_000
 # A judge that may say no more than this is meant to stop short.
 ONE_WORD_TOKENS = 16
+# Meta agents read this in place of the domain's traceback, which may quote hidden text.
+UNGRADABLE = "its answer could not be graded"
 AnswerOf = Callable[[Task, Handle], Awaitable[Any]]
 
 
@@ -91,11 +93,15 @@ class Grading:
         if lack:
             raise Blocked(Reason.SANDBOX_UNFIT, f"the sandbox cannot serve the domain {self.prepared.name!r}: {lack}")
 
-    async def set_up(self, environments: Environments) -> Environment:
-        environment = await environments.fresh()
+    async def install_grader(self, environment: Environment) -> None:
         if self.grader:
             await self.grader.install(environment)
-        return environment
+
+    async def own_answer(self, answer_of: AnswerOf, task: Task, name: str, environment: Environment) -> Any:
+        """One that the domain gives without asking an agent. Raises DomainFailure."""
+        async with aclosing(self.plain_handle(name, environment)) as handle:
+            with domain_code(lambda: "", has_answer=False):
+                return await answer_of(task, handle)
 
     async def grade(
         self,
@@ -122,35 +128,6 @@ class Grading:
             raise DomainFailure(f"its grader exceeded {session.seconds} s", has_answer=True) from None
         finally:
             calls += session.statement.calls
-
-    async def grade_own(self, task: Task, name: str, answer_of: AnswerOf, environment: Environment) -> Grade | None:
-        """Grades an answer of the domain's own, if it has one. Raises DomainFailure."""
-        try:
-            with domain_code(lambda: "", has_answer=False):
-                answer = await answer_of(task, self.plain_handle(f"{name}-answer", environment))
-            return None if answer is None else await self.grade(task, name, answer, environment, [])
-        except AgentFailure as error:
-            return failed(str(error))
-
-    async def copes_with_reference(self, task: Task, seeds_answer: Any, environments: Environments) -> bool:
-        """The probe for a failure of the domain's: an answer that this agent had no hand in, in a clean environment."""
-        try:
-            handle = self.plain_handle("reference", await self.set_up(environments))
-            with domain_code(lambda: "", has_answer=False):
-                reference = await self.domain.reference_answer(task, handle)
-                # By default the reference is the task's hidden part, which need not have the form of an answer.
-                is_default = type(self.domain).reference_answer is Domain.reference_answer
-                answers = [] if reference is None else [reference]
-                if reference is None or is_default:
-                    usual = await self.domain.empty_answer(task, handle) if seeds_answer is None else seeds_answer
-                    answers += [] if type(usual) is type(reference) else [usual]
-        except (DomainFailure, AgentFailure, SandboxDied, SandboxError):
-            return False
-        for answer in answers:
-            with suppress(DomainFailure, AgentFailure, SandboxDied, SandboxError):
-                await self.grade(task, "reference", answer, await self.set_up(environments), [])
-                return True
-        return False
 
     def with_grade(self, trial: Trial, task: Task, grade: Grade) -> Trial:
         with domain_code(lambda: "", has_answer=True):

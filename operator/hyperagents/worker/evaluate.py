@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
@@ -29,14 +28,16 @@ from hyperagents.records.trial import Trial
 from hyperagents.sandbox.host.containers import ContainerHost
 from hyperagents.sandbox.host.environment import Environments
 from hyperagents.search.policies import required_modules
-from hyperagents.trials import controls, members
-from hyperagents.trials.answering import Answering, ThroughDomain
+from hyperagents.trials import controls
 from hyperagents.trials.causes import CauseWatch
 from hyperagents.trials.comparison_data import ComparisonData
-from hyperagents.trials.container_series import ContainerSeriesRun
-from hyperagents.trials.container_task import ContainerTask
+from hyperagents.trials.contenders import AgentContender, Vote
+from hyperagents.trials.ensemble import as_ensemble
+from hyperagents.trials.environment import TrialEnvironment
 from hyperagents.trials.grading import Grading
+from hyperagents.trials.own_containers import OwnContainers
 from hyperagents.trials.series import SeriesRun
+from hyperagents.trials.shared_sandbox import SharedSandbox
 
 
 async def run_trials(
@@ -56,7 +57,7 @@ async def run_trials(
         return JobResult(broken=shorten(f"it does not start: {broken}"))
     if not work.control and (broken := await _why_broken(agent.tree, order, work, grading, environments)):
         return JobResult(broken=broken)
-    usual = _answering(agent, order, work, grading)
+    contender, environment = _contender(agent, order, work), _environment(environments, grading)
 
     tries: dict[Split, list[list[Trial]]] = {}
     is_screening, paid_before = work.round == SCREEN_ROUND, Spend()
@@ -64,14 +65,11 @@ async def run_trials(
     for split in (split for split in SPLITS if split in work.positions):
         tasks = await read_tasks(gateway, grading.prepared, split, range(*work.positions[split]))
         for series in Series(work.lineage[-1], work.round, work.domain, split).repeated(work.repeats):
-            run = SeriesRun(series, tasks, usual, environments, work.lineage[0], comparison=comparison)
-            if isinstance(environments, ContainerHost):
-                run = _in_containers(run, environments)
-            if work.answerer != "task_agent":
-                run.answering = replace(usual, respondent=await members.respondent(agent, work, run))
+            run = SeriesRun(series, tasks, grading, environment, work.lineage[0], comparison=comparison)
             if split == "train" and work.purpose == "search" and not is_screening:
                 run.watch = CauseWatch(work, gateway, strict=order.spec.preflight == "Strict")
-            await run.score(work.twin)
+            is_ensemble = work.answerer == "ensemble"
+            await run.score(await as_ensemble(contender, work.members, run) if is_ensemble else contender, work.twin)
             if is_screening:  # an agent may have met some of these tasks for an earlier child, which paid for them
                 paid_before += sum(filter(None, (run.graded[each].spend for each in run.recalled)), Spend())
             else:
@@ -90,10 +88,10 @@ def _for_inspection(environments: Environments) -> Environments:
     return environments.inspection if isinstance(environments, ContainerHost) else environments
 
 
-def _in_containers(run: SeriesRun, host: ContainerHost) -> SeriesRun:
-    (task,) = run.tasks.values()
-    place = ContainerTask(task, host, run.answering.grading)
-    return ContainerSeriesRun(run.series, run.tasks, run.answering, host, run.seed, None, run.comparison, place=place)
+def _environment(environments: Environments, grading: Grading) -> TrialEnvironment:
+    if isinstance(environments, ContainerHost):
+        return OwnContainers(environments)
+    return SharedSandbox(environments, grading.prepared.concurrency)
 
 
 async def _agent(
@@ -109,14 +107,11 @@ async def _agent(
     return agent_of(spec, await load_tree(store, work.lineage), work.answerer)
 
 
-def _answering(agent: Agent, order: Order, work: EvaluateOrder, grading: Grading) -> Answering:
+def _contender(agent: Agent, order: Order, work: EvaluateOrder) -> AgentContender:
     role = role_for(order.spec, work.domain, work.model)
-    usual = (ThroughDomain(agent, grading), grading, role, work.purpose, work.agent == 0 and not work.control)
-    return (
-        controls.Voting(*usual, work.control.samples)
-        if work.control and work.control.samples > 1
-        else Answering(*usual)
-    )
+    if work.control and work.control.samples > 1:
+        return Vote(agent, role, work.purpose, samples=work.control.samples)
+    return AgentContender(agent, role, work.purpose, is_seed=work.agent == 0 and not work.control)
 
 
 def _summary(tries: Mapping[Split, Sequence[Sequence[Trial]]]) -> ShardResult:

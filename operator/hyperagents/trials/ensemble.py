@@ -1,11 +1,10 @@
-"""What an ensemble gets: its members' predictions for the tasks at hand, and no label of their split."""
+"""An ensemble as a contender. It gets its members' predictions for the tasks at hand, and no label of their split."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hyperagents.agents.agent import Agent
 from hyperagents.agents.relay import Session
 from hyperagents.agents.roles import agent_of
 from hyperagents.api.base import Split
@@ -19,10 +18,11 @@ from hyperagents.archive.tree import Tree, text_files
 from hyperagents.archive.trials import load_trials
 from hyperagents.domain import Task
 from hyperagents.records.call import Call
-from hyperagents.records.orders import EvaluateOrder, Member, Members
+from hyperagents.records.orders import Member, Members
 from hyperagents.sandbox.host.environment import Environment
-from hyperagents.trials.answering import ThroughDomain
+from hyperagents.trials.contenders import AgentContender
 from hyperagents.trials.series import SeriesRun
+from hyperagents.trials.task import TrialTask
 
 FOLDER = "members"
 
@@ -32,43 +32,39 @@ def question_id(domain: PreparedDomain, split: Split, task: Task) -> str:
     return task.id if split == "train" else hashlib.sha256(f"{domain.digest}/{task.id}".encode()).hexdigest()[:16]
 
 
-@dataclass(frozen=True)
-class FromMembers:
-    agent: Agent
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Ensemble(AgentContender):
     files: Tree
-    domain: PreparedDomain
     split: Split
 
-    async def install(self, environment: Environment, runs: int) -> None:
-        await environment.put(f"{environment.root}/{FOLDER}", self.files)
-        await self.agent.install(environment, runs=runs)
+    async def install(self, sandbox: Environment, trials: int) -> None:
+        await sandbox.put(f"{sandbox.root}/{FOLDER}", self.files)
+        await super().install(sandbox, trials)
 
-    async def answer(
-        self, environment: Environment, position: int, task: Task, session: Session, judged: list[Call]
-    ) -> Any:
-        domain = self.domain
+    async def ask(self, task: TrialTask, sandbox: Environment, session: Session, judged: list[Call]) -> Any:
+        domain = task.grading.prepared
+        id = question_id(domain, self.split, task.task)
         arguments = {
             "domain": domain.name,
-            "task": {"domain": domain.name} | task.inputs | {"question_id": question_id(domain, self.split, task)},
-            "generate_output_dir": f"{environment.root}/{FOLDER}",
+            "task": {"domain": domain.name} | task.task.inputs | {"question_id": id},
+            "generate_output_dir": f"{sandbox.root}/{FOLDER}",
             "split": research.SPLIT_NAMES[self.split],
         }
-        async with self.agent.running(environment, session) as process:
+        async with self.agent.running(sandbox, session) as process:
             return await process.call(arguments)
 
 
-async def respondent(agent: Agent, work: EvaluateOrder, run: SeriesRun) -> FromMembers:
+async def as_ensemble(contender: AgentContender, members: Sequence[Member], run: SeriesRun) -> Ensemble:
     """On the test split the members answer first. Their answers are never graded, since that would be another look."""
-    grading, split = run.answering.grading, run.series.split
+    grading, split = run.grading, run.series.split
     store = grading.relay.gateway
-    members = work.members or (await required(store, layout.MEMBERS, Members.model_validate_json)).members
+    members = members or (await required(store, layout.MEMBERS, Members.model_validate_json)).members
     for member in members if split == "test" else ():
-        theirs = ThroughDomain(agent_of(grading.spec, await load_tree(store, member.lineage), "task_agent"), grading)
-        answering = replace(run.answering, respondent=theirs, by_seed=False)
-        await replace(run, series=_series(member, grading.prepared, split), answering=answering).answer_only()
-    return FromMembers(
-        agent, await member_files(store, members, grading.prepared, split, run.tasks), grading.prepared, split
-    )
+        agent = agent_of(grading.spec, await load_tree(store, member.lineage), "task_agent")
+        theirs = replace(run, series=_series(member, grading.prepared, split))
+        await theirs.answer_only(AgentContender(agent, contender.role, contender.purpose))
+    files = await member_files(store, members, grading.prepared, split, run.tasks)
+    return Ensemble(contender.agent, contender.role, contender.purpose, contender.is_seed, files=files, split=split)
 
 
 def _series(member: Member, domain: PreparedDomain, split: Split) -> Series:

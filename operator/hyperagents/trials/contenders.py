@@ -1,0 +1,164 @@
+"""Who answers in a trial. A contender's attempt gives the trial's ungraded record."""
+
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Protocol
+
+from hyperagents.agents.agent import Agent
+from hyperagents.agents.relay import Session
+from hyperagents.api.rounds import Purpose
+from hyperagents.api.spend import Spend
+from hyperagents.domain import AgentFailure
+from hyperagents.records.call import Call, total_spend
+from hyperagents.records.fault import Cause, Fault
+from hyperagents.records.trial import Trace, Trial, TrialRecord
+from hyperagents.records.trial_faults import Ending, fault_of, must_run_again
+from hyperagents.sandbox.host.environment import Environment
+from hyperagents.trials.grading import AnswerOf, as_text
+from hyperagents.trials.handle import TaskHandle, domain_code
+from hyperagents.trials.task import TrialTask
+
+NextSandbox = Callable[[], Awaitable[Environment]]
+"""Gives the sandbox for one run of a contender, with the contender installed."""
+
+
+@dataclass
+class Attempt:
+    """One contender's attempt at one task."""
+
+    task: TrialTask
+    purpose: Purpose
+    so_far: TrialRecord = field(init=False)
+    """What it had done when its sandbox or the domain failed."""
+
+    def __post_init__(self) -> None:
+        self.so_far = TrialRecord(Trial(task=self.task.task.id, purpose=self.purpose), Trace())
+
+
+class Contender(Protocol):
+    is_agent: ClassVar[bool]
+    """Only an agent can be blamed. What goes wrong with any other contender is raised."""
+
+    @property
+    def purpose(self) -> Purpose: ...
+
+    @property
+    def is_seed(self) -> bool: ...
+
+    async def install(self, sandbox: Environment, trials: int) -> None:
+        """Makes it ready for about that many trials there."""
+
+    async def attempt(self, attempt: Attempt, next_sandbox: NextSandbox) -> TrialRecord: ...
+
+
+@dataclass(frozen=True, eq=False)
+class AgentContender:
+    """An agent, which the domain's `attempt` asks."""
+
+    is_agent: ClassVar[bool] = True
+    agent: Agent
+    role: str
+    """Of the model that it calls."""
+    purpose: Purpose
+    is_seed: bool = False
+
+    async def install(self, sandbox: Environment, trials: int) -> None:
+        # Forks of one process share its hash seed, so their scores are not independent evidence.
+        await self.agent.install(sandbox, runs=trials if self.purpose == "search" else 1)
+
+    async def attempt(self, attempt: Attempt, next_sandbox: NextSandbox) -> TrialRecord:
+        grading, runs = attempt.task.grading, 0
+        while True:
+            record, ending = await self._run_once(attempt, await next_sandbox(), is_rerun=runs > 0)
+            runs += 1
+            if not must_run_again(ending, runs):
+                break
+            if ending.calls or ending.gave_up:  # the next run must not meet the same outage
+                await grading.relay.gateway.probe(self.role, extras=True, after_search=grading.after_search)
+        if fault := fault_of(ending):
+            return TrialRecord(
+                record.trial.but(fault=fault, prediction=""), record.trace.but(has_answer=False, answer=None)
+            )
+        return record
+
+    async def ask(self, task: TrialTask, sandbox: Environment, session: Session, judged: list[Call]) -> Any:
+        """Calls that the domain makes to a judge meanwhile are added to `judged`."""
+        grading = task.grading
+        handle = TaskHandle(task.name, grading.prepared.name, sandbox, grading.judge(judged), (self.agent, session))
+        async with aclosing(handle):
+            with domain_code(lambda: handle.last_answer, has_answer=False):
+                return await grading.domain.attempt(task.task, handle)
+
+    async def _run_once(self, attempt: Attempt, sandbox: Environment, *, is_rerun: bool) -> tuple[TrialRecord, Ending]:
+        task, grading = attempt.task, attempt.task.grading
+        terms = grading.account_request("trial", self.role).but(
+            by_seed=self.is_seed, tools_are_needed=self.is_seed, holds_streams=is_rerun
+        )
+        session = Session(terms, grading.prepared.task_timeout_seconds)
+        began, answer, failure, judged = time.monotonic(), None, None, list[Call]()
+
+        def so_far() -> TrialRecord:
+            calls, seconds = [*session.statement.calls, *judged], round(time.monotonic() - began, 3)
+            spend, usage = total_spend(calls), total_spend([call for call in session.statement.calls if not call.error])
+            trial = Trial(task=task.task.id, purpose=self.purpose, spend=spend, usage=usage, seconds=seconds)
+            return TrialRecord(trial, Trace(calls=calls, printed=session.printed))
+
+        try:
+            async with grading.relay.holding(session):
+                answer = await self.ask(task, sandbox, session, judged)
+        except AgentFailure as error:
+            failure = Fault.of(Cause.CRASHED, str(error))
+        except TimeoutError:
+            failure = Fault.of(Cause.TIMED_OUT, f"it exceeded its limit of {session.seconds} s")
+        except Exception:
+            attempt.so_far = so_far()
+            raise
+        statement = session.statement
+        return _with_answer(so_far(), answer), Ending(failure, statement.calls, session.waited, statement.gave_up)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Vote(AgentContender):
+    """Each sample is an attempt with limits of its own. The earliest of the commonest answers stands."""
+
+    samples: int
+
+    async def attempt(self, attempt: Attempt, next_sandbox: NextSandbox) -> TrialRecord:
+        records = [await AgentContender.attempt(self, attempt, next_sandbox) for _ in range(self.samples)]
+        ballots = [" ".join(each.trial.prediction.casefold().split()) for each in records]
+        votes = Counter(
+            ballot for ballot, each in zip(ballots, records, strict=True) if ballot and each.trace.answer is not None
+        )
+        winner = records[ballots.index(votes.most_common(1)[0][0]) if votes else 0]
+        calls = [call for each in records for call in each.trace.calls]
+        trial = winner.trial.but(
+            spend=total_spend(calls),
+            usage=sum((each.trial.usage or Spend() for each in records), Spend()),
+            seconds=round(sum(each.trial.seconds or 0 for each in records), 3),
+        )
+        return TrialRecord(trial, winner.trace.but(calls=calls))
+
+
+@dataclass(frozen=True)
+class OwnAnswer:
+    """An answer in which no agent has a hand, such as the domain's reference answer. None is no answer."""
+
+    is_agent: ClassVar[bool] = False
+    answer_of: AnswerOf
+    purpose: Purpose = "control"
+    is_seed: bool = False
+
+    async def install(self, sandbox: Environment, trials: int) -> None:
+        return
+
+    async def attempt(self, attempt: Attempt, next_sandbox: NextSandbox) -> TrialRecord:
+        task = attempt.task
+        answer = await task.grading.own_answer(self.answer_of, task.task, task.name, await next_sandbox())
+        return attempt.so_far if answer is None else _with_answer(attempt.so_far, answer)
+
+
+def _with_answer(record: TrialRecord, answer: Any) -> TrialRecord:
+    return TrialRecord(record.trial.but(prediction=as_text(answer)), record.trace.but(has_answer=True, answer=answer))
