@@ -8,7 +8,7 @@ from typing import Any
 from hyperagents.agents.relay import Session
 from hyperagents.agents.roles import agent_of
 from hyperagents.api.base import Split
-from hyperagents.api.rounds import OWN_ROUNDS, Series
+from hyperagents.api.rounds import TASK_AGENT, Series
 from hyperagents.api.run import PreparedDomain
 from hyperagents.archive import layout, research
 from hyperagents.archive.history import load_tree
@@ -68,7 +68,7 @@ async def as_ensemble(contender: AgentContender, members: Sequence[Member], run:
 
 
 def _series(member: Member, domain: PreparedDomain, split: Split) -> Series:
-    return Series(member.lineage[-1], OWN_ROUNDS["task_agent"], domain.name, split)
+    return Series(member.lineage[-1], TASK_AGENT.name, domain.name, split)
 
 
 async def member_files(

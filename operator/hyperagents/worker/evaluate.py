@@ -12,7 +12,7 @@ from hyperagents.agents.relay import Relay
 from hyperagents.agents.roles import agent_of, grader_of, import_failure, require_programs, start_failure
 from hyperagents.api.base import SPLITS, BadInput, Split
 from hyperagents.api.progress import Blocked, Reason, shorten
-from hyperagents.api.rounds import SCREEN_ROUND, Series
+from hyperagents.api.rounds import SCREENING, Series
 from hyperagents.api.spend import Spend
 from hyperagents.archive import layout
 from hyperagents.archive.history import load_tree
@@ -60,7 +60,7 @@ async def run_trials(
     contender, environment = _contender(agent, order, work), _environment(environments, grading)
 
     tries: dict[Split, list[list[Trial]]] = {}
-    is_screening, paid_before = work.round == SCREEN_ROUND, Spend()
+    is_screening, paid_before = work.round == SCREENING.name, Spend()
     # Train goes first, because meta agents read its transcripts: no held-out input has been in the sandbox by then.
     for split in (split for split in SPLITS if split in work.positions):
         tasks = await read_tasks(gateway, grading.prepared, split, range(*work.positions[split]))
@@ -147,7 +147,7 @@ async def _why_broken(
     """Each module is checked in the image where it runs. A child's edit has done that for the edit's own image."""
     has_own_image = order.has_own_image(grading.prepared)
     is_first = work.purpose == "search" and any(start == 0 for start, _ in work.positions.values())
-    if work.round == SCREEN_ROUND:  # these are a child's first tasks, and the seed has been checked already
+    if work.round == SCREENING.name:  # these are a child's first tasks, and the seed has been checked already
         is_first = bool(work.agent)
     modules = required_modules(order.spec)
     wanted = modules.in_trials if has_own_image else modules.all
