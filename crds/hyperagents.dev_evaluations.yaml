@@ -258,7 +258,7 @@ spec:
                       default: 0
                     setbacks:
                       type: integer
-                      description: Attempts in a row that ended with a problem; it sets the pause before the next.
+                      description: Consecutive attempts that ended with a problem. This sets the pause before the next attempt.
                       default: 0
                     problem:
                       type: object
@@ -303,16 +303,16 @@ spec:
                               type: number
                               minimum: 0
                               exclusiveMaximum: true
-                              description: The share that the search leaves for scoring the test split, with its repeats and
-                                controls.
+                              description: The share of the budget that is reserved for scoring the test split, including
+                                repeats and controls.
                               default: 0.1
                               maximum: 1
                           description: With `OutOfBudget`, the budget that was too small.
                       required:
                       - reason
                       - message
-                      description: Why an attempt ended without a result. It is never the agent's doing, so it never costs
-                        the agent score.
+                      description: Why an attempt ended without a result. A problem is never the agent's fault, so it never
+                        lowers a score.
                     retryAt:
                       type: string
                       format: date-time
@@ -334,7 +334,7 @@ spec:
                           type: integer
                           description: Input and output tokens together.
                           default: 0
-                      description: What its trials or its edit cost.
+                      description: What the work's trials or edit cost.
                       default: {}
                   description: The operator's own bookkeeping for one piece of work.
                 description: The operator's own bookkeeping, one entry for each Job.

@@ -89,19 +89,21 @@ spec:
                 type: integer
                 maximum: 100000
                 minimum: 0
-                description: Children to attempt.
+                description: How many children to attempt.
                 default: 10
               parallelism:
                 type: integer
                 maximum: 256
                 minimum: 1
-                description: Children in flight at a time.
+                description: How many children may be in progress at a time.
                 default: 1
               maxJobs:
                 type: integer
                 minimum: 1
-                description: 'Jobs at a time, such as the GPUs that it may hold. Default: the administrator''s limit; embedded,
-                  the cores.'
+                description: 'The most Jobs at a time, for example to limit the GPUs in use.
+
+
+                  Default: the administrator''s limit, or under the embedded engine the number of cores.'
               suspend:
                 type: boolean
                 description: Stops the run's Jobs. Finished trials are kept, and so are the calls of an unfinished edit.
@@ -116,10 +118,10 @@ spec:
                 description: 'Deletes the run this long after it has succeeded or failed. Its archive stays. Cluster only.
 
 
-                  A run that Flux, Argo CD or Helm manages is kept, since they would make it again.'
+                  A run that Flux, Argo CD or Helm manages is kept, since the tool would recreate it.'
               randomSeed:
                 type: integer
-                description: Seeds the drawing of parents.
+                description: The random seed for drawing parents.
                 default: 0
               preflight:
                 enum:
@@ -145,15 +147,19 @@ spec:
                     type: number
                     minimum: 0
                     exclusiveMaximum: true
-                    description: The share that the search leaves for scoring the test split, with its repeats and controls.
+                    description: The share of the budget that is reserved for scoring the test split, including repeats and
+                      controls.
                     default: 0.1
                     maximum: 1
-                description: A hard limit on model spend. At least one of `usd` and `tokens`, unless every model is `offline`.
+                description: A hard limit on model spend. Set at least one of `usd` and `tokens`, unless every model is `offline`.
                 default: {}
               models:
                 type: object
                 maxProperties: 16
-                description: '`meta` and `task`, and others by name, such as `judge`, or `embedding` for agents to use.'
+                description: 'The run''s models, by role.
+
+
+                  `meta` and `task` are required. Add others as needed, such as `judge`, or `embedding` for agents to use.'
                 additionalProperties:
                   type: object
                   properties:
@@ -166,7 +172,7 @@ spec:
                       type: string
                       maxLength: 2048
                       pattern: ^https?://
-                      description: The server's address, where it is not the provider's usual one.
+                      description: The server's address, if it is not the provider's usual one.
                     protocols:
                       type: array
                       items:
@@ -177,8 +183,10 @@ spec:
                         type: string
                       minItems: 1
                       maxItems: 3
-                      description: 'What a server of your own with an OpenAI-style name speaks; other requests are translated.
-                        Default: `Chat`.'
+                      description: 'The protocols that your own server supports, if the model has an OpenAI-style name.
+
+
+                        Requests in other protocols are translated. Default: `Chat`.'
                     apiKeyFrom:
                       type: object
                       properties:
@@ -221,12 +229,17 @@ spec:
                         cacheReadPerMillion:
                           type: number
                           minimum: 0
-                          description: 'For input tokens read from the provider''s cache. Default: in this model''s usual
-                            proportion to input.'
+                          description: 'Dollars for a million input tokens read from the provider''s cache.
+
+
+                            Default: the input price, scaled as is usual for this model.'
                         cacheWritePerMillion:
                           type: number
                           minimum: 0
-                          description: 'For input tokens written to it. Default: likewise.'
+                          description: 'Dollars for a million input tokens written to the provider''s cache.
+
+
+                            Default: the input price, scaled as is usual for this model.'
                       required:
                       - inputPerMillion
                       - outputPerMillion
@@ -234,17 +247,19 @@ spec:
                     maxOutputTokens:
                       type: integer
                       minimum: 1
-                      description: 'The longest reply that a call may ask for. Default: 32768 if it reasons, else 4096, or
-                        16384 for `meta`.'
+                      description: 'The longest reply that a call may ask for.
+
+
+                        Default: 32768 for a reasoning model; otherwise 16384 for `meta` and 4096 for the rest.'
                     maxConcurrent:
                       type: integer
                       maximum: 4096
                       minimum: 1
-                      description: Calls at a time, over the whole run.
+                      description: The most calls to this model at a time, across the whole run.
                       default: 32
                     parameters:
                       type: object
-                      description: litellm arguments, such as `temperature`. They win over the agent's own.
+                      description: litellm arguments, such as `temperature`. They override the agent's own.
                       default: {}
                       x-kubernetes-preserve-unknown-fields: true
                   required:
@@ -295,7 +310,7 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: ^[-._a-zA-Z0-9]+$
-                            description: One entry, as a file. Without it, all entries as a folder.
+                            description: One entry, read as a file. If unset, all entries are read as a folder.
                         required:
                         - name
                         description: A ConfigMap.
@@ -319,7 +334,7 @@ spec:
                         type: string
                         maxLength: 64
                         pattern: ^[0-9a-f]{64}$
-                        description: What `hyperagents submit` makes of a `path`.
+                        description: Set by `hyperagents submit`, which uploads a `path` and replaces it with this digest.
                       subPath:
                         type: string
                         minLength: 1
@@ -336,8 +351,11 @@ spec:
                         required:
                         - name
                         description: A Secret with `token`, or `username` and `password`, or for ssh `identity` and `known_hosts`.
-                    description: 'A folder with `task_agent.py` or what `command` needs, and perhaps a meta agent. Default:
-                      the built-in seed.'
+                    description: 'A folder with `task_agent.py`, or the files that `command` needs, and optionally a meta
+                      agent.
+
+
+                      Default: the built-in seed.'
                     x-kubernetes-validations:
                     - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path),
                         has(self.upload)].exists_one(given, given)'
@@ -356,24 +374,26 @@ spec:
                         type: string
                         minLength: 1
                         maxLength: 2048
-                        description: A run's `status.archive` in this namespace, or under the embedded engine its output folder.
+                        description: The `status.archive` of a run in this namespace. Under the embedded engine, the run's
+                          output folder.
                       generation:
                         type: integer
                         minimum: 0
-                        description: The agent's index. Without it, this run waits for that one to succeed, and then uses
-                          `choose`.
+                        description: The agent's index. If unset, this run waits for the other run to succeed, and picks an
+                          agent by `choose`.
                       choose:
                         enum:
                         - Best
                         - Growth
                         type: string
-                        description: The best score (the default), or the agent whose descendants gained most.
+                        description: '`Best` (the default) picks the highest score. `Growth` picks the agent whose descendants
+                          gained most.'
                       reset:
                         enum:
                         - TaskAgent
                         - MetaAgent
                         type: string
-                        description: Takes that part from the other run's seed instead.
+                        description: Replaces this part of the agent with the version in the other run's seed.
                     x-kubernetes-validations:
                     - rule: has(self.run) != has(self.archive)
                       message: set exactly one of run and archive
@@ -387,8 +407,10 @@ spec:
                       maxLength: 16384
                     minItems: 1
                     maxItems: 64
-                    description: A program and its arguments, in place of `task_agent.py`. `{name}` in an argument becomes
-                      that input.
+                    description: 'A program and its arguments, run in place of `task_agent.py`.
+
+
+                      `{name}` in an argument is replaced by the task input of that name.'
                   metaCommand:
                     type: array
                     items:
@@ -400,7 +422,10 @@ spec:
                   env:
                     type: object
                     maxProperties: 64
-                    description: Variables for agent code, and so no secrets. `$(NAME)` becomes a variable that the run sets.
+                    description: 'Environment variables for agent code.
+
+
+                      Put no secrets here. `$(NAME)` is replaced by a variable that the run sets.'
                     additionalProperties:
                       type: string
                       maxLength: 16384
@@ -421,7 +446,7 @@ spec:
                           type: string
                           maxLength: 40
                           pattern: ^[a-z][a-z0-9]*([-_][a-z0-9]+)*$
-                          description: Agent code finds its path in `HYPERAGENTS_MOUNT_<NAME>`.
+                          description: The mount's name. Agent code finds the mount's path in `HYPERAGENTS_MOUNT_<NAME>`.
                         source:
                           type: object
                           properties:
@@ -465,7 +490,7 @@ spec:
                                   type: string
                                   maxLength: 253
                                   pattern: ^[-._a-zA-Z0-9]+$
-                                  description: One entry, as a file. Without it, all entries as a folder.
+                                  description: One entry, read as a file. If unset, all entries are read as a folder.
                               required:
                               - name
                               description: A ConfigMap.
@@ -489,7 +514,7 @@ spec:
                               type: string
                               maxLength: 64
                               pattern: ^[0-9a-f]{64}$
-                              description: What `hyperagents submit` makes of a `path`.
+                              description: Set by `hyperagents submit`, which uploads a `path` and replaces it with this digest.
                             subPath:
                               type: string
                               minLength: 1
@@ -521,7 +546,7 @@ spec:
                     x-kubernetes-list-type: map
                     x-kubernetes-list-map-keys:
                     - name
-                    description: Read-only data that is no part of the agent's files.
+                    description: Read-only data that agents can use. It is not part of an agent's files.
                   services:
                     type: array
                     items:
@@ -531,13 +556,13 @@ spec:
                           type: string
                           maxLength: 40
                           pattern: ^[a-z][a-z0-9]*([-_][a-z0-9]+)*$
-                          description: Agent code finds its address in `HYPERAGENTS_SERVICE_<NAME>`.
+                          description: The service's name. Agent code finds the service's address in `HYPERAGENTS_SERVICE_<NAME>`.
                         url:
                           type: string
                           maxLength: 512
                           pattern: ^https?://([-.A-Za-z0-9]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[-._~A-Za-z0-9]+)*/?$
-                          description: Its base address, with no password or query. On a cluster, the chart must list its
-                            host.
+                          description: The service's base address, with no password or query. On a cluster, the chart must
+                            list its host.
                         allow:
                           type: array
                           items:
@@ -546,7 +571,8 @@ spec:
                             pattern: ^(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) /[^\s?#]*$
                           minItems: 1
                           maxItems: 32
-                          description: Methods and paths under that address, such as `GET /query*`. A `*` stands for any text.
+                          description: The methods and paths under `url` that agents may call, such as `GET /query*`. A `*`
+                            matches any text.
                         headersFrom:
                           type: object
                           properties:
@@ -562,23 +588,25 @@ spec:
                           type: string
                           maxLength: 256
                           pattern: ^(/[-._~A-Za-z0-9]*)+$
-                          description: 'A path under that address whose `GET` shows whether it is well. Default: a `HEAD`
-                            of the address itself.'
+                          description: 'A path under `url` that the gateway checks with `GET` to see if the service is healthy.
+
+
+                            Default: a `HEAD` request to `url`.'
                         metaAgent:
                           type: boolean
-                          description: Whether meta agents may call it too.
+                          description: Whether meta agents may also call the service.
                           default: false
                         timeoutSeconds:
                           type: integer
                           maximum: 3600
                           minimum: 1
-                          description: How long it may take to begin a reply.
+                          description: How long the service may take to begin a reply.
                           default: 60
                         callsPerSecond:
                           type: integer
                           maximum: 10000
                           minimum: 1
-                          description: Over the whole run. Further calls wait their turn.
+                          description: The rate limit, shared by the whole run. Calls above the limit wait.
                           default: 50
                       required:
                       - name
@@ -588,7 +616,7 @@ spec:
                     x-kubernetes-list-type: map
                     x-kubernetes-list-map-keys:
                     - name
-                    description: Your own HTTP services and MCP servers.
+                    description: Your own HTTP services and MCP servers, which agents may call.
                   editablePaths:
                     type: array
                     items:
@@ -597,11 +625,11 @@ spec:
                       maxLength: 256
                     minItems: 1
                     maxItems: 64
-                    description: Files, folders or patterns such as `skills/**`. A child differs from the seed nowhere else.
+                    description: 'The only paths that an edit may change: files, folders or patterns such as `skills/**`.'
                   instructions:
                     type: string
                     maxLength: 16384
-                    description: Shown to the meta agent.
+                    description: Instructions that are shown to the meta agent.
                   protectedPaths:
                     type: array
                     items:
@@ -609,7 +637,7 @@ spec:
                       minLength: 1
                       maxLength: 256
                     maxItems: 64
-                    description: Files, folders or patterns such as `*.lock`. Every child has them as the seed does.
+                    description: 'Paths that no edit may change: files, folders or patterns such as `*.lock`.'
                     default: []
                   requirements:
                     type: array
@@ -625,7 +653,8 @@ spec:
                     type: string
                     maxLength: 2048
                     pattern: ^https?://
-                    description: 'The index that serves `requirements`. Default: PyPI, or none if `wheels` is set.'
+                    description: 'The package index to install `requirements` from. Default: PyPI, or none if `wheels` is
+                      set.'
                   wheels:
                     type: object
                     properties:
@@ -669,7 +698,7 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: ^[-._a-zA-Z0-9]+$
-                            description: One entry, as a file. Without it, all entries as a folder.
+                            description: One entry, read as a file. If unset, all entries are read as a folder.
                         required:
                         - name
                         description: A ConfigMap.
@@ -693,7 +722,7 @@ spec:
                         type: string
                         maxLength: 64
                         pattern: ^[0-9a-f]{64}$
-                        description: What `hyperagents submit` makes of a `path`.
+                        description: Set by `hyperagents submit`, which uploads a `path` and replaces it with this digest.
                       subPath:
                         type: string
                         minLength: 1
@@ -710,7 +739,7 @@ spec:
                         required:
                         - name
                         description: A Secret with `token`, or `username` and `password`, or for ssh `identity` and `known_hosts`.
-                    description: A wheel, or a folder of them, that serves `requirements`.
+                    description: A wheel, or a folder of wheels, to install `requirements` from.
                     x-kubernetes-validations:
                     - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path),
                         has(self.upload)].exists_one(given, given)'
@@ -721,8 +750,10 @@ spec:
                     type: string
                     maxLength: 4
                     pattern: ^3\.[0-9]{1,2}$
-                    description: The sandbox's Python, such as `"3.12"`, where it is not the worker's. It chooses among compiled
-                      wheels.
+                    description: 'The sandbox''s Python version, such as `"3.12"`, if it differs from the worker''s.
+
+
+                      It selects the compiled wheels to install.'
                 x-kubernetes-validations:
                 - rule: '!(has(self.source) && has(self.fromRun))'
                   message: set source or fromRun, not both
@@ -807,16 +838,18 @@ spec:
                           calls:
                             type: integer
                             minimum: 1
-                            description: 'Model calls. Default: 200, or for a task the domain''s own figure.'
+                            description: 'The most model calls. Default: 200, or for a task the domain''s own limit.'
                           usd:
                             type: number
                             exclusiveMinimum: true
-                            description: 'US dollars. Default: a quarter of the budget for an edit, and a tenth for a task.'
+                            description: 'The most US dollars. Default: a quarter of the budget for an edit, and a tenth for
+                              a task.'
                             minimum: 0
                           tokens:
                             type: integer
                             minimum: 1
-                            description: 'Tokens. Default: the same shares.'
+                            description: 'The most tokens. Default: a quarter of the budget for an edit, and a tenth for a
+                              task.'
                         description: What one edit may use. The edits made by then become the child.
                         default: {}
                     x-kubernetes-validations:
@@ -848,8 +881,8 @@ spec:
                             type: string
                             minLength: 1
                             maxLength: 2048
-                            description: A run's `status.archive` in this namespace, or under the embedded engine its output
-                              folder.
+                            description: The `status.archive` of a run in this namespace. Under the embedded engine, the run's
+                              output folder.
                         x-kubernetes-validations:
                         - rule: has(self.run) != has(self.archive)
                           message: set exactly one of run and archive
@@ -919,7 +952,7 @@ spec:
                 - rule: has(self.screening) && !has(self.racing) || !has(self.parentSelection) || self.parentSelection.type
                     != 'Chain'
                   message: 'Chain trusts screening to judge each edit; set screening: {}, and leave out racing'
-                description: The method's settings.
+                description: How the search chooses parents, and makes and scores children.
                 default: {}
               verdict:
                 type: object
@@ -928,7 +961,7 @@ spec:
                     type: integer
                     maximum: 100
                     minimum: 1
-                    description: How often each test task is tried. Its scores are averaged.
+                    description: How many times each test task is tried. A task's scores are averaged.
                     default: 1
                   controls:
                     type: array
@@ -943,18 +976,21 @@ spec:
                           - Vote
                           - Agent
                           type: string
-                          description: '`Commonest` and `Lenient` are free, and run whether they are named or not.'
+                          description: The kind of control. `Commonest` and `Lenient` cost nothing, and run even if they are
+                            not listed.
                         name:
                           type: string
                           maxLength: 40
                           pattern: ^[A-Za-z0-9]+([-_][A-Za-z0-9]+)*$
-                          description: 'Names it in the verdict. Default: its type.'
+                          description: 'The control''s name in the verdict. Default: its type.'
                         examples:
                           type: integer
                           maximum: 1000
                           minimum: 0
-                          description: 'With `FewShot`, the train tasks that it is shown. Default: 32, or as many as fit in
-                            24,000 characters.'
+                          description: 'With `FewShot`, the number of train tasks shown as examples.
+
+
+                            Default: 32, or as many as fit in 24,000 characters.'
                         source:
                           type: object
                           properties:
@@ -998,7 +1034,7 @@ spec:
                                   type: string
                                   maxLength: 253
                                   pattern: ^[-._a-zA-Z0-9]+$
-                                  description: One entry, as a file. Without it, all entries as a folder.
+                                  description: One entry, read as a file. If unset, all entries are read as a folder.
                               required:
                               - name
                               description: A ConfigMap.
@@ -1022,7 +1058,7 @@ spec:
                               type: string
                               maxLength: 64
                               pattern: ^[0-9a-f]{64}$
-                              description: What `hyperagents submit` makes of a `path`.
+                              description: Set by `hyperagents submit`, which uploads a `path` and replaces it with this digest.
                             subPath:
                               type: string
                               minLength: 1
@@ -1040,7 +1076,7 @@ spec:
                               - name
                               description: A Secret with `token`, or `username` and `password`, or for ssh `identity` and
                                 `known_hosts`.
-                          description: With `Agent`, the folder of your baseline. It runs with the settings in `spec.agent`.
+                          description: With `Agent`, the folder of your baseline agent. It runs with the settings in `spec.agent`.
                           x-kubernetes-validations:
                           - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path),
                               has(self.upload)].exists_one(given, given)'
@@ -1054,7 +1090,7 @@ spec:
                             maxLength: 16384
                           minItems: 1
                           maxItems: 64
-                          description: 'With `Agent`, its program. Default: as for the seed.'
+                          description: 'With `Agent`, the program that runs the baseline. Default: the same as for the seed.'
                       required:
                       - type
                       x-kubernetes-validations:
@@ -1063,13 +1099,13 @@ spec:
                       - rule: '!has(self.examples) || self.type == ''FewShot'''
                         message: examples goes with type FewShot; remove it
                     maxItems: 8
-                    description: The best agent must beat each of these too, for the verdict to be `convincing`.
+                    description: The verdict is `convincing` only if the best agent also beats each of these controls.
                     default: []
                 x-kubernetes-validations:
                 - rule: '!has(self.controls) || self.controls.all(a, self.controls.exists_one(b, (has(a.name) ? a.name : a.type)
                     == (has(b.name) ? b.name : b.type)))'
                   message: two controls have the same name; give one a name of its own
-                description: What the best agent is held against. It may change at any time.
+                description: How the best agent is tested, and what it is compared with. You can change this at any time.
                 default: {}
               steering:
                 type: object
@@ -1081,7 +1117,7 @@ spec:
                       minLength: 1
                       maxLength: 2000
                     maxItems: 32
-                    description: Edits that begin from now on find these in their `README.md`.
+                    description: Hints for the meta agent. Every edit that starts from now on finds them in its `README.md`.
                     default: []
                   quarantine:
                     type: array
@@ -1089,8 +1125,10 @@ spec:
                       type: integer
                       minimum: 1
                     maxItems: 256
-                    description: These agents and their descendants are neither parents nor the best, and no meta agent is
-                      shown them.
+                    description: 'Agents to exclude.
+
+
+                      They and their descendants cannot be parents or the best agent, and are hidden from meta agents.'
                     default: []
                   add:
                     type: array
@@ -1101,11 +1139,11 @@ spec:
                           type: string
                           maxLength: 40
                           pattern: ^[a-z][a-z0-9]*([-_][a-z0-9]+)*$
-                          description: Names the edit.
+                          description: The edit's name.
                         parent:
                           type: integer
                           minimum: 0
-                          description: The agent that you edited.
+                          description: The index of the agent that you edited.
                         source:
                           type: object
                           properties:
@@ -1149,7 +1187,7 @@ spec:
                                   type: string
                                   maxLength: 253
                                   pattern: ^[-._a-zA-Z0-9]+$
-                                  description: One entry, as a file. Without it, all entries as a folder.
+                                  description: One entry, read as a file. If unset, all entries are read as a folder.
                               required:
                               - name
                               description: A ConfigMap.
@@ -1173,7 +1211,7 @@ spec:
                               type: string
                               maxLength: 64
                               pattern: ^[0-9a-f]{64}$
-                              description: What `hyperagents submit` makes of a `path`.
+                              description: Set by `hyperagents submit`, which uploads a `path` and replaces it with this digest.
                             subPath:
                               type: string
                               minLength: 1
@@ -1191,7 +1229,8 @@ spec:
                               - name
                               description: A Secret with `token`, or `username` and `password`, or for ssh `identity` and
                                 `known_hosts`.
-                          description: Its whole folder, as edited. Files that the run gave the seed may be left out.
+                          description: The agent's whole folder, with your edit. You may leave out the files that the run
+                            added to the seed.
                           x-kubernetes-validations:
                           - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path),
                               has(self.upload)].exists_one(given, given)'
@@ -1203,7 +1242,7 @@ spec:
                       - parent
                       - source
                     maxItems: 64
-                    description: Each becomes a child, and is scored like one. They do not count against `generations`.
+                    description: Your own edits. Each becomes a child, and is scored like one. They do not count against `generations`.
                     x-kubernetes-list-type: map
                     x-kubernetes-list-map-keys:
                     - name
@@ -1211,10 +1250,13 @@ spec:
                   looks:
                     type: integer
                     minimum: 0
-                    description: Above 0 once test tasks have been shown, which is one look however often. The page sets this
-                      itself.
+                    description: 'Above 0 once the viewer has shown test tasks, which counts as one look however often it
+                      happens.
+
+
+                      The viewer sets this.'
                     default: 0
-                description: A person's hand in the search. It may change at any time.
+                description: Your hints, quarantined agents and edits for the search. You can change this at any time.
                 default: {}
               domains:
                 type: array
@@ -1225,7 +1267,7 @@ spec:
                       type: string
                       maxLength: 40
                       pattern: ^[a-z][a-z0-9]*([-_][a-z0-9]+)*$
-                      description: Names the domain in results, and is each task's `domain` input.
+                      description: The domain's name in results. Each task also gets it as the input `domain`.
                     type:
                       type: string
                       minLength: 1
@@ -1275,7 +1317,7 @@ spec:
                               type: string
                               maxLength: 253
                               pattern: ^[-._a-zA-Z0-9]+$
-                              description: One entry, as a file. Without it, all entries as a folder.
+                              description: One entry, read as a file. If unset, all entries are read as a folder.
                           required:
                           - name
                           description: A ConfigMap.
@@ -1299,7 +1341,7 @@ spec:
                           type: string
                           maxLength: 64
                           pattern: ^[0-9a-f]{64}$
-                          description: What `hyperagents submit` makes of a `path`.
+                          description: Set by `hyperagents submit`, which uploads a `path` and replaces it with this digest.
                         subPath:
                           type: string
                           minLength: 1
@@ -1366,7 +1408,7 @@ spec:
                               type: string
                               maxLength: 253
                               pattern: ^[-._a-zA-Z0-9]+$
-                              description: One entry, as a file. Without it, all entries as a folder.
+                              description: One entry, read as a file. If unset, all entries are read as a folder.
                           required:
                           - name
                           description: A ConfigMap.
@@ -1390,7 +1432,7 @@ spec:
                           type: string
                           maxLength: 64
                           pattern: ^[0-9a-f]{64}$
-                          description: What `hyperagents submit` makes of a `path`.
+                          description: Set by `hyperagents submit`, which uploads a `path` and replaces it with this digest.
                         subPath:
                           type: string
                           minLength: 1
@@ -1407,8 +1449,10 @@ spec:
                           required:
                           - name
                           description: A Secret with `token`, or `username` and `password`, or for ssh `identity` and `known_hosts`.
-                      description: A file with a task's id on each line, as `domain check --write` makes it. Other tasks are
-                        left out.
+                      description: 'A file with one task id per line, as `domain check --write` makes it.
+
+
+                        Tasks that it does not list are left out.'
                       x-kubernetes-validations:
                       - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path),
                           has(self.upload)].exists_one(given, given)'
@@ -1421,8 +1465,10 @@ spec:
                         type: string
                         maxLength: 1024
                       maxItems: 256
-                      description: Tasks whose scores stand even though their own solution fails their tests. It may change
-                        at any time.
+                      description: 'Tasks whose scores count even though their reference solution fails their tests.
+
+
+                        You can change this at any time.'
                     code:
                       type: object
                       properties:
@@ -1466,7 +1512,7 @@ spec:
                               type: string
                               maxLength: 253
                               pattern: ^[-._a-zA-Z0-9]+$
-                              description: One entry, as a file. Without it, all entries as a folder.
+                              description: One entry, read as a file. If unset, all entries are read as a folder.
                           required:
                           - name
                           description: A ConfigMap.
@@ -1490,7 +1536,7 @@ spec:
                           type: string
                           maxLength: 64
                           pattern: ^[0-9a-f]{64}$
-                          description: What `hyperagents submit` makes of a `path`.
+                          description: Set by `hyperagents submit`, which uploads a `path` and replaces it with this digest.
                         subPath:
                           type: string
                           minLength: 1
@@ -1526,26 +1572,27 @@ spec:
                           type: string
                           minLength: 1
                           maxLength: 2048
-                          description: A run's `status.archive` in this namespace, or under the embedded engine its output
-                            folder.
+                          description: The `status.archive` of a run in this namespace. Under the embedded engine, the run's
+                            output folder.
                         generation:
                           type: integer
                           minimum: 0
-                          description: The agent's index. Without it, this run waits for that one to succeed, and then uses
-                            `choose`.
+                          description: The agent's index. If unset, this run waits for the other run to succeed, and picks
+                            an agent by `choose`.
                         choose:
                           enum:
                           - Best
                           - Growth
                           type: string
-                          description: The best score (the default), or the agent whose descendants gained most.
+                          description: '`Best` (the default) picks the highest score. `Growth` picks the agent whose descendants
+                            gained most.'
                       x-kubernetes-validations:
                       - rule: has(self.run) != has(self.archive)
                         message: set exactly one of run and archive
                       - rule: '!(has(self.generation) && has(self.choose))'
                         message: set generation or choose, not both
-                      description: An agent of another run that grades answers, with the `judge` model, in a domain that takes
-                        one.
+                      description: An agent of another run that grades answers with the `judge` model. Only for domains that
+                        accept a grader.
                     options:
                       type: object
                       description: The domain's own settings.
@@ -1561,7 +1608,7 @@ spec:
                       type: number
                       maximum: 1000000.0
                       exclusiveMinimum: true
-                      description: Its weight in an agent's score and in the verdict.
+                      description: The domain's weight in an agent's score and in the verdict.
                       default: 1
                       minimum: 0
                     testOnly:
@@ -1570,8 +1617,10 @@ spec:
                       default: false
                     splitSeed:
                       type: integer
-                      description: Seeds the drawing of splits, apart from `randomSeed`, so that repeated runs share their
-                        splits.
+                      description: 'The random seed for drawing the splits.
+
+
+                        It is separate from `randomSeed`, so that repeated runs have the same splits.'
                       default: 0
                     stages:
                       type: array
@@ -1581,56 +1630,66 @@ spec:
                           tasks:
                             type: integer
                             minimum: 1
-                            description: A running total, for each of train and validation. Without it, all.
+                            description: How many tasks of each of train and validation are scored by the end of this stage.
+                              If unset, all of them.
                           scoreAbove:
                             type: number
                             maximum: 1
                             minimum: 0
-                            description: An agent goes on only with a train score above this.
+                            description: An agent continues to the next stage only if its train score is above this.
                           minScore:
                             type: number
                             maximum: 1
                             minimum: 0
-                            description: An agent goes on only with a train score of at least this.
+                            description: An agent continues to the next stage only if its train score is at least this.
                         x-kubernetes-validations:
                         - rule: '!(has(self.scoreAbove) && has(self.minScore))'
                           message: set scoreAbove or minScore, not both
                       minItems: 1
                       maxItems: 16
-                      description: 'Steps of scoring, each with a gate to the next. Default: the domain''s.'
+                      description: 'Scores an agent in stages.
+
+
+                        A stage can require a train score before the next one begins. Default: the domain''s.'
                     concurrency:
                       type: integer
                       maximum: 512
                       minimum: 1
-                      description: 'Tasks at a time in one sandbox, or in containers for each Evaluation. Default: the domain''s,
-                        usually 10.'
+                      description: 'How many tasks run at a time in one sandbox, or in containers for each Evaluation.
+
+
+                        Default: the domain''s, usually 10.'
                     tasksPerJob:
                       type: integer
                       minimum: 1
-                      description: An Evaluation with more tasks in a split is spread over several Jobs, 32 at most. Not for
-                        containers.
+                      description: 'If a split has more tasks than this, its Evaluation is spread over several Jobs, 32 at
+                        most.
+
+
+                        Not used for tasks in containers.'
                       default: 500
                     taskTimeoutSeconds:
                       type: integer
                       minimum: 1
-                      description: 'The time for one task, not counting waits for the model. Default: the domain''s, usually
-                        600.'
+                      description: 'The time limit for one task, not counting waits for the model. Default: the domain''s,
+                        usually 600.'
                     taskLimits:
                       type: object
                       properties:
                         calls:
                           type: integer
                           minimum: 1
-                          description: 'Model calls. Default: 200, or for a task the domain''s own figure.'
+                          description: 'The most model calls. Default: 200, or for a task the domain''s own limit.'
                         usd:
                           type: number
                           exclusiveMinimum: true
-                          description: 'US dollars. Default: a quarter of the budget for an edit, and a tenth for a task.'
+                          description: 'The most US dollars. Default: a quarter of the budget for an edit, and a tenth for
+                            a task.'
                           minimum: 0
                         tokens:
                           type: integer
                           minimum: 1
-                          description: 'Tokens. Default: the same shares.'
+                          description: 'The most tokens. Default: a quarter of the budget for an edit, and a tenth for a task.'
                       description: What one task may use.
                       default: {}
                     allowHosts:
@@ -1643,7 +1702,8 @@ spec:
                             maxLength: 260
                             pattern: ^(\*\.)?[A-Za-z0-9]([-.A-Za-z0-9]*[A-Za-z0-9])?(:[0-9]{1,5})?$
                           maxItems: 64
-                          description: What the agent and reference solutions may reach. The verdict then gets a caution.
+                          description: Hosts that the agent and reference solutions may reach. Setting this adds a caution
+                            to the verdict.
                           default: []
                         verify:
                           type: array
@@ -1652,7 +1712,7 @@ spec:
                             maxLength: 260
                             pattern: ^(\*\.)?[A-Za-z0-9]([-.A-Za-z0-9]*[A-Za-z0-9])?(:[0-9]{1,5})?$
                           maxItems: 64
-                          description: What tests may reach.
+                          description: Hosts that the tests may reach.
                           default: []
                       description: 'Package mirrors that tasks'' containers may reach, through the gateway. Default: no network.'
                     sandbox:
@@ -1677,22 +1737,21 @@ spec:
                             limits:
                               type: object
                               maxProperties: 16
-                              description: 'As for a container, GPUs included, which come only in whole units. Default: 2Gi
-                                of memory.'
+                              description: 'As for a container. GPUs must be whole numbers. Default: 2Gi of memory.'
                               default: {}
                               additionalProperties:
                                 x-kubernetes-preserve-unknown-fields: true
                                 pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$
-                          description: For the sandbox container alone.
+                          description: Resources for the sandbox container only.
                         sharedMemory:
                           x-kubernetes-preserve-unknown-fields: true
                           pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$
                           description: 'The size of `/dev/shm`, which counts towards the memory limit. Default: as much as
-                            that allows.'
+                            the memory limit allows.'
                         maxProcesses:
                           type: integer
                           minimum: 8
-                          description: 'Processes at a time, over all the tasks in one sandbox. Default: 512.'
+                          description: 'The most processes at a time, across all the tasks in one sandbox. Default: 512.'
                         runtimeClassName:
                           type: string
                           maxLength: 253
@@ -1781,7 +1840,7 @@ spec:
                       type: string
                       minLength: 1
                       maxLength: 2048
-                      description: 'An image built on the worker''s, with what the domain''s trusted code needs. Default:
+                      description: 'An image built on the worker image, with whatever the domain''s trusted code needs. Default:
                         the domain''s.'
                   required:
                   - name
@@ -1813,21 +1872,21 @@ spec:
                       limits:
                         type: object
                         maxProperties: 16
-                        description: 'As for a container, GPUs included, which come only in whole units. Default: 2Gi of memory.'
+                        description: 'As for a container. GPUs must be whole numbers. Default: 2Gi of memory.'
                         default: {}
                         additionalProperties:
                           x-kubernetes-preserve-unknown-fields: true
                           pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$
-                    description: For the sandbox container alone.
+                    description: Resources for the sandbox container only.
                   sharedMemory:
                     x-kubernetes-preserve-unknown-fields: true
                     pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTPE]|[KMGTPE]i)?$
-                    description: 'The size of `/dev/shm`, which counts towards the memory limit. Default: as much as that
-                      allows.'
+                    description: 'The size of `/dev/shm`, which counts towards the memory limit. Default: as much as the memory
+                      limit allows.'
                   maxProcesses:
                     type: integer
                     minimum: 8
-                    description: 'Processes at a time, over all the tasks in one sandbox. Default: 512.'
+                    description: 'The most processes at a time, across all the tasks in one sandbox. Default: 512.'
                   runtimeClassName:
                     type: string
                     maxLength: 253
@@ -1910,14 +1969,16 @@ spec:
                     description: Added to the Jobs and their Pods.
                     additionalProperties:
                       type: string
-                description: The container in which agent code runs, and its Pod's place. The embedded engine takes only its
-                  limits.
+                description: 'The container in which agent code runs, and where its Pod is scheduled.
+
+
+                  The embedded engine uses only the limits.'
                 default: {}
               resumeFrom:
                 type: string
                 minLength: 1
                 maxLength: 2048
-                description: The `status.archive` of an earlier run in this namespace, to go on with. Cluster only.
+                description: The `status.archive` of an earlier run in this namespace, which this run resumes. Cluster only.
             required:
             - models
             - domains
@@ -1946,8 +2007,10 @@ spec:
                 - Succeeded
                 - Failed
                 type: string
-                description: '`Stalled` needs you, and goes on by itself afterwards. `Failed` means that the seed does not
-                  import.'
+                description: '`Stalled` means that you must fix something, after which the run continues by itself.
+
+
+                  `Failed` means that the seed cannot be imported.'
                 default: Pending
               message:
                 type: string
@@ -1991,22 +2054,22 @@ spec:
                 type: array
                 items:
                   type: string
-                description: What you should know, such as a cause that hits most trials, or a source that has changed.
+                description: Things you should know, such as a fault that affects most trials, or a source that has changed.
                 default: []
               archive:
                 type: string
-                description: Where everything about the run is kept. It outlives the run.
+                description: Where everything about the run is stored. The archive stays when the run is deleted.
               children:
                 type: integer
-                description: Children begun.
+                description: The number of children that have been started.
                 default: 0
               finished:
                 type: integer
-                description: Children with an outcome.
+                description: The number of children that have an outcome.
                 default: 0
               outcomes:
                 type: object
-                description: Children by outcome.
+                description: The number of children with each outcome.
                 default: {}
                 additionalProperties:
                   type: integer
@@ -2015,15 +2078,17 @@ spec:
                 properties:
                   generation:
                     type: integer
-                    description: Its index.
+                    description: The best agent's index.
                   score:
                     type: number
-                    description: 'Its own `score`: on validation where a domain has it, else on train.'
+                    description: 'The best agent''s `score`: on validation if the domain has that split, otherwise on train.'
                 required:
                 - generation
                 - score
-                description: The highest-ranked agent, the earliest among equals. Cheaper searches take a lower bound; `taskCost`
-                  counts.
+                description: 'The highest-ranked agent, or the earliest in a tie.
+
+
+                  The cheaper searches rank by a lower bound on the score. `taskCost` counts in the ranking.'
               spend:
                 type: object
                 properties:
@@ -2062,19 +2127,20 @@ spec:
                     description: The lower end of the difference's 95% interval.
                   high:
                     type: number
-                    description: Its upper end.
+                    description: The upper end of the difference's 95% interval.
                   seedInvalid:
                     type: number
-                    description: The share of the seed's answers that were invalid. A gain may be mere formatting.
+                    description: The share of the seed's answers that were invalid. If this is high, a gain may come from
+                      formatting alone.
                   bestInvalid:
                     type: number
-                    description: The same share for the best agent.
+                    description: The share of the best agent's answers that were invalid.
                   seedAlwaysRight:
                     type: number
                     description: With repeats, the share of tasks on which the seed scored 1 every time.
                   bestAlwaysRight:
                     type: number
-                    description: The same share for the best agent.
+                    description: With repeats, the share of tasks on which the best agent scored 1 every time.
                   seedCost:
                     type: object
                     properties:
@@ -2102,32 +2168,38 @@ spec:
                     - tokens
                     - usd
                     - seconds
-                    description: What it cost the best agent.
+                    description: What a task cost the best agent.
                   tasks:
                     type: integer
-                    description: Test tasks.
+                    description: The number of test tasks.
                     default: 0
                   units:
                     type: integer
-                    description: Independent ones. Copies count as one, and so do the tasks of a group.
+                    description: The number of independent test tasks. Copies of a task count as one, and so do the tasks
+                      of a group.
                   convincing:
                     type: boolean
-                    description: Whether the best agent beats the seed and every control. False while `outdated`. Release
-                      0.1.0 left it out.
+                    description: 'Whether the best agent beats the seed and every control.
+
+
+                      False while `outdated` is set. Unset in runs of release 0.1.0.'
                   outdated:
                     type: string
-                    description: Set while another agent than `generation` is the best, as after a quarantine. It says which.
+                    description: 'Set while the best agent is no longer `generation`, for example after a quarantine.
+
+
+                      The text names the current best agent.'
                   objections:
                     type: array
                     items:
                       type: string
-                    description: Why it is not `convincing`.
+                    description: Why the verdict is not `convincing`.
                     default: []
                   cautions:
                     type: array
                     items:
                       type: string
-                    description: What else a sceptic should know.
+                    description: Other reasons to read the result with care.
                     default: []
                   controls:
                     type: array
@@ -2136,7 +2208,7 @@ spec:
                       properties:
                         name:
                           type: string
-                          description: The control.
+                          description: The control's name.
                         type:
                           enum:
                           - Commonest
@@ -2145,7 +2217,7 @@ spec:
                           - Vote
                           - Agent
                           type: string
-                          description: Its type.
+                          description: The control's type.
                         result:
                           enum:
                           - Improved
@@ -2153,23 +2225,25 @@ spec:
                           - Inconclusive
                           - NotTested
                           type: string
-                          description: The best agent against it, on the domains where it applies. `NotTested` if it did not
-                            run.
+                          description: 'How the best agent compares with the control, on the domains where the control applies.
+
+
+                            `NotTested` if the control did not run.'
                         score:
                           type: number
-                          description: Its test score.
+                          description: The control's test score.
                         difference:
                           type: number
-                          description: The best agent's, minus that.
+                          description: The best agent's test score minus the control's.
                         low:
                           type: number
                           description: The lower end of the difference's 95% interval.
                         high:
                           type: number
-                          description: Its upper end.
+                          description: The upper end of the difference's 95% interval.
                         alwaysRight:
                           type: number
-                          description: With repeats, the share of tasks on which it scored 1 every time.
+                          description: With repeats, the share of tasks on which the control scored 1 every time.
                         cost:
                           type: object
                           properties:
@@ -2183,10 +2257,11 @@ spec:
                           - tokens
                           - usd
                           - seconds
-                          description: What a task cost it.
+                          description: What a task cost the control.
                         message:
                           type: string
-                          description: Why it did not run, or not on every domain, and how many samples a `Vote` took.
+                          description: Why the control did not run, or skipped some domains. For `Vote`, also how many samples
+                            it took.
                           default: ''
                       required:
                       - name
@@ -2196,22 +2271,24 @@ spec:
                     default: []
                   repeats:
                     type: integer
-                    description: How often each test task was tried.
+                    description: How many times each test task was tried.
                     default: 1
                   generation:
                     type: integer
                     description: The agent that was compared with the seed.
                   children:
                     type: integer
-                    description: Children finished by then.
+                    description: The number of children that had finished when the verdict was reached.
                   impAtK:
                     type: number
-                    description: The paper's imp@k, with k = `children`. It is `difference`, and is given only if the meta
+                    description: The paper's imp@k, with k = `children`. It equals `difference`, and is set only if the meta
                       agent was frozen.
                   testLooks:
                     type: integer
-                    description: One for each agent that a verdict tested, each Evaluation of test that you applied, and showing
-                      its tasks.
+                    description: 'How many times the test split has been looked at: once for each agent that a verdict tested,
+                      once for each test
+
+                      Evaluation that you applied, and once if test tasks were shown.'
                   domains:
                     type: array
                     items:
@@ -2240,19 +2317,20 @@ spec:
                           description: The lower end of the difference's 95% interval.
                         high:
                           type: number
-                          description: Its upper end.
+                          description: The upper end of the difference's 95% interval.
                         seedInvalid:
                           type: number
-                          description: The share of the seed's answers that were invalid. A gain may be mere formatting.
+                          description: The share of the seed's answers that were invalid. If this is high, a gain may come
+                            from formatting alone.
                         bestInvalid:
                           type: number
-                          description: The same share for the best agent.
+                          description: The share of the best agent's answers that were invalid.
                         seedAlwaysRight:
                           type: number
                           description: With repeats, the share of tasks on which the seed scored 1 every time.
                         bestAlwaysRight:
                           type: number
-                          description: The same share for the best agent.
+                          description: With repeats, the share of tasks on which the best agent scored 1 every time.
                         seedCost:
                           type: object
                           properties:
@@ -2280,14 +2358,15 @@ spec:
                           - tokens
                           - usd
                           - seconds
-                          description: What it cost the best agent.
+                          description: What a task cost the best agent.
                         tasks:
                           type: integer
-                          description: Test tasks.
+                          description: The number of test tasks.
                           default: 0
                         units:
                           type: integer
-                          description: Independent ones. Copies count as one, and so do the tasks of a group.
+                          description: The number of independent test tasks. Copies of a task count as one, and so do the
+                            tasks of a group.
                         name:
                           type: string
                           description: The domain.
@@ -2302,13 +2381,17 @@ spec:
                     default: []
                   asked:
                     type: string
-                    description: A digest of the settings that it answers. When they change, a new verdict is reached.
+                    description: 'A digest of the settings that this verdict was reached under.
+
+
+                      When the settings change, the run reaches a new verdict.'
                 required:
                 - result
                 - generation
                 - children
                 - testLooks
-                description: The best agent against the seed on the test split, as of the last time that the search ended.
+                description: The comparison of the best agent with the seed on the test split, from the last time that the
+                  search ended.
               steered:
                 type: array
                 items:
@@ -2317,7 +2400,7 @@ spec:
                     at:
                       type: string
                       format: date-time
-                      description: When the run took it up.
+                      description: When the run applied the action.
                     kind:
                       enum:
                       - Hint
@@ -2339,7 +2422,7 @@ spec:
                   required:
                   - at
                   - kind
-                description: 'What people have done to the run: the newest 200 acts.'
+                description: The newest 200 steering actions that people have taken on the run.
                 default: []
               quarantined:
                 type: array
@@ -2352,7 +2435,10 @@ spec:
                 description: The operator's own bookkeeping for `steered`.
               localSteering:
                 type: string
-                description: 'Embedded only: the manifest''s own steering, by which a change to it is told from other acts.'
+                description: 'Embedded only: the steering last read from the manifest.
+
+
+                  It tells a change in the manifest from one made with the CLI or the viewer.'
               startedAt:
                 type: string
                 format: date-time
@@ -2369,32 +2455,34 @@ spec:
                     description: The commit or digest of `agent.source`, or the commit that `agent.fromRun` chose.
                   agentFolder:
                     type: string
-                    description: Where a `path` source lies in its git repository, if it is in one. An exported patch has
-                      paths from the top.
+                    description: 'The folder of a `path` source within its git repository, if any.
+
+
+                      Paths in an exported patch start at the repository''s root.'
                   added:
                     type: array
                     items:
                       type: string
-                    description: Files of the built-in seed that your agent lacked, and was given.
+                    description: Files that your agent lacked, and that were added from the built-in seed.
                     default: []
                   packages:
                     type: object
                     properties:
                       digest:
                         type: string
-                        description: Of the packed files, as stored in the archive.
+                        description: The digest of the packed files, as stored in the archive.
                       request:
                         type: string
-                        description: A digest of the fields that asked for them.
+                        description: A digest of the spec fields that asked for the packages.
                       python:
                         type: string
-                        description: The Python version that they need, if any is compiled.
+                        description: The Python version that the packages need, if any of them is compiled.
                       installed:
                         type: array
                         items:
                           type: string
                         maxItems: 256
-                        description: Names and versions, 256 at most.
+                        description: The names and versions of the installed packages, 256 at most.
                     required:
                     - digest
                     - installed
@@ -2408,27 +2496,27 @@ spec:
                           type: string
                         request:
                           type: string
-                          description: A digest of the `source` that asked for it.
+                          description: A digest of the mount's `source`.
                         digest:
                           type: string
-                          description: Of the packed files, as stored in the archive. A volume claim has none, since it is
-                            mounted directly.
+                          description: The digest of the packed files, as stored in the archive. Unset for a volume claim,
+                            which is mounted directly.
                         size:
                           type: integer
-                          description: The bytes that it takes when unpacked.
+                          description: The mount's unpacked size in bytes.
                           default: 0
                         file:
                           type: string
-                          description: Its name, if it is one file.
+                          description: The file's name, if the mount is a single file.
                         subPath:
                           type: string
-                          description: Its place in the volume claim.
+                          description: The mount's path inside the volume claim.
                         leftOut:
                           type: array
                           items:
                             type: string
                           maxItems: 8
-                          description: The first of the files in it that agents may not see.
+                          description: The first few files that were left out of the mount, because agents may not see them.
                           default: []
                       required:
                       - name
@@ -2444,7 +2532,7 @@ spec:
                           type: string
                         request:
                           type: string
-                          description: A digest of the `source` that asked for it.
+                          description: A digest of the folder's `source`.
                         commit:
                           type: string
                         tree:
@@ -2454,7 +2542,7 @@ spec:
                       - request
                       - commit
                       - tree
-                      description: A folder of the user's besides the seed.
+                      description: 'An agent folder that the user gave in addition to the seed: a baseline or an added edit.'
                     maxItems: 8
                     description: The baselines in `verdict.controls`, as archived.
                   additions:
@@ -2466,7 +2554,7 @@ spec:
                           type: string
                         request:
                           type: string
-                          description: A digest of the `source` that asked for it.
+                          description: A digest of the folder's `source`.
                         commit:
                           type: string
                         tree:
@@ -2476,7 +2564,7 @@ spec:
                       - request
                       - commit
                       - tree
-                      description: A folder of the user's besides the seed.
+                      description: 'An agent folder that the user gave in addition to the seed: a baseline or an added edit.'
                     maxItems: 64
                     description: The edits in `steering.add`, as archived.
                   agentSettings:
@@ -2491,7 +2579,7 @@ spec:
                           type: string
                         digest:
                           type: string
-                          description: Of the tasks, as stored in the archive.
+                          description: The digest of the tasks, as stored in the archive.
                         source:
                           type: string
                           description: The commit or digest of `data`.
@@ -2516,25 +2604,26 @@ spec:
                               type: string
                               minLength: 1
                               maxLength: 2048
-                              description: A run's `status.archive` in this namespace, or under the embedded engine its output
-                                folder.
+                              description: The `status.archive` of a run in this namespace. Under the embedded engine, the
+                                run's output folder.
                             generation:
                               type: integer
                               minimum: 0
-                              description: The agent's index. Without it, this run waits for that one to succeed, and then
-                                uses `choose`.
+                              description: The agent's index. If unset, this run waits for the other run to succeed, and picks
+                                an agent by `choose`.
                             choose:
                               enum:
                               - Best
                               - Growth
                               type: string
-                              description: The best score (the default), or the agent whose descendants gained most.
+                              description: '`Best` (the default) picks the highest score. `Growth` picks the agent whose descendants
+                                gained most.'
                           x-kubernetes-validations:
                           - rule: has(self.run) != has(self.archive)
                             message: set exactly one of run and archive
                           - rule: '!(has(self.generation) && has(self.choose))'
                             message: set generation or choose, not both
-                          description: The `grader` that those came from.
+                          description: The value of `grader` that those commits came from.
                         graderSettings:
                           type: object
                           properties:
@@ -2546,19 +2635,20 @@ spec:
                               type: object
                               additionalProperties:
                                 type: string
-                          description: Its run's `agent.command` and `agent.env`.
+                          description: The `agent.command` and `agent.env` of the grader's own run.
                         grading:
                           type: integer
-                          description: How often `code` or `grader` has changed. Each change grades every stored answer again.
+                          description: How many times `code` or `grader` has changed. After each change, every stored answer
+                            is graded again.
                           default: 0
                         sizes:
                           type: object
-                          description: Tasks in each split.
+                          description: The number of tasks in each split.
                           additionalProperties:
                             type: integer
                         weight:
                           type: number
-                          description: Its weight.
+                          description: The domain's weight.
                           default: 1
                         stages:
                           type: array
@@ -2568,54 +2658,58 @@ spec:
                               tasks:
                                 type: integer
                                 minimum: 1
-                                description: A running total, for each of train and validation. Without it, all.
+                                description: How many tasks of each of train and validation are scored by the end of this
+                                  stage. If unset, all of them.
                               scoreAbove:
                                 type: number
                                 maximum: 1
                                 minimum: 0
-                                description: An agent goes on only with a train score above this.
+                                description: An agent continues to the next stage only if its train score is above this.
                               minScore:
                                 type: number
                                 maximum: 1
                                 minimum: 0
-                                description: An agent goes on only with a train score of at least this.
+                                description: An agent continues to the next stage only if its train score is at least this.
                             x-kubernetes-validations:
                             - rule: '!(has(self.scoreAbove) && has(self.minScore))'
                               message: set scoreAbove or minScore, not both
                           maxItems: 48
-                          description: The stages in force.
+                          description: The stages in effect.
                         trainTasks:
                           type: integer
-                          description: Where the stages leave train behind, if they go on with validation alone.
+                          description: The most train tasks that an agent is evaluated on, if later stages add only validation
+                            tasks.
                         concurrency:
                           type: integer
-                          description: Tasks at a time, as in force.
+                          description: The `concurrency` in effect.
                         taskTimeoutSeconds:
                           type: integer
-                          description: The time for one task, as in force.
+                          description: The `taskTimeoutSeconds` in effect.
                         taskLimits:
                           type: object
                           properties:
                             calls:
                               type: integer
                               minimum: 1
-                              description: 'Model calls. Default: 200, or for a task the domain''s own figure.'
+                              description: 'The most model calls. Default: 200, or for a task the domain''s own limit.'
                             usd:
                               type: number
                               exclusiveMinimum: true
-                              description: 'US dollars. Default: a quarter of the budget for an edit, and a tenth for a task.'
+                              description: 'The most US dollars. Default: a quarter of the budget for an edit, and a tenth
+                                for a task.'
                               minimum: 0
                             tokens:
                               type: integer
                               minimum: 1
-                              description: 'Tokens. Default: the same shares.'
-                          description: What one task may use, as in force.
+                              description: 'The most tokens. Default: a quarter of the budget for an edit, and a tenth for
+                                a task.'
+                          description: The `taskLimits` in effect.
                         sandboxImage:
                           type: string
                           description: The sandbox image that the domain asks for, by its name in the chart's registry.
                         workerImage:
                           type: string
-                          description: The same for the worker.
+                          description: The worker image that the domain asks for, by its name in the chart's registry.
                         notes:
                           type: array
                           items:
@@ -2626,26 +2720,26 @@ spec:
                           type: array
                           items:
                             type: string
-                          description: How its scores could mislead, for the verdict.
+                          description: Ways in which the domain's scores could mislead. They become cautions in the verdict.
                         containers:
                           type: object
                           properties:
                             images:
                               type: integer
-                              description: Distinct images.
+                              description: The number of distinct images.
                             sharedVerifiers:
                               type: integer
-                              description: Tasks that are graded in the agent's own container.
+                              description: The number of tasks that are graded in the agent's own container.
                               default: 0
                             keepingProcesses:
                               type: integer
-                              description: Those among them whose agent's processes still run then.
+                              description: The number of those tasks in which the agent's processes keep running during grading.
                               default: 0
                             hostsForAgents:
                               type: array
                               items:
                                 type: string
-                              description: All that `allowHosts.agent` has named at any time.
+                              description: Every host that `allowHosts.agent` has listed at any time.
                               default: []
                             largest:
                               type: array
@@ -2655,18 +2749,19 @@ spec:
                                   type: object
                                   additionalProperties:
                                     type: string
-                              description: The resources of each container, for the tasks that ask for the most of any. Admission
-                                goes by these.
+                              description: The resources of each container, for the tasks that ask for the most of any resource.
+                                Admission uses these.
                               default: []
                           required:
                           - images
-                          description: Set if its tasks run in containers of their own.
+                          description: Set if the domain's tasks run in containers of their own.
                         takesOneAnswer:
                           type: boolean
-                          description: Whether a task takes one answer in words, as the controls `FewShot` and `Vote` need.
+                          description: Whether a task is answered with one piece of text. The controls `FewShot` and `Vote`
+                            need this.
                         asksOnce:
                           type: boolean
-                          description: Whether the agent gets a task's inputs just as they are stored, so that equal inputs
+                          description: Whether the agent gets a task's inputs exactly as they are stored, so that equal inputs
                             mean the same task.
                         learnedTestTasks:
                           type: integer
@@ -2685,33 +2780,36 @@ spec:
                     maxItems: 16
                   inheritedLooks:
                     type: integer
-                    description: The looks that the seed's earlier runs took at these test tasks. They count in `verdict.testLooks`.
+                    description: How many times the seed's earlier runs looked at these test tasks. Included in `verdict.testLooks`.
                   lostAncestor:
                     type: string
-                    description: An earlier run of the seed's whose archive was not found, so that its rows are unknown.
+                    description: 'An earlier run that the seed descends from, but whose archive was not found.
+
+
+                      The rows that it used are unknown.'
                   revision:
                     type: integer
-                    description: How often a changed seed or grader was taken up. Scores of an earlier revision are worked
-                      out again.
+                    description: How many times the run has loaded a changed seed or grader. Scores from an earlier revision
+                      are recomputed.
                     default: 0
                   notices:
                     type: array
                     items:
                       type: string
                     maxItems: 64
-                    description: What was found when the sources were last read again.
+                    description: Notices from the last time that the sources were read again.
                     default: []
                 required:
                 - seedCommit
                 - domains
-                description: What the run is made of. Once this is set, the run has begun.
+                description: The run's inputs, as they were stored in the archive. Once this is set, the run has begun.
               preparedAt:
                 type: string
                 format: date-time
                 description: When the sources were last read.
               localFiles:
                 type: string
-                description: 'Embedded only: a digest by which a restart sees that the manifest''s files were edited.'
+                description: 'Embedded only: a digest of the files that the manifest names. A restart uses it to detect edits.'
               localArguments:
                 type: array
                 items:
@@ -2729,7 +2827,7 @@ spec:
                     default: 0
                   setbacks:
                     type: integer
-                    description: Attempts in a row that ended with a problem; it sets the pause before the next.
+                    description: Consecutive attempts that ended with a problem. This sets the pause before the next attempt.
                     default: 0
                   problem:
                     type: object
@@ -2774,16 +2872,16 @@ spec:
                             type: number
                             minimum: 0
                             exclusiveMaximum: true
-                            description: The share that the search leaves for scoring the test split, with its repeats and
-                              controls.
+                            description: The share of the budget that is reserved for scoring the test split, including repeats
+                              and controls.
                             default: 0.1
                             maximum: 1
                         description: With `OutOfBudget`, the budget that was too small.
                     required:
                     - reason
                     - message
-                    description: Why an attempt ended without a result. It is never the agent's doing, so it never costs the
-                      agent score.
+                    description: Why an attempt ended without a result. A problem is never the agent's fault, so it never
+                      lowers a score.
                   retryAt:
                     type: string
                     format: date-time
@@ -2804,7 +2902,7 @@ spec:
                         type: integer
                         description: Input and output tokens together.
                         default: 0
-                    description: What its trials or its edit cost.
+                    description: What the work's trials or edit cost.
                     default: {}
                 description: The operator's own bookkeeping for one piece of work.
                 default: {}
@@ -2826,7 +2924,7 @@ spec:
                         default: 0
                       setbacks:
                         type: integer
-                        description: Attempts in a row that ended with a problem; it sets the pause before the next.
+                        description: Consecutive attempts that ended with a problem. This sets the pause before the next attempt.
                         default: 0
                       problem:
                         type: object
@@ -2871,16 +2969,16 @@ spec:
                                 type: number
                                 minimum: 0
                                 exclusiveMaximum: true
-                                description: The share that the search leaves for scoring the test split, with its repeats
-                                  and controls.
+                                description: The share of the budget that is reserved for scoring the test split, including
+                                  repeats and controls.
                                 default: 0.1
                                 maximum: 1
                             description: With `OutOfBudget`, the budget that was too small.
                         required:
                         - reason
                         - message
-                        description: Why an attempt ended without a result. It is never the agent's doing, so it never costs
-                          the agent score.
+                        description: Why an attempt ended without a result. A problem is never the agent's fault, so it never
+                          lowers a score.
                       retryAt:
                         type: string
                         format: date-time
@@ -2902,7 +3000,7 @@ spec:
                             type: integer
                             description: Input and output tokens together.
                             default: 0
-                        description: What its trials or its edit cost.
+                        description: What the work's trials or edit cost.
                         default: {}
                     description: The operator's own bookkeeping for one piece of work.
                     default: {}
@@ -2914,7 +3012,7 @@ spec:
                     default: []
                   lastFailure:
                     type: string
-                    description: Why the last of them failed.
+                    description: Why the last of those selectors failed.
                 description: 'How the agents'' own selectors are doing, under `parentSelection: {type: Agent}`.'
                 default: {}
               looks:

@@ -1,1 +1,1 @@
-"""The three kinds, and the CRDs made from them."""
+"""The three resource kinds (EvolutionRun, Generation and Evaluation), and the CRDs made from them."""

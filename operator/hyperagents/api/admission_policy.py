@@ -17,7 +17,7 @@ def _amounts_in(run: str) -> str:
 
 
 def _fractions() -> str:
-    """CEL for a list of messages for each `requests` or `limits` that has a new fraction."""
+    """CEL for a list with one entry per `requests` or `limits` that has a new fraction. Each entry lists messages."""
     amount = "quantity(string(amounts[name]))"
     # `isInteger` is false for 1000m, which is whole.
     is_fraction = f"{amount}.compareTo(quantity(string(int({amount}.asApproximateFloat() + 0.5)))) != 0"

@@ -1,4 +1,4 @@
-"""The agent that a run starts from, and how agents of other runs are named."""
+"""The agent that a run starts from, and references to the agents of other runs."""
 
 from typing import Annotated, Any, Literal
 
@@ -19,7 +19,7 @@ class ArchivedRun(ApiModel):
     run: ObjectName | None = None
     """A run in this namespace. Cluster only."""
     archive: Text | None = None
-    """A run's `status.archive` in this namespace, or under the embedded engine its output folder."""
+    """The `status.archive` of a run in this namespace. Under the embedded engine, the run's output folder."""
 
     rules = (
         Rule(
@@ -32,9 +32,9 @@ class ArchivedRun(ApiModel):
 
 class ArchivedAgent(ArchivedRun):
     generation: Annotated[int, Field(ge=0)] | None = None
-    """The agent's index. Without it, this run waits for that one to succeed, and then uses `choose`."""
+    """The agent's index. If unset, this run waits for the other run to succeed, and picks an agent by `choose`."""
     choose: Literal["Best", "Growth"] | None = None
-    """The best score (the default), or the agent whose descendants gained most."""
+    """`Best` (the default) picks the highest score. `Growth` picks the agent whose descendants gained most."""
 
     rules = (
         *ArchivedRun.rules,
@@ -48,18 +48,18 @@ class ArchivedAgent(ArchivedRun):
 
 class Transfer(ArchivedAgent):
     reset: Literal["TaskAgent", "MetaAgent"] | None = None
-    """Takes that part from the other run's seed instead."""
+    """Replaces this part of the agent with the version in the other run's seed."""
 
 
 class Mount(ApiModel):
     name: ShortName
-    """Agent code finds its path in `HYPERAGENTS_MOUNT_<NAME>`."""
+    """The mount's name. Agent code finds the mount's path in `HYPERAGENTS_MOUNT_<NAME>`."""
     source: Source
     """A file or folder of 8 GiB at most."""
 
 
 def variable_name(name: str) -> str:
-    """How the name of a mount or a service ends its variable."""
+    """The `<NAME>` part of the environment variable for a mount or a service."""
     return name.upper().replace("-", "_")
 
 
@@ -68,39 +68,52 @@ def _are_distinct(named: list[Mount] | list[Service] | None) -> bool:
 
 
 class AgentSpec(ApiModel):
-    # Fields that came after the first release default to None, so that `RunSpec.prepared_part` stays as it was.
+    # The agent that a run starts from, and how agent code is run. ¶ Fields added after the first release default to
+    # None, so that `RunSpec.prepared_part` is unchanged for older specs.
     source: Source | None = None
-    """A folder with `task_agent.py` or what `command` needs, and perhaps a meta agent. Default: the built-in seed."""
+    """A folder with `task_agent.py`, or the files that `command` needs, and optionally a meta agent.
+
+    Default: the built-in seed.
+    """
     from_run: Transfer | None = None
     """An agent of another run, in place of `source`."""
     command: Argv | None = None
-    """A program and its arguments, in place of `task_agent.py`. `{name}` in an argument becomes that input."""
+    """A program and its arguments, run in place of `task_agent.py`.
+
+    `{name}` in an argument is replaced by the task input of that name.
+    """
     meta_command: Argv | None = None
     """A program and its arguments, in place of `meta_agent.py`."""
     env: Annotated[dict[str, Annotated[str, Field(max_length=16384)]], Field(max_length=64)] | None = None
-    """Variables for agent code, and so no secrets. `$(NAME)` becomes a variable that the run sets."""
+    """Environment variables for agent code.
+
+    Put no secrets here. `$(NAME)` is replaced by a variable that the run sets.
+    """
     models: Annotated[list[Annotated[str, Field(min_length=1, max_length=63)]], Field(max_length=16)] | None = None
     """Entries of `spec.models` that agent code may ask for, by their key or their `name`."""
     mounts: Annotated[list[Mount], Field(max_length=8, json_schema_extra=BY_NAME)] | None = None
-    """Read-only data that is no part of the agent's files."""
+    """Read-only data that agents can use. It is not part of an agent's files."""
     services: Annotated[list[Service], Field(max_length=16, json_schema_extra=BY_NAME)] | None = None
-    """Your own HTTP services and MCP servers."""
+    """Your own HTTP services and MCP servers, which agents may call."""
     editable_paths: Annotated[list[PathPattern], Field(min_length=1, max_length=64)] | None = None
-    """Files, folders or patterns such as `skills/**`. A child differs from the seed nowhere else."""
+    """The only paths that an edit may change: files, folders or patterns such as `skills/**`."""
     instructions: Annotated[str, Field(max_length=16384)] | None = None
-    """Shown to the meta agent."""
+    """Instructions that are shown to the meta agent."""
     protected_paths: Annotated[list[PathPattern], Field(max_length=64)] = []
-    """Files, folders or patterns such as `*.lock`. Every child has them as the seed does."""
+    """Paths that no edit may change: files, folders or patterns such as `*.lock`."""
     requirements: Annotated[
         list[Annotated[str, Field(pattern=REQUIREMENT, max_length=256)]], Field(max_length=256)
     ] = []
     """Python packages for agent code, such as `openai>=1`. They are installed once, from wheels only."""
     package_index: Annotated[str, Field(pattern=r"^https?://", max_length=2048)] | None = None
-    """The index that serves `requirements`. Default: PyPI, or none if `wheels` is set."""
+    """The package index to install `requirements` from. Default: PyPI, or none if `wheels` is set."""
     wheels: Source | None = None
-    """A wheel, or a folder of them, that serves `requirements`."""
+    """A wheel, or a folder of wheels, to install `requirements` from."""
     python_version: Annotated[str, Field(pattern=r"^3\.[0-9]{1,2}$", max_length=4)] | None = None
-    """The sandbox's Python, such as `"3.12"`, where it is not the worker's. It chooses among compiled wheels."""
+    """The sandbox's Python version, such as `"3.12"`, if it differs from the worker's.
+
+    It selects the compiled wheels to install.
+    """
 
     rules = (
         Rule(
@@ -114,7 +127,7 @@ class AgentSpec(ApiModel):
             "packageIndex, wheels and pythonVersion serve requirements; list those, or remove these",
         ),
         Rule(
-            "",  # the API server holds this through the lists' keys, but for `-` and `_`
+            "",  # The API server enforces this through the lists' keys, except that it treats `-` and `_` as different.
             lambda agent: _are_distinct(agent.mounts) and _are_distinct(agent.services),
             "two mounts or two services have the same name; rename one",
         ),

@@ -17,9 +17,9 @@ VERSION = "v1alpha1"
 API_VERSION = f"{GROUP}/{VERSION}"
 RUN_LABEL = f"{GROUP}/run"
 PURPOSE_LABEL = f"{GROUP}/purpose"
-# Marks a run that needs this very machine, and says which part of it does.
+# Marks a run that can only work on this machine. The value names the part of the run that needs the machine.
 LOCAL_ONLY_LABEL = f"{GROUP}/local-only"
-# Evaluations that have the same value here are one look at the test split.
+# Evaluations with the same value for this label count as one look at the test split.
 LOOK_LABEL = f"{GROUP}/look"
 # Reading the fields' descriptions from the source would slow every process, and only `make generate` needs them.
 DESCRIBE_VARIABLE = "HYPERAGENTS_DESCRIBE_FIELDS"
@@ -37,12 +37,12 @@ Text = Annotated[str, Field(min_length=1, max_length=2048)]
 
 
 class BadInput(Exception):
-    """Something that the user gave is wrong. The message names it and says how to mend it."""
+    """Something that the user gave is wrong. The message names it and says how to fix it."""
 
 
 @dataclass(frozen=True)
 class Rule:
-    """One check, stated for the API server and for Python, so that both refuse in the same words."""
+    """One check, written both in CEL and in Python, so that the API server and Python give the same error."""
 
     cel: str
     holds: Callable[[Any], bool]
@@ -112,12 +112,12 @@ class Metadata(ApiModel):
     @field_validator("annotations")
     @classmethod
     def _only_those_that_we_read(cls, annotations: dict[str, str] | None) -> dict[str, str] | None:
-        """Others may be large, and kubectl's holds a copy of the spec."""
+        """Drops the annotations that we do not read. They may be large: kubectl's holds a copy of the spec."""
         return {name: value for name, value in (annotations or {}).items() if name in KEEPERS} or None
 
     @property
     def keeper(self) -> str | None:
-        """The tool that would make this object again if it were deleted."""
+        """The tool, such as Flux, that would recreate this object if it were deleted."""
         return keeper_of(self.labels | (self.annotations or {}))
 
 

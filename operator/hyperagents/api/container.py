@@ -24,15 +24,15 @@ Size = dict[str, str]
 
 class Container(ApiModel):
     image: Annotated[str, Field(pattern=IMAGE, max_length=2048)]
-    """A name in a registry. Under the embedded engine also `oci:PATH[:TAG]` or `oci-archive:PATH`."""
+    """The image's name in a registry. The embedded engine also accepts `oci:PATH[:TAG]` and `oci-archive:PATH`."""
     workdir: Annotated[str, Field(pattern=r"^/[^\x00]*$")] | None = None
-    """Default: the image's."""
+    """The working directory. Default: the image's."""
     env: dict[str, str] = {}
-    """Added to the image's variables. `$(NAME)` becomes one of those."""
+    """Added to the image's environment variables. `$(NAME)` is replaced by the image's variable of that name."""
     cpus: Annotated[float, Field(gt=0)] | None = None
     memory_mb: Positive | None = None
     storage_mb: Positive | None = None
-    """What it may write, beyond its image."""
+    """The disk space that the container may write, in addition to its image."""
     gpus: Annotated[int, Field(ge=0)] = 0
 
     @property
@@ -47,17 +47,17 @@ class Container(ApiModel):
 
 
 class TaskContainers(ApiModel):
-    """Each trial of the task gets these afresh."""
+    """The containers of a task. Each trial gets new ones."""
 
     agent: Container
     verifier: Container | None = None
-    """Without one, the answer is graded in the agent's own container."""
+    """The container that grades the answer. If unset, the answer is graded in the agent's container."""
     seconds: Positive | None = None
-    """The agent's time, unless the run sets `taskTimeoutSeconds`."""
+    """The agent's time limit, unless the run sets `taskTimeoutSeconds`."""
     keeps_processes: bool = False
-    """Whether what the agent started still runs during grading. Only without a `verifier`."""
+    """Whether processes that the agent started keep running during grading. Not allowed with a `verifier`."""
     hosts: dict[Phase, list[str]] = {}
-    """By phase, the only hosts among the run's `allowHosts` that the task permits. Default: all of those."""
+    """For each phase, the hosts in the run's `allowHosts` that this task may reach. Default: all of them."""
 
     rules = (
         Rule(
@@ -69,11 +69,11 @@ class TaskContainers(ApiModel):
 
     @property
     def has_one_shape(self) -> bool:
-        """Whether one container of a Pod, started anew, can serve as both."""
+        """Whether the agent and the verifier have the same image and resources, so one Pod container can serve both."""
         return all((each.image, each.amounts()) == (self.agent.image, self.agent.amounts()) for each in self.all)
 
     def in_pod(self) -> list[Size]:
-        """Of each container that its Pod has for the task."""
+        """The resources of each container that the task needs in its Pod."""
         return [each.amounts() for each in ([self.agent] if self.has_one_shape else self.all)]
 
     @property
@@ -87,19 +87,19 @@ class TaskContainers(ApiModel):
 
 class ContainerSummary(ApiModel):
     images: int
-    """Distinct images."""
+    """The number of distinct images."""
     shared_verifiers: int = 0
-    """Tasks that are graded in the agent's own container."""
+    """The number of tasks that are graded in the agent's own container."""
     keeping_processes: int = 0
-    """Those among them whose agent's processes still run then."""
+    """The number of those tasks in which the agent's processes keep running during grading."""
     hosts_for_agents: list[str] = []
-    """All that `allowHosts.agent` has named at any time."""
+    """Every host that `allowHosts.agent` has listed at any time."""
     largest: list[list[Size]] = []
-    """The resources of each container, for the tasks that ask for the most of any. Admission goes by these."""
+    """The resources of each container, for the tasks that ask for the most of any resource. Admission uses these."""
 
 
 class Connection(ApiModel):
-    """What a trial's containers asked of the proxy, for one host."""
+    """The connections that a trial's containers asked the proxy to make to one host."""
 
     phase: Phase
     host: str
@@ -108,16 +108,16 @@ class Connection(ApiModel):
     count: int = 0
     sent: int = 0
     received: int = 0
-    """Both in bytes."""
+    """`sent` and `received` are in bytes."""
 
 
 class AllowHosts(ApiModel):
-    """Each is a host, or `*.` and a domain. Without a port it means 80 and 443."""
+    """Each entry is a host, or `*.` followed by a domain. An entry without a port allows ports 80 and 443."""
 
     agent: Hosts = []
-    """What the agent and reference solutions may reach. The verdict then gets a caution."""
+    """Hosts that the agent and reference solutions may reach. Setting this adds a caution to the verdict."""
     verify: Hosts = []
-    """What tests may reach."""
+    """Hosts that the tests may reach."""
 
     def of(self, phase: Phase) -> list[str]:
         return self.agent if phase == "agent" else self.verify

@@ -1,4 +1,4 @@
-"""What a user asks of the verdict: repeats, and cheaper things that a sceptic would try first."""
+"""The verdict's settings: repeats, and controls, which are cheaper alternatives that the best agent must beat."""
 
 from typing import Annotated, Literal
 
@@ -18,15 +18,18 @@ MOST_SAMPLES = 64
 
 class Control(ApiModel):
     type: ControlType
-    """`Commonest` and `Lenient` are free, and run whether they are named or not."""
+    """The kind of control. `Commonest` and `Lenient` cost nothing, and run even if they are not listed."""
     name: ControlName | None = None
-    """Names it in the verdict. Default: its type."""
+    """The control's name in the verdict. Default: its type."""
     examples: Annotated[int, Field(ge=0, le=1000)] | None = None
-    """With `FewShot`, the train tasks that it is shown. Default: 32, or as many as fit in 24,000 characters."""
+    """With `FewShot`, the number of train tasks shown as examples.
+
+    Default: 32, or as many as fit in 24,000 characters.
+    """
     source: Source | None = None
-    """With `Agent`, the folder of your baseline. It runs with the settings in `spec.agent`."""
+    """With `Agent`, the folder of your baseline agent. It runs with the settings in `spec.agent`."""
     command: Argv | None = None
-    """With `Agent`, its program. Default: as for the seed."""
+    """With `Agent`, the program that runs the baseline. Default: the same as for the seed."""
 
     rules = (
         Rule(
@@ -51,9 +54,9 @@ class Control(ApiModel):
 
 class VerdictSpec(ApiModel):
     repeats: Repeats = 1
-    """How often each test task is tried. Its scores are averaged."""
+    """How many times each test task is tried. A task's scores are averaged."""
     controls: Annotated[list[Control], Field(max_length=8)] = []
-    """The best agent must beat each of these too, for the verdict to be `convincing`."""
+    """The verdict is `convincing` only if the best agent also beats each of these controls."""
 
     rules = (
         Rule(
@@ -66,7 +69,7 @@ class VerdictSpec(ApiModel):
 
     @property
     def in_force(self) -> list[Control]:
-        """The free ones first."""
+        """The controls to run: the free ones that the user did not list, followed by the user's."""
         named = {control.type for control in self.controls}
         return [*(Control(type=type) for type in FREE_CONTROLS if type not in named), *self.controls]
 

@@ -19,7 +19,7 @@ M = TypeVar("M", bound=BaseModel)
 Location = Sequence[int | str]
 MOST_ERRORS = 10
 INT64 = range(-(2**63), 2**63)
-# In place of the regular expression.
+# For each pattern, the description that an error shows in place of the regular expression.
 FORMS = {
     HOST: "a host's name alone, with a port if it needs one, such as pypi.example.org or *.example.org:8080",
     ADDRESS: "an address with no password or query, such as http://search.tools:8080/api",

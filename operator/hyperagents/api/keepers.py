@@ -1,4 +1,4 @@
-"""Tools that make an object again when it is deleted, known by the marks that they leave on it."""
+"""Tools that recreate a deleted object. Each is recognised by a label or annotation that it sets."""
 
 from collections.abc import Mapping
 

@@ -13,8 +13,8 @@ class Limits(ApiModel):
     """What one task or one edit may use. Once a limit is reached, its further model calls are refused."""
 
     calls: Positive | None = None
-    """Model calls. Default: 200, or for a task the domain's own figure."""
+    """The most model calls. Default: 200, or for a task the domain's own limit."""
     usd: Annotated[float, Field(gt=0)] | None = None
-    """US dollars. Default: a quarter of the budget for an edit, and a tenth for a task."""
+    """The most US dollars. Default: a quarter of the budget for an edit, and a tenth for a task."""
     tokens: Positive | None = None
-    """Tokens. Default: the same shares."""
+    """The most tokens. Default: a quarter of the budget for an edit, and a tenth for a task."""

@@ -11,13 +11,13 @@ MESSAGE_LIMIT = 1000
 
 
 class Reason(StrEnum):
-    # Bad input: the user mends the manifest or the data.
+    # Bad input: the user must fix the manifest or the data.
     INVALID_SPEC = "InvalidSpec"
     INVALID_DATA = "InvalidData"
     SOURCE_UNREADABLE = "SourceUnreadable"
     SEED_BROKEN = "SeedBroken"
     ARCHIVE_DAMAGED = "ArchiveDamaged"
-    # The run waits for a person, and tries again until they have acted.
+    # A person must act. The run retries until they have.
     KEY_MISSING = "KeyMissing"
     MODEL_REFUSED = "ModelRefused"
     SERVICE_REFUSED = "ServiceRefused"
@@ -28,11 +28,11 @@ class Reason(StrEnum):
     REFUSED = "Refused"
     SEED_FAILING = "SeedFailing"
     GRADER_FAILED = "GraderFailed"
-    # Nobody's fault, and likely to pass.
+    # Nobody's fault, and probably temporary.
     PROVIDER_UNAVAILABLE = "ProviderUnavailable"
     STORAGE_UNAVAILABLE = "StorageUnavailable"
     DISRUPTED = "Disrupted"
-    """The cluster took the Pod away."""
+    """The cluster removed the Pod."""
     INTERRUPTED = "Interrupted"
     """The worker ended for another reason, which may be something that the agent did."""
 
@@ -52,7 +52,7 @@ class Reason(StrEnum):
 
 
 class Problem(ApiModel):
-    """Why an attempt ended without a result. It is never the agent's doing, so it never costs the agent score."""
+    """Why an attempt ended without a result. A problem is never the agent's fault, so it never lowers a score."""
 
     reason: Reason
     message: str
@@ -77,7 +77,7 @@ class JobProgress(ApiModel):
     failures: int = 0
     """Attempts that ended as `Interrupted`."""
     setbacks: int = 0
-    """Attempts in a row that ended with a problem; it sets the pause before the next."""
+    """Consecutive attempts that ended with a problem. This sets the pause before the next attempt."""
     problem: Problem | None = None
     retry_at: datetime | None = None
     run_generation: int | None = None
@@ -85,11 +85,11 @@ class JobProgress(ApiModel):
     finished_job: str | None = None
     """The Job whose result counts."""
     spend: Spend = Spend()
-    """What its trials or its edit cost."""
+    """What the work's trials or edit cost."""
 
 
 def shorten(text: str, limit: int = MESSAGE_LIMIT) -> str:
-    """Keeps both ends, since a traceback's point is its last line. The result is always valid UTF-8."""
+    """Cuts out the middle, since a traceback's last line matters most. The result is always valid UTF-8."""
     if len(text) > limit:
         text = f"{text[: limit // 2]} [...] {text[-(limit // 2) :]}"
     return text.encode(errors="replace").decode()

@@ -20,9 +20,9 @@ RunPhase = Literal["Pending", "Running", "Suspended", "Stalled", "Succeeded", "F
 
 class Best(ApiModel):
     generation: int
-    """Its index."""
+    """The best agent's index."""
     score: float
-    """Its own `score`: on validation where a domain has it, else on train."""
+    """The best agent's `score`: on validation if the domain has that split, otherwise on train."""
 
 
 class GraderSettings(ApiModel):
@@ -35,7 +35,7 @@ class GraderSettings(ApiModel):
 class PreparedDomain(ApiModel):
     name: str
     digest: str
-    """Of the tasks, as stored in the archive."""
+    """The digest of the tasks, as stored in the archive."""
     source: str | None = None
     """The commit or digest of `data`."""
     code: str | None = None
@@ -43,39 +43,39 @@ class PreparedDomain(ApiModel):
     grader: list[str] = []
     """The commits from the grader's seed to the grader."""
     grader_named: ArchivedAgent | None = None
-    """The `grader` that those came from."""
+    """The value of `grader` that those commits came from."""
     grader_settings: GraderSettings | None = None
-    """Its run's `agent.command` and `agent.env`."""
+    """The `agent.command` and `agent.env` of the grader's own run."""
     grading: int = 0
-    """How often `code` or `grader` has changed. Each change grades every stored answer again."""
+    """How many times `code` or `grader` has changed. After each change, every stored answer is graded again."""
     sizes: dict[Split, int]
-    """Tasks in each split."""
+    """The number of tasks in each split."""
     weight: float = 1
-    """Its weight."""
+    """The domain's weight."""
     stages: Annotated[list[Stage], Field(max_length=48)]
-    """The stages in force."""
+    """The stages in effect."""
     train_tasks: int | None = None
-    """Where the stages leave train behind, if they go on with validation alone."""
+    """The most train tasks that an agent is evaluated on, if later stages add only validation tasks."""
     concurrency: int
-    """Tasks at a time, as in force."""
+    """The `concurrency` in effect."""
     task_timeout_seconds: int
-    """The time for one task, as in force."""
+    """The `taskTimeoutSeconds` in effect."""
     task_limits: Limits
-    """What one task may use, as in force."""
+    """The `taskLimits` in effect."""
     sandbox_image: str
     """The sandbox image that the domain asks for, by its name in the chart's registry."""
     worker_image: str
-    """The same for the worker."""
+    """The worker image that the domain asks for, by its name in the chart's registry."""
     notes: list[str] = []
     """What you should know about the data."""
     cautions: list[str] | None = None
-    """How its scores could mislead, for the verdict."""
+    """Ways in which the domain's scores could mislead. They become cautions in the verdict."""
     containers: ContainerSummary | None = None
-    """Set if its tasks run in containers of their own."""
+    """Set if the domain's tasks run in containers of their own."""
     takes_one_answer: bool | None = None
-    """Whether a task takes one answer in words, as the controls `FewShot` and `Vote` need."""
+    """Whether a task is answered with one piece of text. The controls `FewShot` and `Vote` need this."""
     asks_once: bool | None = None
-    """Whether the agent gets a task's inputs just as they are stored, so that equal inputs mean the same task."""
+    """Whether the agent gets a task's inputs exactly as they are stored, so that equal inputs mean the same task."""
     learned_test_tasks: int | None = None
     """Tasks that were left out of the test split, because an ancestor of the seed learned from them."""
 
@@ -86,52 +86,55 @@ class PreparedDomain(ApiModel):
 
 class Packages(ApiModel):
     digest: str
-    """Of the packed files, as stored in the archive."""
+    """The digest of the packed files, as stored in the archive."""
     request: str | None = None
-    """A digest of the fields that asked for them."""
+    """A digest of the spec fields that asked for the packages."""
     python: str | None = None
-    """The Python version that they need, if any is compiled."""
+    """The Python version that the packages need, if any of them is compiled."""
     installed: Annotated[list[str], Field(max_length=256)]
-    """Names and versions, 256 at most."""
+    """The names and versions of the installed packages, 256 at most."""
 
 
 class PreparedMount(ApiModel):
     name: str
     request: str
-    """A digest of the `source` that asked for it."""
+    """A digest of the mount's `source`."""
     digest: str | None = None
-    """Of the packed files, as stored in the archive. A volume claim has none, since it is mounted directly."""
+    """The digest of the packed files, as stored in the archive. Unset for a volume claim, which is mounted directly."""
     size: int = 0
-    """The bytes that it takes when unpacked."""
+    """The mount's unpacked size in bytes."""
     file: str | None = None
-    """Its name, if it is one file."""
+    """The file's name, if the mount is a single file."""
     sub_path: str | None = None
-    """Its place in the volume claim."""
+    """The mount's path inside the volume claim."""
     left_out: Annotated[list[str], Field(max_length=8)] = []
-    """The first of the files in it that agents may not see."""
+    """The first few files that were left out of the mount, because agents may not see them."""
 
 
 class PreparedAgent(ApiModel):
-    """A folder of the user's besides the seed."""
+    """An agent folder that the user gave in addition to the seed: a baseline or an added edit."""
 
     name: str
     request: str
-    """A digest of the `source` that asked for it."""
+    """A digest of the folder's `source`."""
     commit: str
     tree: str
 
 
 class Prepared(ApiModel):
-    """What the run is made of. Once this is set, the run has begun."""
+    """The run's inputs, as they were stored in the archive. Once this is set, the run has begun."""
 
     seed_commit: str
     seed_tree: str | None = None
     agent_source: str | None = None
     """The commit or digest of `agent.source`, or the commit that `agent.fromRun` chose."""
     agent_folder: str | None = None
-    """Where a `path` source lies in its git repository, if it is in one. An exported patch has paths from the top."""
+    """The folder of a `path` source within its git repository, if any.
+
+    Paths in an exported patch start at the repository's root.
+    """
     added: list[str] = []
-    """Files of the built-in seed that your agent lacked, and was given."""
+    """Files that your agent lacked, and that were added from the built-in seed."""
     packages: Packages | None = None
     """What `agent.requirements` installed."""
     mounts: Annotated[list[PreparedMount], Field(max_length=8)] | None = None
@@ -144,21 +147,24 @@ class Prepared(ApiModel):
     """A digest of the commands, variables, models, mounts and services that the seed is tried with."""
     domains: Annotated[list[PreparedDomain], Field(max_length=16)]
     inherited_looks: int | None = None
-    """The looks that the seed's earlier runs took at these test tasks. They count in `verdict.testLooks`."""
+    """How many times the seed's earlier runs looked at these test tasks. Included in `verdict.testLooks`."""
     lost_ancestor: str | None = None
-    """An earlier run of the seed's whose archive was not found, so that its rows are unknown."""
+    """An earlier run that the seed descends from, but whose archive was not found.
+
+    The rows that it used are unknown.
+    """
     revision: int = 0
-    """How often a changed seed or grader was taken up. Scores of an earlier revision are worked out again."""
+    """How many times the run has loaded a changed seed or grader. Scores from an earlier revision are recomputed."""
     notices: Annotated[list[str], Field(max_length=64)] = []
-    """What was found when the sources were last read again."""
+    """Notices from the last time that the sources were read again."""
 
     @property
     def searched(self) -> list[PreparedDomain]:
-        """All but the test-only domains."""
+        """The domains that guide the search: all except the test-only ones."""
         return [domain for domain in self.domains if domain.sizes["train"]]
 
     def has_built_in_editor(self, spec: RunSpec) -> bool:
-        """Whether the seed's meta agent is ours, which sends tools."""
+        """Whether the seed uses the built-in meta agent, whose requests include tools."""
         if spec.agent.meta_command or not spec.search.meta_agent.uses_tools:
             return False
         return not (spec.agent.source or spec.agent.from_run) or f"{spec.search.meta_agent.module}.py" in self.added
@@ -183,12 +189,15 @@ class Selection(ApiModel):
     failed: list[int] = []
     """The newest agents whose selector failed. They are not asked again."""
     last_failure: str | None = None
-    """Why the last of them failed."""
+    """Why the last of those selectors failed."""
 
 
 class RunStatus(ApiModel):
     phase: RunPhase = "Pending"
-    """`Stalled` needs you, and goes on by itself afterwards. `Failed` means that the seed does not import."""
+    """`Stalled` means that you must fix something, after which the run continues by itself.
+
+    `Failed` means that the seed cannot be imported.
+    """
     message: str = "No operator has seen this run. Is its namespace among the chart's `namespaces`?"
     """What the run is doing or waiting for."""
     observed_generation: int = 0
@@ -196,36 +205,42 @@ class RunStatus(ApiModel):
     conditions: list[Condition] = []
     """`Complete`, `Stalled`, `Waiting`, `Unproductive`, `Ready` and `Failed`."""
     notices: list[str] = []
-    """What you should know, such as a cause that hits most trials, or a source that has changed."""
+    """Things you should know, such as a fault that affects most trials, or a source that has changed."""
     archive: str | None = None
-    """Where everything about the run is kept. It outlives the run."""
+    """Where everything about the run is stored. The archive stays when the run is deleted."""
     children: int = 0
-    """Children begun."""
+    """The number of children that have been started."""
     finished: int = 0
-    """Children with an outcome."""
+    """The number of children that have an outcome."""
     outcomes: dict[str, int] = {}
-    """Children by outcome."""
+    """The number of children with each outcome."""
     best: Best | None = None
-    """The highest-ranked agent, the earliest among equals. Cheaper searches take a lower bound; `taskCost` counts."""
+    """The highest-ranked agent, or the earliest in a tie.
+
+    The cheaper searches rank by a lower bound on the score. `taskCost` counts in the ranking.
+    """
     spend: Spend = Spend()
     """Model spend so far."""
     verdict: Verdict | None = None
-    """The best agent against the seed on the test split, as of the last time that the search ended."""
+    """The comparison of the best agent with the seed on the test split, from the last time that the search ended."""
     steered: list[Act] = []
-    """What people have done to the run: the newest 200 acts."""
+    """The newest 200 steering actions that people have taken on the run."""
     quarantined: list[int] = []
     """The agents named in `steering.quarantine`."""
     steering_seen: str | None = None
     """The operator's own bookkeeping for `steered`."""
     local_steering: str | None = None
-    """Embedded only: the manifest's own steering, by which a change to it is told from other acts."""
+    """Embedded only: the steering last read from the manifest.
+
+    It tells a change in the manifest from one made with the CLI or the viewer.
+    """
     started_at: datetime | None = None
     """When an operator first saw the run."""
     prepared: Prepared | None = None
     prepared_at: datetime | None = None
     """When the sources were last read."""
     local_files: str | None = None
-    """Embedded only: a digest by which a restart sees that the manifest's files were edited."""
+    """Embedded only: a digest of the files that the manifest names. A restart uses it to detect edits."""
     local_arguments: list[str] | None = None
     """Embedded only: the manifest's path and the sandbox flags that the run was last started with."""
     prepare: JobProgress = JobProgress()
@@ -251,7 +266,7 @@ class EvolutionRun(Resource):
 
     @property
     def is_over(self) -> bool:
-        """Whether it has ended, and has not been edited since."""
+        """Whether the run has ended, and has not been edited since."""
         return (
             self.status.phase in ("Succeeded", "Failed") and self.status.observed_generation == self.metadata.generation
         )

@@ -22,7 +22,7 @@ class KeyRef(NameRef):
 
 class ConfigMapSource(NameRef):
     key: Key | None = None
-    """One entry, as a file. Without it, all entries as a folder."""
+    """One entry, read as a file. If unset, all entries are read as a folder."""
 
 
 class ClaimSource(ApiModel):
@@ -38,7 +38,7 @@ class GitSource(ApiModel):
 
 
 class Source(ApiModel):
-    """Copied into the archive once, so that a run never changes under its own feet."""
+    """Where files come from. They are copied into the archive, so that they cannot change under a running search."""
 
     url: Annotated[str, Field(pattern=r"^https?://", max_length=2048)] | None = None
     """A file to download. A zip or tar file is unpacked where a folder is needed or `subPath` is set."""
@@ -53,7 +53,7 @@ class Source(ApiModel):
     path: Text | None = None
     """A file or folder, relative to the manifest. On a cluster, use `hyperagents submit`."""
     upload: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$", max_length=64)] | None = None
-    """What `hyperagents submit` makes of a `path`."""
+    """Set by `hyperagents submit`, which uploads a `path` and replaces it with this digest."""
     sub_path: Text | None = None
     """A file or folder inside the source."""
     secret_ref: NameRef | None = None
@@ -61,7 +61,7 @@ class Source(ApiModel):
 
     @property
     def is_local(self) -> bool:
-        """Whether it can change while the spec stays the same, and costs little to read."""
+        """Whether the source can change while the spec stays the same, and is cheap to read again."""
         return bool(self.path or self.config_map)
 
     rules = (

@@ -29,14 +29,14 @@ Labels = Annotated[dict[str, str], Field(max_length=64)]
 
 
 class Budget(ApiModel):
-    """A hard limit on model spend. At least one of `usd` and `tokens`, unless every model is `offline`."""
+    """A hard limit on model spend. Set at least one of `usd` and `tokens`, unless every model is `offline`."""
 
     usd: Annotated[float, Field(gt=0)] | None = None
     """US dollars."""
     tokens: Positive | None = None
     """Input and output tokens together."""
     verdict_share: Annotated[float, Field(ge=0, lt=1)] = 0.1
-    """The share that the search leaves for scoring the test split, with its repeats and controls."""
+    """The share of the budget that is reserved for scoring the test split, including repeats and controls."""
 
 
 USUAL_OUTPUT_TOKENS, LONG_OUTPUT_TOKENS = 4096, 16_384
@@ -48,18 +48,27 @@ class Price(ApiModel):
     output_per_million: Annotated[float, Field(ge=0)]
     """Dollars for a million output tokens."""
     cache_read_per_million: Annotated[float, Field(ge=0)] | None = None
-    """For input tokens read from the provider's cache. Default: in this model's usual proportion to input."""
+    """Dollars for a million input tokens read from the provider's cache.
+
+    Default: the input price, scaled as is usual for this model.
+    """
     cache_write_per_million: Annotated[float, Field(ge=0)] | None = None
-    """For input tokens written to it. Default: likewise."""
+    """Dollars for a million input tokens written to the provider's cache.
+
+    Default: the input price, scaled as is usual for this model.
+    """
 
 
 class Model(ApiModel):
     name: Annotated[str, Field(min_length=1, max_length=253)]
     """A litellm model name, or `offline`, which is a rule learner and not a language model."""
     api_base: Annotated[str, Field(pattern=r"^https?://", max_length=2048)] | None = None
-    """The server's address, where it is not the provider's usual one."""
+    """The server's address, if it is not the provider's usual one."""
     protocols: Annotated[list[ProtocolName], Field(min_length=1, max_length=3)] | None = None
-    """What a server of your own with an OpenAI-style name speaks; other requests are translated. Default: `Chat`."""
+    """The protocols that your own server supports, if the model has an OpenAI-style name.
+
+    Requests in other protocols are translated. Default: `Chat`.
+    """
     api_key_from: KeyRef | None = None
     """The Secret entry that holds the key. It is read again for each call."""
     credentials_from: NameRef | None = None
@@ -67,11 +76,14 @@ class Model(ApiModel):
     price: Price | None = None
     """Replaces litellm's price. Needed under a dollar budget when litellm knows none."""
     max_output_tokens: Positive | None = None
-    """The longest reply that a call may ask for. Default: 32768 if it reasons, else 4096, or 16384 for `meta`."""
+    """The longest reply that a call may ask for.
+
+    Default: 32768 for a reasoning model; otherwise 16384 for `meta` and 4096 for the rest.
+    """
     max_concurrent: Annotated[int, Field(ge=1, le=4096)] = 32
-    """Calls at a time, over the whole run."""
+    """The most calls to this model at a time, across the whole run."""
     parameters: Json = {}
-    """litellm arguments, such as `temperature`. They win over the agent's own."""
+    """litellm arguments, such as `temperature`. They override the agent's own."""
 
     @property
     def is_claude(self) -> bool:
@@ -82,7 +94,7 @@ class Resources(ApiModel):
     requests: Annotated[dict[str, Quantity], Field(max_length=16)] = {}
     """As for a container. Default: 100m of CPU and 256Mi."""
     limits: Annotated[dict[str, Quantity], Field(max_length=16)] = {}
-    """As for a container, GPUs included, which come only in whole units. Default: 2Gi of memory."""
+    """As for a container. GPUs must be whole numbers. Default: 2Gi of memory."""
 
 
 def as_number(quantity: int | str) -> float:
@@ -113,16 +125,19 @@ class ResourceClaim(ApiModel):
 
 
 class SandboxSpec(ApiModel):
-    """The container in which agent code runs, and its Pod's place. The embedded engine takes only its limits."""
+    """The container in which agent code runs, and where its Pod is scheduled.
+
+    The embedded engine uses only the limits.
+    """
 
     image: Text | None = None
     """Any image with `python3`. Default: the domain's own, or the chart's."""
     resources: Resources | None = None
-    """For the sandbox container alone."""
+    """Resources for the sandbox container only."""
     shared_memory: Quantity | None = None
-    """The size of `/dev/shm`, which counts towards the memory limit. Default: as much as that allows."""
+    """The size of `/dev/shm`, which counts towards the memory limit. Default: as much as the memory limit allows."""
     max_processes: Annotated[int, Field(ge=8)] | None = None
-    """Processes at a time, over all the tasks in one sandbox. Default: 512."""
+    """The most processes at a time, across all the tasks in one sandbox. Default: 512."""
     runtime_class_name: ObjectName | None = None
     """Such as `gvisor` or `nvidia`."""
     node_selector: Labels | None = None
@@ -148,11 +163,11 @@ class SandboxSpec(ApiModel):
 
 class Stage(ApiModel):
     tasks: Positive | None = None
-    """A running total, for each of train and validation. Without it, all."""
+    """How many tasks of each of train and validation are scored by the end of this stage. If unset, all of them."""
     score_above: Score | None = None
-    """An agent goes on only with a train score above this."""
+    """An agent continues to the next stage only if its train score is above this."""
     min_score: Score | None = None
-    """An agent goes on only with a train score of at least this."""
+    """An agent continues to the next stage only if its train score is at least this."""
 
     rules = (
         Rule(
@@ -169,37 +184,55 @@ class Stage(ApiModel):
 
 class DomainSpec(ApiModel):
     name: ShortName
-    """Names the domain in results, and is each task's `domain` input."""
+    """The domain's name in results. Each task also gets it as the input `domain`."""
     type: Annotated[str, Field(min_length=1, max_length=253)] | None = None
     """An installed domain such as `labels` or `polyglot`, or a class in `code`. Default: the name."""
     data: Source | None = None
     """The domain's data."""
     task_list: Source | None = None
-    """A file with a task's id on each line, as `domain check --write` makes it. Other tasks are left out."""
+    """A file with one task id per line, as `domain check --write` makes it.
+
+    Tasks that it does not list are left out.
+    """
     unchecked_tasks: Annotated[list[Annotated[str, Field(max_length=1024)]], Field(max_length=256)] | None = None
-    """Tasks whose scores stand even though their own solution fails their tests. It may change at any time."""
+    """Tasks whose scores count even though their reference solution fails their tests.
+
+    You can change this at any time.
+    """
     code: Source | None = None
     """A Python file or folder with your own domain. It is trusted, and runs in the worker."""
     grader: ArchivedAgent | None = None
-    """An agent of another run that grades answers, with the `judge` model, in a domain that takes one."""
+    """An agent of another run that grades answers with the `judge` model. Only for domains that accept a grader."""
     options: Json = {}
     """The domain's own settings."""
     model: Annotated[str, Field(min_length=1, max_length=63)] = "task"
     """The entry of `spec.models` that answers this domain's tasks."""
     weight: Annotated[float, Field(gt=0, le=1e6)] = 1
-    """Its weight in an agent's score and in the verdict."""
+    """The domain's weight in an agent's score and in the verdict."""
     test_only: bool = False
     """Keeps the domain out of the search. The verdict scores its test split."""
     split_seed: int = 0
-    """Seeds the drawing of splits, apart from `randomSeed`, so that repeated runs share their splits."""
+    """The random seed for drawing the splits.
+
+    It is separate from `randomSeed`, so that repeated runs have the same splits.
+    """
     stages: Annotated[list[Stage], Field(min_length=1, max_length=16)] | None = None
-    """Steps of scoring, each with a gate to the next. Default: the domain's."""
+    """Scores an agent in stages.
+
+    A stage can require a train score before the next one begins. Default: the domain's.
+    """
     concurrency: Annotated[int, Field(ge=1, le=512)] | None = None
-    """Tasks at a time in one sandbox, or in containers for each Evaluation. Default: the domain's, usually 10."""
+    """How many tasks run at a time in one sandbox, or in containers for each Evaluation.
+
+    Default: the domain's, usually 10.
+    """
     tasks_per_job: Positive = 500
-    """An Evaluation with more tasks in a split is spread over several Jobs, 32 at most. Not for containers."""
+    """If a split has more tasks than this, its Evaluation is spread over several Jobs, 32 at most.
+
+    Not used for tasks in containers.
+    """
     task_timeout_seconds: Positive | None = None
-    """The time for one task, not counting waits for the model. Default: the domain's, usually 600."""
+    """The time limit for one task, not counting waits for the model. Default: the domain's, usually 600."""
     task_limits: Limits = Limits()
     """What one task may use."""
     allow_hosts: AllowHosts | None = None
@@ -207,7 +240,7 @@ class DomainSpec(ApiModel):
     sandbox: SandboxSpec = SandboxSpec()
     """Overrides `spec.sandbox`, field by field."""
     worker_image: Text | None = None
-    """An image built on the worker's, with what the domain's trusted code needs. Default: the domain's."""
+    """An image built on the worker image, with whatever the domain's trusted code needs. Default: the domain's."""
 
 
 def _has_budget(spec: "RunSpec") -> bool:
@@ -216,11 +249,14 @@ def _has_budget(spec: "RunSpec") -> bool:
 
 class RunSpec(ApiModel):
     generations: Annotated[int, Field(ge=0, le=100_000)] = 10
-    """Children to attempt."""
+    """How many children to attempt."""
     parallelism: Annotated[int, Field(ge=1, le=256)] = 1
-    """Children in flight at a time."""
+    """How many children may be in progress at a time."""
     max_jobs: Positive | None = None
-    """Jobs at a time, such as the GPUs that it may hold. Default: the administrator's limit; embedded, the cores."""
+    """The most Jobs at a time, for example to limit the GPUs in use.
+
+    Default: the administrator's limit, or under the embedded engine the number of cores.
+    """
     suspend: bool = False
     """Stops the run's Jobs. Finished trials are kept, and so are the calls of an unfinished edit."""
     deadline_seconds: Positive | None = None
@@ -228,28 +264,31 @@ class RunSpec(ApiModel):
     ttl_seconds_after_finished: Annotated[int, Field(ge=0)] | None = None
     """Deletes the run this long after it has succeeded or failed. Its archive stays. Cluster only.
 
-    A run that Flux, Argo CD or Helm manages is kept, since they would make it again.
+    A run that Flux, Argo CD or Helm manages is kept, since the tool would recreate it.
     """
     random_seed: int = 0
-    """Seeds the drawing of parents."""
+    """The random seed for drawing parents."""
     preflight: Literal["Warn", "Strict"] = "Warn"
     """If the seed's first train trials all crash or are cut off, `Warn` says why, and `Strict` also stalls the run."""
     budget: Budget = Budget()
     models: Annotated[dict[str, Model], Field(max_length=16)]
-    """`meta` and `task`, and others by name, such as `judge`, or `embedding` for agents to use."""
+    """The run's models, by role.
+
+    `meta` and `task` are required. Add others as needed, such as `judge`, or `embedding` for agents to use.
+    """
     agent: AgentSpec = AgentSpec()
     """The agent to start from."""
     search: Search = Search()
-    """The method's settings."""
+    """How the search chooses parents, and makes and scores children."""
     verdict: VerdictSpec = VerdictSpec()
-    """What the best agent is held against. It may change at any time."""
+    """How the best agent is tested, and what it is compared with. You can change this at any time."""
     steering: Steering = Steering()
-    """A person's hand in the search. It may change at any time."""
+    """Your hints, quarantined agents and edits for the search. You can change this at any time."""
     domains: Annotated[list[DomainSpec], Field(min_length=1, max_length=16, json_schema_extra=BY_NAME)]
     """What agents are scored on. An agent's score is the weighted mean over domains."""
     sandbox: SandboxSpec = SandboxSpec()
     resume_from: Text | None = None
-    """The `status.archive` of an earlier run in this namespace, to go on with. Cluster only."""
+    """The `status.archive` of an earlier run in this namespace, which this run resumes. Cluster only."""
 
     rules = (
         Rule(
@@ -283,7 +322,7 @@ class RunSpec(ApiModel):
             "every domain is testOnly, so nothing guides the search; add one that is not",
         ),
         Rule(
-            "",  # the API server holds this through the list's key
+            "",  # the API server enforces this through the list's key
             lambda spec: len({domain.name for domain in spec.domains}) == len(spec.domains),
             "two domains have the same name; rename one",
         ),
@@ -301,7 +340,7 @@ class RunSpec(ApiModel):
         return self.but(steering=by.steering, search=self.search.but(patience=by.patience))
 
     def with_output_limits_of(self, stored: "RunSpec") -> "RunSpec":
-        """A run that began under the fixed defaults of 0.2.0 or earlier keeps them, so that its scores compare."""
+        """Keeps the output limits of a run begun under 0.2.0 or earlier, so that its scores stay comparable."""
         models = dict(self.models)
         for role in models.keys() & stored.models.keys():
             former = (USUAL_OUTPUT_TOKENS, *([LONG_OUTPUT_TOKENS] if role in ("meta", "judge") else []))
@@ -318,7 +357,7 @@ class RunSpec(ApiModel):
         return next(domain for domain in self.domains if domain.name == name)
 
     def command_for(self, module: str) -> list[str] | None:
-        """The program that takes the place of this module of an agent, if one does."""
+        """The program that runs in place of this module of an agent, if there is one."""
         return {"task_agent": self.agent.command, self.search.meta_agent.module: self.agent.meta_command}.get(module)
 
     def sources(self) -> dict[str, Source]:
@@ -332,14 +371,17 @@ class RunSpec(ApiModel):
         return {field: source for field, source in found.items() if source}
 
     def other_runs(self) -> dict[str, ArchivedRun]:
-        """Every run that this one draws on, by the path of its field."""
+        """Every other run that this run uses, by the path of its field."""
         found: dict[str, ArchivedRun | None] = {"spec.agent.fromRun": self.agent.from_run}
         found["spec.search.ensemble.fromRun"] = self.search.ensemble.from_run if self.search.ensemble else None
         found |= {f"spec.domains[{index}].grader": domain.grader for index, domain in enumerate(self.domains)}
         return {field: other for field, other in found.items() if other}
 
     def prepared_part(self) -> dict[str, Any]:
-        """What the prepare Job depends on. The Job's name comes from it, so keep it as it is for older specs."""
+        """The part of the spec that the prepare Job depends on.
+
+        The Job's name is derived from this value, so the value must not change for older specs.
+        """
         wire = self.steered(InForce()).wire()
         others = [each.wire() for each in (*self.verdict.agents_by_field().values(), *self.steering.add)]
         return {field: wire.get(field) for field in ("randomSeed", "agent", "search")} | {
@@ -371,7 +413,7 @@ def fixed_message(field: str) -> str:
 
 
 def fixed_rules() -> dict[str, str]:
-    """CEL conditions on a whole run that has begun, by field."""
+    """For each field that cannot change once a run has begun, a CEL condition that it is unchanged."""
 
     def same(field: str, new: str = "new", old: str = "old") -> str:
         # Comparing optionals would be shorter, but the server cannot estimate its cost.

@@ -1,4 +1,4 @@
-"""What a person may do to a run while it goes on, and the record of it."""
+"""How a person can steer a run in progress, and the record of those actions."""
 
 from datetime import datetime
 from typing import Annotated, Literal
@@ -16,26 +16,32 @@ Hint = Annotated[str, Field(min_length=1, max_length=MOST_HINT_CHARACTERS)]
 
 class Addition(ApiModel):
     name: ShortName
-    """Names the edit."""
+    """The edit's name."""
     parent: Annotated[int, Field(ge=0)]
-    """The agent that you edited."""
+    """The index of the agent that you edited."""
     source: Source
-    """Its whole folder, as edited. Files that the run gave the seed may be left out."""
+    """The agent's whole folder, with your edit. You may leave out the files that the run added to the seed."""
 
 
 class Steering(ApiModel):
     hints: Annotated[list[Hint], Field(max_length=MOST_HINTS)] = []
-    """Edits that begin from now on find these in their `README.md`."""
+    """Hints for the meta agent. Every edit that starts from now on finds them in its `README.md`."""
     quarantine: Annotated[list[Positive], Field(max_length=MOST_QUARANTINED)] = []
-    """These agents and their descendants are neither parents nor the best, and no meta agent is shown them."""
+    """Agents to exclude.
+
+    They and their descendants cannot be parents or the best agent, and are hidden from meta agents.
+    """
     add: Annotated[list[Addition], Field(max_length=MOST_ADDITIONS, json_schema_extra=BY_NAME)] = []
-    """Each becomes a child, and is scored like one. They do not count against `generations`."""
+    """Your own edits. Each becomes a child, and is scored like one. They do not count against `generations`."""
     looks: Annotated[int, Field(ge=0)] = 0
-    """Above 0 once test tasks have been shown, which is one look however often. The page sets this itself."""
+    """Above 0 once the viewer has shown test tasks, which counts as one look however often it happens.
+
+    The viewer sets this.
+    """
 
     rules = (
         Rule(
-            "",  # the API server holds this through the list's key
+            "",  # the API server enforces this through the list's key
             lambda steering: len({each.name for each in steering.add}) == len(steering.add),
             "two entries of add have the same name; rename one",
         ),
@@ -47,7 +53,7 @@ class Steering(ApiModel):
 
 class Act(ApiModel):
     at: datetime
-    """When the run took it up."""
+    """When the run applied the action."""
     kind: ActKind
     """What was done."""
     text: str = ""
@@ -57,7 +63,7 @@ class Act(ApiModel):
 
 
 class Change(ApiModel):
-    """One act, as an order. Carrying it out twice is the same as once."""
+    """A request for one steering action. Applying it twice has the same effect as applying it once."""
 
     kind: ActKind
     hint: Hint | None = None
@@ -67,7 +73,7 @@ class Change(ApiModel):
 
 
 class InForce(ApiModel):
-    """All of a spec that steers."""
+    """The parts of a spec that a person can steer."""
 
     steering: Steering = Steering()
     patience: int | None = None

@@ -10,7 +10,7 @@ VerdictResult = Literal["Improved", "Regressed", "Inconclusive", "NotTested"]
 
 
 class TaskCost(ApiModel):
-    """What an agent uses for one try of one task, without its grader."""
+    """What an agent uses for one trial, not counting the grader."""
 
     tokens: float
     usd: float
@@ -29,23 +29,23 @@ class Comparison(ApiModel):
     low: float | None = None
     """The lower end of the difference's 95% interval."""
     high: float | None = None
-    """Its upper end."""
+    """The upper end of the difference's 95% interval."""
     seed_invalid: float | None = None
-    """The share of the seed's answers that were invalid. A gain may be mere formatting."""
+    """The share of the seed's answers that were invalid. If this is high, a gain may come from formatting alone."""
     best_invalid: float | None = None
-    """The same share for the best agent."""
+    """The share of the best agent's answers that were invalid."""
     seed_always_right: float | None = None
     """With repeats, the share of tasks on which the seed scored 1 every time."""
     best_always_right: float | None = None
-    """The same share for the best agent."""
+    """With repeats, the share of tasks on which the best agent scored 1 every time."""
     seed_cost: TaskCost | None = None
     """What a task cost the seed."""
     best_cost: TaskCost | None = None
-    """What it cost the best agent."""
+    """What a task cost the best agent."""
     tasks: int = 0
-    """Test tasks."""
+    """The number of test tasks."""
     units: int | None = None
-    """Independent ones. Copies count as one, and so do the tasks of a group."""
+    """The number of independent test tasks. Copies of a task count as one, and so do the tasks of a group."""
 
 
 class DomainVerdict(Comparison):
@@ -64,49 +64,63 @@ class DomainVerdict(Comparison):
 
 class ControlVerdict(ApiModel):
     name: str
-    """The control."""
+    """The control's name."""
     type: ControlType
-    """Its type."""
+    """The control's type."""
     result: VerdictResult
-    """The best agent against it, on the domains where it applies. `NotTested` if it did not run."""
+    """How the best agent compares with the control, on the domains where the control applies.
+
+    `NotTested` if the control did not run.
+    """
     score: float | None = None
-    """Its test score."""
+    """The control's test score."""
     difference: float | None = None
-    """The best agent's, minus that."""
+    """The best agent's test score minus the control's."""
     low: float | None = None
     """The lower end of the difference's 95% interval."""
     high: float | None = None
-    """Its upper end."""
+    """The upper end of the difference's 95% interval."""
     always_right: float | None = None
-    """With repeats, the share of tasks on which it scored 1 every time."""
+    """With repeats, the share of tasks on which the control scored 1 every time."""
     cost: TaskCost | None = None
-    """What a task cost it."""
+    """What a task cost the control."""
     message: str = ""
-    """Why it did not run, or not on every domain, and how many samples a `Vote` took."""
+    """Why the control did not run, or skipped some domains. For `Vote`, also how many samples it took."""
 
 
 class Verdict(Comparison):
     convincing: bool | None = None
-    """Whether the best agent beats the seed and every control. False while `outdated`. Release 0.1.0 left it out."""
+    """Whether the best agent beats the seed and every control.
+
+    False while `outdated` is set. Unset in runs of release 0.1.0.
+    """
     outdated: str | None = None
-    """Set while another agent than `generation` is the best, as after a quarantine. It says which."""
+    """Set while the best agent is no longer `generation`, for example after a quarantine.
+
+    The text names the current best agent.
+    """
     objections: list[str] = []
-    """Why it is not `convincing`."""
+    """Why the verdict is not `convincing`."""
     cautions: list[str] = []
-    """What else a sceptic should know."""
+    """Other reasons to read the result with care."""
     controls: list[ControlVerdict] = []
     """The best agent against each control."""
     repeats: int = 1
-    """How often each test task was tried."""
+    """How many times each test task was tried."""
     generation: int
     """The agent that was compared with the seed."""
     children: int
-    """Children finished by then."""
+    """The number of children that had finished when the verdict was reached."""
     imp_at_k: float | None = None
-    """The paper's imp@k, with k = `children`. It is `difference`, and is given only if the meta agent was frozen."""
+    """The paper's imp@k, with k = `children`. It equals `difference`, and is set only if the meta agent was frozen."""
     test_looks: int
-    """One for each agent that a verdict tested, each Evaluation of test that you applied, and showing its tasks."""
+    """How many times the test split has been looked at: once for each agent that a verdict tested, once for each test
+    Evaluation that you applied, and once if test tasks were shown.
+    """
     domains: list[DomainVerdict] = []
     """The same comparison for each domain."""
     asked: str | None = None
-    """A digest of the settings that it answers. When they change, a new verdict is reached."""
+    """A digest of the settings that this verdict was reached under.
+
+    When the settings change, the run reaches a new verdict.
+    """
