@@ -8,15 +8,15 @@ class KnownTable(ApiModel):
 
     domain: str
     rows: dict[Split, list[str]]
-    """The marks of each split's tasks."""
+    """The fingerprints of the tasks in each split."""
     groups: dict[Split, list[str]]
-    """The marks of their groups."""
+    """The fingerprints of the tasks' groups in each split."""
 
 
 class Ancestor(ApiModel):
     run: str
     looks: int
-    """Its own looks at its test split, without those that it inherited."""
+    """How many times that run looked at its test split, not counting the looks that it inherited."""
     tables: list[KnownTable]
 
 
@@ -24,4 +24,4 @@ class Ancestry(ApiModel):
     ancestors: list[Ancestor] = []
     """The oldest first."""
     lost: str | None = None
-    """A still earlier run, which left no record in its heir and whose archive was not found."""
+    """An even earlier run whose rows are unknown: its successor did not record them, and its archive was not found."""

@@ -26,34 +26,35 @@ class Call(ApiModel):
     id: str
     """The same for every try of one request."""
     role: str
-    """The entry of `spec.models`. Empty for a service."""
+    """The key in `spec.models`. Empty for a call to a service."""
     service: ServiceCall | None = None
     by: Literal["agent", "grader", "probe"] = "agent"
     digest: str | None = None
-    """Of the request, so that an edit's next attempt can be given the same reply."""
+    """The request's digest. If the edit is attempted again, the same request gets this call's reply."""
     repeated: int = 0
-    """How many messages the request began with that are already in the call before it, or are its reply."""
+    """How many of the request's first messages repeat the previous call's messages and reply, and are not stored again.
+    """
     messages: list[Json] = []
     """The request's other messages."""
     reply: Json | None = None
     """As a chat completion, whatever the protocol. Embeddings are not kept."""
     packed_body: str | None = None
-    """The reply as the agent got it, where that differs, so that it can be given again."""
+    """The reply exactly as the agent got it, if that differs from `reply`. It is kept so that it can be replayed."""
     thoughts: Json | None = None
-    """What the model must get back with its tools' results."""
+    """The model's reasoning, which must be sent back to it with the results of its tool calls."""
     notes: list[str] = []
     """What the gateway changed in the request. Each is noted once in a trial."""
     error: str | None = None
     """Why this try gave no reply."""
     fault: Fault | None = None
-    """Set once it is known whose fault that is."""
+    """Set once the gateway knows whose fault the error is."""
     spend: Spend = Spend()
     seconds: float = 0
     trimmed: bool = False
-    """Whether its text is left out, because the calls before it reached the size limit."""
+    """Whether the call's text is left out, because earlier calls reached the size limit."""
 
     def for_trial(self) -> Self:
-        """Without what only a gateway has a use for."""
+        """A copy without the fields that only the gateway needs."""
         return self.but(packed_body=None, thoughts=None)
 
     def with_body(self, body: bytes) -> Self:

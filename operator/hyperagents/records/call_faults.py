@@ -1,7 +1,7 @@
-"""Whose fault a failed model call is.
+"""Decides whose fault a failed model call is.
 
-A provider's wording is never proof, since wordings change and an agent can have its own text quoted back. The proof is
-a probe: a plain request that the agent had no hand in. Wording only says which failures need none.
+The text of a provider's error is never proof, since it can change, and can quote text that the agent wrote. The proof
+is a probe: a plain request that the gateway writes itself. The text only decides which failures need no probe.
 """
 
 import random
@@ -12,12 +12,12 @@ from enum import Enum, auto
 from hyperagents.api.progress import Problem, Reason, shorten
 from hyperagents.api.spend import Spend
 
-# How often a request must fail, with a probe succeeding each time, before it is the agent's. Chance alone can do that
-# a few times. An error that has been proved the agent's before needs less.
+# A strike is a failure of the request while a probe succeeds. After this many strikes the failure is the agent's fault.
+# A few can happen by chance. An error that was already proved to be an agent's fault needs fewer.
 STRIKES, STRIKES_IF_KNOWN, STRIKES_FOR_SILENCE, STRIKES_IF_COSTLY = 8, 2, 3, 2
-# A server error usually passes, so this many are retried without a probe.
+# A server error is usually temporary, so the request is retried this many times without a probe.
 FREE_RETRIES = 2
-# How long an outage is waited out before the Job ends, to be started again later.
+# How long the gateway waits for an outage to end. After that the Job ends, and is started again later.
 PATIENCE_SECONDS, PATIENCE_WITH_NOTHING_TO_LOSE = 900, 30
 LEAST_TRIES = 3
 LONGEST_PAUSE = 120
@@ -38,11 +38,11 @@ class Kind(Enum):
     FULL = auto()
     """The request does not fit the model."""
     BUSY = auto()
-    """Throttling. It holds up large requests while small ones pass, so a probe would show nothing."""
+    """Throttling. It can block large requests while small ones succeed, so a probe would prove nothing."""
     DOWN = auto()
     SILENT = auto()
     DENIED = auto()
-    """A key, a name, credit, or perhaps this one request."""
+    """Refused because of the key, the model's name or a lack of credit, or perhaps because of this one request."""
     INVALID = auto()
 
 
@@ -67,7 +67,7 @@ class Failure(Exception):
 
 
 def retry_delay(header: str, status: int | None, text: str) -> float:
-    """From Retry-After, or from the error itself, which is where Google says it."""
+    """The seconds to wait, from the Retry-After header, or from the error's text, where Google puts them."""
     delay = re.fullmatch(r"(\d+(\.\d+)?)", header) or (status == 429 and re.search(r"retryDelay\W+(\d+)", text))
     return float(delay[1]) if delay else 0
 
@@ -104,13 +104,16 @@ class Inquiry:
 
     role: str
     has_paid: bool
-    """Whether its trial or edit has earlier calls, which giving up would waste."""
+    """Whether the trial or edit has already paid for calls, which giving up would waste."""
     known: set[str] = field(default_factory=set)
-    """Signatures of errors that were the agent's before. It is shared, and grows."""
+    """Signatures of errors that were already proved to be an agent's fault.
+
+    All requests to the model share this set.
+    """
     tries: int = 0
     strikes: int = 0
     is_costly: bool = False
-    """Whether the failed tries have cost all that its trial or edit may spend. Then few more can be afforded."""
+    """Whether the failed tries have used up the spending limit of the trial or edit. If so, fewer retries are made."""
 
     def needs_probe(self, failure: Failure) -> bool:
         if failure.kind is Kind.DOWN:
@@ -131,7 +134,10 @@ class Inquiry:
         return AgentsFault()
 
     def after_full_probe(self, failure: Failure, probe: Failure | None, seconds: float) -> Decision:
-        """For a request that would be the agent's fault. `probe` asked for the model's whole output limit."""
+        """A last check before the agent is blamed.
+
+        `probe` is the failure of a probe at the model's full output limit.
+        """
         if probe and probe.is_outage:
             return self.without_agent(probe, seconds)
         if not probe or probe.signature != failure.signature:
@@ -141,7 +147,7 @@ class Inquiry:
         return Problem(reason=Reason.MODEL_REFUSED, message=shorten(message))
 
     def without_agent(self, failure: Failure, seconds: float) -> Retry | Problem:
-        """For a failure that is not held against any agent, such as a probe's."""
+        """Decides about a failure that cannot be an agent's fault, such as the failure of a probe."""
         self.tries, self.strikes, where = self.tries + 1, 0, f"spec.models.{self.role}"
         if not failure.is_outage:
             fix = "check its name, address, key and credit"
@@ -157,7 +163,7 @@ class Inquiry:
     def _strikes_needed(self, failure: Failure) -> int:
         if self.is_costly:
             return STRIKES_IF_COSTLY
-        if failure.kind is Kind.SILENT:  # each costs its whole deadline, and its worst case
+        if failure.kind is Kind.SILENT:  # each timeout takes the full time limit, and is charged at its worst case
             return STRIKES_FOR_SILENCE
         return STRIKES_IF_KNOWN if failure.signature in self.known else STRIKES
 
@@ -171,8 +177,8 @@ def pause_after(tries: int) -> float:
 
 
 def may_be_the_limit(failure: Failure, asked: int | None) -> bool:
-    """Whether the error may be about the tokens that a request asks for, which the usual probe is too small to show."""
-    if failure.kind is Kind.FULL:  # some servers count those towards the context, and say so
+    """Whether the request's output limit may have caused the error. The usual probe asks for too few tokens to tell."""
+    if failure.kind is Kind.FULL:  # some servers count the output limit towards the context, and say so
         return bool(re.search(rf"max_\w*tokens|\b{asked} in the (completion|output)", str(failure)))
     return asked is not None and not failure.is_outage
 
@@ -183,18 +189,25 @@ def asks_for_fewer_tokens(failure: Failure, asked: int) -> bool:
 
 
 def may_be_the_stream(failure: Failure | None) -> bool:
-    """Whether a server that has no streams could fail so. It may refuse, crash, or answer with a whole reply."""
+    """Whether the failure may mean that the server cannot stream.
+
+    Such a server may refuse the request, crash, or send a whole reply.
+    """
     return failure is not None and failure.kind in (Kind.INVALID, Kind.DENIED, Kind.DOWN)
 
 
 def is_greedy(worst: Spend, seeds_largest: Spend) -> bool:
-    """Whether a child's request that never fits the budget, or the provider's rate limit, may be its own fault.
+    """Whether a child's request is far larger than any of the seed's.
 
-    If the seed's requests are of a like size, those are too small. If not, one child would end the search.
+    This matters when the request never fits the budget or the provider's rate limit. If the seed's requests are about
+    as large, the budget or limit is too small. Otherwise the child is blamed, so that one child cannot end the search.
     """
     return worst.tokens > GREED_FACTOR * seeds_largest.tokens or worst.usd > GREED_FACTOR * seeds_largest.usd
 
 
 def is_false_usage(claimed: Spend, worst: Spend) -> bool:
-    """Hidden prompts and reasoning can take a true count over the worst case, but not this far."""
+    """Whether the provider reports implausibly many tokens.
+
+    Hidden prompts and reasoning can make a true count exceed the worst case, but not by this much.
+    """
     return claimed.tokens > 20 * worst.tokens + 100_000

@@ -5,10 +5,10 @@ from hyperagents.api.spend import Spend
 
 
 class Reservation(ApiModel):
-    """The worst that one request to a provider can cost. It is stored before the request is sent."""
+    """The most that one request to a provider can cost. It is stored before the request is sent."""
 
     call: str
-    """The key at which the call's record settles it."""
+    """The key at which the call's record will be stored. That record settles the reservation."""
     role: str
     worst: Spend
     is_probe: bool = False
@@ -21,9 +21,9 @@ class Balance(ApiModel):
     by_role: dict[str, Spend] = {}
     """Settled calls, by the model's role."""
     probes: Spend = Spend()
-    """The part of those that the gateway made to check a model."""
+    """The part of the settled spend that went on the gateway's probes."""
     lost: Spend = Spend()
-    """Calls that were open when a gateway died. They may have been billed, so they count at their worst."""
+    """Calls that were open when a gateway died. They may have been billed, so they count at their worst-case cost."""
     seeds_largest: dict[str, Spend] = {}
     """The largest worst case of any request of the seed, by role."""
     pages: int = 0

@@ -17,10 +17,13 @@ class Task:
     group: str | None = None
     """Tasks of one group, such as questions on one passage, are not independent evidence."""
     containers: TaskContainers | None = None
-    """Where it is attempted and graded, in place of the Job's shared sandbox. All of a domain's tasks, or none."""
+    """The containers in which the task is attempted and graded, in place of the Job's shared sandbox.
+
+    Either all of a domain's tasks have containers, or none do.
+    """
 
     def wire(self) -> Json:
-        """Without an unset group, so that the digests of data that has none stay as they were."""
+        """The task as JSON. Unset optional fields are left out, so that the digests of older data do not change."""
         optional = {"group": self.group, "containers": self.containers and self.containers.wire()}
         given = {name: value for name, value in optional.items() if value is not None}
         return {"id": self.id, "inputs": self.inputs, "hidden": self.hidden} | given

@@ -26,11 +26,11 @@ class Context(ApiModel):
     """What a comparison needs to know of a task besides its score. Trials of the search have none."""
 
     links: list[str] = []
-    """Tasks that share one are copies, or of one group."""
+    """Two tasks that share a link are copies of each other, or belong to one group."""
     is_familiar: bool = False
-    """Whether it shares one with a train or validation task."""
+    """Whether the task shares a link with a train or validation task."""
     controls: dict[str, Score] = {}
-    """What the free controls score on it."""
+    """The scores of the free controls on the task."""
 
 
 class Trial(ApiModel):
@@ -40,7 +40,7 @@ class Trial(ApiModel):
     purpose: Purpose
     repeat: int = 0
     grading: int | None = None
-    """How often the grader had changed when it graded this. None until the answer is graded."""
+    """How many times the grader had changed when this trial was graded. None until the answer is graded."""
     score: Score | None = None
     valid: bool | None = None
     prediction: str = ""
@@ -50,13 +50,13 @@ class Trial(ApiModel):
     metrics: dict[str, float] = {}
     fault: Fault | None = None
     spend: Spend | None = None
-    """Of its calls, the grader's too. A trial that reuses another's cost nothing."""
+    """What the trial's calls cost, including the grader's. A trial that reuses another trial costs nothing."""
     usage: Spend | None = None
     """What the agent itself used for its answer."""
     seconds: float | None = None
     """From the agent's start to its answer."""
     reused_from: str | None = None
-    """The commit of an agent with the same files, whose trial this is."""
+    """If the trial was reused, the commit of the agent that ran it. That agent has the same files."""
     context: Context | None = None
 
     def as_result(self) -> TaskResult:
@@ -76,12 +76,12 @@ class Trace(ApiModel):
     has_answer: bool = False
     answer: Any = None
     stopped_by: Fault | None = None
-    """Set if the agent did not finish, so that the answer is what it left in its container."""
+    """Set if the agent did not finish. The answer is then whatever the agent left in its container."""
     calls: list[Call] = []
     printed: str = ""
     """The end of what the agent printed."""
     connections: list[Connection] = []
-    """Of a task in containers: what they asked of the proxy."""
+    """For a task in containers, the connections that the containers asked the proxy to make."""
     transcript: str | None = None
     """Archive format 1 kept this in place of calls."""
 

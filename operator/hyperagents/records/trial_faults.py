@@ -9,12 +9,12 @@ from hyperagents.records.call import Call
 from hyperagents.records.fault import Cause, Fault
 from hyperagents.records.trial import Trial
 
-# So many of an agent's first train trials must all go wrong for the cause to be said at once.
+# If this many of an agent's first train trials all fail, the user is told the cause at once.
 FIRST_TRIALS = 5
 LEAST_FOR_COMMON_CAUSE = 3
-# An edit is stopped after so many replies in a row that were cut off before they said anything.
+# An edit is stopped after this many consecutive replies that were cut off before they had any text.
 BLANK_REPLIES = 3
-# How often work is run that fails while an outage or a freeze disturbs it. Then its failure stands.
+# Work that fails during an outage or a freeze is run up to this many times. After that, the failure counts.
 MOST_RUNS = 3
 
 
@@ -23,12 +23,15 @@ class Ending:
     """What was seen of an agent's process."""
 
     failure: Fault | None
-    """How it failed, on the face of it."""
+    """How the process appeared to fail, before its calls are considered."""
     calls: Sequence[Call]
     waited: bool = False
     """Whether a call waited for an outage, or the machine was frozen. Then the agent's own timeouts may have fired."""
     gave_up: bool = False
-    """Whether it ended while a call waited for an outage or for its turn. Then even its answer may be a fallback."""
+    """Whether the agent ended while a call was waiting for an outage or in a queue.
+
+    If so, its answer may be a fallback.
+    """
 
 
 def must_run_again(ending: Ending, runs: int) -> bool:
@@ -48,7 +51,10 @@ def fault_of(ending: Ending) -> Fault | None:
 
 
 def fault_behind_zero(calls: Sequence[Call], *, valid: bool) -> Fault | None:
-    """Why an answer that scored 0 was bound to, if the model is the reason. A reply cut off late may just be wrong."""
+    """The model's fault that explains a score of 0, if there is one.
+
+    A reply that was cut off after giving a valid answer explains nothing, since that answer may simply be wrong.
+    """
     fault = call_fault(calls)
     return None if fault and fault.cause is Cause.CUT_OFF and valid and not _last(calls)[0].is_blank else fault
 
@@ -86,15 +92,16 @@ def _refusal(calls: Sequence[Call]) -> Fault | None:
 
 
 def disturbed_runs(calls: Sequence[Call]) -> int:
-    """How many attempts at an edit met failing calls. A call's id starts with its worker's."""
+    """How many attempts at an edit had failed calls. A call's id starts with the id of its worker."""
     return max(1, len({call.id.partition("-")[0] for call in calls if call.error}))
 
 
 class DomainFailure(Exception):
-    """The domain's own work failed on one task.
+    """The domain's own code failed on one task.
 
-    `missing` is a program of its own choosing that the image lacks. `if_the_answers` is set where an answer alone can
-    bring that about in a sound domain, as one that is too long for a judge can, and is the agent's fault in that case.
+    `missing` names a program that the domain runs and the image lacks. `if_the_answers` is set if the agent's answer
+    alone could cause this failure in a correct domain, for example by being too long for a judge. It is the fault to
+    record if the answer does turn out to be the cause.
     """
 
     def __init__(
@@ -113,7 +120,7 @@ def sandbox_failure(error: str, *, died: bool, has_answer: bool, by_seed: bool) 
 
 
 def needs_reference(failure: DomainFailure, *, by_seed: bool) -> bool:
-    """Whether the reference answer must show whose fault it is. Otherwise it is the domain's."""
+    """Whether the reference answer must be tried to decide whose fault the failure is. If not, it is the domain's."""
     return failure.if_the_answers is not None or not (by_seed or failure.missing)
 
 
@@ -138,7 +145,7 @@ def broken_verifier(domain: str, task: str, flaw: str) -> Blocked:
 
 
 def common_fault(trials: Sequence[Trial]) -> Fault | None:
-    """An example of the cause that hit most of these trials, if one did."""
+    """One example of the fault that affected most of these trials, if there is such a fault."""
     faults = [trial.fault for trial in trials if trial.fault]
     for cause, count in Counter(fault.cause for fault in faults).most_common(1):
         if count > len(trials) / 2 and count >= LEAST_FOR_COMMON_CAUSE:
