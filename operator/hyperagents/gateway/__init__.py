@@ -1,1 +1,1 @@
-"""A run's one door to its models and its archive, and the keeper of its ledger."""
+"""The gateway: a run's only route to its models and its archive. It also keeps the run's ledger."""

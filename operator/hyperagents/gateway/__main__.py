@@ -42,7 +42,8 @@ async def main() -> None:
 
     stop = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
-    # The canary is open before the gateway answers and until it stops, so only a policy can explain its silence.
+    # The canary port is open for as long as the gateway serves. So if a worker reaches the gateway and not the canary,
+    # a NetworkPolicy must be blocking the canary.
     canary = await asyncio.start_server(lambda _, writer: writer.close(), None, CANARY_PORT, backlog=1024)
     gateway = serving(bucket, os.environ[TOKEN_VARIABLE], credentials, None, GATEWAY_PORT, GRACE_SECONDS, read_secret)
     async with canary, gateway:

@@ -1,4 +1,4 @@
-"""One request's side of the gateway, through all its tries."""
+"""The gateway's state for one request, across all its retries."""
 
 import asyncio
 import secrets
@@ -25,7 +25,7 @@ class Caller:
     has_paid: bool = False
     tools_are_needed: bool = False
     holds_stream: bool = False
-    """Whether a stream is passed on only once it is whole, so that any failure can be retried unseen."""
+    """Whether a stream is forwarded only once it is complete, so that a retry is invisible to the agent."""
     is_gone: Callable[[], bool] = lambda: False
     closed: asyncio.Event = field(default_factory=asyncio.Event)
     describe: Callable[[Call, Request], Call] = lambda call, _: call
@@ -39,18 +39,18 @@ class Caller:
 
     @property
     def was_let_down(self) -> bool:
-        """Whether it has no answer, by no fault of the agent's."""
+        """Whether the request went unanswered because of an outage or a queue."""
         return not self.is_answered and (self.met_outage or self.was_queued)
 
     @property
     def has_wasted_its_limit(self) -> bool:
-        """Whether its failed tries alone have cost all that its trial or edit may spend."""
+        """Whether the request's failed tries alone have used up the spending limit of its trial or edit."""
         return bool(self.reaches_limit(total_spend(self.tries)))
 
     def new_key(self) -> str:
-        """These sort by time."""
+        """A new archive key for a call's record. The keys sort by time."""
         return f"{layout.calls(self.account)}/{time.time_ns()}-{secrets.token_hex(2)}.json"
 
     def require_present(self) -> None:
-        if self.closed.is_set() or self.is_gone():  # its work is run again, and must not be paid for here too
+        if self.closed.is_set() or self.is_gone():  # the work will run again, and must not be paid for twice
             raise Blocked(Reason.INTERRUPTED, "the worker that asked is gone")

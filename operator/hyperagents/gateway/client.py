@@ -1,4 +1,4 @@
-"""A worker's only line out: the run's gateway, for the archive and for models."""
+"""The worker's client for the run's gateway, which is its only route to the archive and to models."""
 
 import asyncio
 import itertools
@@ -30,7 +30,7 @@ class Superseded(Blocked):
 
 
 class GatewayClient:
-    """Every request may be sent twice, and does no harm then."""
+    """Every request is safe to send twice."""
 
     def __init__(self, url: str, token: str, job: str) -> None:
         self.url, self.job, self._worker = url, job, secrets.token_hex(6)
@@ -71,7 +71,7 @@ class GatewayClient:
         return list(json.loads((await self._request("GET", protocol.LISTING, {"key": prefix})).body))
 
     async def put_trial(self, series: Series, position: int, record: TrialRecord) -> TrialRecord:
-        """Returns the record that stands, which is an earlier one if there is any."""
+        """Stores a trial and returns the record that counts: the earlier one, if the trial was already stored."""
         key = layout.trial(series, position, record.trial.grading)
         standing = (await self._request("PUT", protocol.TRIALS, {"key": key}, trials.encode(record))).body
         try:
@@ -80,14 +80,17 @@ class GatewayClient:
             raise Damaged(key) from None
 
     async def open_account(self, terms: AccountRequest) -> str:
-        """Returns its key."""
+        """Opens an account and returns its key."""
         self._open_keys.add(key := await self._open(terms))
         return key
 
     async def call(
         self, terms: AccountRequest, key: str, request: HttpRequest, on_piece: OnPiece | None = None
     ) -> HttpReply | None:
-        """Returns what `on_piece` has not had of the reply. None if the rest is lost, or the account has closed."""
+        """Sends an agent's request, and returns the part of the reply that was not passed to `on_piece`.
+
+        Returns None if the rest of the reply is lost, or if the account has closed.
+        """
         query, body = {"key": key, "id": f"{self._worker}-{next(self._call_numbers)}"}, protocol.pack_request(request)
         reply: HttpReply | None = None
 
@@ -111,7 +114,7 @@ class GatewayClient:
             )
             if result.status != protocol.UNKNOWN_KEY:
                 break
-            if key in self._open_keys:  # so it is the gateway that is new, and not the account that has closed
+            if key in self._open_keys:  # we did not close the account, so the gateway must have restarted
                 await self._open(terms.but(resumes=True))
         return reply
 
@@ -137,7 +140,7 @@ class GatewayClient:
         await self._request("POST", protocol.PROBE, {"role": role} | {name: "" for name, on in flags.items() if on})
 
     async def tunnel(self, domain: str, phase: Phase, host: str, port: int) -> aiohttp.ClientWebSocketResponse:
-        """Raises aiohttp's errors, and is not tried again."""
+        """Opens a tunnel to a host. It raises aiohttp's errors, and does not retry."""
         query = {"domain": domain, "phase": phase, "host": host, "port": str(port)}
         return await self._session.ws_connect(protocol.TUNNEL, params=query)
 
@@ -146,15 +149,15 @@ class GatewayClient:
         await self._request("PUT", protocol.NOTICES, {"topic": topic}, text.encode(errors="replace"))
 
     async def withdraw(self, prefix: str) -> None:
-        """Takes back what was said on the topics that start so."""
+        """Withdraws the notices whose topics start with `prefix`."""
         await self._request("DELETE", protocol.NOTICES, {"prefix": prefix})
 
     async def instance(self) -> bytes:
-        """Differs after the gateway restarts."""
+        """An id of the gateway's process, which changes when the gateway restarts."""
         return (await self._request("GET", protocol.HEALTH)).body
 
     async def check(self, role: str | None = None) -> None:
-        """Makes the gateway take up the current spec. Raises Blocked for a missing key or price, of `role` too."""
+        """Makes the gateway load the current spec. Raises Blocked if a model, or `role`, lacks a key or a price."""
         await self._request("POST", protocol.CHECK, {"role": role} if role else {})
 
     async def settle(self) -> None:
@@ -173,9 +176,10 @@ class GatewayClient:
         read: Callable[[aiohttp.ClientResponse], Awaitable[bytes]] = aiohttp.ClientResponse.read,
         on_break: Callable[[], object] = lambda: None,
     ) -> HttpReply:
-        """`also` are the statuses besides 200 that the caller takes. `read` reads a reply that has 200.
+        """Sends a request, and retries while the gateway or its store is unavailable.
 
-        `on_break` is called when a request that may have arrived is to be sent again.
+        `also` lists the statuses besides 200 that the caller handles. `read` reads a reply with status 200. `on_break`
+        is called before a request that may have arrived is sent again.
         """
         first_failure, pause = None, 0.05
         while True:
@@ -195,7 +199,8 @@ class GatewayClient:
                 problem = _unreachable(str(error))
                 if not isinstance(error, aiohttp.ClientConnectorError):
                     on_break()
-            if not first_failure or time.monotonic() - began > PATIENCE_SECONDS:  # it was reached for a long time
+            # a long-lived request starts a new wait
+            if not first_failure or time.monotonic() - began > PATIENCE_SECONDS:
                 first_failure = time.monotonic()
             may_pass = problem.reason in (Reason.DISRUPTED, Reason.INTERRUPTED, Reason.STORAGE_UNAVAILABLE)
             if not may_pass or time.monotonic() - first_failure > PATIENCE_SECONDS:

@@ -10,7 +10,7 @@ ReadSecret = Callable[[str], Mapping[str, bytes]]
 
 
 def from_secrets(role: str, model: Model, entries: Callable[[str, str | None], Mapping[str, bytes]]) -> dict[str, str]:
-    """`entries` reads a Secret, given its name and the one entry that is wanted, if it is only one."""
+    """A model's credentials. `entries(name, key)` reads one entry of a Secret, or all of them if `key` is None."""
     found: dict[str, bytes] = {}
     if secret := model.credentials_from:
         found = {name.lower(): value for name, value in entries(secret.name, None).items()}

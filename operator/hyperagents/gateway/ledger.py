@@ -1,6 +1,6 @@
-"""The run's money. A request's worst case is reserved, and the reservation stored, before the request is sent.
+"""Tracks the run's spend. Before a request is sent, its worst-case cost is reserved and the reservation stored.
 
-So spend cannot exceed the budget, whether calls overlap or the gateway is killed.
+So spend cannot exceed the budget, even if calls overlap or the gateway is killed.
 """
 
 import asyncio
@@ -50,7 +50,7 @@ class Ledger:
         return self.balance.spent
 
     async def reserve(self, reservation: Reservation, *, after_search: bool) -> None:
-        """Waits while only other reservations are in the way. Raises Blocked if the request can never fit."""
+        """Reserves the cost, waiting for other calls to settle if needed. Raises Blocked if it can never fit."""
         share, worst = 1 if after_search else 1 - self.budget.verdict_share, reservation.worst
         while not self._fits(self.spent + self._reserved + worst, share):
             if not self._fits(self.spent + worst, share):
@@ -61,7 +61,7 @@ class Ledger:
         self._unstored[reservation.call] = reservation
         try:
             async with self._journaling:
-                if reservation.call in self._unstored:  # else it went on the page of one that came before it
+                if reservation.call in self._unstored:  # otherwise an earlier call has already written it on its page
                     await self._write_page()
         except Blocked:
             del self._unstored[reservation.call]
@@ -69,7 +69,7 @@ class Ledger:
             raise
 
     async def settle(self, reservation: Reservation, call: Call) -> None:
-        """The reply is paid for, so this waits for the store however long that takes."""
+        """Stores the call and books its cost. The reply is already paid for, so this retries until the store works."""
         while True:
             try:
                 await self._store.put(reservation.call, call.encode())
@@ -96,7 +96,7 @@ class Ledger:
         self._unstored = {key: each for key, each in self._unstored.items() if key not in page}
 
     def _release(self, reservation: Reservation) -> None:
-        # Starting from nothing again keeps rounding errors from adding up.
+        # Resetting to zero when nothing is reserved keeps rounding errors from adding up.
         self._reserved = self._reserved - reservation.worst if self._open or self._unstored else Spend()
         self._changed.set()
 

@@ -24,7 +24,7 @@ class NoticeBoard:
         return cls(store, await read(store, layout.NOTICES, Notices) or Notices())
 
     def say(self, topic: str, text: str) -> None:
-        """The first text on a topic stands."""
+        """Adds a notice, unless there already is one on this topic."""
         if len(self._said) < MOST_NOTICES:
             self._said.setdefault(topic, shorten(text))
 

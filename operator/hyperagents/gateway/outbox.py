@@ -1,4 +1,4 @@
-"""One reply as it comes into being. It is kept, so that a worker that lost its connection can read on."""
+"""Buffers one reply as it arrives, so that a worker that lost its connection can continue reading."""
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping
@@ -7,7 +7,7 @@ from hyperagents.sandbox.http import HttpReply
 
 
 class ReplyLost(Exception):
-    """The reply cannot be given or finished, so the agent's connection is broken."""
+    """The reply cannot be delivered in full, so the agent's connection is closed."""
 
 
 class Outbox:
@@ -25,7 +25,7 @@ class Outbox:
         self._changed.set()
 
     def finish(self, whole: HttpReply) -> None:
-        """`whole` starts with what was added."""
+        """Completes the reply. `whole` must start with the pieces that were already added."""
         self.is_complete = True
         self.add(HttpReply(whole.status, whole.body[len(self.body) :], whole.headers))
 

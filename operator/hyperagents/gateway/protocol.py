@@ -27,10 +27,10 @@ JOB_HEADER, WORKER_HEADER = "X-Job", "X-Worker"
 REPLY_HEADER = "X-Reply"
 """The status and the headers that the agent gets, as JSON."""
 AT_LIMIT_HEADER = "x-hyperagents-at-limit"
-"""Among those, once its trial or edit has reached a limit."""
+"""A header of the agent's reply, set once the trial or edit has reached a limit."""
 
 LOST = 412
-"""A gateway that has died had the request, and it cannot be sent or answered again."""
+"""A gateway received the request and then died. The request cannot be resent, and its reply cannot be replayed."""
 UNKNOWN_KEY = 410
 """The gateway has restarted since the key was given out. Opening the account again gives the same key."""
 BLOCKED = 424
@@ -49,11 +49,11 @@ class AccountRequest(ApiModel):
     """None for the domain's own calls to a judge."""
     by_seed: bool = False
     after_search: bool = False
-    """Whether it may spend the share of the budget that the search leaves."""
+    """Whether the account may spend the share of the budget that is reserved for the verdict."""
     tools_are_needed: bool = False
     """Whether a model that refuses all tools is a fault of the set-up, and not of this agent."""
     holds_streams: bool = False
-    """Whether streams are passed on only once they are whole, so that none can break off in the agent's hands."""
+    """Whether streams are forwarded only once they are complete, so that the agent never sees one break off."""
     resumes: bool = False
     """Whether the account may have calls already."""
 
@@ -64,13 +64,13 @@ class Statement(ApiModel):
     calls: list[Call] = []
     waited: bool = False
     gave_up: bool = False
-    """Both as in `faults.trials.Ending`."""
+    """For `waited` and `gave_up`, see `records.trial_faults.Ending`."""
     has_wasted_calls: bool = False
-    """Whether an earlier attempt used some of its limits on calls that this one could not reuse."""
+    """Whether an earlier attempt used part of the account's limits on calls that this attempt could not reuse."""
 
 
 def role_for(spec: RunSpec, domain: str, model: str | None) -> str:
-    """Who answers a domain's tasks. A model that the run lacks gets a role made from the domain's own."""
+    """The role that answers a domain's tasks. A `model` that the run lacks gets a role derived from the domain's."""
     own = spec.domain(domain).model
     if not model:
         return own
@@ -82,7 +82,7 @@ class ServiceTarget(NamedTuple):
     key: str
     name: str
     rest: str
-    """Of the path, with its query."""
+    """The rest of the path, with its query."""
 
 
 def service_path(key: str, service: str) -> str:
@@ -96,7 +96,7 @@ def service_at(path: str) -> ServiceTarget | None:
 
 
 def pack_request(request: HttpRequest) -> bytes:
-    """Inside a body, so that nothing of an agent's is read as the worker's own path or header."""
+    """Packs an agent's request into a body, so that its path and headers cannot be mistaken for the worker's."""
     return json.dumps([request.method, request.path, request.headers]).encode() + b"\n" + request.body
 
 

@@ -74,7 +74,7 @@ class Gateway:
         await self._notices.flush()
 
     async def keep_up(self) -> None:
-        """Shows spend as it happens, and takes up a changed budget in mid-Job."""
+        """Regularly stores the spend and notices, and reloads the spec, so that a new budget applies during a Job."""
         while True:
             await asyncio.sleep(UPKEEP_SECONDS)
             try:
@@ -122,7 +122,10 @@ class Gateway:
         return web.Response()
 
     async def _probe(self, request: web.Request) -> web.Response:
-        """For a preflight any earlier success will do, and a budget with no room is left for real calls to find."""
+        """Probes models.
+
+        A preflight accepts any earlier success, and leaves an exhausted budget for real calls to report.
+        """
         query, roster = request.query, self._roster
         is_preflight, after_search = "preflight" in query, "after-search" in query
         for door in roster.services.values() if "extras" in query else ():
@@ -151,7 +154,7 @@ class Gateway:
             return web.Response(status=protocol.UNKNOWN_KEY)
         received = int(query["received"]) if "received" in query else None
         asked = protocol.unpack_request(await request.read())
-        transport = request.transport  # the account keeps this, and must not keep the request with its body
+        transport = request.transport  # the account keeps this, so that it need not keep the request and its body
         outbox = account.call(query["id"], asked, received, lambda: bool(transport and not transport.is_closing()))
         try:
             await outbox.begun()
@@ -198,7 +201,7 @@ class Gateway:
         return web.Response()
 
     async def _put_trial(self, request: web.Request) -> web.Response:
-        """The first record stands. If there is one, it is the reply."""
+        """Stores a trial, unless one is already stored at that key. In that case, replies with the stored one."""
         key = _archive_key(request, f"{layout.TRIALS}/")
         async with self._writing.setdefault(key, asyncio.Lock()):
             if (standing := await self._store.get(key)) is None:

@@ -1,4 +1,4 @@
-"""One trial's or edit's requests: sends each where it belongs, records it, and pays for none twice."""
+"""Handles the requests of one trial or edit: routes each one, records it, and never pays for it twice."""
 
 import asyncio
 import contextlib
@@ -33,14 +33,14 @@ from hyperagents.records.fault import Cause, Fault
 from hyperagents.records.trial_faults import limit_reached
 from hyperagents.sandbox.http import EVENT_STREAM, JSON, HttpReply, HttpRequest
 
-# Of services' replies that are complete. A worker that asks again for an older one is told that it is lost.
+# The most bytes of finished service replies to keep. A worker that asks again for an older reply is told it is lost.
 MOST_KEPT_BYTES = 32 * 2**20
 SERVED = "only POST to /v1/chat/completions, /v1/responses, /v1/messages and /v1/embeddings is served"
 
 
 @dataclass
 class _Exchange:
-    """A request and its reply. A worker that lost its connection sends the request again, and joins it."""
+    """A request and its reply. If a worker loses its connection and resends the request, it rejoins this exchange."""
 
     caller: Caller
     is_to_service: bool
@@ -59,9 +59,9 @@ class Account:
         self._exchanges: dict[str, _Exchange] = {}
         self._closed = asyncio.Event()
         self._last_callers: dict[int, Caller] = {}
-        """For each request that was made, however often."""
+        """The latest caller of each distinct request, since an agent may send one request several times."""
         self._holds_streams = terms.holds_streams or any(call.error for call in earlier)
-        # A call's id starts with its worker's.
+        # A call's id starts with the id of its worker.
         self._waited = any(call.error for call in earlier if call.id.startswith(worker))
         self._answered = {call.id: call for call in earlier if call.reply and call.id.startswith(worker)}
         self._replays: dict[str | None, list[Call]] = defaultdict(list)
@@ -95,7 +95,7 @@ class Account:
         return exchange.caller.outbox
 
     async def close(self) -> Statement:
-        """Waits for requests that a provider already has, so that the statement has all that is paid for."""
+        """Waits for requests that a provider has already received, so that the statement includes every paid call."""
         pending = [each.work for each in self._exchanges.values() if not each.work.done()]
         waiting = [caller for caller in self._last_callers.values() if caller.was_let_down]
         self._closed.set()
@@ -111,7 +111,7 @@ class Account:
         )
 
     async def _mark_as_disturbed(self, caller: Caller) -> None:
-        """An edit's attempts are counted by their failed calls, and a call that only waited has left none."""
+        """Records a failed call. An edit's attempts are counted by failed calls, and waiting alone leaves none."""
         if not any(call.error and call.id.startswith(self._worker) for call in self._calls):
             self._calls.append(call := Call(id=caller.id, role=self.terms.role, error="the agent got no answer"))
             await self._store_unpaid(caller, call)
@@ -123,11 +123,11 @@ class Account:
                     reply = await self._reply_to(caller, request, received)
             except AtLimit as limit:
                 reply = await self._refuse(caller, request, str(limit))
-        except Exception as error:  # such as Blocked, when the call fails by no fault of the agent's
-            del self._exchanges[caller.id]  # so that it is made afresh if it is sent again
+        except Exception as error:  # such as Blocked, when the failure is not the agent's fault
+            del self._exchanges[caller.id]  # so that a resent request starts a new exchange
             caller.met_outage |= isinstance(error, ReplyLost)
             caller.outbox.fail(error)
-            caller.outbox = Outbox()  # the caller is kept, and the error's traceback holds the request
+            caller.outbox = Outbox()  # frees the request, which the error's traceback holds while the caller is kept
         else:
             caller.outbox.finish(reply)
         finally:
@@ -146,7 +146,7 @@ class Account:
             return await self._call_model(caller, request)
         self._allowance.count_other()
         try:
-            if request.method != "POST":  # clients look around when they start, and go on without an answer
+            if request.method != "POST":  # clients try other routes when they start, and continue without an answer
                 raise Rejected(SERVED, "unknown_url", status=404)
             given = read_fields(request.body)
             parsed = wire.parse(given, self._roster.provider(self.terms.role).model, request.headers)
@@ -182,7 +182,7 @@ class Account:
         except Rejected as error:
             if not request:
                 self._allowance.count_call()
-            # An outage's tries count against no limit, but these were not one.
+            # Retries during an outage do not count against limits. This failure was the agent's, so its retries do.
             self._allowance.used += total_spend(caller.tries)
             caller.is_answered = True
             await self._record(caller, role, Fault.of(error.cause, str(error)), request)
@@ -207,7 +207,7 @@ class Account:
         return provider, replace(parsed, notes=notes, thoughts=self._thoughts, most_input_tokens=size)
 
     def _paid_reply(self, caller: Caller, request: Request) -> bytes | None:
-        """One that a gateway stored before it died, or that an earlier attempt at this edit got to the same request."""
+        """A stored reply to this request, from a gateway that then died or from an earlier attempt at this edit."""
         call = self._answered.pop(caller.id, None)
         if not call and self._replays.get(request.digest):
             call = self._replays[request.digest].pop(0)
@@ -233,7 +233,7 @@ class Account:
             return body
 
     async def _refuse(self, caller: Caller, request: HttpRequest, limit: str) -> HttpReply:
-        # An agent may ask again without end.
+        # An agent may repeat a refused request without end, so keep nothing for each refusal.
         del self._exchanges[caller.id]
         self._last_callers.pop(hash((request.method, request.path, request.body)), None)
         if not limit_reached(self._calls):
@@ -248,7 +248,7 @@ class Account:
         await self._store_unpaid(caller, call)
 
     async def _store_unpaid(self, caller: Caller, call: Call) -> None:
-        with contextlib.suppress(Blocked):  # it cost nothing, and the statement has it
+        with contextlib.suppress(Blocked):  # the call cost nothing, and the statement includes it
             await self._store.put(caller.new_key(), call.encode())
 
     def _take(self, caller: Caller) -> None:

@@ -1,4 +1,4 @@
-"""Holds one trial's or edit's calls to its limits."""
+"""Enforces the limits of one trial or edit."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -10,14 +10,14 @@ from hyperagents.gateway.protocol import AccountRequest
 from hyperagents.records.call import Call, total_spend
 from hyperagents.records.trial_faults import BLANK_REPLIES, cut_off
 
-# Of the run's budget, where the user sets no limit of that kind. So no single piece of work can drain a run.
+# The default limits, as shares of the run's budget. They keep a single edit or trial from using up the budget.
 EDIT_SHARE, TASK_SHARE = 0.25, 0.1
 MOST_OTHER_REQUESTS = 2000
 MOST_OPEN_BYTES = 64 * 2**20
 
 
 class AtLimit(Exception):
-    """Its text names the limit."""
+    """A limit was reached. The message names the limit."""
 
 
 class Allowance:
@@ -32,7 +32,7 @@ class Allowance:
 
     @contextmanager
     def holding(self, size: int) -> Iterator[None]:
-        """A request is in memory until it is answered, and one gateway serves the whole run."""
+        """Limits the bytes of open requests, since each stays in memory and one gateway serves the whole run."""
         if self._open_bytes + size > MOST_OPEN_BYTES:
             raise AtLimit(f"the limit of {MOST_OPEN_BYTES >> 20} MiB of requests that are open at once")
         self._open_bytes += size
@@ -43,7 +43,7 @@ class Allowance:
 
     @asynccontextmanager
     async def calling(self, worst: Spend) -> AsyncIterator[None]:
-        """A call that starts within a limit of spend may finish, so only the last can end above it."""
+        """Admits one call. A call that starts under the spending limit may finish, so only the last can exceed it."""
         while self._open and self.limit_of_spend(self.used + self._reserved):
             self._changed.clear()
             await self._changed.wait()
@@ -63,7 +63,7 @@ class Allowance:
         self._made += 1
 
     def give_back_call(self) -> None:
-        """For one that failed by no fault of the agent's."""
+        """Stops counting a call whose failure was not the agent's fault."""
         self._made -= 1
 
     def count_other(self) -> None:

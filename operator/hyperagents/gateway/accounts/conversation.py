@@ -1,4 +1,4 @@
-"""What is recorded of an account's requests. Each repeats the conversation so far, so only what is new is kept."""
+"""Records an account's requests. Each request repeats the conversation so far, so only its new messages are kept."""
 
 from collections.abc import Sequence
 
@@ -34,7 +34,7 @@ class Conversation:
         return call.but(repeated=repeated, messages=kept)
 
     def within_size(self, call: Call) -> Call:
-        """For a call to a service."""
+        """Drops the text of a call to a service, if the account's record has reached its size limit."""
         assert call.service
         if self._size > MOST_CHARACTERS:
             return call.but(service=call.service.but(request="", reply=""), trimmed=True)
@@ -55,7 +55,7 @@ def _as_text(message: Json) -> Json:
 
 
 def within_limit(calls: Sequence[Call]) -> list[Call]:
-    """Past the limit only the figures stay, and the last call, which often says why the agent failed."""
+    """Drops the text of calls beyond the size limit. The last call stays whole, since it often explains a failure."""
     kept, size = [], 0
     for call in calls[:-1]:
         kept.append(call if size <= MOST_CHARACTERS else call.but(messages=[], reply=None, trimmed=True))

@@ -1,6 +1,7 @@
-"""Lets only the newest worker on a piece of work call and write.
+"""Lets only the newest worker on a piece of work make calls and write to the archive.
 
-A Job can be given up while its Pod still runs, as on a node that is cut off, and Kubernetes may start a Job twice.
+Two workers can exist at once: the operator may give up a Job whose Pod still runs on an unreachable node, and
+Kubernetes may start a Job twice.
 """
 
 import asyncio
@@ -19,7 +20,7 @@ class Attempt:
 
     @classmethod
     def of(cls, job: str, worker: str) -> "Attempt":
-        """A Job's name is its work's, and the number of the attempt."""
+        """A Job's name is the name of its work, followed by the number of the attempt."""
         work, _, number = job.rpartition("-")
         return cls(work, Holder(attempt=int(number), worker=worker))
 

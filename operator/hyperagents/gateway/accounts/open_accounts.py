@@ -21,7 +21,7 @@ class Accounts:
         self._resuming = asyncio.Lock()
 
     async def open(self, terms: AccountRequest, attempt: Attempt) -> str:
-        """Returns the key. It is derived, so that an agent's key outlives a restart of the gateway."""
+        """Returns the account's key. The key is derived, so that it stays valid when the gateway restarts."""
         worker, accounts = attempt.holder.worker, self._by_work[attempt.work]
         key = "sk-" + hmac.digest(self._token.encode(), f"{worker}/{terms.account}".encode(), "sha256").hex()[:32]
         earlier: list[Call] = []
@@ -41,7 +41,7 @@ class Accounts:
         return statement
 
     async def close_all(self, work: str) -> None:
-        """Those of a superseded attempt. Once this returns, all their calls are on record."""
+        """Closes the accounts of a superseded attempt. Once this returns, all their calls are recorded."""
         accounts = self._by_work[work]
         for key, account in list(accounts.items()):
             await account.close()

@@ -32,7 +32,7 @@ class Roster:
         await self._direct_client.close()
 
     def take_up(self, run: EvolutionRun) -> None:
-        """What has not changed is kept, with its queue and what its probes have shown."""
+        """Applies the run's current spec. Unchanged models and services keep their queues and their probe results."""
         providers, services = {}, {}
         for role, model in run.spec.models.items():
             if not (provider := self.providers.get(role)) or provider.spec != model:
@@ -65,7 +65,7 @@ class Roster:
         )
 
     def provider_asked_for(self, name: object, terms: AccountRequest) -> tuple[Provider, str | None]:
-        """With a note, if the request names an entry that it does not get."""
+        """The provider for a request, and a note if the request named a model that the agent may not use."""
         own, allowed = self.provider(terms.role), [terms.role, *(self.listed if terms.kind != "grader" else ())]
         if role := self._role_named(str(name), allowed):
             return self.provider(role), None
@@ -82,7 +82,7 @@ class Roster:
         return door
 
     def _role_named(self, name: str, roles: list[str]) -> str | None:
-        """By its key, or else by its model's name. Clients leave a provider's prefix on or take it off."""
+        """Finds a role by its key, or else by its model's name, with or without the provider's prefix."""
         last = name.rpartition("/")[2]
         by_key = (role for role in roles if role in (name, last))
         by_name = (role for role in roles if self.provider(role).model.name.rpartition("/")[2] == last)

@@ -32,7 +32,7 @@ class _Call:
 
 
 class _Order:
-    """One call is open, and its pieces pass at once. All else waits until its arguments are whole."""
+    """Forwards the pieces of one tool call at a time. Other pieces wait until that call's arguments are complete."""
 
     def __init__(self) -> None:
         self.ready: deque[Chunk] = deque()

@@ -1,6 +1,6 @@
-"""Sends a plain Chat request to a server of the user's own without litellm's client, which is most of a call's CPU.
+"""Sends a plain Chat request to the user's own server without litellm's client, which uses most of a call's CPU.
 
-litellm still decides which settings the model takes, and reads the reply, so the agent sees no difference.
+litellm still decides which settings the model accepts, and parses the reply, so the agent sees no difference.
 """
 
 import functools
@@ -27,12 +27,13 @@ PLAIN_ARGUMENTS = {*FOR_LITELLM, *SETTINGS, "tools", "n", "max_tokens", "extra_b
 
 
 class Unbilled(Failure):
-    """An error status, or a request that never reached the server."""
+    """A failure that is not billed: an error status, or a request that never reached the server."""
 
 
 class DirectClient:
     def __init__(self) -> None:
-        # A server closes an idle connection after 5 s or so, and a request that crosses with that may seem billed.
+        # A server closes an idle connection after about 5 s. A request sent at that moment fails and may look billed,
+        # so we close idle connections first.
         connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=2)
         timeout = aiohttp.ClientTimeout(total=None)
         self._session = aiohttp.ClientSession(connector=connector, timeout=timeout, cookie_jar=aiohttp.DummyCookieJar())
@@ -41,7 +42,7 @@ class DirectClient:
         await self._session.close()
 
     async def complete(self, arguments: Json) -> object:
-        """Takes what `litellm.acompletion` does, and returns what it does. Raises Failure."""
+        """A replacement for `litellm.acompletion`, with the same arguments and result. Raises Failure."""
         settings = _settings(arguments["model"], json.dumps(without(arguments, FOR_LITELLM)))
         messages = [without(message, ()) for message in arguments["messages"]]
         url, key = f"{arguments['api_base'].rstrip('/')}/chat/completions", arguments.get("api_key")
@@ -59,7 +60,7 @@ class DirectClient:
         return _read(text)
 
     async def ask(self, url: str, body: Json, key: str | None) -> Json | None:
-        """For what a server says of itself. Empty if it has no such route, and None if it may answer later."""
+        """Asks a server about itself. Returns {} if it has no such route, and None if it may answer later."""
         headers, timeout = {"Authorization": f"Bearer {key}"} if key else {}, aiohttp.ClientTimeout(total=ASK_SECONDS)
         try:
             async with self._session.post(url, json=body, headers=headers, timeout=timeout) as response:
@@ -74,7 +75,7 @@ class DirectClient:
 
 
 def takes(model: Model, request: Request, arguments: Json) -> bool:
-    """Only where litellm would change no message, and would add no certificate, proxy or header."""
+    """Whether the request can skip litellm: it would change no message, and add no certificate, proxy or header."""
     return (
         request.protocol == "Chat"
         and not request.is_sent_as_stream
@@ -89,7 +90,8 @@ def takes(model: Model, request: Request, arguments: Json) -> bool:
 def _is_plain_server(name: str, address: str | None) -> bool:
     url = urlsplit(address or "")
     is_proxied = urllib.request.getproxies().keys() & {"http", "all"} and not urllib.request.proxy_bypass(url.netloc)
-    has_no_rules = "responses/" not in name and not pricing.listing(name)  # litellm has some for models that it lists
+    # litellm has special rules for the models that it lists
+    has_no_rules = "responses/" not in name and not pricing.listing(name)
     is_plain_url = url.scheme == "http" and not (url.username or url.query or is_proxied)
     return is_plain_url and has_no_rules and models.provider_of(name) == "openai"
 
@@ -118,5 +120,5 @@ def _read(text: str) -> object:
     litellm = pricing.load_litellm()
     try:
         return litellm.convert_to_model_response_object(json.loads(text), litellm.ModelResponse())
-    except Exception:  # litellm raises a bare one, also for an error inside the reply
+    except Exception:  # litellm raises a bare Exception, also for an error inside the reply
         raise Failure(f"the reply is no completion: {text}") from None

@@ -1,8 +1,7 @@
-"""The finish reasons that a provider really gave.
+"""Detects finish reasons that mean that the provider failed.
 
-Some stand for a failure on its side. litellm turns those into `stop`, and in a stream or a translation it keeps no
-trace of them. They all pass through one table, so that is where they are seen. The table is private, but no
-public hook is given these reasons.
+litellm turns those reasons into `stop`, and keeps no trace of them in a stream or a translation. It looks every reason
+up in one table, so this module watches that table. The table is private, but no public hook gets the reasons.
 """
 
 import functools
@@ -32,7 +31,7 @@ def _watch_table() -> None:
 
 @contextmanager
 def failing_reasons() -> Iterator[list[str]]:
-    """Gathers those of the calls inside it. litellm must be loaded."""
+    """Collects the failing finish reasons of the calls made inside this context. litellm must be loaded."""
     _watch_table()
     token = _failures.set(found := list[str]())
     try:

@@ -1,6 +1,7 @@
-"""Fits requests to a model by what its replies show: room for its reasoning, and Ollama's window.
+"""Adjusts requests to what a model's replies reveal: more output tokens for reasoning, and Ollama's window.
 
-A request in whose way a default of ours stood is sent again. Its agent is not to blame, and sees only the last reply.
+If one of our defaults made a request fail, the request is sent again. The agent is not blamed, and sees only the last
+reply.
 """
 
 from collections.abc import Mapping
@@ -28,7 +29,7 @@ class Misfit(Failure):
 class Attempt:
     request: Request
     model: Model
-    """As it is called."""
+    """The model as it is called, which differs from the spec for Ollama."""
     access: Mapping[str, str]
     had_reasoned: bool
     served: ollama.OllamaModel | None = None
@@ -38,7 +39,7 @@ class Attempt:
 class Fitter:
     def __init__(self, role: str, model: Model, notices: NoticeBoard, ollama_models: ollama.OllamaModels) -> None:
         self._role, self._model, self._notices, self._ollama_models = role, model, notices, ollama_models
-        # Their notices keep these two for the next gateway.
+        # Both facts are stored as notices, so that a restarted gateway still knows them.
         self._has_reasoned = notices.has_said(f"reasons/{role}")
         self._has_ollamas_fingerprint = notices.has_said(f"ollama/{role}")
 
@@ -58,7 +59,7 @@ class Fitter:
         return replace(plain, model=model, access=access, served=served, window=window)
 
     async def flaw(self, attempt: Attempt, answer: Call) -> Failure | None:
-        """Why this reply must not count."""
+        """The reason to discard this reply, if there is one."""
         request, completion = attempt.request, answer.reply or {}
         self._notice_reasoning(answer)
         if attempt.served:
@@ -77,7 +78,10 @@ class Fitter:
         return None
 
     def next_request(self, attempt: Attempt, failure: Failure, caller: Caller) -> Request | None:
-        """None if the failure was not caused by a default. Raises Blocked if the set-up's window is too small."""
+        """The adjusted request to retry, or None if none of our defaults caused the failure.
+
+        Raises Blocked if Ollama's window is too small even for the seed's first request.
+        """
         request = attempt.request
         if isinstance(failure, Misfit):
             return request if attempt.had_reasoned else self.with_room(request)
@@ -93,7 +97,8 @@ class Fitter:
         return None
 
     def _may_lower(self, request: Request) -> bool:
-        has_budget = "budget_tokens" in request.arguments.get("thinking", {})  # which must stay below the limit
+        # the thinking budget must stay below the limit
+        has_budget = "budget_tokens" in request.arguments.get("thinking", {})
         return not self._model.max_output_tokens and request.output_limit > USUAL_OUTPUT_TOKENS and not has_budget
 
     async def _ollama(self, access: Mapping[str, str]) -> ollama.OllamaModel | None:
@@ -108,7 +113,7 @@ class Fitter:
             self._notices.say(f"reasons/{self._role}", f"{said}; its maxOutputTokens sets another limit")
 
     async def _notice_ollama(self, access: Mapping[str, str]) -> bool:
-        """Whether its own API can be reached."""
+        """Tells the user that the server is Ollama. Returns whether Ollama's own API can be reached."""
         self._has_ollamas_fingerprint = True
         if is_reached := await self._ollama(access) is not None:
             said = "so its requests go by Ollama's own API, with a window that fits"

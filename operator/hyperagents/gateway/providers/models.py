@@ -59,7 +59,10 @@ def check_model(role: str, model: Model, budget: Budget) -> None:
 
 
 def stand_in(model: Model, name: str) -> Model:
-    """Another model in this one's place. Its address, key and parameters hold only for the same provider."""
+    """The spec for using `name` in place of `model`.
+
+    The address, key and parameters carry over only if the provider is the same.
+    """
     if OFFLINE not in (name, model.name) and provider_of(name) == provider_of(model.name):
         return model.but(name=name, price=None)
     return Model(name=name, max_output_tokens=model.max_output_tokens, max_concurrent=model.max_concurrent)
@@ -97,10 +100,10 @@ def secrets_of(model: Model, access: Mapping[str, str]) -> list[str]:
 
 @functools.cache
 def introduce(name: str, mode: str) -> None:
-    """For a model that is not in litellm's tables, as your own is not.
+    """Registers a model that is not in litellm's tables, such as one on the user's own server.
 
-    litellm would search them again and again in each call, make up its streams from whole replies, and ask about an
-    Ollama model on localhost, wherever that is served.
+    Otherwise litellm would search its tables repeatedly in each call, simulate streams from whole replies, and ask
+    localhost about an Ollama model that is served elsewhere.
     """
     provider = provider_of(name)
     if provider in ("ollama", "ollama_chat"):

@@ -18,16 +18,20 @@ from hyperagents.gateway.wire.request import Request
 
 PROVIDERS, PORT, FINGERPRINT = ("ollama", "ollama_chat"), 11434, "fp_ollama"
 LEAST_WINDOW = 8192
-# Most text has about four. A window takes memory, so it is not sized for the worst case, and grows if it is too small.
+# Most text has about four bytes a token. A window takes memory, so it is not sized for the worst case. It grows if it
+# turns out too small.
 BYTES_PER_TOKEN = 2
 
 
 @dataclass
 class Window:
-    """Ollama loads a model again whenever its window changes. So the roles of one model share one, which only grows."""
+    """A model's context window.
+
+    Ollama reloads a model when its window changes, so all roles share one window, which only grows.
+    """
 
     longest: int | None = None
-    """What the model was trained for, if the server says."""
+    """The context length that the model was trained for, if the server reports it."""
     size: int = 0
 
     def grow_to(self, tokens: int) -> None:
@@ -49,7 +53,7 @@ class OllamaModel:
         return self._window.size
 
     def widen(self, too_small: int, request: Request) -> bool:
-        """Whether there is a larger window to try."""
+        """Grows the window if possible, and returns whether it is now larger than `too_small`."""
         if too_small < request.most_input_tokens + request.output_limit:
             self._window.grow_to(2 * too_small)
         return self.window_for(request) > too_small
@@ -94,7 +98,7 @@ class OllamaModels:
 
 
 def has_cut_prompt(window: int, completion: Json) -> bool:
-    """As an Ollama that is too old to know `truncate` does."""
+    """Whether the prompt was truncated. Ollama versions that do not know `truncate` do this silently."""
     return bool(((completion.get("usage") or {}).get("prompt_tokens") or 0) >= window - 1)
 
 

@@ -6,7 +6,7 @@ from hyperagents.api.spec import LONG_OUTPUT_TOKENS, OFFLINE, USUAL_OUTPUT_TOKEN
 from hyperagents.gateway.providers import pricing
 from hyperagents.records.call import Call
 
-# OpenAI advises room for 25,000.
+# OpenAI advises leaving room for 25,000 tokens of reasoning.
 REASONING_OUTPUT_TOKENS = 32_768
 REASONING_SETTINGS = ("reasoning_effort", "reasoning", "thinking", "think")
 

@@ -16,13 +16,13 @@ FREE = Price(input_per_million=0, output_per_million=0)
 MOST_TOKENS = 10**18  # a false count must still fit a float
 INPUT, OUTPUT, REASONING = "input_cost_per_token", "output_cost_per_token", "output_cost_per_reasoning_token"
 CACHE_READ, CACHE_WRITE = "cache_read_input_token_cost", "cache_creation_input_token_cost"
-# In proportion to input, for a Claude model that litellm does not list.
+# Cache prices relative to the input price, for a Claude model that litellm does not list.
 CLAUDES_CACHE = {INPUT: 1, CACHE_READ: 0.1, CACHE_WRITE: 1.25}
 
 
 @functools.cache
 def load_litellm() -> ModuleType:
-    """Takes seconds and hundreds of megabytes, so only a run with a real model pays for it."""
+    """Imports litellm. That takes seconds and hundreds of megabytes, so only runs with a real model do it."""
     # Otherwise importing it fetches prices, which could then change in mid-run, and reads a .env file.
     os.environ |= {
         "LITELLM_LOCAL_MODEL_COST_MAP": "True",
@@ -30,8 +30,8 @@ def load_litellm() -> ModuleType:
         "LITELLM_MODE": "PRODUCTION",
         "LITELLM_LOG": "CRITICAL",  # it would print a traceback for each failure that we handle
     }
-    warnings.filterwarnings("ignore", module="litellm|pydantic")  # they are about its own types
-    gc.disable()  # it makes a million objects, and no garbage
+    warnings.filterwarnings("ignore", module="litellm|pydantic")  # the warnings are about litellm's own types
+    gc.disable()  # the import makes a million objects, and no garbage
     try:
         import litellm
     finally:
@@ -41,7 +41,7 @@ def load_litellm() -> ModuleType:
     litellm.disable_hf_tokenizer_download = True
     litellm.suppress_debug_info = True
     litellm.disable_token_counter = True  # or it would make up the usage of a stream that has none
-    litellm.use_chat_completions_url_for_anthropic_messages = True  # `routing` decides where Responses is spoken
+    litellm.use_chat_completions_url_for_anthropic_messages = True  # `routing` decides when to use Responses
     module: ModuleType = litellm
     return module
 
@@ -49,7 +49,7 @@ def load_litellm() -> ModuleType:
 @functools.cache
 def listing(name: str) -> Json:
     """litellm's entry for a model, or nothing."""
-    if name.startswith("ollama"):  # it would ask a server on localhost
+    if name.startswith("ollama"):  # litellm would ask a server on localhost
         return {}
     litellm, name = load_litellm(), name.replace("/responses/", "/")
     try:
@@ -74,9 +74,9 @@ def cost_at(rates: Price | None, input_tokens: int, output_tokens: int) -> Spend
 
 
 def worst_cost(model: Model, request: Request) -> Spend:
-    """At the dearest rates that this request can meet."""
+    """The most that the request can cost, at the highest rates that could apply to it."""
     marks = request.has_cache_marks or "cache_control_injection_points" in model.parameters
-    may_write = marks or not model.is_claude  # others cache unasked
+    may_write = marks or not model.is_claude  # other models cache without being asked
     if model.price or model.name == OFFLINE:
         own = price(model) or FREE
         rates = own.but(input_per_million=max(own.input_per_million, *_own_cache_rates(model)[: 1 + may_write]))
@@ -104,7 +104,7 @@ def _dearest(model: Model, request: Request, *rates: str) -> float:
         long_prompt = re.search(r"_above_(\d+)k_tokens", variant)
         if long_prompt and request.most_input_tokens <= 1000 * int(long_prompt[1]):
             return False
-        # Only the user's own parameters can choose a tier, or a longer stay in the cache.
+        # Only the user's own parameters can choose a service tier or a longer cache lifetime.
         is_chosen = bool(re.sub(r"_above_\d+k_tokens", "", variant))
         return not is_chosen or bool(re.search("tier|speed|ttl|retention", str(model.parameters)))
 
@@ -114,7 +114,7 @@ def _dearest(model: Model, request: Request, *rates: str) -> float:
 
 
 def _own_cache_rates(model: Model) -> tuple[float, float]:
-    """For a read and a write, under the user's own price."""
+    """The rates for reading and writing the cache, when the user has set the model's price."""
     own = price(model) or FREE
     listed = listing(model.name) if model.name != OFFLINE else {}
     usual = listed if listed.get(INPUT) else CLAUDES_CACHE if model.is_claude else {INPUT: 1}
@@ -126,7 +126,7 @@ def _own_cache_rates(model: Model) -> tuple[float, float]:
 
 
 def actual_cost(model: Model, completion: Json) -> Spend | None:
-    """None if the reply does not say what it used."""
+    """What the call cost, or None if the reply does not report its usage."""
     usage = completion.get("usage") or {}
     details = usage.get("prompt_tokens_details") or {}
     counts = [usage.get(f"{name}_tokens") or 0 for name in ("prompt", "completion", "total")]
@@ -157,5 +157,5 @@ def _listed_cost(model: Model, prompt: int, output: int, read: int, written: int
     name, tier = model.name.replace("/responses/", "/"), model.parameters.get("service_tier")
     try:
         return float(sum(litellm.cost_per_token(name, usage_object=usage, service_tier=tier)))
-    except Exception:  # as in `listing`
+    except Exception:  # litellm raises a bare Exception for a model that it does not know
         return 0

@@ -1,4 +1,4 @@
-"""The model of one role: reserves, sends and records each try, and retries or probes as `faults.calls` decides."""
+"""Calls the model of one role: reserves, sends and records each try, and retries as `records.call_faults` decides."""
 
 import asyncio
 import secrets
@@ -45,12 +45,12 @@ METRIC_CAUSES = {Kind.BUSY: "throttled", Kind.DOWN: "outage", Kind.SILENT: "outa
 
 
 class BrokeOff(Exception):
-    """A stream failed after the agent had seen some of it, so it cannot be tried again unseen."""
+    """A stream failed after the agent had seen part of it, so it cannot be retried without the agent noticing."""
 
 
 @dataclass(frozen=True)
 class _Probe:
-    """A kind of plain request. It goes the way that the request in question went."""
+    """The form of a probe. It uses the same protocol and options as the request that failed."""
 
     protocol: str
     stream: bool = False
@@ -72,7 +72,7 @@ class Provider:
     ) -> None:
         self._client, self._fitter = client, Fitter(role, model, notices, ollama_models)
         self.spec = model
-        """As the user gave it. Once it is checked, `model` also has its default limit of output tokens."""
+        """The model as the user gave it. After `check`, `model` is the same with the default output limit filled in."""
         self.role, self.model, self._credentials, self._ledger = role, model, credentials, ledger
         self._metrics, self._notices, self._slots = metrics, notices, asyncio.Semaphore(model.max_concurrent)
         self._checked_under: object = None
@@ -80,10 +80,10 @@ class Provider:
         self._has_streams = True
         self._probing = asyncio.Lock()
         self._probes: dict[_Probe, tuple[float, Failure | None]] = {}
-        """The start and the result of the last one of each kind."""
+        """For each form of probe, when the last one started and how it failed, if it did."""
 
     async def check(self) -> None:
-        """Finds what can be found without making a call."""
+        """Checks everything about the model that can be checked without calling it."""
         if self._checked_under != self._ledger.budget:
             if self.model.name != OFFLINE:
                 await asyncio.to_thread(pricing.load_litellm)
@@ -106,7 +106,10 @@ class Provider:
         return is_greedy(worst, plain.at_least(self._ledger.balance.seeds_largest.get(self.role, Spend())))
 
     async def answer(self, request: Request, worst: Spend, caller: Caller) -> bytes:
-        """Raises Rejected for the agent's faults, and Blocked or BrokeOff for everyone else's."""
+        """Returns the reply.
+
+        Raises Rejected if a failure is the agent's fault, and Blocked or BrokeOff if it is not.
+        """
         inquiry = Inquiry(self.role, caller.has_paid, self._agents_errors)
         caller.was_queued = self._slots.locked()
         async with self._slots:
@@ -141,7 +144,7 @@ class Provider:
                     raise await self._rejection(failure, request, caller)
                 caller.met_outage |= isinstance(decision, Retry) and decision.is_outage
                 await self._wait(decision, probe or failure, began, caller.closed)
-                # Until the outage is over, only probes are paid for.
+                # Send only probes until the outage is over, since they are cheap.
                 while inquiry.is_costly and probe and (probe := await self._probe(plain, caller.after_search)):
                     caller.require_present()
                     decision = inquiry.without_agent(probe, time.monotonic() - began)
@@ -164,7 +167,10 @@ class Provider:
         return _Probe("Embeddings" if self.role == EMBEDDING else "Chat")
 
     async def _only_streams_fail(self, request: Request, failure: Failure, after_search: bool) -> bool:
-        """Some servers have none, or none with tools. The last probe shows that it was no outage that just ended."""
+        """Whether the server cannot stream, or cannot stream with tools.
+
+        The streamed probe is repeated at the end, to rule out an outage that ended between the first two probes.
+        """
         if not (request.is_sent_as_stream and may_be_the_stream(failure)):
             return False
         streamed = _Probe(request.protocol, stream=True, tools="tools" in request.arguments)
@@ -234,7 +240,7 @@ class Provider:
         return sent
 
     def _noting_unsent(self, request: Request, body: Json) -> Request:
-        """The user hears of their own parameters once in the run, and an agent's are noted in its trial."""
+        """Reports dropped settings: the user's in one notice for the run, and the agent's in a note on the call."""
         if names := unsent.unsent_parameters(self.model, body):
             said = f"{self.model.name} does not take {' or '.join(names)}, so the {self.role} model runs without"
             topic = Notices.topic_of_dropped(self.role, names)
@@ -261,7 +267,7 @@ class Provider:
             if began >= asked_at and (asked_at or not failure):
                 return failure
             began = time.monotonic()
-            # With so few tokens there is no room for the thinking that the user asks for.
+            # A small probe has no room for the thinking that the user's parameters ask for.
             thinks = self.model.is_claude and self.model.parameters.keys() & {"thinking", "reasoning_effort"}
             for most_tokens in probe.limits[-1:] if thinks else probe.limits:
                 request = self._probe_request(probe, most_tokens)

@@ -1,8 +1,8 @@
-"""A reasoning model refuses a tool's result unless it gets back, unchanged, the thinking that led to the call.
+"""Restores a model's reasoning in later requests. A reasoning model refuses a tool's result without it.
 
-Translation loses some of that thinking, and so do agents that were written for another model. So it is kept by the
-tool call's id, and put back. litellm's translations call `litellm.acompletion`, so that is where both are done.
-The function is replaced, because litellm's hook for replies is not given a stream.
+Translation between protocols loses some reasoning, and so do agents that were written for another model. So the gateway
+saves it under the tool call's id, and puts it back. Both steps wrap `litellm.acompletion`, which litellm's translations
+call. litellm's hook for replies cannot be used, because it is not given streams.
 """
 
 import functools
@@ -20,7 +20,7 @@ from hyperagents.gateway.providers.pricing import load_litellm
 from hyperagents.gateway.wire.request import pick, without
 
 Thoughts = Mapping[str, Json]
-"""By the id of a turn's first tool call: that turn's fields, and under `call` that call's."""
+"""Saved reasoning, by the id of a turn's first tool call. Each has the turn's fields, and the call's under `call`."""
 IN_A_TURN = ("thinking_blocks", "reasoning_details", "reasoning_content")
 IN_A_CALL = ("extra_content",)
 
@@ -44,7 +44,7 @@ class ReasoningRestorer:
         return mended
 
     def thoughts(self) -> Thoughts:
-        """Those of the reply, once it is whole."""
+        """The reasoning in the reply. Call this once the reply is complete."""
         found = {}
         for message in _messages_of(self.response) if self.response else ():
             if id := _first_call(message):
@@ -54,9 +54,9 @@ class ReasoningRestorer:
 
 
 def restored_bytes(earlier: Thoughts, messages: list[Json]) -> int:
-    """How much larger a request may grow: by each thought, less the fields that it overwrites."""
+    """How many bytes restoring the reasoning may add to a request, less the fields that it overwrites."""
     turns = {_first_call(message): message for message in messages}
-    # A translation may part a turn, so that any of its calls comes first.
+    # A translation may split a turn, so any of the turn's calls may come first.
     ids = {str(call.get("id")) for message in messages for call in message.get("tool_calls") or ()} & earlier.keys()
     return sum(max(0, _size(earlier[id]) - _size(pick(turns.get(id, {}), earlier[id]))) for id in ids)
 
@@ -69,7 +69,7 @@ def _messages_of(response: Any) -> list[Json]:
     if not hasattr(response, "chunks"):
         return [choice["message"] for choice in response.model_dump(warnings=False)["choices"]]
     message = load_litellm().stream_chunk_builder(response.chunks).model_dump(warnings=False)["choices"][0]["message"]
-    # litellm joins a stream's pieces, but for these two.
+    # litellm joins a stream's pieces, except for `reasoning_details` and `extra_content`.
     deltas = [chunk.choices[0].delta.model_dump(warnings=False) for chunk in response.chunks if chunk.choices]
     details: list[Json] = []
     for piece in (piece for delta in deltas for piece in delta.get("reasoning_details") or ()):

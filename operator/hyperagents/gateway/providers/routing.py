@@ -1,6 +1,6 @@
-"""Makes litellm's arguments for one request to one model: which protocol it goes by, and what that model would refuse.
+"""Builds litellm's arguments for one request: chooses the protocol, and removes what the model would refuse.
 
-Agents are written for one model and run on another, so a setting that this one lacks is dropped or brought in range.
+Agents are often written for one model and run on another, so an unsupported setting is dropped or brought in range.
 """
 
 import re
@@ -57,7 +57,7 @@ def _for_own_server(arguments: Json, model: Model, request: Request) -> Json:
 def _for_claude(arguments: Json, model: Model, request: Request) -> Json:
     effort = str(arguments.get("reasoning_effort") or arguments.get("reasoning", {}).get("effort") or "none")
     if effort != "none" and (3, 7) <= _generation(model) < (4, 6) and not models.is_own_server(model):
-        # These take a budget in place of an effort, and litellm's can leave no room for an answer.
+        # These models take a thinking budget in place of an effort, and litellm's budget can leave no room to answer.
         budget = max(LEAST_THINKING, min(THINKING_BUDGETS.get(effort, 8192), request.output_limit // 2))
         thinking = {"thinking": {"type": "enabled", "budget_tokens": budget}} if budget < request.output_limit else {}
         arguments = without(arguments, ("reasoning_effort", "reasoning")) | thinking
@@ -65,7 +65,7 @@ def _for_claude(arguments: Json, model: Model, request: Request) -> Json:
     arguments = without(arguments, SAMPLING if thinks or _generation(model) > (4, 6) else ())
     if "temperature" in arguments:
         arguments["temperature"] = min(1, arguments["temperature"])
-        if "top_p" in arguments:  # it takes only one of the two, and the user's own wins
+        if "top_p" in arguments:  # Claude takes only one of the two, and the user's own setting wins
             del arguments["temperature" if model.parameters.keys() & SAMPLING == {"top_p"} else "top_p"]
     for name in arguments.keys() & {"stop", "stop_sequences"}:
         stops = [arguments[name]] if isinstance(arguments[name], str) else arguments[name]

@@ -1,4 +1,4 @@
-"""For some providers litellm puts a copy of its definition in the place of each `$ref` in a JSON schema.
+"""Bounds the size of JSON schemas. For some providers, litellm replaces each `$ref` with a copy of its definition.
 
 Definitions that refer to each other make a small schema grow exponentially, and all of it is billed.
 """
@@ -36,7 +36,7 @@ def inlined_bytes(model: Model, schemas: Sequence[Json]) -> int:
 
 
 def _ways_to_read(schema: Json) -> Iterator[tuple[Json, Json]]:
-    """A body and its definitions, as litellm parts them for Gemini and for the others."""
+    """Yields a schema's body and definitions, in each way that litellm splits them: for Gemini, and for others."""
     current = schema.get("$defs", {})
     yield without(schema, ["$defs"]), current
     if older := schema.get("components", {}).get("schemas", {}) | schema.get("definitions", {}):

@@ -1,6 +1,6 @@
-"""Whether litellm got as far as sending a request, and what it sent.
+"""Tracks whether litellm got as far as sending a request, and what it sent.
 
-Its errors do not say: it raises the same ones for a request that it cannot translate, which costs nothing, as for a
+litellm's errors do not tell: it raises the same ones for a request that it cannot translate, which is free, and for a
 reply that it cannot read, which is billed. But it calls its input callbacks just before it sends a request.
 """
 
@@ -23,7 +23,7 @@ class SendTracker:
 
     @property
     def body(self) -> Json | None:
-        """None where litellm does not show it."""
+        """The body that was sent, or None if litellm does not reveal it."""
         with suppress(ValueError):
             body = json.loads(self.given) if isinstance(self.given, str | bytes) else self.given
             return body if isinstance(body, dict) and body else None

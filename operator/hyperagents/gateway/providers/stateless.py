@@ -29,7 +29,7 @@ def _unstored(arguments: Json) -> Json:
         return arguments
     changes: Json = {"store": False}
     if pricing.listing(arguments["model"]).get("supports_reasoning"):
-        # The client must get the reasoning that it is to send back.
+        # Nothing is stored, so the client needs the encrypted reasoning to send back with its next request.
         changes["include"] = sorted({*(arguments.get("include") or ()), ENCRYPTED_REASONING})
     is_translated = "litellm_logging_obj" in arguments  # litellm is already inside a call
     if is_translated and isinstance(arguments["input"], list):
@@ -38,5 +38,5 @@ def _unstored(arguments: Json) -> Json:
 
 
 def _refers_to_stored_reasoning(item: Json) -> bool:
-    """The provider would refuse the request, since it has nothing under that id."""
+    """Whether the item only names stored reasoning. The provider stored none, and would refuse the request."""
     return item.get("type") == "reasoning" and not (item.get("encrypted_content") or item.get("content"))

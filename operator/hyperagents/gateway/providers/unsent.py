@@ -33,14 +33,14 @@ SETTINGS = {
     "thinking": REASONING,
     "response_format": ("format", "output_format", "response_mime_type", "tools", "tool_config"),
 }
-# These tell litellm how to make the call, or say nothing unless the request has tools.
+# These are not expected in the body: they configure litellm's call, or matter only if the request has tools.
 NOT_FOR_THE_MODEL = ("aws_", "vertex_", "azure_", "extra_", "api_", "timeout", "drop_params", "organization", "project")
 FOR_TOOLS = ("tool_choice", "parallel_tool_calls")
 CONTENT = ("messages", "input", "contents", "system", "tools", "schema")
 
 
 def unsent_parameters(model: Model, body: Json) -> list[str]:
-    """Of those that the user set."""
+    """The user's parameters that are missing from the body that was sent."""
     own = (*load_litellm().all_litellm_params, *FOR_TOOLS)
     return _missing(
         {k: v for k, v in model.parameters.items() if k not in own and not k.startswith(NOT_FOR_THE_MODEL)}, body
@@ -48,12 +48,12 @@ def unsent_parameters(model: Model, body: Json) -> list[str]:
 
 
 def unsent_settings(model: Model, arguments: Json, body: Json) -> list[str]:
-    """Of those that the agent set."""
+    """The agent's settings that are missing from the body that was sent."""
     return _missing({name: arguments[name] for name in arguments.keys() & SETTINGS - model.parameters.keys()}, body)
 
 
 def will_drop_temperature(model: Model) -> bool:
-    """Before any call has shown it. A model that neither we nor litellm know is expected to take it."""
+    """Predicts whether `temperature` will be dropped. An unknown model is assumed to accept it."""
     if "temperature" not in model.parameters or model.name == OFFLINE or not models.provider_of(model.name):
         return False
     chat, litellm = WIRES["Chat"], load_litellm()
@@ -63,7 +63,7 @@ def will_drop_temperature(model: Model) -> bool:
         if listing(model.name):
             name, provider, *_ = litellm.get_llm_provider(model.name.replace("/responses/", "/"))
             settings = litellm.get_optional_params(name, custom_llm_provider=provider, drop_params=True, **settings)
-    except Exception:  # of any type, for a malformed parameter, which the first call will fail on
+    except Exception:  # a malformed parameter can raise anything; the first call will report it
         return False
     return bool(_missing(pick(model.parameters, ["temperature"]), settings))
 

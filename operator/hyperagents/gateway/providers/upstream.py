@@ -1,4 +1,4 @@
-"""Sends one request to a model, and reports what came of it. It never tries again."""
+"""Sends one request to a model, and reports the outcome. It never retries."""
 
 import asyncio
 import contextlib
@@ -36,11 +36,11 @@ class Sent:
     """None if it may have been billed, and the provider did not say how much."""
     completion: Json | None = None
     body: bytes = b""
-    """The whole reply as the agent gets it, with what the outlet has had."""
+    """The whole reply as the agent gets it, including the pieces already passed to the outlet."""
     thoughts: Json = field(default_factory=dict)
     failure: Failure | None = None
     request_body: Json | None = None
-    """As the provider got it."""
+    """The request's body, as the provider received it."""
 
 
 async def send(
@@ -61,7 +61,7 @@ async def send(
     goes_straight = request.protocol == "Chat" and models.is_own_server(model)
     restorer = None if goes_straight else ReasoningRestorer(request.thoughts, request.drops_thinking)
     try:
-        # litellm's timeout is for each read, so a reply that trickles would never meet it.
+        # litellm's timeout applies to each read, so a reply that trickles in would never time out.
         async with time_limit(float(arguments["timeout"])):
             with failing_reasons() as reasons, tapping(restorer), watching(tracker):
                 if model.api_base and direct.takes(model, request, arguments):
@@ -88,7 +88,7 @@ async def send(
 
 
 async def warm_up() -> None:
-    """litellm imports much on its first call. In a real one that would run against the deadline, and be billed."""
+    """Makes a mock call, so that litellm's slow first-call imports do not count against a real call's timeout."""
     messages = [{"role": "user", "content": "OK"}]
     await pricing.load_litellm().acompletion(model="openai/gpt-4o", messages=messages, mock_response="OK")
 
@@ -101,7 +101,7 @@ def _offline_reply(request: Request) -> Json:
 
 
 async def _to_be_translated(reply: Json, request: Request) -> Json:
-    """Arguments with which litellm calls nothing, and gives this reply in the request's protocol."""
+    """Arguments that make litellm call no model, and return this reply translated to the request's protocol."""
     litellm = await asyncio.to_thread(pricing.load_litellm)
     given = {"model": "hosted_vllm/offline", "mock_response": litellm.ModelResponse(**reply), "drop_params": True}
     bridge = {"use_chat_completions_api": True} if request.protocol == "Responses" else {}
@@ -149,7 +149,7 @@ def _as_json(value: Any) -> Json:
 
 
 def _storable(value: object) -> Json:
-    """Through bytes, since a lone surrogate could not be stored."""
+    """A copy without lone surrogates, which cannot be stored."""
     return dict(json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace")))
 
 
@@ -162,7 +162,7 @@ def _flaw(completion: Json, request: Request, reasons: list[str]) -> str | None:
 
 
 def _failed(error: Exception, secrets: list[str], *, has_left: bool) -> Sent:
-    if isinstance(error, Failure):  # any but an unbilled one came inside a stream or a 200
+    if isinstance(error, Failure):  # unless it is Unbilled, it came inside a stream or a 200, and may be billed
         error.args = (_masked(str(error), secrets),)
         return Sent(Spend() if isinstance(error, direct.Unbilled) else None, failure=error.with_traceback(None))
     causes: list[BaseException] = [error]
@@ -193,7 +193,7 @@ def _failed(error: Exception, secrets: list[str], *, has_left: bool) -> Sent:
 
 
 def _is_malformed(cause: BaseException) -> bool:
-    """And not the failure of a login, which also comes before the request is sent."""
+    """Whether litellm could not translate the request. A failed login also happens before sending, but is not this."""
     return isinstance(cause, MALFORMED) or type(cause) is Exception
 
 

@@ -1,4 +1,4 @@
-"""What of an agent's request may reach a service, and what of the reply may come back."""
+"""Which requests from an agent may reach a service, and which parts of the reply may come back."""
 
 import re
 from collections.abc import Mapping
@@ -16,12 +16,12 @@ LONGEST_PATH = 8000
 REQUEST_HEADERS = re.compile(r"accept|accept-language|content-type|idempotency-key|last-event-id|mcp-[-a-z0-9]+")
 REPLY_HEADERS = re.compile(r"content-type|retry-after|mcp-[-a-z0-9]+")
 PRINTABLE = re.compile(r"[ -~]*")
-# Servers differ in which of these they take for a step up or a boundary, and in how often they decode.
+# Servers disagree on whether these mean a parent folder or a separator, and on how many times to decode them.
 AMBIGUOUS = re.compile(r"[\\;]|//|/\.+(/|$)|%(2[ef5]|5c|3[bf]|23|[01]|7f|(?![0-9a-f]{2}))", re.IGNORECASE)
 
 
 def address_for(service: Service, request: HttpRequest) -> str:
-    """Raises Rejected unless the service's `allow` has this request."""
+    """The URL to send the request to. Raises Rejected unless the service's `allow` permits the request."""
     path, mark, query = request.path.partition("?")
     if not re.fullmatch(r"[!\"$-~]*", request.path) or AMBIGUOUS.search(path) or not _is_plain_text(path):
         why = "a path may not have `..`, `//`, `;`, a backslash, or an encoded slash, dot or percent sign"
@@ -37,7 +37,7 @@ def address_for(service: Service, request: HttpRequest) -> str:
 
 
 def _is_plain_text(path: str) -> bool:
-    """Some servers read broken UTF-8, or a full-width dot or slash, as the ASCII sign."""
+    """Some servers read broken UTF-8, or a full-width dot or slash, as the ASCII character."""
     return not re.search("[\ufffd\u2024-\u2026\ufe52\ufe68\uff0e\uff0f\uff3c]", unquote(path))
 
 
@@ -47,7 +47,7 @@ def kept(headers: Mapping[str, str], names: re.Pattern[str]) -> dict[str, str]:
 
 
 def own_headers(service: Service, field: str, read_secret: ReadSecret) -> dict[str, str]:
-    """Those of its Secret. Raises Blocked if that is missing or unfit."""
+    """The headers from the service's Secret. Raises Blocked if the Secret is missing or has an invalid entry."""
     if not service.headers_from:
         return {}
     where, name = f"{field}.headersFrom", service.headers_from.name

@@ -25,14 +25,14 @@ from hyperagents.sandbox.http import HttpReply, HttpRequest
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 UNAUTHORIZED, BROKEN, THROTTLED, DOWN = 401, 500, 429, (502, 503, 504)
-# How often a request is sent that fails while the service is well.
+# How many times a failing request is sent while the service is healthy.
 MOST_TRIES = 3
 RECORDED_CHARACTERS = 4000
 T = TypeVar("T")
 
 
 async def _only_once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-    """On these two errors aiohttp would send even a PUT or a DELETE again by itself."""
+    """Stops aiohttp from resending a request by itself. On these two errors it would resend even a PUT or a DELETE."""
     try:
         return await send(request)
     except aiohttp.ClientConnectorError:
@@ -51,7 +51,7 @@ class ServiceClient:
         self._session = self._session or aiohttp.ClientSession(
             cookie_jar=aiohttp.DummyCookieJar(),
             middlewares=[_only_once],
-            # A connection that is kept may be closed just as a request is sent, and that could not be repeated.
+            # A reused connection may close just as a request is sent, and not every request is safe to send again.
             connector=aiohttp.TCPConnector(limit=0, force_close=True),
             timeout=aiohttp.ClientTimeout(sock_connect=10),
             skip_auto_headers=["Content-Type"],
@@ -102,7 +102,7 @@ class ServiceDoor:
                 break
             was_down = await self.require_up(caller, began)
             if outcome.status in (UNAUTHORIZED, BROKEN) and not was_down:
-                break  # the service is well, so this is its answer to this request
+                break  # the service is healthy, so this is its real answer to this request
             caller.met_outage = True
             may_repeat = (request.method in SAFE_METHODS or outcome.never_sent) and not caller.outbox.status
             is_patient = not call_faults.is_out_of_patience(tries, time.monotonic() - began, is_patient=caller.has_paid)
@@ -117,7 +117,7 @@ class ServiceDoor:
         return outcome.reply
 
     async def require_up(self, caller: Caller, began: float) -> bool:
-        """Waits until a probe finds it well. True if the first did not."""
+        """Waits until a probe finds the service healthy. Returns whether the service was down at first."""
         tries = 0
         while (probe := await self._probe()).trouble:
             if probe.status == UNAUTHORIZED:
@@ -152,7 +152,7 @@ class ServiceDoor:
         return outcome.reply or WIRES["Chat"].error_reply(502, f"the service failed: {outcome.trouble}", "unavailable")
 
     async def _probe(self) -> _Outcome:
-        """Requests that fail together share one, as long as it began after they failed."""
+        """Requests that fail together share one probe, as long as it began after they failed."""
         asked_at = time.monotonic()
         async with self._probing:
             if self._last_probe[0] < asked_at:
@@ -165,7 +165,7 @@ class ServiceDoor:
             return self._last_probe[1]
 
     async def _take_turn(self, caller: Caller) -> None:
-        """Only a request that is about to be sent uses one up."""
+        """Waits for the rate limit. A request counts against the limit only when it is about to be sent."""
         gap = 1 / self.spec.calls_per_second
         caller.was_queued |= self._next_turn + self._in_line * gap > time.monotonic() + 1
         self._in_line += 1
@@ -250,7 +250,7 @@ class ServiceDoor:
 
 
 async def _until_closed(work: Coroutine[None, None, T], caller: Caller) -> T | None:
-    """None if the account closes first."""
+    """The result of `work`, or None if the account closes first."""
     working, closing = asyncio.create_task(work), asyncio.create_task(caller.closed.wait())
     await asyncio.wait([working, closing], return_when=asyncio.FIRST_COMPLETED)
     closing.cancel()

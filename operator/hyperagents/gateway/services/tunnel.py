@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 async def serve_tunnel(request: web.Request, spec: RunSpec) -> web.StreamResponse:
-    """With an empty message, either side says that it has no more to send. The worker then closes the line."""
+    """Relays one connection. An empty message means that its sender is done. The worker then closes the WebSocket."""
     query = request.query
     allowed, host, port = spec.domain(query["domain"]).allow_hosts, query["host"], int(query["port"])
     if not (allowed and is_listed(host, port, allowed.agent if query["phase"] == "agent" else allowed.verify)):
@@ -44,7 +44,7 @@ async def serve_tunnel(request: web.Request, spec: RunSpec) -> web.StreamRespons
         try:
             async for message in line:
                 if message.type is WSMsgType.BINARY and not writer.is_closing():
-                    with contextlib.suppress(OSError, RuntimeError):  # what the host has already sent still counts
+                    with contextlib.suppress(OSError, RuntimeError):  # keep relaying what the host has already sent
                         writer.write(message.data) if message.data else writer.write_eof()
                         await writer.drain()
         finally:
@@ -53,7 +53,7 @@ async def serve_tunnel(request: web.Request, spec: RunSpec) -> web.StreamRespons
 
 
 async def _connect(host: str, port: int) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-    """Through the administrator's own proxy, if there is one."""
+    """Connects to the host, through the administrator's proxy if there is one."""
     if not (proxy := urllib.request.getproxies().get("https")) or urllib.request.proxy_bypass(host):
         return await asyncio.open_connection(host, port)
     url = urlsplit(proxy if "://" in proxy else f"http://{proxy}")

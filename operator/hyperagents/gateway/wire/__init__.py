@@ -15,10 +15,10 @@ WIRES: dict[str, Wire] = {
 
 
 def route_of(path: str) -> str:
-    """Clients differ in whether they add `/v1` to a base address, and users in which address they give them."""
+    """The path without `/v1`. Both the client and the user may have added `/v1` to the base address."""
     return path.partition("?")[0].removeprefix("/v1").removeprefix("/v1").rstrip("/")
 
 
 def wire_at(path: str) -> Wire:
-    """The protocol in which a request to this path expects its reply, if only an error."""
+    """The protocol in which to answer a request to this path, even if the answer is an error."""
     return next((wire for wire in WIRES.values() if route_of(path).startswith(wire.route)), WIRES["Chat"])

@@ -16,10 +16,10 @@ PROBE_SCHEMA = {"type": "object", "properties": {}}
 
 
 class Part(Enum):
-    """What an event is to its stream."""
+    """The role of an event in its stream."""
 
     FRAMING = auto()
-    """Held back until there is content, since until then a failed call can be made again unseen."""
+    """Held back until content arrives. Until then, a failed call can be retried without the agent noticing."""
     CONTENT = auto()
     ENDING = auto()
     """Held back, with all that follows, until the call is checked and booked."""

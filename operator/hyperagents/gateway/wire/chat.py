@@ -42,7 +42,7 @@ HANDLED = ("messages", "tools", "n", "max_tokens", "max_completion_tokens")
 ROLES = ("system", "developer", "user", "assistant", "tool")
 MOST_CHOICES = 16
 LITELLMS_OWN = "provider_specific_fields"
-# litellm files these under its own field in a reply, but providers want them back where they put them.
+# litellm moves these into its own field of a reply, but providers expect them back in their original place.
 SIGNATURES = ("reasoning_details", "extra_content")
 # Reasoning models need their own thinking back to go on after a tool call.
 REASONING = ("reasoning", "reasoning_content", "reasoning_items", *SIGNATURES)
@@ -141,7 +141,7 @@ def _message(given: Json, parsing: Parsing) -> Json:
 
 
 def _gemini_signatures(holder: Json) -> Json:
-    """All that litellm needs back of its own field. The rest of it could hold blocks that are not allowed."""
+    """The only part of litellm's own field that it needs back. The rest could hold blocks that are not allowed."""
     kept = pick(typed(holder.get(LITELLMS_OWN) or {}, dict, LITELLMS_OWN), ("thought_signature", "thought_signatures"))
     return {LITELLMS_OWN: kept} if kept else {}
 

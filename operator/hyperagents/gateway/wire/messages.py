@@ -46,7 +46,7 @@ SETTINGS: dict[str, Types] = {
     "output_format": dict,
 }
 HANDLED = ("messages", "system", "tools", "max_tokens", "cache_control", "context_management")
-# Each is followed by a date. None of them changes what a token costs, or makes the provider run or store anything.
+# Prefixes of the allowed beta flags. None changes what a token costs, or makes the provider run or store anything.
 BETAS = (
     "claude-code-",
     "interleaved-thinking-",
@@ -156,13 +156,13 @@ class Messages(Wire):
         yield {"type": "message_stop"}
 
     def error(self, status: int, message: str, code: str) -> Json:
-        # Its clients know a full context by these words alone.
+        # Anthropic's clients recognise a full context only by these words.
         words = f"prompt is too long: {message}" if code == "context_length_exceeded" else message
         return {"type": "error", "error": {"type": ERROR_TYPES.get(status, "api_error"), "message": words}}
 
 
 def _message(given: Json, parsing: Parsing) -> Json:
-    # Only these fields, since litellm would read others as those of a chat message where it translates.
+    # Keep only these fields. When litellm translates, it would read any others as fields of a chat message.
     typed(given.get("role"), str, "a message's role")
     return pick(given, ("role", "output_config", "clear_at")) | {"content": _content(given, "content", parsing)}
 
@@ -207,7 +207,7 @@ def _tool(given: Json, parsing: Parsing) -> Json:
 
 
 def _context_edits(parsing: Parsing) -> list[Json]:
-    """Those that only remove text. One that summarises is a second call."""
+    """Keeps only the context edits that remove text. An edit that summarises would be a second model call."""
     management = typed(parsing.given.get("context_management", {}), dict, "context_management")
     edits = objects(management.get("edits") or [], "context_management.edits")
     if len(kept := [edit for edit in edits if str(edit.get("type")).startswith("clear_")]) < len(edits):
@@ -223,7 +223,7 @@ def _betas(header: str, parsing: Parsing) -> str:
 
 
 def _fit_thinking(arguments: Json, parsing: Parsing) -> None:
-    """A budget must stay below the output limit, which the gateway may have lowered."""
+    """Keeps the thinking budget below the output limit, which the gateway may have lowered."""
     budget, limit = arguments.get("thinking", {}).get("budget_tokens"), arguments["max_tokens"]
     if not isinstance(budget, int) or budget < limit or limit == parsing.given.get("max_tokens"):
         return
@@ -265,7 +265,7 @@ class _Reader(StreamReader):
                 raise Failure(json.dumps(event["error"]), status)
             case "message_start":
                 self._reply = event["message"] | {"usage": dict(event["message"].get("usage") or {})}
-                self._reply["usage"].pop("output_tokens", None)  # only the last count is the whole
+                self._reply["usage"].pop("output_tokens", None)  # only the final count is the total
             case "content_block_start":
                 self._blocks[event["index"]] = dict(event["content_block"])
             case "content_block_delta":

@@ -1,6 +1,7 @@
-"""A model request once it is parsed, and the checks that all protocols share.
+"""A parsed model request, and the checks that all protocols share.
 
-What an agent sends is allow-listed. Anything else could steer litellm, or be fetched, stored or billed unseen.
+Only allow-listed fields of an agent's request are kept. Any other field could control litellm, or make a provider
+fetch, store or bill something without the gateway knowing.
 """
 
 import hashlib
@@ -41,7 +42,7 @@ class Rejected(Exception):
 class Request:
     protocol: ProtocolName | Literal["Embeddings"]
     arguments: Json
-    """For litellm."""
+    """The arguments for litellm."""
     messages: list[Json]
     """The conversation as chat messages, for the record."""
     most_input_tokens: int
@@ -53,17 +54,17 @@ class Request:
     """Whether a stream ends with its usage."""
     notes: tuple[str, ...] = ()
     thoughts: Mapping[str, Json] = field(default_factory=dict)
-    """Those of the account's earlier replies, as `reasoning` keeps them."""
+    """The reasoning from the account's earlier replies, as `providers.reasoning` saves it."""
     drops_thinking: bool = False
     schemas: tuple[Json, ...] = ()
-    """Of its tools, and of the reply that it asks for."""
+    """The JSON schemas of the request's tools and of its response format."""
     is_sent_whole: bool = False
-    """Whether the stream that it asks for is made from a whole reply."""
+    """Whether the request is sent without streaming, and the agent's stream is made from the whole reply."""
     asked_output: int | None = None
     """The limit that the agent itself set."""
 
     def with_output_limit(self, most: int) -> "Request":
-        """As if the model's limit were this."""
+        """A copy of the request, as if the model's output limit were `most`."""
         limit, field = min(most, self.asked_output or most), self.arguments.keys() & {"max_tokens", "max_output_tokens"}
         if not field or limit == self.output_limit:
             return self
@@ -115,7 +116,7 @@ def not_allowed(what: str, kind: object, allowed: str) -> Rejected:
 
 
 class Parsing:
-    """Gathers what one request's parts mean for its cost and its record."""
+    """Collects, while a request is parsed, what affects its cost and its record."""
 
     def __init__(self, given: Json, model: Model) -> None:
         self.given, self.model = given, model
@@ -128,13 +129,13 @@ class Parsing:
         self._dropped: set[str] = set()
 
     def settings(self, passed: Mapping[str, Types], handled: Collection[str]) -> Json:
-        """The fields that pass as they are. Those that are neither passed nor handled are dropped."""
+        """Returns the fields in `passed` unchanged. Fields in neither `passed` nor `handled` are dropped."""
         for name in sorted(self.given.keys() - {*passed, *handled, *LABELS})[:MOST_NOTES]:
             self.notes.append(f"the field {name!r:.80} was dropped")
         return {name: typed(self.given[name], types, name) for name, types in passed.items() if name in self.given}
 
     def known(self, holder: Json, what: str, names: Collection[str], silently: Collection[str] = ()) -> Json:
-        """Its other fields are dropped, with a note unless they are among `silently`."""
+        """Returns the fields in `names`. Others are dropped, with a note unless they are in `silently`."""
         for name in without(holder, (*names, *silently)):
             self._dropped.add(f"the field {name!r:.80} of {what} was dropped")
         return pick(holder, names)
@@ -157,7 +158,10 @@ class Parsing:
         return int(min(asked, most))
 
     def cache_mark(self, part: Json) -> Json:
-        """Only Claude's marks are billed with the call. Elsewhere they are refused, or rent storage unmetered."""
+        """Keeps a cache mark only for Claude, which bills it with the call.
+
+        Other providers refuse the mark, or charge for storage that the gateway cannot meter.
+        """
         if not (mark := part.get("cache_control")) or not self.model.is_claude:
             return {}
         if typed(mark, dict, "cache_control").get("ttl", "5m") != "5m":
@@ -166,7 +170,7 @@ class Parsing:
         return {"cache_control": {"type": "ephemeral"}}
 
     def image(self, url: Any) -> str:
-        # litellm fetches any url that merely contains an address, and base64 has no colon.
+        # Accepts only inline images. litellm fetches any url that contains an address, so a second colon is refused.
         if not (isinstance(url, str) and url.startswith("data:image/") and url.count(":") == 1):
             raise Rejected("an image must be in the request itself, as base64")
         encoded = url.partition(";base64,")[2]
@@ -186,7 +190,7 @@ class Parsing:
     ) -> Request:
         if not messages:
             raise Rejected("the request has no messages")
-        # A session's cache key would keep an edit's next attempt from finding its replies.
+        # The cache key differs between sessions. In the digest, it would keep a retried edit from reusing replies.
         encoded = json.dumps(without(arguments, ["prompt_cache_key"]), ensure_ascii=False).encode()
         # No tokenizer makes more tokens than there are bytes.
         size = len(encoded) - self._image_bytes + self.unseen_tokens

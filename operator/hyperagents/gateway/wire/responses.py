@@ -54,10 +54,10 @@ CALLS = ("function_call", "custom_tool_call", "local_shell_call", "shell_call", 
 OUTPUTS = tuple(f"{call}_output" for call in CALLS)
 TOOL_LISTS = ("additional_tools", "tool_search_output")
 TEXT_PARTS = ("input_text", "output_text", "text", "refusal", "reasoning_text", "summary_text")
-# These could ask for a longer stay in the cache, at a higher rate.
+# These could ask for a longer cache lifetime, at a higher rate.
 CACHE_MARKS = ("cache_control", "prompt_cache_breakpoint")
 IN_A_BUILT_IN_TOOL = ("type", "environment", "execution", "description", "parameters")
-# By the type of an item or a part: its field that comes in pieces, and what the events for those are called.
+# For each type of item or part: the field that is streamed, and the name of the events that stream it.
 STREAMED = {
     "function_call": ("arguments", "function_call_arguments"),
     "custom_tool_call": ("input", "custom_tool_call_input"),
@@ -169,7 +169,7 @@ def _tool(given: Json, parsing: Parsing) -> Json:
 
 
 def _as_chat(items: list[Json]) -> list[Json]:
-    """An assistant's items in a row are one message."""
+    """Converts items to chat messages. Consecutive items from the assistant become one message."""
     messages: list[Json] = []
     said: dict[int, list[str]] = defaultdict(list)
     for item in items:
