@@ -1,8 +1,8 @@
-"""Which of a namespace's runs may have a gateway, and so Jobs. The others wait in order.
+"""Decides which of a namespace's runs may have a gateway, and therefore Jobs. The other runs wait in order.
 
-A gateway holds its share until its run ends, while a Job ends by itself. So runs cannot deadlock as long as there is
-room for all their gateways and for the largest one of their Jobs. What that sum cannot see, such as other people's
-Pods, shows as runs that are all refused their Pods, and these then take turns.
+A gateway holds its resources until its run ends, while a Job ends by itself. So runs cannot deadlock as long as there
+is room for all their gateways and for the largest of their Jobs. That sum misses some things, such as other people's
+Pods. If every run is refused its Pods as a result, the runs take turns.
 """
 
 from collections import Counter
@@ -14,9 +14,10 @@ from typing import Literal
 from hyperagents.cluster.claims import Claim, Limit
 from hyperagents.reconcile.state import Wait
 
-# Longer than the minute for which Kubernetes may leave a Job that was refused its Pod.
+# Longer than the minute that Kubernetes may wait before it retries a Job whose Pod was refused.
 GRIDLOCK = timedelta(seconds=75)
-# Doubled each time that a run is sent back, since one that was fixed may need long to show it.
+# How long a run may be stuck before it goes to the back of the line. The time doubles on each occasion, since a run
+# that was fixed may need a while to show progress.
 STUCK, MOST_DOUBLINGS = timedelta(seconds=120), 4
 IN_TURN = Limit("runs", 1, "the namespace's quota, which gave no Job a Pod while several runs were active")
 
@@ -28,12 +29,12 @@ class Applicant:
     created: datetime
     claim: Claim
     is_under_way: bool
-    """Stands in for its wish, until a pass has said whether it wants a gateway."""
+    """Used as a guess of whether the run wants a gateway, until a pass over the run has said."""
     stuck: Literal["Refused", "Stalled"] | None = None
 
 
 class Admission:
-    """It keeps nothing that a new operator cannot do without: runs that have Pods keep their places."""
+    """Keeps its state in memory only. After the operator restarts, runs that have Pods keep their places."""
 
     def __init__(self) -> None:
         self._wishes: dict[str, bool] = {}
@@ -57,7 +58,7 @@ class Admission:
         return self._waits.get(uid)
 
     def is_settled(self, uid: str) -> bool:
-        """Whether the last decision knew its wish."""
+        """Whether the last decision took the run's latest request into account."""
         return self._wishes.get(uid, False) == (uid in self._active or uid in self._waits)
 
     def decide(self, applicants: Iterable[Applicant], with_pods: set[str], limits: list[Limit], now: datetime) -> None:
@@ -77,7 +78,7 @@ class Admission:
 
         staying = self._without_the_stuck([known[uid] for uid in self._active if uid in wanting], limits, now)
         limits = [IN_TURN, *limits] if self._takes_turns else limits
-        # If they no longer fit, a run that has raised its own claim goes first, and then the newest.
+        # If the runs no longer fit, a run that has raised its own claim is removed first, and then the newest.
         staying.sort(key=lambda each: _has_grown(self._active[each.uid], each.claim, limits))
         room, self._active = _Room(limits), {}
         for each in staying:
@@ -96,7 +97,7 @@ class Admission:
         self._active[applicant.uid] = applicant.claim
 
     def _without_the_stuck(self, active: list[Applicant], limits: list[Limit], now: datetime) -> list[Applicant]:
-        """A run that gets nowhere goes to the back of the line, if another waits for its place."""
+        """Sends a stuck run to the back of the line, if another run is waiting for its place."""
         self._stuck_since = {each.uid: self._stuck_since.get(each.uid, now) for each in active if each.stuck}
         stuck_for = {each.uid: now - self._stuck_since.get(each.uid, now) for each in active}
         is_refused = any(each.stuck == "Refused" for each in active) and any(limit.is_quota for limit in limits)
@@ -112,7 +113,7 @@ class Admission:
         return [each for each in active if each.uid not in sent_back]
 
     def _fill(self, room: "_Room", line: list[Applicant]) -> None:
-        """No run overtakes another, or a large one might wait for ever. One that can never fit holds up nobody."""
+        """Admits runs strictly in order, so that a large run cannot starve. A run that can never fit is skipped."""
         empty, waits, behind = _Room(room.limits), {}, None
         for each in line:
             if limit := empty.lacks(each.claim):

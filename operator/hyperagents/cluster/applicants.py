@@ -1,4 +1,4 @@
-"""Reads from a namespace's cache what admission goes by."""
+"""Reads the inputs for admission from a namespace's cache."""
 
 from collections.abc import Hashable
 from datetime import datetime
@@ -22,10 +22,10 @@ class Applicants:
         self._claims: dict[Hashable, Claim] = {}
 
     def gather(self, runs: list[EvolutionRun], now: datetime) -> tuple[list[Applicant], set[str], list[Limit]]:
-        """With the uids of the runs that have Pods, deleted runs among them, and the limits in force."""
+        """Returns the applicants, the uids of the runs that have Pods (even deleted runs), and the limits in effect."""
         entries = (entry.value for key in self._cache.runs() for entry in self._cache.of(key, "Pod").values())
         labels = [pod["metadata"]["labels"] for pod in entries if isinstance(pod, dict) and _takes_room(pod, now)]
-        # Another Job's end may free what a refused one needs.
+        # When another Job ends, it may free the resources that a refused Job needs.
         has_jobs = any(each.get(pods.ROLE_LABEL) != "gateway" for each in labels)
         known, self._claims, applicants = self._claims, {}, []
         for run in runs:

@@ -21,7 +21,7 @@ RunKey = tuple[str, str]
 OUR_KINDS: dict[str, type[Object]] = {kind.__name__: kind for kind in (EvolutionRun, Generation, Evaluation)}
 API_VERSIONS = dict.fromkeys(OUR_KINDS, API_VERSION) | {"Job": "batch/v1", "Pod": "v1", "ResourceQuota": "v1"}
 RUNS_OWN_KINDS = ("Job", "Pod")
-"""Of these, only the ones with a run's label are followed."""
+"""For these kinds, only objects with a run's label are watched."""
 OBJECT_BYTES = 10_000
 REMEMBERED_DELETIONS = 10_000
 SILENCE_SECONDS = 15
@@ -45,9 +45,12 @@ class Cache:
         self.size = 0
         self._deleted: OrderedDict[str, None] = OrderedDict()
         self._unwatched: dict[str, tuple[int, float]] = {}
-        """By uid, a version that no watch has delivered yet, and since when. The oldest comes first."""
+        """By uid, a version that no watch has delivered yet, and when the cache learned of it.
+
+        The oldest comes first.
+        """
         self._inventories: dict[RunKey, tuple[str, Inventory]] = {}
-        """With the uid of the run that each is for."""
+        """Each inventory is stored with the uid of its run."""
         self._last_outcomes: dict[RunKey, datetime] = {}
 
     @property
@@ -70,7 +73,7 @@ class Cache:
         return self._entries.get(key, {}).get(kind, {})
 
     def inventory_of(self, run: EvolutionRun) -> Inventory:
-        """Up to date now, and unchanged until the next call."""
+        """The run's inventory, brought up to date. It does not change until the next call."""
         key, uid = (run.metadata.namespace, run.name), run.metadata.uid
         if key in self._inventories and self._inventories[key][0] == uid:
             inventory = self._inventories[key][1]
@@ -83,11 +86,14 @@ class Cache:
         return inventory
 
     def last_outcome_at(self, key: RunKey) -> datetime | None:
-        """When an agent of this run last got its outcome. Another thread may ask."""
+        """When an agent of this run last got its outcome. Safe to call from another thread."""
         return self._last_outcomes.get(key)
 
     def put(self, kind: str, body: Json) -> None:
-        """Never goes back in time, though a watch may repeat what a write has already returned."""
+        """Stores the object, unless the cache has the same or a newer version.
+
+        A watch can lag behind our own writes.
+        """
         metadata, key = body["metadata"], _run_of(kind, body)
         version, known = int(metadata["resourceVersion"]), self.of(key, kind).get(metadata["name"])
         if metadata["uid"] not in self._deleted and not (known and known.version >= version):
@@ -120,7 +126,10 @@ class Cache:
             self._on_change(key)
 
     def keep_only(self, namespace: str, kind: str, present: set[str], listed_at: int) -> None:
-        """Takes a whole list's uids. A watch that lost its place never reports what was deleted in the gap."""
+        """Forgets objects that a full list did not include.
+
+        An interrupted watch never reports the deletions it missed.
+        """
         for key in (key for key in self.runs() if key[0] == namespace):
             for name, entry in list(self.of(key, kind).items()):
                 if entry.uid not in present and entry.version <= listed_at:
@@ -140,7 +149,7 @@ class Cache:
 
 
 def _item_of(entry: Entry, run_uid: str) -> Item | None:
-    """Its object, if that is one of this run's. What an earlier run of the same name left behind has another owner."""
+    """The entry's object, if it belongs to this run and not to an earlier run of the same name."""
     value = entry.value
     if isinstance(value, Generation):
         return value if value.owner_uid == run_uid else None

@@ -39,7 +39,8 @@ def _path(body: Json, *, named: bool = True) -> str:
 
 class Client:
     async def __aenter__(self) -> Self:
-        # No namespace waits for another's connections, so the pool has no limit. The proxy is for the store alone.
+        # The pool is unlimited, so that no namespace waits for another's connections. The proxy in the environment is
+        # only for the store, so this client ignores it.
         settings = client.Configuration(connection_pool_maxsize=0, client_session_kwargs={"trust_env": False})
         try:
             config.load_incluster_config(client_configuration=settings)
@@ -56,7 +57,7 @@ class Client:
         await self._api.close()
 
     async def new_session(self) -> aiohttp.ClientSession:
-        """For kopf, with this client's authority and its token as that is now."""
+        """A session for kopf, with this client's certificate authority and its current token."""
         logins = (await self._api.configuration.auth_settings()).values()
         connector = aiohttp.TCPConnector(limit=0, ssl=self._api.rest_client.ssl_context)
         return aiohttp.ClientSession(connector=connector, headers={each["key"]: each["value"] for each in logins})
@@ -65,7 +66,7 @@ class Client:
         return await self._request("GET", path)
 
     async def pages(self, path: str, selector: str = "") -> AsyncIterator[tuple[list[Json], int]]:
-        """Some items at a time, each time with the resource version of the whole list."""
+        """Yields a list page by page, each with the resource version of the whole list."""
         more = ""
         while True:
             page = await self._request("GET", path, {"labelSelector": selector, "limit": str(PAGE), "continue": more})

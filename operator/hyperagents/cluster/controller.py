@@ -13,7 +13,7 @@ from hyperagents.cluster.tenant import Tenant
 from hyperagents.cluster.watches import Watches
 
 LOOK_SECONDS = 5
-# Finding that a flood goes on means reading all of it again.
+# A flooded namespace is checked less often, since each check reads all its objects again.
 FLOODED_SECONDS = 60
 STUCK_SECONDS = 120
 log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ class Controller:
 
     @property
     def is_working(self) -> bool:
-        """False if no namespace can be listed, or if passes have long been tried and none has succeeded."""
+        """False if no namespace can be listed, or if passes have been tried for a long time and none has succeeded."""
         tenants, long_ago = list(self.tenants.values()), time.monotonic() - STUCK_SECONDS
         has_tried = any(since < long_ago for tenant in tenants for since in list(tenant.trying_since.values()))
         has_succeeded = any(tenant.last_success > long_ago for tenant in tenants)

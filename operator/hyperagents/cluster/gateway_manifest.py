@@ -42,7 +42,7 @@ def policies(run: EvolutionRun, settings: OperatorSettings) -> list[Json]:
 
     gateway = [{"podSelector": {"matchLabels": pods.selector(run, "gateway")}}]
     workers = [{"podSelector": {"matchLabels": {pods.RUN_UID_LABEL: run.metadata.uid}}}]
-    # Sources may be anywhere but on the cloud's metadata service.
+    # A prepare Job may fetch sources from anywhere except the cloud's metadata service.
     sources = [
         {"namespaceSelector": {}},
         {"ipBlock": {"cidr": "0.0.0.0/0", "except": ["169.254.169.254/32"]}},
@@ -109,7 +109,7 @@ def stateful_set(run: EvolutionRun, settings: OperatorSettings) -> Json:
 
 
 def _secret_volumes(run: EvolutionRun) -> dict[str, Json]:
-    """Optional, so that the gateway starts and can say which one is missing. The kubelet fills them in later."""
+    """The Secrets are optional volumes, so the gateway starts and names a missing one. The kubelet adds it later."""
     volumes: dict[str, Json] = {}
     for _, model in sorted(run.spec.models.items()):
         if key := model.api_key_from:

@@ -40,14 +40,14 @@ async def test(client: Client, namespace: str) -> None:
 
 
 async def stop(client: Client, settings: OperatorSettings) -> None:
-    """With the operator's own rights, so that the hook needs no object in a namespace that may be gone."""
+    """Uses the operator's permissions, so that the hook needs no object in a namespace that may have been deleted."""
     home = settings.namespaces[0]
     try:
         await client.merge(path_of("apps/v1", "Deployment", home, f"{OPERATOR}/scale"), {"spec": {"replicas": 0}})
     except ApiError as error:
         if error.status != 404:
             raise
-    for _ in range(STOP_SECONDS):  # or it would start again what is stopped below
+    for _ in range(STOP_SECONDS):  # wait for the operator to end, or it would restart what is stopped below
         pages = client.pages(path_of("v1", "Pod", home), f"app.kubernetes.io/name={OPERATOR}")
         if not [pod async for page, _ in pages for pod in page if pod["status"]["phase"] == "Running"]:
             break

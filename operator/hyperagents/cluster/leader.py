@@ -1,4 +1,4 @@
-"""Leader election, by a Lease. It goes by this process's own clock alone, so the nodes' clocks need not agree."""
+"""Leader election with a Lease. It uses only this process's clock, so the nodes' clocks need not agree."""
 
 import asyncio
 import contextlib
@@ -28,7 +28,7 @@ class Lease:
         return not self.is_ours and _now() - self._read_at < self._seconds
 
     async def lead(self, work: Callable[[], Coroutine[None, None, None]]) -> None:
-        """Does the work whenever the Lease is ours. When cancelled, it stops the work and then hands the Lease on."""
+        """Runs `work` whenever this replica holds the Lease. When cancelled, stops the work and releases the Lease."""
         try:
             while True:
                 await self._try_to_hold()

@@ -15,7 +15,7 @@ from hyperagents.cluster.store_folders import folder_of
 from hyperagents.cluster.watches import Watches
 
 RESYNC_SECONDS = 40
-# Spend, pauses before a retry and slow starts change with no event.
+# How often runs get a pass without an event. No event marks new spend, the end of a pause, or a slow start.
 TICK_SECONDS = 3
 log = logging.getLogger(__name__)
 
@@ -42,8 +42,8 @@ class NamespaceWatcher:
             self._cache.take_event(kind, body, deleted=deleted)
 
     async def follow(self, watches: Watches, after_listing: Callable[[], Awaitable[None]]) -> None:
-        """Ends only with Flooded, or with ApiError once the namespace is closed to the operator."""
-        await self._list()  # before kopf does, since kopf would read a flood to its end
+        """Keeps the cache current. Ends only with Flooded, or with ApiError if the operator loses access."""
+        await self._list()  # list before kopf does, since kopf would read every object of a flooded namespace
         with watches.watching(self._namespace):
             while True:
                 await after_listing()

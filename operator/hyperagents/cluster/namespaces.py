@@ -20,7 +20,7 @@ async def served_namespaces(client: Client, settings: OperatorSettings) -> set[s
 
 
 async def provide(client: Client, settings: OperatorSettings, namespace: str, folder: str) -> None:
-    """What runs need there and the chart cannot make. `folder` is the namespace's in the store."""
+    """Creates what runs need in the namespace and the chart cannot make. `folder` is its folder in the store."""
     if settings.joining and namespace not in settings.namespaces:
         objects = settings.joining.objects.get(namespace) or settings.joining.objects[ANY_NAMESPACE]
         for body in json.loads(json.dumps(objects).replace(ANY_NAMESPACE, namespace)):
@@ -38,6 +38,6 @@ def secret(name: str, namespace: str, entries: dict[str, str]) -> Json:
 
 
 async def stop_work(client: Client, namespace: str) -> None:
-    """Runs outlive their operator, but nothing may go on spending for them."""
+    """Deletes the namespace's Jobs and gateways, so that runs without an operator spend nothing. The runs stay."""
     for api_version, kind in (("batch/v1", "Job"), ("apps/v1", "StatefulSet")):
         await client.delete_all(path_of(api_version, kind, namespace), RUN_LABEL)

@@ -52,7 +52,7 @@ def key_of(run: EvolutionRun) -> RunKey:
 
 
 class ClusterPlatform:
-    """One for each run."""
+    """Each run has its own platform."""
 
     def __init__(
         self, client: Client, cache: Cache, admission: Admission, settings: OperatorSettings, folder: str
@@ -82,7 +82,7 @@ class ClusterPlatform:
         jobs = still_working(run_pods, now)
         jobs |= {job["metadata"]["name"]: job_state(job, run_pods, now) for job in labelled("Job")}
         for body in labelled("Job"):
-            # As after an edit of the run, a Job that cannot start is made again once the chart's values have changed.
+            # A Job that cannot start is recreated after the chart's values change, just as after an edit of the run.
             if body["metadata"]["labels"].get(pods.SETTINGS_LABEL) != self._settings_digest:
                 jobs[body["metadata"]["name"]] = replace(jobs[body["metadata"]["name"]], run_generation=None)
         gateway = gateway_state(gateway_pods, wanted_since, now) if wanted_since else GatewayState()
@@ -177,7 +177,7 @@ class ClusterPlatform:
             await self._remove_gateway(run)
 
     async def give_way(self, run: EvolutionRun) -> None:
-        """Frees all that a run holds. As when it is suspended, that uses up no attempt."""
+        """Deletes the run's Jobs and gateway. As with suspending the run, this uses up no attempt."""
         for name in list(self._cache.of(key_of(run), "Job")):
             await self.delete_job(run, name)
         await self._remove_gateway(run)
@@ -197,7 +197,7 @@ class ClusterPlatform:
         self._gateway = _Gateway(wanted, address, time.time(), (known and known.wanted_since) or datetime.now(UTC))
 
     async def _remove_gateway(self, run: EvolutionRun) -> None:
-        """Deleted and not scaled down, since a quota may count these."""
+        """Deletes the StatefulSet and Service. Scaling down is not enough, since a quota may count the objects."""
         if self._gateway and not self._gateway.stateful_set:
             return
         for api_version, kind in (("apps/v1", "StatefulSet"), ("v1", "Service")):
@@ -214,7 +214,7 @@ class ClusterPlatform:
                 )
                 self._cache.put(kind, found)
                 if found["metadata"].get("ownerReferences") == metadata["ownerReferences"]:
-                    raise Stale  # it was made before, and may have moved on since
+                    raise Stale  # an earlier pass created it, and it may have changed since
                 raise Blocked(Reason.REFUSED, f"{kind} {metadata['name']} exists and is not this run's; delete it")
         self._cache.put(kind, found)
         return found

@@ -1,4 +1,4 @@
-"""Adds to finished Pods what the administrator, a sandbox's devices and its runtime ask for."""
+"""Adds to a Pod's manifest the administrator's options, the sandbox's devices, and hints for its runtime."""
 
 from hyperagents.api.base import Json
 from hyperagents.api.spec import SandboxSpec
@@ -18,13 +18,13 @@ def with_options(template: Json, options: PodOptions, settings: OperatorSettings
             return container | {
                 "securityContext": added | context if context.get("runAsUser") == 0 else context | added
             }
-        # Ours come last, and so win.
+        # Our variables come last, so they override the administrator's.
         variables = [*options.extra_env, *container["env"]]
         return container | {"securityContext": context | options.security_context, "env": variables}
 
     pod, metadata = template["spec"], template["metadata"]
     placement = {name: value for name, value in options.wire().items() if name in PLACEMENT and value}
-    if "affinity" in placement and "affinity" in pod:  # a task's wish for a node with its image drops no rule
+    if "affinity" in placement and "affinity" in pod:  # keep the administrator's rules beside a task's own affinity
         pod = pod | {"affinity": placement["affinity"] | pod["affinity"]}
     pod = placement | pod
     pod |= {part: list(map(adjusted, pod[part])) for part in ("initContainers", "containers") if part in pod}
@@ -34,14 +34,15 @@ def with_options(template: Json, options: PodOptions, settings: OperatorSettings
 
 def job_with_options(job: Json, settings: OperatorSettings) -> Json:
     template = with_options(job["spec"]["template"], settings.job_pods, settings)
-    if template["spec"].get("runtimeClassName"):  # any name may stand for gVisor, and other runtimes ignore these
+    if template["spec"].get("runtimeClassName"):  # any runtime class may be gVisor, and other runtimes ignore the hints
         template["metadata"]["annotations"] |= gvisor_hints(template["spec"])
     return job | {"spec": job["spec"] | {"template": template}}
 
 
 def gvisor_hints(pod: Json) -> dict[str, str]:
     """Without these, each container has its own view of a volume, and a socket bound in one is not found in another."""
-    # A task's Pod has its sockets in these. Its runtime gets no hints, since root could then change the files' modes.
+    # A task's Pod keeps its sockets in the `link-` volumes. The volume with our runtime gets no hints, since root could
+    # then change the modes of its files.
     links = [volume["name"] for volume in pod["volumes"] if volume["name"].startswith("link-")]
     return {
         f"dev.gvisor.spec.mount.{name}.{hint}": value

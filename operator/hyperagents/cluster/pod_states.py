@@ -1,4 +1,4 @@
-"""Reads what Jobs and Pods say of themselves. Nothing that a sandbox container writes is read here."""
+"""Reads the state of Jobs and Pods from their status. Nothing that a sandbox container writes is read here."""
 
 import re
 from dataclasses import replace
@@ -10,7 +10,7 @@ from hyperagents.cluster.pods import RUN_GENERATION_LABEL
 from hyperagents.reconcile.state import GatewayState, JobState, Wait
 
 NORMAL_WAITS = ("ContainerCreating", "PodInitializing")
-# How the kubelet words an eviction for a Pod's limits, or for using more than it asked for on a node that is short.
+# The kubelet's wording when it evicts a Pod for exceeding its limits, or its requests on a node under pressure.
 OWN_USAGE = re.compile(r"exceeds the|exceeded its|was using")
 SLOW_START = timedelta(seconds=30)
 
@@ -21,7 +21,10 @@ def job_state(job: Json, pods: list[Json], now: datetime) -> JobState:
 
 
 def still_working(pods: list[Json], now: datetime) -> dict[str, JobState]:
-    """A deleted Job's worker lives a little longer. Were the Job made again at once, both would pay for its tasks."""
+    """The Jobs that still have a live worker.
+
+    A worker briefly outlives its deleted Job. If the Job were recreated at once, both workers would pay for its tasks.
+    """
 
     def is_working(pod: Json) -> bool:
         deleted = pod["metadata"].get("deletionTimestamp")
@@ -90,9 +93,9 @@ def _ending(pod: Json) -> str | None:
 
 
 def _is_disrupted(pod: Json) -> bool:
-    """Whether the cluster took the Pod away, for any reason but what the Pod itself used."""
+    """Whether the cluster removed the Pod, for any reason other than the Pod's own resource use."""
     status = pod["status"]
-    if status.get("reason"):  # the kubelet's own doing
+    if status.get("reason"):  # the kubelet ended the Pod
         return not (status["reason"] == "Evicted" and OWN_USAGE.search(status.get("message", "")))
     marked = any(c["type"] == "DisruptionTarget" and c["status"] == "True" for c in status.get("conditions", []))
     return marked or bool(pod["metadata"].get("deletionTimestamp"))

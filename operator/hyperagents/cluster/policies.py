@@ -1,4 +1,4 @@
-"""Finds NetworkPolicies of others that would open a sandbox Pod's egress. Policies only ever add up."""
+"""Finds other people's NetworkPolicies that would open a sandbox Pod's egress. Any one policy can allow traffic."""
 
 from collections.abc import Iterable, Mapping
 
@@ -8,7 +8,7 @@ from hyperagents.cluster.pods import RUN_UID_LABEL
 
 
 def refuse_openings(policies: Iterable[Json], labels: Mapping[str, str]) -> None:
-    """The canary shows a policy that opens everything. This also finds one that opens only DNS, say."""
+    """The canary only detects a policy that opens everything. This also finds narrower ones, such as for DNS."""
     for policy in policies:
         spec, metadata = policy["spec"], policy["metadata"]
         is_ours = metadata.get("labels", {}).get(RUN_UID_LABEL) == labels[RUN_UID_LABEL]

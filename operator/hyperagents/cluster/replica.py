@@ -34,7 +34,7 @@ class Replica:
         self._working = asyncio.create_task(self._work())
 
     async def stop(self) -> None:
-        """Ends every pass, and then hands the Lease on."""
+        """Stops every pass, and then releases the Lease."""
         self._working.cancel()
         await asyncio.wait([self._working])
 

@@ -27,13 +27,13 @@ class Images(ApiModel):
 
 class Gpu(ApiModel):
     resource_name: str = USUAL_GPU
-    """What a manifest's `nvidia.com/gpu` is called here."""
+    """The resource name that a manifest's `nvidia.com/gpu` has on this cluster."""
     sandbox: SandboxSpec = SandboxSpec()
     """Defaults for Jobs that ask for a GPU."""
 
 
 class Egress(ApiModel):
-    """How gateways and prepare Jobs reach the world."""
+    """How gateways and prepare Jobs reach hosts outside the cluster."""
 
     proxy: str = ""
     no_proxy: str = ""
@@ -41,7 +41,7 @@ class Egress(ApiModel):
 
 
 class NamespaceCeilings(ApiModel):
-    """For a namespace's active runs together. 0 means no limit."""
+    """Limits on all of a namespace's active runs together. 0 means no limit."""
 
     runs: int = 0
     gpus: int = 0
@@ -96,7 +96,7 @@ class TaskContainerRules(ApiModel):
     enabled: bool = False
     user_namespaces: bool = True
     allow_hosts: list[str] = []
-    """As for services."""
+    """The same form as `Services.allow_hosts`."""
 
     def check(self, run: EvolutionRun) -> None:
         """Only a prepared run shows whether its tasks have containers."""
@@ -117,7 +117,7 @@ class PodOptions(ApiModel):
 
     pod_security_context: Json = {}
     security_context: Json = {}
-    """For the trusted containers, as is `extra_env`."""
+    """This and `extra_env` apply only to the trusted containers."""
     sandbox_security_context: Json = {}
     extra_env: list[Json] = []
     pod_annotations: dict[str, str] = {}
@@ -132,12 +132,12 @@ class Joining(ApiModel):
 
     selector: str
     objects: dict[str, list[Json]]
-    """What the chart would put in a namespace, by its name or else under ANY_NAMESPACE."""
+    """The objects that the chart would put in a namespace, keyed by its name, or by ANY_NAMESPACE as the default."""
 
 
 class OperatorSettings(ApiModel):
     namespaces: list[str]
-    """The operator's own comes first."""
+    """The operator's own namespace comes first."""
     joining: Joining | None = None
     images: Images
     storage: str

@@ -1,4 +1,4 @@
-"""The smallest whole run. If it succeeds, so do the operator, its images, the store and the NetworkPolicies."""
+"""The smallest complete run. If it succeeds, the operator, its images, the store and the NetworkPolicies all work."""
 
 from hyperagents.api.base import API_VERSION, Json
 from hyperagents.api.spec import OFFLINE

@@ -1,6 +1,6 @@
-"""Which folder of the bundled store is a namespace's. Its key reaches that folder alone.
+"""Finds a namespace's folder in the bundled store. The namespace's key can reach only that folder.
 
-A namespace may be deleted, and its name taken by another team. So the folder goes by the namespace's uid.
+A namespace may be deleted, and another team may take its name. So the folder's name includes the namespace's uid.
 """
 
 from datetime import UTC, datetime
@@ -24,7 +24,7 @@ async def folder_of(client: Client, settings: OperatorSettings, namespace: str) 
 
 
 async def _by_uid_since(client: Client, home: str) -> datetime:
-    """Like the store's volume, the record is not the chart's, and so outlives `helm uninstall`."""
+    """When folders began to be named by uid. The chart does not own this record, so it survives `helm uninstall`."""
     try:
         record = await client.get(path_of("v1", "ConfigMap", home, RECORD))
     except ApiError as error:

@@ -31,7 +31,7 @@ HEADERS = re.compile(
 )
 LISTING = {"list-type", "prefix", "delimiter", "continuation-token", "start-after", "max-keys", "encoding-type"}
 MULTIPART = {"uploads", "uploadId", "partNumber"}
-# Exactly what clients send, so that the store cannot read another key out of it than the guard did.
+# Accepts only the exact form that clients send, so that the store cannot parse other keys from it than the guard did.
 DELETION = re.compile(
     r'(<\?xml [-\w ."=]*\?>\s*)?<Delete( xmlns="[-\w:/.]*")?>(<Object><Key>[^<>&]*</Key></Object>)*</Delete>'
 )
@@ -119,7 +119,7 @@ def _is_plain(text: str) -> bool:
 
 
 def _text_to_sign(request: web.Request, scope: str, names: str) -> str:
-    """As AWS Signature Version 4 has it. The store checks the date, and the body against its digest."""
+    """The text to sign under AWS Signature Version 4. The store checks the date, and the body against its digest."""
     query = sorted((quote(name, safe=""), quote(value, safe="")) for name, value in request.query.items())
     lines = [
         request.method,

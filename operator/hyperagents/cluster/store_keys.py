@@ -1,4 +1,4 @@
-"""The bundled store's keys. A folder's follows from the administrator's, so nothing has to remember it."""
+"""The bundled store's keys. A folder's key is derived from the administrator's, so it need not be stored."""
 
 import hashlib
 import hmac
@@ -8,5 +8,5 @@ TEAM = "namespace."
 
 
 def team_key(admin_secret: str, folder: str) -> tuple[str, str]:
-    """Its id and its secret."""
+    """The id and the secret of a folder's key."""
     return TEAM + folder, hmac.new(admin_secret.encode(), folder.encode(), hashlib.sha256).hexdigest()

@@ -31,7 +31,7 @@ def any_job(run: EvolutionRun, name: str, order: Order, gateway_ip: str, setting
     if not (containers := order.containers):
         return job
     settings.task_containers.check(run)
-    # Made as if it were the agent's, the verifier's container gets its resources and limits by the same rules.
+    # Build a second Job with the verifier as its sandbox, so that the verifier's resources follow the same rules.
     verifiers_job = job_manifest(run, name, order.for_verifier(), gateway_ip, settings)
     pod, worker = _pod(job), _pod(job)["containers"][0]
     limits = WorkerSettings.model_validate_json(_settings(verifiers_job)["value"]).sandbox.limits
@@ -53,7 +53,8 @@ def any_job(run: EvolutionRun, name: str, order: Order, gateway_ip: str, setting
     if settings.task_containers.user_namespaces:
         pod["hostUsers"] = False
 
-    # The scheduler favours nodes that report the image, but each reports only its 50 largest, and late.
+    # Prefer nodes that run the same image. The scheduler's own preference is not enough: a node reports only its 50
+    # largest images, and reports them late.
     same_image = {IMAGE_LABEL: containers.agent.image[-32:]}
     job["spec"]["template"]["metadata"]["labels"] |= same_image
     term = {"labelSelector": {"matchLabels": same_image}, "topologyKey": "kubernetes.io/hostname"}
@@ -63,7 +64,7 @@ def any_job(run: EvolutionRun, name: str, order: Order, gateway_ip: str, setting
 
 
 def _sidecar(pod: Json, usual: Json, phase: Phase, container: Container) -> Json:
-    """Adds its volumes to the Pod. The kubelet gives it a new writable layer each time that it starts it again."""
+    """Builds a task's sidecar, and adds its volumes to the Pod. Each restart gives it a new writable layer."""
     if container.is_local:
         raise BadInput(f"the image {container.image} is in no registry, so a cluster cannot pull it; start a new run")
     link, memory = f"link-{phase}", f"memory-{phase}"
@@ -87,7 +88,7 @@ def _sidecar(pod: Json, usual: Json, phase: Phase, container: Container) -> Json
 
 
 def _add_pull_secrets(pod: Json, settings: OperatorSettings) -> None:
-    """With them the prepare Job looks up the digests of private images."""
+    """Mounts the pull secrets, which the prepare Job needs to look up the digests of private images."""
     for number, secret in enumerate(settings.images.pull_secrets):
         name = f"{PULL_SECRETS}-{number}"
         pod["volumes"].append({"name": name, "secret": {"secretName": secret, "optional": True}})

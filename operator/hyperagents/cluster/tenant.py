@@ -54,7 +54,7 @@ class Tenant:
         """By uid, the last decision and the version of the run that it was for."""
         self.failed_passes: Counter[RunKey] = Counter()
         self.trying_since: dict[RunKey, float] = {}
-        """For each run whose pass is under way or has failed."""
+        """For each run whose pass is in progress or has failed, when the first try began."""
         self.last_success = 0.0
 
     @property
@@ -96,7 +96,7 @@ class Tenant:
                 self._decide()
             except Exception:
                 log.exception("%s: admission failed, and will be repeated", self.namespace)
-            await asyncio.sleep(10 * (time.monotonic() - began))  # however long the line, a tenth of the time at most
+            await asyncio.sleep(10 * (time.monotonic() - began))  # so admission takes at most a tenth of the time
             await wait_at_most(1, self._needs_decision)
 
     def _decide(self) -> None:
@@ -112,7 +112,7 @@ class Tenant:
         return basis_of(run), self.admission.has_admitted(uid), self.admission.wait_of(uid)
 
     async def _wake_all(self) -> None:
-        """Spread over one tick, or each pass would wait for all the others."""
+        """Spreads the wake-ups over one tick, so that the passes do not all queue at once."""
         keys = self.cache.runs()
         pause = TICK_SECONDS / (len(keys) + 1)
         for key in keys:
@@ -127,7 +127,7 @@ class Tenant:
         self._wakes[key].set()
 
     async def _tend(self, key: RunKey) -> None:
-        await self.watcher.listed.wait()  # until then, absence proves nothing
+        await self.watcher.listed.wait()  # until the first list, a missing object may still exist
         wake, drivers = self._wakes[key], Drivers()
         while key in self.cache:
             try:
@@ -147,7 +147,7 @@ class Tenant:
         self.trying_since.pop(key, None)
 
     async def _pass(self, key: RunKey, drivers: Drivers) -> float | None:
-        """Returns the seconds after which the run needs the next, if it needs the clock."""
+        """Makes one pass over a run. Returns the seconds until the next pass, or None to wait for a change."""
         entry = self.cache.of(key, "EvolutionRun").get(key[1])
         if not entry:
             await self._explain_missing_run(key)
@@ -159,7 +159,7 @@ class Tenant:
         assert isinstance(run, EvolutionRun)
         if run.metadata.deletion_timestamp:
             return None
-        if self._decided.get(uid) != self._decision(run):  # before the gateway can learn of a new budget
+        if self._decided.get(uid) != self._decision(run):  # admission must see a new budget before the gateway does
             self._needs_decision.set()
             return None
         if uid not in drivers:
@@ -189,7 +189,7 @@ class Tenant:
         try:
             await self._client.delete(path, run.metadata.uid, run.metadata.resource_version)
         except ApiError as error:
-            if error.status not in (404, 409):  # it may just have been told to go on
+            if error.status not in (404, 409):  # the run may just have been edited to continue
                 raise
         else:
             log.info("%s/%s is deleted, and its archive stays at %s", self.namespace, run.name, run.status.archive)
@@ -207,7 +207,7 @@ class Tenant:
             await self._announce(run, failure)
 
     async def _announce(self, run: EvolutionRun, trouble: Wait) -> None:
-        """As far as the API server allows, since it may be the trouble."""
+        """Reports the trouble in an Event and in the status. API errors are ignored, since they may be the trouble."""
         with contextlib.suppress(ApiError):
             await self._client.create(event(run.as_owner(), self.namespace, trouble.reason, trouble.message))
         with contextlib.suppress(ApiError):
@@ -227,7 +227,7 @@ class Tenant:
                     self.cache.put("Evaluation", await self._client.replace_status(action.after.wire()))
 
     async def _explain_invalid_run(self, body: Json, error: str) -> None:
-        """For the little that the API server's schema lets through and the models do not."""
+        """Stalls a run that the API server's schema accepted but the pydantic models reject."""
         before = RunStatus.model_validate(body.get("status", {}))
         status = before.but(observed_generation=body["metadata"]["generation"])
         status = stalled(status, datetime.now(UTC), Problem(reason=Reason.INVALID_SPEC, message=shorten(error)))

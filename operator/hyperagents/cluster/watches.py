@@ -32,7 +32,7 @@ def configure(settings: kopf.OperatorSettings) -> None:
 
 
 class Watches:
-    """The namespaces that kopf watches now. They change while it runs, so one that joins disturbs no other."""
+    """The namespaces that kopf watches. The set changes while kopf runs, so adding one restarts no other watch."""
 
     def __init__(self) -> None:
         self._insights, self._changed = Insights(), asyncio.Event()
@@ -60,7 +60,7 @@ class Watches:
 
 
 class _EndlessBackoffs:
-    """When a request's backoffs run out, kopf ends with every watch. So a forbidden watch must retry for ever."""
+    """When a request runs out of backoffs, kopf exits and ends every watch. So a forbidden watch retries for ever."""
 
     def __iter__(self) -> Iterator[float]:
         return itertools.chain((1, 2, 5), itertools.repeat(10))
@@ -80,7 +80,9 @@ class _NoDiffBase(kopf.DiffBaseStorage):
 
 
 class _NoMemories(ResourceMemories):
-    """kopf forgets an object only when it sees it deleted, so a namespace that left or flooded would stay in memory."""
+    """Keeps no objects. kopf forgets an object only when it sees the deletion, so it would keep the objects of a
+    namespace that is no longer watched.
+    """
 
     async def recall(self, raw_body: kopf.RawBody, **given: Any) -> ResourceMemory:
         given["ephemeral"] = True
