@@ -1,4 +1,4 @@
-"""Reads what an heir must know of a run: each row's split, and the looks at its test split."""
+"""Reads what a later run must know about this one: each row's split, and the looks at the test split."""
 
 from hyperagents.api.base import SPLITS, Split
 from hyperagents.api.run import EvolutionRun, PreparedDomain
@@ -9,7 +9,7 @@ from hyperagents.records.ancestry import Ancestor, Ancestry, KnownTable
 from hyperagents.records.task import Task
 from hyperagents.verdict.known_rows import Marker, group_marks
 
-# The operator does this too, so it never holds a whole table.
+# The operator also runs this code, so tasks are read in batches and a whole table is never in memory.
 TASKS_AT_ONCE = 10 * layout.TASKS_PER_CHUNK
 
 

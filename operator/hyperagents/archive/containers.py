@@ -1,4 +1,4 @@
-"""Each task's containers in the archive, with their images by digest. They lie apart from the tasks' hidden parts."""
+"""Stores each task's containers, with images pinned by digest, separately from the tasks' hidden parts."""
 
 from pydantic import TypeAdapter
 

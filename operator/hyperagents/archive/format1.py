@@ -1,4 +1,4 @@
-"""Reads the task results of archive format 1 as trials. They stay where they are, also when such a run goes on."""
+"""Reads the task results of archive format 1 as trials. The files are never moved, even if the run continues."""
 
 import json
 
@@ -43,7 +43,7 @@ async def read_trial(store: Store, series: Series, key: str) -> Trial:
 
 
 async def read_trace(store: Store, series: Series, position: int) -> Trace:
-    """Format 1 kept the answer itself only where grading had to wait."""
+    """Format 1 kept the answer itself only if grading was deferred."""
     transcript = (await store.get(f"{prefix(series)}/{position}.md") or b"").decode(errors="replace")
     answer = await read(store, f"{prefix(series)}/{position}.answer.json", _Answer)
     if answer and answer.failure is None:

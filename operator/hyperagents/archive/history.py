@@ -92,7 +92,7 @@ class History:
         return self._bytes("diff", "--binary", "--no-ext-diff", "--no-textconv", before, after)
 
     def git_folder(self, commit: str) -> Tree:
-        """A `.git` with this commit checked out and its ancestors behind it."""
+        """The files of a `.git` folder that has this commit checked out, with its history."""
         self.git.update_ref(BRANCH, commit)
         self.git.read_tree(commit)
         self.git.repack("-adq")

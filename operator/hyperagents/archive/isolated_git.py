@@ -1,4 +1,4 @@
-"""Git that works on the folder it is given, whichever repository the environment names."""
+"""Runs git on the given folder, even if environment variables name another repository."""
 
 import os
 from collections.abc import Sequence
@@ -6,7 +6,8 @@ from typing import Any
 
 from git import Git
 
-# These say how to run git and reach a server. The rest may name the user's own repository, as they do in a git hook.
+# These variables only say how to run git and reach a server. Other GIT_ variables may name the user's own repository,
+# as they do inside a git hook.
 INHERITED_PREFIXES = (
     "GIT_ASKPASS",
     "GIT_CONFIG_GLOBAL",
@@ -22,7 +23,7 @@ INHERITED_PREFIXES = (
 
 class IsolatedGit(Git):
     def execute(self, command: Sequence[Any], *arguments: Any, **keywords: Any) -> Any:
-        # GitPython can add to the environment but cannot take from it, so `env -u` does that.
+        # GitPython can add environment variables but cannot remove them, so `env -u` removes them.
         prefix = ["/usr/bin/env"]
         for name in os.environ:
             if name.startswith("GIT_") and not name.startswith(INHERITED_PREFIXES) and name not in self.environment():

@@ -1,7 +1,7 @@
 """Works out what a run has spent from the ledger's records.
 
 Each request is reserved on a page of the journal before it is sent, and settled by its call's record afterwards.
-`ledger.json` only saves reading them all, so it can be made again from them.
+`ledger.json` is only a summary that saves reading them all, so it can be rebuilt from them.
 """
 
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from hyperagents.records.ledger import Balance, JournalPage, Reservation
 class Recovered:
     balance: Balance
     unsettled: list[Reservation]
-    """The balance counts them as lost, which they are if no gateway is running."""
+    """Reservations with no call record. The balance counts them as lost, which is true if no gateway is running."""
 
 
 async def recover(store: Store, at_least: Spend) -> Recovered:
@@ -49,7 +49,7 @@ async def recover(store: Store, at_least: Spend) -> Recovered:
 
 
 async def read_balance(store: Store, at_least: Spend) -> Balance:
-    """As the gateway last wrote it, or else as the journal gives it."""
+    """The balance that the gateway last wrote. If that is missing or stale, it is rebuilt from the journal."""
     balance = await read(store, layout.LEDGER, Balance) or Balance()
     if balance.spent.tokens >= at_least.tokens:
         return balance

@@ -16,15 +16,16 @@ NOTICES = "notices.json"
 MEMBERS = "members.json"
 ANCESTRY = "ancestry.json"
 TRIALS, CALLS = "trials", "calls"
-# The embedded engine holds this while it works.
+# The embedded engine holds this lock while it runs.
 LOCK = ".lock"
-# Acts of steering that it has yet to take up.
+# Steering actions that the embedded engine has not applied yet.
 INBOX = ".steering"
-# Whoever steers holds the first. The second has marks by which the run's keys are recognised in an added edit.
+# A process holds STEERING_LOCK while it steers. KEY_MARKS has fingerprints that detect the run's API keys in an added
+# edit.
 STEERING_LOCK, KEY_MARKS = f"{INBOX}/lock", f"{INBOX}/key-marks"
-# Beside a namespace's archives. No run can have this name.
+# The folder for uploads, beside a namespace's archives. No run can have this name.
 UPLOADS = "_uploads"
-# The engine and the gateway alone write the rest.
+# The prefixes that a worker may write. Only the engine and the gateway write other keys.
 WORKER_WRITABLE = ("commits/", "data/", "code/", "jobs/", "reports/")
 
 
@@ -128,5 +129,5 @@ def reports(of: Series) -> str:
 
 
 def report(of: Series, grading: int, tasks: int) -> str:
-    """Named so that the one which counts sorts last."""
+    """The key of a report. The latest grading with the most tasks sorts last, and is the one that counts."""
     return f"{reports(of)}/{grading:04}-{tasks:09}.json"

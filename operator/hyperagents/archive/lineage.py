@@ -1,4 +1,4 @@
-"""Takes agents, with their history, from other runs' archives. A gateway reaches no archive but its own."""
+"""Copies agents, with their history, from other runs' archives, which this run's gateway cannot reach."""
 
 import json
 from collections.abc import Callable
@@ -20,11 +20,11 @@ from hyperagents.search.policies import policy_of
 from hyperagents.search.stages import SEARCH_SPLITS, best_on_train
 
 Find = Callable[[ArchivedRun, str], Bucket]
-"""Gives another run's archive. It also takes the path of the field that names it."""
+"""Opens another run's archive. The second argument is the path of the field that names the run, for errors."""
 
 
 async def copy_borrowed(run: EvolutionRun, find: Find, target: Store) -> PrepareOrder:
-    """Copies all that a run takes from others. Once it has begun, only what has changed or still may."""
+    """Copies everything that a run takes from other runs. Once the run has begun, copies only what may change."""
     spec, prepared = run.spec, run.status.prepared
     graders, settings, origin = {}, {}, []
     for index, domain in enumerate(spec.domains):
@@ -53,7 +53,7 @@ async def copy_borrowed(run: EvolutionRun, find: Find, target: Store) -> Prepare
 async def copy_grader(
     find: Find, agent: ArchivedAgent, ours: AgentSpec, target: Store, field: str
 ) -> tuple[list[str], GraderSettings | None]:
-    """Returns the commits from that run's seed to the agent, and how it is started."""
+    """Copies a grader. Returns the commits from its run's seed to the grader, and the settings that start it."""
     source = find(agent, field)
     objects = await _open(source, field, finished=agent.generation is None)
     name, theirs = objects.run.name, objects.run.spec.agent
@@ -76,13 +76,13 @@ async def _copy_origin(find: Find, agent: ArchivedAgent, ours: AgentSpec, target
 
 
 async def _ancestry_through(find: Find, source: Bucket, run: EvolutionRun, field: str) -> Ancestry:
-    """That run's ancestors, and itself."""
+    """The ancestors of `run`, followed by `run` itself."""
     earlier = await ancestry_of(find, source, run, field)
     return earlier.but(ancestors=[*earlier.ancestors, await as_ancestor(source, run)])
 
 
 async def ancestry_of(find: Find, source: Store, run: EvolutionRun, field: str) -> Ancestry:
-    """Archive formats 1 and 2 have no record of it, so it is read from the archives that those runs named."""
+    """A run's ancestry. Formats 1 and 2 did not store it, so for those it is read from the earlier runs' archives."""
     if (stored := await read(source, layout.ANCESTRY, Ancestry)) or not (origin := run.spec.agent.from_run):
         return stored or Ancestry()
     assert run.status.prepared
@@ -153,4 +153,5 @@ async def _copy_members(find: Find, other: ArchivedRun, count: int, ours: AgentS
     digests = {domain.name: domain.digest for domain in prepared.searched}
     await target.put(layout.MEMBERS, Members(members=members, digests=digests).encode())
     if not ours.from_run and (ancestry := await read_ancestry(source)).ancestors:
-        await target.put(layout.ANCESTRY, ancestry.encode())  # so that the rows are dealt as they were for the members
+        # so that the rows get the same splits as in the members' run
+        await target.put(layout.ANCESTRY, ancestry.encode())

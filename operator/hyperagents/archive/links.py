@@ -7,7 +7,7 @@ MOST_HOPS = 40
 
 
 def resolved(path: str, links: Mapping[str, str]) -> str | None:
-    """The path with no link left in it, or None if the way there leaves the folder or never ends."""
+    """The path with all links resolved, or None if resolving it leaves the folder or loops."""
     place, ahead, hops = list[str](), path.split("/")[::-1], 0
     while ahead:
         part = ahead.pop()
@@ -25,7 +25,7 @@ def resolved(path: str, links: Mapping[str, str]) -> str | None:
 
 
 def stray_link(links: Mapping[str, str]) -> str | None:
-    """The first link that does not stay inside the folder, in words."""
+    """A message about the first link that leads out of the folder, if there is one."""
     for path, target in links.items():
         if resolved(path, links) is None or ".git" in target.lower().split("/"):
             rule = "a link must be relative, and lead to a place inside the folder"

@@ -30,13 +30,13 @@ class RunObjects:
 
     @cached_property
     def quarantined(self) -> frozenset[int]:
-        """With their descendants."""
+        """The quarantined agents and their descendants."""
         return quarantined(Inventory(self.generations), self.run.spec.steering.quarantine)
 
     def up_to_date(self) -> "RunObjects":
-        """With each agent's own score and the best agent as an engine would state them now.
+        """Recomputes each agent's score and the best agent, as an engine would now.
 
-        What is stored may be an earlier release's, or may have been steered since an engine last saw it.
+        The stored values may come from an earlier release, or from before the run was last steered.
         """
         run, policy = self.run, policy_of(self.run.spec)
         if not run.status.prepared:
@@ -50,7 +50,7 @@ class RunObjects:
 
     @property
     def children_wanted(self) -> int:
-        """A person's own edits come on top of `spec.generations`."""
+        """Edits that a person added do not count against `spec.generations`."""
         return self.run.spec.generations + sum(each.spec.added is not None for each in self.generations)
 
     @cached_property
@@ -63,7 +63,7 @@ class RunObjects:
         return self._by_index[index]
 
     def ancestry(self, index: int) -> list[Generation]:
-        """From the seed to this agent."""
+        """The agents from the seed down to this one."""
         line = [self.agent(index)]
         while (parent := line[-1].spec.parent) is not None:
             line.append(self.agent(parent))

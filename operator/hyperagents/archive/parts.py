@@ -51,7 +51,7 @@ class PartsReader(io.RawIOBase):
         return data
 
     def is_whole(self) -> bool:
-        """Reads the rest. False if what is stored is missing or damaged."""
+        """Reads the rest of the file. Returns False if the stored file is missing or damaged."""
         while self._next_part():
             pass
         return self._found.hexdigest() == self._digest

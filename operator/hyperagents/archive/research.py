@@ -1,6 +1,6 @@
-"""Agents' records as files, in the research system's layout, so that agents evolved there find their way.
+"""Writes agents' records as files in the research system's layout, which agents evolved there expect.
 
-Meta agents, selectors, ensembles and `export --folder` all get this layout. Each decides what goes in.
+Meta agents, selectors, ensembles and `export --folder` all get this layout. Each caller decides what goes in.
 """
 
 import csv

@@ -1,4 +1,4 @@
-"""Release 0.2.0 could store more hints, quarantines or edits than a spec may have, and then not read its own record."""
+"""Reads runs in which release 0.2.0 stored more hints, quarantines or edits than a spec may have."""
 
 import json
 
@@ -15,7 +15,7 @@ def read_run(stored: bytes) -> EvolutionRun:
 
 
 def _within_limits(run: Json) -> Json:
-    """Without the acts that should have been refused. A manifest that still has them is refused when it is run."""
+    """Drops the steering actions that exceed the limits. A manifest that still has them is refused when it is run."""
     try:
         steering, status = run["spec"]["steering"], run["status"]
     except KeyError:

@@ -46,7 +46,7 @@ class Store(Protocol):
 
 class Bucket:
     def __init__(self, location: str | Path, settings: dict[str, str] | None = None) -> None:
-        """`location` is a folder or a URL. Without `settings`, a bucket's come from the user's variables or profile."""
+        """`location` is a folder or a URL. Without `settings`, a bucket uses the user's variables or AWS profile."""
         from obstore.store import LocalStore, from_url  # workers reach the archive through the gateway instead
 
         self.location = str(location)
@@ -78,7 +78,7 @@ class Bucket:
         def get() -> bytes | None:
             try:
                 if most_bytes:
-                    with suppress(GenericError):  # an empty file has no range to give
+                    with suppress(GenericError):  # a range request fails on an empty file
                         return bytes(self._store.get(key, options={"range": (0, most_bytes)}).bytes())
                 return bytes(self._store.get(key).bytes())
             except FileNotFoundError:
@@ -117,14 +117,15 @@ class Bucket:
             cause = _cause_of(error)
             raise Blocked(Reason.STORAGE_UNAVAILABLE, f"the archive at {self.location} fails: {cause}") from error
         except BaseException as error:
-            if type(error).__name__ != "PanicException":  # Rust's, which is no Exception and cannot be imported
+            # a Rust panic, which is not an Exception and cannot be imported
+            if type(error).__name__ != "PanicException":
                 raise
             cause = f"no request can be made of its settings ({error}); check its endpoint, region and keys"
             raise Blocked(Reason.STORAGE_UNAVAILABLE, f"the archive at {self.location} fails: {cause}") from None
 
 
 def _cause_of(error: Exception) -> str:
-    """Of a connection that fails, obstore says only "error sending request", and why at the bottom of a dump."""
+    """Finds why a connection failed. obstore's summary says only "error sending request"; the cause is in its dump."""
     summary, _, dump = str(error).partition("\n\nDebug source")
     connection = dump.partition("hyper_util::client::legacy::Error(")[2]
     if refused := re.search(r"InvalidCertificate\(\s*(\w+)", connection):
@@ -177,7 +178,7 @@ async def copy_keys(source: Store, keys: Iterable[str], target: Store) -> None:
 
 
 async def mark_format(store: Store) -> None:
-    """This one write is the whole migration, since each format only adds keys and fields to the one before."""
+    """Marks the archive as the current format. Nothing else needs migrating, since formats only add keys and fields."""
     marker = json.dumps({"version": layout.FORMAT_VERSION}).encode()
     if (found := await store.get(layout.FORMAT)) == marker:
         return

@@ -28,7 +28,7 @@ class BadSetting(Exception):
 
 @contextmanager
 def store_environment(settings: Mapping[str, str]) -> Iterator[None]:
-    """Puts a store's settings in the environment for a moment, as its Pods have them, over the user's own.
+    """Temporarily puts a store's settings in the environment, overriding the user's own variables.
 
     obstore fills every gap in its configuration from the environment, and has no switch to stop that.
     """
@@ -61,7 +61,7 @@ def _check(variables: Mapping[str, str]) -> None:
 def _overruled_by(settings: Mapping[str, str]) -> list[str]:
     if any(name.endswith(CREDENTIAL_SUFFIXES) for name in settings):
         return [name for name in os.environ if name in settings or name.startswith(PROVIDER_PREFIXES)]
-    # Under workload identity the store has no credentials to lend, so the user's own must serve.
+    # Under workload identity the store's settings have no credentials, so the user's own are kept.
     overruled = set(settings)
     if overruled.intersection(ENDPOINTS):
         overruled.update(ENDPOINTS)

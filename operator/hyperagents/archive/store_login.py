@@ -15,12 +15,12 @@ if TYPE_CHECKING:
 
 PROFILE_VARIABLES = ("AWS_PROFILE", "AWS_DEFAULT_PROFILE")
 PROFILE_FILES = {"AWS_CONFIG_FILE": "~/.aws/config", "AWS_SHARED_CREDENTIALS_FILE": "~/.aws/credentials"}
-# obstore asks again five minutes before the end, and boto3 renews keys that have less than ten minutes left.
+# obstore asks again five minutes before keys expire, and boto3 renews keys that have less than ten minutes left.
 KEYS_LAST = timedelta(minutes=6)
 
 
 class AwsLogin:
-    """Whatever boto3 makes of the profile: keys, SSO, a role or a credential process."""
+    """The credentials that boto3 gets from the profile: keys, SSO, a role or a credential process."""
 
     def __init__(self) -> None:
         with _failures():
@@ -37,13 +37,13 @@ class AwsLogin:
         named, found = {*settings, *os.environ}, {}
         if self._region and named.isdisjoint(("AWS_REGION", "AWS_DEFAULT_REGION")):
             found["AWS_REGION"] = self._region
-        # boto3's own choice is for the profile's region, which may not be the bucket's.
+        # boto3's default endpoint is for the profile's region, which may not be the bucket's.
         if named.isdisjoint(ENDPOINTS) and not self._endpoint.endswith((".amazonaws.com", ".amazonaws.com.cn")):
             found["AWS_ENDPOINT_URL"] = self._endpoint
         return found
 
     def __call__(self) -> "S3Credential":
-        # With another store's settings in the environment, boto3 would send the user's SSO token to its endpoint.
+        # Takes the lock, or boto3 could see another store's settings and send the user's SSO token to its endpoint.
         with ENVIRONMENT_LOCK, _failures():
             keys = self._credentials.get_frozen_credentials()
         return {
@@ -55,7 +55,10 @@ class AwsLogin:
 
 
 def aws_login(location: str, settings: Mapping[str, str]) -> AwsLogin | None:
-    """None where variables hold the keys, or the user has no profile. obstore then finds a Pod's or machine's own."""
+    """The login from the user's AWS profile. None if variables hold the keys, or if there is no profile.
+
+    obstore then uses the variables, or the identity of the Pod or machine.
+    """
     with ENVIRONMENT_LOCK:
         variables = {**os.environ, **settings}
         has_keys = variables.get("AWS_ACCESS_KEY_ID") or variables.get("AWS_SKIP_SIGNATURE", "").lower() in YES
@@ -79,6 +82,6 @@ def _failures() -> Iterator[None]:
     try:
         yield
     except Exception as error:  # boto3's ways to log in raise errors with no common base
-        _login.cache_clear()  # it would hold on to an expired SSO token after the user has logged in again
+        _login.cache_clear()  # the cached login would keep an expired SSO token after the user logs in again
         fix = "log in again, as with `aws sso login`, name another profile in AWS_PROFILE, or set AWS_ACCESS_KEY_ID"
         raise BadSetting(f"your AWS login does not work ({error}); {fix} and AWS_SECRET_ACCESS_KEY") from None

@@ -1,4 +1,4 @@
-"""Draws a Markdown transcript from recorded calls. A grader's calls stay out, since they quote held-out text."""
+"""Builds a Markdown transcript from recorded calls. A grader's calls are left out, since they quote held-out text."""
 
 import json
 import re
@@ -39,7 +39,7 @@ def draw(calls: Sequence[Call], printed: str, notes: Sequence[Section] = ()) -> 
 
 
 def last_words(transcript: str) -> str:
-    """The last thing that the meta agent said in prose, which is where it sums up its edit. Or else, it printed."""
+    """The meta agent's last prose message, in which it sums up its edit. If it has none, what the agent printed."""
     _, *parts = re.split(rf"^## ({_TITLES})\n\n", transcript, flags=re.MULTILINE)
     sections = list(zip(parts[::2], parts[1::2], strict=True))
     said = [text for wanted in (PRINTED, "assistant") for title, text in sections if title == wanted]

@@ -30,7 +30,7 @@ class File:
     content: bytes
     executable: bool = False
     is_link: bool = False
-    """Then its content is where it leads."""
+    """If so, `content` is the link's target."""
 
 
 Tree = dict[str, File]
@@ -73,7 +73,7 @@ def links_of(tree: Mapping[str, File]) -> dict[str, str]:
 
 
 def file_at(tree: Mapping[str, File], path: str) -> File | None:
-    """What opening this path would give."""
+    """The file at this path, after following links."""
     return tree.get(resolved(path, links_of(tree)) or "")
 
 
@@ -83,7 +83,7 @@ def is_left_out(name: str) -> bool:
 
 
 def entries_to_upload(folder: Path) -> Iterator[Path]:
-    """At any depth. A link counts as what it leads to, so not at all if that is nothing, or a folder above it."""
+    """Lists a folder recursively. Links are followed, except broken ones and those to a folder above them."""
     for path in sorted(folder.iterdir()):
         if not is_left_out(path.name) and os.path.exists(path) and not leads_back(path):
             yield path
@@ -91,7 +91,7 @@ def entries_to_upload(folder: Path) -> Iterator[Path]:
 
 
 def leads_back(path: Path) -> bool:
-    """Whether it is a link to a folder above it, which a walk would never leave."""
+    """Whether the path is a link to a folder above it, which would make a walk loop for ever."""
     return path.is_symlink() and any(each.resolve().is_relative_to(path.resolve()) for each in path.absolute().parents)
 
 
@@ -100,7 +100,7 @@ def holds_keys(name: str) -> bool:
 
 
 def read_tree(root: Path, *, keep_links: bool = False) -> Tree:
-    """For a folder of our own. What may leave a user's is for `privacy.selection` to say."""
+    """Reads one of our own folders. For a user's folder, `inputs.privacy.selection` decides which files are read."""
     return read_files(root, dict(islice(_files_under(root), MOST_FILES_MEASURED)), keep_links=keep_links)
 
 
@@ -135,7 +135,7 @@ def _files_under(root: Path) -> Iterator[tuple[str, os.stat_result]]:
 
 
 def name_largest(sizes: Mapping[str, int]) -> str:
-    """The files and top folders that take the most bytes, in words."""
+    """Lists, for a message, the files and top-level folders that take the most bytes."""
     entries = Counter(sizes) + _by_top_folder(sizes)
     del entries["./"]
     return ", ".join(f"{path!r} takes {size / 2**20:,.1f} MiB" for path, size in entries.most_common(4))
@@ -157,5 +157,5 @@ def write_tree(tree: Mapping[str, File], root: Path) -> None:
         if not file.is_link:
             path.write_bytes(file.content)
             path.chmod(0o755 if file.executable else 0o644)
-    for relative, target in links_of(tree).items():  # last, so that nothing is written through one
+    for relative, target in links_of(tree).items():  # links come last, so that nothing is written through one
         (root / relative).symlink_to(target)

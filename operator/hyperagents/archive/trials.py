@@ -1,7 +1,7 @@
 """Stores trials, and answers queries over them.
 
-A record is two lines of JSON: the Trial, and its Trace. It is never changed. Grading adds a record beside the ungraded
-one, and so does each changed grader.
+A record is two lines of JSON: the Trial, and its Trace. A record is never changed. Grading adds a new record beside the
+ungraded one, and each change of the grader adds another.
 """
 
 import json
@@ -66,7 +66,7 @@ async def list_trials(store: Store, series: Series | None = None) -> list[Stored
 
 
 def _stored_at(key: str) -> StoredTrial | None:
-    """None for a report, a transcript of format 1, or a stranger's file."""
+    """The trial stored at this key. None for a report, a transcript of format 1, or an unknown file."""
     parts = key.split("/")
     if len(parts) != 6 or parts[4] not in SPLITS or not parts[5].partition(".")[0].isdecimal():
         return None
@@ -78,7 +78,7 @@ def _stored_at(key: str) -> StoredTrial | None:
 
 
 async def load_trials(store: Store, series: Series, among: Container[int] | None = None) -> dict[int, Trial]:
-    """By position, graded or not."""
+    """The trials of a series by position, whether graded or not."""
     stored = [each for each in await list_trials(store, series) if among is None or each.position in among]
     trials = await several(each.trial(store) for each in stored)
     return {each.position: trial for each, trial in zip(stored, trials, strict=True)}
@@ -98,7 +98,7 @@ async def require_graded(store: Store, series: Series, positions: range) -> list
 
 
 async def load_report(store: Store, series: Series) -> Json:
-    """The domain's own figures, as of the last Evaluation that finished there."""
+    """The domain's own figures, from the last Evaluation that finished in this series."""
     if keys := await store.keys(layout.reports(series)):
         return dict(await required(store, keys[-1], json.loads))
     return await format1.read_report(store, series)
