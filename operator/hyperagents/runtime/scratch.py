@@ -1,4 +1,7 @@
-"""Temporary folders that do not outlast a kill: each is locked while its process lives, and a later one removes it."""
+"""Temporary folders that are cleaned up even after a kill.
+
+Each folder is locked while its process lives. A later process removes the folders that are not locked.
+"""
 
 import contextlib
 import fcntl
@@ -10,7 +13,7 @@ from pathlib import Path
 from typing import IO
 
 MARK = ".hyperagents-scratch"
-# The second is the folder that multiprocessing makes for its sockets.
+# `pymp-` starts the name of the folder that multiprocessing makes for its sockets.
 PREFIXES = ("hyperagents-", "pymp-")
 FULL_BELOW_BYTES = 8 * 2**20
 
@@ -24,7 +27,7 @@ def scratch_folder() -> Iterator[Path]:
 
 
 def held(folder: Path) -> IO[bytes]:
-    """The folder counts as abandoned once the file that this returns is closed."""
+    """Locks the folder. It counts as abandoned once the returned file is closed."""
     lock = (folder / f"{MARK}-new").open("wb")
     fcntl.flock(lock, fcntl.LOCK_EX)
     os.rename(lock.name, folder / MARK)  # only now, so that nobody finds it unlocked
@@ -55,7 +58,7 @@ def require_room(folder: Path) -> None:
 
 
 def lack_of_room(error: BaseException, folder: Path) -> str | None:
-    """If that explains the error. Git and other programs report it only in their words, or just fail."""
+    """A message about a full disk, if that explains the error. Git and other programs give no error code for it."""
     is_said = any(words in str(error) for words in ("No space left on device", "Disk quota exceeded"))
     return no_room(folder) if is_said or shutil.disk_usage(folder).free < FULL_BELOW_BYTES else None
 

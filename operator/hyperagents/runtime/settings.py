@@ -1,4 +1,4 @@
-"""How an engine tells a worker or a gateway where it is. Secrets travel apart from this."""
+"""The settings that an engine passes to a worker or a gateway. Secrets are passed separately."""
 
 import hashlib
 import re
@@ -13,7 +13,7 @@ TOKEN_VARIABLE = "HYPERAGENTS_TOKEN"
 GATEWAY_PORT = 8080
 CANARY_PORT = 8081
 METRICS_PORT = 9090
-# The chart puts this in each namespace: its store's variables, and these entries for the command line.
+# The chart puts this ConfigMap in each namespace. It has the store's variables, and the entries below for the CLI.
 STORAGE_CONFIG_MAP = "hyperagents-storage"
 STORAGE_SECRET_ENTRY, STORAGE_HOME_ENTRY = "CREDENTIALS_SECRET", "ARCHIVES"
 GPU_ENTRY, POLICY_ENTRY = "GPU_RESOURCE", "POLICY_REQUIRED"
@@ -21,32 +21,32 @@ GPU_ENTRY, POLICY_ENTRY = "GPU_RESOURCE", "POLICY_REQUIRED"
 # A sandbox has each of `agent.mounts` in this folder, under its name.
 MOUNTS = "/mounts"
 
-# A task's container has our runtime here, read-only, and the agent's own files in the second.
+# A task's container has our runtime in IN_CONTAINER, read-only, and the agent's files in AGENT_ROOT.
 IN_CONTAINER, AGENT_ROOT = "/.hyperagents", "/.hyperagents-agent"
-# In the first of those: our Python, and the folder with the socket to the worker.
+# Folders inside IN_CONTAINER: one has our Python, and the other has the socket to the worker.
 PYTHON_FOLDER, LINK_FOLDER = "python", "link"
 # The worker in a task's Pod has each container's link in this folder, under the name of its phase.
 LINKS = "/links"
-# Docker's, but for those that reach beyond the container's own files and processes, such as NET_RAW and MKNOD.
-# sshd needs SYS_CHROOT, and AUDIT_WRITE for its terminals. Pod Security `baseline` allows all of these.
+# Docker's default capabilities, without those that reach beyond the container, such as NET_RAW and MKNOD. sshd needs
+# SYS_CHROOT, and AUDIT_WRITE for its terminals. Pod Security `baseline` allows all of these.
 ROOT_CAPABILITIES = (
     *("AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID"),
     *("KILL", "NET_BIND_SERVICE", "SETGID", "SETUID", "SYS_CHROOT"),
 )
-# A prepare Job has the chart's pull secrets in the folders of `SourceSettings.mounts` that begin so.
+# The prefix of the folders in `SourceSettings.mounts` that hold the chart's pull secrets in a prepare Job.
 PULL_SECRETS = "pull-secrets"
 
 Isolation = Literal["sidecar", "bubblewrap", "none"]
 
 
 class SandboxLimits(ApiModel):
-    """What the sandbox's own watchdog holds it to."""
+    """The limits that the sandbox's watchdog enforces."""
 
     processes: int = 512
     memory: int | None = None
     disk: int | None = None
     layer: int | None = None
-    """In a task's container, in place of `disk`: what it may write anywhere."""
+    """The bytes that a task's container may write anywhere. It replaces `disk` there."""
 
     @classmethod
     def of(cls, sandbox: SandboxSpec) -> Self:
@@ -81,9 +81,9 @@ class SourceSettings(ApiModel):
     uploads: Path | None = None
     """Where the prepare Job has put what `hyperagents submit` sent."""
     private: list[Path] = []
-    """The manifest and the output folder, which are no part of an agent even if they lie in its folder."""
+    """The manifest and the output folder. They are left out of an agent even if they are inside its folder."""
     key_marks: list[str] | None = None
-    """Embedded only: by these the run's keys are recognised in the user's files. They do not give the keys away."""
+    """Embedded only: fingerprints that detect the run's API keys in the user's files, without revealing the keys."""
 
 
 class WorkerSettings(ApiModel):
@@ -101,7 +101,10 @@ class GatewaySettings(ApiModel):
 
 
 def container_python() -> list[str]:
-    """Our own loader and libraries, whatever the image has. `-E`, since the image's variables are for its Python."""
+    """The command that starts our Python with its own loader and libraries, so that it works in any image.
+
+    `-E` ignores the image's variables, which are meant for the image's own Python.
+    """
     home = f"{IN_CONTAINER}/{PYTHON_FOLDER}"
     return [f"{home}/loader", "--library-path", f"{home}/libraries", f"{home}/bin/interpreter", "-E", "-s", "-Xutf8"]
 
@@ -116,7 +119,7 @@ def mount_name(field: str, *, secret: bool = False) -> str:
 
 
 def secret_mount_name(secret: str, key: str | None) -> str:
-    """Follows from what is mounted, so a gateway never takes an old key for a model's new one."""
+    """A name derived from the Secret and the entry, so that a gateway never mistakes an old key for a new one."""
     return f"model-{hashlib.sha256(f'{secret}/{key}'.encode()).hexdigest()[:12]}"
 
 

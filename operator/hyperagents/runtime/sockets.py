@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-# It leaves room for a temporary folder and a socket in that.
+# This length leaves room for a temporary folder and a socket inside it.
 LONGEST_TEMP_FOLDER = 60
 
 

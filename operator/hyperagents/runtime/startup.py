@@ -9,7 +9,8 @@ from contextlib import contextmanager
 
 @contextmanager
 def importing() -> Iterator[None]:
-    # PID 1 never gets a signal that it does not handle. A worker deleted this early would work on beside its successor.
+    # Handles SIGTERM during the slow imports. PID 1 never gets a signal that it does not handle, so a worker deleted
+    # this early would keep running beside its replacement.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(1))
     gc.disable()  # importing is most of a short Job's work, and makes no garbage
     yield

@@ -1,6 +1,6 @@
-"""A user's Python values as JSON can hold them, whether they come from a DataFrame or from a file.
+"""Converts a user's Python values to JSON values, whether they come from a DataFrame or from a file.
 
-What JSON has no type for becomes the text that its user sees when they print it.
+A value that JSON has no type for becomes the text that the user sees when they print it.
 """
 
 import math
@@ -21,7 +21,7 @@ class Moment(str):
 
 
 class Opaque(str):
-    """The name of the type of an object that prints only its address."""
+    """Stands for an object that prints only its address. The text is the name of the object's type."""
 
     __slots__ = ()
 
@@ -60,7 +60,7 @@ def _from_numpy(value: Any) -> Any:
 
 
 def arrow_rows(table: Any) -> list[dict[str, Any]]:
-    """Of an Arrow table or batch."""
+    """The rows of an Arrow table or batch."""
     columns = {
         name: (column.cast("string").cast("float64") if column.type == "float32" else column).to_pylist()
         for name, column in zip(table.column_names, table.columns, strict=True)
@@ -69,7 +69,7 @@ def arrow_rows(table: Any) -> list[dict[str, Any]]:
 
 
 def drop_midnights(rows: Iterable[MutableMapping[str, Any]]) -> None:
-    """As pandas prints them: a column in which every time is midnight shows only the days."""
+    """Shows only the dates in a column in which every time is midnight, as pandas does."""
     moments = [(row, name, value) for row in rows for name, value in row.items() if isinstance(value, Moment)]
     with_times = {name for _, name, value in moments if not value.endswith(MIDNIGHT)}
     for row, name, value in moments:
