@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-# A sidecar starts the moment that server.py appears, so that comes last.
+# A sidecar starts as soon as server.py appears, so that file is copied last.
 SERVER_FILES = ("runner.py", "watchdog.py", "http_relay.py", "proxy.py", "tar_files.py", "server.py")
 
 

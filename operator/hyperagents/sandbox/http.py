@@ -28,4 +28,4 @@ class HttpReply:
 
 OnPiece = Callable[[HttpReply], None]
 CallHandler = Callable[[HttpRequest, OnPiece], Awaitable[HttpReply | None]]
-"""Hands on each piece of a stream as it comes, and returns the last. None breaks the connection."""
+"""Passes each piece of a stream to `OnPiece`, and returns the last piece. Returning None breaks the connection."""

@@ -44,7 +44,7 @@ class HttpRelay:
                     await self.proxy.serve(head, reader, writer)
                     return
                 body = await read_body(head["headers"], reader, writer)
-                next_head = asyncio.ensure_future(read_head(reader))  # early, since that is how a hang-up shows
+                next_head = asyncio.ensure_future(read_head(reader))  # read ahead, to notice if the client hangs up
                 await self.pass_on(head, body, writer, next_head)
         except TooLarge:
             writer.write(TOO_LARGE)

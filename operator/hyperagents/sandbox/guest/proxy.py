@@ -47,7 +47,7 @@ class Proxy:
                     await say("data", data)
                     await took.acquire()
                     data = b""
-            await say("data")  # it has no more to send, and may still be reading
+            await say("data")  # empty data: the client is done sending, but may still be reading
 
         uploading = None
         try:
@@ -73,7 +73,7 @@ class Proxy:
 
 
 def as_sent_to_a_host(head: Header) -> bytes:
-    """One request to a connection, since the client's next may be for another host."""
+    """Rewrites a proxy request for its host. It closes the connection, since the next may be for another host."""
     url = urlsplit(head["path"])
     fields = {name: value for name, value in head["headers"].items() if name not in FOR_THIS_HOP}
     fields |= {"host": url.netloc.rpartition("@")[2], "connection": "close"}

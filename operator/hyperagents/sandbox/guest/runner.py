@@ -26,7 +26,7 @@ CLASSES = {
     "few_shot": "FewShotAgent",
 }
 COMMON = ("dataclasses", "encodings.idna", "http.client", "logging", "pathlib", "subprocess", "urllib.request")
-# Slow to import, and known to read no key while importing.
+# Libraries to preload. They are slow to import, and are known to read no API key while importing.
 LIBRARIES = ("openai", "litellm", "pydantic", "httpx", "requests", "numpy", "pandas")
 
 
@@ -77,7 +77,7 @@ def main(mode: str, *rest: str) -> None:
         answer = answerer(mode, *rest)
         for line in requests:
             reply(answer(json.loads(line)))
-    os._exit(0)  # threads that the agent left behind must not keep us
+    os._exit(0)  # do not wait for threads that the agent left running
 
 
 def why_unstartable(program: str) -> str | None:

@@ -174,7 +174,8 @@ class Spawned:
             for pipe in theirs:
                 os.close(pipe)
         with contextlib.suppress(OSError), open(f"/proc/{self.pid}/oom_score_adj", "w") as score:
-            score.write("1000")  # if the kernel acts before the watchdog and kills just one, it is not the server
+            # if the kernel kills one process before the watchdog acts, it picks this one and not the server
+            score.write("1000")
         self.leaves_others = header["leaves_others"]
         self.code: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         self.stdin: asyncio.Future[asyncio.WriteTransport] = asyncio.get_running_loop().create_future()
@@ -250,7 +251,7 @@ class Server:
             await self.send({"op": "reply", "id": number, **reply[0]}, reply[1])
 
     def lacks(self, program: str, error: Exception) -> bool:
-        """Whether the image lacks it. A program in a writable folder is one that agent code could have removed."""
+        """Whether the image lacks the program. One in a writable folder does not count: agent code could remove it."""
         in_image = "/" not in program or (program.startswith("/") and not program.startswith(tuple(self.writable)))
         return in_image and isinstance(error, FileNotFoundError) and error.filename == program
 
@@ -264,7 +265,7 @@ class Server:
         process.kill()
         await asyncio.wait(pumps, timeout=2)  # a process that left its group may hold the pipes for ever
         for pump in pumps:
-            if process.leaves_others:  # a server would die of a closed pipe
+            if process.leaves_others:  # a server left running would die if its pipe closed
                 self.tasks.add(pump)
                 pump.add_done_callback(self.tasks.discard)
             else:
@@ -290,7 +291,7 @@ class Server:
                         process.code.set_result(os.waitstatus_to_exitcode(child[1]))
 
     def kill_all(self) -> bool:
-        """False once nothing is left. Only PID 1 of its own namespace may signal every process."""
+        """Kills every process, and returns False once none is left. Only PID 1 of a namespace may signal them all."""
         for process in self.processes.values():
             process.kill()
         if IS_INIT:
@@ -300,7 +301,10 @@ class Server:
         return bool(self.processes)
 
     async def reset(self, folders: list[str]) -> None:
-        """One at a time: were the watchdog's to outlast the worker's, it would kill the next task."""
+        """Resets run one at a time.
+
+        Otherwise the watchdog's reset could outlast the worker's and kill the next task.
+        """
         async with self.resetting:
             self.kills_only_largest = False
             self.spawner.drop_template()
@@ -317,8 +321,8 @@ class Server:
         while True:
             await asyncio.sleep(watchdog.pause)
             if self.resetting.locked():
-                continue  # what is being ended must not count against the next task
-            # If the largest is a process that the worker started, the worker must hear why it ends.
+                continue  # processes that are being killed must not count against the next task
+            # A process that the worker started is never killed silently, since the worker must learn why it ended.
             spared = [process.pid for process in self.processes.values()] if self.kills_only_largest else None
             if limit := watchdog.overrun(spared):
                 self.writer.write(frame({"op": "overrun", "id": -1, "limit": limit}))
@@ -326,7 +330,8 @@ class Server:
 
 
 async def serve(socket_path: str, writable: list[str]) -> None:
-    control = os.path.dirname(os.path.realpath(socket_path))  # the path may be a link that ends with the listener
+    # the path may go through a link that is removed with the listener
+    control = os.path.dirname(os.path.realpath(socket_path))
     for folder in writable:
         wipe(folder)
     while True:
@@ -335,7 +340,8 @@ async def serve(socket_path: str, writable: list[str]) -> None:
             break
         except OSError:
             await asyncio.sleep(0.02)
-    # PID 1 gets from its own namespace only the signals that it handles. From here on it ends with its connection.
+    # PID 1 gets from its own namespace only the signals that it handles. With no handlers, agent code cannot kill the
+    # server, which now ends only when its connection closes.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, signal.SIG_DFL)
     server = Server(writer, writable)

@@ -10,7 +10,7 @@ import tarfile
 from fnmatch import fnmatchcase
 
 MOST_MEMBERS = 100_000
-# So that zeros which pack small cannot fill the verifier's disk.
+# Limits the unpacked size, so that highly compressed files cannot fill the verifier's disk.
 MOST_GROWTH = 32
 # To look up an owner's name, libc would load what the container's nsswitch.conf names, which agent code can write.
 vars(tarfile).update(pwd=None, grp=None)

@@ -1,6 +1,7 @@
 """Measures what agent code uses, for the sandbox server beside it. Standard library of Python 3.9 only.
 
-The platform's own limits would evict the whole Pod, or starve its worker. These are met first, and cost only a task.
+Exceeding the platform's own limits would evict the whole Pod, or starve its worker. The watchdog's limits are reached
+first, and cost only one task.
 """
 
 from __future__ import annotations
@@ -27,7 +28,7 @@ CGROUP_MEMORY = {
     "memory/memory.limit_in_bytes": ("total_active_anon", "total_inactive_anon", "total_unevictable"),
 }
 MARGIN_SHARE, MOST_MARGIN_BYTES = 1 / 16, 256 * 2**20
-# The next look at the cgroup comes before a process that fills memory this fast could reach the limit.
+# The cgroup is checked again before a process that fills memory this fast could reach the limit.
 FILL_BYTES_PER_SECOND, LEAST_LOOK_SECONDS = 4 * 2**30, 0.005
 DYING_SECONDS = 10
 
@@ -41,9 +42,9 @@ class Watchdog:
         self.victim, self.killed_at = 0, 0.0
 
     def overrun(self, spared: Collection[int] | None) -> str | None:
-        """The limit that has been passed, if one has. Call it again after `pause` seconds.
+        """The limit that has been exceeded, if any. Call this again after `pause` seconds.
 
-        With `spared`, too much memory costs only the largest process its life, unless it is one of those.
+        If `spared` is given, using too much memory kills only the largest process, unless that process is in `spared`.
         """
         is_due = time.monotonic() - self.looked_at >= LOOK_SECONDS
         # Only PID 1 can tell which processes are the sandbox's, and that the cgroup is its own.
@@ -57,7 +58,7 @@ class Watchdog:
         return self._other_overrun()
 
     def _cgroup_limit_near(self) -> int | None:
-        """At the limit itself the kernel acts, and on cgroup v2 it kills every process in the container."""
+        """The cgroup's memory limit, if usage is near it. At the limit, cgroup v2 kills the whole container."""
         self.pause = LOOK_SECONDS
         if not (found := cgroup_memory()):
             return None
@@ -67,14 +68,14 @@ class Watchdog:
         return limit if room < 0 else None
 
     def _own_limit_passed(self) -> int | None:
-        """For bubblewrap and gVisor, where the kernel holds no container to a limit."""
+        """The memory limit, if it is exceeded. This is for bubblewrap and gVisor, where the kernel enforces none."""
         limit = self.limits["memory"]
         return limit if limit and all(figure > limit for figure in _memory_figures(_processes())) else None
 
     def _kill_largest(self, spared: Collection[int]) -> bool:
         """False if the largest process is the server or is spared."""
         statuses = {pid: _status(pid) for pid in _processes()}
-        # One that runs without memory of its own is exiting, perhaps at the kernel's hands, and may free enough.
+        # A running process with no memory is exiting, perhaps killed by the kernel. That may free enough memory.
         if any(status.get("State") == "R" and "VmRSS" not in status for status in statuses.values()):
             return True
         largest = max(statuses, key=lambda pid: int(statuses[pid].get("VmRSS", 0)))
@@ -86,7 +87,7 @@ class Watchdog:
         return True
 
     def _victim_is_dying(self) -> bool:
-        """Its memory counts until its last thread has ended, and no second process must die for that."""
+        """Whether the last killed process is still exiting. Its memory counts until then, so no other is killed."""
         if self.victim:
             status = _status(self.victim)
             has_ended = not status or (status.get("State"), status.get("Threads")) == ("Z", "1")
@@ -105,7 +106,10 @@ class Watchdog:
         return None
 
     def _layer_may_have_grown(self, by: int) -> bool:
-        """An image has too many files for a walk now and then. Space that others free must hide no growth."""
+        """Whether the disk has lost `by` bytes of free space since the last walk, which is too slow to repeat often.
+
+        Only decreases are added up, so that space freed by others cannot hide growth.
+        """
         free = (found := os.statvfs("/")).f_bfree * found.f_frsize
         self.taken, self.last_free = self.taken + max(0, self.last_free - free), free
         if self.taken < by:
@@ -114,7 +118,7 @@ class Watchdog:
         return True
 
     def _may_have_grown(self, by: int) -> bool:
-        """Free space is cheap to read, but others change it too."""
+        """Whether a walk of the folders is due. Free space is a cheap hint, but other processes change it too."""
         free = sum(each.f_bfree * each.f_frsize for each in map(os.statvfs, filter(os.path.isdir, self.folders)))
         self.free_then = max(self.free_then, free)
         if self.free_then - free < by and time.monotonic() - self.walked_at < WALK_SECONDS:
@@ -146,7 +150,7 @@ def _status(pid: int) -> dict[str, str]:
 
 
 def _memory_figures(processes: list[int]) -> Iterator[int]:
-    """Each may be too high, so memory is over a limit only if all are. The first is the cheapest."""
+    """Yields estimates of memory use, cheapest first. Each may be too high, so all must exceed a limit."""
 
     def total(file: str, *fields: str) -> int:
         kibibytes = 0
@@ -159,7 +163,7 @@ def _memory_figures(processes: list[int]) -> Iterator[int]:
     if os.path.exists("/proc/self/smaps_rollup"):
         yield total("smaps_rollup", "Pss_Anon:", "Pss_Shmem:")
         return
-    # gVisor has no exact figure. One counts cached files, and the other the pages that forks share, for each of them.
+    # gVisor has no exact figure. The first counts cached files, and the second counts a shared page once for each fork.
     with contextlib.suppress(OSError), open(GVISOR_USAGE) as usage:
         yield int(usage.read())
     yield total("smaps", "Anonymous:")
@@ -180,7 +184,7 @@ def _disk(top: str) -> int:
 
 
 def _written_since(moment: float) -> int:
-    """The size of a container's writable layer. No process can set a file's time of change back."""
+    """The size of a container's writable layer, found by ctime, which no process can set back."""
     used, pending = 0, ["/"]
     while pending:
         with contextlib.suppress(OSError):

@@ -11,7 +11,7 @@ from pathlib import Path
 from hyperagents.runtime.settings import MOUNTS, ROOT_CAPABILITIES
 
 CONTROL = "/control"
-# Started as ../venv/bin/python, its path leads through a folder that the sandbox lacks.
+# Normalised, since a path such as ../venv/bin/python leads through a folder that the sandbox lacks.
 PYTHON = os.path.normpath(sys.executable)
 WRITABLE = ("/sandbox", "/tmp", "/dev/shm")
 FOLDER_BYTES = 2 * 2**30
@@ -24,7 +24,7 @@ OWN_ETC = Path(__file__).with_name("etc")
 def command(
     control: Path, hidden: Sequence[Path], rootfs: Path | None = None, mounts: Mapping[str, Path] = {}
 ) -> list[str]:
-    """Ends where the program to run begins."""
+    """The bwrap command line. The caller appends the program to run."""
     arguments = [
         shutil.which("bwrap") or "bwrap",
         "--unshare-all",
@@ -100,7 +100,10 @@ def obstacle() -> str | None:
 
 
 def container_command(rootfs: Path, layer: Path, shown: Mapping[str, Path]) -> list[str]:
-    """A task's image, writable and as root. `shown` are read-only, by their places. Ends where the program begins."""
+    """The bwrap command line for a task's image, writable and as root. The caller appends the program to run.
+
+    `shown` maps paths in the container to the folders that are mounted there, read-only.
+    """
     upper, work = layer / "upper", layer / "work"
     for folder in (upper, work):
         folder.mkdir(mode=0o755)

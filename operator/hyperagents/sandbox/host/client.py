@@ -25,11 +25,11 @@ DIED = "it died, most likely for lack of memory"
 
 
 class SandboxDied(Exception):
-    """Every process and file in the sandbox is gone: it passed one of its limits, or its server died."""
+    """Every process and file in the sandbox is gone, because it exceeded a limit or its server died."""
 
 
 class SandboxError(Exception):
-    """The server could not do one thing, as when the disk is full."""
+    """One operation failed, for example because the disk is full. The sandbox still works."""
 
 
 class ProgramMissing(SandboxError):
@@ -56,7 +56,7 @@ class Process:
         self.code: int | None = None
         self.overflowed = False
         self.output = bytearray()
-        """With `merge_output`, its standard output alone too, up to one byte over MOST_LINE_BYTES."""
+        """With `merge_output`, a separate copy of standard output, up to one byte more than MOST_LINE_BYTES."""
 
     @property
     def log(self) -> str:
@@ -169,7 +169,7 @@ class Sandbox:
         merge_output: bool = False,
         fork: bool = False,
     ) -> AsyncIterator[Process]:
-        """The process and its group are killed on leaving. With `fork` it comes from the template, if that lives."""
+        """Starts a process, and kills its group on exit. With `fork`, it is forked from the template if possible."""
         number = next(self._ids)
         try:
             yield await self._spawn(number, argv, cwd, env, merge_output, "fork" if fork else "plain")
@@ -178,7 +178,7 @@ class Sandbox:
             del self._processes[number]
 
     async def start_template(self, argv: Sequence[str], cwd: str, env: Mapping[str, str]) -> None:
-        """It lives until the next reset. If it fails, processes are started the plain way."""
+        """Starts the process to fork from, which lives until the next reset. If it fails, nothing is forked."""
         number = next(self._ids)
         try:
             process = await self._spawn(number, argv, cwd, env, False, "template")
@@ -218,14 +218,14 @@ class Sandbox:
         self._overrun = ""
 
     async def hold_to(self, limits: Header) -> None:
-        """Past one of these the server resets, and all that is asked of the sandbox fails until we reset it too."""
+        """Sets the limits. If one is exceeded, the server resets, and every request fails until `reset` is called."""
         await self._ask({"op": "limits", "limits": limits})
 
     def kill_only_largest(self, on: bool = True) -> None:
         self._send({"op": "kill_only_largest", "id": next(self._ids), "on": on})
 
     async def close(self) -> bool:
-        """True once the server has hung up, which it does by exiting."""
+        """Closes the connection. Returns True if the server has hung up, which it does by exiting."""
         with contextlib.suppress(OSError):
             self._writer.write_eof()
         await asyncio.wait([self._listening], timeout=10)

@@ -33,7 +33,7 @@ from hyperagents.sandbox.images import cache
 from hyperagents.sandbox.images.lookup import OUTAGE_FIX, ImageError, RegistryOutage
 
 USUAL_VARIABLES = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME": "/root"}
-# A user namespace without help from root has one user. So apt must stay root, and tar must not give files away.
+# An unprivileged user namespace has only one user. So apt must stay root, and tar must not change files' owners.
 ONE_USER_VARIABLES = {"TAR_OPTIONS": "--no-same-owner"}
 ONE_USER_APT = {"apt/apt.conf.d/99-hyperagents": 'APT::Sandbox::User "root";\n'}
 NEWER_BUBBLEWRAP = (
@@ -41,7 +41,7 @@ NEWER_BUBBLEWRAP = (
     "bubblewrap` and put ~/bubblewrap/bin first on PATH. Ubuntu 24.04 also needs the AppArmor profile in "
     "docs/containers.md"
 )
-# Two processes are the server and this one.
+# Succeeds if there are other processes than these two: the server and this check.
 HAS_PROCESSES = "import os, sys; sys.exit(sum(map(str.isdigit, os.listdir('/proc'))) <= 2)"
 LOOK_SECONDS = 60
 # What a container runtime would write.
@@ -53,7 +53,7 @@ ETC = {
 
 
 def require_tools() -> None:
-    """Those with which the embedded engine runs a task's image."""
+    """Raises Blocked unless this machine has the tools that the embedded engine needs to run a task's image."""
     if obstacle := bubblewrap.container_obstacle():
         raise Blocked(Reason.SANDBOX_UNFIT, f"{obstacle}; {NEWER_BUBBLEWRAP}")
     if missing := [name for name in ("skopeo", "umoci") if not shutil.which(name)]:
@@ -94,7 +94,7 @@ class ContainerHost:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        # A sidecar ends with the worker's process. Any sooner, and the kubelet would start it again for nothing.
+        # A sidecar is left to end with the worker. If it ended sooner, the kubelet would restart it for nothing.
         if not self._is_in_pod:
             await self._running.aclose()
         self._scratch.cleanup()
@@ -109,7 +109,7 @@ class ContainerHost:
         return _Inspection(self._unused)
 
     async def fresh(self) -> Sandbox:
-        """A container of the agent's in which no agent code has run."""
+        """An agent container in which no agent code has run."""
         sandbox = await self._unused()
         self._is_unused = False
         sandbox.kill_only_largest()
@@ -169,7 +169,7 @@ class ContainerHost:
     async def _stop(self) -> None:
         if self._current and self._is_in_pod:
             with contextlib.suppress(SandboxDied, SandboxError):
-                await self._current.reset()  # what the containers of a Pod share must not reach the next one
+                await self._current.reset()  # clears the volumes that the Pod's next container will share
             if not await self._current.close():
                 raise Blocked(Reason.INTERRUPTED, "the task's container stopped answering and did not exit")
             await asyncio.sleep(AFTER_DEATH_SECONDS)

@@ -1,4 +1,4 @@
-"""Where agent code runs, as workers see it. That is a Job's shared sandbox, or a task's own container."""
+"""The place where agent code runs, as workers see it: a Job's shared sandbox, or a task's own container."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -9,7 +9,7 @@ from hyperagents.sandbox.host.client import Completed, Process
 
 
 class Environment(Protocol):
-    """Methods raise SandboxDied when all in it is gone, and SandboxError when one thing cannot be done."""
+    """Methods raise SandboxDied if all its processes and files are gone, and SandboxError if one operation fails."""
 
     root: str
     """A writable folder."""
@@ -22,7 +22,7 @@ class Environment(Protocol):
     python: list[str]
     """The command that starts the interpreter for our runtime."""
     variables: dict[str, str]
-    """What every process in it starts with."""
+    """The environment variables that every process starts with."""
     mounts: dict[str, str]
     """The path of each of `agent.mounts`, by name."""
 
@@ -31,7 +31,7 @@ class Environment(Protocol):
     async def get(self, folder: str, only: Sequence[str] | None = None, most_bytes: int = MOST_BYTES) -> Tree: ...
 
     def discard(self, folder: str) -> None:
-        """Removes it if it can, without waiting."""
+        """Tries to remove the folder, without waiting."""
 
     async def pack(self, paths: Sequence[str], exclude: Sequence[str]) -> bytes: ...
 
@@ -54,18 +54,18 @@ class Environment(Protocol):
     ) -> AbstractAsyncContextManager[Process]: ...
 
     async def start_template(self, argv: Sequence[str], cwd: str, env: Mapping[str, str]) -> None:
-        """Starts the process from which those with `fork` come, where that is possible."""
+        """Starts the template process that `fork=True` forks from, if this environment supports that."""
 
     async def kill_processes(self) -> None: ...
 
     def kill_only_largest(self, on: bool = True) -> None:
-        """Until the next reset, too much memory ends only the largest process, unless we started that one.
+        """Until the next reset, using too much memory kills only the largest process, unless we started that process.
 
-        That suits one agent on its own. Among several tasks the largest may be innocent, and a verifier whose test was
-        killed would report a wrong answer.
+        Use this only for one agent on its own. With several tasks, the largest process may belong to an innocent task.
+        And a verifier whose test was killed would report a wrong answer.
         """
 
 
 class Environments(Protocol):
     async def fresh(self) -> Environment:
-        """One with no processes and no files. The one before it may not be used any more."""
+        """An environment with no processes and no files. The previous one must not be used any more."""

@@ -39,7 +39,7 @@ def remedy(root: Path = Path("/")) -> str:
     if is_podman or is_docker:
         steps.append(PODMAN if is_podman else DOCKER)
     if setting(APPARMOR_SWITCH) == "1":
-        if is_podman or is_docker:  # no profile of the host's applies to a program in an unconfined container
+        if is_podman or is_docker:  # the host's profiles do not apply inside an unconfined container
             steps.append(f"On its host, run `sudo sysctl {APPARMOR_SWITCH}=0`")
         else:
             steps.append(f"AppArmor keeps it from making user namespaces, so allow that with `{_profile(program)}`")

@@ -23,7 +23,7 @@ CONNECT_SECONDS = 420
 # The kernel closes a dying server's socket a moment before it kills the other processes there.
 AFTER_DEATH_SECONDS = 0.3
 StartServer = Callable[[Path], Awaitable[asyncio.subprocess.Process | None]]
-"""Takes the socket's path. None for a sidecar, which the kubelet starts."""
+"""Starts a server, given the socket's path. Returns None for a sidecar, which the kubelet starts."""
 
 
 async def connect(folder: Path, start: StartServer, why_not: Callable[[], str], on_call: CallHandler) -> Sandbox:
@@ -66,13 +66,13 @@ class SandboxHost:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        # A sidecar ends with the worker's process. Any sooner, and the kubelet would start it again for nothing.
+        # A sidecar is left to end with the worker. If it ended sooner, the kubelet would restart it for nothing.
         if self._settings.isolation != "sidecar":
             await self._stop()
         self._scratch.cleanup()
 
     def show(self, name: str, folder: Path, file: str | None) -> None:
-        """Adds a mount: a folder, or one file in it. Call it before `fresh`. A sidecar has them from its Pod."""
+        """Adds a mount: a folder, or one file in it. Call this before `fresh`. A sidecar gets mounts from its Pod."""
         self._mounts[name] = folder
         seen_as = folder if self._settings.isolation == "none" else Path(MOUNTS, name)
         self._mount_paths[name] = str(seen_as / (file or ""))

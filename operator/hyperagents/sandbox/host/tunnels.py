@@ -1,4 +1,4 @@
-"""The worker's end of the tunnels that `proxy.py` asks for. All that comes through them is untrusted."""
+"""The worker's end of the tunnels that `guest/proxy.py` asks for. Everything in them is untrusted."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -63,7 +63,7 @@ class Tunnels:
         self._handler = handler
 
     def shut(self) -> None:
-        """Ends those that are open, and refuses new ones."""
+        """Closes the open tunnels, and refuses new ones."""
         self._handler = _no_network
         for _, work in self._open.values():
             work.cancel()

@@ -1,6 +1,6 @@
 """The embedded engine's folder of unpacked images, which all runs on this machine share.
 
-Each entry has a lock file. Whoever uses the entry holds it shared, and whoever makes or removes it holds it alone.
+Each entry has a lock file. Using the entry takes a shared lock, and making or removing it takes an exclusive one.
 """
 
 import asyncio
@@ -26,7 +26,7 @@ LIMIT_VARIABLE, DEFAULT_GIB = "HYPERAGENTS_CACHE_GIB", 50
 PULL_SECONDS = 3600
 WAIT_SECONDS = 0.2
 SIZE = "size"
-"""The file that is written last, so it shows that an entry is whole. Its time is that of the last use."""
+"""This file is written last, so it marks an entry as complete. Its modification time is the entry's last use."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def most_bytes() -> int:
 
 
 def require_usable() -> None:
-    """Otherwise a fault in the cache's settings would be laid to each image in turn."""
+    """Checks the cache's settings first, so that a mistake in them is not blamed on each image in turn."""
     try:
         most_bytes()
         tempfile.TemporaryFile(dir=_folder("images")).close()
@@ -78,7 +78,7 @@ async def python() -> AsyncIterator[Path]:
 
 @contextlib.contextmanager
 def writable_layer() -> Iterator[Path]:
-    """An empty folder on the images' disk. Those that killed workers left behind are removed."""
+    """Yields an empty folder on the images' disk. Also removes the layers that killed workers left behind."""
     layers = _folder("layers")
     for left in (path for path in layers.iterdir() if path.is_dir()):
         if _remove_if_unused(left):
@@ -139,7 +139,7 @@ async def _pull(image: str, digest: str, folder: Path) -> None:
 
 
 def _trim(cache: Path) -> None:
-    """Removes what was used longest ago. What is in use stays, even over the limit."""
+    """Removes the least recently used entries. Entries in use stay, even if the cache exceeds its limit."""
     found = []
     for file in cache.glob(f"*/{SIZE}"):
         with contextlib.suppress(FileNotFoundError):

@@ -15,7 +15,7 @@ from hyperagents.sandbox.images import registry
 LOOPBACK = re.compile(r"(localhost|127(\.\d+){3})(:\d+)?/")
 DIGEST = re.compile(r"@(sha256:[0-9a-f]{64})$")
 BUILT = "built:"
-"""With a tag: an image that `domain build` keeps on this machine."""
+"""Followed by a tag, this names an image that `domain build` keeps on this machine."""
 CACHE_VARIABLE = "HYPERAGENTS_CACHE"
 LOOKUP_SECONDS = 300
 OUTAGE = re.compile(r"too ?many ?requests|status(?: code)?(?: from registry)?:? (?:429|5\d\d)\b", re.IGNORECASE)
@@ -27,7 +27,7 @@ class ImageError(Exception):
 
 
 class RegistryOutage(ImageError):
-    """It says nothing about the image."""
+    """The registry is down or throttling. The image itself may be fine."""
 
 
 def cache_folder() -> Path:
@@ -44,7 +44,7 @@ def digest_in(image: str) -> str | None:
 
 
 def address(image: str) -> str:
-    """As skopeo takes it. A local image's digest is our own addition to its name."""
+    """The image's address for skopeo. A local image's digest is dropped, since we added it to the name ourselves."""
     name = DIGEST.sub("", image)
     if image.startswith(BUILT):
         return f"oci:{built_folder()}:{name.removeprefix(BUILT)}"
@@ -54,7 +54,7 @@ def address(image: str) -> str:
 
 
 def anchored(image: str, folder: Path) -> str:
-    """With a relative path taken to start in that folder."""
+    """The image's name, with a relative path resolved against `folder`."""
     scheme, _, path = image.partition(":")
     return (
         f"{scheme}:{os.path.abspath(folder / os.path.expanduser(path))}" if scheme in ("oci", "oci-archive") else image
@@ -62,7 +62,7 @@ def anchored(image: str, folder: Path) -> str:
 
 
 def without_tls(image: str, flag: str) -> list[str]:
-    """Like Docker, we take a registry on this machine to speak plain HTTP."""
+    """Like Docker, we assume that a registry on this machine uses plain HTTP."""
     return [f"{flag}=false"] if LOOPBACK.match(image) else []
 
 
@@ -91,7 +91,7 @@ def _without_tag(name: str) -> str:
 
 
 async def tool(argv: Sequence[str], seconds: float) -> bytes:
-    """What it prints. Raises ImageError."""
+    """Runs a program and returns its output. Raises ImageError."""
     if not shutil.which(argv[0]):
         raise ImageError(f"{argv[0]} is not installed; install it, as with `apt install {argv[0]}`")
     pipe = asyncio.subprocess.PIPE

@@ -32,7 +32,7 @@ LEFT_OUT = (
     "sitecustomize.*",
     "*.opt-?.pyc",
 )
-# What manylinux wheels take for granted.
+# The libraries that manylinux wheels expect the system to have.
 FOR_WHEELS = (
     "libstdc++.so.6",
     "libgcc_s.so.1",
@@ -51,7 +51,7 @@ sys.path[:0] = filter(None, os.environ.get({PATH_VARIABLE!r}, "").split(":"))
 
 
 def identity() -> str:
-    """Differs whenever the copy would."""
+    """A digest that changes whenever the copy would change."""
     sources = [(str(path), path.stat().st_mtime_ns) for path in (_interpreter(), Path(__file__))]
     return hashlib.sha256(repr([sources, container_python()]).encode()).hexdigest()[:16]
 
@@ -80,7 +80,7 @@ def _interpreter() -> Path:
 
 
 def _linked(programs: list[Path]) -> tuple[Path, dict[str, Path]]:
-    """The loader, and the libraries by the names that are asked for."""
+    """The loader and the libraries that these programs need, keyed by the names that the programs ask for."""
     wanted = [program for program in programs if not program.name.startswith("_tkinter")]
     listing = subprocess.run(["ldd", *wanted], capture_output=True, text=True, check=False).stdout
     libraries = {name: Path(path) for name, path in re.findall(r"(?m)^\t([^/\s]+) => (/.*) \(0x", listing)}

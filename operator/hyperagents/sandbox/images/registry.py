@@ -23,7 +23,7 @@ TIMEOUT = aiohttp.ClientTimeout(total=30, sock_connect=5)
 
 
 def parts_of(image: str) -> tuple[str, str, str]:
-    """Its registry, its repository, and its tag or digest, by Docker's rules."""
+    """An image's registry, repository, and tag or digest, by Docker's rules."""
     name, _, digest = image.partition("@")
     host, slash, path = name.partition("/")
     if not (slash and ("." in host or ":" in host or host == "localhost")):
@@ -74,7 +74,7 @@ async def _token(
 
 
 def _login(host: str, logins: Path | None) -> dict[str, str]:
-    """As a header, from the files that `docker login` and `skopeo login` write."""
+    """The registry's login as a header, from the files that `docker login` and `skopeo login` write."""
     usual = (
         Path(os.environ.get("XDG_RUNTIME_DIR") or "/run", "containers/auth.json"),
         Path(f"/run/containers/{os.getuid()}/auth.json"),
