@@ -1,1 +1,1 @@
-"""Whether a gain is real, free of I/O: intervals, and statistics over repeated runs."""
+"""Decides whether a gain is real, with intervals and statistics over repeated runs. It does no I/O."""

@@ -19,18 +19,18 @@ class Match:
     domain: str
     weight: float
     before: Tries
-    """The seed's, or a control's."""
+    """The trials of the seed, or of a control."""
     after: Tries
 
     @cached_property
     def units(self) -> Units:
-        """Trials of archive format 1 have no links, so either side's will do."""
+        """Uses the links of both sides, since one side's trials may be in archive format 1, which has none."""
         pairs = zip(self.before[0], self.after[0], strict=True)
         return units_of([[link for each in pair if each.context for link in each.context.links] for pair in pairs])
 
     @cached_property
     def familiar(self) -> set[int]:
-        """The positions of tasks that the search met too."""
+        """The positions of the tasks that the search also used."""
         firsts = (self.before[0], self.after[0])
         return {n for trials in firsts for n, trial in enumerate(trials) if trial.context and trial.context.is_familiar}
 
@@ -84,7 +84,7 @@ class _Side:
     tries: Sequence[Tries]
 
     def mean(self, figure: Callable[[Trial], float], digits: int = 6) -> float:
-        """Over units, and then over domains by their weights."""
+        """The mean over units, and then over domains by their weights."""
         means = [fmean(match.by_unit(tries, figure)) for match, tries in zip(self.matches, self.tries, strict=True)]
         return round(fmean(means, [match.weight for match in self.matches]), digits)
 
@@ -106,7 +106,7 @@ class _Side:
 
 
 def cost_ratio(comparison: Comparison) -> float | None:
-    """The best agent's cost for a task over the seed's: in dollars, or in tokens where either has no price."""
+    """The best agent's cost per task divided by the seed's: in dollars, or in tokens if either has no price."""
     seed, best = comparison.seed_cost, comparison.best_cost
     if not (seed and best and seed.tokens):
         return None

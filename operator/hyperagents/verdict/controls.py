@@ -16,7 +16,7 @@ NOT_FREE = {
     "Commonest": "it needs train labels that repeat, and grading without a model or a sandbox",
     "Lenient": "the domain cannot forgive formatting",
 }
-# A cost that is a few percent above n samples' does not earn another.
+# If the best agent costs only a few percent more than n samples, the vote still gets n samples.
 SLACK = 0.05
 
 
@@ -28,10 +28,10 @@ class Contest:
     matches: Sequence[Match]
     """With the control's trials in place of the seed's."""
     missing: Mapping[str, str]
-    """By domain, why it did not run there."""
+    """By domain, why the control did not run there."""
     remark: str = ""
     is_unfinished: bool = False
-    """Whether it is missing from a domain to which it applies."""
+    """Whether the control did not run on a domain that it applies to."""
 
     @property
     def message(self) -> str:
@@ -57,7 +57,7 @@ class Contest:
 
 
 def free_contest(control: Control, matches: Sequence[Match]) -> Contest:
-    """Its scores were worked out beside the agents' own, and are stored in their trials."""
+    """The contest for a free control. Its scores were computed during grading, and are in the agents' trials."""
     found = {match.domain: _free_tries(control.type, match) for match in matches}
     return Contest(
         control,
@@ -84,13 +84,13 @@ def _why_not_free(type: ControlType, match: Match) -> str:
 
 
 def vote_samples(match: Match) -> int:
-    """How many of the seed's answers cost what one of the best agent's does."""
+    """How many of the seed's answers cost as much as one answer of the best agent."""
     ratio = cost_ratio(compare([match])) or 1
     return max(1, min(MOST_SAMPLES, math.ceil(ratio - SLACK)))
 
 
 def why_no_contest(tries: Tries) -> str | None:
-    """A control that mostly crashes would be beaten by anything."""
+    """Rules out a control that failed on most tasks, since any agent would beat it."""
     faults = [trial.fault for trials in tries for trial in trials if trial.fault]
     if len(faults) * 2 <= sum(map(len, tries)):
         return None

@@ -1,4 +1,4 @@
-"""What a sceptic would say: objections, which keep a verdict from being convincing, and cautions, which do not."""
+"""Reasons to doubt a verdict. An objection keeps the verdict from being convincing, and a caution does not."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -29,7 +29,7 @@ CONTROLS_IN_WORDS = {
 
 @dataclass(frozen=True)
 class Case:
-    """All that a verdict rests on."""
+    """All the evidence for a verdict."""
 
     agent: int
     matches: Sequence[Match]
@@ -42,9 +42,9 @@ class Case:
     """By domain, the train tasks whose text is in the agent's files and not in the seed's."""
     has_services: bool = False
     openings: Sequence[str] = ()
-    """Cautions about its tasks' containers."""
+    """Cautions about the tasks' containers."""
     has_answers_in_words: bool = True
-    """False if all its tasks take patches, moves or the like, so that only a control of type Agent can run."""
+    """False if all tasks are answered with patches, moves or the like. Then only a control of type Agent can run."""
     quoted: Quoted = field(default_factory=Quoted)
     """The test tasks whose text is in the agent, or in a hint."""
     is_touched: bool = False
@@ -60,7 +60,7 @@ class Case:
 
 
 def has_answers_in_words(domains: Iterable[PreparedDomain]) -> bool:
-    """A domain that an earlier release prepared does not say, and counts as having them."""
+    """Whether any domain takes text answers. A domain prepared by an earlier release is assumed to."""
     return any(domain.takes_one_answer is not False for domain in domains)
 
 
@@ -159,7 +159,8 @@ def _pasting(case: Case) -> Iterator[str]:
         train = case.searched.get(domain, {}).get("train")
         if train and count >= max(FEW_PASTED, min(MANY_PASTED, train.scored * MOSTLY)):
             yield f"{domain}: {count:,} train tasks are pasted into agent {case.agent}, so it may have memorised them"
-    if case.quoted.in_agent and not case.is_touched:  # meta agents see no test task, but may write a short one
+    # meta agents see no test task, but may write a short one by chance
+    if case.quoted.in_agent and not case.is_touched:
         yield f"{_text_of(case.quoted.in_agent)} is in agent {case.agent}, by chance or through a leak"
 
 

@@ -1,7 +1,8 @@
-"""An interval for a mean difference of scores that keeps its level on few, skewed or lopsided tasks.
+"""A confidence interval for a mean difference of scores, which stays valid on few, skewed or lopsided tasks.
 
-It is a Bayesian bootstrap, worked out from its first three moments. For the lower end each domain gets one made-up
-total loss, and for the upper end one made-up total win. That stands for the rare task which a small sample has missed.
+It is a Bayesian bootstrap, computed from its first three moments. For the lower end, each domain gets one made-up task
+that is a total loss, and for the upper end one that is a total win. The made-up task stands for the rare task that a
+small sample has missed.
 """
 
 import math
@@ -11,7 +12,8 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 USUAL_LEVEL = 0.95
-# A whole task would be safer still, and would miss more real gains. benchmarks/verdict.py measures both errors.
+# The made-up task's weight. A weight of 1 would give fewer false gains, but would miss more real ones.
+# benchmarks/verdict.py measures both errors.
 MADE_UP_WEIGHT = 0.8
 POWER, USUAL_LOSSES = 0.8, 0.05
 
@@ -33,7 +35,7 @@ class Paired:
 
 
 def interval(domains: Sequence[Paired], level: float = USUAL_LEVEL) -> tuple[float, float]:
-    """For the weighted mean over domains."""
+    """The interval for the weighted mean difference over domains."""
     gains = [Counter(domain.differences) for domain in domains]
     losses = [{-difference: count for difference, count in each.items()} for each in gains]
     weights, tail = [domain.weight for domain in domains], (1 - level) / 2
@@ -41,12 +43,15 @@ def interval(domains: Sequence[Paired], level: float = USUAL_LEVEL) -> tuple[flo
 
 
 def level_at_look(look: int) -> float:
-    """95% at the first look at the test split. The errors of any number of looks add up to twice the first's."""
+    """The confidence level for the n-th look at the test split: 95% at first, and higher at each later look.
+
+    The error rates of any number of looks add up to at most twice that of the first.
+    """
     return 1 - (1 - USUAL_LEVEL) * 2 / (look * (look + 1))
 
 
 def detectable_gain(units: Sequence[int], weights: Sequence[float]) -> float | None:
-    """The gain in right answers that is `Improved` four times in five, if the agent also loses one task in twenty."""
+    """The smallest gain that is judged `Improved` 80% of the time, if the agent also loses 5% of the tasks."""
     normal = NormalDist()
     tail = normal.cdf(normal.inv_cdf((1 - USUAL_LEVEL) / 2) - normal.inv_cdf(POWER))
     for gain in (hundredths / 100 for hundredths in range(1, 91)):
@@ -73,7 +78,7 @@ def _lower_end(samples: Sequence[Sample], weights: Sequence[float], tail: float)
 
 
 def _standard_quantile(tail: float, skewness: float) -> float:
-    """Of Pearson's type III distribution, with mean 0 and variance 1."""
+    """A quantile of Pearson's type III distribution, with mean 0 and variance 1."""
     from scipy.special import gammaincinv  # slow to import, and needed once a run
 
     if abs(skewness) < 1e-4:

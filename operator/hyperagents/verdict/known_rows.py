@@ -1,4 +1,4 @@
-"""Knows a task by its content, so that a run can tell which of its rows an earlier run had, and in which split."""
+"""Recognises tasks by their content, so that a run can tell which rows an earlier run had, and in which split."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -11,13 +11,13 @@ from hyperagents.records.task import Task
 from hyperagents.verdict.units import fingerprint, links_of
 
 LEARNED: tuple[Split, ...] = ("train", "validation")
-# An input names its row if nearly every row has its own value there, and if it is longer than a serial number.
+# An input identifies a row if nearly every row has a different value for it, and it is longer than a serial number.
 NAMING_SHARE, LEAST_NAMING_CHARACTERS = 0.95, 6
 
 
 @dataclass(frozen=True)
 class Marker:
-    """Makes the digests by which the tasks of one table are known, even after its columns have changed."""
+    """Makes the fingerprints that identify the tasks of one table, even after its columns have changed."""
 
     constant: frozenset[str]
     """Inputs that are the same in every task, such as the list of labels."""
@@ -38,7 +38,10 @@ class Marker:
         return cls(frozenset(name for name in names if distinct[name] == 1), longest, rows < NAMING_SHARE * len(tasks))
 
     def marks(self, task: Task, *, by_inputs: bool) -> list[str]:
-        """The surest first. Without `by_inputs`, tasks with equal inputs may differ, as episodes of one game do."""
+        """A task's fingerprints, the most reliable first.
+
+        If `by_inputs` is false, tasks with equal inputs may still be different tasks, like the episodes of one game.
+        """
         varying = {name: value for name, value in task.inputs.items() if name not in self.constant}
         naming = {name: value for name, value in task.inputs.items() if name == self.naming and value}
         whole = {"inputs": task.inputs, "hidden": task.hidden}
@@ -66,9 +69,9 @@ class KnownRows:
         return {task.id: split for task, own in marks if (split := self._first(own + group_marks(task)))}
 
     def learned(self, test: Sequence[Task], searched: Sequence[Task]) -> list[bool]:
-        """For each test task, whether an ancestor learned from it or from its group.
+        """For each test task, whether an ancestor learned from the task or from its group.
 
-        A group that this run's own search meets is left to the verdict, which sets such tasks apart.
+        Groups that this run's own search uses are ignored here, because the verdict treats their tasks separately.
         """
         if not self.ancestry.ancestors:
             return [False] * len(test)
@@ -96,7 +99,10 @@ class KnownRows:
 
     @cached_property
     def _split_by_mark(self) -> dict[str, Split]:
-        """Train wins over validation, and both over test. A group's name means something only in its own domain."""
+        """For a row that was in several splits, train wins over validation, and both win over test.
+
+        Groups count only within their own domain, since two domains may use the same names.
+        """
         tables = [table for ancestor in self.ancestry.ancestors for table in ancestor.tables]
         found: dict[str, Split] = {}
         for split in reversed(SPLITS):

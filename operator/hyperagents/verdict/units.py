@@ -1,4 +1,4 @@
-"""The unit of evidence is the distinct task or its group, since copies and related tasks rise and fall together."""
+"""Groups tasks into units of evidence. Copies and tasks of one group are one unit, since their scores correlate."""
 
 import hashlib
 import json
@@ -15,17 +15,20 @@ Units = Sequence[Sequence[int]]
 
 
 def fingerprint(task: Task) -> str:
-    """Tasks for which this is the same are copies: their inputs differ at most in case and whitespace."""
+    """Tasks with the same fingerprint are copies: their inputs differ at most in case and whitespace."""
     return _digest("\n".join(_folded(value) for _, value in sorted(task.inputs.items())))
 
 
 def links_of(task: Task, *, by_inputs: bool = True) -> list[str]:
-    """Tasks that share one of these belong together. Inputs say nothing where a domain makes the questions itself."""
+    """Tasks that share a link belong to one unit.
+
+    Turn `by_inputs` off if the domain generates the questions itself, since equal inputs then do not mean equal tasks.
+    """
     return [*([fingerprint(task)] if by_inputs else []), *([f"group-{_digest(task.group)}"] if task.group else [])]
 
 
 def units_of(links: Sequence[Iterable[Hashable]]) -> list[list[int]]:
-    """From each task's links. A chain of links makes one unit."""
+    """Groups tasks into units, given each task's links. Tasks joined by a chain of links are one unit."""
     leaders, first_with = list(range(len(links))), dict[Hashable, int]()
 
     def leader(number: int) -> int:
