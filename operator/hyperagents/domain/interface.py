@@ -26,17 +26,17 @@ class Dataset:
     """Stages take tasks from the front, so put each split in a fair order."""
     stages: Sequence[Stage] = (Stage(tasks=10, score_above=0), Stage())
     facts: Json = field(default_factory=dict)
-    """What grading needs to know of the data as a whole. It comes back as `Domain.facts`."""
+    """What grading needs to know about the data as a whole. It is available later as `Domain.facts`."""
     notes: Sequence[str] = ()
     """What the user should know about their data."""
     origins: Sequence[str] = ()
     """Which files and columns were read, and how. `validate` shows these lines."""
     attachments: Sequence[bytes] = ()
-    """What is too large for a task's hidden part, such as test files. `Domain.attachment` gives each by its SHA-256."""
+    """Content too large for a task's hidden part, such as test files. `Domain.attachment` reads one by its SHA-256."""
     builds: Mapping[str, Path] = field(default_factory=dict)
     """By image, the folder with the Dockerfile from which `domain build` makes it."""
     skipped: Mapping[str, str] = field(default_factory=dict)
-    """By id, why a task of the data is in no split, for a `taskList` that names it."""
+    """By id, why a task in the data was left out of every split. It is shown if a `taskList` names the task."""
 
 
 @dataclass(frozen=True)
@@ -61,11 +61,11 @@ class Grade:
     remark: str = ""
     """Something odd about the task itself, which `domain check` lists."""
     metrics: Mapping[str, float] = field(default_factory=dict)
-    """Further figures of this answer, which its trial keeps."""
+    """Extra metrics for this answer, which are stored with its trial."""
     doubt: str = ""
-    """For a task in containers, a sign that the verifier itself failed. The reference must then do better."""
+    """For a task in containers, a sign that the verifier itself failed. The run then checks the reference answer."""
     excuse: str = ""
-    """For a reference answer, why it could not do its work. Its low score then says nothing about the verifier."""
+    """For a reference answer, why it could not run properly. Its low score is then not blamed on the verifier."""
 
 
 class AgentFailure(Exception):
@@ -77,35 +77,35 @@ class GraderFailure(Exception):
 
 
 class Handle(Protocol):
-    """One task's reach into the sandbox and the run's models."""
+    """One task's access to the sandbox and to the run's models."""
 
     @property
     def folder(self) -> str:
-        """The task's own folder in the sandbox, or its container's working folder. Paths below start there."""
+        """The task's folder in the sandbox, or its container's working folder. Other methods' paths start here."""
 
     @property
     def usage(self) -> TaskCost | None:
-        """In `grade`, the tokens, dollars and seconds that the answer took. None where no agent gave it."""
+        """In `grade`, the tokens, dollars and seconds that the answer took. None if no agent gave the answer."""
 
     async def ask(self, inputs: Json) -> Any:
-        """The agent's prediction. Repeated calls reach the same agent object, which makes an episode."""
+        """Asks the agent for a prediction. Repeated calls go to the same agent object, so they form an episode."""
 
     async def judge(self, prompt: str, model: str = "judge") -> str:
-        """The reply of one of the run's models. One that is cut off is asked for again, and then raises."""
+        """Asks one of the run's models. A reply that is cut off is retried, and raises if it stays cut off."""
 
     async def put(self, files: Mapping[str, str | bytes]) -> None: ...
 
     async def get(self, paths: Sequence[str]) -> dict[str, bytes]:
-        """Those of the files that exist."""
+        """Reads these files, skipping any that do not exist."""
 
     async def run(self, argv: Sequence[str], seconds: float, env: Mapping[str, str] | None = None) -> Completed:
         """Runs a command in the task's folder, with no access to models."""
 
     async def end_agent(self) -> None:
-        """In a task's container: ends the agent and all that it started, so that its files hold still."""
+        """In a task's container: ends the agent and every process it started, so that its files stop changing."""
 
     async def pack(self, paths: Sequence[str], exclude: Sequence[str] = ()) -> bytes:
-        """In a task's container: those files and folders that exist, as a gzipped tar with names from `/`."""
+        """In a task's container: packs the paths that exist into a gzipped tar, with names relative to `/`."""
 
     async def unpack(self, packed: bytes, folder: str) -> None:
         """In a task's container: unpacks a tar file there."""
@@ -122,15 +122,15 @@ class Domain(ABC):
     """If so, a run may name an archived agent as `grader`. Then `has_grader` is set, and `grade` can `ask` it."""
     sandbox_image: ClassVar[str] = "sandbox-default"
     worker_image: ClassVar[str] = "worker"
-    """Both by their names in the chart's registry. `load` runs in the plain worker unless the run names another."""
+    """Both images are named as in the chart's registry. `load` runs in the plain worker unless the run sets another."""
     concurrency = 10
     task_timeout_seconds = 600
     task_calls = DEFAULT_CALLS
     """These three are defaults, which a run may override. An instance may set them from its options."""
     usual_calls = 1
-    """How many model calls a task may well take, for the estimate that `validate` gives."""
+    """How many model calls a task typically takes, for the estimate that `validate` gives."""
     known_rows: KnownRows | None = None
-    """The run sets it before `load`."""
+    """The rows of the seed's earlier runs. The run sets this before `load`."""
 
     def __init__(self, options: Any) -> None:
         self.options = options
@@ -151,7 +151,7 @@ class Domain(ABC):
 
     @property
     def checks_verifiers(self) -> bool:
-        """Whether a run tries a task's reference answer before it takes a low score there for the agent's own."""
+        """Whether a run checks a task's reference answer before it blames a low score on the agent."""
         return self.has_containers and type(self).reference_answer is not Domain.reference_answer
 
     def earlier_splits(self, tasks: Sequence[Task]) -> dict[str, Split]:
@@ -160,7 +160,7 @@ class Domain(ABC):
 
     @abstractmethod
     def load(self, data: Path | None, seed: int) -> Dataset:
-        """Runs once for a run. Raise BadInput to name what is wrong with the data, and the mend."""
+        """Makes the tasks, once for each run. If the data is wrong, raise BadInput with the problem and the fix."""
 
     def load_more(self, data: Path, example: Task) -> Dataset:
         """For `eval --data`: further tasks like the run's `example`. All are scored, whatever their split."""
@@ -175,7 +175,7 @@ class Domain(ABC):
         return ()
 
     def check_machine(self) -> str | None:
-        """What the machine lacks on which the domain's own code runs. It is asked before any sandbox starts."""
+        """What this machine lacks to run the domain's own code, if anything. Called before any sandbox starts."""
         return None
 
     async def check_sandbox(self, handle: Handle) -> str | None:
@@ -191,12 +191,12 @@ class Domain(ABC):
         return await handle.ask(task.inputs)
 
     async def answer_left(self, task: Task, handle: Handle) -> Any:
-        """In a task's container, after the agent crashed or was stopped: the answer in its files. None scores 0."""
+        """Reads the answer from a task's container after the agent crashed or was stopped. None scores 0."""
         return None
 
     @abstractmethod
     async def grade(self, task: Task, answer: Any, handle: Handle) -> Grade:
-        """The answer is untrusted and may be of any type."""
+        """Grades an answer. The answer is untrusted, and may be of any type."""
 
     def expected(self, task: Task) -> str | None:
         """The label that meta agents see beside a train task, if they may see one."""
@@ -207,7 +207,7 @@ class Domain(ABC):
         return None
 
     def shown(self, answer: Any) -> Any:
-        """The part of an answer that results keep, and that meta agents see for a train task."""
+        """The part of an answer that is stored in results, and that meta agents see for a train task."""
         return answer
 
     def report(self, results: Sequence[TaskResult]) -> Json:

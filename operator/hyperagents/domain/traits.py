@@ -1,4 +1,4 @@
-"""What follows from the methods that a domain overrides."""
+"""Properties of a domain that follow from which methods it overrides."""
 
 from hyperagents.domain.interface import Domain
 
