@@ -15,7 +15,7 @@ WAKE_SECONDS = 0.1
 
 @contextlib.contextmanager
 def cleaning_up_when_stopped() -> Iterator[None]:
-    """SIGTERM and SIGHUP interrupt as Ctrl-C does, and then end the program as they would have."""
+    """Makes SIGTERM and SIGHUP raise KeyboardInterrupt, so that cleanup runs, and then exits the program."""
     received: list[int] = []
 
     def interrupt_once(number: int, _: object) -> None:
@@ -33,14 +33,14 @@ def cleaning_up_when_stopped() -> Iterator[None]:
         for each in unhandled:
             signal.signal(each, signal.SIG_DFL)
         if received:
-            raise SystemExit(128 + received[0])  # and not the signal again, so that `atexit` still cleans up
+            raise SystemExit(128 + received[0])  # exit instead of raising the signal again, so that `atexit` runs
 
 
 def run_blocking(coroutine: Coroutine[Any, Any, T], meanwhile: Callable[[], None] = lambda: None) -> T:
-    """Uses a thread of its own, since the caller's may already run an event loop, as Jupyter's does.
+    """Runs a coroutine in a new thread, since the caller's thread may already have an event loop, as in Jupyter.
 
-    `meanwhile` is called again and again in the caller's thread, and once at the end. Ctrl-C, or an error of
-    `meanwhile`, cancels the coroutine, and is raised once that has cleaned up.
+    `meanwhile` is called repeatedly in the caller's thread, and once at the end. Ctrl-C, or an error in `meanwhile`,
+    cancels the coroutine, and is raised after the coroutine has cleaned up.
     """
     loop = asyncio.new_event_loop()
     task = loop.create_task(coroutine)

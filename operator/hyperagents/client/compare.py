@@ -28,9 +28,9 @@ class GroupRow:
     high: float
     gain: float
     imp_at: int | None
-    """The k for which `gain` is imp@k, if there is one."""
+    """The k for which `gain` is the paper's imp@k, if there is one."""
     p: float | None
-    """For the first group being ahead of this one."""
+    """The p-value for the first group being ahead of this one."""
     test: str | None
     tokens: int
     usd: float

@@ -46,7 +46,7 @@ class Cost(ApiModel):
     agents: list[AgentCost]
 
     def share(self, part: Spend) -> float:
-        """Of the dollars, or of the tokens where nothing has a price."""
+        """The part's share of the total dollars, or of the total tokens if nothing has a price."""
         return part.usd / self.total.usd if self.total.usd else part.tokens / (self.total.tokens or 1)
 
 
@@ -71,7 +71,7 @@ def agent_costs(objects: RunObjects) -> list[AgentCost]:
 
 
 def _counted_once(evaluations: Iterable[Evaluation]) -> Iterable[Evaluation]:
-    """One with more repeats takes up the trials of one with fewer, and their spend."""
+    """Of Evaluations that differ only in repeats, keeps the largest. It includes the others' trials and spend."""
     by_repeats = sorted(evaluations, key=lambda each: each.spec.repeats or 1)
     return {(each.round.name, each.spec.but(repeats=None).hashed()): each for each in by_repeats}.values()
 

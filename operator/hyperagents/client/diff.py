@@ -11,7 +11,7 @@ from hyperagents.client.names import agent_named
 
 
 def pair(objects: RunObjects, first: str, second: str | None) -> tuple[int, int]:
-    """The agents before and after."""
+    """The indexes of the agents to compare. Given only one agent, compares it with its parent."""
     index = agent_named(objects, first)
     if second is not None:
         return index, agent_named(objects, second)

@@ -33,7 +33,7 @@ def run_manifest(
     location, news = InArchive(out), SimpleQueue[RunObjects | str]()
 
     def pass_on() -> None:
-        """In the caller's thread, so that a slow display holds up no model call, and a callback can steer."""
+        """Runs callbacks in the caller's thread, so that a slow one delays no model call, and a callback can steer."""
         for each in [news.get() for _ in range(news.qsize())]:
             if isinstance(each, str):
                 on_notice(each)
@@ -55,7 +55,7 @@ def evaluate_in_folder(
     secrets_from: Manifest | None,
     on_notice: Callable[[str], None],
 ) -> Run:
-    """Returns when they are over, or need a person. The run's sources are not read again."""
+    """Runs the Evaluations until they finish or need a person. The run's sources are not read again."""
     assert isinstance(run.location, InArchive)
     out = Path(run.location.location)
     path, secrets = (secrets_from.path, secrets_from.secrets) if secrets_from else (Path.cwd() / "none", {})
@@ -66,7 +66,7 @@ def evaluate_in_folder(
 
 
 def _with_arguments(manifest: Manifest, flags: SandboxFlags) -> Manifest:
-    """So that the run's folder can tell how to start it again."""
+    """Records the command's arguments in the run's status, so that we can tell the user how to start it again."""
     arguments = [str(manifest.path.absolute())]
     arguments += ["--no-sandbox"] if flags.no_sandbox else []
     arguments += ["--rootfs", str(flags.rootfs.absolute())] if flags.rootfs else []

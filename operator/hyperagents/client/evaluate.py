@@ -60,11 +60,11 @@ class Evaluated(Comparison):
 
 
 class Unfinished(Exception):
-    """Its text says what is in the way."""
+    """The evaluation could not finish. The message says why."""
 
 
 def evaluate(run: Run, asked: Asked, flags: SandboxFlags, manifest: Manifest | None, say: Say) -> Evaluated:
-    """`manifest` has the Secrets of a run in a folder."""
+    """Scores the agent beside the seed. For a run in a folder, `manifest` supplies the Secrets."""
     location = run.location
     if isinstance(location, InCluster):
         if manifest or flags != SandboxFlags():
@@ -125,7 +125,7 @@ def _domains(run: Run, asked: Asked) -> list[PreparedDomain]:
 
 
 def _evaluations(run: Run, specs: Sequence[EvaluationSpec]) -> list[Evaluation]:
-    """Those that the same command left unfinished, if it did, so that nothing is paid for twice."""
+    """The Evaluations to run. If the same command left some unfinished, they are reused, so nothing is paid twice."""
     by_look: dict[str, list[Evaluation]] = {}
     for each in run.objects.evaluations:
         if look := each.metadata.labels.get(LOOK_LABEL):
@@ -184,7 +184,7 @@ def _obstacle(run: Run, evaluation: Evaluation) -> str | None:
 
 
 def _tidy_up(run: Run, found: Sequence[Evaluation]) -> str:
-    """Evaluations that never began, as for a misspelt model, would otherwise be tried again for ever."""
+    """Deletes Evaluations that never began, as with a misspelt model, or they would be retried for ever."""
     if run.read(_have_trials, found):
         return "What was scored is kept, and the same command goes on from there"
     if isinstance(location := run.location, InCluster):

@@ -15,13 +15,13 @@ class Event:
     kind: EventKind
     message: str
     run: Run = field(repr=False)
-    """As it was then. It can be steered from the callback."""
+    """The run at the time of the event. A callback can steer it."""
     agent: int | None = None
     score: float | None = None
 
 
 class Events:
-    """Tells each thing once."""
+    """Reports each event only once."""
 
     def __init__(self) -> None:
         self._told: set[Hashable] = set()
@@ -47,7 +47,7 @@ def _so_far(run: Run) -> Iterator[tuple[Hashable, Event]]:
     for spec, own in ((each.spec, each.status) for each in run.objects.generations if each.status.phase == "Done"):
         who = f"Agent {spec.index}, from {spec.parent}" if spec.index else "The seed"
         said = [score_in_words(own) or own.outcome, own.message and gist(own.message)]
-        # An agent that is scored further is told of again once that gives a new score.
+        # An agent that is scored on more tasks is reported again if its score changes.
         identity = spec.index, own.revision, own.outcome, own.score
         yield identity, Event("agent", f"{who}: {'; '.join(filter(None, said))}", run, spec.index, own.score)
     if best := status.best:

@@ -30,7 +30,7 @@ def _commits(objects: RunObjects) -> dict[int, str]:
 
 @contextlib.contextmanager
 def _new_folder(folder: Path, flag: str) -> Iterator[Path]:
-    """It is built aside, so that a failure leaves nothing half-made in the way of the next try."""
+    """Builds the export in a temporary folder first, so that a failure leaves no half-made folder behind."""
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise BadInput(f"{flag}: {folder} exists and is not an empty folder; name a new one")
     with tempfile.TemporaryDirectory() as scratch:
@@ -63,7 +63,7 @@ async def export_agent(objects: RunObjects, store: Store, index: int, folder: Pa
 
 
 async def export_patch(objects: RunObjects, store: Store) -> bytes:
-    """The best agent against what the user gave, with paths from the top of their repository."""
+    """The diff from the user's own agent to the best agent, with paths from the root of the user's repository."""
     _commits(objects)
     run, lineage = objects.run, objects.lineage(objects.best)
     prepared, folder = run.status.prepared, PurePosixPath(_place_in_repository(run) or "")
@@ -80,7 +80,7 @@ async def export_patch(objects: RunObjects, store: Store) -> bytes:
     if run.status.phase == "Succeeded":
         head += f"{run.status.message}\n\n"
         if (verdict := run.status.verdict) and not verdict.outdated:
-            # On one line each, so that no text of an agent's can pass for a part of the patch.
+            # Keep each on one line, so that an agent's text cannot be mistaken for part of the patch.
             doubts = [f"Not convincing: {each}" for each in verdict.objections]
             doubts += [f"Caution: {each}" for each in verdict.cautions]
             head += "".join(f"{' '.join(each.split())}\n\n" for each in doubts)

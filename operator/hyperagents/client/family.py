@@ -6,7 +6,7 @@ from hyperagents.archive.objects import RunObjects
 
 
 def children_of(objects: RunObjects) -> dict[int | None, list[int]]:
-    """An agent whose parent is missing, as a deleted Generation is for a moment, stands beside the seed under None."""
+    """Each agent's children. The seed is under None, as is any agent whose parent's Generation is briefly missing."""
     present, children = {each.spec.index for each in objects.generations}, defaultdict(list)
     for each in objects.generations:
         children[each.spec.parent if each.spec.parent in present else None].append(each.spec.index)

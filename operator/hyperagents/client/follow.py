@@ -1,4 +1,4 @@
-"""Follows a run that something else drives."""
+"""Follows a run that another process is running."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -14,10 +14,10 @@ MOST_FAILED_READS = 30
 
 
 def follow(run: str, namespace: str | None, on_retry: Callable[[Exception], None]) -> Iterator[Run]:
-    """The run again and again, until it ends or nothing is left to drive it."""
+    """Yields the run repeatedly, until it ends or its engine stops."""
     location, failures, seen = locate(run, namespace), 0, False
     while True:
-        # Asked first, so that the read sees the last that an ending engine wrote.
+        # Check for the engine before reading, so that the read includes an exiting engine's last write.
         began, has_engine = time.monotonic(), location.has_engine()
         try:
             loaded = load_from(location)

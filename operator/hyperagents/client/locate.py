@@ -32,7 +32,7 @@ class InArchive:
         yield Bucket(self.location)
 
     def has_engine(self) -> bool | None:
-        """A folder goes on saying Running after its engine was killed, so only the lock tells."""
+        """Checks the lock, since the stored status still says Running after the engine was killed."""
         if not isinstance(self.location, Path):
             return None
         try:

@@ -1,4 +1,4 @@
-"""A run as a run of MLflow's: its settings, its progress, its verdict and its best agent."""
+"""Exports a run to MLflow: its settings, its progress, its verdict and its best agent."""
 
 import json
 import tempfile
@@ -15,7 +15,7 @@ MOST_IN_A_BATCH = 900
 
 
 def export_mlflow(objects: RunObjects, summary: str, save_best: Callable[[Path], object], experiment: str) -> str:
-    """To the server that MLflow is set up for, as by MLFLOW_TRACKING_URI. Returns the new run's id."""
+    """Logs the run to MLflow's configured server, such as MLFLOW_TRACKING_URI. Returns the MLflow run's id."""
     try:
         from mlflow import MlflowClient
         from mlflow.entities import Metric, Param
@@ -66,7 +66,7 @@ def _figures(objects: RunObjects) -> Iterator[tuple[str, float | None, int]]:
         if (score := progress.shown_score(point.agent, objects)) is not None:
             yield from (("score", score, point.agent.spec.index), ("highest_score", point.best, point.agent.spec.index))
     yield from (("spend.usd", status.spend.usd, 0), ("spend.tokens", status.spend.tokens, 0))
-    if (verdict := status.verdict) and not verdict.outdated:  # its figures are not those of `best-agent`
+    if (verdict := status.verdict) and not verdict.outdated:  # an outdated verdict is not about `best-agent`
         yield from (
             (f"test.{name}", getattr(verdict, name), 0)
             for name in ("seed_score", "best_score", "difference", "low", "high")

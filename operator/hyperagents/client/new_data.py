@@ -1,4 +1,4 @@
-"""Puts further tasks into a run's archive, read by the domain that the run has."""
+"""Adds new tasks to a run's archive, loaded by the run's own domain."""
 
 import os
 import tempfile
@@ -28,7 +28,7 @@ from hyperagents.verdict.known_rows import KnownRows
 async def add_data(
     objects: RunObjects, store: Store, prepared: PreparedDomain, path: Path, agent: int, say: Callable[[str], None]
 ) -> NewData:
-    """Without the tasks that `agent` or its ancestors learned from."""
+    """Stores the tasks in `path`, leaving out those that `agent` or its ancestors learned from."""
     if not (path.is_file() or path.is_dir()):
         raise BadInput(f"--data: there is no file or folder {path}; name one")
     first = next(split for split in SPLITS if prepared.sizes[split])

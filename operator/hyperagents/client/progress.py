@@ -10,15 +10,15 @@ from hyperagents.api.spend import Spend
 from hyperagents.archive.objects import RunObjects
 from hyperagents.search.policies import merit_of, policy_of
 
-# The pace comes from the newest children alone, since agents grow slower and dearer as they evolve.
+# The pace is estimated from the newest children only, since agents get slower and more expensive as they evolve.
 RECENT_CHILDREN = 20
-# A child that is overdue is taken to be this near its end.
+# An overdue child is assumed to have done this share of its work.
 NEARLY_DONE = 0.9
 
 
 @dataclass(frozen=True)
 class SearchPoint:
-    """The search as it stood after one agent, without those that are quarantined."""
+    """The state of the search after one agent. Quarantined agents' scores do not count."""
 
     agent: Generation
     spent: Spend
@@ -32,7 +32,7 @@ def by_child(objects: RunObjects) -> list[SearchPoint]:
 
 
 def by_finish(objects: RunObjects) -> list[SearchPoint]:
-    """Children overlap, so the order in which they ended is the one in which the money was spent."""
+    """The points in the order in which agents finished. Children overlap, so this is the order of spending."""
     return _points(sorted(objects.generations, key=_finished_at), objects)
 
 
@@ -41,7 +41,7 @@ def _finished_at(agent: Generation) -> datetime:
 
 
 def shown_score(agent: Generation, objects: RunObjects) -> float | None:
-    """What the plots of a search count."""
+    """The score that plots of the search show. None for a quarantined agent."""
     return None if agent.spec.index in objects.quarantined else agent.status.score
 
 
@@ -67,10 +67,10 @@ def _recent(objects: RunObjects) -> list[Generation]:
 
 
 def children_affordable(objects: RunObjects) -> int | None:
-    """How many more can finish on what the budget leaves the search. None if nothing is known to limit them."""
+    """How many more children the search's remaining budget can pay for. None if no limit is known."""
     budget, spent, recent = objects.run.spec.budget, objects.run.status.spend, _recent(objects)
     cost = sum((each.status.spend for each in recent), Spend())
-    # What the children in flight have spent is part of their price, and must not be counted twice.
+    # What unfinished children have spent is part of their cost, and must not be counted twice.
     spent -= sum((each.status.spend for each in objects.generations if not each.status.outcome), Spend())
     counts = [
         max(0, int((limit * (1 - budget.verdict_share) - used) * len(recent) / total))
@@ -81,22 +81,22 @@ def children_affordable(objects: RunObjects) -> int | None:
 
 
 def children_left(objects: RunObjects) -> int:
-    """Those in flight included, and no more than the budget buys."""
+    """The children still to finish, including those in progress, up to what the budget can pay for."""
     wanted, affordable = objects.children_wanted - objects.run.status.finished, children_affordable(objects)
     return max(0, wanted if affordable is None else min(wanted, affordable))
 
 
 def time_left(objects: RunObjects, now: datetime) -> timedelta | None:
-    """Until the search ends. None unless it is under way and a child has shown how long one takes."""
+    """The time until the search ends. None unless the search is running and at least one child has finished."""
     times = [
         (each.status.finished_at - each.metadata.creation_timestamp).total_seconds()
         for each in _recent(objects)
         if each.status.finished_at and each.metadata.creation_timestamp
     ]
-    times = [time for time in times if time > 0]  # a Generation restored from the archive is younger than its outcome
+    times = [time for time in times if time > 0]  # a Generation restored from the archive was created after it finished
     if objects.run.status.phase != "Running" or not times or not (left := children_left(objects)):
         return None
-    usual = median(times)  # not the mean, which one child that sat through a suspension would carry away
+    usual = median(times)  # one child that waited through a suspension would distort the mean
     flying = [each.metadata.creation_timestamp for each in objects.generations if not each.status.outcome]
     ages = [max(0, (now - (begun or now)).total_seconds()) for begun in flying]
     work = [usual - min(age, usual * NEARLY_DONE) for age in ages][:left]

@@ -1,4 +1,4 @@
-"""Puts the engine's messages into the words of a Python caller, who wrote arguments and no flags or manifest."""
+"""Rewords the engine's messages for a Python caller, who passed arguments and not flags or a manifest."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -19,7 +19,7 @@ FLAGS = {
 @dataclass(frozen=True)
 class Words:
     names: Mapping[str, str]
-    """What the caller wrote, by what the engine calls it. A field's own fields become the keys of a dict."""
+    """Maps the engine's name for each setting to the caller's name. Nested fields become the keys of a dict."""
 
     def say(self, message: str) -> str:
         def translated(found: re.Match[str]) -> str:
@@ -41,7 +41,10 @@ RUN_WORDS = Words(FLAGS)
 
 
 def evolve_words(model: str | Json, meta_model: str | Json | None, rows_file: str | None) -> Words:
-    """What has no argument of its own is set through `spec`. `rows_file` is where the caller's rows were written."""
+    """The names for `evolve`. A field without its own argument is named through `spec`.
+
+    `rows_file` is the file to which the caller's rows were written.
+    """
     meta, domain = "meta_model" if meta_model else "model", "spec.domains[0]"
     names = {
         "spec": "spec",

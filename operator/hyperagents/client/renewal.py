@@ -1,4 +1,4 @@
-"""What to do about a verdict that is no longer on the best agent."""
+"""What to do about a verdict whose agent is no longer the best."""
 
 import shlex
 from pathlib import Path
@@ -9,7 +9,7 @@ from hyperagents.client.restart import restart
 
 
 def how_to_renew(status: RunStatus, location: RunLocation) -> str | None:
-    """None unless the run has ended with such a verdict. One that is under way reaches a new one by itself."""
+    """Advice for a run that has ended with an outdated verdict. A run in progress renews its verdict by itself."""
     if status.phase != "Succeeded" or not (status.verdict and status.verdict.outdated):
         return None
     if isinstance(location, InCluster):

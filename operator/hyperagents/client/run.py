@@ -38,7 +38,7 @@ class Run:
         return f"<Run {self.name}: {self.status.phase}>"
 
     def __str__(self) -> str:
-        """How it stands, and what a sceptic would say."""
+        """A summary of the run's state, with the verdict's objections and cautions."""
         status, verdict = self.status, self.verdict
         if status.phase != "Succeeded" or not verdict:
             return visible(f"{status.phase}: {status.message}")
@@ -71,7 +71,7 @@ class Run:
 
     @property
     def verdict(self) -> Verdict | None:
-        """From when the search last ended. If another agent has become the best since, `outdated` says so."""
+        """The verdict from when the search last ended. Its `outdated` is set if the best agent has changed since."""
         return self.status.verdict
 
     @property
@@ -143,21 +143,21 @@ class Run:
         return pyarrow.Table.from_pylist(rows, pyarrow.schema((COLUMNS | metrics).items()))
 
     def hint(self, text: str) -> None:
-        """Tells later edits this. Like each act of steering, it also brings this object up to date."""
+        """Gives this hint to all later edits. Like every steering method, it also reloads this object."""
         self._steer(lambda steer: steer.hint(self.objects, text))
 
     def unhint(self, text: str) -> None:
         self._steer(lambda steer: steer.unhint(self.objects, text))
 
     def quarantine(self, agent: int | str) -> None:
-        """The agent and its descendants are then neither parents nor the best."""
+        """Excludes the agent and its descendants from being parents or the best agent."""
         self._steer(lambda steer: steer.quarantine(self.objects, agent))
 
     def release(self, agent: int | str) -> None:
         self._steer(lambda steer: steer.release(self.objects, agent))
 
     def add(self, folder: str | Path, parent: int | str, name: str | None = None) -> list[str]:
-        """Makes a child of your own edit of `parent`. The folder is copied as it is now. Returns what was left out."""
+        """Adds your own edit of `parent` as a child, by copying `folder`. Returns notices about files left out."""
         said: list[str] = []
         self._steer(lambda steer: self.read(steer.addition, Path(folder), parent, name, said))
         return said
@@ -186,7 +186,7 @@ class Run:
         return self.location.has_engine()
 
     def is_at_rest(self) -> bool:
-        """Whether its search stands still, so that an agent without an outcome was interrupted."""
+        """Whether the search has stopped. If so, an agent without an outcome was interrupted."""
         return self.status.phase in ("Succeeded", "Failed", "Suspended") or self.has_engine() is False
 
     def read(

@@ -28,7 +28,7 @@ async def agent_reports(objects: RunObjects, store: Store, index: int | None) ->
 
 
 async def _report(objects: RunObjects, store: Store, index: int, series: Series) -> Json:
-    """The domain's own figures or, while an Evaluation is unfinished, how far it has come."""
+    """The domain's own figures, or the progress so far while an Evaluation is unfinished."""
     report = await load_report(store, series)
     if sum(each.grading is not None for each in await list_trials(store, series)) <= report.get("tasks", 0):
         return report
@@ -40,7 +40,7 @@ async def _report(objects: RunObjects, store: Store, index: int, series: Series)
 
 
 def _asked(objects: RunObjects, index: int, series: Series) -> int:
-    """How many tasks the agent's Evaluations reach to."""
+    """How many tasks the agent's Evaluations cover."""
     prepared = objects.run.status.prepared
     assert prepared
     size = prepared.domain(series.domain).sizes[series.split]
@@ -67,7 +67,8 @@ async def task_transcript(objects: RunObjects, store: Store, index: int, task: s
         for round, split in ((round, split) for round in rounds for split in SPLITS):
             stored = await list_trials(store, Series(commit, round.name, name, split))
             for each, trial in zip(stored, await several(each.trial(store) for each in stored), strict=True):
-                # An agent may answer test tasks for another's sake. It is not graded then, and is not shown.
+                # An agent may answer test tasks as input for another agent's ensemble. Such ungraded answers are not
+                # shown.
                 if trial.grading is None and trial.purpose == "verdict":
                     continue
                 known.append(trial.task)

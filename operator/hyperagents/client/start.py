@@ -22,7 +22,7 @@ STATUS_WIDTH = 79
 
 
 class RunStopped(Exception):
-    """The run has stalled or failed. Its text says why, and `run` is the run. Fix the cause, and call again."""
+    """The run has stalled or failed. The message says why, and `run` is the run. Fix the cause, and call again."""
 
     def __init__(self, run: Run, words: Words = RUN_WORDS) -> None:
         super().__init__(f"{run.status.phase}: {visible(words.say(run.status.message))}")
@@ -38,10 +38,10 @@ def run(
     no_sandbox: bool = False,
     rootfs: str | os.PathLike[str] | None = None,
 ) -> Run:
-    """Runs a manifest to its end in the folder `out`, or resumes the run that is there, as after Ctrl-C.
+    """Runs a manifest to its end in the folder `out`, or resumes the run that is there, for example after Ctrl-C.
 
-    `manifest` is a file, an EvolutionRun or just its spec as a dict, or a list of documents. Raises BadInput, and
-    RunStopped. `on_event` is called in the caller's thread; what it raises stops the run, and is raised here.
+    `manifest` is a file, a dict with an EvolutionRun or just its spec, or a list of documents. Raises BadInput or
+    RunStopped. `on_event` is called in the caller's thread. If it raises, the run stops and the error is raised here.
     """
     flags = SandboxFlags(no_sandbox, Path(rootfs) if rootfs else None)
     with RUN_WORDS.in_errors():
@@ -57,7 +57,7 @@ def run_to_end(
     *,
     progress: bool,
 ) -> Run:
-    """The caller puts a BadInput into its words."""
+    """Runs the manifest and reports its events. The caller must reword any BadInput with `words`."""
     events, display = Events(), _Display(progress)
 
     def tell(event: Event) -> None:
@@ -90,7 +90,7 @@ def run_to_end(
 
 
 def as_documents(given: Json | Sequence[Json]) -> list[Json]:
-    """As a file would have them."""
+    """The manifest's documents, in the form in which a file would have them."""
 
     def as_text(value: Any) -> str:
         if not isinstance(value, os.PathLike):
@@ -110,7 +110,7 @@ def _read(manifest: str | os.PathLike[str] | Json | Sequence[Json]) -> Manifest:
 
 
 class _Display:
-    """Lines that stay, above one that is rewritten where a terminal or a notebook can do that."""
+    """Prints permanent lines, and below them a status line that is rewritten in a terminal or a notebook."""
 
     def __init__(self, is_on: bool) -> None:
         self._is_on, self._shown = is_on, ""

@@ -74,7 +74,7 @@ def look(objects: RunObjects) -> Change:
 async def addition(
     objects: RunObjects, bucket: Bucket, folder: Path, parent: int | str, name: str | None, said: list[str]
 ) -> Change:
-    """Puts the folder, as it is now, into the run's archive. `said` gets what was left out of it."""
+    """Copies the folder into the run's archive. Notices about files that were left out are put in `said`."""
     spec, index = objects.run.spec, agent_named(objects, str(parent))
     objects.lineage(index)
     if not (folder := folder.expanduser()).is_dir():
@@ -111,10 +111,10 @@ async def _private(objects: RunObjects, bucket: Bucket) -> Private:
 
 
 def _named_sources(spec: RunSpec, folder: Path) -> dict[Path, Why]:
-    """The domains' sources and the mounts that lie in the seed's folder, at their places in this one."""
+    """For each domain source or mount inside the seed's folder, the matching path inside `folder`."""
     if not (seed := spec.agent.source):
         return {}
-    # Only how the paths lie to each other counts, so any folder can stand for the manifest's.
+    # Only the paths' positions relative to each other matter, so any folder can stand in for the manifest's.
     settings = SourceSettings(mounts=Path(os.devnull), manifest_folder=folder.resolve())
     whys = {field: Why.DATA for field in spec.sources() if field.startswith("spec.domains")}
     whys |= dict.fromkeys(spec.agent.mounts_by_field(), Why.MOUNT)
@@ -128,7 +128,10 @@ def require_steerable(location: RunLocation) -> None:
 
 
 def carry_out(location: RunLocation, make: Callable[[], tuple[RunObjects, Change]]) -> None:
-    """Returns once the run's spec has the act. `make` reads the run, and makes the act for it as it is then."""
+    """Applies a steering action, and returns once the run's spec has it.
+
+    `make` reads the run again, and builds the action from its current state.
+    """
     if isinstance(location, InCluster):
         for _ in range(MOST_TRIES):
             if _patch(location, *make()):
@@ -153,7 +156,7 @@ def _until_taken_up(out: Path, or_else: str) -> None:
 
 
 def _patch(location: InCluster, objects: RunObjects, change: Change) -> bool:
-    """Against the version that was read. False if somebody else has steered since the act was made."""
+    """Patches the version that was read. Returns False if somebody else has steered the run in the meantime."""
     kubectl = Kubectl(location.namespace)
     for tries_left in reversed(range(MOST_TRIES)):
         run = location.run()

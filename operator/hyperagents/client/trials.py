@@ -36,7 +36,7 @@ COLUMNS = {
 async def trial_rows(objects: RunObjects, store: Store) -> list[Json]:
     """A trial's further metrics follow the usual columns, each as `metric_<name>`."""
     agents = {each.status.commit: each.spec.index for each in objects.generations}
-    # The others are of a seed that was replaced, or came with another run's agents.
+    # Other trials belong to a seed that was replaced, or were copied with another run's agents.
     stored = [each for each in await list_trials(store) if each.series.commit in agents]
     stored.sort(key=lambda s: (agents[s.series.commit], s.series.domain, SPLITS.index(s.series.split)))
     rounds = {each.name: each for each in (TASK_AGENT, ENSEMBLE, SCREENING)}
@@ -80,7 +80,7 @@ def _figures(trial: Trial) -> Json:
 
 
 async def _task_id(objects: RunObjects, store: Store, stored: StoredTrial) -> str:
-    """Archive format 1 did not store it with an answer that was not graded."""
+    """Looks up the task's id, which archive format 1 did not store with an ungraded answer."""
     prepared, series, position = objects.run.status.prepared, stored.series, stored.position
     assert prepared
     return (await read_tasks(store, prepared.domain(series.domain), series.split, range(position, position + 1)))[

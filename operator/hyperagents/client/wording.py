@@ -1,4 +1,4 @@
-"""Figures and untrusted text in words, the same in the terminal and on the page."""
+"""Formats figures and untrusted text, in the same way for the terminal and for the page."""
 
 import re
 from datetime import timedelta
@@ -38,7 +38,7 @@ OFFLINE_NOTICE = "The `offline` model is a keyword-rule learner, not a language 
 
 
 def visible(text: str) -> str:
-    """Spells out control characters, and those that hide text or turn it round."""
+    """Escapes control characters, and characters that hide text or reverse its direction."""
     return re.sub(r"[^\n\t -~]", lambda found: repr(found[0])[1:-1], text)
 
 
@@ -65,7 +65,7 @@ def duration(time: timedelta) -> str:
 
 
 def gist(message: str) -> str:
-    """What failed and, since a traceback's point is its last line, why."""
+    """Shortens a message to what failed and its last line, which in a traceback gives the cause."""
     first, *rest = message.strip().split("\n")
     return f"{first.partition(': ')[0]}: {rest[-1].strip()}" if rest else first
 
@@ -75,19 +75,19 @@ def sentence(text: str) -> str:
 
 
 def score_in_words(status: GenerationStatus) -> str:
-    """Empty for an agent without a score. One that rests on only some of the tasks says so."""
+    """The score as text, with its basis if it is an estimate. Empty if the agent has no score."""
     if status.score is None:
         return ""
     return f"{status.score:.3f} ({status.score_basis})" if status.is_estimated else f"{status.score:.3f}"
 
 
 def standing(agent: Generation, is_at_rest: bool) -> str:
-    """Its outcome, or else its phase if something is still at work on it."""
+    """The agent's outcome. Without one, its phase, or `Interrupted` if the search has stopped."""
     return agent.status.outcome or ("Interrupted" if is_at_rest else agent.status.phase)
 
 
 def doubt(verdict: Verdict) -> str:
-    """What must go wherever the verdict's result goes, if anything."""
+    """The qualifier that must be shown with the verdict's result, if there is one."""
     if verdict.outdated:
         return "outdated"
     return "not convincing" if verdict.result == "Improved" and verdict.convincing is False else ""

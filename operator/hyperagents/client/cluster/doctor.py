@@ -22,7 +22,7 @@ PATIENCE_SECONDS = 60
 
 
 class Notice(Exception):
-    """Worth knowing, but runs can work."""
+    """A finding that is worth knowing, but does not keep runs from working."""
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ class Kubectl:
             raise KubectlFailed(f"the operator's storage settings cannot be read ({error}); {mend}") from None
 
     def _settings_and_key(self) -> dict[str, str]:
-        """A key to the bundled store also names the folder that it is for."""
+        """The store's settings and its Secret. For the bundled store, the Secret also names the namespace's folder."""
         settings = self.storage_settings()
         if secret := settings.get(STORAGE_SECRET_ENTRY):
             entries = self.get("secret", secret)["data"]
@@ -72,7 +72,7 @@ class Kubectl:
 
     @contextlib.contextmanager
     def store(self) -> Iterator[Callable[[str], Bucket]]:
-        """Yields what opens a location with this namespace's credentials."""
+        """Yields a function that opens a location with this namespace's credentials."""
         with self.store_variables() as variables:
             yield lambda location: Bucket(location, variables)
 

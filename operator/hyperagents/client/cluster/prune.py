@@ -38,7 +38,7 @@ class Archives:
     """The namespace's runs, as they are now."""
 
     def older_than(self, age: timedelta) -> list[OldArchive]:
-        """Those that no run uses or draws on, and in which nothing was written for this long."""
+        """The archives that no run uses or refers to, and in which nothing was written for `age`."""
         locations = {f"{self.home}/{folder}" for folder in run_blocking(self.open(self.home).folders())}
         found = []
         for location in sorted(locations - self._in_use()):
@@ -49,7 +49,7 @@ class Archives:
         return [archive for archive in found if datetime.now(UTC) - archive.last_written >= age]
 
     def delete(self, archive: OldArchive) -> bool:
-        """False if a run has taken it up since it was listed."""
+        """Deletes the archive. Returns False instead if a run has started to use it since it was listed."""
         if archive.location in self._in_use():
             return False
         bucket = self.open(archive.location)
@@ -63,7 +63,7 @@ class Archives:
 
 
 def _named_archives(value: object) -> Iterator[str]:
-    """From plain JSON, so that a run which this release cannot parse still keeps its archives."""
+    """Reads plain JSON, so that the archives of a run that this release cannot parse are still kept."""
     if isinstance(value, list):
         for each in value:
             yield from _named_archives(each)

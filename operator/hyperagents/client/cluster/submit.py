@@ -55,7 +55,7 @@ def submit_manifest(manifest: Manifest, namespace: str | None, on_progress: Call
 def _local_sources(
     manifest: Manifest, kubectl: Kubectl, scratch: Path, say: Callable[[str], None]
 ) -> dict[str, Callable[[IO[bytes]], None]]:
-    """What packs each. Keys and labels that lie in an agent's folder or a mount must not travel with it."""
+    """For each local source, a function that packs it, without the keys and labels in agent folders and mounts."""
     spec = manifest.run.spec
     sources = {field: source for field, source in spec.sources().items() if source.path}
     if not sources:
@@ -93,14 +93,14 @@ def _local_sources(
 
 
 def secrets_in_cluster(kubectl: Kubectl, names: Iterable[str]) -> Iterator[dict[str, bytes]]:
-    """Those that are there, and that this user may read."""
+    """The contents of the named Secrets that exist and that this user may read."""
     for name in names:
         with contextlib.suppress(KubectlFailed):
             yield {key: base64.b64decode(text) for key, text in kubectl.get("secret", name).get("data", {}).items()}
 
 
 def _tasks(manifest: Manifest, settings: SourceSettings, scratch: Path, say: Callable[[str], None]) -> list[Splits]:
-    """Of the domains that this machine can read. The prepare Job searches for the rows of all."""
+    """The tasks of the domains that this machine can read. The prepare Job later checks all the domains."""
     spec, tasks = manifest.run.spec, []
     (scratch := scratch / "domains").mkdir()
     for index, domain in enumerate(spec.domains):
@@ -120,9 +120,9 @@ def pack_agent(tree: Tree, packed: IO[bytes]) -> None:
 
 
 def pack(path: Path, packed: IO[bytes], entries: Sequence[Path] | None = None) -> None:
-    """The same files give the same digest, so that submitting again is no change to the run.
+    """Packs files reproducibly, so that submitting the same files again does not change the run.
 
-    With `entries` it packs those, and what links lead to. Without, it packs everything as it is.
+    With `entries`, it packs only those, and follows links. Without, it packs everything and keeps links as links.
     """
     keep_links = entries is None
 
