@@ -73,7 +73,7 @@ def from_folder(
 
 
 def _programs(argv: Sequence[str], top: Path) -> list[str]:
-    """The scripts that a command names. A table among its arguments is none."""
+    """The scripts that a command's arguments name. Data files among the arguments do not count."""
     scripts = {}
     for folder, folders, names in os.walk(top):
         folders[:] = [name for name in folders if any(name in argument for argument in argv)]
@@ -84,7 +84,7 @@ def _programs(argv: Sequence[str], top: Path) -> list[str]:
 
 
 def _refuse_if_also_data(top: Path, private: Private, where: str) -> None:
-    """One repository may be named in two ways, such as by its address and by a checkout."""
+    """Refuses an agent that is also a domain's data, even if one is named by a URL and the other by a checkout."""
     ours = top / "task_agent.py"
     for theirs in (data / ours.name for data in private.data):
         if ours.is_file() and theirs.is_file() and filecmp.cmp(ours, theirs, shallow=False):

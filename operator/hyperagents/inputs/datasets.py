@@ -51,7 +51,7 @@ class LoadedDomain:
 
 async def save_dataset(store: Store, dataset: Dataset, digest: str, settings: SourceSettings) -> None:
     if any(task.containers for task in task_images.all_tasks(dataset)):
-        if settings.manifest_folder:  # the embedded engine, where a missing tool must not pass for a missing image
+        if settings.manifest_folder:  # the embedded engine; a missing tool must not be reported as a missing image
             require_tools()
         await task_images.save_pinned(store, dataset, digest, settings)
     for content in dataset.attachments:

@@ -43,7 +43,7 @@ class _TooLarge(Exception):
 
 @dataclass(slots=True)
 class _Size:
-    """Of a YAML node, with its aliases written out."""
+    """The size of a YAML node, with its aliases expanded."""
 
     nodes: int
     characters: int
@@ -63,7 +63,7 @@ def read_documents(path: Path) -> list[Any]:
     except _TooLarge as error:
         raise BadInput(f"{path} is over the limit of {error}; simplify it") from None
     except yaml.MarkedYAMLError as error:
-        if "nesting depth" in str(error.problem):  # the parser reads ahead, and may meet its own limit first
+        if "nesting depth" in str(error.problem):  # the parser reads ahead, and may reach its own limit first
             raise BadInput(f"{path} is over the limit of {DEEPEST} levels; simplify it") from None
         line = error.problem_mark.line if error.problem_mark else 0
         raise BadInput(f"{path}, line {line + 1}: {error.problem}; {_syntax_fix(content, line)}") from None
@@ -72,7 +72,7 @@ def read_documents(path: Path) -> list[Any]:
 
 
 def _syntax_fix(content: bytes, line: int) -> str:
-    """Names what copying from a page or a chat leaves behind. The parser may notice it lines later."""
+    """Suggests a fix, looking for the mistakes that come from pasting. The parser may report them lines later."""
     lines = content.splitlines()[: line + 1]
     if any(b"\t" in text for text in lines[line:]):
         return "indent with spaces"
@@ -99,7 +99,7 @@ def _check_size(content: bytes) -> None:
             if event.anchor:
                 anchored[event.anchor] = _Size(1, len(event.value))
         elif isinstance(event, yaml.AliasEvent):
-            size = anchored.get(event.anchor, _Size(1, 0))  # the loader names an alias that has no anchor
+            size = anchored.get(event.anchor, _Size(1, 0))  # the loader will report an alias that has no anchor
             nodes, characters = nodes + size.nodes, characters + size.characters
         elif isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, nodes, characters))

@@ -29,7 +29,7 @@ class Built:
 
 
 async def build_images(manifest: Manifest, on_note: Callable[[str], None]) -> AsyncIterator[Built]:
-    """One that fails does not stop the others. A `taskList` narrows nothing, since checking the images makes it."""
+    """Builds every missing image, even if one fails. `taskList` is ignored, since the list is made after the images."""
     manifest = without_task_lists(manifest)
     with tempfile.TemporaryDirectory() as scratch:
         settings, builder = manifest.mount_sources(Path(scratch, "mounts")), None
@@ -52,7 +52,7 @@ async def build_images(manifest: Manifest, on_note: Callable[[str], None]) -> As
 
 
 def _with_fix(failure: str) -> str:
-    """Debian's buildah only recommends a runtime, and without one says no more than `exec: no command`."""
+    """Adds advice for a missing runtime. Debian's buildah may lack one, and then says only `exec: no command`."""
     fix = "\nbuildah cannot start a container for a RUN step; install crun, or set BUILDAH_ISOLATION=chroot"
     return failure + fix if "error running container" in failure else failure
 
@@ -75,7 +75,7 @@ async def _builder() -> Builder:
 async def _build(builder: Builder, image: str, folder: Path) -> None:
     name, target = f"localhost/hyperagents-task:{image.rpartition(':')[2]}", lookup.address(image)
     lookup.built_folder().mkdir(parents=True, exist_ok=True)
-    # Left to itself, buildah asks the registry about a base image that it already has.
+    # Without --pull=false, buildah asks the registry about a base image that it already has.
     flags = ["--layers", "--pull=false", "--format=docker"] if builder == "buildah" else []
     await tool([builder, "build", *flags, "--tag", name, str(folder.resolve())], BUILD_SECONDS)
     if builder == "buildah":

@@ -27,11 +27,11 @@ class VerdictPlan:
     units: int
     detectable: float | None
     tests: Spend
-    """For the seed and the best agent."""
+    """The cost of testing the seed and the best agent."""
     controls: dict[str, Spend]
-    """By name, the paid ones that apply."""
+    """The cost of each paid control that applies, by name."""
     votes: list[str]
-    """Those among them whose figure is for one sample, since the best agent's cost decides how many are taken."""
+    """The `Vote` controls. Their cost is for one sample, since the best agent's cost decides how many are taken."""
     warnings: list[str]
 
 

@@ -1,4 +1,4 @@
-"""Notices cheaply that the files which a manifest names were edited. The prepare Job finds out what that means."""
+"""Detects cheaply that the files which a manifest names were edited. The prepare Job works out what changed."""
 
 import hashlib
 import os
@@ -28,7 +28,7 @@ def digest_of_files(manifest: Manifest, out: Path) -> str:
 
 
 def with_moved_sources(earlier: EvolutionRun, manifest: Manifest) -> EvolutionRun:
-    """With the manifest's path for an agent or data whose old path leads nowhere, as after the manifest was moved.
+    """Takes the manifest's new path for an agent or data whose stored path is gone, as after the manifest was moved.
 
     The prepare Job then compares their content with the archive's.
     """
@@ -37,7 +37,7 @@ def with_moved_sources(earlier: EvolutionRun, manifest: Manifest) -> EvolutionRu
         if not (old and old.path and new and new.path):
             return old
         is_gone = not (manifest.folder / os.path.expanduser(old.path)).exists()
-        # `../..` leads somewhere from any depth.
+        # A path such as `../..` exists at any depth, so it cannot be recognised as gone.
         return old.but(path=new.path) if is_gone or _differ_in_depth(old.path, new.path) else old
 
     spec, wanted = earlier.spec, manifest.run.spec

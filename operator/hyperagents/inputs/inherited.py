@@ -1,4 +1,4 @@
-"""What a run takes over from the runs that its seed comes from: the rows that are no evidence, and the looks."""
+"""What a run inherits from its seed's earlier runs: the rows that the seed learned from, and the test looks."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ Splits = Mapping[Split, Sequence[Task]]
 
 
 async def ancestry_for(spec: RunSpec, store: Store) -> Ancestry:
-    """A `fromRun` that was removed before the seed was scored has left its record behind."""
+    """Checks the spec first, since a `fromRun` that was removed before the seed was scored leaves its record behind."""
     ensemble = spec.search.ensemble
     return await read_ancestry(store) if spec.agent.from_run or (ensemble and ensemble.from_run) else Ancestry()
 
@@ -37,7 +37,7 @@ def without_learned(dataset: Dataset, known: KnownRows) -> tuple[Dataset, int]:
 
 
 def with_looks(prepared: Prepared, ancestry: Ancestry, by_domain: Mapping[str, Splits]) -> Prepared:
-    """An ancestor's looks count once, if it tested any task that this run tests."""
+    """Adds the test looks of each ancestor that tested any of this run's test tasks. Each ancestor counts once."""
     testers = [
         ancestor
         for domain in prepared.domains
@@ -50,7 +50,7 @@ def with_looks(prepared: Prepared, ancestry: Ancestry, by_domain: Mapping[str, S
 
 
 async def for_new_seed(prepared: Prepared, spec: RunSpec, store: Store) -> Prepared:
-    """The seed may be replaced until it is scored, but the splits are already fixed."""
+    """Recomputes what is inherited after the seed is replaced. Refuses a seed that learned from the test split."""
     ancestry = await ancestry_for(spec, store)
     if not ancestry.ancestors:
         return prepared.but(inherited_looks=None, lost_ancestor=None)

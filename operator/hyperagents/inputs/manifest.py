@@ -59,7 +59,7 @@ class Manifest:
         return self.secrets.get(name, {})
 
     def mount_sources(self, mounts: Path, *private: Path) -> SourceSettings:
-        """Lays out the sources' ConfigMaps and Secrets as a kubelet would, so that prepare is one in both engines."""
+        """Lays out the sources' ConfigMaps and Secrets as a kubelet would, so both engines prepare in one way."""
         for field, source in self.run.spec.sources().items():
             wanted = {
                 mount_name(field): source.config_map and self.config_maps.get(source.config_map.name),
@@ -108,7 +108,7 @@ def load_manifest(path: Path) -> Manifest:
 
 
 def manifest_of(documents: Sequence[Any], path: Path) -> Manifest:
-    """Its sources are relative to `path`, where no file need be."""
+    """Builds a manifest from documents. Its sources are relative to `path`, which need not exist."""
     by_kind: dict[str, list[Json]] = {"EvolutionRun": [], "Evaluation": [], "ConfigMap": [], "Secret": []}
     earlier_results, other_kinds = Counter[str](), Counter[str]()
     for item in _unlisted(documents, path):

@@ -1,4 +1,4 @@
-"""An agent's `mounts`: read once at prepare, without what agents may not see, and kept in the archive."""
+"""An agent's `mounts`. The prepare Job reads them once, leaves out what agents may not see, and archives them."""
 
 import asyncio
 import hashlib
@@ -42,7 +42,7 @@ class Contents:
         return self.selection.taken
 
     def pack(self, packed: IO[bytes], top: str = "") -> None:
-        """The same files give the same bytes. A folder's are put under `top`."""
+        """Packs the mount reproducibly. If it is a folder, its files are put under `top`."""
         with reading(self.where), tarfile.open(fileobj=packed, mode="w") as tar:
             for name, info in sorted(self.entries.items()):
                 path, entry = self._path_of(name), tarfile.TarInfo(name if self.file else os.path.join(top, name))
@@ -74,7 +74,7 @@ def read(spec: RunSpec, where: str, private: Private, settings: SourceSettings, 
     source = spec.sources()[where]
     is_claim = bool(source.persistent_volume_claim and not settings.manifest_folder)
     with reading(where):
-        if is_claim:  # it is shown as it is, so nothing in it is unpacked
+        if is_claim:  # a claim is mounted as it is, so nothing in it is unpacked
             named = inside(settings.mounts / mount_name(where), source.sub_path or "")
         else:
             named, _ = fetch_with_links(source, where, settings, scratch)
@@ -91,7 +91,7 @@ def read(spec: RunSpec, where: str, private: Private, settings: SourceSettings, 
         selection = select(top, private, places, most_files=sys.maxsize if is_claim else MOST_FILES)
     if top in private.data:
         raise BadInput(f"{where}: it is {Why.DATA}, and {PRIVATE}; name other files")
-    if named.is_file() and selection.taken:  # a link's own name counts
+    if named.is_file() and selection.taken:  # if it is a link, use the link's name
         selection.taken = {named.name: selection.taken[top.name]}
     found = Contents(where, top, named.name if named.is_file() else None, selection)
     if len(found.entries) > MOST_FILES and not is_claim:
@@ -109,7 +109,7 @@ def read(spec: RunSpec, where: str, private: Private, settings: SourceSettings, 
 async def save(
     spec: RunSpec, where: str, private: Private, settings: SourceSettings, store: Store | None, scratch: Path
 ) -> tuple[PreparedMount, list[str]]:
-    """With what the user should know of it. Without a store it only finds out what would be saved."""
+    """Saves a mount, and returns it with notices for the user. Without a store, nothing is written."""
     mount = spec.agent.mounts_by_field()[where]
     found = await asyncio.to_thread(read, spec, where, private, settings, scratch)
     prepared = PreparedMount(

@@ -29,7 +29,10 @@ def title(spec: RunSpec, where: str) -> str:
 async def with_other_agents(
     prepared: Prepared, spec: RunSpec, private: Private, settings: SourceSettings, store: Store, scratch: Path
 ) -> Prepared:
-    """One whose files are the same keeps its commit, and so its trials. So does one that can no longer be read."""
+    """Archives the baselines and added edits.
+
+    An agent keeps its commit, and therefore its trials, if its files are unchanged or can no longer be read.
+    """
     said = list(prepared.notices)
 
     async def archived(where: str, name: str, before: Sequence[PreparedAgent] | None) -> PreparedAgent:

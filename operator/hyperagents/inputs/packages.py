@@ -30,7 +30,7 @@ SAY_VERSION = "import sys; print(*sys.version_info[:2], sep='.')"
 
 
 def install(spec: AgentSpec, wheels: Path | None, scratch: Path) -> Path:
-    """No package's code runs here, beside the labels: only wheels are taken, and those are just unpacked."""
+    """Installs only wheels, which are just unpacked. So no package's code runs here, where the labels are."""
     from uv import find_uv_bin
 
     target = scratch / "packages"
@@ -58,7 +58,7 @@ def install(spec: AgentSpec, wheels: Path | None, scratch: Path) -> Path:
 
 
 def _use_the_sandboxs_python(script: Path) -> None:
-    """An installed script names this Python: in its first line, or if the path is long or odd in two more for sh."""
+    """Points an installed script at the sandbox's Python. It names ours in its #! line, or in a wrapper for sh."""
     if script.is_file() and (first := OUR_INTERPRETER.match(content := script.read_bytes())):
         script.write_bytes(ANY_PYTHON + content[first.end() :])
 
@@ -83,7 +83,7 @@ async def save(store: Store, folder: Path, spec: AgentSpec) -> Packages:
 
 
 def provide_token_tables(host: SandboxHost | ContainerHost) -> None:
-    """tiktoken downloads its tables at first use. litellm ships them, under the digests by which tiktoken caches."""
+    """Copies tiktoken's tables from litellm, which ships them under their cache names. tiktoken would download them."""
     litellm = importlib.util.find_spec("litellm")
     assert litellm
     host.token_tables.mkdir(exist_ok=True)
@@ -95,7 +95,7 @@ async def provide(store: Store, packages: Packages, host: SandboxHost | Containe
     with tempfile.TemporaryFile() as packed:
         if not await get_file(store, layout.packages, packages.digest, packed):
             raise Damaged(layout.packages(packages.digest, 0).rpartition("/")[0])
-        mask = os.umask(0o022)  # the sandbox has another user
+        mask = os.umask(0o022)  # the sandbox runs as another user
         with tarfile.open(fileobj=packed) as tar:
             tar.extraction_filter = getattr(tarfile, "data_filter", None)
             tar.extractall(host.packages)

@@ -40,14 +40,14 @@ class Fetched:
 
 
 def fetch(source: Source, field: str, settings: SourceSettings, scratch: Path) -> Fetched:
-    """For data and code that trusted code will read, so no link comes from a repository or a packed file."""
+    """Fetches data or code that trusted code will read, so it keeps no links from a repository or a packed file."""
     with reading(field):
         path, commit = _bring(source, field, settings, scratch, keep_links=False)
         return Fetched(path, commit or f"sha256:{_digest(path)}")
 
 
 def fetch_with_links(source: Source, field: str, settings: SourceSettings, scratch: Path) -> tuple[Path, str | None]:
-    """For files that go to a sandbox; the caller must follow no link among them. Also gives the commit, if any."""
+    """Fetches files for a sandbox, and the commit if there is one. The caller must not follow links among them."""
     with reading(field):
         return _bring(source, field, settings, scratch, keep_links=True)
 
@@ -219,13 +219,16 @@ def _digest(path: Path) -> str:
 
 
 def place_within(inner: Source, outer: Source, settings: SourceSettings) -> Path | None:
-    """Where one source lies in another, if it does. A source lies in itself, at `.`."""
+    """The path of `inner` within `outer`, or None if it is outside. For the same source, the path is `.`."""
     (origin, place), (outer_origin, top) = _place(inner, settings), _place(outer, settings)
     return place.relative_to(top) if origin == outer_origin and place.is_relative_to(top) else None
 
 
 def places_of_domains(spec: RunSpec, where: str, top: Path, settings: SourceSettings) -> dict[Path, Why]:
-    """Where the domains' sources lie in the source `where`, now at `top`, as when both come from one repository."""
+    """The paths of domains' sources inside the source `where`, which was fetched to `top`.
+
+    This happens when an agent and its data come from one repository.
+    """
     sources = spec.sources()
     places = {
         other: place_within(source, sources[where], settings)

@@ -1,4 +1,4 @@
-"""Fixes each task's images by digest, once for the whole run."""
+"""Pins each task's images by digest, once for the whole run."""
 
 import asyncio
 import json
@@ -52,7 +52,11 @@ def summary_of(dataset: Dataset, where: str) -> ContainerSummary | None:
 
 
 def _largest(pods: list[list[Size]]) -> list[list[Size]]:
-    """A container that names no amount gets the run's, which may change. So only Pods that name alike compare."""
+    """The Pods that ask for the most of each resource.
+
+    A container that sets no amount gets the run's default, which may change. So a Pod is compared only with Pods whose
+    containers set that resource in the same places.
+    """
     most: dict[tuple[str, tuple[bool, ...]], tuple[float, list[Size]]] = {}
     for pod in pods:
         for name in TASK_RESOURCES:
@@ -63,7 +67,7 @@ def _largest(pods: list[list[Size]]) -> list[list[Size]]:
 
 
 def with_hosts(summary: ContainerSummary | None, spec: DomainSpec, where: str) -> ContainerSummary | None:
-    """Also refuses the fields that such a domain would ignore."""
+    """Adds the hosts that agents may reach to the summary, and refuses the fields that this domain would ignore."""
     if not summary:
         if spec.allow_hosts:
             raise BadInput(f"{where}.allowHosts: only tasks in containers of their own can have a network; remove it")
@@ -86,7 +90,7 @@ def with_hosts(summary: ContainerSummary | None, spec: DomainSpec, where: str) -
 
 
 async def save_pinned(store: Store, dataset: Dataset, digest: str, settings: SourceSettings) -> None:
-    """A registry may allow fewer lookups at a time than there are images, so those made before an outage are kept."""
+    """Pins and saves the images. If a registry throttles the lookups, the finished ones are kept for the retry."""
     found: dict[str, str] = json.loads(await store.get(key := layout.images_so_far(digest)) or b"{}")
     try:
         await save_containers(store, digest, await pin_all(dataset, settings, found))
@@ -105,7 +109,7 @@ async def pin_all(dataset: Dataset, settings: SourceSettings, found: dict[str, s
 async def pin(
     tasks: Iterable[Task], dataset: Dataset, settings: SourceSettings, found: dict[str, str]
 ) -> dict[str, TaskContainers]:
-    """By task. `found` has the pinned name of each image that needs no lookup, and gains the others.
+    """Each task's containers, with pinned images. `found` caches the pinned names, and new ones are added to it.
 
     Raises Blocked at the first image that cannot be used, since registries may count each lookup.
     """
@@ -117,7 +121,7 @@ async def pin(
     pending, failures = [image for image in reversed(users) if image not in found], list[Blocked]()
 
     async def look_up(logins: Path | None) -> None:
-        while pending and not failures:  # lookups under way end, since they have been counted
+        while pending and not failures:  # lookups in progress finish, since the registry has already counted them
             image = pending.pop()
             try:
                 found[image] = await lookup.pinned(lookup.anchored(image, settings.manifest_folder or Path()), logins)
@@ -139,7 +143,7 @@ async def pin(
 
 
 def _fix_for_missing(image: str, dataset: Dataset, settings: SourceSettings) -> str:
-    """Registries answer alike for an image that they lack and for one that they hide."""
+    """Registries give the same answer for a missing image and a private one, so the advice covers both."""
     first = "run `hyperagents domain build` first" if image in dataset.builds else "check its name"
     if image.startswith(LOCAL_SCHEMES):
         return first

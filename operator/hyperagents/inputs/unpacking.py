@@ -21,7 +21,7 @@ class Unreadable(Exception):
 
 
 def unpack(members: Iterable[Member], target: Path, name: str, *, keep_links: bool) -> None:
-    """Links are made last, when every folder is there, so nothing is written through one."""
+    """Links are made last, after all files and folders, so that nothing is written through a link."""
     size, links, top = 0, dict[Path, bytes](), target.resolve()
     for number, (member, mode, content) in enumerate(members):
         if stat.S_ISLNK(mode) and not keep_links:

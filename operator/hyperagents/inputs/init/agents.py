@@ -39,7 +39,7 @@ class CodingTool:
     env: dict[str, str]
 
 
-# Both are already in a sandbox, and nobody is there to grant permissions.
+# Both tools already run in a sandbox, and nobody is there to grant permissions.
 TOOLS = {
     "claude": CodingTool(
         "Claude Code",
@@ -71,11 +71,11 @@ class FoundAgent:
     project: Project
     kind: str
     mark: str
-    """The file that shows its kind, and for a program the one that starts it."""
+    """The file that shows the agent's kind. For a program, this is the file that starts it."""
 
 
 def find_agent(home: Project, kind: str | None, command: str | None, remarks: Remarks) -> FoundAgent | None:
-    """In the folder, or else in one just below it. None stands for the built-in seed."""
+    """Looks for an agent in the folder, and then in its direct subfolders. None means the built-in seed."""
     if command and kind:
         raise BadInput("--command says how to run the agent, and so does --kind; give one of them")
     if command:
@@ -90,7 +90,8 @@ def find_agent(home: Project, kind: str | None, command: str | None, remarks: Re
         raise BadInput(f"--kind: {home.folder} has no {KINDS[kind]}; name another folder, or give --command")
     if not found:
         return None
-    # Many programs have an AGENTS.md for those who work on them, and many folders have some script.
+    # Prefer an agent that we are sure of: many programs have an AGENTS.md for their developers, and many folders have
+    # some script.
     best, *others = sorted(found, key=lambda each: not _is_sure(each))
     if others and best.kind != "class":
         rivals = some([f"{_place(each, home)} ({_flag(each, best)})" for each in others])
@@ -101,7 +102,7 @@ def find_agent(home: Project, kind: str | None, command: str | None, remarks: Re
 def agent_lines(
     agent: FoundAgent, home: Project, base: Path, inputs: list[str], model: str, remarks: Remarks
 ) -> list[Line]:
-    """The entries of `spec.agent`, but for `source` and `models`. `base` is the manifest's folder."""
+    """The entries of `spec.agent`, except `source` and `models`. `base` is the manifest's folder."""
     if agent.kind in TOOLS:
         return _tool_lines(agent, home, base, inputs, model, remarks)
     lines, project = [], agent.project
@@ -148,7 +149,7 @@ def _entries(project: Project) -> list[str]:
 
 
 def _is_sure(agent: FoundAgent) -> bool:
-    """Not so for a program that seems to call no model."""
+    """False for a program that seems to call no model."""
     if agent.kind not in ("python", "node"):
         return True
     suffixes = ".py" if agent.kind == "python" else NODE_SUFFIXES
@@ -207,7 +208,7 @@ def _tool_lines(
     agent: FoundAgent, home: Project, base: Path, inputs: list[str], model: str, remarks: Remarks
 ) -> list[Line]:
     tool, project = TOOLS[agent.kind], agent.project
-    # Where one tool's file is a link to the other's, or includes it, that is the one to edit.
+    # If one tool's file links to the other tool's file or includes it, the target must be editable too.
     shared = ["AGENTS.md"] if agent.kind == "claude" and "@AGENTS.md" in project.text("CLAUDE.md") else []
     present = [name for name in (*tool.marks, *tool.also_reads, *shared) if project.has(name)] or [agent.mark]
     editable = [f"{name}/**" if (project.folder / name).is_dir() else name for name in present]

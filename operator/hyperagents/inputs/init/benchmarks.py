@@ -1,4 +1,4 @@
-"""Whether a project's tasks are a benchmark's that run in containers, and so no table of labels."""
+"""Detects whether a project's tasks are a benchmark that runs in containers, and not a table of labels."""
 
 import os
 from dataclasses import dataclass

@@ -27,7 +27,7 @@ class FoundData:
     path: Path
     guesses: Sequence[Guess]
     others: Sequence[Path] = ()
-    """The project's tables that are no part of it."""
+    """The project's other tables, which are not part of the data."""
 
 
 def find_data(home: Project, given: Path | None, options: Json, remarks: Remarks) -> FoundData:
@@ -63,7 +63,7 @@ def _chosen(home: Project, given: Path | None, options: Json, remarks: Remarks) 
 
 
 def with_flags(message: str) -> str:
-    """A domain's message, for someone who has no manifest yet."""
+    """Rewords a domain's message in terms of `init`'s flags, since the user has no manifest yet."""
     message = message.replace("as in columns: [text, label]", "as in --column text --column label")
     return re.sub(r"(?:spec\.domains\[0\]\.)?options\.(\w+)", lambda found: FLAGS.get(found[1], found[0]), message)
 

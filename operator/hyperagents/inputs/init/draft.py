@@ -29,7 +29,7 @@ CONTROLS = (
 
 @dataclass(frozen=True)
 class Given:
-    """What the user has settled with flags."""
+    """What the user has chosen with flags."""
 
     data: Path | None = None
     options: Json = field(default_factory=dict)
@@ -46,7 +46,7 @@ class Draft:
     path: Path
     remarks: Remarks
     output_folder: Path
-    """Outside the agent's folder, where a later run's agents would find its held-out labels."""
+    """This is outside the agent's folder, so that a later run's agents cannot find the held-out labels in it."""
     is_in_containers: bool = False
 
 
@@ -62,7 +62,7 @@ def write_manifest(folder: Path, given: Given) -> Draft:
         raise BadInput(f"--usd: {given.usd:g} is no budget; give a number of dollars above 0")
     home, remarks = Project(folder.resolve()), Remarks()
     agent = find_agent(home, given.kind, given.command, remarks)
-    # A flag about columns says that the data is to be read as a table of labels, whatever else it could be.
+    # A flag about columns means that the data is a table of labels, so do not look for a benchmark.
     benchmark = None if given.options else find_benchmark(home, given.data, remarks)
     if not agent:
         seed = "works with a shell and an editor" if benchmark else "makes one model call"

@@ -1,4 +1,4 @@
-"""The lines of a drafted manifest. Values stay data and comments stay comments, whatever they hold."""
+"""The lines of a drafted manifest, escaped so that no value or comment can change the YAML's structure."""
 
 import math
 import os
@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-# Anything else is quoted, since YAML readers differ on what else is text: 1e3, y, 0o7.
+# Any other string is quoted, since YAML readers disagree on whether 1e3, y or 0o7 is text.
 PLAIN = re.compile(r"(?![yYnN]$)(\.|-{0,2}[A-Za-z_][-\w./]*)", re.ASCII)
 
 

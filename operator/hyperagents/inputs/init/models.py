@@ -22,7 +22,7 @@ ENV_FILES = (".env", ".env.local", ".env.example", ".env.sample")
 @dataclass(frozen=True)
 class Provider:
     signs: str
-    """What code that uses it mentions."""
+    """A pattern that matches code which uses this provider."""
     model_names: str
     meta: str
     task: str
@@ -67,7 +67,7 @@ def choose_models(agent: FoundAgent | None, home: Project, given: str | None, re
 
 
 def _named_in(code: str) -> list[str]:
-    """The commonest first."""
+    """The models that the code names, the most frequent first."""
     found = Counter(
         f"{name}/{model}"
         for name, provider in PROVIDERS.items()
@@ -77,7 +77,7 @@ def _named_in(code: str) -> list[str]:
 
 
 def _providers(agent: FoundAgent | None, home: Project, code: str, named: list[str]) -> tuple[list[str], str]:
-    """By the best evidence that there is, which it also gives."""
+    """The likely providers by the strongest evidence available, and a description of that evidence."""
     if agent and agent.kind in TOOLS:
         return [TOOLS[agent.kind].provider], f"for {TOOLS[agent.kind].title}"
     projects = [agent.project, home] if agent else [home]

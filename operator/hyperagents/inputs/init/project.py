@@ -25,7 +25,7 @@ class Project:
 
     @cached_property
     def files(self) -> list[str]:
-        """The shallow ones first."""
+        """The project's files, the least deeply nested first."""
         return sorted(islice(self._walk(), MOST_FILES), key=lambda name: (name.count("/"), name))
 
     @cached_property

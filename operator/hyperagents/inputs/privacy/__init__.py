@@ -1,1 +1,1 @@
-"""What may leave a user's folder. `selection.select` decides; the other modules recognise what may not."""
+"""Decides which files may leave a user's folder. `selection.select` decides, and the rest detect private content."""

@@ -12,17 +12,17 @@ from pathlib import Path
 from typing import IO, Any
 
 BLOCK_BYTES = 4 * 2**20
-# Blocks overlap, so that what is searched for lies whole in one of them.
+# Blocks overlap, so that any text that is searched for is entirely inside one block.
 OVERLAP_BYTES = 32 * 2**10
 MOST_BYTES = 256 * 2**20
-# A workbook in a tar file in a gzip file.
+# Enough levels for a workbook in a tar file in a gzip file.
 DEEPEST = 3
 COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 ARROW_CODECS = {b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4"}
 
 
 def blocks_of(path: Path) -> Iterator[bytes]:
-    """Of the first `MOST_BYTES`."""
+    """Yields the file's first `MOST_BYTES` in blocks."""
     block, total = bytearray(), 0
     with path.open("rb") as file:
         for piece in _pieces(file, DEEPEST):
@@ -39,7 +39,7 @@ def _pieces(file: IO[bytes], depth: int) -> Iterator[bytes]:
     head = file.read(512)
     file.seek(0)
     if depth and (unpacked := _unpacked(file, head, depth - 1)):
-        # Each library has errors of its own for a file that only begins like its format. That is searched as it is.
+        # A file may only look compressed, and each library then raises its own errors. Search it as it is.
         with contextlib.suppress(Exception):
             yield from unpacked
             return
@@ -90,7 +90,7 @@ def _up_to_the_limit(stream: IO[bytes]) -> Iterator[bytes]:
 
 
 def _columnar(file: IO[bytes], *, is_parquet: bool) -> Iterator[bytes]:
-    """Row by row, so that a label stands beside its input."""
+    """Yields the table row by row, so that a label is next to its input."""
     import pyarrow.ipc
     import pyarrow.parquet
 

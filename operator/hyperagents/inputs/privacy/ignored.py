@@ -1,4 +1,4 @@
-"""The files that git ignores and a run takes all the same, which their user may not expect."""
+"""Finds the files that a run includes even though git ignores them, which the user may not expect."""
 
 import tempfile
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ LISTING = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
 
 
 def notices(found: Selection, what: str, *, in_full: bool = False) -> Iterator[str]:
-    """All that there is to say of a selection."""
+    """Every notice about a selection: the files left out, and the ignored files that were included."""
     yield from found.notices(what, in_full=in_full)
     if names := _ignored_but_taken(found):
         fix = "move out any that agents and their models should not read"

@@ -1,6 +1,6 @@
-"""Recognises keys: files that are known to hold them, their usual forms, and the keys of one run.
+"""Detects API keys: files that are known to hold them, their usual formats, and the keys of one run.
 
-A run's keys are known by marks, from which they cannot be worked out, so that a worker need not hold them.
+A run's keys are detected by marks: fingerprints that do not reveal the key, so that a worker need not hold it.
 """
 
 import hashlib
@@ -43,7 +43,7 @@ KEY_FORMS = [
 MANIFEST = re.compile(rb"""kind["']?: *["']?(Secret|EvolutionRun)["']? *(?:[,}#\r\n]|$)""")
 # Names of variables and settings.
 KEY_NAME = re.compile(r"(key|key_id|token|secret|password|passwd|_auth|credentials?)$", re.IGNORECASE)
-# A Secret may hold these beside its keys, and an agent's code may well name them too.
+# Secret entries with these names are not keys, and an agent's code may well contain their values too.
 PLAIN_ENTRY = re.compile(
     r"(base|url|endpoint|region|version|user|hosts?|project|location|name|profile|deployment|model|type)(_id)?$",
     re.IGNORECASE,
@@ -80,7 +80,7 @@ def secret_names(spec: RunSpec) -> set[str]:
 
 
 def marks_of_run(secrets: Iterable[Mapping[str, bytes]]) -> list[str]:
-    """Of the keys in these Secrets, and of those in the environment, where litellm finds them."""
+    """The marks of the keys in these Secrets, and of the keys in the environment, where litellm finds them."""
     values = [value for name, value in os.environ.items() if _is_a_key(name, value)]
     for entries in secrets:
         values += [value.decode(errors="replace") for name, value in entries.items() if not PLAIN_ENTRY.search(name)]
@@ -88,13 +88,13 @@ def marks_of_run(secrets: Iterable[Mapping[str, bytes]]) -> list[str]:
 
 
 def marks_of_settings(text: bytes) -> set[str]:
-    """Of the keys in a file such as `.env`, so that their copies in other files are found."""
+    """The marks of the keys in a file such as `.env`, so that copies of them in other files are found."""
     settings = SETTING.findall(text.decode(errors="replace"))
     return set(_marks(value for name, value in settings if _is_a_key(name, value)))
 
 
 def _is_a_key(name: str, value: str) -> bool:
-    """Not `SORT_KEY=creationDate`, nor what only says where a key is, as `apiKey: OPENAI_API_KEY` does."""
+    """Whether a setting holds a key. `SORT_KEY=creationDate` does not, and neither does `apiKey: OPENAI_API_KEY`."""
     if not KEY_NAME.search(name) or re.fullmatch(r"[A-Z]+(_[A-Z]+)+|[\w-]+\.(json|pem|txt)", value):
         return False
     if LOOKUP_KEY_NAME.search(name) and WORDS.fullmatch(value):

@@ -30,7 +30,7 @@ class Private:
     data: Sequence[Path] = ()
     """The files and folders that the domains were read from."""
     tasks: Sequence[Splits] = field(default=(), repr=False)
-    """Of each domain."""
+    """The tasks of each domain."""
 
     @classmethod
     def of(cls, settings: SourceSettings, data: Sequence[Path] = (), tasks: Sequence[Splits] = ()) -> Self:
@@ -44,7 +44,7 @@ class Private:
         return HeldOutRows(self.tasks)
 
     def is_copy_of_data(self, path: Path, name: str, size: int) -> bool:
-        """Of a table, under any name; or of a task's file, in a copy of the data's folders.
+        """Whether the file is a copy of a table under any name, or of a task's file in a copy of the data's folders.
 
         Other files of a data folder, such as its licence, give nothing away.
         """
@@ -70,7 +70,7 @@ class Private:
 
 
 async def archived_tasks(store: Store, prepared: Prepared) -> list[Splits]:
-    """These are what the run is judged on, whatever has become of its sources."""
+    """The tasks in the archive. The run is scored on these, even if its sources have changed since."""
     return [
         {split: list((await read_tasks(store, each, split, range(each.sizes[split]))).values()) for split in SPLITS}
         for each in prepared.domains

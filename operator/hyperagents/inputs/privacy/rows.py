@@ -1,7 +1,7 @@
-"""Recognises held-out rows in a file of any format, by their text.
+"""Detects held-out rows in a file of any format, by their text.
 
-Both sides are reduced to their letters and digits, so quotes, separators, case and layout make no difference. A row is
-searched for in each way that a format may spell it, which spares parsing the file.
+The rows and the file are both reduced to letters and digits, so quotes, separators, case and layout do not matter. Each
+row is searched for in every encoding and escaping that a format may use, so the file need not be parsed.
 """
 
 import contextlib
@@ -22,19 +22,19 @@ from hyperagents.records.task import Task
 LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 NO_LETTERS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
 ENCODINGS = ("cp1252", "cp1250", "cp1251", "utf-16-le", "utf-32-le", "shift_jis", "gb18030")
-# In letters. A long text is no coincidence; a short one may be a word that any code has.
+# Lengths in letters. A long text cannot match by coincidence, but a short one may be a word that any code has.
 LONG, SHORTEST, LONGEST = 16, 4, 2000
 # A hidden text of several lines and this many letters, such as a patch, gives a task away without its input.
 SOLUTION = 60
-# How far a label may stand from a long text, and from a short one.
+# How many letters away from its text a label may be, for a long text and for a short one.
 NEAR_LONG, NEAR_SHORT = 2000, 24
-# So many long texts are a copy of the data, even if its labels are spelled in another way.
+# A file with this many long texts is a copy of the data, even if its labels are spelled differently.
 MANY = 20
-# Short texts count only where the file has one for this many letters, as a table does and a dictionary does not.
+# Short texts count only if the file has one per this many letters. A table does, and a dictionary does not.
 LETTERS_A_ROW = 5000
 # An id or a file's name. It has a digit, and is no decimal number.
 IDENTIFIER = re.compile(r"(?!-?\d*\.\d*$)(?=.*\d)[\w./#-]{4,200}", re.ASCII)
-# What an agent looks things up in has the identifiers too. It is the data only if this share of them have their labels.
+# An agent's lookup table has the identifiers too. So a file is the data only if this share of them have labels.
 LABELLED_SHARE = 0.9
 SLOTS = 2**22
 
@@ -58,7 +58,7 @@ class _Row:
 
 @dataclass
 class Found:
-    """What one file has of the rows so far, by their numbers."""
+    """The numbers of the rows found in one file so far."""
 
     texts: set[int] = field(default_factory=set)
     labelled: set[int] = field(default_factory=set)
@@ -72,7 +72,7 @@ class HeldOutRows:
         for number, splits in enumerate(domains):
             self._add_domain(number, splits)
         self._sizes = Counter(row.kind for row in self._rows)
-        # A spelling is found by its first letters, and then compared whole.
+        # A spelling is looked up by its first letters, and then compared in full.
         self._lengths: dict[bytes, set[int]] = defaultdict(set)
         for spelling in self._by_spelling:
             self._lengths[spelling[: max(w for w in (4, 8, 16) if w <= len(spelling))]].add(len(spelling))
@@ -143,12 +143,12 @@ class HeldOutRows:
 
 
 def _known_by(domain: int, task: Task, own: Sequence[str]) -> Iterator[tuple[_Row, list[str]]]:
-    """`own` are the inputs that tell the task from the others."""
+    """Yields the texts that identify a task. `own` are the inputs that distinguish it from other tasks."""
     labels = _labels(_texts(task.hidden))
     long = [text for text in own if _length(text) >= LONG and not _is_one_word(text)]
     texts = long or _short_texts(task, own)
     identifiers = [text for text in own if text in texts and IDENTIFIER.fullmatch(text)]
-    # The row that a metric gets has the identifier too.
+    # The hidden row that a metric gets includes the identifier, which must not count as a label.
     if beside := _labels(text for text in _texts(task.hidden) if text not in identifiers):
         yield _Row(domain, beside, is_long=bool(long), is_identifier=True), identifiers
     if long or not identifiers or sum(not isinstance(value, list) for value in task.inputs.values()) > 1:
@@ -160,12 +160,12 @@ def _labels(texts: Iterable[str]) -> frozenset[bytes]:
 
 
 def _is_solution(task: Task, text: str) -> bool:
-    """A label that is one text is not: an agent may be meant to find it, as in a mounted manual."""
+    """Whether a hidden text is secret by itself. A plain label is not, since a mounted manual may contain it."""
     return isinstance(task.hidden, dict) and "\n" in text.strip() and _length(text) >= SOLUTION
 
 
 def _short_texts(task: Task, own: Sequence[str]) -> list[str]:
-    """A row of short cells is known by all of them together: as CSV has them, and as JSON has them."""
+    """A row of short cells is identified by all its cells joined, in CSV's order and in JSON's, with names."""
     cells = {name: "".join(_texts(value)) for name, value in task.inputs.items() if not isinstance(value, list)}
     texts = ["".join(cells.values()), "".join(name + cell for name, cell in cells.items())]
     if _length(texts[0]) < SHORTEST:

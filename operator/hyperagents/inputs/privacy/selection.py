@@ -1,4 +1,4 @@
-"""The one decision of what leaves a user's folder: for a seed, an added edit, a baseline, a mount and an upload."""
+"""Decides which files leave a user's folder, for a seed, an added edit, a baseline, a mount or an upload."""
 
 import os
 import re
@@ -17,15 +17,15 @@ from hyperagents.inputs.privacy.private import Private
 
 MOST_NAMED = 8
 MOST_FILES = 1_000_000
-# Only a volume claim can be larger. The rest of one is judged by its names.
+# Only a volume claim can be larger. Beyond this many bytes, files are judged by their names alone.
 MOST_BYTES_SEARCHED = 8 * 2**30
 LARGEST_SETTINGS = 2**20
 CODE = (".py", ".js", ".mjs", ".cjs", ".ts", ".tsx", ".sh", ".go", ".rs", ".java", ".rb", ".c", ".cpp")
 MODULES = (".py", ".pkl", ".pickle")
 PROSE = (".md", ".txt", ".j2", ".jinja", ".jinja2", ".prompt", ".tmpl")
-# How programs and GGUF weights begin. They are large, and hold no table.
+# The first bytes of programs and GGUF weights. Such files are large, and hold no table.
 COMPILED = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"GGUF")
-# A prompt may give a few examples that are in the data too. More are a table.
+# A prompt may quote a few examples that are also in the data. A file with more counts as a table.
 MOST_QUOTED = 5
 
 
@@ -51,7 +51,7 @@ class Why(StrEnum):
 class Selection:
     top: Path
     taken: dict[str, os.stat_result] = field(default_factory=dict)
-    """All but folders. Links are not followed."""
+    """The included files. Folders are not listed, and links are not followed."""
     left_out: dict[str, Why] = field(default_factory=dict)
     quoting: list[str] = field(default_factory=list)
     """Files that hold held-out rows, and are taken since the agent cannot work without them."""
@@ -90,11 +90,11 @@ def select(
     kind: Literal["for agents", "code", "data"] = "for agents",
     most_files: int = MOST_FILES,
 ) -> Selection:
-    """`top` is a file or a folder, with no link in its path. `places` are further paths to leave out.
+    """Selects the files to include from `top`, a file or a folder with no link in its path.
 
-    `needed` are the files without which an agent is none. No agent sees a domain's `code` or `data`, so less stays
-    behind of those: a grader cannot do without its modules, and tasks may be about keys and Secrets.
-    The walk ends once it is past `most_files`, which the caller must then refuse.
+    `places` are further paths to leave out. `needed` are the files that the agent cannot run without. Less is left out
+    of a domain's `code` or `data`, which no agent sees: a grader needs its modules, and tasks may be about keys and
+    Secrets. The walk stops once it exceeds `most_files`, and the caller must then refuse the selection.
     """
     found, is_data = Selection(top), kind == "data"
     places = dict.fromkeys(private.data, Why.DATA) | dict(places)
@@ -144,7 +144,7 @@ def _walk(found: Selection, places: Mapping[Path, Why], most_files: int, *, is_d
 
 
 def _is_a_run(folder: Path) -> bool:
-    """Also one that was stopped before it stored anything but what `evolve` writes."""
+    """Whether the folder is a run's output, even of a run that stopped right after `evolve` wrote its project."""
     signs = ((layout.FORMAT, layout.RUN), (layout.FORMAT, layout.LOCK), (layout.LOCK, "project/run.yaml"))
     return any(all(os.path.lexists(folder / name) for name in names) for names in signs)
 
@@ -163,7 +163,7 @@ def _is_environment(path: Path) -> bool:
 
 
 def _marks_in_left_out(found: Selection) -> Iterator[str]:
-    """A key that the user keeps in `.env` or in a Secret is a key wherever else it stands."""
+    """Marks the keys that the user keeps in `.env` or in a Secret, so that they are found in other files too."""
     settings = [name for name, why in found.left_out.items() if why in (Why.CREDENTIALS, Why.MANIFEST)]
     manifests = [name for name in found.taken if name.endswith((".yaml", ".yml"))]
     for name in (*settings, *manifests):
@@ -175,7 +175,7 @@ def _marks_in_left_out(found: Selection) -> Iterator[str]:
 
 
 def _search(path: Path, private: Private, marks: Collection[str], *, is_data: bool) -> tuple[Why | None, int, int]:
-    """Why the file is private whatever it is for, or else how many held-out rows it has, and how many labels."""
+    """Returns why the file is always private, if it is, and how many held-out rows and labels it has."""
     rows = private.rows.new_search() if private.tasks else None
     is_text_about_manifests = path.suffix.lower() in (*CODE, *PROSE)
     for block in blocks_of(path):
