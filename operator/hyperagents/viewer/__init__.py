@@ -1,1 +1,1 @@
-"""Runs as an HTML page with plots, served live or saved as one file. It reaches them through the client alone."""
+"""Shows runs as an HTML page with plots, served live or saved as one file. It reads runs only through the client."""

@@ -47,7 +47,7 @@ def read_action(body: bytes) -> Action:
 
 
 def carry_out(action: Action, run: Run) -> list[str]:
-    """Returns what was left out of an edit. Doing the same again changes nothing, so that a retry is safe."""
+    """Applies the action, and returns notices about files left out of an edit. Repeating an action is safe."""
     try:
         return _steer(action, run)
     except BadInput as error:
@@ -60,7 +60,7 @@ def carry_out(action: Action, run: Run) -> list[str]:
 
 
 def count_look(run: Run) -> None:
-    """Raises unless the look was recorded, and then nothing may be revealed."""
+    """Records a look at the test split. If this raises, no test task may be revealed."""
     if not any(split == "test" for _, split in sheets(run.objects)):
         raise BadInput(f"{run.name} has no scored test task to show; they are scored for the verdict")
     run.note_look()

@@ -48,7 +48,7 @@ def tip(run: Run, agent: Generation) -> str:
 
 
 def quarantined(run: Run) -> dict[int, int]:
-    """Each quarantined agent, and the one that was named: itself or an ancestor."""
+    """Maps each quarantined agent to the agent that the user named: itself or an ancestor."""
     found: dict[int, int] = {}
     for agent in run.objects.generations:  # a parent comes before its children
         index, parent = agent.spec.index, agent.spec.parent

@@ -26,7 +26,7 @@ CONFIG = {
     "legend": {**_LABELS, "orient": "top", "title": None, "offset": 12, "symbolStrokeWidth": 2.5, "labelLimit": 300},
     "scale": {"invalid": {"fill": {"value": PAPER}}},  # an agent without a score
     "title": {"anchor": "start", "color": INK, "subtitleColor": MUTED, "fontSize": 16, "offset": 14},
-    # Only agents are announced. The page has the other figures as tables.
+    # Screen readers announce only the agents. The page has the other figures as tables.
     **{mark: {"aria": False} for mark in ("line", "rule", "text")},
 }
 COUNT, TOKENS, DOLLARS = "d", "~s", "$,~r"

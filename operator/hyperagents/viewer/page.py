@@ -1,4 +1,4 @@
-"""The page. It is the same whether served or saved, and may load nothing but a server's documents."""
+"""Renders the page. It is the same whether served or saved, and may load only the server's documents."""
 
 import base64
 import gzip
@@ -48,7 +48,7 @@ def live_runs_page(state: Json) -> str:
 
 @cache
 def gate_page() -> str:
-    """For a visit without the token."""
+    """The page for a visitor without the token."""
     script = "\n".join(_asset(f"{name}.js") for name in ("elements", "gate"))
     return templates().get_template("gate.html").render(script=Markup(script), hash=_hash(script))
 

@@ -18,7 +18,7 @@ from hyperagents.viewer.data.front import cost_front
 from hyperagents.viewer.data.splits import split_rows
 
 MOST_BARS = 100
-# Past these the tree grows, and scrolls, so that every agent stays large enough to click.
+# The smallest row and column. Beyond them the tree grows and scrolls, so that every agent stays clickable.
 LEAST_ROW, LEAST_COLUMN = 9, 14
 MOST_ROW, USUAL_TREE_HEIGHT = 40, 700
 LEAST_NUMBERED_ROW = 23

@@ -23,9 +23,9 @@ class ServedRun:
         self._state: Json = {}
 
     def state(self) -> Json:
-        """Its `version` changes when anything else in it does."""
+        """The page's state. Its `version` changes whenever anything else in it does."""
         with self._drawing:
-            # Asked first, so that the read sees the last that an ending engine wrote.
+            # Check for the engine before reading, so that the read includes an exiting engine's last write.
             has_engine = self.source.run.has_engine()
             has_ended = self._drawn is not None and self._drawn[1] != has_engine
             run = self.source.refresh(at_once=has_ended)
@@ -45,7 +45,7 @@ class ServedRun:
         with self._acting:
             before, left_out = self.source.refresh(at_once=True), []
             if action.kind != "look" or not self.shows_test:
-                # Steering changes the object that it is given, and others are reading this one.
+                # Steering changes the Run that it is given, and other threads are reading this one.
                 left_out = carry_out(action, copy.copy(before))
             self.shows_test |= action.kind == "look"
             run = self.source.refresh(at_once=True)

@@ -1,8 +1,9 @@
 """Serves runs on loopback.
 
-Any site that the user visits can send requests here, or point a name of its own at this address. So the server answers
-only to its loopback names and its own origin. Other users of the machine can connect too, so it tells nothing of a run
-without the token in the address that it printed. It sets no cookie, since a browser sends that to every port.
+Any site that the user visits can send requests here, or point its own host name at this address. So the server answers
+only to its loopback names and its own origin. Other users of the machine can connect too, so the server reveals nothing
+without the token in the address that it printed. It sets no cookie, since a browser would send the cookie to every
+port.
 """
 
 import asyncio

@@ -41,7 +41,7 @@ def notice(spec: RunSpec) -> str:
 
 
 def headline(run: Run, has_engine: bool | None) -> str:
-    """A folder goes on saying Running after its engine has stopped."""
+    """The run's state in a word. The stored phase still says Running after the engine has stopped."""
     status = run.status
     if status.phase == "Succeeded" and status.verdict:
         return "Outdated" if status.verdict.outdated else status.verdict.result
@@ -49,7 +49,7 @@ def headline(run: Run, has_engine: bool | None) -> str:
 
 
 def current_verdict(run: Run) -> Verdict | None:
-    """None while the search goes on, or if the verdict is on another agent than the best."""
+    """None while the search continues, or if the verdict's agent is no longer the best."""
     verdict = run.verdict
     return verdict if run.status.phase == "Succeeded" and verdict and not verdict.outdated else None
 

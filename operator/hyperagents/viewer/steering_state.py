@@ -1,4 +1,4 @@
-"""What a live page shows beside its forms: the steering in force, and what must happen before the run acts on it."""
+"""What a live page shows beside its forms: the current steering, and what must happen before the run applies it."""
 
 from hyperagents.api.base import Json
 from hyperagents.client.restart import restart
@@ -35,7 +35,10 @@ def answer(kind: str, run: Run, has_engine: bool | None, remarks: list[str], *, 
 
 
 def _wait(run: Run, has_engine: bool | None, *, is_for_later_edits: bool = True) -> Json | None:
-    """None if the run acts on steering by itself. A quarantine or a person's edit needs no room for more children."""
+    """What the user must do before steering takes effect, or None if the run applies it by itself.
+
+    A quarantine or a person's edit takes effect even if the search may make no more children.
+    """
     phase = run.status.phase
     limit = next_steps.limit_reached(run) if is_for_later_edits else None
     needs = {

@@ -23,7 +23,8 @@ def places(run: Run) -> dict[int, tuple[int, float]]:
 
 def spread(wanted: Sequence[float], room: float) -> list[float]:
     """Places from 0 to `room`, in the same order, at least 1 apart, and as near the wanted ones as that allows."""
-    groups: list[tuple[float, int]] = []  # neighbours that touch: where the first would like to be, summed; how many
+    # Groups of touching neighbours, each as the sum of its members' wanted starts, and its size.
+    groups: list[tuple[float, int]] = []
     for number, place in enumerate(wanted):
         total, size = place - number, 1
         while groups and groups[-1][0] / groups[-1][1] > total / size:

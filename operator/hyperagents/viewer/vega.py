@@ -56,7 +56,7 @@ def as_png(plot: Plot, notice: str) -> bytes:
 
 
 def _standalone(plot: Plot, notice: str) -> Json:
-    """A file has no page around it to give it colours, or to say what it shows."""
+    """Adds colours and a title, since a file has no page around it to supply them."""
     light = re.sub(r"var\(--(\w+)\)", lambda found: PALETTE[found[1]][0], json.dumps(plot.chart))
     return dict(json.loads(light)) | {
         "datasets": plot.rows,

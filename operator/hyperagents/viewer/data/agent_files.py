@@ -14,7 +14,7 @@ from hyperagents.client.wording import visible
 
 
 async def differing_files(objects: RunObjects, store: Store, agents: Sequence[int], limit: int) -> Json:
-    """`agents` maps each one's paths to places in `files`. Past `limit` characters in all, a file has no text."""
+    """In the result, `agents` maps each agent's paths to keys of `files`. Texts beyond `limit` in all are left out."""
     lineages = {index: objects.lineage(index) for index in agents}
     places: dict[File, int] = {}
     with tempfile.TemporaryDirectory() as scratch, History(Path(scratch)) as history:

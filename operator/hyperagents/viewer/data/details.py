@@ -33,7 +33,7 @@ async def edit_detail(agent: Generation, store: Store, limit: int) -> Json:
     commit, job = agent.status.commit, agent.status.edit.finished_job
     diff = await text(layout.patch(commit) if commit and agent.spec.index else None)
     transcript = await text(layout.edit_transcript(job) if job else None)
-    # Each may have half, and what the other leaves.
+    # The diff and the transcript each get half of the limit, plus whatever the other does not use.
     for_diff = max(limit // 2, limit - len(transcript))
     return {
         "why": cut(transcripts.last_words(transcript), min(LONGEST_REASON, limit // 4)),
@@ -43,7 +43,7 @@ async def edit_detail(agent: Generation, store: Store, limit: int) -> Json:
 
 
 def task_details(tasks: Sequence[Task], limit: int) -> list[Json]:
-    """Each one's `brief` leaves out the inputs that all of them share, such as a list of labels."""
+    """Each task's `brief` leaves out the inputs that all the tasks share, such as a list of labels."""
     first = tasks[0].inputs if len(tasks) > 1 else {}
     shared = {name for name, value in first.items() if all(task.inputs.get(name) == value for task in tasks)}
 

@@ -44,7 +44,7 @@ class _Sheet:
 
     @property
     def size(self) -> int:
-        """Up to the last task that some agent has met."""
+        """The number of rows, up to the last task that any agent was scored on."""
         return 1 + max((max(each, default=-1) for each in self.scores.values()), default=-1)
 
     def grid(self) -> Json:
@@ -60,7 +60,7 @@ class _Sheet:
 
 @dataclass
 class Documents:
-    """Of a run as it was at one time. Hand `score_reader` on to those of a later time."""
+    """The documents of a run at one moment. Pass `score_reader` on to the next Documents, to reuse its cache."""
 
     objects: RunObjects
     score_reader: ScoreReader = field(default_factory=ScoreReader)
@@ -86,7 +86,7 @@ class Documents:
         raise BadInput(f"there is no document {path!r}")
 
     async def select(self, store: Store, *, with_test: bool) -> Json:
-        """By path, as much as a saved page has room for."""
+        """The documents for a saved page, by path: as many as it has room for."""
         objects, lineage = self.objects, set(family.best_lineage(self.objects))
         narrow = _share(FOR_OTHER_EDITS, len(objects.generations) - len(lineage))
         wide = max(narrow, _share(FOR_LINEAGE, len(lineage)))

@@ -17,7 +17,7 @@ class CostPoint:
 
 
 def cost_front(objects: RunObjects) -> list[CostPoint]:
-    """The cheapest first: in dollars, or in tokens where nothing has a price. Archive format 1 kept no usage."""
+    """The points, the cheapest first: in dollars, or in tokens if nothing has a price. Format 1 stored no usage."""
     domains = objects.run.status.prepared.searched if objects.run.status.prepared else []
     known = [
         (used, score, each.spec.index)

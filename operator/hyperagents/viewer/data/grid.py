@@ -28,7 +28,7 @@ class Part:
     series: tuple[Series, ...]
     """One for each repeat."""
     scored: int | None
-    """How many tasks it has a score for, where the run's status says."""
+    """How many tasks have a score, if the run's status says."""
     evaluations: tuple[Evaluation, ...]
     revision: int
 
@@ -56,7 +56,7 @@ def sheets(objects: RunObjects) -> list[tuple[str, Split]]:
 
 
 def columns_of(objects: RunObjects, domain: str, split: Split) -> list[Column]:
-    """Some may turn out to have no score."""
+    """The grid's columns. Some of them may turn out to have no score."""
     evaluations: dict[int, list[Evaluation]] = defaultdict(list)
     for each in objects.evaluations:
         if each.spec.domain == domain and split in each.spec.splits:
@@ -95,7 +95,7 @@ def _asked_for(agent: Generation, like: Round, split: Split, evaluations: Sequen
 
 
 def _tested(objects: RunObjects, domain: str, evaluations: dict[int, list[Evaluation]]) -> list[Column]:
-    """What the verdict rests on."""
+    """The columns of the test split: the agents and controls that the verdict compared."""
     verdict, prepared = objects.run.status.verdict, objects.run.status.prepared
     assert verdict
     assert prepared

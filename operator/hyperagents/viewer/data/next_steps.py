@@ -18,7 +18,7 @@ def limit_reached(run: Run) -> str | None:
         return "raise its deadline"
     if run.status.finished >= run.objects.children_wanted:
         return f"raise its generations above {run.spec.generations:,}"
-    # Once it has been edited, its patience may already be higher.
+    # If the run has been edited since it ended, its patience may already be higher.
     return "raise its patience" if complete.reason == "PatienceEnded" and run.objects.run.is_over else None
 
 
@@ -27,13 +27,13 @@ class LookCost:
     """The level of the interval that the next verdict needs to be convincing."""
 
     look: int
-    """The number that a person's look would have."""
+    """The number that the user's look would have among all looks."""
     level_with_it: float
     level_without_it: float
 
 
 def look_cost(run: Run) -> LookCost | None:
-    """None if the test tasks were revealed before, since that is one look however often."""
+    """None if the test tasks were revealed before, since revealing them again is not another look."""
     if run.spec.steering.looks:
         return None
     look = run.status.looks.count + 1

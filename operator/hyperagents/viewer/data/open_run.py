@@ -42,7 +42,7 @@ class OpenRun:
         return self._run
 
     def refresh(self, *, at_once: bool = False) -> Run:
-        """The same object for as long as nothing has changed."""
+        """Reads the run again when a read is due. Returns the same object as long as nothing has changed."""
         with self._reading:
             if at_once or time.monotonic() >= self._next_read:
                 began = time.monotonic()
