@@ -12,7 +12,7 @@ app = typer.Typer()
 @app.command()
 def cost(
     run: RunArgument,
-    every_agent: Annotated[bool, typer.Option("--all", help="List every agent, not only the dearest.")] = False,
+    every_agent: Annotated[bool, typer.Option("--all", help="List every agent, not only the most expensive.")] = False,
     output: OutputOption = Output.TABLE,
     namespace: Namespace = None,
 ) -> None:

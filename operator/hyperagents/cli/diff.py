@@ -14,7 +14,9 @@ app = typer.Typer()
 def diff(
     run: RunArgument,
     first: Annotated[str, typer.Argument(metavar="A", help="An agent's index, `best` or `seed`.")],
-    second: Annotated[str | None, typer.Argument(metavar="B", help="Another; the diff leads from A to B.")] = None,
+    second: Annotated[
+        str | None, typer.Argument(metavar="B", help="A second agent. The diff then goes from A to B.")
+    ] = None,
     namespace: Namespace = None,
 ) -> None:
     """Show what an agent changed in its parent, or how two differ."""
@@ -33,4 +35,5 @@ def diff(
         console.print(plain(f"From agent {before} to agent {after}", "dim"))
         console.print(coloured(changes), soft_wrap=True, end="")
     else:
-        sys.stdout.write(visible(changes))  # a pipe often ends at a terminal too; Rich would turn tabs into spaces
+        # a pipe often ends at a terminal too; print directly, since Rich would turn tabs into spaces
+        sys.stdout.write(visible(changes))

@@ -12,7 +12,7 @@ app = typer.Typer()
 
 @app.command()
 def doctor(namespace: Namespace = None) -> None:
-    """Check that a cluster can serve runs, by making a tiny one, and say what to mend. Exits with 1 on a fault."""
+    """Check that a cluster can serve runs, by making a tiny one, and say what to fix. Exits with 1 on a fault."""
     from hyperagents.cli.terminal.console import open_console, plain
     from hyperagents.client.cluster.doctor import check_cluster
 

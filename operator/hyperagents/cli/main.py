@@ -22,10 +22,10 @@ def __getattr__(name: str) -> object:
 
 
 class _CtrlC:
-    """Only the first interrupts, so that a second does not break off the cleaning up. The third kills.
+    """Turns only the first Ctrl-C into an interrupt, so that a second does not stop the cleanup. The third kills.
 
-    SIGTERM and SIGHUP count as the first, however often they come. Nobody is there to press again, so the cleaning
-    up then has a time limit.
+    SIGTERM and SIGHUP count as the first Ctrl-C, however often they come. Nobody is there to press again, so the
+    cleanup then has a time limit.
     """
 
     def __init__(self) -> None:
@@ -33,7 +33,7 @@ class _CtrlC:
         if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a background job ignores it
             signal.signal(signal.SIGINT, self._handle)
         self._stops = [each for each in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(each) == signal.SIG_DFL]
-        for each in self._stops:  # not under nohup
+        for each in self._stops:  # under nohup, SIGHUP stays ignored
             signal.signal(each, self._stop)
 
     def hand_back(self) -> None:
@@ -65,7 +65,7 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(exits.INTERRUPTED)
     except Exception as error:
-        # Libraries wrap an interruption in errors of their own, above all while they are imported.
+        # Libraries wrap an interrupt in their own errors, especially while they are being imported.
         sys.exit(exits.INTERRUPTED if ctrl_c.pressed else _report(error))
     finally:
         ctrl_c.hand_back()

@@ -39,7 +39,7 @@ def report(
     if format and not plots:
         raise BadInput("--format is for the plots' files; add --plots DIR")
     console, loaded = open_console(), load(run, namespace)
-    # Late, so that a mistyped run is refused at once.
+    # Imported late, so that a mistyped run is refused at once.
     from hyperagents.viewer import page, vega
     from hyperagents.viewer.actions import count_look
     from hyperagents.viewer.plots import all_plots

@@ -15,8 +15,10 @@ def steer(
     run: RunArgument,
     hint: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="Tell later edits this.")] = None,
     unhint: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="Withdraw a hint.")] = None,
-    quarantine: Annotated[list[str] | None, typer.Option(metavar="A", help="Rule out an agent's lineage.")] = None,
-    release: Annotated[list[str] | None, typer.Option(metavar="A", help="End its quarantine.")] = None,
+    quarantine: Annotated[
+        list[str] | None, typer.Option(metavar="A", help="Exclude an agent and its descendants.")
+    ] = None,
+    release: Annotated[list[str] | None, typer.Option(metavar="A", help="End an agent's quarantine.")] = None,
     add: Annotated[Path | None, typer.Option(metavar="DIR", help="Make a child of your own edit.")] = None,
     parent: Annotated[str | None, typer.Option(metavar="A", help="The agent that --add edits.")] = None,
     name: Annotated[str | None, typer.Option(help="A name for --add. Default: the folder's.")] = None,

@@ -32,7 +32,7 @@ def view(
     console = open_console()
     with _listen(port) as listener, ExitStack() as held:
         opened = {run: held.enter_context(closing(OpenRun(locate(run, namespace)))) for run in dict.fromkeys(runs)}
-        # Late, so that a mistyped run is refused at once.
+        # Imported late, so that a mistyped run is refused at once.
         from hyperagents.viewer.served_run import ServedRun
         from hyperagents.viewer.server import Viewer
 

@@ -27,7 +27,7 @@ OTHER_LINES = 15
 def board(run: Run, now: datetime, height: int) -> Group:
     status = run.status
     title = Text.assemble((run.name, "bold"), "  ", (status.phase, f"bold {PHASE_STYLES.get(status.phase, 'yellow')}"))
-    is_over = status.phase in ("Succeeded", "Failed")  # then the ending gives the message
+    is_over = status.phase in ("Succeeded", "Failed")  # the closing lines show the message instead
     parts: list[RenderableType] = [title if is_over else title + plain(f"  {status.message}"), Text()]
     parts.append(_meters(run, now))
     if not is_over and (streak := status.condition("Unproductive")) and streak.status == "True":
@@ -49,7 +49,7 @@ def board(run: Run, now: datetime, height: int) -> Group:
 
 
 def redraw_board(console: Console, looks: Iterable[Run]) -> Run:
-    """Returns the last look."""
+    """Redraws the board for each snapshot of the run, and returns the last snapshot."""
     with Live(console=console, auto_refresh=False) as live:
         for run in looks:
             live.update(board(run, datetime.now(UTC), console.height), refresh=True)

@@ -23,7 +23,7 @@ def open_console(*, errors: bool = False) -> Console:
 
 
 def plain(text: str, style: str = "") -> Text:
-    """Neither markup nor control characters survive this."""
+    """Text that is safe to print: markup is not interpreted, and control characters are escaped."""
     return Text(visible(text), style)
 
 

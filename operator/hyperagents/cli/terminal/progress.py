@@ -1,4 +1,4 @@
-"""A run as it goes, in lines that stay: for `run`, and for `watch` where there is no terminal to redraw."""
+"""A run's progress as permanent lines: for `run`, and for `watch` if there is no terminal to redraw."""
 
 from collections.abc import Hashable, Iterable
 from datetime import UTC, datetime
@@ -15,7 +15,7 @@ from hyperagents.client.run import Run
 
 
 class Progress:
-    """A lasting line for each agent as it ends, above a live view of those in flight."""
+    """Prints a permanent line for each agent that finishes, above a live view of the agents in progress."""
 
     def __init__(self, console: Console) -> None:
         self._console = console
@@ -36,7 +36,7 @@ class Progress:
                 topic = condition.message if condition.type == "Waiting" else condition.type
                 self._print_once(topic, plain(f"{condition.type}: {condition.message}", "yellow"))
         for agent in run.objects.generations:
-            # An agent ends again after its grader has changed.
+            # An agent finishes a second time if its grader has changed.
             key = agent.spec.index, agent.status.revision, agent.status.score_basis
             if agent.status.phase == "Done" and key not in self._printed:
                 self._print_once(key, generation_line(agent))
@@ -52,7 +52,7 @@ class Progress:
 
 
 def print_changes(console: Console, looks: Iterable[Run]) -> Run:
-    """Returns the last look."""
+    """Prints what changes between snapshots of the run, and returns the last snapshot."""
     progress, said = Progress(console), None
     for run in looks:
         progress.show(run)

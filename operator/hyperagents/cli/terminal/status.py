@@ -61,7 +61,7 @@ def notice_line(notice: str) -> Text:
 
 
 def one_line(run: Run, agent: Generation, prefix: Text | str = "") -> Text:
-    """For views that wrapping would break."""
+    """An agent's line, cut to fit, for views that a wrapped line would break."""
     brief = agent.but(status=agent.status.but(message=gist(agent.status.message)))
     return Text.assemble(prefix, _line_in(run, brief), no_wrap=True, overflow="ellipsis")
 

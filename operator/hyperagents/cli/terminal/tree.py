@@ -13,7 +13,7 @@ from hyperagents.client.wording import OFFLINE_NOTICE, uses_offline
 
 
 def family_tree(run: Run) -> Group:
-    """One child of each agent goes on in its parent's column, as in `git log --graph`, so the tree stays narrow."""
+    """One child of each agent continues in its parent's column, as in `git log --graph`, to keep the tree narrow."""
     objects = run.objects
     children, lineage, sizes = children_of(objects), set(best_lineage(objects)), Counter[int]()
     for index in (index for level in reversed(levels(objects)) for index in level):

@@ -42,7 +42,7 @@ def comparison_table(title: str, agent: int, overall: Comparison, domains: Seque
 
 
 def contenders_table(agent: int, found: Comparison, controls: Sequence[ControlVerdict] = ()) -> Table:
-    """Each one's score and what a task cost it, and the agent against each control."""
+    """Each contender's score and cost per task, and how the agent compares with each control."""
     always = [] if found.best_always_right is None else ["Always right"]
     against = [f"Agent {agent} against it"] if controls else []
     table = _table("For a task", "Score", *always, "Tokens", "Dollars", "Seconds", *against)
