@@ -1,4 +1,4 @@
-"""What the benchmarks in containers share: how tasks that come as one set are dealt into splits."""
+"""Code shared by the benchmarks in containers: divides tasks that come as one set into splits."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -14,15 +14,15 @@ Size = Annotated[int, Field(ge=0)]
 
 class BenchmarkOptions(Options):
     tasks: Annotated[list[str], Field(min_length=1)] | None = None
-    """Only these."""
+    """Use only these tasks."""
     sizes: dict[Split, Size] = {}
-    """Tasks in each split. Those that are not named share the rest evenly."""
+    """The number of tasks in each split. Splits that are not named share the remaining tasks evenly."""
     env: dict[str, str] = {}
     """Variables for all containers, such as `PIP_INDEX_URL`. Agents see them."""
 
 
 def chosen(known: Sequence[str], names: Sequence[str] | None, option: str, what: str = "task") -> list[str]:
-    """In the order of `known`. Without names, all."""
+    """The tasks in `names`, in the order of `known`. All of them if `names` is None."""
     for name in set(names or ()) - set(known):
         raise BadInput(f"options.{option}: there is no {what} {name!r:.100}; {did_you_mean(name, known)}")
     return [name for name in known if names is None or name in names]
@@ -53,7 +53,7 @@ def dealt(
 
 
 def skip_notes(skipped: Mapping[str, str], kept: Sequence[Task]) -> list[str]:
-    """`skipped` has the reason for each task's name. Raises BadInput if those were all."""
+    """Notes about the skipped tasks, given the reason for each by name. Raises BadInput if all were skipped."""
     names = defaultdict(list)
     for name, reason in skipped.items():
         names[reason].append(name)

@@ -105,7 +105,7 @@ class Balrog(Domain):
         return levels
 
     async def check_sandbox(self, handle: Handle) -> str | None:
-        """It is the worker that needs the simulator, but a lack of it must stall the run just the same."""
+        """Checks the worker's simulator, not the sandbox. A missing simulator must stall the run in the same way."""
         level = next(name for name in self.game.levels if name not in BOXOBAN)
         try:
             async with self._launcher.connect() as simulator:
@@ -185,7 +185,8 @@ def _draw_setups(level: str, counts: dict[Split, int], data: Path | None, seed: 
                 "add puzzles or ask for fewer episodes"
             )
         generator = random.Random(f"{seed}/{level}/{split}")
-        seeds = [generator.randrange(2**30) * len(counts) + place for _ in range(count)]  # numpy takes 32 bits
+        # numpy's seeds have at most 32 bits
+        seeds = [generator.randrange(2**30) * len(counts) + place for _ in range(count)]
         setups[split] = [Setup(level, each, share[n] if puzzles else None) for n, each in enumerate(seeds)]
     return setups
 

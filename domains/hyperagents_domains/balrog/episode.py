@@ -26,12 +26,12 @@ class Episode:
     steps: int
     ending: str
     illegal: int
-    """How many replies were no legal action."""
+    """How many replies were not a legal action."""
     commonest_illegal: list[str]
     last_actions: list[str]
     last_seen: str
     digest: str
-    """Of all observations. Equal for equal seeds and actions."""
+    """A digest of all observations. Equal seeds and actions give an equal digest."""
 
 
 async def play(simulator: Connection, setup: Setup, most_steps: int, player: Player) -> Episode:

@@ -10,7 +10,7 @@ GameName = Literal["babyai", "babaisai", "minihack", "nle"]
 class Game:
     title: str
     levels: tuple[str, ...]
-    """What BALROG calls the game's tasks. Here a Task is one episode of one level."""
+    """BALROG calls these the game's tasks. Here a Task is one episode of one level."""
     episodes: int
     most_steps: int
     mend: str
@@ -32,7 +32,7 @@ BABA_FAMILIES = (
 )
 BABA_DISTRACTORS = ("", "-distr_obj", "-distr_rule", "-distr_obj_rule", "-distr_obj-irrelevant_rule")
 BABA_OTHERS = ("goto_win-distr_win_rule", "make_win-distr_win_rule", "make_you", "make_you-make_win", "make_wall_win")
-# Each with its folder in a checkout of the levels.
+# Each Boxoban level, with its folder in a checkout of the levels.
 BOXOBAN = {"Boxoban-Hard": "hard", "Boxoban-Medium": "medium/train"}
 MAZES = ("MazeWalk-9x9", "MazeWalk-15x15", "Corridor-R3")
 INSTALL = "Use the image worker-balrog, or install worker-images/balrog/requirements.txt beside hyperagents"

@@ -19,11 +19,11 @@ ENVIRONMENT = {
 
 
 class SimulatorError(Exception):
-    """Never the agent's doing, so it must not become a score."""
+    """The simulator failed. This is never the agent's fault, so it must not become a score."""
 
 
 class Connection:
-    """To the process of one episode."""
+    """A connection to the process that plays one episode."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader, self._writer = reader, writer

@@ -1,4 +1,4 @@
-"""A task's `task.toml`. As in Harbor, keys that mean nothing to it are no error."""
+"""A task's `task.toml`. As in Harbor, unknown keys are not an error."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Seconds = Annotated[float, Field(gt=0, le=10**7)]
 SIZE = re.compile(r"([\d.]+) *([KMG])I?B?")
-# Keys that describe a task, are limits for Harbor's own builds, or are older names. Nobody needs to hear of them.
+# Keys that are ignored without a note: they describe a task, limit Harbor's own builds, or are older names.
 HARMLESS_KEYS = {"version", "schema_version", "task", "source", "metadata", "build_timeout_sec", "memory", "storage"}
 
 
@@ -105,7 +105,7 @@ class TaskConfig(Section):
 
 
 def idle_keys(given: Mapping[str, Any], read: Section) -> Iterator[str]:
-    """Those in the file that `read` did not take, such as misspelt ones and those under the wrong heading."""
+    """The keys in the file that `read` did not use, such as misspelt keys and keys under the wrong heading."""
     for key in (key for key in given if key not in HARMLESS_KEYS):
         if key not in type(read).model_fields:
             yield key

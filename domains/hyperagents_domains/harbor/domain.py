@@ -83,7 +83,10 @@ class Harbor(Domain):
         return has_tasks(data)
 
     async def check_sandbox(self, handle: Handle) -> str | None:
-        """Our runtime works even in an image for another kind of processor, where nothing else does."""
+        """Checks for a working shell.
+
+        Our runtime starts even in an image for another processor, so it proves nothing.
+        """
         result = await handle.run(["sh", "-c", "true"], 300)
         return None if result.code == 0 else f"the task's image has no shell that works: {result.output}"
 
@@ -103,7 +106,7 @@ class Harbor(Domain):
     async def grade(self, task: Task, answer: Answer, handle: Handle) -> Grade:
         hidden = Hidden(**task.hidden)
         if "artifacts" in answer:
-            if hidden.tests:  # so its image is the agent's
+            if hidden.tests:  # the verifier runs in a copy of the agent's image
                 await self._bring_files(task, handle)
             for artifact, packed in zip(_artifacts(hidden), answer["artifacts"], strict=True):
                 await _restore(artifact, base64.b64decode(packed), handle)
@@ -140,7 +143,7 @@ class Harbor(Domain):
         return await self._answer(task, handle, "")
 
     def check_grades(self, reference: Grade | None, empty: Grade) -> str | None:
-        """A reward may be the share of tests that pass, and some of those pass with nothing done."""
+        """Lets an empty answer earn partial marks: a reward may be the share of tests that pass, and some always do."""
         return super().check_grades(reference, empty if empty.score == 1 else Grade(0))
 
     async def _bring_files(self, task: Task, handle: Handle) -> None:
@@ -159,7 +162,7 @@ class Harbor(Domain):
 
 
 def _starting(script: str) -> str:
-    """Where the image lacks a script's interpreter, a shell would say only that the script is not found."""
+    """Starts a script. If its interpreter is missing it says so, where a shell would say only "not found"."""
     return f"""read -r first <{script}
 case $first in '#!'*)
   set -- ${{first#??}}
@@ -174,7 +177,7 @@ def _artifacts(hidden: Hidden) -> list[Artifact]:
 
 
 async def _restore(artifact: Artifact, packed: bytes, handle: Handle) -> None:
-    """A folder takes the place of the image's own, so that what the agent deleted is gone there too."""
+    """A folder replaces the image's own folder, so that files the agent deleted are gone there too."""
     with tarfile.open(fileobj=io.BytesIO(packed)) as tar:
         first = tar.next()
     if first and first.isdir():

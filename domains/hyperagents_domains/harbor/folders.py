@@ -31,19 +31,19 @@ class Hidden(BaseModel):
 
     category: str
     tests: str | None
-    """None where the verifier's image has them."""
+    """None if the tests are in the verifier's image."""
     test_seconds: float
     test_env: dict[str, str]
     solution: str | None
     solution_env: dict[str, str]
     files: str | None
-    """For the working folder of an image that the task does not build."""
+    """Files for the working folder, if the task uses an image that it does not build."""
     collect: list[Command]
     artifacts: list[Artifact]
 
 
 def find_tasks(data: Path) -> dict[str, Path]:
-    """By name, which is the path within `data`. Folders that are only meant as tasks count, so that they get named."""
+    """The task folders by their path within `data`. Incomplete ones are included, so that they get reported."""
     if not data.is_dir():
         raise BadInput(f"data: {data.name} is one file; name the folder that holds the tasks' folders")
     found = _meant_as_tasks(data)
@@ -57,7 +57,7 @@ def find_tasks(data: Path) -> dict[str, Path]:
 
 
 def has_tasks(data: Path) -> bool:
-    """Other tools have files with these names too, so it takes two."""
+    """Other tools have files with these names too, so a task folder must have two of them."""
     pairs = ((CONFIG, INSTRUCTION), (OLDER_CONFIG, "run-tests.sh"))
     return any(
         (f / one).is_file() and (f / two).is_file() for f in _meant_as_tasks(data).values() for one, two in pairs
@@ -122,7 +122,7 @@ class Reader:
         if not (has_tests or (tests / "test.sh").is_file()):
             raise Unsupported("lack of tests/test.sh")
         for script in ("tests/test.sh", "solution/solve.sh"):
-            # A shell then says only that the script is not found. Its other files are likely to be altered too.
+            # With Windows line ends a shell says only "not found". The task's other files probably have them too.
             if (folder / script).is_file() and b"\r" in (folder / script).read_bytes().partition(b"\n")[0]:
                 raise Unsupported(f"Windows line ends in {script} (convert the task's files, as with dos2unix)")
         if not (instruction := CANARIES.sub("", _text(folder / INSTRUCTION)).strip()):
@@ -160,7 +160,7 @@ class Reader:
         if not (image := environment.docker_image):
             if not has_dockerfile:
                 raise Unsupported("lack of an image or a Dockerfile")
-            # The tag follows from the folder, so an image is built again exactly when its files change.
+            # The tag has the folder's digest, so an image is rebuilt exactly when its files change.
             stem = re.sub(r"[^A-Za-z0-9]+", "-", name.rpartition("/")[2])[:80].strip("-") or "task"
             image = f"{self.registry or 'built'}:{stem}-{_digest(context)[:16]}"
             self.builds[image] = context
@@ -175,7 +175,7 @@ class Reader:
             raise
 
     def _attach(self, folder: Path, within: Path, script: str = "") -> str:
-        """Packs it so that the same files give the same bytes."""
+        """Packs a folder reproducibly as an attachment, and returns its digest."""
         packed = io.BytesIO()
         with tarfile.open(fileobj=packed, mode="w") as tar:
             for path in _entries(folder):
@@ -200,7 +200,7 @@ class Reader:
 
 
 def _hosts(phase: Network, baseline: Environment) -> list[str] | None:
-    """None where the task allows any."""
+    """The hosts that the task allows, or None if it allows any."""
     rule = phase if phase.network_mode else baseline
     mode = rule.network_mode or ("public" if baseline.allow_internet else "no-network")
     return None if mode == "public" else rule.allowed_hosts if mode == "allowlist" else []
@@ -220,7 +220,7 @@ def _entries(folder: Path) -> list[Path]:
 
 
 def _digest(folder: Path) -> str:
-    """Of what `hyperagents submit` sends, so that a cluster asks for the image that was built here."""
+    """A digest of the files that `hyperagents submit` sends, so that a cluster asks for the image built here."""
     digest = hashlib.sha256()
     for path in filter(Path.is_file, entries_to_upload(folder)):
         with path.open("rb") as content:

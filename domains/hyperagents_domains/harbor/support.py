@@ -11,7 +11,7 @@ from hyperagents_domains.harbor.config import Environment, TaskConfig
 
 COMPOSE_FILES = ("docker-compose.yaml", "docker-compose.yml")
 ROOT_USERS = (None, "root", "0", 0)
-# Harbor's own template sets these, to no effect on what the task finds in its container.
+# Harbor's own template sets these keys, and they do not affect what the task finds in its container.
 USUAL_KEYS = {"build", "image", "command", "environment", "volumes", "deploy", "network_mode", "container_name"}
 VARIABLE = re.compile(r"\$\{([^}:]+)(?::-(.*))?\}")
 
@@ -54,7 +54,7 @@ def check_dockerfile(text: str) -> None:
 
 
 def compose_variables(folder: Path) -> dict[str, str]:
-    """Those of the folder's compose file, if that describes no more than the one container."""
+    """The variables in the folder's compose file. Raises Unsupported if the file describes more than one container."""
     if not (file := next((folder / name for name in COMPOSE_FILES if (folder / name).is_file()), None)):
         return {}
     try:

@@ -82,7 +82,7 @@ class ImoProof(Domain):
             mark = await _graders_mark(handle, case)
         else:
             mark, _ = await judges_mark(handle, JUDGE_PROMPT.format(fence=fence(), **case), POINTS)
-        # The mark alone: the reasons quote the reference solution, which a meta agent could then store.
+        # Give only the mark: the judge's reasons quote the reference solution, which a meta agent could then store.
         return Grade(POINTS[mark] / FULL_MARKS, feedback=f"Marked as {mark}.")
 
     def report(self, results: Sequence[TaskResult]) -> dict[str, Any]:

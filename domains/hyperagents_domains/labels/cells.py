@@ -1,4 +1,4 @@
-"""From a row's label cell to what its task hides: one right answer, or a list of them."""
+"""Turns a row's label cell into the task's hidden label: one right answer, or a list of them."""
 
 import ast
 import json
@@ -38,7 +38,7 @@ def read_labels(rows: Sequence[Row], options: LabelsOptions) -> list[str | list[
 
 
 def are_wrapped(rows: Sequence[Row], options: LabelsOptions) -> bool:
-    """Where every label is a list of one item, as published data often has them, the item is the label."""
+    """Whether every label is a list of one item, as is common in published data. The item is then the label."""
     return not options.alternatives and all(len(as_list(row[options.label]) or ()) == 1 for row in rows)
 
 
@@ -88,7 +88,8 @@ def _extracted(label: str, pattern: str, row: Row) -> str:
 
 
 def _check_numbers(rows: Sequence[Row], answers: Sequence[Sequence[str]], options: LabelsOptions) -> None:
-    # 1,234 is one number in London and another in Paris. 1,234,567 and 1,234.5 settle it, and so does running text.
+    # Refuses ambiguous numbers: 1,234 differs in London and Paris. ¶ Commas count as thousands separators if any label
+    # looks like 1,234,567 or 1,234.5, or if labels are extracted from text.
     labels = [label for each in answers for label in each]
     has_thousands = bool(options.extract) or any(re.search(r",\d{3}[,.]", label) for label in labels)
     for row, each in zip(rows, answers, strict=True):

@@ -128,7 +128,7 @@ class Labels(Classification):
         return super().report([each.but(prediction=self._unwrapped(each.prediction)) for each in results])
 
     def load_more(self, data: Path, example: Task) -> Dataset:
-        """With the run's inputs and labels. The options that chose among the run's own files and rows do not hold."""
+        """Loads more tasks with the run's inputs and labels, ignoring the options that chose its own files and rows."""
         more = self.for_more(data, example)
         inputs = more.options.inputs or []
         table, _ = read_splits(data, more.options.required_columns, more.options.reading)

@@ -1,4 +1,4 @@
-"""The scorers with formatting forgiven: the answer may stand among other words, marks and units."""
+"""Scorers that forgive formatting: the answer may be surrounded by other words, punctuation and units."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from typing import Any
 
 from hyperagents_domains.labels import scorers
 
-# A longer answer is searched at its end.
+# Of a longer answer, only the end is searched.
 MOST_CHARACTERS = 20_000
 MOST_OBJECTS_TRIED = 20
 NUMBER = re.compile(rf"(?<![\w.])(?<!\b0,)(?:{scorers.NUMBER.pattern})")
@@ -46,7 +46,7 @@ def fields(answer: Any, label: dict[str, Any], *, keep_case: bool) -> float:
 
 
 def _label_meant(said: str, known: set[str]) -> str | None:
-    """The one that the answer begins with, or else the last that it names. Naming them all thus gains nothing."""
+    """The label that the answer begins with, or else the last one it names. So naming every label gains nothing."""
     named = [label for label in known if label in said]
     if opening := [label for label in named if said.startswith(label)]:
         return max(opening, key=len)

@@ -23,7 +23,7 @@ from hyperagents_domains.labels.scorers import as_text
 from hyperagents_domains.tables import Row, read_splits
 
 NO_LABEL = ""
-# Sums and cosines in floats, float32 among them, miss 0 and 1 by less than this.
+# A score may be outside 0 to 1 by this much, from rounding in sums and cosines, even in float32.
 ROUNDING = 1e-4
 GRACE_SECONDS = 30
 _calls: set[object] = set()
@@ -33,7 +33,7 @@ class MetricOptions(LabelsOptions):
     typed_rows: bool = False
     """Whether the metric gets a JSON Lines file's rows as JSON has them, and not as text."""
     text_answers: bool = False
-    """Whether it gets each answer as text, even one that the model wrote as a number."""
+    """Whether the metric gets each answer as text, even one that the model wrote as a number."""
     metric_seconds: Annotated[float, Field(gt=0)] = 120
     """The time for one call of the metric."""
 
@@ -73,7 +73,7 @@ class ByMetric(Labels):
             raise GraderFailure(f"the metric did not return within {self.options.metric_seconds:g} s; {fix}") from None
 
     def expected(self, task: Task) -> str | None:  # type: ignore[override]
-        """While the table is dealt into splits, a task hides only its label."""
+        """While the table is being divided into splits, `hidden` is still only the label."""
         return (task.hidden["label"] or None) if isinstance(task.hidden, dict) else super().expected(task)
 
     def lenient_score(self, task: Task, answer: Any) -> None:
@@ -109,9 +109,9 @@ class ByMetric(Labels):
 
 @contextmanager
 def _exiting_if_frozen(seconds: float) -> Iterator[None]:
-    """A runaway regex holds the GIL, so no timeout in Python can fire. This one needs no GIL, and ends the process.
+    """Ends the process if the metric freezes it. A runaway regex holds the GIL, so no timeout in Python can fire.
 
-    A process has one such timer, which runs from the latest call's start.
+    faulthandler's timer needs no GIL. A process has only one, which runs from the start of the latest call.
     """
     _calls.add(call := object())
     faulthandler.dump_traceback_later(min(seconds, 1e6), file=2, exit=True)
@@ -124,7 +124,7 @@ def _exiting_if_frozen(seconds: float) -> Iterator[None]:
 
 
 async def _in_own_thread(function: Callable[..., Any], *arguments: Any) -> Any:
-    """A daemon, since a pool's thread that hangs would keep the worker from ending."""
+    """Uses a daemon thread, since a hanging thread in a pool would keep the worker from exiting."""
     result = Future[Any]()
 
     def call() -> None:
@@ -142,7 +142,7 @@ async def _in_own_thread(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def _within_range(grade: Grade) -> Grade:
-    with suppress(TypeError, ValueError):  # what is no number is refused later
+    with suppress(TypeError, ValueError):  # a score that is not a number is refused later
         if -ROUNDING <= (score := float(grade.score)) <= 1 + ROUNDING:
             return replace(grade, score=min(1.0, max(0.0, score)))
     return grade

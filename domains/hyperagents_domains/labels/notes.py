@@ -1,4 +1,4 @@
-"""What a table's user should know before a run. The gravest comes first, since status keeps only a few notes."""
+"""Notes about a table for its user. The most serious come first, since the status keeps only a few."""
 
 import random
 import re
@@ -25,7 +25,7 @@ def leaks(tasks: Sequence[Task]) -> dict[str, str]:
     """The input columns that give the label away, and how."""
     sample = random.Random(0).sample(tasks, min(SAMPLE, len(tasks)))
     labels, found = [label_of(task) for task in sample], {}
-    # A list of choices holds the label too, but beside other rows' labels.
+    # A list of choices contains the label too, but it also contains other rows' labels.
     rivals = [next((other for other in labels[n:] + labels[:n] if other != own), None) for n, own in enumerate(labels)]
     for column in sample[0].inputs if len(set(labels)) > 1 else ():
         cells = [normal(task.inputs[column]) for task in sample]
@@ -88,7 +88,7 @@ def _each(splits: Splits) -> Iterator[tuple[Split, Task]]:
 
 
 def _shared(keyed: Iterable[tuple[object, Split, Task]]) -> list[str]:
-    """For each key that is in several splits, a row of it in each."""
+    """For each key that is in several splits, the id of one of its rows in each split."""
     homes: dict[object, dict[Split, str]] = defaultdict(dict)
     for key, split, task in keyed:
         homes[key].setdefault(split, task.id)
@@ -96,7 +96,7 @@ def _shared(keyed: Iterable[tuple[object, Split, Task]]) -> list[str]:
 
 
 def _alike(labels: Iterable[str], fold: Callable[[str], str]) -> str | None:
-    """Two labels that differ until they are folded, in words."""
+    """Names two different labels that become equal after `fold`, if there are any."""
     first_of: dict[str, str] = {}
     for label in labels:
         if (first := first_of.setdefault(fold(label), label)) != label:

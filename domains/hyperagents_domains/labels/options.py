@@ -51,7 +51,7 @@ class LabelsOptions(Options):
 
     @property
     def required_columns(self) -> dict[str, str]:
-        """With the option that names each."""
+        """The columns that the table must have, each with the option that names it."""
         named = [("label", self.label), *(("inputs", each) for each in self.inputs or ())]
         named += [(option, column) for option, column in (("id", self.id), ("group", self.group)) if column]
         return {column: f"options.{option}" for option, column in named if column}

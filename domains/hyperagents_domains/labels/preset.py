@@ -27,7 +27,7 @@ class Preset(Classification):
     id_column: ClassVar[str]
     label_column: ClassVar[str]
     input_columns: ClassVar[Mapping[str, str]]
-    """By the key under which the agent gets each."""
+    """Maps each input's name, as the agent gets it, to its column."""
     filter_columns: ClassVar[Sequence[str]] = ()
     classes: ClassVar[Sequence[str]]
     balanced: ClassVar[bool] = False

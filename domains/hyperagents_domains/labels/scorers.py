@@ -17,7 +17,7 @@ from hyperagents.domain import Grade, GraderFailure, Handle, Task
 T = TypeVar("T")
 # In 0,125 the comma can only be a decimal one.
 NUMBER = re.compile(r"[-+]?(((?!0)\d{1,3}(,\d{3})+|\d+)(\.\d*)?|\.\d+)(e[-+]?\d{1,5})?")
-# Rounds nothing that a table is likely to hold.
+# Enough precision that no number which a table is likely to hold gets rounded.
 EXACT = Context(prec=10_000)
 PLAIN_VERDICT = re.compile(
     r"(?:(?:(?:so|therefore|thus|hence) )?(?:the|this|my) (?:final )?(?:answer|proof|verdict|mark) is )?(\w+)"
@@ -76,7 +76,7 @@ def exact(
 
 
 def as_label(answer: Any, known: Sequence[str], *, keep_case: bool, by_value: bool) -> str:
-    """`by_value` is for labels that the file holds as floats, whose spelling means nothing."""
+    """The known label that the answer stands for. Set `by_value` if the file holds its labels as floats."""
     given = normal(answer, keep_case=keep_case)
     if given in known:
         return given
@@ -129,7 +129,7 @@ def numeric(answer: Any, labels: Sequence[str], absolute: float, relative: float
 
 
 def fields(answer: Any, label: dict[str, Any], *, keep_case: bool) -> Grade:
-    """The share of the label's fields that the answer has right. Further fields neither help nor harm."""
+    """The share of the label's fields that the answer has right. Extra fields do not change the score."""
     if (given := as_object(answer)) is None:
         return Grade(0, valid=False, feedback="The answer is not a JSON object.")
     marks = dict(_field_marks(given, label, "", keep_case))
@@ -194,7 +194,7 @@ async def judged(answer: Any, task: Task, rubric: str | None, scale: Sequence[in
 
 
 def _credit(reply: str, scale: Sequence[int] | None) -> float | None:
-    """Without a scale, a mark counts only if it brings its own, as 4/5 does."""
+    """The judge's score from 0 to 1. Without a `scale`, a mark counts only if it states its own, as 4/5 does."""
     if not scale and (word := last_word(reply)) in ("correct", "incorrect"):
         return float(word == "correct")
     if not (found := MARK.fullmatch(" ".join(re.sub(r"[*_`#\[\]]", " ", _last_line(reply)).casefold().split()))):
@@ -214,7 +214,7 @@ async def judges_mark(handle: Handle, prompt: str, marks: Collection[str]) -> tu
 
 
 async def _ask_until_read(handle: Handle, prompt: str, reminder: str, read: Callable[[str], T | None]) -> tuple[T, str]:
-    """A reply without a mark is asked for again, and is never taken for a low one."""
+    """Asks the judge, and asks again if the reply has no mark. A missing mark never counts as a low one."""
     for question in (prompt, f"{prompt}\n\n{reminder}"):
         reply = await handle.judge(question)
         if (mark := read(reply)) is not None:
@@ -223,14 +223,14 @@ async def _ask_until_read(handle: Handle, prompt: str, reminder: str, read: Call
 
 
 def fence() -> str:
-    """A line that the answer cannot have, so it cannot pose as the prompt around it."""
+    """A random line that the answer cannot contain, so that the answer cannot pose as the prompt around it."""
     return f"=== {secrets.token_hex(8)} ==="
 
 
 def last_word(reply: str) -> str | None:
-    """A judge's last line, without emphasis or a heading such as "Verdict:".
+    """The verdict in a judge's last line, without emphasis or a heading such as "Verdict:".
 
-    Of sentences only the plainest count, such as "The answer is correct", since others can turn the word round.
+    Only the plainest sentences count, such as "The answer is correct", since others could negate the word.
     """
     line = _last_line(reply).rpartition(":")[2]
     words = re.findall(r"[^\W_]+", line.casefold())

@@ -1,4 +1,4 @@
-"""Deals labelled tasks into splits."""
+"""Divides labelled tasks into splits."""
 
 import random
 from collections import Counter, defaultdict
@@ -40,28 +40,28 @@ def as_given(tasks: Sequence[Task], splits: Sequence[Split]) -> dict[Split, list
 
 
 def in_thirds(tasks: Sequence[Task], seed: int, earlier: Earlier) -> dict[Split, list[Task]]:
-    """Each label is shared out evenly, and so are the splits' sizes."""
+    """Three splits of equal size, each with an even share of every label."""
     return _dealt(tasks, seed, dict.fromkeys(SPLITS, 1), earlier)
 
 
 def with_validation(
     splits: dict[Split, list[Task]], share: float, seed: int, earlier: Earlier
 ) -> dict[Split, list[Task]]:
-    """Takes that share of train."""
+    """Moves `share` of train into validation."""
     return splits | _dealt(splits["train"], seed, {"train": 1 - share, "validation": share}, earlier)
 
 
 def by_content(tasks: Sequence[Task]) -> list[Task]:
-    """An order that does not depend on the file's."""
+    """Sorts tasks by their content, so that the order does not depend on the file's."""
     return sorted(tasks, key=lambda task: (fingerprint(task), str(task.hidden), str(task.inputs), task.group or ""))
 
 
 def _dealt(
     tasks: Sequence[Task], seed: int, shares: Mapping[Split, float], earlier: Earlier
 ) -> dict[Split, list[Task]]:
-    """A bundle that an earlier run had keeps its split.
+    """Assigns bundles of related tasks to splits. A bundle that an earlier run had keeps its split.
 
-    Each other bundle goes whole to the split that is furthest behind its share, the large ones first.
+    Each other bundle goes whole to the split that is furthest below its share, the largest bundles first.
     """
     parts: dict[Split, list[Task]] = {split: [] for split in shares}
     new = {}

@@ -33,7 +33,7 @@ class PaperReview(Preset):
 
 
 def _iclr_bench(folder: Path) -> list[Row]:
-    """The AI Scientist's papers. The accepted ones are camera-ready, which alone would give the label away."""
+    """Reads the AI Scientist's papers, anonymised: the accepted ones are camera-ready, which would reveal the label."""
     rows = []
     for row in read_table(folder / RATINGS, dict.fromkeys(("paper_id", "decision"), "data")).rows:
         path = folder / TEXTS / f"{Path(row['paper_id']).name}.txt"

@@ -39,13 +39,13 @@ LanguageName = Literal["cpp", "go", "java", "javascript", "python", "rust"]
 class PolyglotOptions(Options):
     languages: Annotated[list[LanguageName], Field(min_length=1)] = list(get_args(LanguageName))
     tasks: Annotated[list[str], Field(min_length=1)] | None = None
-    """Only these exercises, each as `<language>__<name>`."""
+    """Use only these exercises, each named `<language>__<name>`."""
     train: Annotated[list[str], Field(min_length=1)] | None = None
     """The train split, in place of the paper's. The rest is test."""
     ruleset: Literal["strict", "paper"] = "strict"
-    """The paper's rules leave some tests skipped, and take an exit code of 0 for solved."""
+    """Under `paper`, some tests stay skipped, and an exit code of 0 counts as solved."""
     test_seconds: Annotated[int, Field(ge=1)] = 120
-    """For building and running one exercise's tests."""
+    """The time limit for building and running one exercise's tests."""
 
 
 class Polyglot(Domain):
@@ -113,7 +113,7 @@ class Polyglot(Domain):
         exercise = Exercise.of(task)
         async with self._grading:
             passed, output = await self.run_tests(exercise, answer, handle)
-            # What compilers leave would fill the sandbox over a whole split.
+            # Delete the compilers' output, which would fill the sandbox over a whole split.
             await handle.run(["find", ".", "-mindepth", "1", "-delete"], 60)
         if answer == exercise.stubs:
             remark = "its stub passes the tests untouched, so any edit that keeps them passing scores" if passed else ""

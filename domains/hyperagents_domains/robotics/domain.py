@@ -126,7 +126,7 @@ class Robotics(Domain):
         return await self._train(task, rewards.ZERO, handle) | {"checked": "zero"}
 
     def check_grades(self, reference: Grade | None, empty: Grade) -> str | None:
-        """No policy gets full marks and standing still earns some, so tracking must beat that and the zero reward."""
+        """No policy gets full marks, and standing still earns some. So tracking must beat that and the zero reward."""
         for name, grade in {"tracking": reference, "zero": empty}.items():
             if grade and not grade.valid:
                 return f"the {name} reward gives no policy. {grade.feedback[-500:]}"
@@ -186,6 +186,6 @@ def _task(split: str, goal: GoalName, repetition: int, seed: int) -> Task:
 
 
 def _simulation_files(program: Program) -> dict[str, bytes]:
-    """The fitness code never meets the agent, since it would give the test goal away."""
+    """The fitness code is sent only for measuring, since it would reveal the test goal to the agent."""
     names = ["__init__", "settings", "environment", "network", program, {"train": "ppo", "measure": "fitness"}[program]]
     return {f"{SIMULATION.name}/{name}.py": (SIMULATION / f"{name}.py").read_bytes() for name in names}

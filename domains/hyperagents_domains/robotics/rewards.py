@@ -26,7 +26,8 @@ def compute_reward(env):
     return total_reward, reward_components, reward_scales
 '''
 
-# Without the cost of jerks, a short training shuffles along on its exploration noise, and stands still once measured.
+# Without the penalty for jerks, a briefly trained policy moves only by its exploration noise, and stands still when it
+# is measured.
 TRACKING = """\
 import torch
 

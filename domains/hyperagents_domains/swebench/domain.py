@@ -32,7 +32,7 @@ MOST_PATCH_BYTES = 16 * 2**20
 SHOWN_TESTS, SHOWN_CHARACTERS = 20, 6000
 START, END = ">>>>> Start Test Output", ">>>>> End Test Output"
 Patch = str | dict[str, str]
-"""One that is not UTF-8 is kept as `{"latin1": ...}`, byte for byte."""
+"""A patch that is not UTF-8 is kept as `{"latin1": ...}`, byte for byte."""
 
 
 class SweBenchOptions(BenchmarkOptions):

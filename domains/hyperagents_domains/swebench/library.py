@@ -10,7 +10,8 @@ import tempfile
 from types import ModuleType
 from typing import Any
 
-# Its harness imports these for Docker, Modal and the Hugging Face hub. Grading uses none, and `dotenv` would read keys.
+# The harness imports these for Docker, Modal and the Hugging Face hub. Grading needs none, and `dotenv` would read
+# keys.
 UNUSED = ("datasets", "dotenv", "tqdm", "unidiff")
 
 
@@ -26,7 +27,8 @@ def answer(request: dict[str, Any]) -> Any:
     sys.modules.update({name: Unused(name) for name in UNUSED})
     harness = importlib.util.find_spec("swebench.harness")
     assert harness
-    sys.modules[harness.name] = importlib.util.module_from_spec(harness)  # not run, so its modules load one by one
+    # skips its __init__, so that only the modules below are loaded
+    sys.modules[harness.name] = importlib.util.module_from_spec(harness)
     from swebench.harness.constants import EvalType
     from swebench.harness.grading import get_eval_report
     from swebench.harness.log_parsers import PARSER_REGISTRY

@@ -2,7 +2,7 @@
 
 PATCH, SCRIPT, LOG = "/tmp/patch.diff", "/eval.sh", "/tmp/eval.log"
 START = "refs/start"
-"""The commit that the agent starts from, which it may leave by committing."""
+"""A ref to the commit that the agent starts from, since the agent may move HEAD by committing."""
 
 # A new .git with only what HEAD can reach. Branches, tags, reflogs and loose objects may all hold the later fix.
 FORGET_THE_FUTURE = f"""
@@ -34,7 +34,7 @@ git -c core.quotePath=true diff --cached --binary --no-color --no-ext-diff --no-
   --src-prefix=a/ --dst-prefix=b/ "$1" >{PATCH}
 """
 
-# The ways of the swebench harness, in its order.
+# Tries the same commands as the swebench harness, in the same order.
 APPLY_PATCH = f"""
 git apply --verbose {PATCH} && exit
 for way in 'git apply --verbose --3way' 'git apply --verbose --reject' 'patch --batch --forward --fuzz=5 -p1 -i'; do

@@ -110,7 +110,7 @@ def _read_parts(
 
 
 def _tables_in(folder: Path) -> list[str]:
-    """Down to two folders below it. Hidden files and Excel's lock files are none."""
+    """The tables in the folder and up to two levels below it, without hidden files and Excel's lock files."""
     found = (path for pattern in ("*", "*/*", "*/*/*") for path in folder.glob(pattern))
     files = (path.relative_to(folder) for path in found if path.suffix.lower() in SUFFIXES and path.is_file())
     hidden = (".", "~$", "__MACOSX")
@@ -132,7 +132,7 @@ def _matching(files: Sequence[str], patterns: Sequence[str]) -> list[str]:
 
 
 def _split_in_path(file: str) -> Split | None:
-    """By the file's name, or else by the nearest folder's."""
+    """The split that the file's name says, or else the nearest folder's name."""
     for name in (Path(file).stem, *reversed(Path(file).parts[:-1])):
         if found := {SPLIT_NAMES[word] for word in re.findall("[a-z]+", name.lower()) if word in SPLIT_NAMES}:
             return found.pop() if len(found) == 1 else None

@@ -41,7 +41,7 @@ class Reading:
 
 
 class FloatText(str):
-    """A cell that the file holds as a floating-point number, so that its spelling is ours and not the user's."""
+    """A cell that the file holds as a floating-point number, so that we chose its spelling and the user did not."""
 
     __slots__ = ()
 
@@ -81,7 +81,7 @@ class Table:
     form: str = ""
     """Its format and encoding, in words."""
     lacks_header: bool = False
-    """If so, it has only its number of columns."""
+    """If so, `columns` only shows how many columns there are."""
     origins: list[str] = field(default_factory=list)
     """A line for each file that was read."""
     notes: list[str] = field(default_factory=list)
@@ -104,7 +104,7 @@ def check_size(path: Path, size: int) -> None:
 
 
 def header_fit(cells: Iterable[str], wanted: Sequence[str]) -> tuple[int, bool]:
-    """Orders rows by how much they look like the header: by the wanted names in them, then by being no mere title."""
+    """How much a row looks like the header: how many wanted names it has, and whether it has more than one cell."""
     names = {column_key(cell[:200]) for cell in cells} - {""}
     return len(names & set(wanted)), len(names) > 1
 
@@ -146,13 +146,13 @@ def from_grid(
         if any(cell.strip() for cell in cells[len(keys) :]):
             named_by = "options.columns" if columns else "the header"
             raise BadInput(f"data: {place} has {len(cells)} cells, but {named_by} has {len(keys)}; {overflow_mend}")
-        if cells != header:  # files that were joined repeat it
+        if cells != header:  # concatenated files repeat the header
             table.rows.append(Row(place, {key: _trimmed(cell) for key, cell in zip(keys, cells, strict=False) if key}))
     return table
 
 
 def looks_like_data(first: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
-    """A column's name seldom comes again below it, and is seldom a number or a sentence."""
+    """Whether the first row is data. A column's name seldom repeats below it, and is seldom a number or a sentence."""
     below = [cells for cells in others if cells != first]
     for column, cell in enumerate(cell.strip() for cell in first):
         comes_again = any(len(cells) > column and cells[column].strip() == cell for cells in below)
@@ -201,7 +201,7 @@ def as_text(value: Any) -> str:
     if isinstance(value, Moment):
         return value
     text = json.dumps(value, ensure_ascii=False) if isinstance(value, bool | list | dict) else str(value)
-    return _trimmed(text.encode(errors="replace").decode())  # JSON can spell half a character
+    return _trimmed(text.encode(errors="replace").decode())  # JSON can encode a lone surrogate
 
 
 def _float_text(value: float) -> str:

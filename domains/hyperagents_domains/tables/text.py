@@ -97,7 +97,7 @@ def _find_header(start: str, wanted: Sequence[str], columns: Sequence[str] | Non
             continue
         for number in range(len(lines)):
             cells = _row_at(lines[number:], delimiter)
-            # Without names to go by, the header is as wide as most rows are, which a title seldom is.
+            # If no wanted name is found, prefer a row that is as wide as most rows, which a title seldom is.
             fit = header_fit(cells, wanted)
             regularity = 0 if fit[0] else widths[len(cells)]
             options.append((fit, regularity, -number, len(cells), delimiter == ",", delimiter))
@@ -106,7 +106,7 @@ def _find_header(start: str, wanted: Sequence[str], columns: Sequence[str] | Non
 
 
 def _lines_by_width(lines: Sequence[str], delimiter: str) -> Counter[int]:
-    """Lines and not rows, since the wrong delimiter makes several rows of one that has a line break in a cell."""
+    """Counts lines and not rows, since the wrong delimiter splits a row that has a line break in a cell."""
     reader, widths, counted = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), Counter[int](), 0
     for cells in reader:
         widths[len(cells)] += reader.line_num - counted if len(cells) > 1 else 0
@@ -127,7 +127,7 @@ def _delimited_rows(file: TextIO, delimiter: str, titles: int) -> Iterator[tuple
     line = titles + 1
     try:
         for cells in reader:
-            if cells != ["\x1a"]:  # old Windows programs end a file so
+            if cells != ["\x1a"]:  # the end-of-file mark of old Windows programs
                 yield f"line {line}", cells
             line = titles + reader.line_num + 1
     except csv.Error:

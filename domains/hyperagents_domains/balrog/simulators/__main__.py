@@ -50,7 +50,7 @@ def serve_episode(module: str, connection: socket.socket) -> None:
 
 def main(game: str) -> None:
     module, control = f"{__package__}.{game}", socket.socket(fileno=0)
-    with suppress(Exception):  # each episode then meets the same error, and reports it
+    with suppress(Exception):  # each episode then gets the same error, and reports it
         import_module(module)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # leaves no zombies
     while descriptors := socket.recv_fds(control, 1, 1)[1]:

@@ -22,19 +22,19 @@ HINTS = "You are the @ on the map, and north is up."
 class MiniHack:
     def __init__(self, setup: Setup) -> None:
         if setup.puzzle:
-            # This process plays one episode, so the library may be changed: it gets one puzzle to draw from,
+            # This process plays one episode, so the library may be patched. Give it one puzzle to draw from.
             boxohack.load_boxoban_levels = lambda _: [f"{setup.puzzle}\n"]
-            boxohack.BoxoHack._goal_pos_set = None  # and an attribute that its reset reads before setting it
+            boxohack.BoxoHack._goal_pos_set = None  # its reset reads this attribute before setting it
         # A quest's wand and horn lie on one tile, so picking them up takes a menu, which minihack would dismiss.
         has_menus = setup.level.startswith("Quest")
-        # gymnasium.make would keep max_episode_steps to itself, and pass a seed that Boxoban's reset refuses.
+        # gymnasium.make would not pass max_episode_steps on, and would pass a seed that Boxoban's reset refuses.
         self._env = load_env_creator(gymnasium.spec(f"MiniHack-{setup.level}-v0").entry_point)(
             character="@",
             autopickup=False,
             allow_all_modes=has_menus,
             observation_keys=nethack_text.OBSERVATION_KEYS,
             max_episode_steps=2**31,  # the worker counts steps
-            fix_moon_phase=True,  # or today's date enters the game
+            fix_moon_phase=True,  # otherwise today's date affects the game
         )
         # minihack ignores a failure of its level compiler, and would then play plain NetHack.
         if not Path(self._env.nethack._vardir, "lib", "mylevel.lev").exists():

@@ -27,7 +27,7 @@ def screen(seen: dict[str, Any]) -> list[str]:
 
 
 def waiting_page(env: Any, seen: dict[str, Any]) -> str | None:
-    """Adapters pass --More-- prompts and keep their text, so that the agent spends no steps on them."""
+    """The text of a waiting --More-- prompt. Adapters dismiss these, so that the agent spends no steps on them."""
     waits_for_key = env.last_observation[env._internal_index][3]  # the words alone could be the agent's engraving
     return page_before_more(screen(seen)) if waits_for_key else None
 
@@ -36,7 +36,7 @@ def page_before_more(rows: list[str]) -> str | None:
     """The text that a --More-- prompt waits on, if there is one."""
     for number, row in enumerate(rows):
         if (column := row.find(MORE)) >= 0:
-            # A message runs up to the prompt. A window has it on a line of its own, and may have the map to its left.
+            # A message ends at the prompt. In a window the prompt has its own line, and the map may be to its left.
             left = column if number and row[column - 1 : column] in ("", " ") else 0
             return "\n".join(line[left:].replace(MORE, "").strip() for line in rows[: number + 1]).strip()
     return None

@@ -25,7 +25,7 @@ class NetHack:
             allow_all_modes=True,
             observation_keys=nethack_text.OBSERVATION_KEYS,
             max_episode_steps=2**31,  # the worker counts steps
-            fix_moon_phase=True,  # or today's date enters the game
+            fix_moon_phase=True,  # otherwise today's date affects the game
         )
         self._env.seed(setup.seed, setup.seed, reseed=False)
         self._milestones: dict[str, None] = {}

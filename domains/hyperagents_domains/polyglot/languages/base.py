@@ -41,7 +41,7 @@ class Language(ABC):
         return f"Hidden tests will be run from that folder with `{self.command(exercise)}`."
 
     def switched_on(self, tests: Files) -> Files:
-        """The test files without their skip marks, where no flag of the runner does that."""
+        """The test files with their skip marks removed, for runners that have no flag to ignore the marks."""
         return tests
 
     def reference(self, stubs: Files, examples: Files, others: Files) -> Files:

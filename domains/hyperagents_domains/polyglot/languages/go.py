@@ -40,7 +40,7 @@ class Go(Language):
         return "Hidden tests will be run from that folder with `go test ./...`."
 
     def all_passed(self, exercise: Exercise, report: str) -> bool:
-        # A file with build tags may be left out, as a bonus is. If not, its tests show as started.
+        # A file with build tags may be left out, as bonus tests are. If it is built, its tests show as started.
         sources = [source for source in exercise.tests.values() if not source.startswith("//go:build")]
         expected = {name for source in sources for name in TEST.findall(source)} | set(STARTED.findall(report))
         return bool(expected) and expected <= set(PASSED.findall(report)) and "PASS" in report.splitlines()

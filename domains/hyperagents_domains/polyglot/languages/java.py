@@ -9,7 +9,7 @@ from hyperagents_domains.polyglot.languages.base import Language
 from hyperagents_domains.polyglot.languages.junit_xml import passed_tests
 
 JARS = "/opt/polyglot/java"
-# The archives hold classes already loaded, and fit only the class path that the image's build used.
+# The .jsa archives hold preloaded classes, and work only with the class path that the image's build used.
 JAVAC = (
     f"javac -J-XX:+UseSerialGC -J-XX:TieredStopAtLevel=1 -J-XX:SharedArchiveFile={JARS}/javac.jsa "
     f"-proc:none -encoding UTF-8 -cp '{JARS}/*' -d .classes $(find src -name '*.java')"

@@ -21,7 +21,7 @@ class JavaScript(Language):
 
     def command(self, exercise: Exercise) -> str:
         command = f"{JEST} --runInBand --no-watchman --json --outputFile={REPORT}"
-        # On a busy node, Jest's own 5 s fails right solutions that start worker threads. testSeconds still holds.
+        # On a busy node, Jest's 5 s timeout fails right solutions that start worker threads. testSeconds still applies.
         return command if self.lax else f"{command} --testTimeout=86400000"
 
     def switched_on(self, tests: Files) -> Files:

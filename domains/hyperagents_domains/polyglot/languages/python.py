@@ -7,7 +7,7 @@ from hyperagents_domains.polyglot.exercise import Exercise
 from hyperagents_domains.polyglot.languages.base import REPORT, Language
 from hyperagents_domains.polyglot.languages.junit_xml import passed_tests
 
-# The user's plugins have no say in a score, and nothing from the folder is imported before pytest itself.
+# The user's plugins must not affect a score, and nothing from the folder is imported before pytest itself.
 PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python3 -I -B -m pytest -p no:cacheprovider"
 
 

@@ -35,7 +35,8 @@ class Rust(Language):
         return f"Hidden tests will be run from that folder with `{CARGO_TEST}`. {crates}"
 
     def all_passed(self, exercise: Exercise, report: str) -> bool:
-        # Cargo.toml is the agent's and may leave tests out, and Cargo takes an early exit with 0 for success.
+        # Counts the tests, since the agent's Cargo.toml may leave some out, and Cargo treats an early exit 0 as
+        # success.
         sources = (BONUS.sub("", source) for source in exercise.tests.values())
         expected = Counter(name for source in sources for name in TEST.findall(source))
         passed = Counter(PASSED.findall(report))

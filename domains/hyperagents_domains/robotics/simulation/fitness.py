@@ -1,4 +1,4 @@
-"""The paper's fitness: a mean over spells, each of which ends with a new command or a reset."""
+"""The paper's fitness: a mean over periods, each of which ends with a new command or a reset."""
 
 # mypy: disable-error-code="import-not-found"
 from statistics import fmean
@@ -21,7 +21,7 @@ class Fitness:
             self._highest[env.reset_buf] = 0
         else:
             self._sums += torch.exp(-4 * (env.commands[:, 0] - env.base_lin_vel[:, 0]) ** 2)
-        # One entry for each group, however few robots are in it, and a spell cut short counts as a whole one.
+        # Each group gets one entry, however few robots it has, and a period cut short counts as a whole one.
         for ended in (env.reset_buf, env.command_ended & ~env.reset_buf):
             if ended.any():
                 self._entries.append(self._sums[ended].mean().item() / COMMAND_STEPS)

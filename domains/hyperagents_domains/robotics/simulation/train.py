@@ -45,7 +45,7 @@ class Reward:
 def train(settings: Settings) -> None:
     reward = Reward()  # before the slow build, so that a bad import fails at once
     env = Environment(settings)
-    env.episode_length_buf.random_(EPISODE_STEPS)  # or every episode would end at the same step
+    env.episode_length_buf.random_(EPISODE_STEPS)  # otherwise every episode would end at the same step
     learner = Learner(settings.hidden_layers, env.device)
     logged = {settings.iterations * line // LOG_LINES for line in range(1, LOG_LINES + 1)}
     with open(LOG_FILE, "w", buffering=1) as log:
