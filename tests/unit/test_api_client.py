@@ -57,6 +57,19 @@ async def test_a_throttled_request_is_sent_again_when_the_server_says_and_never_
             await client.get("/x")
 
 
+async def test_deleting_asks_kubernetes_to_remove_dependents_in_the_background(serving):
+    policies = []
+
+    async def handle(request):
+        policies.append((await request.json())["propagationPolicy"])
+        return web.json_response({})
+
+    async with serving(handle) as client:
+        await client.delete("/jobs/one")
+        await client.delete_all("/jobs", "some-label")
+    assert policies == ["Background", "Background"]
+
+
 async def test_an_authority_with_no_key_identifier_serves_the_client_and_kopf_but_only_for_its_own_host(
     tmp_path, monkeypatch
 ):
