@@ -28,8 +28,8 @@ INSPECTS_PYTHON = ROOT / ".tools/inspect/bin/python"
 CALLER = f"""
 import asyncio, sys
 from hyperagents.gateway.protocol import AccountRequest
-from hyperagents.worker.gateway_client import GatewayClient
-from hyperagents.worker.relay import chat_request
+from hyperagents.gateway.client import GatewayClient
+from hyperagents.agents.relay import chat_request
 async def lane(gateway, name):
     terms = AccountRequest(account=name, kind="trial", role="task", limits={{"calls": {CALLS}}})
     key = await gateway.open_account(terms)
