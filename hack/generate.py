@@ -1,4 +1,4 @@
-"""Writes the files that are made from the models. A test fails when they drift; `make generate` mends that."""
+"""Writes the files that are made from the models. A test fails when they drift; `make generate` fixes that."""
 
 import os
 import sys

@@ -74,7 +74,7 @@ def test_one_that_memorises_train(workplace):
     child = f'return {memory}.get(inputs["text"], "none"), []'
     verdict, _ = verdict_of(workplace, evolving('return "none", []', child, table=table(12, 6, 16, shared=10)))
     assert (verdict.result, verdict.convincing) == ("Improved", False)
-    assert "does not beat the seed on the test tasks that the search never met" in verdict.objections[0]
+    assert "does not beat the seed on the test tasks that the search never used" in verdict.objections[0]
     for said in ("10 of 16 tasks are shared", "far above its 0.167 on validation", "12 train tasks are pasted"):
         assert said in "\n".join(verdict.cautions)
 

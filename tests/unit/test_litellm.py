@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from hyperagents.gateway.providers.finish_reasons import failing_reasons
 from hyperagents.gateway.providers.pricing import load_litellm
-from hyperagents.gateway.providers.reasoning import ReasoningRestorer, tapping
+from hyperagents.gateway.providers.reasoning import ReasoningRestorer, restoring
 from hyperagents.gateway.providers.send_tracker import SendTracker, watching
 from support.manifests import ROOT
 
@@ -43,7 +43,7 @@ def test_finish_reasons_pass_through_the_private_table_that_the_gateway_watches(
 )
 async def test_translations_call_the_acompletion_that_the_gateway_replaces(provider, function, request_):
     litellm, model = load_litellm(), provider.model("plain")
-    with tapping(restorer := ReasoningRestorer({}, drops_thinking=False)):
+    with restoring(restorer := ReasoningRestorer({}, drops_thinking=False)):
         await getattr(litellm, function)(model=model["name"], api_base=model["apiBase"], api_key="none", **request_)
     assert restorer.response.choices[0].message.content
 
@@ -55,4 +55,4 @@ async def test_a_request_is_known_to_have_left_only_if_it_was_sent(provider):
         await litellm.acompletion(**arguments | {"tool_choice": {"type": "nonsense"}})
     with watching(sent := SendTracker()):
         await litellm.acompletion(**arguments)
-    assert (refused.has_left, sent.has_left, len(provider.requests)) == (False, True, 1)
+    assert (refused.was_sent, sent.was_sent, len(provider.requests)) == (False, True, 1)

@@ -140,7 +140,7 @@ async def test_a_judges_mark_is_graded_credit_or_the_graders_fault(tmp_path, rep
         ("q,right,label\nWho?,Ann; Miss A,Ann\nWhen?,May,May\n", "the input 'right' holds the label in 100%"),
         ("q,name,label\n" + "".join(f"q{n}x,{'ab'[n % 2]},{n % 2}\n" for n in range(20)), "'name' is the label under"),
         ({"train.csv": table(4), "test.csv": table(2, 4)}, "set options.validationShare"),
-        ({"test.csv": table(6)}, "test.csv is the only table, so its rows are dealt again"),
+        ({"test.csv": table(6)}, "test.csv is the only table, so its rows are split again"),
         ({"train.csv": table(2), "test.csv": table(2), "test_b.csv": table(2)}, "joins test.csv, test_b.csv"),
         ({"train.csv": table(2), "test.csv": table(2), "more.csv": table(2)}, "and not more.csv"),
         (("text,label\n" + "техника" + ",a").encode("cp1251"), "taken to be in cp1251, which gives 'техника'"),

@@ -104,7 +104,7 @@ def test_each_further_look_is_stricter_and_all_together_err_twice_as_often_as_on
 def test_a_gain_only_on_shared_rows_is_not_convincing():
     case = Case(1, [match(10, 0, 30, [Context(is_familiar=n < 10) for n in range(40)])])
     assert case.overall.result == "Improved"
-    assert "on the test tasks that the search never met" in objections(case)[0]
+    assert "on the test tasks that the search never used" in objections(case)[0]
     assert "10 of 40 tasks are shared" in cautions(case)[0]
 
 

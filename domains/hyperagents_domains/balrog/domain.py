@@ -111,7 +111,7 @@ class Balrog(Domain):
             async with self._launcher.connect() as simulator:
                 await play(simulator, Setup(level, seed=0), 1, _say_nothing)
         except SimulatorError as error:
-            return f"the worker cannot play {self.game.title}. {self.game.mend}. The cause: {error}"
+            return f"the worker cannot play {self.game.title}. {self.game.how_to_install}. The cause: {error}"
         return None
 
     async def attempt(self, task: Task, handle: Handle) -> Any:
@@ -151,7 +151,9 @@ class Balrog(Domain):
         await self._require_simulator(handle)
         first, second = [await self._play(Setup(**task.hidden), _say_nothing) for _ in range(2)]
         if first != second:
-            raise Blocked(Reason.SANDBOX_UNFIT, f"{task.id}: one seed gave two different episodes. {self.game.mend}")
+            raise Blocked(
+                Reason.SANDBOX_UNFIT, f"{task.id}: one seed gave two different episodes. {self.game.how_to_install}"
+            )
         return vars(first)
 
     def check_grades(self, reference: Grade | None, empty: Grade) -> str | None:

@@ -13,8 +13,7 @@ class Game:
     """BALROG calls these the game's tasks. Here a Task is one episode of one level."""
     episodes: int
     most_steps: int
-    mend: str
-    """How to get the simulator."""
+    how_to_install: str
     caveat: str
     """Why scores differ from BALROG's."""
     open_to_luck: tuple[str, ...] = ()
@@ -43,7 +42,7 @@ GAMES: dict[GameName, Game] = {
         levels=("goto", "pickup", "open", "putnext", "pick_up_seq_go_to"),
         episodes=10,
         most_steps=128,
-        mend=INSTALL,
+        how_to_install=INSTALL,
         caveat="the levels are minigrid's nearest to BALROG's, which only a fork has",
         open_to_luck=("goto",),
     ),
@@ -55,7 +54,7 @@ GAMES: dict[GameName, Game] = {
         ),
         episodes=3,
         most_steps=100,
-        mend="It has no package: install a checkout of nacloos/baba-is-ai beside hyperagents, or in an image that "
+        how_to_install="It has no package: install a checkout of nacloos/baba-is-ai beside hyperagents, or in an image that "
         "workerImage names. docs/domains/balrog.md shows how",
         caveat="the levels are the same, but instructions and observations are worded differently",
     ),
@@ -64,7 +63,7 @@ GAMES: dict[GameName, Game] = {
         levels=(*BOXOBAN, *MAZES, "CorridorBattle-Dark", "Quest-Easy", "Quest-Medium"),
         episodes=5,
         most_steps=100,
-        mend=INSTALL,
+        how_to_install=INSTALL,
         caveat="the simulator is the stock release, and the map is described differently",
         open_to_luck=MAZES,
     ),
@@ -73,7 +72,7 @@ GAMES: dict[GameName, Game] = {
         levels=("NetHackChallenge",),
         episodes=5,
         most_steps=100_000,
-        mend=INSTALL,
+        how_to_install=INSTALL,
         caveat="the simulator is the stock release, and the map is described differently",
     ),
 }

@@ -104,10 +104,10 @@ class TaskConfig(Section):
     steps: Any = None
 
 
-def idle_keys(given: Mapping[str, Any], read: Section) -> Iterator[str]:
+def unused_keys(given: Mapping[str, Any], read: Section) -> Iterator[str]:
     """The keys in the file that `read` did not use, such as misspelt keys and keys under the wrong heading."""
     for key in (key for key in given if key not in HARMLESS_KEYS):
         if key not in type(read).model_fields:
             yield key
         elif isinstance(section := getattr(read, key), Section):
-            yield from (f"{key}.{inner}" for inner in idle_keys(given[key], section))
+            yield from (f"{key}.{inner}" for inner in unused_keys(given[key], section))

@@ -62,7 +62,7 @@ class Harbor(Domain):
             except Unsupported as reason:
                 skipped[name] = str(reason)
         notes = skip_notes(skipped, tasks)
-        notes += [f"{key} in task.toml has no effect: {', '.join(each)}" for key, each in reader.idle_keys.items()]
+        notes += [f"{key} in task.toml has no effect: {', '.join(each)}" for key, each in reader.unused_keys.items()]
         splits = dealt(tasks, options.sizes, seed, lambda task: task.hidden["category"], self.earlier_splits(tasks))
         if unused := len(tasks) - sum(map(len, splits.values())):
             notes.append(f"options.sizes leaves {unused} tasks unused")

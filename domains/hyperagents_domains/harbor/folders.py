@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 from hyperagents.archive.tree import entries_to_upload, leads_back
 from hyperagents.domain import BadInput, Container, Task, TaskContainers
 from hyperagents_domains.harbor import support
-from hyperagents_domains.harbor.config import Artifact, Command, Environment, Network, TaskConfig, idle_keys
+from hyperagents_domains.harbor.config import Artifact, Command, Environment, Network, TaskConfig, unused_keys
 from hyperagents_domains.harbor.support import Unsupported
 
 CONFIG, INSTRUCTION, OLDER_CONFIG = "task.toml", "instruction.md", "task.yaml"
@@ -82,15 +82,15 @@ class Reader:
     env: dict[str, str]
     attachments: dict[str, bytes] = field(default_factory=dict)
     builds: dict[str, Path] = field(default_factory=dict)
-    idle_keys: dict[str, list[str]] = field(default_factory=dict)
+    unused_keys: dict[str, list[str]] = field(default_factory=dict)
     """By key, the tasks that set it."""
 
     def task(self, name: str, folder: Path, *, keeps_processes: bool) -> Task:
         """Raises Unsupported."""
         try:
             config = TaskConfig.model_validate(given := tomllib.loads(_text(folder / CONFIG)))
-            for key in idle_keys(given, config):
-                self.idle_keys.setdefault(key, []).append(name)
+            for key in unused_keys(given, config):
+                self.unused_keys.setdefault(key, []).append(name)
             return self._task(name, folder, config, keeps_processes or config.metadata.keep_processes)
         except ValidationError as error:
             first = error.errors()[0]

@@ -32,8 +32,8 @@ def read_labels(rows: Sequence[Row], options: LabelsOptions) -> list[str | list[
     if options.scorer == "fields":
         for row, (label,) in zip(rows, answers, strict=True):
             if not (found := as_object(label)) or _depth(found) > DEEPEST_OBJECT:
-                mend = f"write it as a JSON object with a field or more, and {DEEPEST_OBJECT} levels at most"
-                raise BadInput(f"data: {row.place} has the label {label!r:.60}; {mend}")
+                fix = f"write it as a JSON object with a field or more, and {DEEPEST_OBJECT} levels at most"
+                raise BadInput(f"data: {row.place} has the label {label!r:.60}; {fix}")
     return [each if options.alternatives else each[0] for each in answers]
 
 
@@ -82,8 +82,8 @@ def _extracted(label: str, pattern: str, row: Row) -> str:
     """The last match, since a worked solution ends with its result."""
     matches: list[str] = re.findall(pattern, label)
     if not (matches and matches[-1].strip()):
-        mend = "correct the pattern or the row"
-        raise BadInput(f"options.extract: it finds nothing in {row.place}, whose label ends {label[-60:]!r}; {mend}")
+        fix = "correct the pattern or the row"
+        raise BadInput(f"options.extract: it finds nothing in {row.place}, whose label ends {label[-60:]!r}; {fix}")
     return matches[-1].strip()
 
 
@@ -95,10 +95,10 @@ def _check_numbers(rows: Sequence[Row], answers: Sequence[Sequence[str]], option
     for row, each in zip(rows, answers, strict=True):
         for label in each:
             if number(label) is None or ("," in label and not has_thousands):
-                raise BadInput(f"data: {row.place} has the label {label!r:.60}; {_number_mend(labels, options)}")
+                raise BadInput(f"data: {row.place} has the label {label!r:.60}; {_number_fix(labels, options)}")
 
 
-def _number_mend(labels: Sequence[str], options: LabelsOptions) -> str:
+def _number_fix(labels: Sequence[str], options: LabelsOptions) -> str:
     if not options.extract and (mark := result_mark(labels)):
         return f"to take the result out of a worked solution, set options.extract: '{mark}'"
     if not options.alternatives and are_lists(labels):

@@ -94,8 +94,8 @@ class Labels(Classification):
         hints = option_hints(tasks, options, has_classes=has_classes) if self.compares_labels else ()
         notes = [*leak_notes(tasks), *hints, *table.notes]
         if fixed and not splits["validation"]:
-            mend = "to take one from train, set options.validationShare: 0.2"
-            notes.append(f"there is no validation split, so the best agent is chosen on rows it learned from; {mend}")
+            fix = "to take one from train, set options.validationShare: 0.2"
+            notes.append(f"there is no validation split, so the best agent is chosen on rows it learned from; {fix}")
         notes += data_notes(splits, labels if self.compares_labels else Counter())
         return Dataset(
             self._with_labels_shown(splits, tasks) if options.show_labels else splits,

@@ -35,7 +35,7 @@ def guess_options(data: Path, given: LabelsOptions) -> list[Guess]:
     if fixed and "train" not in fixed:
         has, fix = (
             " and ".join(sorted(set(fixed))),
-            "add one, or name a single table with --data to have it dealt in thirds",
+            "add one, or name a single table with --data to have it split in thirds",
         )
         raise BadInput(f"data: {data.name} has no train split, only {has}; {fix}")
     has_known_names = required or given.columns or table.columns.keys() & LABEL_NAMES

@@ -63,8 +63,8 @@ class LabelsOptions(Options):
         given = self.wire()
         for option, scorers in SCORERS_OF.items():
             if given.get(option) and self.scorer not in scorers:
-                mend = f"set scorer: {' or '.join(scorers)}, or remove it"
-                raise BadInput(f"options.{option}: it has no effect on this scorer; {mend}")
+                fix = f"set scorer: {' or '.join(scorers)}, or remove it"
+                raise BadInput(f"options.{option}: it has no effect on this scorer; {fix}")
         if self.scale and self.scale[0] >= self.scale[1]:
             raise BadInput("options.scale: give the worst mark and then the best, which is higher, as in [1, 5]")
         try:
@@ -72,5 +72,5 @@ class LabelsOptions(Options):
         except (re.error, RecursionError, OverflowError) as error:
             raise BadInput(f"options.extract: it is no regular expression ({error}); correct it") from None
         if groups != 1:
-            mend = "put one pair of brackets around the label, as in '#### (.+)'"
-            raise BadInput(f"options.extract: it has {groups} groups; {mend}")
+            fix = "put one pair of brackets around the label, as in '#### (.+)'"
+            raise BadInput(f"options.extract: it has {groups} groups; {fix}")

@@ -70,6 +70,6 @@ class Preset(Classification):
 
     def _task(self, row: Row) -> Task:
         if (label := normal(row[self.label_column])) not in self.classes:
-            mend = f"write one of {', '.join(self.classes)}, or remove the row"
-            raise BadInput(f"data: {row.place} has {label!r:.60} under {self.label_column!r}; {mend}")
+            fix = f"write one of {', '.join(self.classes)}, or remove the row"
+            raise BadInput(f"data: {row.place} has {label!r:.60} under {self.label_column!r}; {fix}")
         return Task(row[self.id_column], {key: row[column] for key, column in self.input_columns.items()}, label)

@@ -17,8 +17,8 @@ def read_exercises(root: Path, language: Language) -> list[Task]:
     track = root if root.name == language.name and (root / "exercises").is_dir() else root / language.name
     folders = sorted(config.parents[1] for config in track.glob("exercises/practice/*/.meta/config.json"))
     if not folders:
-        mend = "give the top folder of a checkout of Aider-AI/polyglot-benchmark, or name yours in options.languages"
-        raise BadInput(f"data: it has no exercises under {language.name}/exercises/practice; {mend}")
+        fix = "give the top folder of a checkout of Aider-AI/polyglot-benchmark, or name yours in options.languages"
+        raise BadInput(f"data: it has no exercises under {language.name}/exercises/practice; {fix}")
     return [_task(folder, language) for folder in folders]
 
 
@@ -27,8 +27,8 @@ def _task(folder: Path, language: Language) -> Task:
     try:
         exercise, statement = _exercise(folder, language), _statement(folder)
     except (OSError, ValueError, KeyError, TypeError) as error:
-        mend = ".meta/config.json must list its solution, test and example under `files`"
-        raise BadInput(f"data: the exercise {name} cannot be read ({error!r}); {mend}") from None
+        fix = ".meta/config.json must list its solution, test and example under `files`"
+        raise BadInput(f"data: the exercise {name} cannot be read ({error!r}); {fix}") from None
     inputs = {"problem_statement": statement, "language": language.name, "solution_files": list(exercise.stubs)}
     return Task(name, inputs, asdict(exercise))
 

@@ -90,8 +90,8 @@ class Polyglot(Domain):
         for name in self.facts["languages"]:
             language = self._languages[name]
             if (await handle.run(["sh", "-c", language.probe], 120)).code != 0:
-                mend = f"use the sandbox-polyglot image (embedded: as --rootfs), or leave {name} out of the options"
-                return f"it has no {language.needs}; {mend}"
+                fix = f"use the sandbox-polyglot image (embedded: as --rootfs), or leave {name} out of the options"
+                return f"it has no {language.needs}; {fix}"
         return None
 
     async def attempt(self, task: Task, handle: Handle) -> Files:

@@ -168,7 +168,7 @@ class Robotics(Domain):
         # torch would start a thread for each core of the node, whatever the container's share.
         result = await handle.run(argv, options.timeout_seconds, {"OMP_NUM_THREADS": "1"})
         if result.code is None:
-            return f"passed its limit of {options.timeout_seconds} s."
+            return f"exceeded its limit of {options.timeout_seconds} s."
         if result.code < 0:
             return f"was killed by signal {-result.code}, perhaps for memory."
         return f"failed:\n{result.output[-KEPT_CHARACTERS:]}" if result.code else None

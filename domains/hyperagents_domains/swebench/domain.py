@@ -111,7 +111,7 @@ class SweBench(Domain):
         return None
 
     async def set_up(self, task: Task, handle: Handle) -> None:
-        result = await handle.run(["bash", "-c", scripts.FORGET_THE_FUTURE], GIT_SECONDS)
+        result = await handle.run(["bash", "-c", scripts.REMOVE_LATER_HISTORY], GIT_SECONDS)
         if result.code != 0:
             raise GraderFailure(
                 f"{handle.folder} is no git repository whose later history can be removed: {result.output}"

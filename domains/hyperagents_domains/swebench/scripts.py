@@ -5,7 +5,7 @@ START = "refs/start"
 """A ref to the commit that the agent starts from, since the agent may move HEAD by committing."""
 
 # A new .git with only what HEAD can reach. Branches, tags, reflogs and loose objects may all hold the later fix.
-FORGET_THE_FUTURE = f"""
+REMOVE_LATER_HISTORY = f"""
 set -e
 head=$(git rev-parse --verify HEAD)
 new=$(mktemp -d -p .) # git moves a finished pack into place, which fails if /tmp is another file system

@@ -47,8 +47,8 @@ def read_table(path: Path, required: Mapping[str, str], reading: Reading = AS_FO
             continue
         if table.lacks_header:
             raise no_header(path, len(table.columns))
-        mend = did_you_mean(name, list(table.columns.values()))
-        raise BadInput(f"{field}: {path.name} has no column {name!r}; {mend}")
+        fix = did_you_mean(name, list(table.columns.values()))
+        raise BadInput(f"{field}: {path.name} has no column {name!r}; {fix}")
     return table
 
 
@@ -69,8 +69,8 @@ def read_splits(
         table, fixed = _read_parts(data, named, required, reading)
         files = list(named)
     else:
-        mend = "name one with subPath or key, or put train, validation and test in their names or their folders' names"
-        raise BadInput(f"data: it is a folder with {len(files)} tables ({listed(files) or 'none'}); {mend}")
+        fix = "name one with subPath or key, or put train, validation and test in their names or their folders' names"
+        raise BadInput(f"data: it is a folder with {len(files)} tables ({listed(files) or 'none'}); {fix}")
     if not reading.files and (unread := [file for file in present if file not in files]):
         table.notes.append(f"it reads {listed(files, 4)}, and not {listed(unread, 4)}")
     return table, fixed
@@ -84,7 +84,7 @@ def _read_whole(
     if SPLIT_COLUMN in table.columns and SPLIT_COLUMN not in map(column_key, required):
         return table, [_split_of(row) for row in table.rows]
     if _split_in_path(name):
-        table.notes.append(f"{name} is the only table, so its rows are dealt again into train, validation and test")
+        table.notes.append(f"{name} is the only table, so its rows are split again into train, validation and test")
     return table, None
 
 

@@ -73,7 +73,7 @@ def _json_values(text: str, first_line: int) -> Iterator[tuple[int, Any]]:
         try:
             value, position = decoder.raw_decode(text, found.start())
         except json.JSONDecodeError as error:
-            raise BadInput(f"data: line {first_line + error.lineno - 1} is not JSON ({error.msg}); mend it") from None
+            raise BadInput(f"data: line {first_line + error.lineno - 1} is not JSON ({error.msg}); fix it") from None
         except (ValueError, RecursionError):
             raise BadInput(f"data: line {line} is nested too deeply or has a huge number; simplify it") from None
         yield line, value

@@ -118,7 +118,7 @@ def from_grid(
     wanted: Sequence[str],
     columns: Sequence[str] | None,
     form: str,
-    overflow_mend: str,
+    overflow_fix: str,
 ) -> Table:
     """Unless `columns` are given, the first row that is not blank is the header.
 
@@ -145,7 +145,7 @@ def from_grid(
     for place, cells in chain(top[has_header:], rows) if set(wanted) <= table.columns.keys() else ():
         if any(cell.strip() for cell in cells[len(keys) :]):
             named_by = "options.columns" if columns else "the header"
-            raise BadInput(f"data: {place} has {len(cells)} cells, but {named_by} has {len(keys)}; {overflow_mend}")
+            raise BadInput(f"data: {place} has {len(cells)} cells, but {named_by} has {len(keys)}; {overflow_fix}")
         if cells != header:  # concatenated files repeat the header
             table.rows.append(Row(place, {key: _trimmed(cell) for key, cell in zip(keys, cells, strict=False) if key}))
     return table
@@ -162,8 +162,8 @@ def looks_like_data(first: Sequence[str], others: Sequence[Sequence[str]]) -> bo
 
 
 def no_header(path: Path, width: int) -> BadInput:
-    mend = f"name its {width} columns in order, as in columns: [text, label]"
-    return BadInput(f"options.columns: {path.name} seems to have no header, only rows of data; {mend}")
+    fix = f"name its {width} columns in order, as in columns: [text, label]"
+    return BadInput(f"options.columns: {path.name} seems to have no header, only rows of data; {fix}")
 
 
 def _trimmed(cell: str) -> str:

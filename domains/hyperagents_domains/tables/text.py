@@ -28,8 +28,8 @@ def read_text_table(path: Path, wanted: Sequence[str], reading: Reading) -> Tabl
     try:
         table = _read(path, wanted, reading, encoding)
     except UnicodeError:
-        mend = "save it as UTF-8 CSV, or set options.encoding to what it is in"
-        raise BadInput(f"data: {_bad_line(path, encoding)} is not readable text in {encoding}; {mend}") from None
+        fix = "save it as UTF-8 CSV, or set options.encoding to what it is in"
+        raise BadInput(f"data: {_bad_line(path, encoding)} is not readable text in {encoding}; {fix}") from None
     table.form += f", in {encoding}"
     if not reading.encoding and not encoding.startswith("utf"):
         example = next((cell for row in table.rows for cell in row.cells.values() if not cell.isascii()), "")
@@ -68,16 +68,16 @@ def _read(path: Path, wanted: Sequence[str], reading: Reading, encoding: str) ->
         if path.suffix.lower() in JSON_SUFFIXES or re.match(r'\s*(\[\s*)?\{\s*"|\s*\[\s*\[\s*"', start):
             return from_records(json_records(file, path, wanted, reading), "JSON")
         delimiter, titles = _find_header(start, wanted, reading.columns)
-        form, mend = f"CSV with {DELIMITERS[delimiter]}", f"put quotes around cells that hold {delimiter!r}"
+        form, fix = f"CSV with {DELIMITERS[delimiter]}", f"put quotes around cells that hold {delimiter!r}"
         try:
-            return from_grid(_delimited_rows(file, delimiter, titles), wanted, reading.columns, form, mend)
+            return from_grid(_delimited_rows(file, delimiter, titles), wanted, reading.columns, form, fix)
         except _OpenQuote:
             file.seek(0)
             if not _is_plain_tsv(islice(file, titles, None)):
                 raise
         file.seek(0)
         lines = islice(enumerate(file, 1), titles, None)
-        return from_grid(((f"line {n}", line.split("\t")) for n, line in lines), wanted, reading.columns, form, mend)
+        return from_grid(((f"line {n}", line.split("\t")) for n, line in lines), wanted, reading.columns, form, fix)
 
 
 def _is_plain_tsv(lines: Iterator[str]) -> bool:
@@ -131,5 +131,5 @@ def _delimited_rows(file: TextIO, delimiter: str, titles: int) -> Iterator[tuple
                 yield f"line {line}", cells
             line = titles + reader.line_num + 1
     except csv.Error:
-        mend = 'put the whole cell in quotes, and write each quote inside it twice ("")'
-        raise _OpenQuote(f"data: the row at line {line} has a quote that does not close its cell; {mend}") from None
+        fix = 'put the whole cell in quotes, and write each quote inside it twice ("")'
+        raise _OpenQuote(f"data: the row at line {line} has a quote that does not close its cell; {fix}") from None

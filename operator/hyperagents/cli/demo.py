@@ -38,8 +38,8 @@ def demo(
     out = out or _unused_folder()
     file, archive, agents, report = out / "quickstart.yaml", out / "run", out / "agents", out / "report.html"
     if out.exists() and not (out.is_dir() and not any(out.iterdir())):
-        mend = f"name a new folder, or go on with `hyperagents run {file} --out {archive}`"
-        raise BadInput(f"--out: {out} is not an empty folder; {mend}")
+        fix = f"name a new folder, or go on with `hyperagents run {file} --out {archive}`"
+        raise BadInput(f"--out: {out} is not an empty folder; {fix}")
     chosen = {"name": model}
     if api_base:
         chosen["apiBase"] = api_base

@@ -72,7 +72,7 @@ def compare_runs(runs: Sequence[EvolutionRun], label: str, first: str | None) ->
     rows = [_row(domain, name, groups[name], groups[names[0]]) for domain in domains for name in names]
     notes = [f"Medians over runs, on the test split. p is one-sided, for {names[0]} being ahead."]
     if any(each != tested[0] for each in tested):
-        notes.append("These runs differ in their data or splitSeed, so they met different tasks.")
+        notes.append("These runs differ in their data or splitSeed, so they were evaluated on different tasks.")
     for name in names:
         if doubted := sum(bool(run.status.verdict and doubt(run.status.verdict)) for run in groups[name]):
             notes.append(f"{name}: in {doubted} of {len(groups[name])} runs the gain is not convincing.")

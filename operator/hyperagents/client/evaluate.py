@@ -72,8 +72,8 @@ def evaluate(run: Run, asked: Asked, flags: SandboxFlags, manifest: Manifest | N
     elif not isinstance(location.location, Path):
         raise BadInput("nothing runs on an archive in a bucket; `hyperagents restore` it, and give the run's name")
     elif run.status.phase != "Succeeded" or not run.objects.run.is_over:
-        mend = "finish it with `hyperagents run`, if need be with spec.generations lowered"
-        raise BadInput(f"{run.name} has work left, and scoring here would resume its search; {mend}")
+        fix = "finish it with `hyperagents run`, if need be with spec.generations lowered"
+        raise BadInput(f"{run.name} has work left, and scoring here would resume its search; {fix}")
     wanted = _evaluations(run, _specs(run, asked, say))
     say(f"Scoring {f'agent {asked.agent} and ' if asked.agent else ''}the seed: {', '.join(e.name for e in wanted)}")
     if isinstance(location, InCluster):
@@ -215,7 +215,7 @@ async def _compare(objects: RunObjects, store: Store, found: Sequence[Evaluation
     if (data := found[0].spec.data) and data.learned:
         cautions.insert(0, left_out_in_words(data.learned, data.learned + data.tasks))
     if split != "test":
-        cautions.append(f"the search met the {split} split, so its scores flatter the agents that it favoured")
+        cautions.append(f"the search used the {split} split, so its scores flatter the agents that it favoured")
     return Evaluated(
         **dict(case.overall),
         generation=asked.agent,

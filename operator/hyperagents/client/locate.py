@@ -61,9 +61,9 @@ class InCluster:
             if not self.namespace and not shutil.which("kubectl"):
                 fix = "check its name, or for a run in a cluster install kubectl"
                 raise BadInput(f"there is no folder {self.name}; {fix}") from None
-            mend = "check its name and -n"
+            fix = "check its name and -n"
             raise BadInput(
-                f"there is no folder {self.name}, and the cluster does not give such a run ({error}); {mend}"
+                f"there is no folder {self.name}, and the cluster does not give such a run ({error}); {fix}"
             ) from None
 
     async def objects(self) -> RunObjects:

@@ -36,7 +36,7 @@ async def add_data(
     if prepared.code:
         say(f"Reading {path} with the code of the domain {prepared.name}, from the run's archive")
     own = await as_ancestor(store, objects.run)
-    ancestry = await _teachers(objects, store, own, agent)
+    ancestry = await _runs_learned_in(objects, store, own, agent)
     with tempfile.TemporaryDirectory() as scratch:
         domain = await open_domain(store, objects.run.spec.domain(prepared.name), prepared, Path(scratch))
         try:
@@ -63,7 +63,7 @@ async def add_data(
     return NewData(digest=digest, tasks=len(tasks), overlaps_test=bool(testers), learned=learned or None)
 
 
-async def _teachers(objects: RunObjects, store: Store, own: Ancestor, agent: int) -> Ancestry:
+async def _runs_learned_in(objects: RunObjects, store: Store, own: Ancestor, agent: int) -> Ancestry:
     """The runs that the agent learned in. The seed learned nothing in this one."""
 
     def find(other: ArchivedRun, field: str) -> Bucket:

@@ -76,8 +76,8 @@ async def task_transcript(objects: RunObjects, store: Store, index: int, task: s
                     title = f"# Task {task} of {name}, {split}{rounds[round]}"
                     found.append(_with_result(title, await each.record(store)))
     if not found:
-        mend = did_you_mean(task, known) if known else "it has not been scored yet"
-        raise BadInput(f"--task: agent {index} has no result for {task!r}; {mend}")
+        fix = did_you_mean(task, known) if known else "it has not been scored yet"
+        raise BadInput(f"--task: agent {index} has no result for {task!r}; {fix}")
     return "\n".join(found)
 
 

@@ -138,7 +138,7 @@ def carry_out(location: RunLocation, make: Callable[[], tuple[RunObjects, Change
                 return
         raise BadInput("others keep steering the run at this moment; try again")
     with inbox.one_at_a_time(out := Path(location.location)):
-        _until_taken_up(out, "an earlier act still waits for the run to go on; try again then")
+        _until_taken_up(out, "an earlier action still waits for the run to go on; try again then")
         objects, change = make()
         inbox.after(objects.run.spec, [change])
         left = run_blocking(inbox.leave(out, change))

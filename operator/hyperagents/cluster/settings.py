@@ -70,8 +70,8 @@ class Ceilings(ApiModel):
         sandboxes = {"spec": spec.sandbox} | {f"spec.domains[{n}]": d.sandbox for n, d in enumerate(spec.domains)}
         for field, sandbox in sandboxes.items():
             if self.runtime_class_name and sandbox.runtime_class_name not in (None, self.runtime_class_name):
-                mend = f"your administrator requires {self.runtime_class_name}; remove the field"
-                raise BadInput(f"{field}.sandbox.runtimeClassName: {mend}")
+                fix = f"your administrator requires {self.runtime_class_name}; remove the field"
+                raise BadInput(f"{field}.sandbox.runtimeClassName: {fix}")
 
 
 class Services(ApiModel):
@@ -84,8 +84,8 @@ class Services(ApiModel):
             host = re.sub(r":\d+$", "", place.lower())
             port = place[len(host) + 1 :] or {"http": "80", "https": "443"}[scheme]
             if not any(_covers(entry.lower(), name) for entry in self.allow_hosts for name in (host, f"{host}:{port}")):
-                mend = f"ask your administrator to add {host}:{port} to the chart's services.allowHosts"
-                raise BadInput(f"spec.agent.services[{index}].url: this cluster does not allow that host; {mend}")
+                fix = f"ask your administrator to add {host}:{port} to the chart's services.allowHosts"
+                raise BadInput(f"spec.agent.services[{index}].url: this cluster does not allow that host; {fix}")
 
 
 def _covers(entry: str, name: str) -> bool:

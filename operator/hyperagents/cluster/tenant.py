@@ -123,10 +123,10 @@ class Tenant:
     def _wake(self, key: RunKey) -> None:
         if key not in self._wakes:
             self._wakes[key] = asyncio.Event()
-            self._start(self._tend(key))
+            self._start(self._reconcile_while_present(key))
         self._wakes[key].set()
 
-    async def _tend(self, key: RunKey) -> None:
+    async def _reconcile_while_present(self, key: RunKey) -> None:
         await self.watcher.listed.wait()  # until the first list, a missing object may still exist
         wake, drivers = self._wakes[key], Drivers()
         while key in self.cache:

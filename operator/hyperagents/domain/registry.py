@@ -39,8 +39,8 @@ def check_judges(domain: Domain, spec: RunSpec, where: str) -> None:
 def _installed(kind: str, where: str) -> type[Domain]:
     known = entry_points(group=ENTRY_POINTS)
     if kind not in known.names:
-        mend = did_you_mean(kind, sorted(known.names))
-        raise BadInput(f"{where}.type: no domain {kind!r} is installed (the type defaults to the name); {mend}")
+        fix = did_you_mean(kind, sorted(known.names))
+        raise BadInput(f"{where}.type: no domain {kind!r} is installed (the type defaults to the name); {fix}")
     found: type[Domain] = known[kind].load()
     return found
 
@@ -70,8 +70,8 @@ def _domains_in(file: Path, where: str) -> list[type[Domain]]:
     try:
         spec.loader.exec_module(module)
     except Exception as error:
-        mend = "mend it, or set workerImage to an image that has what it imports"
-        raise BadInput(f"{where}.code: {file.name} fails on import with {error!r}; {mend}") from None
+        fix = "fix it, or set workerImage to an image that has what it imports"
+        raise BadInput(f"{where}.code: {file.name} fails on import with {error!r}; {fix}") from None
     return [
         found
         for _, found in inspect.getmembers(module, inspect.isclass)

@@ -33,14 +33,14 @@ class Caller:
     reaches_limit: Callable[[Spend], object] = lambda _: False
     outbox: Outbox = field(default_factory=Outbox)
     tries: list[Call] = field(default_factory=list)
-    met_outage: bool = False
+    had_outage: bool = False
     was_queued: bool = False
     is_answered: bool = False
 
     @property
-    def was_let_down(self) -> bool:
+    def was_left_waiting(self) -> bool:
         """Whether the request went unanswered because of an outage or a queue."""
-        return not self.is_answered and (self.met_outage or self.was_queued)
+        return not self.is_answered and (self.had_outage or self.was_queued)
 
     @property
     def has_wasted_its_limit(self) -> bool:

@@ -19,6 +19,6 @@ def from_secrets(role: str, model: Model, entries: Callable[[str, str | None], M
     if key := model.api_key_from:
         found["api_key"] = entries(key.name, key.key).get(key.key, b"")
         if not found["api_key"].strip():
-            mend = f"create Secret {key.name!r} with the entry {key.key!r}"
-            raise Blocked(Reason.KEY_MISSING, f"spec.models.{role}.apiKeyFrom: {mend}")
+            fix = f"create Secret {key.name!r} with the entry {key.key!r}"
+            raise Blocked(Reason.KEY_MISSING, f"spec.models.{role}.apiKeyFrom: {fix}")
     return {name: value.decode(errors="replace").strip() for name, value in found.items()}

@@ -153,6 +153,6 @@ def _entries(document: Json, plain: str, encoded: str) -> tuple[str, Entries]:
                     value.encode() if field == plain else base64.b64decode("".join(value.split()), validate=True)
                 )
             except (ValueError, AttributeError):
-                mend = "put it in quotes" if field == plain else f"encode it in base64, or move it to {plain}"
-                raise BadInput(f"{where}.{key} cannot be read; {mend}") from None
+                fix = "put it in quotes" if field == plain else f"encode it in base64, or move it to {plain}"
+                raise BadInput(f"{where}.{key} cannot be read; {fix}") from None
     return name, entries

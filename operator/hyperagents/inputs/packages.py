@@ -47,11 +47,11 @@ def install(spec: AgentSpec, wheels: Path | None, scratch: Path) -> Path:
         raise Blocked(Reason.SOURCE_UNREADABLE, f"{FIELD}: installing took over {INSTALL_SECONDS} s") from None
     if result.returncode:
         cause = re.sub(r"://[^/@\s]+@", "://", " ".join(result.stderr.split()))
-        mend = "Check the names, and that each has a wheel; or build a sandbox image that has them"
-        raise Blocked(Reason.SOURCE_UNREADABLE, f"{FIELD} cannot be installed. {mend}: {cause}")
+        fix = "Check the names, and that each has a wheel; or build a sandbox image that has them"
+        raise Blocked(Reason.SOURCE_UNREADABLE, f"{FIELD} cannot be installed. {fix}: {cause}")
     if sum(path.lstat().st_size for path in target.rglob("*")) > MOST_BYTES:
-        mend = "build a sandbox image that has them"
-        raise Blocked(Reason.INVALID_DATA, f"{FIELD}: they are over the limit of {MOST_BYTES >> 30} GiB; {mend}")
+        fix = "build a sandbox image that has them"
+        raise Blocked(Reason.INVALID_DATA, f"{FIELD}: they are over the limit of {MOST_BYTES >> 30} GiB; {fix}")
     for script in target.glob("bin/*"):
         _use_the_sandboxs_python(script)
     return target

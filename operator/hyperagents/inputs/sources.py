@@ -42,14 +42,14 @@ class Fetched:
 def fetch(source: Source, field: str, settings: SourceSettings, scratch: Path) -> Fetched:
     """Fetches data or code that trusted code will read, so it keeps no links from a repository or a packed file."""
     with reading(field):
-        path, commit = _bring(source, field, settings, scratch, keep_links=False)
+        path, commit = _fetch(source, field, settings, scratch, keep_links=False)
         return Fetched(path, commit or f"sha256:{_digest(path)}")
 
 
 def fetch_with_links(source: Source, field: str, settings: SourceSettings, scratch: Path) -> tuple[Path, str | None]:
     """Fetches files for a sandbox, and the commit if there is one. The caller must not follow links among them."""
     with reading(field):
-        return _bring(source, field, settings, scratch, keep_links=True)
+        return _fetch(source, field, settings, scratch, keep_links=True)
 
 
 @contextmanager
@@ -57,12 +57,12 @@ def reading(field: str) -> Iterator[None]:
     try:
         yield
     except (Unreadable, OSError, EOFError, tarfile.TarError, zipfile.BadZipFile) as error:
-        mend = "" if isinstance(error, Unreadable) else "; check that it is whole and readable"
-        message = re.sub(r"://[^/@\s]+@", "://", f"{field}: {error}{mend}")  # an address may hold a password
+        fix = "" if isinstance(error, Unreadable) else "; check that it is whole and readable"
+        message = re.sub(r"://[^/@\s]+@", "://", f"{field}: {error}{fix}")  # an address may hold a password
         raise Blocked(Reason.SOURCE_UNREADABLE, message) from None
 
 
-def _bring(
+def _fetch(
     source: Source, field: str, settings: SourceSettings, scratch: Path, *, keep_links: bool
 ) -> tuple[Path, str | None]:
     target, commit = scratch / mount_name(field), None
@@ -175,8 +175,8 @@ def _clone(source: GitSource, secret: dict[str, bytes], target: Path, *, local: 
         commit = str(git.rev_parse("HEAD"))
     except GitCommandError as error:
         cause = " ".join(error.stderr.strip().removeprefix("stderr: ").strip("'").split())
-        mend = "check url and ref, and secretRef if it is private"
-        raise Unreadable(f"{source.url} at {source.ref} cannot be fetched ({cause}); {mend}") from None
+        fix = "check url and ref, and secretRef if it is private"
+        raise Unreadable(f"{source.url} at {source.ref} cannot be fetched ({cause}); {fix}") from None
     shutil.rmtree(target / ".git")
     return commit
 

@@ -14,7 +14,7 @@ from hyperagents.verdict.controls import Contest, free_contest
 from hyperagents.verdict.interval import USUAL_LEVEL, level_at_look
 
 MOSTLY = 0.5
-MUCH_DEARER = 2
+HIGH_COST_RATIO = 2
 TRAIN_LEAD, TRAIN_DEVIATIONS = 0.15, 2
 MANY_PASTED, FEW_PASTED = 10, 3
 MANY_FAULTS = 0.1
@@ -73,9 +73,9 @@ def objections(case: Case) -> list[str]:
     if not found[0] and any(match.familiar for match in case.matches):
         fresh = [each for match in case.matches if (each := match.on_new_tasks()).after[0]]
         if fresh:
-            found.append(_falls_short(case, fresh, "the seed on the test tasks that the search never met"))
+            found.append(_falls_short(case, fresh, "the seed on the test tasks that the search never used"))
         else:
-            found.append("the search met every test task, so the gain may be memory")
+            found.append("the search used every test task, so the gain may be memory")
     for contest in case.contests:
         control = contest.control
         if contest.matches:
@@ -166,7 +166,7 @@ def _pasting(case: Case) -> Iterator[str]:
 
 def _cost(case: Case) -> Iterator[str]:
     seed, best, ratio = case.overall.seed_cost, case.overall.best_cost, cost_ratio(case.overall)
-    if ratio and ratio >= MUCH_DEARER:
+    if ratio and ratio >= HIGH_COST_RATIO:
         yield f"for each task, agent {case.agent} spends {ratio:.1f} times what the seed does"
     elif seed and best and best.tokens and not seed.tokens:
         yield f"a task costs agent {case.agent} {best.tokens:,.0f} tokens, and the seed none"

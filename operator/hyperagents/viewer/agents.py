@@ -8,7 +8,7 @@ from hyperagents.client.wording import ROUND_WORDS, money, score_in_words, stand
 
 # Each outcome and phase of an agent: its name in plain words, and what that means.
 STANDINGS = {
-    "Scored": ("Scored", "It passed every stage of scoring that it met."),
+    "Scored": ("Scored", "It passed every stage that it was evaluated on."),
     "StoppedEarly": (
         "Stopped early",
         "It did too poorly on its first tasks to get the rest. It can still be a parent.",

@@ -23,7 +23,7 @@ LEAST_ROW, LEAST_COLUMN = 9, 14
 MOST_ROW, USUAL_TREE_HEIGHT = 40, 700
 LEAST_NUMBERED_ROW = 23
 DIAMONDS = "A diamond changed its meta agent."
-PALE = "A pale mark met only some of the tasks."
+PALE = "A pale mark was evaluated on only some of the tasks."
 
 
 @dataclass(frozen=True)

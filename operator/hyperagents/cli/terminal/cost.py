@@ -20,7 +20,9 @@ def cost_tables(cost: Cost, run: Run, *, every_agent: bool) -> Group:
     agents, notes = cost.agents, []
     if len(agents) > MOST_AGENTS_SHOWN and not every_agent:
         agents = sorted(agents, key=lambda agent: cost.share(agent.total), reverse=True)[:MOST_AGENTS_SHOWN]
-        notes.append(f"These are the {len(agents)} dearest of {len(cost.agents):,} agents; --all lists every one.")
+        notes.append(
+            f"These are the {len(agents)} most expensive of {len(cost.agents):,} agents; --all lists every one."
+        )
     if uses_offline(run.spec):
         notes.append(OFFLINE_NOTICE)
     tables = [

@@ -43,7 +43,7 @@ def check_cluster(namespace: str | None) -> Iterator[ClusterCheck]:
     for title, check in checks.items():
         try:
             if failed and check is _smoke_run:
-                raise Notice("not tried, until the faults above are mended")
+                raise Notice("not tried, until the faults above are fixed")
             yield ClusterCheck(title, "ok", check(kubectl))
         except Notice as notice:
             yield ClusterCheck(title, "note", str(notice))
@@ -119,7 +119,7 @@ def _gpus(kubectl: Kubectl) -> str:
     if offered[wanted]:
         return f"the nodes offer {offered[wanted]} of {wanted}"
     if others := [name for name, count in offered.items() if count]:
-        mend = f"set the chart's gpu.resourceName to {max(others)}"
+        fix = f"set the chart's gpu.resourceName to {max(others)}"
     else:
-        mend = "install a device plugin if you need one"
-    raise Notice(f"no node offers {wanted}, so a sandbox that asks for a GPU will wait; {mend}")
+        fix = "install a device plugin if you need one"
+    raise Notice(f"no node offers {wanted}, so a sandbox that asks for a GPU will wait; {fix}")

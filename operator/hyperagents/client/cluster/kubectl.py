@@ -55,8 +55,8 @@ class Kubectl:
         try:
             return dict(self.get("configmap", STORAGE_CONFIG_MAP)["data"])
         except KubectlFailed as error:
-            mend = "use a namespace in the chart's `namespaces`, with -n, and have the role hyperagents-edit there"
-            raise KubectlFailed(f"the operator's storage settings cannot be read ({error}); {mend}") from None
+            fix = "use a namespace in the chart's `namespaces`, with -n, and have the role hyperagents-edit there"
+            raise KubectlFailed(f"the operator's storage settings cannot be read ({error}); {fix}") from None
 
     def _settings_and_key(self) -> dict[str, str]:
         """The store's settings and its Secret. For the bundled store, the Secret also names the namespace's folder."""

@@ -97,16 +97,16 @@ class Account:
     async def close(self) -> Statement:
         """Waits for requests that a provider has already received, so that the statement includes every paid call."""
         pending = [each.work for each in self._exchanges.values() if not each.work.done()]
-        waiting = [caller for caller in self._last_callers.values() if caller.was_let_down]
+        waiting = [caller for caller in self._last_callers.values() if caller.was_left_waiting]
         self._closed.set()
         await asyncio.gather(*map(asyncio.shield, pending))
-        let_down = waiting or [caller for caller in self._last_callers.values() if caller.was_let_down]
-        if let_down and self.terms.kind == "edit":
-            await self._mark_as_disturbed(let_down[0])
+        left_waiting = waiting or [caller for caller in self._last_callers.values() if caller.was_left_waiting]
+        if left_waiting and self.terms.kind == "edit":
+            await self._mark_as_disturbed(left_waiting[0])
         return Statement(
             calls=within_limit(self._calls),
             waited=self._waited,
-            gave_up=bool(let_down),
+            gave_up=bool(left_waiting),
             has_wasted_calls=any(self._replays.values()),
         )
 
@@ -125,7 +125,7 @@ class Account:
                 reply = await self._refuse(caller, request, str(limit))
         except Exception as error:  # such as Blocked, when the failure is not the agent's fault
             del self._exchanges[caller.id]  # so that a resent request starts a new exchange
-            caller.met_outage |= isinstance(error, ReplyLost)
+            caller.had_outage |= isinstance(error, ReplyLost)
             caller.outbox.fail(error)
             caller.outbox = Outbox()  # frees the request, which the error's traceback holds while the caller is kept
         else:
@@ -225,7 +225,9 @@ class Account:
                 raise
             except Blocked as blocked:
                 self._allowance.give_back_call()
-                is_greedy = blocked.problem.reason is Reason.OUT_OF_BUDGET and provider.dwarfs_the_seeds(worst, caller)
+                is_greedy = blocked.problem.reason is Reason.OUT_OF_BUDGET and provider.is_far_larger_than_the_seeds(
+                    worst, caller
+                )
                 if is_greedy and (limit := self._allowance.limit_of_spend(worst)):
                     raise AtLimit(f"{limit} in one request") from None
                 raise
@@ -254,7 +256,7 @@ class Account:
     def _take(self, caller: Caller) -> None:
         self._calls += [call.for_trial() for call in caller.tries]
         self._thoughts |= _thoughts_of(caller.tries)
-        self._waited |= caller.met_outage
+        self._waited |= caller.had_outage
         caller.tries.clear()
 
     def _forget_old_replies(self) -> None:

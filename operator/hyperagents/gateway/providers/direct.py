@@ -15,7 +15,7 @@ import aiohttp
 from hyperagents.api.base import Json
 from hyperagents.api.spec import Model
 from hyperagents.gateway.providers import models, pricing
-from hyperagents.gateway.providers.send_tracker import depart
+from hyperagents.gateway.providers.send_tracker import mark_sent
 from hyperagents.gateway.wire.chat import SETTINGS
 from hyperagents.gateway.wire.request import Request, without
 from hyperagents.records.call_faults import Failure, retry_delay
@@ -47,7 +47,7 @@ class DirectClient:
         messages = [without(message, ()) for message in arguments["messages"]]
         url, key = f"{arguments['api_base'].rstrip('/')}/chat/completions", arguments.get("api_key")
         headers = {"Authorization": f"Bearer {key or os.environ['OPENAI_API_KEY']}"}
-        depart(settings)
+        mark_sent(settings)
         try:
             async with self._session.post(url, json=settings | {"messages": messages}, headers=headers) as response:
                 text = (await response.read()).decode(errors="replace")

@@ -18,7 +18,7 @@ from hyperagents.records.call import Call
 from hyperagents.records.call_faults import Failure, Kind, asks_for_fewer_tokens
 
 
-class Misfit(Failure):
+class DiscardedReply(Failure):
     """A reply that is paid for and discarded, since the same request will now get a better one."""
 
     def __init__(self, text: str) -> None:
@@ -66,15 +66,17 @@ class Fitter:
             if ollama.has_cut_prompt(attempt.window, completion):
                 return Failure(f"context_length_exceeded: the prompt filled the window of {attempt.window} tokens", 400)
             if ollama.has_filled(attempt.window, completion) and attempt.served.widen(attempt.window, request):
-                return Misfit("the reply filled Ollama's window, which is now larger")
+                return DiscardedReply("the reply filled Ollama's window, which is now larger")
         elif completion.get("system_fingerprint") == ollama.FINGERPRINT and await self._notice_ollama(attempt.access):
-            return Misfit("the server is Ollama, which may have cut the prompt")
+            return DiscardedReply("the server is Ollama, which may have cut the prompt")
         if (
             answer.is_cut_off
             and not attempt.had_reasoned
             and self.with_room(request).output_limit > request.output_limit
         ):
-            return Misfit("the model's reasoning used up the default limit of output tokens, which is now higher")
+            return DiscardedReply(
+                "the model's reasoning used up the default limit of output tokens, which is now higher"
+            )
         return None
 
     def next_request(self, attempt: Attempt, failure: Failure, caller: Caller) -> Request | None:
@@ -83,7 +85,7 @@ class Fitter:
         Raises Blocked if Ollama's window is too small even for the seed's first request.
         """
         request = attempt.request
-        if isinstance(failure, Misfit):
+        if isinstance(failure, DiscardedReply):
             return request if attempt.had_reasoned else self.with_room(request)
         if attempt.served and failure.kind is Kind.FULL:
             if attempt.served.widen(attempt.window, request):

@@ -38,24 +38,24 @@ def is_own_server(model: Model) -> bool:
 def check_model(role: str, model: Model, budget: Budget) -> None:
     where = f"spec.models.{role}"
     if reserved := [name for name in RESERVED_PARAMETERS if name in model.parameters]:
-        mend = "remove it, and use maxOutputTokens, apiKeyFrom or apiBase"
-        raise Blocked(Reason.INVALID_SPEC, f"{where}.parameters.{reserved[0]}: the gateway sets this; {mend}")
+        fix = "remove it, and use maxOutputTokens, apiKeyFrom or apiBase"
+        raise Blocked(Reason.INVALID_SPEC, f"{where}.parameters.{reserved[0]}: the gateway sets this; {fix}")
     if model.protocols and not is_own_server(model):
-        mend = "remove it, or set apiBase and a name such as openai/my-model"
-        raise Blocked(Reason.INVALID_SPEC, f"{where}.protocols is for a server of your own; {mend}")
+        fix = "remove it, or set apiBase and a name such as openai/my-model"
+        raise Blocked(Reason.INVALID_SPEC, f"{where}.protocols is for a server of your own; {fix}")
     if model.protocols and set(model.protocols) == {"Messages"}:
-        mend = "remove it, name the model anthropic/..., and give apiBase without /v1"
-        raise Blocked(Reason.INVALID_SPEC, f"{where}.protocols: for a server that speaks only Messages, {mend}")
+        fix = "remove it, name the model anthropic/..., and give apiBase without /v1"
+        raise Blocked(Reason.INVALID_SPEC, f"{where}.protocols: for a server that speaks only Messages, {fix}")
     if model.name == OFFLINE:
         if role == EMBEDDING:
             raise Blocked(Reason.INVALID_SPEC, f"{where}.name: the offline model makes no embeddings; name another")
         return
     if not provider_of(model.name):
-        mend = f"write it as provider/model, such as openai/{model.name} for an OpenAI-compatible server"
-        raise Blocked(Reason.INVALID_SPEC, f"{where}.name: litellm knows no provider for {model.name!r}; {mend}")
+        fix = f"write it as provider/model, such as openai/{model.name} for an OpenAI-compatible server"
+        raise Blocked(Reason.INVALID_SPEC, f"{where}.name: litellm knows no provider for {model.name!r}; {fix}")
     if budget.usd and pricing.price(model) is None:
-        mend = "set its inputPerMillion and outputPerMillion, or budget in tokens alone"
-        raise Blocked(Reason.PRICE_UNKNOWN, f"{where}.price: no price is known for {model.name!r}; {mend}")
+        fix = "set its inputPerMillion and outputPerMillion, or budget in tokens alone"
+        raise Blocked(Reason.PRICE_UNKNOWN, f"{where}.price: no price is known for {model.name!r}; {fix}")
 
 
 def stand_in(model: Model, name: str) -> Model:
@@ -75,8 +75,8 @@ def require_login_package(role: str, model: Model) -> None:
     except (ImportError, ValueError):
         is_installed = False
     if not is_installed:
-        mend = f"install hyperagents with the extra [{extra}]"
-        raise Blocked(Reason.MODEL_REFUSED, f"spec.models.{role}: its login needs the package {module}; {mend}")
+        fix = f"install hyperagents with the extra [{extra}]"
+        raise Blocked(Reason.MODEL_REFUSED, f"spec.models.{role}: its login needs the package {module}; {fix}")
 
 
 def access_to(role: str, model: Model, credentials: Credentials) -> dict[str, str]:

@@ -82,8 +82,8 @@ def worst_cost(model: Model, request: Request) -> Spend:
         rates = own.but(input_per_million=max(own.input_per_million, *_own_cache_rates(model)[: 1 + may_write]))
     else:
         rates = Price(
-            input_per_million=_dearest(model, request, INPUT, *[CACHE_WRITE] * may_write),
-            output_per_million=_dearest(model, request, OUTPUT, REASONING),
+            input_per_million=_highest_rate(model, request, INPUT, *[CACHE_WRITE] * may_write),
+            output_per_million=_highest_rate(model, request, OUTPUT, REASONING),
         )
     return cost_at(rates, _most_billed_input(model, request), request.most_output_tokens)
 
@@ -99,7 +99,7 @@ def _most_billed_input(model: Model, request: Request) -> int:
     return min(request.most_input_tokens, listing(model.name).get("max_input_tokens") or request.most_input_tokens)
 
 
-def _dearest(model: Model, request: Request, *rates: str) -> float:
+def _highest_rate(model: Model, request: Request, *rates: str) -> float:
     def may_apply(variant: str) -> bool:
         long_prompt = re.search(r"_above_(\d+)k_tokens", variant)
         if long_prompt and request.most_input_tokens <= 1000 * int(long_prompt[1]):

@@ -98,7 +98,7 @@ class Provider:
     def access(self) -> dict[str, str]:
         return models.access_to(self.role, self.model, self._credentials)
 
-    def dwarfs_the_seeds(self, worst: Spend, caller: Caller) -> bool:
+    def is_far_larger_than_the_seeds(self, worst: Spend, caller: Caller) -> bool:
         if caller.by_seed or caller.after_search or caller.by != "agent":
             return False
         # In case the seed made no call: the smallest request that sets no limit of its own.
@@ -121,7 +121,7 @@ class Provider:
                 sent = await self._send(request, caller)
                 if not (failure := sent.failure):
                     return sent.body
-                caller.met_outage |= failure.is_outage or bool(caller.outbox.status)
+                caller.had_outage |= failure.is_outage or bool(caller.outbox.status)
                 if caller.outbox.status:
                     raise BrokeOff(f"the {self.role} model's reply broke off: {shorten(str(failure), 300)}")
                 if STALE_THINKING in str(failure) and not request.drops_thinking:
@@ -138,11 +138,15 @@ class Provider:
                 if isinstance(decision, AgentsFault) and may_be_the_limit(failure, request.output_limit or None):
                     probe = await self._probe(replace(plain, limits=(None,)), caller.after_search)
                     decision = inquiry.after_full_probe(failure, probe, time.monotonic() - began)
-                if isinstance(decision, Problem) and failure.kind is Kind.BUSY and self.dwarfs_the_seeds(worst, caller):
+                if (
+                    isinstance(decision, Problem)
+                    and failure.kind is Kind.BUSY
+                    and self.is_far_larger_than_the_seeds(worst, caller)
+                ):
                     decision = decision if await self._probe(plain, caller.after_search) else AgentsFault()
                 if isinstance(decision, AgentsFault):
                     raise await self._rejection(failure, request, caller)
-                caller.met_outage |= isinstance(decision, Retry) and decision.is_outage
+                caller.had_outage |= isinstance(decision, Retry) and decision.is_outage
                 await self._wait(decision, probe or failure, began, caller.closed)
                 # Send only probes until the outage is over, since they are cheap.
                 while inquiry.is_costly and probe and (probe := await self._probe(plain, caller.after_search)):

@@ -33,15 +33,15 @@ class ReasoningRestorer:
 
     def restored(self, messages: list[Json]) -> list[Json]:
         uses = Counter(map(_first_call, messages))  # some servers number each turn's calls from 0
-        mended = []
+        restored = []
         for message in messages:
             id = _first_call(message)
             if id and uses[id] == 1 and (thought := self.earlier.get(id)):
                 first, *others = message["tool_calls"]
                 calls = [dict(first) | thought.get("call", {}), *others]
                 message = dict(message) | without(thought, ["call"]) | {"tool_calls": calls}
-            mended.append(without(message, ["thinking_blocks"]) if self.drops_thinking else message)
-        return mended
+            restored.append(without(message, ["thinking_blocks"]) if self.drops_thinking else message)
+        return restored
 
     def thoughts(self) -> Thoughts:
         """The reasoning in the reply. Call this once the reply is complete."""
@@ -91,7 +91,7 @@ def _opaque(holder: Json, names: tuple[str, ...]) -> Json:
     return {name: value for name, value in found.items() if value}
 
 
-_tap: ContextVar[ReasoningRestorer | None] = ContextVar("restorer", default=None)
+_restorer: ContextVar[ReasoningRestorer | None] = ContextVar("restorer", default=None)
 
 
 @functools.cache
@@ -100,20 +100,20 @@ def _install() -> None:
     complete = litellm.acompletion
 
     @functools.wraps(complete)
-    async def tapped(*arguments: Any, **named: Any) -> Any:
-        if not (restorer := _tap.get()):
+    async def with_reasoning(*arguments: Any, **named: Any) -> Any:
+        if not (restorer := _restorer.get()):
             return in_order(await complete(*arguments, **named))
         restorer.response = await complete(*arguments, **named | {"messages": restorer.restored(named["messages"])})
         return in_order(restorer.response)
 
-    litellm.acompletion = tapped
+    litellm.acompletion = with_reasoning
 
 
 @contextmanager
-def tapping(restorer: ReasoningRestorer | None) -> Iterator[None]:
+def restoring(restorer: ReasoningRestorer | None) -> Iterator[None]:
     _install()
-    token = _tap.set(restorer)
+    token = _restorer.set(restorer)
     try:
         yield
     finally:
-        _tap.reset(token)
+        _restorer.reset(token)

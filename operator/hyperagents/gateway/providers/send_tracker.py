@@ -18,7 +18,7 @@ from hyperagents.gateway.providers.pricing import load_litellm
 
 @dataclass
 class SendTracker:
-    has_left: bool = False
+    was_sent: bool = False
     given: object = None
 
     @property
@@ -30,31 +30,31 @@ class SendTracker:
         return None
 
 
-_departure: ContextVar[SendTracker] = ContextVar("tracker")
+_tracker: ContextVar[SendTracker] = ContextVar("tracker")
 
 
-def depart(body: object) -> None:
-    tracker = _departure.get(SendTracker())
-    tracker.has_left, tracker.given = True, body
+def mark_sent(body: object) -> None:
+    tracker = _tracker.get(SendTracker())
+    tracker.was_sent, tracker.given = True, body
 
 
 @functools.cache
 def _watch_log() -> None:
     from litellm.integrations.custom_logger import CustomLogger
 
-    class DepartureLogger(CustomLogger):  # type: ignore[misc]
+    class SendLogger(CustomLogger):  # type: ignore[misc]
         def log_pre_api_call(self, model: str, messages: Any, kwargs: Any) -> None:
-            depart((kwargs.get("additional_args") or {}).get("complete_input_dict"))
+            mark_sent((kwargs.get("additional_args") or {}).get("complete_input_dict"))
 
-    load_litellm().input_callback.append(DepartureLogger())
+    load_litellm().input_callback.append(SendLogger())
 
 
 @contextmanager
 def watching(tracker: SendTracker) -> Iterator[None]:
     """litellm must be loaded."""
     _watch_log()
-    token = _departure.set(tracker)
+    token = _tracker.set(tracker)
     try:
         yield
     finally:
-        _departure.reset(token)
+        _tracker.reset(token)

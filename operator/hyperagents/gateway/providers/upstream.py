@@ -12,7 +12,7 @@ from hyperagents.api.spec import OFFLINE, Model
 from hyperagents.api.spend import Spend
 from hyperagents.gateway.providers import direct, models, offline, pricing, routing, stateless
 from hyperagents.gateway.providers.finish_reasons import failing_reasons
-from hyperagents.gateway.providers.reasoning import ReasoningRestorer, tapping
+from hyperagents.gateway.providers.reasoning import ReasoningRestorer, restoring
 from hyperagents.gateway.providers.send_tracker import SendTracker, watching
 from hyperagents.gateway.wire import WIRES
 from hyperagents.gateway.wire.base import Part
@@ -63,7 +63,7 @@ async def send(
     try:
         # litellm's timeout applies to each read, so a reply that trickles in would never time out.
         async with time_limit(float(arguments["timeout"])):
-            with failing_reasons() as reasons, tapping(restorer), watching(tracker):
+            with failing_reasons() as reasons, restoring(restorer), watching(tracker):
                 if model.api_base and direct.takes(model, request, arguments):
                     response: Any = await client.complete(arguments)
                 else:
@@ -80,7 +80,7 @@ async def send(
     except TimeoutError:
         return Sent(None, failure=Failure(f"no whole reply came in {arguments['timeout']} s", silent=True))
     except Exception as error:
-        return _failed(error, secrets, has_left=tracker.has_left)
+        return _failed(error, secrets, was_sent=tracker.was_sent)
     cost = pricing.actual_cost(model, completion)
     if flaw := _flaw(completion, request, reasons):
         return Sent(cost, failure=Failure(_masked(flaw, secrets)))
@@ -116,7 +116,7 @@ async def _follow(stream: AsyncIterator[Any], request: Request, outlet: Outlet |
             parts.add(reader.take(event))
             body += wire.encode(event, request)
             if len(body) > MOST_STREAM_BYTES:
-                raise Failure(f"the stream passed {MOST_STREAM_BYTES >> 20} MiB")
+                raise Failure(f"the stream exceeded {MOST_STREAM_BYTES >> 20} MiB")
             if outlet and Part.CONTENT in parts and Part.ENDING not in parts:
                 outlet(bytes(body[passed:]))
                 passed = len(body)
@@ -161,7 +161,7 @@ def _flaw(completion: Json, request: Request, reasons: list[str]) -> str | None:
     return next((f"the reply broke off: {error}" for error in (*errors, *reasons) if error), None)
 
 
-def _failed(error: Exception, secrets: list[str], *, has_left: bool) -> Sent:
+def _failed(error: Exception, secrets: list[str], *, was_sent: bool) -> Sent:
     if isinstance(error, Failure):  # unless it is Unbilled, it came inside a stream or a 200, and may be billed
         error.args = (_masked(str(error), secrets),)
         return Sent(Spend() if isinstance(error, direct.Unbilled) else None, failure=error.with_traceback(None))
@@ -172,7 +172,7 @@ def _failed(error: Exception, secrets: list[str], *, has_left: bool) -> Sent:
     status: Any = getattr(error, "status_code", None)
     if "ModuleNotFoundError" in kinds:  # a package that this provider's login needs
         status = 401
-    elif not has_left and status in (None, 500) and _is_malformed(causes[-1]):
+    elif not was_sent and status in (None, 500) and _is_malformed(causes[-1]):
         status = 400
     elif not isinstance(status, int) or (status == 422 and "HTTPStatusError" not in kinds):
         status = None  # litellm gives 422 to an error inside a 200
@@ -182,7 +182,7 @@ def _failed(error: Exception, secrets: list[str], *, has_left: bool) -> Sent:
         lost = str(body.get("code") or "") if isinstance(body, dict) else str(body) if isinstance(body, list) else ""
         text += f" ({lost})" if lost not in text else ""
     header = str((getattr(error, "litellm_response_headers", None) or {}).get("retry-after", ""))
-    never_sent = not has_left or not kinds.isdisjoint(NEVER_SENT)
+    never_sent = not was_sent or not kinds.isdisjoint(NEVER_SENT)
     failure = Failure(
         _masked(text, secrets), status, retry_delay(header, status, text), silent="Timeout" in kinds and not never_sent
     )

@@ -53,12 +53,12 @@ def own_headers(service: Service, field: str, read_secret: ReadSecret) -> dict[s
     where, name = f"{field}.headersFrom", service.headers_from.name
     headers = {key.lower(): value.decode(errors="replace").strip() for key, value in read_secret(name).items()}
     if not headers:
-        mend = f"create Secret {name!r} with an entry for each header; `hyperagents run` looks for it in the manifest"
-        raise Blocked(Reason.KEY_MISSING, f"{where}: {mend}")
+        fix = f"create Secret {name!r} with an entry for each header; `hyperagents run` looks for it in the manifest"
+        raise Blocked(Reason.KEY_MISSING, f"{where}: {fix}")
     for key, value in headers.items():
         if not PRINTABLE.fullmatch(value) or key in ("content-length", "transfer-encoding"):
-            mend = "give it one line of ASCII text, or remove it"
-            raise Blocked(Reason.KEY_MISSING, f"{where}: the entry {key!r} of Secret {name!r} is no header; {mend}")
+            fix = "give it one line of ASCII text, or remove it"
+            raise Blocked(Reason.KEY_MISSING, f"{where}: the entry {key!r} of Secret {name!r} is no header; {fix}")
     return headers
 
 

@@ -103,7 +103,7 @@ class ServiceDoor:
             was_down = await self.require_up(caller, began)
             if outcome.status in (UNAUTHORIZED, BROKEN) and not was_down:
                 break  # the service is healthy, so this is its real answer to this request
-            caller.met_outage = True
+            caller.had_outage = True
             may_repeat = (request.method in SAFE_METHODS or outcome.never_sent) and not caller.outbox.status
             is_patient = not call_faults.is_out_of_patience(tries, time.monotonic() - began, is_patient=caller.has_paid)
             if outcome.status == THROTTLED and may_repeat and is_patient:
@@ -122,7 +122,7 @@ class ServiceDoor:
         while (probe := await self._probe()).trouble:
             if probe.status == UNAUTHORIZED:
                 raise Blocked(Reason.SERVICE_REFUSED, f"{self._field} answers 401; check the headers in headersFrom")
-            caller.met_outage, tries = True, tries + 1
+            caller.had_outage, tries = True, tries + 1
             caller.require_present()
             if call_faults.is_out_of_patience(tries, time.monotonic() - began, is_patient=caller.has_paid):
                 self._notices.waiting.pop(self._field, None)

@@ -280,7 +280,7 @@ class Sandbox:
                     if (reply := self._replies.get(number)) and not reply.done():
                         reply.set_result((header, body))
                 elif header["op"] == "overrun":
-                    self._overrun = f"it passed its limit of {header['limit']:.40}"
+                    self._overrun = f"it exceeded its limit of {header['limit']:.40}"
                     for running in self._processes.values():
                         running.lose(SandboxDied(self._overrun))
                 elif process := self._processes.get(number):

@@ -161,7 +161,7 @@ class ContainerHost:
         sandbox = self._current = await connect(link, start, why_not, self._on_call)
         self._running.push_async_callback(sandbox.close)
         try:
-            await self._furnish(sandbox, phase, container)
+            await self._configure(sandbox, phase, container)
         except (SandboxDied, SandboxError) as error:
             raise Blocked(Reason.SANDBOX_UNFIT, f"a container of {container.image} cannot be set up: {error}") from None
         return sandbox
@@ -176,7 +176,7 @@ class ContainerHost:
         await self._running.aclose()
         self._current, self._is_unused = None, False
 
-    async def _furnish(self, sandbox: Sandbox, phase: Phase, container: Container) -> None:
+    async def _configure(self, sandbox: Sandbox, phase: Phase, container: Container) -> None:
         own = USUAL_VARIABLES | sandbox.variables
         added = {
             name: re.sub(r"\$\((\w+)\)", lambda found: own.get(found[1], found[0]), value)
