@@ -16,6 +16,7 @@ from hyperagents.gateway.protocol import AccountRequest
 from hyperagents.gateway.server import serving
 from hyperagents.records import call_faults
 from hyperagents.records.ledger import Balance
+from hyperagents.records.orders import Notices
 from hyperagents.sandbox.http import HttpRequest
 from support.manifests import OFFLINE, run_document
 
@@ -92,3 +93,8 @@ async def gateway(tmp_path, provider, monkeypatch):
 
     async with contextlib.AsyncExitStack() as stack:
         yield start
+
+
+async def notices_of(account):
+    await account.client.settle()
+    return list((await read(account.client, layout.NOTICES, Notices) or Notices()).said.values())

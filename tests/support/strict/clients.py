@@ -11,6 +11,10 @@ START = {"role": "user", "content": "Take your steps."}
 MOST_TURNS = 6
 
 
+def saying(protocol, text):
+    return {"input" if protocol == "Responses" else "messages": [{"role": "user", "content": text}]}
+
+
 def result_of(arguments):
     step = re.search(r"\d+", arguments["command"])
     return f"finished-{step[0]}" if step else "nothing"
