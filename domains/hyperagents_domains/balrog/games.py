@@ -54,8 +54,8 @@ GAMES: dict[GameName, Game] = {
         ),
         episodes=3,
         most_steps=100,
-        how_to_install="It has no package: install a checkout of nacloos/baba-is-ai beside hyperagents, or in an image that "
-        "workerImage names. docs/domains/balrog.md shows how",
+        how_to_install="It has no package: install a checkout of nacloos/baba-is-ai beside hyperagents, or in an "
+        "image that workerImage names. docs/domains/balrog.md shows how",
         caveat="the levels are the same, but instructions and observations are worded differently",
     ),
     "minihack": Game(

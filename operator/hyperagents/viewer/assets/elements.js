@@ -46,7 +46,7 @@ function listing(id, { head, cut, tail }, kinds = [], command = "view RUN") {
   return make("pre", { className: id, tabIndex: 0 }, lines(head, kinds), gap, lines(tail, kinds));
 }
 
-// Redraws an element, and gives the focus back to what takes the place of the one that had it.
+// Redraws an element, and moves the focus to whatever replaces the element that had it.
 function keepingFocus(element, redraw) {
   const focused = element.contains(document.activeElement) && document.activeElement;
   const identity = (node) => node.getAttribute("href") ?? node.getAttribute("name");

@@ -15,8 +15,8 @@ function testFacts(index) {
   return [score, index > 0 && fact("Verdict", verdict.inWords, interval)];
 }
 
-// Two agents' scores may rest on different tasks, so the difference comes from those that both met.
-// Each split has its own, since an edit is aimed at train tasks.
+// Two agents' scores may rest on different tasks, so the difference comes from the tasks that they share.
+// Each split has its own difference, since an edit is aimed at train tasks.
 function againstParent(sheet, shared) {
   if (!shared.length) return null;
   const change = shared.reduce((sum, { after, before }) => sum + after - before, 0) / shared.length;
@@ -60,7 +60,7 @@ function editOf(index, agent, { why, diff, transcript }) {
   ];
 }
 
-// Its train and validation tasks, each with its own score and its parent's.
+// The agent's train and validation tasks, each with its own score and its parent's.
 async function tasksMet(index, parent) {
   const sheets = state.sheets.filter((sheet) => !isTest(sheet));
   const met = await Promise.all(

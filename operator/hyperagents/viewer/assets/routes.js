@@ -1,4 +1,4 @@
-// Keeps the panel and the address in step. Each thing that it shows is an entry of the history, and closing it leaves them all.
+// Keeps the panel and the address in step. Each view of the panel is a history entry, and closing goes back past them all.
 
 const panel = byId("panel");
 const ROUTES = [

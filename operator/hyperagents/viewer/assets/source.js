@@ -1,7 +1,7 @@
 // Where documents come from: a saved page holds them, and a live one asks its server.
 
 const isLive = "live" in root.dataset;
-// Storage belongs to one port, and the token is kept there for gate.js. It leaves the address, which people share.
+// Keep the token in storage, which is private to this port, for gate.js. Remove it from the address, which people share.
 const token = isLive && remembered("token", new URLSearchParams(location.search).get("token"));
 if (isLive) {
   history.replaceState(history.state, "", location.pathname + location.hash);
@@ -40,7 +40,7 @@ async function get(path) {
   });
 }
 
-// A split's tasks never change, so they are fetched again only when agents have met more of them.
+// A split's tasks never change, so they are fetched again only when agents have been evaluated on more of them.
 async function getSheet(sheet) {
   const grid = await get(`scores/${sheet}`);
   if (!grid) throw new Error(`this report has no tasks of ${sheet.replace("/", ", ")}`);

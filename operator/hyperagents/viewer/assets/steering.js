@@ -1,6 +1,6 @@
 // The changes that a live page may ask its server for, and the steering that is in force.
 
-// By place on the page. An answer outlives its form, which an update may draw again.
+// The answer to each form, by its place on the page. An update may redraw the form, and the answer must stay.
 const answers = new Map();
 let shownSteering = "";
 
