@@ -34,7 +34,8 @@ async def lane(gateway, name):
     terms = AccountRequest(account=name, kind="trial", role="task", limits={{"calls": {CALLS}}})
     key = await gateway.open_account(terms)
     for n in range({CALLS // CALLS_AT_ONCE}):
-        assert (await gateway.call(terms, key, chat_request(key, f"ticket {{n}}"))).status == 200
+        request = chat_request(key, [{{"role": "user", "content": f"ticket {{n}}"}}])
+        assert (await gateway.call(terms, key, request)).status == 200
 async def main():
     async with GatewayClient(sys.argv[1], "token", "bench-" + sys.argv[2]) as gateway:
         await asyncio.gather(*(lane(gateway, f"a{{sys.argv[2]}}-{{n}}") for n in range({CALLS_AT_ONCE})))

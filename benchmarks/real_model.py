@@ -19,11 +19,12 @@ import curves
 from skill_searches import Curve, Silent
 
 import hyperagents
+from hyperagents.agents.chat import without_reasoning
+from hyperagents.agents.prompt import Prompt
 from hyperagents.api.base import Json
 from hyperagents.verdict.interval import Paired, interval
-from meta_examples import with_some_of
+from hyperagents.worker.edit.examples import with_some_of
 from support.small_model import DIRECT, metered
-from task_agent import conversation, find_response
 
 TOKENS, SEEDS, OUTPUT_TOKENS = 80_000, 3, 12
 MARKS = (0, TOKENS // 2, TOKENS)
@@ -62,21 +63,14 @@ class Table:
 
     def score(self, examples: list[Json], row: Json) -> float:
         """With the request that the seed agent makes."""
-        messages = []
-        for each in examples:
-            messages += [self._asking(each["inputs"])[-1], {"role": "assistant", "content": each["answer"]}]
-        opening, question = self._asking(row)
         body = {
             "model": MODEL,
-            "messages": [opening, *messages, question],
+            "messages": Prompt(self.prompt, examples).messages({"text": row["text"]}),
             "temperature": 0,
             "max_tokens": OUTPUT_TOKENS,
         }
         with DIRECT.open(f"{self.meter.api_base}/chat/completions", json.dumps(body).encode()) as reply:
-            return metric(row, find_response(json.load(reply)["choices"][0]["message"]["content"]))
-
-    def _asking(self, row: Json) -> Any:
-        return conversation(self.prompt, {"domain": "tasks", "text": row["text"]})
+            return metric(row, without_reasoning(json.load(reply)["choices"][0]["message"]["content"]))
 
 
 def ours(table: Table, out: Path) -> Choices:

@@ -351,8 +351,8 @@ spec:
                         required:
                         - name
                         description: A Secret with `token`, or `username` and `password`, or for ssh `identity` and `known_hosts`.
-                    description: 'A folder with `task_agent.py`, or the files that `command` needs, and optionally a meta
-                      agent.
+                    description: 'A folder with `task_agent.py`, the files that `command` needs, or just `prompt.md`. It may
+                      have a meta agent.
 
 
                       Default: the built-in seed.'
@@ -2450,6 +2450,10 @@ spec:
                     type: string
                   seedTree:
                     type: string
+                  isText:
+                    type: boolean
+                    description: 'Set if the seed is a text agent: a prompt with no code of its own, which the worker sends
+                      to the model.'
                   agentSource:
                     type: string
                     description: The commit or digest of `agent.source`, or the commit that `agent.fromRun` chose.
@@ -2537,6 +2541,9 @@ spec:
                           type: string
                         tree:
                           type: string
+                        isText:
+                          type: boolean
+                          description: Set if it is a prompt with no code of its own.
                       required:
                       - name
                       - request
@@ -2559,6 +2566,9 @@ spec:
                           type: string
                         tree:
                           type: string
+                        isText:
+                          type: boolean
+                          description: Set if it is a prompt with no code of its own.
                       required:
                       - name
                       - request

@@ -34,6 +34,19 @@ jobs:
         env:
           REQUIRE_CONTAINERS: "1" # the embedded container tests fail where they would be skipped
 
+  macos: # a text agent needs no sandbox, and so no Linux
+    runs-on: macos-15
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@11d5960a326750d5838078e36cf38b85af677262 # v4.4.0
+      - name: Install as a user would
+        run: |
+          brew install python@3.12
+          python3.12 -m venv .venv
+          .venv/bin/pip install . pandas openai pytest pytest-asyncio pytest-timeout pytest-xdist hypothesis
+      - name: Evolve prompts
+        run: .venv/bin/pytest tests/embedded/test_text_agents.py tests/unit/test_prompts.py
+
   publish:
     if: startsWith(github.ref, 'refs/tags/v')
     needs: test

@@ -109,6 +109,13 @@ def test_the_program_that_called_evolve_goes_on_to_the_end(workplace, name):
     assert returned.verdict == run.verdict
     assert run.best.score > seen["agents"]["0"]["score"]
     assert run.prompt.startswith("Which team should get this ticket")
+    # It began with code in a sandbox, and keeps that code and its editor.
+    assert run.status.prepared.is_text is None
+    newest = max(each["agent"] for each in run.agents().to_pylist() if each["commit"])
+    files = run.save(workplace.folder / "newest", newest)
+    for name in ("task_agent.py", "meta_reflection.py"):
+        assert (files / name).read_text() == seen["files"]["0"][name]
+    assert "any name in braces, and the form" in workplace.command("logs", "out", children)
 
 
 @each_archive("*")

@@ -78,6 +78,8 @@ def test_rows_of_any_kind_become_the_same_lines():
     ("changes", "said"),
     [
         ({"agent": "my-agnet"}, "there is no folder 'my-agnet'"),
+        ({"agent": "prompts/router.md"}, "there is no folder 'prompts/router.md'"),
+        ({"agent": " "}, "the prompt is empty"),
         ({"agent": print}, "give a prompt"),
         ({"data": "nowhere.csv"}, "no file or folder"),
         ({"data": []}, "no rows"),
@@ -119,7 +121,14 @@ def test_the_seed_votes_unless_its_model_takes_a_temperature_of_0(tmp_path, monk
     assert ("Vote" in [each.type for each in controls]) == votes
 
 
-def test_a_prompts_placeholders_are_filled_once():
+@pytest.mark.parametrize("prompt", ["Route.", "Summarize", "Translate:", "{text}", "Why?", "分类", "Q: {text}\nA:"])
+def test_a_short_prompt_is_a_prompt_and_is_stored_as_it_is(tmp_path, monkeypatch, prompt):
+    monkeypatch.setattr(project, "run_to_end", lambda *_, **__: None)
+    hyperagents.evolve(prompt, [{"text": "a", "label": "b"}], model="offline", out=tmp_path)
+    assert {file.name: file.read_text() for file in (tmp_path / "project/agent").iterdir()} == {"prompt.md": prompt}
+
+
+def test_the_built_in_seed_fills_placeholders_once():
     inputs = {"domain": "d", "text": "{other} é", "other": 2}
     assert conversation("Route {text}, {other}: {}", inputs) == [{"role": "user", "content": "Route {other} é, 2: {}"}]
     assert conversation("Route {text}", inputs)[1]["content"] == '{"domain": "d", "other": 2}'

@@ -190,7 +190,7 @@ async def test_the_offline_model_speaks_each_protocol(gateway, agents):
     account = await open_account(await gateway(), role="meta")
     for stream in (False, True):
         reply = await ask(account, agents, "- Otherwise answer: blue", stream=stream)
-        assert json.loads(text_of(agents, reply)) == {"response": "blue"}
+        assert text_of(agents, reply) == "blue"
     assert all(0 < call.spend.tokens < 100 for call in (await account.close()).calls)
 
 

@@ -30,9 +30,9 @@ def test_evolve_names_its_arguments(tmp_path, arguments, start):
 
 def test_a_blocked_sandbox_gives_a_remedy_and_pythons_way_round(tmp_path, monkeypatch):
     monkeypatch.setattr(bubblewrap, "obstacle", lambda: "bubblewrap fails here")
-    monkeypatch.setattr("hyperagents.embedded.isolation.remedy", lambda: "Do this")
+    monkeypatch.setattr("hyperagents.sandbox.host.remedies.remedy", lambda: "Do this")
     with pytest.raises(hyperagents.BadInput, match=r"Do this\. Or use a cluster, or pass no_sandbox=True on"):
-        hyperagents.evolve("Route this.", ROWS, "team", model="openai/gpt-6-luna", budget=1, out=tmp_path / "out")
+        hyperagents.evolve("Route this.", ROWS, "team", model="offline", preset="code", out=tmp_path / "out")
 
 
 @pytest.mark.parametrize(

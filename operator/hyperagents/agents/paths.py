@@ -47,6 +47,11 @@ def allowed_part(edited: Tree, parent: Tree, spec: AgentSpec) -> tuple[Tree, lis
     return child, sorted(outside), sorted(protected)
 
 
+def may_change(path: str, spec: AgentSpec) -> bool:
+    is_editable = not spec.editable_paths or matches(path, spec.editable_paths)
+    return is_editable and not matches(path, spec.protected_paths)
+
+
 def editable_text(tree: Tree, spec: AgentSpec) -> list[str]:
     """What a meta agent without tools may rewrite: the files in `editablePaths`, or else likely prompts."""
     free = [path for path, file in sorted(tree.items()) if not file.is_link and not matches(path, spec.protected_paths)]
@@ -54,10 +59,10 @@ def editable_text(tree: Tree, spec: AgentSpec) -> list[str]:
         chosen = [path for path in free if matches(path, spec.editable_paths)]
     else:
         chosen = [path for path in free if PROMPT_FILE.search(path) and not NO_PROMPT.search(path)]
-    return [path for path in chosen if _is_short_text(tree[path].content)]
+    return [path for path in chosen if is_short_text(tree[path].content)]
 
 
-def _is_short_text(content: bytes) -> bool:
+def is_short_text(content: bytes) -> bool:
     return (
         len(content) <= MOST_TEXT_BYTES and b"\0" not in content and content.decode(errors="ignore").encode() == content
     )

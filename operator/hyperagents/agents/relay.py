@@ -1,10 +1,11 @@
 """Carries agent code's requests to the gateway and the replies back, as bytes, and keeps the agent's time."""
 
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 
+from hyperagents.api.base import Json
 from hyperagents.api.progress import Blocked
 from hyperagents.gateway.client import GatewayClient
 from hyperagents.gateway.protocol import AT_LIMIT_HEADER, AccountRequest, Statement, service_at
@@ -28,6 +29,8 @@ class Session:
     terms: AccountRequest
     seconds: float
     key: str = ""
+    relay: "Relay | None" = None
+    """The one that holds it, for an agent that runs in the worker."""
     statement: Statement = field(default_factory=Statement)
     """Known once it has ended."""
     printed: str = ""
@@ -48,7 +51,7 @@ class Relay:
     @asynccontextmanager
     async def holding(self, session: Session) -> AsyncIterator[None]:
         """Raises TimeoutError when the time is up, and Blocked as soon as a call fails by no fault of the agent's."""
-        session.key = await self.gateway.open_account(session.terms)
+        session.key, session.relay = await self.gateway.open_account(session.terms), self
         self._sessions[session.key] = session
         try:
             async with time_limit(session.seconds) as session.clock:
@@ -94,10 +97,10 @@ class Relay:
     async def ask(self, terms: AccountRequest, prompt: str) -> list[Call]:
         """A call of the worker's own, such as to a judge. The last of its tries has the reply, or the fault."""
         key = await self.gateway.open_account(terms)
-        await self.gateway.call(terms, key, chat_request(key, prompt))
+        await self.gateway.call(terms, key, chat_request(key, [{"role": "user", "content": prompt}]))
         return (await self.gateway.close_account(terms, key)).calls
 
 
-def chat_request(key: str, prompt: str) -> HttpRequest:
-    body = json.dumps({"messages": [{"role": "user", "content": prompt}]}, ensure_ascii=False).encode(errors="replace")
+def chat_request(key: str, messages: Sequence[Json]) -> HttpRequest:
+    body = json.dumps({"messages": messages}, ensure_ascii=False).encode(errors="replace")
     return HttpRequest("POST", "/v1/chat/completions", {"authorization": f"Bearer {key}"}, body)

@@ -1,17 +1,21 @@
-"""The parts of a run's agents, such as the task agent: each is a Python module, or the command in its place."""
+"""The parts of a run's agents, such as the task agent: each is a Python module, a command, or a prompt."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from hyperagents.agents.command_agent import CommandAgent
+from hyperagents.agents.prompt import is_text
 from hyperagents.agents.python_agent import PythonAgent
+from hyperagents.agents.text_agent import TextAgent
 from hyperagents.agents.variables import Variables
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.run import GraderSettings
+from hyperagents.api.search import CHEAP_MODULES
 from hyperagents.api.spec import RunSpec
 from hyperagents.archive.tree import Tree
 from hyperagents.sandbox.host.environment import Environments
 
+AgentOfFiles = PythonAgent | CommandAgent | TextAgent
 RESULTS_FOLDER = "results"
 SELECTOR = "select_next_parent"
 HOW_TO_PROVIDE = (
@@ -21,7 +25,7 @@ HOW_TO_PROVIDE = (
 )
 
 
-def agent_of(spec: RunSpec, tree: Tree, module: str, folder_name: str = "agent") -> PythonAgent | CommandAgent:
+def agent_of(spec: RunSpec, tree: Tree, module: str, folder_name: str = "agent") -> AgentOfFiles:
     is_meta = module == spec.search.meta_agent.module
     variables = Variables(
         spec.agent.env or {},
@@ -30,22 +34,23 @@ def agent_of(spec: RunSpec, tree: Tree, module: str, folder_name: str = "agent")
     )
     if argv := spec.command_for(module):
         return CommandAgent(tree, argv, variables, folder_name, is_meta)
+    if module == "task_agent" and is_text(tree):
+        return TextAgent(tree)
     return PythonAgent(tree, module, variables, folder_name)
 
 
-def grader_of(tree: Tree, settings: GraderSettings | None) -> PythonAgent | CommandAgent:
+def grader_of(tree: Tree, settings: GraderSettings | None) -> AgentOfFiles:
     """Another run's task agent, started as it was there."""
     settings = settings or GraderSettings()
     variables = Variables(settings.env or {})
-    return (
-        CommandAgent(tree, settings.command, variables)
-        if settings.command
-        else PythonAgent(tree, "task_agent", variables)
-    )
+    if settings.command:
+        return CommandAgent(tree, settings.command, variables)
+    return TextAgent(tree) if is_text(tree) else PythonAgent(tree, "task_agent", variables)
 
 
 async def import_failure(spec: RunSpec, tree: Tree, modules: Sequence[str], environments: Environments) -> str | None:
     """Of those modules that no command replaces. Each is imported with the variables that it will run with."""
+    modules = [module for module in modules if module not in CHEAP_MODULES.values() or f"{module}.py" in tree]
     agents = [agent for module in modules if isinstance(agent := agent_of(spec, tree, module), PythonAgent)]
     if agents and not (spec.agent.env or spec.agent.services):  # one process will do
         agents = [replace(agents[0], also_imports=[agent.module for agent in agents])]

@@ -71,7 +71,7 @@ class AgentSpec(ApiModel):
     # The agent that a run starts from, and how agent code is run. ¶ Fields added after the first release default to
     # None, so that `RunSpec.prepared_part` is unchanged for older specs.
     source: Source | None = None
-    """A folder with `task_agent.py`, or the files that `command` needs, and optionally a meta agent.
+    """A folder with `task_agent.py`, the files that `command` needs, or just `prompt.md`. It may have a meta agent.
 
     Default: the built-in seed.
     """

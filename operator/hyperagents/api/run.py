@@ -119,6 +119,8 @@ class PreparedAgent(ApiModel):
     """A digest of the folder's `source`."""
     commit: str
     tree: str
+    is_text: bool | None = None
+    """Set if it is a prompt with no code of its own."""
 
 
 class Prepared(ApiModel):
@@ -126,6 +128,8 @@ class Prepared(ApiModel):
 
     seed_commit: str
     seed_tree: str | None = None
+    is_text: bool | None = None
+    """Set if the seed is a text agent: a prompt with no code of its own, which the worker sends to the model."""
     agent_source: str | None = None
     """The commit or digest of `agent.source`, or the commit that `agent.fromRun` chose."""
     agent_folder: str | None = None
@@ -162,6 +166,11 @@ class Prepared(ApiModel):
     def searched(self) -> list[PreparedDomain]:
         """The domains that guide the search: all except the test-only ones."""
         return [domain for domain in self.domains if domain.sizes["train"]]
+
+    def needs_sandbox(self, spec: RunSpec) -> bool:
+        """Whether any Job of the run does."""
+        has_other_code = any(each.grader for each in self.domains) or not all(e.is_text for e in self.controls or ())
+        return not self.is_text or spec.has_sandboxed_search or has_other_code
 
     def has_built_in_editor(self, spec: RunSpec) -> bool:
         """Whether the seed uses the built-in meta agent, whose requests include tools."""

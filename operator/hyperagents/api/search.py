@@ -43,6 +43,7 @@ class Screening(ApiModel):
 
 
 CHEAP_MODULES = {"Reflection": "meta_reflection", "Examples": "meta_examples"}
+"""The worker carries out these methods itself, unless an agent with code has such a module."""
 
 
 class MetaAgentSpec(ApiModel):

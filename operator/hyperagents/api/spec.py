@@ -333,6 +333,12 @@ class RunSpec(ApiModel):
         return all(model.name == OFFLINE for model in self.models.values())
 
     @property
+    def has_sandboxed_search(self) -> bool:
+        """Whether agents have code besides the task agent: a meta agent with tools, a selector or an ensemble."""
+        search = self.search
+        return search.meta_agent.uses_tools or search.parent_selection.type == "Agent" or search.ensemble is not None
+
+    @property
     def in_force(self) -> InForce:
         return InForce(steering=self.steering, patience=self.search.patience)
 

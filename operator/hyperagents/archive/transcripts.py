@@ -44,7 +44,8 @@ def last_words(transcript: str) -> str:
     sections = list(zip(parts[::2], parts[1::2], strict=True))
     said = [text for wanted in (PRINTED, "assistant") for title, text in sections if title == wanted]
     prose = [
-        re.split(r"^(?:Tool call: |<file name=)", text, maxsplit=1, flags=re.MULTILINE)[0].strip() for text in said
+        re.split(r"^(?:Tool call: |<file(?:-\d+)? name=)", text, maxsplit=1, flags=re.MULTILINE)[0].strip()
+        for text in said
     ]
     return next(filter(None, reversed(prose)), "")
 

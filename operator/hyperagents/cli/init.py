@@ -21,7 +21,9 @@ def init(
     columns: Annotated[list[str] | None, typer.Option("--column", help="Without a header, each column's name.")] = None,
     encoding: Annotated[str | None, typer.Option(help="The table's encoding.")] = None,
     sheet: Annotated[str | None, typer.Option(help="The table's sheet, in an xlsx file.")] = None,
-    kind: Annotated[str | None, typer.Option(help="The agent: class, python, node, claude, codex or seed.")] = None,
+    kind: Annotated[
+        str | None, typer.Option(help="The agent: prompt, class, python, node, claude, codex or seed.")
+    ] = None,
     command: Annotated[str | None, typer.Option(help="How to run the agent, as in 'node bot.js {text}'.")] = None,
     model: Annotated[str | None, typer.Option(help="A litellm model name, for both editing and answering.")] = None,
     usd: Annotated[float | None, typer.Option(help="The budget in dollars. Default: 20.")] = None,

@@ -1,20 +1,23 @@
 """Runs a manifest on this machine."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
 
+from hyperagents.agents.prompt import TASK_AGENT
 from hyperagents.api.base import LOOK_LABEL, BadInput
 from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.progress import Reason
+from hyperagents.api.source import Source
 from hyperagents.archive.objects import RunObjects
 from hyperagents.client.blocking import cleaning_up_when_stopped, run_blocking
 from hyperagents.client.locate import InArchive
 from hyperagents.client.run import Run
 from hyperagents.embedded.engine import add_evaluations, run_embedded
-from hyperagents.embedded.isolation import SandboxFlags, choose_sandbox
+from hyperagents.embedded.isolation import SandboxFlags, choose_sandbox, sandbox_settings
 from hyperagents.inputs.manifest import Manifest
 from hyperagents.runtime.settings import SandboxSettings
 
@@ -76,10 +79,31 @@ def _with_arguments(manifest: Manifest, flags: SandboxFlags) -> Manifest:
 def _sandbox(manifest: Manifest, flags: SandboxFlags, out: Path, on_notice: Callable[[str], None]) -> SandboxSettings:
     spec = manifest.run.spec
     brings_code = spec.agent.source or spec.agent.requirements or spec.other_runs() or spec.other_agents()
+    if not flags.rootfs and _may_need_no_sandbox(manifest):
+        return sandbox_settings(manifest, flags, out)
     sandbox = choose_sandbox(manifest, flags, harmless=spec.is_offline and not brings_code, out=out)
     if sandbox.notice:
         on_notice(sandbox.notice)
     return sandbox.settings
+
+
+def _may_need_no_sandbox(manifest: Manifest) -> bool:
+    """Only the prepare Job can tell. If a Job needs one after all, its worker checks bubblewrap then."""
+    spec, prepared = manifest.run.spec, manifest.run.status.prepared
+    if prepared:
+        return not prepared.needs_sandbox(spec)
+    if spec.agent.command or spec.has_sandboxed_search or not (spec.agent.source or spec.agent.from_run):
+        return False
+    sources = filter(None, (spec.agent.source, *(each.source for each in spec.verdict.controls)))
+    return not any(_has_task_agent(source, manifest) for source in sources)
+
+
+def _has_task_agent(source: Source, manifest: Manifest) -> bool:
+    """As far as can be seen without fetching it."""
+    if source.config_map:
+        return TASK_AGENT in manifest.config_maps.get(source.config_map.name, {})
+    folder = source.path and manifest.folder / os.path.expanduser(source.path) / (source.sub_path or "")
+    return bool(folder and os.path.lexists(folder / TASK_AGENT))
 
 
 def users_evaluations(run: Run) -> list[Evaluation]:

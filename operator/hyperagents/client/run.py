@@ -1,12 +1,12 @@
 """A run, as Python programs, the commands and the page see it."""
 
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
-from hyperagents.api.base import BadInput
+from hyperagents.api.base import BadInput, Json
 from hyperagents.api.run import Best, RunStatus
 from hyperagents.api.spec import RunSpec
 from hyperagents.api.steering import Change
@@ -23,6 +23,8 @@ from hyperagents.client.wording import OFFLINE_NOTICE, money, sentence, uses_off
 if TYPE_CHECKING:
     import pyarrow
 
+    from hyperagents.client.messages import Asker
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -33,6 +35,7 @@ class Run:
     def __init__(self, objects: RunObjects, location: RunLocation) -> None:
         self.objects = objects
         self.location = location
+        self._askers: dict[tuple[str, str | None], Asker] = {}
 
     def __repr__(self) -> str:
         return f"<Run {self.name}: {self.status.phase}>"
@@ -87,6 +90,15 @@ class Run:
         if not (file := self.read(agent_files, agent_named(self.objects, "best")).get("prompt.md")):
             raise BadInput("the best agent has no prompt.md; `save(folder)` gives all of its files")
         return file.content.decode(errors="replace")
+
+    def messages(self, row: Mapping[str, Any], agent: int | str = "best", domain: str | None = None) -> list[Json]:
+        """The messages that a text agent sends for this row, just as in its trials."""
+        from hyperagents.client.messages import load_asker
+
+        index = agent_named(self.objects, str(agent))
+        if (key := (self.objects.lineage(index)[-1], domain)) not in self._askers:
+            self._askers[key] = self.read(load_asker, index, domain)
+        return self._askers[key].messages(row)
 
     def save(self, folder: str | Path, agent: int | str = "best") -> Path:
         """Writes an agent's files into a new folder, to use them or to edit them for `add`."""

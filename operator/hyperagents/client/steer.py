@@ -30,6 +30,7 @@ from hyperagents.inputs.privacy.keys import marks_of_run, secret_names
 from hyperagents.inputs.privacy.private import Private, archived_tasks
 from hyperagents.inputs.privacy.selection import Why
 from hyperagents.inputs.sources import place_within
+from hyperagents.inputs.text_agents import check_placeholders, input_names, why_not_text
 from hyperagents.runtime.settings import SourceSettings
 
 MOST_TRIES = 10
@@ -80,9 +81,16 @@ async def addition(
     if not (folder := folder.expanduser()).is_dir():
         raise BadInput(f"there is no folder {folder}; export or save the parent's files to one, and edit them there")
     commands = [spec.agent.command, spec.agent.meta_command]
-    agent = from_folder(folder, await _private(objects, bucket), str(folder), commands, _named_sources(spec, folder))
+    private = await _private(objects, bucket)
+    agent = from_folder(folder, private, str(folder), commands, _named_sources(spec, folder))
     tree = agent.tree
-    if not spec.agent.command and "task_agent.py" not in tree:
+    if (prepared := objects.run.status.prepared) and prepared.is_text:
+        if why := why_not_text(tree, spec):
+            raise BadInput(
+                f"{folder} is no text agent, as the run's agents are: {why}; fix that, or start a new run from it"
+            )
+        check_placeholders(tree, input_names(private.tasks), str(folder))
+    elif not spec.agent.command and "task_agent.py" not in tree:
         raise BadInput(f"{folder} has no task_agent.py at its top; name the agent's whole folder")
     taken = {each.name for each in spec.steering.add}
     stem = re.sub(r"^[^a-z]+|-+$", "", re.sub(r"[^a-z0-9]+", "-", folder.resolve().name.lower())[:32]) or "edit"

@@ -13,7 +13,7 @@ from hyperagents.cluster.settings import NamespaceCeilings, OperatorSettings
 from hyperagents.records.orders import Order, sandbox_of
 
 Job = list[SandboxSpec]
-"""Its sandboxes. A task whose verifier needs a container of its own has two."""
+"""Its sandboxes. A task whose verifier needs a container of its own has two, and a text agent's Job has none."""
 Amounts = Mapping[str, float]
 """By a ceiling's name, or by a resource's name in a ResourceQuota."""
 
@@ -84,7 +84,7 @@ def check_claim(run: EvolutionRun, settings: OperatorSettings) -> None:
     """Raises BadInput for a run that would wait for ever, whatever the others do."""
     ceilings = settings.ceilings.of(run.metadata.namespace)
     for field, job in _jobs(run, settings):
-        resources = job[0].resources or Resources()
+        resources = (job[0].resources if job else None) or Resources()
         for name, amount in (resources.requests | resources.limits).items():
             if "/" in name and as_number(amount) % 1:
                 raise BadInput(f"{field}: {name} comes only in whole units, not {amount}; ask for 1, or for a slice")
@@ -112,6 +112,9 @@ def check_task_gpus(order: Order, run: EvolutionRun, settings: OperatorSettings)
 def _jobs(run: EvolutionRun, settings: OperatorSettings) -> Iterator[tuple[str, Job]]:
     """An edit's Job and each domain's largest, with the field that sets their resources."""
     spec, prepared = run.spec, run.status.prepared
+    if prepared and not prepared.needs_sandbox(spec):
+        yield "spec.sandbox.resources", []
+        return
     yield "spec.sandbox.resources", [settings.sandbox.under(spec.sandbox)]
     tasks = {each.name: each.containers.largest for each in (prepared.domains if prepared else ()) if each.containers}
     for index, domain in enumerate(spec.domains):

@@ -1,4 +1,4 @@
-"""The Job for one order: a trusted worker, and for all but prepare a sandbox beside it."""
+"""The Job for one order: a trusted worker, and a sandbox beside it if agent code is to run."""
 
 import hashlib
 from dataclasses import dataclass, field
@@ -73,6 +73,9 @@ def job_manifest(run: EvolutionRun, name: str, order: Order, gateway_ip: str, se
         worker["volumeMounts"] += sources
         # It needs no GPU, and a queue for GPUs would only hold it up.
         sandbox = sandbox.but(queue_name=None, runtime_class_name=settings.ceilings.runtime_class_name)
+    elif not order.needs_sandbox:
+        role, volumes = "sandboxed", {}  # for its NetworkPolicy, which lets it reach only the gateway
+        sandbox = sandbox.but(runtime_class_name=settings.ceilings.runtime_class_name)
     else:
         role, volumes = "sandboxed", {name: {"emptyDir": {}} for name in ("control", *SANDBOX_FOLDERS)}
         volumes["shared-memory"] = {
@@ -81,8 +84,6 @@ def job_manifest(run: EvolutionRun, name: str, order: Order, gateway_ip: str, se
         }
         worker["volumeMounts"].append({"name": "control", "mountPath": CONTROL})
         image = sandbox.image or settings.images.named(sandbox_image)
-        # A lookup could carry data out, so these Pods have no resolver.
-        pod |= {"dnsPolicy": "None", "dnsConfig": {"nameservers": ["127.0.0.1"]}}
         mounts = _mounts(order)
         container = _sandbox_container(image, sandbox_resources(sandbox, mounts.size, settings), settings)
         volumes |= mounts.volumes
@@ -92,6 +93,8 @@ def job_manifest(run: EvolutionRun, name: str, order: Order, gateway_ip: str, se
     pod |= {"containers": [worker], "volumes": pods.listed(volumes | {"worker-tmp": {"emptyDir": {}}})}
     if role == "prepare":
         pods.open_egress(pod, settings)
+    else:  # a lookup could carry data out, so these Pods have no resolver
+        pod |= {"dnsPolicy": "None", "dnsConfig": {"nameservers": ["127.0.0.1"]}}
 
     job = pods.owned(run, "batch/v1", "Job", name, role)
     queue = {QUEUE_LABEL: sandbox.queue_name} if sandbox.queue_name else {}
@@ -109,7 +112,7 @@ def _in_force(order: Order, settings: OperatorSettings) -> SandboxSpec:
     sandbox, gpu = order.sandbox(settings.sandbox), settings.gpu
     resources = _with_gpu_renamed(sandbox, settings)
     has_gpu = sandbox.resource_claims or str((resources.requests | resources.limits).get(gpu.resource_name, 0)) != "0"
-    if has_gpu and order.work.type != "prepare":
+    if has_gpu and order.needs_sandbox:
         sandbox = order.sandbox(settings.sandbox.under(gpu.sandbox))
     required = settings.ceilings.runtime_class_name
     return sandbox.but(resources=resources, runtime_class_name=required or sandbox.runtime_class_name)

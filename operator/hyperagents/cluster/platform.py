@@ -155,7 +155,7 @@ class ClusterPlatform:
         job = any_job(run, name, order, self._gateway.address, self._settings)
         job = job_with_options(job, self._settings)
         job["metadata"]["labels"][pods.SETTINGS_LABEL] = self._settings_digest
-        if self._settings.require_policy and order.work.type != "prepare":
+        if self._settings.require_policy and order.needs_sandbox:
             with _translated():
                 pages = self._client.pages(path_of(POLICIES, "NetworkPolicy", run.metadata.namespace))
                 policies = [policy async for page, _ in pages for policy in page]

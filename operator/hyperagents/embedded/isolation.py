@@ -8,7 +8,7 @@ from hyperagents.api.base import BadInput
 from hyperagents.inputs.manifest import Manifest
 from hyperagents.runtime.settings import SandboxSettings
 from hyperagents.sandbox.host import bubblewrap
-from hyperagents.sandbox.host.remedies import remedy
+from hyperagents.sandbox.host.remedies import refusal, remedy
 
 
 @dataclass(frozen=True)
@@ -39,14 +39,18 @@ def choose_sandbox(
             return ChosenSandbox(
                 bare, f"No sandbox: {obstacle}. Only the built-in seed and the offline model run here. {remedy()}."
             )
-        raise BadInput(
-            f"{obstacle}, and this would run code that nobody has read. {remedy()}. Or use a cluster, or pass "
-            "--no-sandbox on a machine that you can throw away"
-        )
+        raise BadInput(refusal(obstacle))
+    return ChosenSandbox(sandbox_settings(manifest, flags, out))
+
+
+def sandbox_settings(manifest: Manifest, flags: SandboxFlags, out: Path | None) -> SandboxSettings:
+    """Without checking that bubblewrap works."""
+    if flags.no_sandbox:
+        return SandboxSettings(isolation="none")
     spec = manifest.run.spec
     # A mount is no secret, and may well be a part of /usr that programs need.
     sources = [source for field, source in spec.sources().items() if field not in spec.agent.mounts_by_field()]
     paths = [manifest.folder / source.path for source in sources if source.path]
     folders = [path if path.is_dir() else path.parent for path in (p.expanduser().resolve() for p in paths)]
     hidden, rootfs = [manifest.folder, *folders, *filter(None, [out])], flags.rootfs and flags.rootfs.resolve()
-    return ChosenSandbox(SandboxSettings(isolation="bubblewrap", hidden=hidden, rootfs=rootfs))
+    return SandboxSettings(isolation="bubblewrap", hidden=hidden, rootfs=rootfs)

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hyperagents.agents.command_line import named_files
+from hyperagents.agents.prompt import PROMPT, TASK_AGENT
 from hyperagents.api.base import BadInput
 from hyperagents.api.spec import RunSpec
 from hyperagents.archive.tree import MOST_FILES_MEASURED, BadTree, File, Tree, read_files
 from hyperagents.inputs.privacy.private import Private
 from hyperagents.inputs.privacy.selection import CODE, PROSE, Selection, Why, select
 from hyperagents.inputs.sources import fetch_with_links, place_within, places_of_domains
+from hyperagents.inputs.text_agents import why_not_text
 from hyperagents.runtime.settings import SourceSettings
 
 ENTRY_FILES = ("task_agent.py", "meta_agent.py", "prompt.md")
@@ -31,11 +33,12 @@ def from_source(spec: RunSpec, where: str, private: Private, settings: SourceSet
     command = (control and control.command) or spec.agent.command
     if not folder.is_dir() and (command or where in spec.other_agents()):
         raise BadInput(f"{where}: it is one file; name the folder that holds it")
-    if not command and not os.path.lexists(folder / "task_agent.py"):
-        fix = "name the agent's whole folder" + (", or give the control a command" if control else "")
-        if where not in spec.other_agents():
-            fix = "name the agent's folder, with subPath if needed, or set spec.agent.command"
-        raise BadInput(f"{where}: it has no task_agent.py at its top; {fix}")
+    has_task_agent = command or os.path.lexists(folder / TASK_AGENT)
+    fix = "name the agent's whole folder" + (", or give the control a command" if control else "")
+    if where not in spec.other_agents():
+        fix = "name the agent's folder, with subPath if needed, or set spec.agent.command"
+    if not has_task_agent and not os.path.lexists(folder / PROMPT):
+        raise BadInput(f"{where}: it has no {TASK_AGENT} at its top, and no {PROMPT}; {fix}")
     places = places_of_domains(spec, where, folder.resolve(), settings)
     for field, mount in spec.agent.mounts_by_field().items():
         if place := place_within(mount.source, source, settings):
@@ -43,6 +46,10 @@ def from_source(spec: RunSpec, where: str, private: Private, settings: SourceSet
                 raise BadInput(f"{field}: it is the agent's own folder; name a part of that, or another folder")
             places[folder.resolve() / place] = Why.MOUNT
     found = from_folder(folder, private, where, [command, spec.agent.meta_command], places)
+    if not has_task_agent and (why := why_not_text(found.tree, spec)):
+        raise BadInput(
+            f"{where}: it has no {TASK_AGENT} at its top, and is no text agent, since {why}; fix that, or {fix}"
+        )
     if not any(domain.code for domain in spec.domains):
         _refuse_if_also_data(found.selection.top, private, where)
     return AgentFolder(found.tree, found.selection, commit)

@@ -12,6 +12,7 @@ from hyperagents.api.spec import RunSpec
 from hyperagents.archive import layout
 from hyperagents.archive.history import History
 from hyperagents.archive.store import Store, read
+from hyperagents.inputs import text_agents
 from hyperagents.inputs.agent_folder import from_source
 from hyperagents.inputs.datasets import LoadedDomain
 from hyperagents.inputs.privacy.ignored import notices
@@ -49,12 +50,19 @@ async def with_other_agents(
                 return known
             raise
         said.extend(notices(found.selection, title(spec, where)))
+        control = spec.verdict.agents_by_field().get(where)
+        is_text = text_agents.is_text_agent(found.tree, spec) and not (control and control.command)
+        if is_text:
+            said.extend(text_agents.check_placeholders(found.tree, text_agents.input_names(private.tasks), where))
+        if is_text and control:
+            text_agents.check_domains(prepared.domains, where)
         with History(Path(tempfile.mkdtemp(dir=scratch))) as history:
             commit = history.commit(found.tree, None, name)
             if known and known.tree == history.tree_id(commit):
-                return known.but(request=source.hashed())
+                return known.but(request=source.hashed(), is_text=is_text or None)
             await history.save(store, commit, None)
-            return PreparedAgent(name=name, request=source.hashed(), commit=commit, tree=history.tree_id(commit))
+            tree = history.tree_id(commit)
+        return PreparedAgent(name=name, request=source.hashed(), commit=commit, tree=tree, is_text=is_text or None)
 
     controls = [
         await archived(where, each.title, prepared.controls) for where, each in spec.verdict.agents_by_field().items()

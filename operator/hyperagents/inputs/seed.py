@@ -11,13 +11,15 @@ from pathlib import Path
 from hyperagents.agents.built_in import shipped
 from hyperagents.agents.command_line import named_files
 from hyperagents.agents.paths import check_patterns, editable_text, restored
+from hyperagents.agents.prompt import EXAMPLES, PROMPT, TASK_AGENT
 from hyperagents.api.agent import AgentSpec
 from hyperagents.api.base import BadInput
-from hyperagents.api.run import PreparedMount
+from hyperagents.api.run import PreparedDomain, PreparedMount
 from hyperagents.api.spec import RunSpec
 from hyperagents.archive.history import load_tree
 from hyperagents.archive.store import Store
 from hyperagents.archive.tree import BadTree, Tree, check_tree, file_at
+from hyperagents.inputs import text_agents
 from hyperagents.inputs.agent_folder import from_source
 from hyperagents.inputs.privacy import ignored
 from hyperagents.inputs.privacy.private import Private
@@ -27,11 +29,10 @@ from hyperagents.runtime.settings import SourceSettings
 from hyperagents.search.policies import required_modules
 
 FIELD = "spec.agent.source"
-PROMPT = "prompt.md"
 EDITORS = ("meta_agent.py", "meta_reflection.py", "meta_examples.py", "coding_agent.py")
 # For tasks in containers, these take the place of the task agent that makes one model call.
 WITH_SHELL = {"shell_agent.py": "task_agent.py", "shell_prompt.md": PROMPT}
-OPTIONAL = (*EDITORS[1:], "select_next_parent.py", "ensemble.py", "few_shot.py", *WITH_SHELL)
+OPTIONAL = ("coding_agent.py", "select_next_parent.py", "ensemble.py", *WITH_SHELL)
 # What `fromRun.reset` takes from the other run's seed. Helpers that both parts may use stay as they evolved.
 PARTS = {"TaskAgent": ("task_agent.py", PROMPT), "MetaAgent": EDITORS}
 
@@ -44,12 +45,34 @@ class Seed:
     notices: Sequence[str] = ()
     selection: Selection | None = None
     """Of the user's folder, if it came from one."""
+    is_text: bool = False
 
     def all_notices(self) -> list[str]:
         return [*self.notices, *(ignored.notices(self.selection, "the agent") if self.selection else ())]
 
 
 async def load(
+    spec: RunSpec,
+    work: PrepareOrder,
+    private: Private,
+    settings: SourceSettings,
+    store: Store,
+    scratch: Path,
+    domains: Sequence[PreparedDomain],
+) -> Seed:
+    """`domains` are those that have been read."""
+    uses_shell = any(each.containers for each in domains)
+    found = await _read(spec, work, private, settings, store, scratch, uses_shell=uses_shell)
+    if not found.is_text:
+        return found
+    where = FIELD if spec.agent.source else "spec.agent.fromRun"
+    text_agents.check_domains(domains, where)
+    text_agents.check_settings(spec)
+    notices = text_agents.check_placeholders(found.tree, text_agents.input_names(private.tasks), where)
+    return replace(found, notices=[*found.notices, *notices])
+
+
+async def _read(
     spec: RunSpec,
     work: PrepareOrder,
     private: Private,
@@ -63,6 +86,8 @@ async def load(
     if transfer := spec.agent.from_run:
         tree, first = await load_tree(store, work.origin), await load_tree(store, work.origin[:1])
         reset = list(PARTS[transfer.reset]) if transfer.reset else []
+        if transfer.reset == "TaskAgent" and text_agents.is_text_agent(tree, spec):
+            reset.append(EXAMPLES)
         if command := {"TaskAgent": spec.agent.command, "MetaAgent": spec.agent.meta_command}.get(transfer.reset or ""):
             reset += named_files(command, first)
         return completed(restored(tree, first, reset), work.origin[-1], spec)
@@ -87,8 +112,10 @@ def built_in() -> Tree:
 
 def completed(tree: Tree, source: str | None, spec: RunSpec) -> Seed:
     """With the built-in seed's version of each module that the run needs and the agent lacks."""
-    needed = [f"{module}.py" for module in required_modules(spec).all if not spec.command_for(module)]
-    ours = shipped()
+    is_text, ours = text_agents.is_text_agent(tree, spec), shipped()
+    modules = [f"{module}.py" for module in required_modules(spec).all if not spec.command_for(module)]
+    # The worker itself stands in for a text agent's task agent, and for the editors that the built-in seed lacks.
+    needed = [name for name in modules if name in tree or (name in ours and not (is_text and name == TASK_AGENT))]
     added = {name: ours[name] for name in needed if name not in tree}
     if added.keys() & set(PARTS["MetaAgent"]):
         added |= {path: file for path, file in ours.items() if path.startswith("agentkit/") and path not in tree}
@@ -103,14 +130,16 @@ def completed(tree: Tree, source: str | None, spec: RunSpec) -> Seed:
             ast.parse(file.content, name)
         except (SyntaxError, ValueError, RecursionError) as error:
             raise BadInput(f"{FIELD}: {name} is not valid Python: {error}; mend it") from None
-    if not spec.search.meta_agent.uses_tools and not editable_text(tree, spec.agent):
-        fix = "list its prompts in spec.agent.editablePaths, or remove the method"
+    editable = text_agents.editable_files(tree, spec) if is_text else editable_text(tree, spec.agent)
+    if not spec.search.meta_agent.uses_tools and not editable:
+        fix = f"list {PROMPT if is_text else 'its prompts'} in spec.agent.editablePaths, or remove the method"
         raise BadInput(
             f"spec.search.metaAgent.method: the agent has no text file in UTF-8 of up to 100 kB to edit; {fix}"
         )
     _check_program(spec.agent.command, tree, "spec.agent.command")
     _check_program(spec.agent.meta_command, tree, "spec.agent.metaCommand")
-    return Seed(tree, source, sorted(added) if spec.agent.source else (), check_patterns(spec.agent, tree))
+    notices = check_patterns(spec.agent, tree)
+    return Seed(tree, source, sorted(added) if spec.agent.source else (), notices, is_text=is_text)
 
 
 def _check_program(argv: Sequence[str] | None, tree: Tree, where: str) -> None:

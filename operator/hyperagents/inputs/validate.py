@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+from hyperagents.agents.prompt import Prompt
 from hyperagents.agents.variables import check_variables
 from hyperagents.api.base import Json, Split
 from hyperagents.api.run import PreparedDomain
@@ -41,7 +42,10 @@ class ReadDomain:
     """With all of its notes."""
     origins: list[str]
     example: Json | None
-    """What the agent gets for the first train task. None where there is none, or the domain builds that itself."""
+    """What the agent gets for the first train task, or for a text agent the messages, by role.
+
+    None where there is no such task, or the domain builds the inputs itself.
+    """
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,7 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
     unread = [field for field, source in spec.sources().items() if not _can_read(source, manifest, fetch)]
     elsewhere = [field for field, other in spec.other_runs().items() if other.run or "://" in str(other.archive)]
     check_variables(spec.agent)
-    loaded = []
+    loaded, agent = [], None
     with scratch_folder() as folder:
         settings, store = manifest.mount_sources(folder / "mounts"), Bucket(folder)
         borrowed = None if elsewhere else asyncio.run(copy_borrowed(manifest.run, manifest.archive_of, store))
@@ -82,9 +86,8 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
                 check_stages(domain.stages, f"{where}.stages")
         private, selections = private_of(settings, loaded), {}
         if "spec.agent.source" not in unread and borrowed:
-            selections["the agent"] = asyncio.run(
-                _checked_seed(manifest, borrowed, loaded, private, settings, folder)
-            ).selection
+            agent = asyncio.run(_checked_seed(manifest, borrowed, loaded, private, settings, folder))
+            selections["the agent"] = agent.selection
         elif spec.agent.source and seed.FIELD not in unread:
             selections["the agent"] = from_source(spec, seed.FIELD, private, settings, folder).selection
         for where, mount in spec.agent.mounts_by_field().items():
@@ -98,7 +101,8 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
                 selections[f"the code of {read.prepared.name}"] = select_code(read.read_from[-1], settings)
         selected = [line for what, each in selections.items() if each for line in notices(each, what, in_full=True)]
     unread += elsewhere
-    warnings = []
+    prompt = Prompt.of(agent.tree) if agent and agent.is_text else None
+    warnings = list(agent.notices) if agent and prompt else []
     for role, model in spec.models.items():
         check_model(role, model, spec.budget)
         if warning := retirement_warning(model.name, date.today()):
@@ -106,7 +110,7 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
     for each in (domain.prepared for domain in loaded):
         if each.containers and not each.sizes["test"]:
             warnings.append(f"{each.name} has no test task, so no verdict will cover it; see its sizes and taskList")
-    domains = [_as_read(domain) for domain in loaded]
+    domains = [_as_read(domain, prompt) for domain in loaded]
     if len(loaded) < len(spec.domains):
         return Findings(domains, unread, warnings, None, None, selected=selected)
     scoring = sum(
@@ -121,9 +125,11 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
     return Findings(domains, unread, warnings, child, affordable, plan_verdict(spec, loaded), calls, selected)
 
 
-def _as_read(loaded: LoadedDomain) -> ReadDomain:
+def _as_read(loaded: LoadedDomain, prompt: Prompt | None) -> ReadDomain:
     train = loaded.dataset.splits.get("train")
     example = {"domain": loaded.prepared.name} | train[0].inputs if train and asks_once(loaded.domain) else None
+    if example and prompt:
+        example = {message["role"]: message["content"] for message in Prompt(prompt.text).messages(example)}
     return ReadDomain(loaded.prepared.but(notes=list(loaded.dataset.notes)), list(loaded.dataset.origins), example)
 
 
@@ -137,8 +143,7 @@ async def _checked_seed(
 ) -> seed.Seed:
     spec, store = manifest.run.spec, Bucket(scratch)
     await check_members(spec, loaded, store)
-    uses_shell = any(each.prepared.containers for each in loaded)
-    return await seed.load(spec, borrowed, private, settings, store, scratch, uses_shell=uses_shell)
+    return await seed.load(spec, borrowed, private, settings, store, scratch, [each.prepared for each in loaded])
 
 
 def _can_read(source: Source, manifest: Manifest, fetch: bool) -> bool:

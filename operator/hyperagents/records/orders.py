@@ -179,6 +179,22 @@ class Order(ApiModel):
     def containers(self) -> TaskContainers | None:
         return self.work.containers if self.work.type == "evaluate" else None
 
+    @property
+    def needs_sandbox(self) -> bool:
+        """Whether the Job runs any code of an agent's."""
+        work, prepared = self.work, self.prepared
+        if work.type == "prepare":
+            return False
+        assert prepared
+        if not prepared.is_text or self.spec.has_sandboxed_search:
+            return True
+        if work.type != "evaluate":
+            return False
+        text_baselines = [each.commit for each in prepared.controls or () if each.is_text]
+        control = work.control
+        is_code_baseline = control and control.commit and (control.command or control.commit not in text_baselines)
+        return bool(prepared.domain(work.domain).grader or is_code_baseline)
+
     def for_verifier(self) -> Self:
         """As if the agent ran in its task's verifier, so that `sandbox` describes that container."""
         if not (self.containers and self.containers.verifier):

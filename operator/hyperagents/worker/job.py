@@ -2,6 +2,8 @@
 
 import logging
 import traceback
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
 
 from hyperagents.agents.relay import Relay
@@ -14,7 +16,9 @@ from hyperagents.inputs import packages
 from hyperagents.records.orders import EditOrder, JobResult, Order, PrepareOrder, SelectOrder
 from hyperagents.runtime.scratch import lack_of_room
 from hyperagents.runtime.settings import WorkerSettings
+from hyperagents.sandbox.host.absent import AbsentSandbox
 from hyperagents.sandbox.host.containers import ContainerHost
+from hyperagents.sandbox.host.environment import Environments
 from hyperagents.sandbox.host.shared import SandboxHost
 from hyperagents.worker import mounting
 from hyperagents.worker.canary import require_enforcement
@@ -62,6 +66,17 @@ async def _carry_out(order: Order, settings: WorkerSettings, gateway: GatewayCli
         return JobResult(prepared=await prepare(order, work, settings.sources, gateway, scratch))
     await gateway.check(role_for(order.spec, work.domain, work.model) if work.type == "evaluate" else None)
     relay = Relay(gateway)
+    async with _sandbox(order, settings, relay) if order.needs_sandbox else nullcontext(AbsentSandbox()) as host:
+        if isinstance(work, SelectOrder):
+            return JobResult(choice=await select(order, work, gateway, host))
+        if isinstance(work, EditOrder):
+            return await edit(order, work, host, relay, scratch)
+        return await run_trials(order, work, host, relay, scratch)
+
+
+@asynccontextmanager
+async def _sandbox(order: Order, settings: WorkerSettings, relay: Relay) -> AsyncIterator[Environments]:
+    gateway, work = relay.gateway, order.work
     host: SandboxHost | ContainerHost = (
         ContainerHost(settings.sandbox, order.containers, relay.on_call)
         if order.containers
@@ -76,8 +91,4 @@ async def _carry_out(order: Order, settings: WorkerSettings, gateway: GatewayCli
             await mounting.provide(gateway, order.prepared.mounts or (), host, settings.sandbox.unpacked)
         if order.prepared.packages:
             await packages.provide(gateway, order.prepared.packages, host)
-        if isinstance(work, SelectOrder):
-            return JobResult(choice=await select(order, work, gateway, host))
-        if isinstance(work, EditOrder):
-            return await edit(order, work, host, relay, scratch)
-        return await run_trials(order, work, host, relay, scratch)
+        yield host

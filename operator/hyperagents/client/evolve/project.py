@@ -10,6 +10,8 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from hyperagents.agents import placeholders
+from hyperagents.agents.prompt import DOMAIN, EXAMPLES, PROMPT, TASK_AGENT
 from hyperagents.api.base import API_VERSION, LOCAL_ONLY_LABEL, BadInput, Json
 from hyperagents.api.spec import OFFLINE, Model
 from hyperagents.archive import layout
@@ -26,12 +28,11 @@ from hyperagents.gateway.providers.unsent import will_drop_temperature
 from hyperagents.inputs.files import with_moved_sources
 from hyperagents.inputs.init.draft import model_entry
 from hyperagents.inputs.manifest import load_manifest, manifest_of
-from hyperagents.inputs.seed import PROMPT, built_in
 from hyperagents.reconcile.driver import check_unchanged
 from hyperagents.search.presets import preset_named, usual_children
 from hyperagents.verdict.controls import why_no_vote
 
-FOLDER, MANIFEST, ROWS, EXAMPLES = "project", "run.yaml", "rows.jsonl", "examples.json"
+FOLDER, MANIFEST, ROWS = "project", "run.yaml", "rows.jsonl"
 PathLike = str | os.PathLike[str]
 
 
@@ -73,7 +74,8 @@ def evolve(
     chosen: Json = {"label": label} | ({"inputs": columns} if columns else {})
     used = [*columns, label] if columns else None
     domain = {"name": "tasks", "type": "labels", "data": _data(data, used, project, files)}
-    preset = preset or ("prompt" if "agent" in files else "code")
+    is_prompt = "agent" in files or _holds_just_a_prompt(Path(agent).expanduser(), spec or {})
+    preset = preset or ("prompt" if is_prompt else "code")
     search = preset_named(preset, "preset")
     if preset == "examples" and not label:
         raise BadInput("preset: examples need a column of right answers; name it as label, or choose another preset")
@@ -83,7 +85,7 @@ def evolve(
         code = code_for(metric)
         files["metric"] = {name: File(content) for name, content in code.files.items()}
         domain |= {"type": "Metric", "code": {"path": "metric"}}
-        chosen |= {"typedRows": "data" in files, "textAnswers": "agent" in files}
+        chosen |= {"typedRows": "data" in files, "textAnswers": is_prompt}
         if code.why_local:
             labels[LOCAL_ONLY_LABEL] = "metric"
             if progress:
@@ -128,12 +130,23 @@ def _agent(agent: PathLike, project: Path, files: dict[str, Tree]) -> Json:
     path = Path(agent).expanduser() if is_path else None
     if path and path.is_dir():
         return {"source": _source(path, project)}
-    if (path and not path.is_file()) or (
-        not path and re.fullmatch(r"[ -~]*", text := str(agent)) and " " not in text.strip()
-    ):
-        raise BadInput(f"agent: there is no folder {str(agent)!r}; name one, or give a prompt of several words")
-    files["agent"] = built_in() | {PROMPT: File(path.read_bytes() if path else f"{str(agent).strip()}\n".encode())}
+    if not path.is_file() if path else _is_meant_as_path(str(agent)):
+        raise BadInput(f"agent: there is no folder {str(agent)!r}; name one, or give a prompt as a sentence")
+    if not (prompt := path.read_bytes() if path else str(agent).encode(errors="replace")).strip():
+        raise BadInput("agent: the prompt is empty; give at least a sentence to start from")
+    files["agent"] = {PROMPT: File(prompt)}
     return {"source": {"path": "agent"}, "editablePaths": [PROMPT]}
+
+
+def _is_meant_as_path(text: str) -> bool:
+    """Such as `my-agent` or `prompts/router.md`, but not `Route.` or `Summarize`."""
+    is_sentence = text.endswith((".", ":")) or (text.isalpha() and text.istitle())
+    return bool(re.fullmatch(r"[\w~./\\:-]+", text, re.ASCII)) and not is_sentence
+
+
+def _holds_just_a_prompt(folder: Path, spec: Json) -> bool:
+    has_command = isinstance(spec.get("agent"), Mapping) and spec["agent"].get("command")
+    return (folder / PROMPT).exists() and not (has_command or (folder / TASK_AGENT).exists())
 
 
 def _data(data: Any, used: Sequence[str] | None, project: Path, files: dict[str, Tree]) -> Json:
@@ -158,12 +171,12 @@ def _columns(inputs: Sequence[str] | None) -> list[str]:
 def _named_in_prompt(files: Mapping[str, Tree], options: Json) -> list[str]:
     """Without a label, any column may hold the answer that the metric reads, so none is given by default."""
     prompt = files["agent"][PROMPT].content.decode(errors="replace") if "agent" in files else ""
-    not_columns = ("domain", "labels") if options.get("showLabels") else ("domain",)
-    names = [name for name in re.findall(r"\{ *([^\W\d][\w .-]*?) *\}", prompt) if name not in not_columns]
+    not_columns = (DOMAIN, "labels") if options.get("showLabels") else (DOMAIN,)
+    names = [n for n in placeholders.lookalikes(prompt) if re.fullmatch(r"[\w .-]+", n) and n not in not_columns]
     if not names:
         fix = "name the columns that the agent gets" + (", or put each in the prompt as {column}" if prompt else "")
         raise BadInput(f"inputs: without a label, any column may hold the answer that the metric reads; {fix}")
-    return list(dict.fromkeys(names))
+    return names
 
 
 def _model(model: str | Json) -> Json:
@@ -202,10 +215,11 @@ def _write(document: Json, files: Mapping[str, Tree], project: Path) -> None:
             check_unchanged(with_moved_sources(earlier, wanted), wanted.run)
             if "data" in changed and earlier.status.prepared:
                 raise BadInput(f"data: {out} holds a run on other rows; name a new `out`")
-            if "agent" in changed and earlier.status.seed_is_scored:
-                if (project / "agent" / PROMPT).read_bytes() != files["agent"][PROMPT].content:
+            if "agent" in changed and earlier.status.prepared and (project / "agent" / PROMPT).exists():
+                if (project / "agent" / PROMPT).read_bytes().strip() == files["agent"][PROMPT].content.strip():
+                    changed.remove("agent")  # an earlier release stored code beside the prompt, and the run keeps that
+                elif earlier.status.seed_is_scored:
                     raise BadInput(f"agent: {out} holds a run from another prompt; name a new `out`")
-                changed.remove("agent")  # only our own files differ
         for name in changed:
             shutil.rmtree(project / name, ignore_errors=True)
             write_tree(files[name], project / name)

@@ -3,7 +3,7 @@
 Offered tools, it acts as a meta model: it reads the parent's train results with the agent's shell tool, and adds
 rules to prompt.md. Shown files and failed trials, it adds rules to the first file. Otherwise it acts as a task model,
 and follows the rules that it finds in its prompt, or draws its own from the examples there. It knows no answers and no
-data set.
+data set. It answers in plain words, or as `{"response": ...}` if the request mentions that key.
 """
 
 import json
@@ -23,7 +23,7 @@ LEAST_PURITY = 0.75
 KEYWORD_RULE = re.compile(r'^- If the input mentions "(\w+)", answer: (.+)$', re.MULTILINE)
 DEFAULT_RULE = re.compile(r"^- Otherwise answer: (.+)$", re.MULTILINE)
 FILE_AND_TRIALS = re.compile(
-    r'^<file name="(.+)">\n((?s:.*?))</file>\n(?s:.*?)^## Failed trials\n((?s:.*))', re.MULTILINE
+    r'^<(file(?:-\d+)?) name="(.+)">\n((?s:.*?))</\1>\n(?s:.*?)^## Failed trials\n((?s:.*))', re.MULTILINE
 )
 # Prints [input text, label, whether it was right] for the parent's train tasks, as many as a tool's output may hold.
 READ_RESULTS = """
@@ -80,7 +80,7 @@ def _answer(messages: Sequence[Json]) -> str:
     rules = KEYWORD_RULE.findall(prompt) or list(_telling_words(_shown(messages), least_count=1))
     votes = Counter(label for word, label in rules if word in words)
     answer = votes.most_common(1)[0][0] if votes else [offered or "unknown", *DEFAULT_RULE.findall(prompt)][-1]
-    return json.dumps({"response": answer})
+    return json.dumps({"response": answer}) if '"response"' in prompt else answer
 
 
 def _task(message: Json) -> tuple[set[str], str | None]:
@@ -119,7 +119,7 @@ def _reflection(messages: Sequence[Json]) -> str | None:
     """So few trials tell little, so it tries each one's longest words, and strikes out a rule that misled."""
     if not (found := FILE_AND_TRIALS.search(_text(messages[-1]))):
         return None
-    name, before, trials = found.groups()
+    tag, name, before, trials = found.groups()
     text = before.rstrip()
     for words, label, _ in _listed(trials, "label"):
         for rule in KEYWORD_RULE.finditer(text):
@@ -129,7 +129,7 @@ def _reflection(messages: Sequence[Json]) -> str | None:
         text += "".join(f'\n- If the input mentions "{word}", answer: {label}' for word in new[:RULES_PER_TRIAL])
     if text == before.rstrip():
         return "I found no rule to add."
-    return f'I changed the keyword rules.\n<file name="{name}">\n{text}\n</file>'
+    return f'I changed the keyword rules.\n<{tag} name="{name}">\n{text}\n</{tag}>'
 
 
 def _edit(messages: Sequence[Json]) -> Json:
@@ -147,7 +147,9 @@ def _edit(messages: Sequence[Json]) -> Json:
     if len(outputs) == 1:
         return _call(1, f"cat {prompt_file}")
     if len(outputs) == 2 and (rules := _new_rules(_examples(outputs[0]), outputs[1], generator)):
-        return _call(2, f"printf '%s\\n' {shlex.join(rules)} >> {prompt_file}")
+        prompt = outputs[1].rpartition("\n[exit code")[0]
+        lines = rules if prompt.endswith("\n") or not prompt else ["", *rules]
+        return _call(2, f"printf '%s\\n' {shlex.join(lines)} >> {prompt_file}")
     return {"content": "I added rules to prompt.md." if len(outputs) > 2 else "I found no rule to add."}
 
 

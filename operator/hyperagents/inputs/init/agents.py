@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from hyperagents.agents.prompt import PROMPT
 from hyperagents.api.base import BadInput
 from hyperagents.inputs.init.lines import Line, Remarks, some, source_at
 from hyperagents.inputs.init.project import NODE_SUFFIXES, Project
 from hyperagents.inputs.init.requirements import imports, requirements
+from hyperagents.inputs.privacy.selection import CODE
 
 KINDS = {
     "class": "task_agent.py",
@@ -18,6 +20,7 @@ KINDS = {
     "node": "Node program",
     "claude": "CLAUDE.md or .claude/skills",
     "codex": "AGENTS.md or .agents/skills",
+    "prompt": "prompt.md without code",
 }
 ENTRY_NAMES = ("agent", "main", "index", "app", "run", "cli", "bot", "__main__")
 USES_A_MODEL = re.compile(
@@ -82,10 +85,12 @@ def find_agent(home: Project, kind: str | None, command: str | None, remarks: Re
         return FoundAgent(home, "command", command)
     if kind not in (None, "seed", *KINDS):
         raise BadInput(f"--kind: {kind!r} is unknown; use one of: {', '.join(KINDS)}, seed")
-    below = (Project(home.folder / top) for top in dict.fromkeys(n.split("/")[0] for n in home.files if "/" in n))
+    below = [Project(home.folder / top) for top in dict.fromkeys(n.split("/")[0] for n in home.files if "/" in n)]
     found = [each for each in _agents_in(home) if kind in (None, each.kind)]
     if not any(map(_is_sure, found)):
         found += [e for project in below for e in _agents_in(project) if kind in (None, e.kind) and _is_sure(e)]
+    if not found and kind in (None, "prompt"):
+        found = [FoundAgent(project, "prompt", PROMPT) for project in (home, *below) if _is_just_a_prompt(project)]
     if kind in KINDS and not found:
         raise BadInput(f"--kind: {home.folder} has no {KINDS[kind]}; name another folder, or give --command")
     if not found:
@@ -105,6 +110,9 @@ def agent_lines(
     """The entries of `spec.agent`, except `source` and `models`. `base` is the manifest's folder."""
     if agent.kind in TOOLS:
         return _tool_lines(agent, home, base, inputs, model, remarks)
+    if agent.kind == "prompt":
+        remarks.guesses.append(f"Agent: the prompt in {_place(agent, home)}, with one model call for each task.")
+        return []
     lines, project = [], agent.project
     if agent.kind == "class":
         remarks.guesses.append(f"Agent: the class in {_place(agent, home)}.")
@@ -132,6 +140,10 @@ def _agents_in(project: Project) -> Iterator[FoundAgent]:
     if not marked and (skill := next((n for n in project.files if Path(n).name == "SKILL.md"), None)):
         marked = {"claude": skill}
     yield from (FoundAgent(project, kind, mark) for kind, mark in marked.items())
+
+
+def _is_just_a_prompt(project: Project) -> bool:
+    return project.has(PROMPT) and not any(name.endswith(CODE) for name in project.files)
 
 
 def _entries(project: Project) -> list[str]:

@@ -64,6 +64,8 @@ def write_manifest(folder: Path, given: Given) -> Draft:
     agent = find_agent(home, given.kind, given.command, remarks)
     # A flag about columns means that the data is a table of labels, so do not look for a benchmark.
     benchmark = None if given.options else find_benchmark(home, given.data, remarks)
+    if benchmark and agent and agent.kind == "prompt" and not given.kind:  # a prompt alone cannot solve such tasks
+        agent = None
     if not agent:
         seed = "works with a shell and an editor" if benchmark else "makes one model call"
         remarks.guesses.append(f"Agent: the built-in seed, which {seed}. For your own, give --command.")
@@ -113,7 +115,8 @@ def _text(
         if models["judge"] == OFFLINE:
             remarks.doubts.append("The offline model cannot judge answers. Give --model.")
     is_tool = agent is not None and agent.kind in TOOLS
-    preset = given.preset or ("prompt" if is_tool or (is_table and not agent) else "code")
+    is_prompt = agent.kind == "prompt" if agent else is_table
+    preset = given.preset or ("prompt" if is_tool or is_prompt else "code")
     search = preset_named(preset, "--preset")
     if not given.preset:
         remarks.guesses.append(f"The search is the preset {preset}. --preset chooses among {', '.join(PRESETS)}.")

@@ -48,7 +48,7 @@ def choose_models(agent: FoundAgent | None, home: Project, given: str | None, re
     code = "\n".join(agent.project.sources.values()) if agent and agent.kind not in TOOLS else ""
     named = _named_in(code)
     providers, why = _providers(agent, home, code, named)
-    if not providers and not agent:
+    if not providers and (not agent or agent.kind == "prompt"):
         remarks.doubts.append(f"No provider's key is set, so the models are `{OFFLINE}`. For a real one, give --model.")
         return {"meta": OFFLINE, "task": OFFLINE}
     provider, *rivals = providers or ["anthropic"]

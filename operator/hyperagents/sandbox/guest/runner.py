@@ -23,7 +23,6 @@ CLASSES = {
     "meta_reflection": "MetaAgent",
     "meta_examples": "MetaAgent",
     "coding_agent": "CodingAgent",
-    "few_shot": "FewShotAgent",
 }
 COMMON = ("dataclasses", "encodings.idna", "http.client", "logging", "pathlib", "subprocess", "urllib.request")
 # Libraries to preload. They are slow to import, and are known to read no API key while importing.
@@ -47,7 +46,7 @@ def answerer(module: str, history_file: str) -> Callable[[Any], Any]:
             if "random_seed" in arguments:
                 import_module("random").seed(arguments.pop("random_seed"))
             return found(*arguments.values())
-        if module not in ("task_agent", "few_shot"):
+        if module != "task_agent":
             agent.forward(**arguments)
             return True
         returned = agent.forward(arguments)

@@ -55,3 +55,10 @@ def _profile(program: str | None) -> str:
     path, file = Path(program or "/usr/bin/bwrap").resolve(), "/etc/apparmor.d/hyperagents-bwrap"
     text = f'abi <abi/4.0>, profile hyperagents-bwrap "{path}" flags=(unconfined) {{ userns, }}'
     return f"echo {shlex.quote(text)} | sudo tee {file} && sudo apparmor_parser --replace {file}"
+
+
+def refusal(obstacle: str) -> str:
+    return (
+        f"{obstacle}, and this would run code that nobody has read. {remedy()}. Or use a cluster, or pass "
+        "--no-sandbox on a machine that you can throw away"
+    )

@@ -15,6 +15,7 @@ from hyperagents.runtime.sockets import short_link_to
 from hyperagents.sandbox.guest_files import provide_server
 from hyperagents.sandbox.host import bubblewrap
 from hyperagents.sandbox.host.client import Sandbox, SandboxDied, SandboxError, read_frame
+from hyperagents.sandbox.host.remedies import refusal
 from hyperagents.sandbox.http import CallHandler
 
 SOCKET, PACKAGES, TOKEN_TABLES = "socket", "packages", "tiktoken"
@@ -107,7 +108,13 @@ class SandboxHost:
             cause = self._log.read_text() if self._server else "its image needs python3, 3.9 or later"
             return f"the sandbox did not start: {cause.strip()}"
 
-        sandbox = await connect(self._control, start, why_not, self._on_call)
+        try:
+            sandbox = await connect(self._control, start, why_not, self._on_call)
+        except (Blocked, FileNotFoundError):
+            # A run that looked like a text agent's was started without a check of bubblewrap.
+            if self._settings.isolation == "bubblewrap" and (obstacle := bubblewrap.obstacle()):
+                raise Blocked(Reason.SANDBOX_UNFIT, refusal(obstacle)) from None
+            raise
         sandbox.mounts = self._mount_paths
         await sandbox.hold_to(self._settings.limits.model_dump())
         return sandbox

@@ -63,6 +63,11 @@ TASK_COMMAND = (
     " in an argument. Its answer is what it writes to the file `$HYPERAGENTS_ANSWER`, or else all its standard output."
     " It must exit with 0. `$HYPERAGENTS_AGENT` is the repository. You can change its files, but not the command."
 )
+TEXT_AGENT = (
+    "The task agent is one model call with `prompt.md`, and the whole reply is its answer. It has no code, and may get"
+    " none. A task's input replaces its name in braces, or else follows as the user's message. Keep the prompt's names"
+    ' in braces, and add none. `examples.json` may list earlier turns, as `{"inputs": {...}, "answer": "..."}`.'
+)
 META_COMMAND = (
     "The meta agent is the command {command}. It runs in the repository with its instructions on standard input,"
     " edits files, and exits with 0."
@@ -136,7 +141,8 @@ def shown_as(spec: RunSpec, module: str) -> str:
 def contract(order: Order) -> str:
     """What an edit must keep working."""
     spec = order.spec
-    lines = [_interface(spec, module) for module in required_modules(spec).all]
+    is_text = bool(order.prepared and order.prepared.is_text)
+    lines = [_interface(spec, module, is_text=is_text) for module in required_modules(spec).all]
     size = f"{tree.MOST_FILES:,} files and {tree.MOST_BYTES >> 20} MiB"
     lines.append(f"The repository has at most {size}, and no link that leaves it.")
     lines += policy_of(spec).notes_for_editor()
@@ -148,7 +154,9 @@ def contract(order: Order) -> str:
     return "\n".join(f"- {line}" for line in lines)
 
 
-def _interface(spec: RunSpec, module: str) -> str:
+def _interface(spec: RunSpec, module: str, *, is_text: bool) -> str:
+    if is_text and module == "task_agent":
+        return TEXT_AGENT
     if not spec.command_for(module):
         return INTERFACES[module]
     return (TASK_COMMAND if module == "task_agent" else META_COMMAND).format(command=shown_as(spec, module))

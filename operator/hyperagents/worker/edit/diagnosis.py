@@ -47,14 +47,15 @@ async def problem_statement(order: Order, work: EditOrder, parent: Tree, relay: 
     for size in PART_CHARACTERS:
         evidence = "\n\n".join(f"# {title}\n{shorten(text, size)}" for title, text in parts.items())
         question = f"{own_text or ABOUT_CODING}\n\n{evidence}\n\n{REPLY_FORM}"
+        request = chat_request(session.key, [{"role": "user", "content": question}])
         # Where there is none, the session knows whose fault that is.
-        reply = await relay.on_call(chat_request(session.key, question), None) or HttpReply(502, b"there was no reply")
+        reply = await relay.on_call(request, None) or HttpReply(502, b"there was no reply")
         if reply.status == 200 or b"context_length_exceeded" not in reply.body:
             break
     if reply.status != 200:
         raise AgentFailure(f"the diagnosis was refused: {reply.body.decode(errors='replace')}")
     problem = str(json.loads(reply.body)["choices"][0]["message"].get("content") or "").rpartition(MARKER)[2].strip()
-    answerer = briefing.shown_as(order.spec, "task_agent")
+    answerer = "`prompt.md`" if order.prepared.is_text else briefing.shown_as(order.spec, "task_agent")
     scored = f" The task agent, {answerer}, is what gets scored." if sees_task_agent else ""
     coder = briefing.shown_as(order.spec, "coding_agent")
     return (

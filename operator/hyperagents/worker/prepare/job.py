@@ -57,8 +57,7 @@ async def _first(
     ]
     await other_agents.check_members(spec, domains, gateway)
     private = private_of(settings, domains)
-    uses_shell = any(each.prepared.containers for each in domains)
-    agent = await seed.load(spec, work, private, settings, gateway, scratch, uses_shell=uses_shell)
+    agent = await seed.load(spec, work, private, settings, gateway, scratch, [each.prepared for each in domains])
     saved = [
         await mounts.save(spec, where, private, settings, gateway, scratch) for where in spec.agent.mounts_by_field()
     ]
@@ -114,6 +113,7 @@ async def _with_seed(
     return prepared.but(
         seed_commit=commit,
         seed_tree=tree,
+        is_text=agent.is_text or None,
         agent_source=agent.source,
         agent_folder=place_in_repository(spec.agent.source, settings),
         added=list(agent.added),

@@ -95,7 +95,6 @@ class Review:
         if not self._has_all_data or (is_scored and not (agent.source and agent.source.is_local)):
             return None
         try:
-            uses_shell = any(domain.containers for domain in self.before.domains)
             found = await seed.load(
                 self.spec,
                 self.work,
@@ -103,7 +102,7 @@ class Review:
                 self.settings,
                 self.store,
                 self._folder(),
-                uses_shell=uses_shell,
+                self.before.domains,
             )
         except (BadInput, Blocked) as error:
             if isinstance(error, BadInput) and not is_scored:

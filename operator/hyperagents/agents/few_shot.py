@@ -1,0 +1,47 @@
+"""The verdict's FewShot control: one model call, after examples."""
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from hyperagents.agents.chat import chat
+from hyperagents.agents.relay import Session
+from hyperagents.agents.text_agent import InWorker
+from hyperagents.api.base import Json
+from hyperagents.archive.tree import Tree
+
+# Models write LaTeX into JSON with single backslashes. JSON refuses \sqrt, and reads \frac as a form feed and "rac".
+BACKSLASH = re.compile(
+    r'(\\[\\"/]|\\u[0-9a-fA-F]{4})|\\(?=[^bfnrt]|[bf][a-z]|text[a-z]*\{|(?:times|theta|tau|tanh?|tfrac|tilde'
+    r"|triangle|neq|nabla|notin|rho|right|rightarrow|rangle|rceil|rfloor)(?![a-z]))"
+)
+
+
+@dataclass(frozen=True)
+class FewShotAgent(InWorker):
+    opening: Sequence[Json]
+    """The instruction, and the examples as turns."""
+    tree: Tree = field(default_factory=dict, init=False)
+    """It has no files."""
+
+    async def answer(self, session: Session, inputs: Json) -> Any:
+        question = {"role": "user", "content": json.dumps(inputs, ensure_ascii=False)}
+        return response_in((await chat(session, [*self.opening, question])).text)
+
+
+def response_in(reply: str) -> Any:
+    """The `response` of the last JSON object that has one, or else the reply itself."""
+    repaired = BACKSLASH.sub(lambda found: found[1] or "\\\\", reply)
+    decoder = json.JSONDecoder(strict=False, parse_float=_number_or_text, parse_constant=str)
+    for opening in reversed(list(re.finditer(r'\{\s*"', repaired))):
+        with suppress(ValueError, KeyError, RecursionError):
+            return decoder.raw_decode(repaired, opening.start())[0]["response"]
+    return reply
+
+
+def _number_or_text(written: str) -> float | str:
+    """3.10 may be a version, and a float would make it 3.1."""
+    return float(written) if repr(float(written)) == written else written

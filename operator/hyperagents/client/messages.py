@@ -1,0 +1,67 @@
+"""The messages that a run's text agent sends for a row, for use outside the run."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from hyperagents.agents.prompt import DOMAIN, BadPrompt, Prompt
+from hyperagents.api.base import BadInput, Json
+from hyperagents.api.errors import did_you_mean
+from hyperagents.archive.history import load_tree
+from hyperagents.archive.objects import RunObjects
+from hyperagents.archive.store import Store
+from hyperagents.archive.tasks import read_tasks
+from hyperagents.runtime.values import drop_midnights, plain
+
+SHOWN_LABELS = "labels"
+
+
+@dataclass(frozen=True)
+class Asker:
+    prompt: Prompt
+    example: Json
+    """One task's inputs. They show which columns the agent gets, and in what order."""
+    added: Json
+    """The inputs that the run adds to each row."""
+
+    def messages(self, row: Mapping[str, Any]) -> list[Json]:
+        if not hasattr(row, "items"):
+            raise BadInput(f"row: a {type(row).__name__} is no row; give a dict from column to value")
+        values = {str(name): plain(value) for name, value in row.items()} | self.added
+        if missing := [name for name in self.example if name not in values]:
+            raise BadInput(f"row: it has no column {missing[0]!r}, which the agent gets; add it")
+        drop_midnights([values])
+        inputs = {name: _like(example, values[name]) for name, example in self.example.items()}
+        return self.prompt.messages({DOMAIN: self.added[DOMAIN]} | inputs)
+
+
+async def load_asker(objects: RunObjects, store: Store, agent: int, domain: str | None) -> Asker:
+    prepared = objects.run.status.prepared
+    if not (prepared and prepared.is_text):
+        raise BadInput("the run's agents have code that makes their requests; `save(folder)` gives all of their files")
+    names = [each.name for each in prepared.domains]
+    if domain not in (None, *names):
+        raise BadInput(f"domain: the run has no domain {domain!r}; {did_you_mean(str(domain), names)}")
+    if domain is None and len(names) > 1:
+        raise BadInput(f"domain: the run has several; name one of {', '.join(names)}")
+    chosen = prepared.domain(domain or names[0])
+    (task,) = (await read_tasks(store, chosen, "train" if chosen.sizes["train"] else "test", range(1))).values()
+    added: Json = {DOMAIN: chosen.name}
+    if objects.run.spec.domain(chosen.name).options.get("showLabels"):
+        added[SHOWN_LABELS] = task.inputs[SHOWN_LABELS]
+    try:
+        return Asker(Prompt.of(await load_tree(store, objects.lineage(agent))), task.inputs, added)
+    except BadPrompt as error:
+        raise BadInput(f"agent {agent} is broken: {error}; name another") from None
+
+
+def _like(example: Any, value: Any) -> Any:
+    """Where the run's tasks have text, as a table's cells are, the value becomes the text that it would be there."""
+    if not isinstance(example, str):
+        return value
+    if isinstance(value, bool | list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value).strip()

@@ -1,0 +1,34 @@
+"""An edit by the product's own `Reflection` or `Examples`. They rewrite text in memory, so they need no sandbox."""
+
+from dataclasses import replace
+
+from hyperagents.agents.paths import editable_text
+from hyperagents.archive.tree import File, Tree
+from hyperagents.inputs.text_agents import editable_files
+from hyperagents.records.fault import Fault
+from hyperagents.worker.edit.context import Edit
+from hyperagents.worker.edit.examples import add_examples
+from hyperagents.worker.edit.focus import focus
+from hyperagents.worker.edit.reflection import reflect
+
+
+def is_done_in_worker(edit: Edit) -> bool:
+    """An agent with code may bring its own module for the method, and that runs in the sandbox."""
+    maker = edit.order.spec.search.meta_agent
+    has_own_module = not edit.prepared.is_text and f"{maker.module}.py" in edit.editors_files
+    return not maker.uses_tools and not has_own_module
+
+
+async def edited_in_worker(edit: Edit) -> Tree | Fault:
+    spec, child = edit.order.spec, dict(edit.parent)
+    names = editable_files(child, spec) if edit.prepared.is_text else editable_text(child, spec.agent)
+    files = {name: child.get(name, File(b"")) for name in names}
+    texts = {name: file.content.decode() for name, file in files.items()}
+    trials = await focus(edit.relay.gateway, spec, edit.prepared, edit.work)
+    method = reflect if spec.search.meta_agent.method == "Reflection" else add_examples
+
+    async def run_editor() -> None:
+        for name, text in (await method(edit, texts, trials)).items():
+            child[name] = replace(files[name], content=text.encode(errors="replace"))
+
+    return (await edit.run(run_editor) if texts else None) or child
