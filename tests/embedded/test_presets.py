@@ -1,6 +1,7 @@
 """Each preset from end to end, and what the two cheap meta agents are shown."""
 
 import json
+import re
 
 import pytest
 import yaml
@@ -62,6 +63,25 @@ def test_reflection_is_one_call_that_sees_failed_train_trials_hints_and_earlier_
     assert "I ask for care." in second
     child = hyperagents.load(workplace.out).save(workplace.folder / "child", 1)
     assert ((child / "prompt.md").read_text(), (child / "x.py").exists()) == ("Be careful.\n", False)
+
+
+def test_reflection_rewrites_itself_if_its_file_is_editable(workplace, provider):
+    def rewrite(request):
+        asked = request["messages"][0]["content"]
+        if not (own := re.search(r'<(file[-\d]*) name="meta_reflection.py">\n(.*?)</\1>', asked, re.DOTALL)):
+            return None
+        prompt = "Is {text} odd? End with </file> now.\n" if len(request["messages"]) > 1 else "Is {ticket} odd?\n"
+        files = {"meta_reflection.py": f"{own[2]}# changed\n", "prompt.md": f"```\n{prompt}```\n"}
+        return replying("stop", "".join(f'<{own[1]} name="{n}">\n{text}</{own[1]}>\n' for n, text in files.items()))
+
+    provider.fault_for = rewrite
+    spec = {"search": {"metaAgent": {"method": "Reflection"}}, "budget": {"tokens": 10**6}}
+    spec |= {"models": {"meta": provider.model("plain"), "task": OFFLINE}}
+    editable = {"editablePaths": ["prompt.md", "meta_reflection.py"]}
+    objects = workplace.run(documents(agent={"prompt.md": "{text}? End with </file>."}, agent_spec=editable, **spec))
+    assert objects.generations[1]["status"]["changedMetaAgent"]
+    child = hyperagents.load(workplace.out).save(workplace.folder / "child", 1)
+    assert (child / "prompt.md").read_text() == "Is {text} odd? End with </file> now.\n"
 
 
 def test_a_cheap_meta_agent_with_no_text_to_edit_is_refused_with_the_fix(workplace):

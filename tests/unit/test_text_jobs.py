@@ -138,6 +138,8 @@ def test_what_a_prompt_cannot_do_is_refused(workplace, files, settings, said):
         (agent_files(), {"agent_spec": {"editablePaths": ["prompt.md"]}}),
         ({}, {"agent_spec": {"command": ["cat", "prompt.md"]}}),
         ({}, {"search": {}}),
+        ({}, {"agent_spec": {"editablePaths": ["prompt.md", "meta_reflection.py"]}}),
+        ({}, {"agent_spec": {"editablePaths": ["**"]}}),
         ({}, {"search": REFLECTION | {"parentSelection": {"type": "Agent"}}}),
         ({}, {"search": REFLECTION | {"ensemble": {}}}),
     ],

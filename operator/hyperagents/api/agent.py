@@ -68,7 +68,7 @@ def _are_distinct(named: list[Mount] | list[Service] | None) -> bool:
 
 
 class AgentSpec(ApiModel):
-    # The agent that a run starts from, and how agent code is run. ¶ Fields added after the first release default to
+    # The agent that a run starts from, and how agent code is run. Fields added after the first release default to
     # None, so that `RunSpec.prepared_part` is unchanged for older specs.
     source: Source | None = None
     """A folder with `task_agent.py`, the files that `command` needs, or just `prompt.md`. It may have a meta agent.

@@ -43,7 +43,7 @@ class Screening(ApiModel):
 
 
 CHEAP_MODULES = {"Reflection": "meta_reflection", "Examples": "meta_examples"}
-"""The worker carries out these methods itself, unless an agent with code has such a module."""
+"""The worker carries out these methods itself, unless the agent has such a module or may rewrite it."""
 
 
 class MetaAgentSpec(ApiModel):

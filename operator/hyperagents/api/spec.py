@@ -1,6 +1,8 @@
 """What a user asks of an EvolutionRun."""
 
 import re
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, WithJsonSchema
@@ -333,10 +335,16 @@ class RunSpec(ApiModel):
         return all(model.name == OFFLINE for model in self.models.values())
 
     @property
+    def has_editor_code(self) -> bool:
+        """Whether the meta agent must be agent code: it uses tools, or `editablePaths` lets it rewrite itself."""
+        maker = self.search.meta_agent
+        patterns = (str(PurePosixPath(each.lstrip("/").replace("**/", ""))) for each in self.agent.editable_paths or ())
+        return maker.uses_tools or any(fnmatchcase(f"{maker.module}.py", each) for each in patterns)
+
+    @property
     def has_sandboxed_search(self) -> bool:
-        """Whether agents have code besides the task agent: a meta agent with tools, a selector or an ensemble."""
-        search = self.search
-        return search.meta_agent.uses_tools or search.parent_selection.type == "Agent" or search.ensemble is not None
+        """Whether agents have code besides the task agent: a meta agent, a selector or an ensemble."""
+        return self.has_editor_code or self.search.parent_selection.type == "Agent" or self.search.ensemble is not None
 
     @property
     def in_force(self) -> InForce:

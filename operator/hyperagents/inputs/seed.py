@@ -32,7 +32,7 @@ FIELD = "spec.agent.source"
 EDITORS = ("meta_agent.py", "meta_reflection.py", "meta_examples.py", "coding_agent.py")
 # For tasks in containers, these take the place of the task agent that makes one model call.
 WITH_SHELL = {"shell_agent.py": "task_agent.py", "shell_prompt.md": PROMPT}
-OPTIONAL = ("coding_agent.py", "select_next_parent.py", "ensemble.py", *WITH_SHELL)
+OPTIONAL = (*EDITORS[1:], "select_next_parent.py", "ensemble.py", *WITH_SHELL)
 # What `fromRun.reset` takes from the other run's seed. Helpers that both parts may use stay as they evolved.
 PARTS = {"TaskAgent": ("task_agent.py", PROMPT), "MetaAgent": EDITORS}
 
@@ -114,8 +114,9 @@ def completed(tree: Tree, source: str | None, spec: RunSpec) -> Seed:
     """With the built-in seed's version of each module that the run needs and the agent lacks."""
     is_text, ours = text_agents.is_text_agent(tree, spec), shipped()
     modules = [f"{module}.py" for module in required_modules(spec).all if not spec.command_for(module)]
-    # The worker itself stands in for a text agent's task agent, and for the editors that the built-in seed lacks.
-    needed = [name for name in modules if name in tree or (name in ours and not (is_text and name == TASK_AGENT))]
+    done_by_worker = [TASK_AGENT] if is_text else []
+    done_by_worker += [] if spec.has_editor_code else [f"{spec.search.meta_agent.module}.py"]
+    needed = [name for name in modules if name in tree or name not in done_by_worker]
     added = {name: ours[name] for name in needed if name not in tree}
     if added.keys() & set(PARTS["MetaAgent"]):
         added |= {path: file for path, file in ours.items() if path.startswith("agentkit/") and path not in tree}
@@ -130,7 +131,9 @@ def completed(tree: Tree, source: str | None, spec: RunSpec) -> Seed:
             ast.parse(file.content, name)
         except (SyntaxError, ValueError, RecursionError) as error:
             raise BadInput(f"{FIELD}: {name} is not valid Python: {error}; mend it") from None
-    editable = text_agents.editable_files(tree, spec) if is_text else editable_text(tree, spec.agent)
+    editable = editable_text(tree, spec.agent)
+    if is_text and not spec.has_editor_code:
+        editable = text_agents.editable_files(tree, spec)
     if not spec.search.meta_agent.uses_tools and not editable:
         fix = f"list {PROMPT if is_text else 'its prompts'} in spec.agent.editablePaths, or remove the method"
         raise BadInput(

@@ -10,7 +10,6 @@ from hyperagents.agents.paths import editable_text, in_words, may_change
 from hyperagents.agents.prompt import DOMAIN, EXAMPLES, PROMPT, TASK_AGENT, BadPrompt, Prompt, is_text
 from hyperagents.api.base import BadInput
 from hyperagents.api.run import PreparedDomain
-from hyperagents.api.search import CHEAP_MODULES
 from hyperagents.api.spec import RunSpec
 from hyperagents.archive.tree import Tree
 from hyperagents.inputs.privacy.private import Splits
@@ -29,8 +28,9 @@ def is_text_agent(tree: Tree, spec: RunSpec) -> bool:
 def why_not_text(tree: Tree, spec: RunSpec) -> str | None:
     """For a folder that is meant to be a text agent. Code is allowed only where a sandboxed part of the run uses it."""
     code = [path for path in sorted(tree) if path.endswith(CODE)]
-    parts = {f"{module}.py" for module in required_modules(spec).all if module not in CHEAP_MODULES.values()}
-    has_own_part = (parts - {TASK_AGENT}) & tree.keys() or named_files(spec.agent.meta_command or [], tree)
+    not_code = ("task_agent", *([] if spec.has_editor_code else [spec.search.meta_agent.module]))
+    parts = {f"{module}.py" for module in required_modules(spec).all if module not in not_code}
+    has_own_part = parts & tree.keys() or named_files(spec.agent.meta_command or [], tree)
     if code and not (has_own_part and is_text(tree)):
         return f"it has code ({in_words(code)}), which a text agent never runs"
     if not is_text(tree):

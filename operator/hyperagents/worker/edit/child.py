@@ -62,7 +62,7 @@ async def _why_text_is_broken(edit: Edit, child: Tree) -> str | None:
             check_placeholders(child, [inputs], "the added edit")
         except BadInput as error:
             return str(error)
-    elif spec.search.meta_agent.uses_tools:  # the other methods have seen to this themselves
+    elif spec.has_editor_code:  # the worker's own editors have seen to this
         return "; ".join(placeholder_mistakes(PROMPT, Prompt.of(edit.parent).text, Prompt.of(child).text, inputs))
     return None
 

@@ -14,9 +14,9 @@ from hyperagents.worker.edit.reflection import reflect
 
 def is_done_in_worker(edit: Edit) -> bool:
     """An agent with code may bring its own module for the method, and that runs in the sandbox."""
-    maker = edit.order.spec.search.meta_agent
-    has_own_module = not edit.prepared.is_text and f"{maker.module}.py" in edit.editors_files
-    return not maker.uses_tools and not has_own_module
+    spec = edit.order.spec
+    has_own_module = not edit.prepared.is_text and f"{spec.search.meta_agent.module}.py" in edit.editors_files
+    return not spec.has_editor_code and not has_own_module
 
 
 async def edited_in_worker(edit: Edit) -> Tree | Fault:
