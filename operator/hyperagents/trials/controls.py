@@ -3,15 +3,12 @@
 import json
 from collections.abc import Sequence
 
-from hyperagents.agents.built_in import shipped
 from hyperagents.api.base import Json
 from hyperagents.api.controls import DEFAULT_EXAMPLES, ControlType
-from hyperagents.archive.tree import Tree, text_files
 from hyperagents.domain import Domain, Task
 from hyperagents.domain.traits import takes_one_answer
 from hyperagents.trials.comparison_data import labelled
 
-FEW_SHOT = "few_shot"
 EXAMPLE_CHARACTERS, MOST_LISTED_LABELS = 24_000, 1000
 INSTRUCTION = """\
 You will get one task as a JSON object. Work out what it asks, and solve it.{labels}
@@ -44,7 +41,3 @@ def few_shot_messages(domain: Domain, name: str, train: Sequence[Task], examples
         answer = json.dumps({"response": label}, ensure_ascii=False)
         messages += [{"role": "user", "content": question}, {"role": "assistant", "content": answer}]
     return messages
-
-
-def few_shot_agent(messages: Sequence[Json]) -> Tree:
-    return shipped() | text_files({f"{FEW_SHOT}.json": json.dumps(messages)})

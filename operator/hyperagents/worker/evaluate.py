@@ -6,10 +6,9 @@ from pathlib import Path
 from statistics import fmean
 
 from hyperagents.agents.agent import Agent
-from hyperagents.agents.command_agent import CommandAgent
-from hyperagents.agents.python_agent import PythonAgent
+from hyperagents.agents.few_shot import FewShotAgent
 from hyperagents.agents.relay import Relay
-from hyperagents.agents.roles import agent_of, grader_of, import_failure, require_programs, start_failure
+from hyperagents.agents.roles import AgentOfFiles, agent_of, grader_of, import_failure, require_programs, start_failure
 from hyperagents.api.base import SPLITS, BadInput, Split
 from hyperagents.api.progress import Blocked, Reason, shorten
 from hyperagents.api.rounds import SCREENING, Series
@@ -96,11 +95,11 @@ def _environment(environments: Environments, grading: Grading) -> TrialEnvironme
 
 async def _agent(
     order: Order, work: EvaluateOrder, grading: Grading, train: Sequence[Task]
-) -> PythonAgent | CommandAgent:
+) -> AgentOfFiles | FewShotAgent:
     spec, control, store = order.spec, work.control, grading.relay.gateway
     if control and control.type == "FewShot":
         messages = controls.few_shot_messages(grading.domain, work.domain, train, control.examples)
-        return PythonAgent(controls.few_shot_agent(messages), controls.FEW_SHOT)
+        return FewShotAgent(messages)
     if control and control.commit:
         own = spec.but(agent=spec.agent.but(command=control.command or spec.agent.command))
         return agent_of(own, await load_tree(store, [control.commit]), "task_agent")
