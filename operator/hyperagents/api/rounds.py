@@ -37,9 +37,6 @@ ENSEMBLE = Round("ensemble", "ensemble")
 SCREENING = Round("screen")
 """The few train tasks that an edit aims at."""
 
-OWN_ROUNDS: dict[Answerer, str] = {each.answerer: each.name for each in (TASK_AGENT, ENSEMBLE)}
-SCREEN_ROUND = SCREENING.name
-
 
 @dataclass(frozen=True)
 class Series:

@@ -3,7 +3,7 @@
 import json
 
 from hyperagents.api.base import ApiModel, Json
-from hyperagents.api.rounds import OWN_ROUNDS, Purpose, Series
+from hyperagents.api.rounds import ENSEMBLE, TASK_AGENT, Purpose, Series
 from hyperagents.archive.store import Store, read, required
 from hyperagents.records.fault import Cause, Fault
 from hyperagents.records.trial import TaskResult, Trace, Trial
@@ -29,7 +29,7 @@ def position_and_grading(key: str) -> tuple[int, int | None] | None:
 async def read_trial(store: Store, series: Series, key: str) -> Trial:
     """The task's id is empty for an answer that was never graded."""
     own: Purpose = "verdict" if series.split == "test" else "search"
-    purpose = own if series.round in OWN_ROUNDS.values() else "evaluation"
+    purpose = own if series.round in (TASK_AGENT.name, ENSEMBLE.name) else "evaluation"
     if key.endswith(".answer.json"):
         answer = await required(store, key, _Answer.model_validate_json)
         if answer.failure is not None:

@@ -2,7 +2,7 @@
 
 from hyperagents.api.base import Json
 from hyperagents.api.progress import shorten
-from hyperagents.api.rounds import OWN_ROUNDS, SCREEN_ROUND, Series
+from hyperagents.api.rounds import SCREENING, TASK_AGENT, Series
 from hyperagents.api.run import Prepared, PreparedDomain
 from hyperagents.api.spec import RunSpec
 from hyperagents.archive import research, transcripts
@@ -28,7 +28,7 @@ async def focus(store: Store, spec: RunSpec, prepared: Prepared, work: EditOrder
 async def _trials(store: Store, spec: RunSpec, domain: PreparedDomain, work: EditOrder) -> list[Json]:
     aim = work.aim.get(domain.name)
     positions = range(*aim) if aim else range(min(research.MOST_TASKS, domain.sizes["train"]))
-    series = Series(work.lineage[-1], SCREEN_ROUND if aim else OWN_ROUNDS["task_agent"], domain.name, "train")
+    series = Series(work.lineage[-1], (SCREENING if aim else TASK_AGENT).name, domain.name, "train")
     stored = [s for s in await list_trials(store, series) if s.position in positions and s.grading is not None]
     generator(spec.random_seed, work.index).shuffle(stored)
     scores = {
