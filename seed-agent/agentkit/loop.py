@@ -46,7 +46,7 @@ def call_tool(call: Message) -> str:
         return f"The arguments are not a JSON object ({error}). Try again."
     try:
         return tools.FUNCTIONS[function["name"]](**arguments)
-    except Exception as error:  # the model can often mend its own mistake
+    except Exception as error:  # the model can often fix its own mistake
         return f"The call failed: {error!r}"
 
 

@@ -89,7 +89,7 @@ def select_next_parent(archive, output_dir, domains):
     assert objects.parents == [None, 0, 1, 1, 1]
     assert [generation["spec"].get("selector") for generation in objects.generations] == [None, 0, 1, 1, 1]
     assert objects.status["selection"]["failed"] == [2, 3]
-    assert objects.status["selection"]["lastFailure"] == "agent 3: it passed its limit of 15 s"
+    assert objects.status["selection"]["lastFailure"] == "agent 3: it exceeded its limit of 15 s"
 
 
 def test_the_papers_rule_stands_in_when_no_selector_works(workplace):

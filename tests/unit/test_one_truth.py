@@ -282,7 +282,7 @@ def test_links_that_an_earlier_release_stored_lose_their_borrowed_scores_and_kee
     scores = [agent.status.score for agent in world.generations.values()]
     assert scores == [1 / 16, None, None, 13 / 16]
     for agent in list(world.generations.values()):
-        message = agent.status.message.replace("met too few others for a score", "its parent's score for now")
+        message = agent.status.message.replace("tried too few other tasks for a score", "its parent's score for now")
         old = agent.status.but(score=agent.status.rank, ranked_by=None, score_basis=None, message=message)
         world.files[layout.record(agent)] = world.keep(agent.but(status=old)).encode()
     run = world.loaded_from(tmp_path)

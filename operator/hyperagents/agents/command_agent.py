@@ -60,7 +60,7 @@ class CommandAgent:
         folder = self.folder(environment)
         variables = self.variables.of(environment, "none", {AGENT: folder})
         program = filled(_with_our_python(self.argv, environment)[:1], {}, variables)[0]
-        # Isolated, so that no file of the agent's has a say.
+        # Isolated, so that the agent's files cannot affect it.
         argv = [*environment.python, "-I", "-S", f"{environment.control}/runner.py", "find", program]
         try:
             await self.install(environment)

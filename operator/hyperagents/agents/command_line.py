@@ -10,7 +10,7 @@ from hyperagents.api.base import Json
 from hyperagents.archive.tree import Tree, file_at
 from hyperagents.domain import AgentFailure
 
-# Linux takes no longer argument, and about twice as much in all with the variables.
+# Linux's limit for one argument. All arguments and variables together may have about twice as much.
 LONGEST_ARGUMENT = 128 * 2**10 - 1
 LONGEST_COMMAND = 2**20
 PLACEHOLDER = re.compile(rf"\$\$\((?P<escaped>{NAME})\)|\$\((?P<variable>{NAME})\)|\{{(?P<input>[^{{}}]+)\}}")
@@ -32,7 +32,7 @@ def scripts(argv: Sequence[str], tree: Tree) -> list[str]:
 
 
 def anchored(argv: Sequence[str], tree: Tree) -> list[str]:
-    """So that it finds its scripts from any folder."""
+    """Lets the command find its scripts from any folder."""
     positions = _script_positions(argv, tree)
     return [f"$({AGENT})/{argument}" if number in positions else argument for number, argument in enumerate(argv)]
 

@@ -28,7 +28,7 @@ def matches(path: str, patterns: Sequence[str]) -> bool:
 
 
 def restored(tree: Tree, original: Tree, patterns: Sequence[str]) -> Tree:
-    """With all that matches a pattern as `original` has it, which for a new file is not at all."""
+    """Resets the matching paths to their state in `original`. A file that it lacks is removed."""
     kept = {path: file for path, file in tree.items() if not matches(path, patterns)}
     tree = kept | {path: file for path, file in original.items() if matches(path, patterns)}
     check_tree(tree)

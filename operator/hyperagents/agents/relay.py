@@ -30,7 +30,7 @@ class Session:
     seconds: float
     key: str = ""
     relay: "Relay | None" = None
-    """The one that holds it, for an agent that runs in the worker."""
+    """The relay that holds this session. An agent in the worker calls the model through it."""
     statement: Statement = field(default_factory=Statement)
     """Known once it has ended."""
     printed: str = ""

@@ -49,7 +49,7 @@ def grader_of(tree: Tree, settings: GraderSettings | None) -> AgentOfFiles:
 
 
 async def import_failure(spec: RunSpec, tree: Tree, modules: Sequence[str], environments: Environments) -> str | None:
-    """Of those modules that no command replaces. Each is imported with the variables that it will run with."""
+    """Why a module fails to import, with the variables that it will run with. Commands are skipped."""
     modules = [module for module in modules if module not in CHEAP_MODULES.values() or f"{module}.py" in tree]
     agents = [agent for module in modules if isinstance(agent := agent_of(spec, tree, module), PythonAgent)]
     if agents and not (spec.agent.env or spec.agent.services):  # one process will do
@@ -61,7 +61,7 @@ async def import_failure(spec: RunSpec, tree: Tree, modules: Sequence[str], envi
 
 
 async def start_failure(spec: RunSpec, tree: Tree, modules: Sequence[str], environments: Environments) -> str | None:
-    """Of the commands that replace these modules."""
+    """Why a command that replaces one of these modules fails to start."""
     for module in filter(spec.command_for, modules):
         if failure := await agent_of(spec, tree, module).why_broken(await environments.fresh()):
             return f"spec.agent.{'command' if module == 'task_agent' else 'metaCommand'} cannot start: {failure}"
@@ -69,7 +69,7 @@ async def start_failure(spec: RunSpec, tree: Tree, modules: Sequence[str], envir
 
 
 async def require_programs(spec: RunSpec, seed: Tree, modules: Sequence[str], environments: Environments) -> None:
-    """No child has a hand in the seed's files, so a program that is missing with them is a fault of the set-up."""
+    """Stalls the run if a command fails to start with the seed's files, since no child can have caused that."""
     if failure := await start_failure(spec, seed, modules, environments):
         is_missing = "there is no program" in failure
         raise Blocked(Reason.SANDBOX_UNFIT, f"{failure}. {HOW_TO_PROVIDE}" if is_missing else f"{failure}; fix that")

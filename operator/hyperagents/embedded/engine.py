@@ -79,7 +79,7 @@ async def _drive(
         driver = Driver(platform)
         while True:
             platform.changed.clear()
-            require_room(Path(tempfile.gettempdir()))  # before a failure that this causes is taken for an agent's
+            require_room(Path(tempfile.gettempdir()))  # or a full disk could be blamed on an agent
             if watch and (edited := watch.take_up(platform.run)):
                 platform.take_up(*edited)
             if watch:  # without one the search must stay at rest

@@ -58,12 +58,12 @@ class LocalPlatform:
         await self._stack.aclose()
 
     def take_up(self, run: EvolutionRun, manifest: Manifest) -> None:
-        """After an edit of the manifest, whose added edits may be in ConfigMaps that are new."""
+        """Applies an edited manifest. Its added edits may be in new ConfigMaps, so sources are mounted again."""
         self.run = run
         self._sources = self._mounted(manifest)
 
     def _mounted(self, manifest: Manifest) -> SourceSettings:
-        """By the run's own spec, in which acts from elsewhere may have moved the manifest's entries."""
+        """Follows the run's spec, since steering from elsewhere may have moved the manifest's entries."""
         return replace(manifest, run=self.run).mount_sources(Path(tempfile.mkdtemp(dir=self._scratch)), self._out)
 
     def objects(self) -> RunObjects:

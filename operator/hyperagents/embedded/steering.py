@@ -30,7 +30,7 @@ LISTS = {
 
 @contextlib.contextmanager
 def one_at_a_time(out: Path) -> Iterator[None]:
-    """Among threads and processes, so that each act is made for the spec that the last one left."""
+    """A lock across threads and processes, so that each act sees the spec that the last one left."""
     with contextlib.ExitStack() as stack:
         try:
             (out / layout.INBOX).mkdir(exist_ok=True)
@@ -116,7 +116,7 @@ class ManifestWatch:
     _seen: tuple[int, int] | None = field(default=None, init=False)
 
     def take_up(self, run: EvolutionRun) -> tuple[EvolutionRun, Manifest] | None:
-        """If the file's steering has changed. A file that is half written is passed over until it is whole."""
+        """Returns the steered run if the file's steering has changed. A half-written file is skipped."""
         try:
             info = self.manifest.path.stat()
             before, self._seen = self._seen, (info.st_mtime_ns, info.st_size)

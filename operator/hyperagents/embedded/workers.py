@@ -39,7 +39,7 @@ for _model in (Order, JobResult, WorkerSettings, AccountRequest, Statement, Tria
 
 @functools.cache
 def _start_fork_server() -> None:
-    # These may reach every process of the terminal. The server and its forks inherit a mask that holds them back.
+    # The terminal sends these signals to all its processes. The server and its forks inherit a mask that blocks them.
     usual_mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOPS)
     multiprocessing.resource_tracker.ensure_running()
     signal.pthread_sigmask(signal.SIG_BLOCK, STOPS)  # again, since starting the tracker resets the mask
@@ -69,7 +69,7 @@ def _main(settings: str, token: str, log: Path, variables: dict[str, str]) -> No
     os.environ.update(variables)
     time.tzset()
     os.setsid()  # Ctrl-C is for the engine, which then stops its workers in order
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # drops one that was held back
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # drops a pending SIGINT
     signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPS)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     tempfile.tempdir = str(log.parent)  # the engine's, so that what a killed worker leaves goes with that

@@ -130,7 +130,7 @@ def completed(tree: Tree, source: str | None, spec: RunSpec) -> Seed:
         try:
             ast.parse(file.content, name)
         except (SyntaxError, ValueError, RecursionError) as error:
-            raise BadInput(f"{FIELD}: {name} is not valid Python: {error}; mend it") from None
+            raise BadInput(f"{FIELD}: {name} is not valid Python: {error}; fix it") from None
     editable = editable_text(tree, spec.agent)
     if is_text and not spec.has_editor_code:
         editable = text_agents.editable_files(tree, spec)

@@ -43,7 +43,7 @@ def why_not_text(tree: Tree, spec: RunSpec) -> str | None:
 
 
 def editable_files(tree: Tree, spec: RunSpec) -> list[str]:
-    """Of the files that a text agent is made of. `Examples` may begin an `examples.json`."""
+    """Which of the prompt and the examples may change. `Examples` may create `examples.json`."""
     files = [path for path in (PROMPT, EXAMPLES) if path in editable_text(tree, spec.agent)]
     can_begin = spec.search.meta_agent.method == "Examples" and EXAMPLES not in tree
     return [*files, EXAMPLES] if can_begin and may_change(EXAMPLES, spec.agent) else files
@@ -65,7 +65,7 @@ def check_settings(spec: RunSpec) -> None:
 
 
 def input_names(tasks: Sequence[Splits]) -> list[set[str]]:
-    """For each domain."""
+    """The names of each domain's inputs."""
     return [{name for split in splits.values() for task in split for name in task.inputs} for splits in tasks]
 
 

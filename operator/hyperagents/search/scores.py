@@ -12,7 +12,7 @@ from hyperagents.search.stages import has_stage, planned_tasks
 
 # Release 0.2.0 stored a link's rank as its score, and said so in its message.
 BORROWED = ", and has its parent's score for now"
-TOO_FEW_TASKS = ", and has met too few others for a score"
+TOO_FEW_TASKS = ", and has tried too few other tasks for a score"
 
 
 class OwnScore(NamedTuple):

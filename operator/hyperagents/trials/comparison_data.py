@@ -36,16 +36,16 @@ class ComparisonData:
 
     @classmethod
     async def load(cls, store: Store, searched: PreparedDomain, grading: Grading) -> "ComparisonData":
-        domain, met = grading.domain, {}
+        domain, used = grading.domain, {}
         for split in SEARCH_SPLITS:
-            met[split] = list(
+            used[split] = list(
                 (await read_tasks(store, searched, split, range(planned_tasks(searched, split)))).values()
             )
-        familiar = {link for each in met.values() for task in each for link in _links(domain, task)}
+        familiar = {link for each in used.values() for task in each for link in _links(domain, task)}
         is_free = takes_one_answer(domain) and not (domain.judges or grading.grader)
-        labels = Counter(label for _, label in labelled(domain, met["train"])) if is_free else Counter()
+        labels = Counter(label for _, label in labelled(domain, used["train"])) if is_free else Counter()
         commonest = next((label for label, count in labels.most_common(1) if count > 1), None)
-        return cls(grading, met["train"], familiar, commonest)
+        return cls(grading, used["train"], familiar, commonest)
 
     async def context_of(self, task: Task, record: TrialRecord, split: Split) -> Context:
         links = _links(self.grading.domain, task)
@@ -101,7 +101,7 @@ class ComparisonData:
 
 
 def labelled(domain: Domain, tasks: Sequence[Task]) -> list[tuple[Task, str]]:
-    """Those whose labels agents may see."""
+    """The tasks whose labels agents may see."""
     return [(task, str(label)) for task in tasks if (label := domain.expected(task)) is not None]
 
 

@@ -32,7 +32,7 @@ class Attempt:
     task: TrialTask
     purpose: Purpose
     so_far: TrialRecord = field(init=False)
-    """What it had done when its sandbox or the domain failed."""
+    """The partial record, for when the sandbox or the domain fails."""
 
     def __post_init__(self) -> None:
         self.so_far = TrialRecord(Trial(task=self.task.task.id, purpose=self.purpose), Trace())
@@ -49,7 +49,7 @@ class Contender(Protocol):
     def is_seed(self) -> bool: ...
 
     async def install(self, sandbox: Environment, trials: int) -> None:
-        """Makes it ready for about that many trials there."""
+        """Prepares the sandbox for about that many trials."""
 
     async def attempt(self, attempt: Attempt, next_sandbox: NextSandbox) -> TrialRecord: ...
 
@@ -76,7 +76,7 @@ class AgentContender:
             runs += 1
             if not must_run_again(ending, runs):
                 break
-            if ending.calls or ending.gave_up:  # the next run must not meet the same outage
+            if ending.calls or ending.gave_up:  # wait for the outage to end before running again
                 await grading.relay.gateway.probe(self.role, extras=True, after_search=grading.after_search)
         if fault := fault_of(ending):
             return TrialRecord(
@@ -122,7 +122,7 @@ class AgentContender:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Vote(AgentContender):
-    """Each sample is an attempt with limits of its own. The earliest of the commonest answers stands."""
+    """Each sample is an attempt with limits of its own. The most common answer wins, and the earliest on a tie."""
 
     samples: int
 
@@ -144,7 +144,7 @@ class Vote(AgentContender):
 
 @dataclass(frozen=True)
 class OwnAnswer:
-    """An answer in which no agent has a hand, such as the domain's reference answer. None is no answer."""
+    """An answer that no agent gave, such as the domain's reference answer. None means that there is none."""
 
     is_agent: ClassVar[bool] = False
     answer_of: AnswerOf

@@ -98,7 +98,7 @@ class Grading:
             await self.grader.install(environment)
 
     async def own_answer(self, answer_of: AnswerOf, task: Task, name: str, environment: Environment) -> Any:
-        """One that the domain gives without asking an agent. Raises DomainFailure."""
+        """An answer that the domain gives without asking an agent. Raises DomainFailure."""
         async with aclosing(self.plain_handle(name, environment)) as handle:
             with domain_code(lambda: "", has_answer=False):
                 return await answer_of(task, handle)

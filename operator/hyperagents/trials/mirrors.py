@@ -47,12 +47,12 @@ class Mirrors:
             sandbox.added_variables |= dict.fromkeys(PROXY_VARIABLES, sandbox.gateway_url) | NO_PROXY
 
     def take(self) -> list[Connection]:
-        """Those since the last call."""
+        """Returns the connections made since the last call."""
         seen, self._seen = list(self._seen.values()), {}
         return seen
 
     async def require_up(self) -> None:
-        """The probe, in which no agent has a hand: each host that the manifest spells out must take a connection."""
+        """Checks, without any agent, that each host that the manifest names in full accepts a connection."""
         phases: tuple[Phase, ...] = ("agent", "verify")
         for entry, phase in {name: each for each in phases for name in self._entries(each)}.items():
             if not entry.startswith("*.") and not await self._any_answers((phase, *each) for each in ports_of(entry)):

@@ -95,7 +95,7 @@ class _ContainerPlace:
         try:
             with domain_code(lambda: "", has_answer=False):
                 await grading.domain.set_up(task, grading.plain_handle("set-up", container))
-        except BREAKDOWNS as error:  # no agent has had a hand in this
+        except BREAKDOWNS as error:  # no agent has run yet
             where = f"the container of task {task.id!r:.100} of {grading.prepared.name}"
             raise Blocked(Reason.SANDBOX_UNFIT, f"{where} cannot be set up; fix its image: {error}") from None
         await self.contender.install(container, 1)
@@ -104,7 +104,7 @@ class _ContainerPlace:
 
     async def _with_answer_left(self, record: TrialRecord) -> TrialRecord:
         task, grading = self.task, self.task.grading
-        with suppress(AgentFailure):  # then it left nothing that can be taken, and its first failure stands
+        with suppress(AgentFailure):  # it left no usable answer, so its first failure counts
             answer = await grading.own_answer(grading.domain.answer_left, task.task, task.name, self._container)
             if answer is not None:
                 trace = record.trace.but(has_answer=True, answer=answer, stopped_by=record.trial.fault)
@@ -118,7 +118,7 @@ class _ContainerPlace:
 
     @contextmanager
     def _suspecting_the_agent(self) -> Iterator[None]:
-        """Root can break any program that the domain relies on, so it takes the reference answer to tell."""
+        """As root, an agent can break the domain's programs. The reference answer later shows whose fault it is."""
         try:
             yield
         except DomainFailure as error:

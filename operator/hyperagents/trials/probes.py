@@ -1,4 +1,4 @@
-"""Tells a fault of the domain's from one of an agent's, with trials of answers in which no agent has a hand."""
+"""Decides whether a fault is the domain's or the agent's, by grading answers that no agent gave."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress

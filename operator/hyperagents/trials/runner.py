@@ -29,7 +29,7 @@ from hyperagents.trials.task import TROUBLE, FinishedTrial, TrialTask
 async def run_trial(contender: Contender, task: TrialTask, environment: TrialEnvironment) -> FinishedTrial:
     """An agent's fault scores 0, and any other raises Blocked. An answer that was paid for is stored before that.
 
-    For a contender that is no agent there is nobody to blame, so it raises one of BREAKDOWNS as it comes.
+    If the contender is not an agent, nothing is blamed, and any of BREAKDOWNS is raised unchanged.
     """
     async with environment.open(contender, task) as place:
         trial = _OpenTrial(contender, task, place, Probes(run_trial, task, environment))
@@ -74,13 +74,13 @@ class _OpenTrial:
     """What was last graded, with the calls that grading it has taken."""
     _is_stored: bool = field(init=False)
     _feedback: str | None = None
-    """What meta agents may read of the fault, if that is known to be safe."""
+    """The description of the fault that meta agents may read, if a safe one is known."""
 
     def __post_init__(self) -> None:
         self._is_stored = self.task.answered is not None
 
     async def attempt(self) -> TrialRecord:
-        if (verifier := self.task.verifier) and await verifier.is_known_broken():  # then no agent is paid for
+        if (verifier := self.task.verifier) and await verifier.is_known_broken():  # check it again before paying
             await self.probes.require_sound_verifier(verifier, 0)
         attempt, self._feedback = Attempt(self.task, self.contender.purpose), None
         try:
@@ -91,12 +91,12 @@ class _OpenTrial:
             record = attempt.so_far
             fault = await self._blame(error, has_ended=record.trace.has_answer or record.trial.fault is not None)
             return replace(record, trial=record.trial.but(fault=fault))
-        if record.trace.has_answer and self.task.grading.needs_sandbox:  # grading there may be a long way off
+        if record.trace.has_answer and self.task.grading.needs_sandbox:  # it may wait long for the sandbox
             return await self.store_answer(record)
         return record
 
     async def store_answer(self, record: TrialRecord) -> TrialRecord:
-        """So that it is never paid for again. Where another worker's answer stands, that is the one to grade."""
+        """Stores it, so that it is paid for once. If another worker stored an answer first, that one is graded."""
         if self._is_stored:
             return record
         standing, self._is_stored = await self.task.store(record), True
@@ -166,7 +166,7 @@ class _OpenTrial:
         said = self._feedback or (UNGRADABLE if fault.cause is Cause.UNGRADABLE else fault.message)
         try:
             trial = grading.with_grade(self.ungraded.trial, task, failed(said))
-        except DomainFailure as failure:  # its `expected` fails, in which no agent has a hand
+        except DomainFailure as failure:  # the domain's `expected` failed, which no agent can cause
             domain_fault(failure, grading.prepared.name, task.id, reference_works=False)
             raise
         return self.place.finish(replace(self.ungraded, trial=trial.but(fault=fault)), None)

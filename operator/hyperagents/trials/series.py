@@ -35,7 +35,7 @@ class SeriesRun:
     comparison: ComparisonData | None = None
     graded: dict[int, Trial] = field(default_factory=dict, init=False)
     recalled: set[int] = field(default_factory=set, init=False)
-    """Those among them that were graded before this Job."""
+    """The positions in `graded` that an earlier Job graded."""
     _answered: dict[int, TrialRecord] = field(default_factory=dict, init=False)
     """Stored by an earlier Job, and not graded by today's grader."""
     _held: list[tuple[int, TrialRecord]] | None = field(default=None, init=False)
@@ -119,7 +119,7 @@ class SeriesRun:
             # The others are run again: archive format 1 did not keep the answer, or the old domain failed before it.
             is_final = trial.fault and (trial.fault.cause is not Cause.UNGRADABLE or stored.grading is None)
             if record.trace.has_answer or is_final:
-                fault = None if record.trace.has_answer else trial.fault  # one found in grading is looked for anew
+                fault = None if record.trace.has_answer else trial.fault  # grading will find its own faults again
                 self._answered[stored.position] = replace(record, trial=trial.but(fault=fault))
 
         stored = await list_trials(self._gateway, self.series)

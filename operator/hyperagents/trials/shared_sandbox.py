@@ -82,7 +82,7 @@ class _SharedPlace:
         async def set_up(turns: int) -> Environment:
             try:
                 await install(sandbox := await self.sandboxes.fresh(), turns)
-            except (SandboxDied, SandboxError) as error:  # no task has had a hand in this
+            except (SandboxDied, SandboxError) as error:  # no task has run yet, so none is to blame
                 raise Blocked(Reason.INTERRUPTED, f"the sandbox could not be set up: {error}") from None
             return sandbox
 
@@ -97,7 +97,7 @@ class _SharedPlace:
                     raise
             return await self._take_turn(use, work, alone=True)
         except TROUBLE:
-            # If the domain turns out to be at fault, no further answer should have been paid for meanwhile.
+            # The domain may be at fault, so pay for no more answers until that is settled.
             self.is_suspect = True
             self.turns.pause()
             raise

@@ -10,7 +10,7 @@ from hyperagents.sandbox.host.client import SandboxDied, SandboxError
 from hyperagents.trials.grading import Grading
 from hyperagents.trials.verifiers import Verifier
 
-# It takes more evidence to tell whose fault one of these is.
+# Either the agent or the domain may have caused these.
 TROUBLE = (SandboxDied, SandboxError, DomainFailure)
 BREAKDOWNS = (AgentFailure, *TROUBLE)
 
@@ -19,7 +19,7 @@ class Records(Protocol):
     """Where the trials of one contender on one split are kept."""
 
     async def store(self, position: int, record: TrialRecord) -> TrialRecord:
-        """Returns the record that stands, which is an earlier one if there is any."""
+        """Returns the stored record. If there already was one, that is kept."""
 
     async def seeds_answer(self, position: int) -> Any:
         """None if the seed has given none, or is the contender."""
@@ -44,7 +44,7 @@ class TrialTask:
 
     @property
     def name(self) -> str:
-        """Of its folder in a shared sandbox."""
+        """The name of its folder in a shared sandbox."""
         return str(self.position)
 
     async def store(self, record: TrialRecord) -> TrialRecord:

@@ -28,7 +28,7 @@ class Use:
 class _Turn:
     use: Use | None
     granted: asyncio.Future[bool]
-    """Its result says whether the turn begins with nothing beside it."""
+    """Its result is True if the turn starts with the sandbox to itself."""
 
 
 class Turns:

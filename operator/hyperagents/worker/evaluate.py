@@ -69,7 +69,7 @@ async def run_trials(
                 run.watch = CauseWatch(work, gateway, strict=order.spec.preflight == "Strict")
             is_ensemble = work.answerer == "ensemble"
             await run.score(await as_ensemble(contender, work.members, run) if is_ensemble else contender, work.twin)
-            if is_screening:  # an agent may have met some of these tasks for an earlier child, which paid for them
+            if is_screening:  # an earlier child's screening may already have paid for some of these trials
                 paid_before += sum(filter(None, (run.graded[each].spend for each in run.recalled)), Spend())
             else:
                 await _report(run, grading, work.totals[split])
@@ -150,7 +150,7 @@ async def _why_broken(
         is_first = bool(work.agent)
     modules = required_modules(order.spec)
     wanted = modules.in_trials if has_own_image else modules.all
-    # The seed's meta command too, while spec.agent can still be fixed.
+    # For the seed, check the meta command too, while spec.agent can still be changed.
     commands = wanted if not work.agent and is_first and order.spec.generations else modules.in_trials
     inspected = _for_inspection(environments)
     if unstartable := await start_failure(order.spec, tree, commands, inspected):
@@ -172,7 +172,7 @@ async def _why_broken(
 
 
 async def _report(run: SeriesRun, grading: Grading, total: int) -> None:
-    """The domain's own figures, over earlier stages too. Of an Evaluation's Jobs, the last to finish writes them."""
+    """Stores the domain's own figures, including earlier stages. An Evaluation's last Job to finish does this."""
     gateway, number = grading.relay.gateway, grading.prepared.grading
     stored = [each for each in await list_trials(gateway, run.series) if each.grading == number]
     if len(stored) < total:

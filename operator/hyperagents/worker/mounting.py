@@ -42,7 +42,7 @@ async def _unpack_once(store: Store, digest: str, folder: Path) -> None:
 
 
 async def _unpack(store: Store, digest: str, folder: Path) -> None:
-    """Part by part, so that it takes its size on disk only once."""
+    """Works part by part, so that the disk never holds two copies."""
     parts = PartsReader(store, layout.mount, digest)
 
     def is_unpacked() -> bool:

@@ -27,7 +27,7 @@ async def select(order: Order, work: SelectOrder, store: Store, environments: En
             async with time_limit(seconds):
                 parent = await _ask(agent, environment, order, work)
         except TimeoutError:
-            failures[selector] = f"it passed its limit of {seconds} s"
+            failures[selector] = f"it exceeded its limit of {seconds} s"
         except (SandboxDied, SandboxError):
             failures[selector] = "it brought the sandbox down"
         except AgentFailure as error:

@@ -52,7 +52,7 @@ class _NotSource(Exception):
 
 
 def code_for(metric: Callable[..., Any]) -> MetricCode:
-    """As source where that is all of it, and else pickled."""
+    """Gives the metric as source if that is self-contained, and otherwise pickled."""
     _check_signature(metric)
     try:
         source = "\n".join(dict.fromkeys(_definitions(metric, getattr(metric, "__name__", ""), {})))
@@ -137,7 +137,7 @@ def _used_by(function: FunctionType) -> Iterator[tuple[str, Any]]:
 
 
 def _submodules(module: ModuleType, names: Collection[str]) -> Iterator[tuple[str, ModuleType]]:
-    """Those that these attribute names reach, since `import a.b.c` binds only `a`."""
+    """The submodules that these attribute names reach, since `import a.b.c` binds only `a`."""
     for inner in (f"{module.__name__}.{each}" for each in names):
         if inner in sys.modules and sys.modules[inner].__name__ == inner:
             yield inner, sys.modules[inner]
@@ -168,7 +168,7 @@ def _is_installed(module: ModuleType) -> bool:
 
 
 def _pickled(metric: Callable[..., Any]) -> bytes:
-    """With the user's own modules inside, since a worker would not find those."""
+    """Includes the user's own modules, which a worker could not import."""
     known = cloudpickle.list_registry_pickle_by_value()
     own = [
         module

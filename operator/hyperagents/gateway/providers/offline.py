@@ -193,9 +193,9 @@ def _new_rules(examples: Sequence[Example], prompt: str, generator: random.Rando
     rules: list[str] = []
     wrong = [(words, label) for words, label, right in examples if not right]
     while candidates and len(rules) < RULES_PER_EDIT:
-        mended = {rule: sum(rule[0] in words and rule[1] == label for words, label in wrong) for rule in candidates}
-        word, answer = max(candidates, key=lambda rule: (mended[rule], labels_by_word[rule[0]][rule[1]]))
-        if not mended[word, answer]:
+        fixed = {rule: sum(rule[0] in words and rule[1] == label for words, label in wrong) for rule in candidates}
+        word, answer = max(candidates, key=lambda rule: (fixed[rule], labels_by_word[rule[0]][rule[1]]))
+        if not fixed[word, answer]:
             break
         rules.append(f'- If the input mentions "{word}", answer: {answer}')
         wrong = [(words, label) for words, label in wrong if word not in words or label != answer]

@@ -20,7 +20,7 @@ function testFacts(index) {
 function againstParent(sheet, shared) {
   if (!shared.length) return null;
   const change = shared.reduce((sum, { after, before }) => sum + after - before, 0) / shared.length;
-  return fact(`Against its parent on ${sheet.replace("/", ", ")}`, signed(change), `on the ${count(shared.length)} ${shared.length === 1 ? "task" : "tasks"} that both met`);
+  return fact(`Against its parent on ${sheet.replace("/", ", ")}`, signed(change), `on the ${count(shared.length)} ${shared.length === 1 ? "task" : "tasks"} that both tried`);
 }
 
 function summary(index, agent, shared) {
@@ -61,9 +61,9 @@ function editOf(index, agent, { why, diff, transcript }) {
 }
 
 // The agent's train and validation tasks, each with its own score and its parent's.
-async function tasksMet(index, parent) {
+async function tasksTried(index, parent) {
   const sheets = state.sheets.filter((sheet) => !isTest(sheet));
-  const met = await Promise.all(
+  const tried = await Promise.all(
     sheets.map(async (sheet) => {
       const { tasks, columns } = await getSheet(sheet);
       const [after, before] = [index, parent].map((agent) => columns.find(({ key }) => key === String(agent))?.scores ?? []);
@@ -72,7 +72,7 @@ async function tasksMet(index, parent) {
   );
   const change = ({ after, before }) => Math.abs(after - (before ?? after));
   // By position next, so that a short list has some of every domain and split.
-  return met.flat().filter(({ after }) => after !== null).sort((a, b) => change(b) - change(a) || a.position - b.position);
+  return tried.flat().filter(({ after }) => after !== null).sort((a, b) => change(b) - change(a) || a.position - b.position);
 }
 
 async function taskRow({ sheet, position, task, before, after }, index, parent) {
@@ -108,13 +108,13 @@ async function taskList(title, className, tasks, index, parent) {
 async function agentPanel(index) {
   const agent = agentNamed(index);
   const { parent } = agent;
-  const [edit, met] = await Promise.all([index > 0 && get(`edit/${index}`), tasksMet(index, parent)]);
-  const shared = met.filter(({ before }) => before != null);
+  const [edit, tried] = await Promise.all([index > 0 && get(`edit/${index}`), tasksTried(index, parent)]);
+  const shared = tried.filter(({ before }) => before != null);
   const groups = [
     ["Won", "won", shared.filter(({ after, before }) => after > before)],
     ["Lost", "lost", shared.filter(({ after, before }) => after < before)],
     ["Still wrong", "still", shared.filter(({ after, before }) => after === before && isWrong(after))],
-    ["Wrong", "still", met.filter(({ after, before }) => before == null && isWrong(after))],
+    ["Wrong", "still", tried.filter(({ after, before }) => before == null && isWrong(after))],
   ];
   const lists = await Promise.all(groups.map((group) => taskList(...group, index, parent)));
   const compared = parent === null ? "" : `, ${count(shared.length)} of them in common with its parent`;
@@ -132,7 +132,7 @@ async function agentPanel(index) {
     body: [
       summary(index, agent, shared),
       edit && (agent.hasFiles || !["Pending", "Editing", "Interrupted"].includes(agent.standing)) && editOf(index, agent, edit),
-      met.length > 0 && [heading("Tasks"), note(`It was scored on ${count(met.length)} train and validation tasks${compared}. A task that it tried more than once counts by its mean.`), lists],
+      tried.length > 0 && [heading("Tasks"), note(`It was scored on ${count(tried.length)} train and validation tasks${compared}. A task that it tried more than once counts by its mean.`), lists],
     ],
   };
 }

@@ -49,10 +49,10 @@ class Column:
 def sheets(objects: RunObjects) -> list[tuple[str, Split]]:
     """The domains and splits that have a grid."""
     every = ((domain.name, split) for domain in objects.run.spec.domains for split in SPLITS)
-    met = {(name, split) for each in objects.generations for name, on in each.status.domains.items() for split in on}
+    scored = {(name, split) for each in objects.generations for name, on in each.status.domains.items() for split in on}
     verdict = objects.run.status.verdict
-    met |= {(each.name, "test") for each in (verdict.domains if verdict else ()) if each.tasks}
-    return [sheet for sheet in every if sheet in met]
+    scored |= {(each.name, "test") for each in (verdict.domains if verdict else ()) if each.tasks}
+    return [sheet for sheet in every if sheet in scored]
 
 
 def columns_of(objects: RunObjects, domain: str, split: Split) -> list[Column]:

@@ -62,7 +62,7 @@ async def _why_text_is_broken(edit: Edit, child: Tree) -> str | None:
             check_placeholders(child, [inputs], "the added edit")
         except BadInput as error:
             return str(error)
-    elif spec.has_editor_code:  # the worker's own editors have seen to this
+    elif spec.has_editor_code:  # the worker's own editors check this themselves
         return "; ".join(placeholder_mistakes(PROMPT, Prompt.of(edit.parent).text, Prompt.of(child).text, inputs))
     return None
 

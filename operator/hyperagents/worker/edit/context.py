@@ -50,7 +50,7 @@ class Edit:
 
     @property
     def editors_files(self) -> Tree:
-        """Of the agent whose meta agent makes this child."""
+        """The files of the agent whose meta agent makes this child."""
         return self.seed if self.order.spec.search.meta_agent.is_frozen else self.parent
 
     @property
@@ -64,7 +64,7 @@ class Edit:
         return modules.all if self.trials_run_here else modules.elsewhere
 
     async def input_names(self) -> set[str] | None:
-        """Those that a text agent's prompt may have in braces. None for an agent with code."""
+        """The names that a text agent's prompt may have in braces. None for an agent with code."""
         if not self.prepared.is_text:
             return None
         firsts = [await read_tasks(self.relay.gateway, each, "train", range(1)) for each in self.prepared.searched]

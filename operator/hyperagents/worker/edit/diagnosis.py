@@ -48,7 +48,7 @@ async def problem_statement(order: Order, work: EditOrder, parent: Tree, relay: 
         evidence = "\n\n".join(f"# {title}\n{shorten(text, size)}" for title, text in parts.items())
         question = f"{own_text or ABOUT_CODING}\n\n{evidence}\n\n{REPLY_FORM}"
         request = chat_request(session.key, [{"role": "user", "content": question}])
-        # Where there is none, the session knows whose fault that is.
+        # If there is no reply, the session records whose fault that is.
         reply = await relay.on_call(request, None) or HttpReply(502, b"there was no reply")
         if reply.status == 200 or b"context_length_exceeded" not in reply.body:
             break

@@ -15,12 +15,12 @@ from hyperagents.records.trial import TrialRecord
 from hyperagents.search.selection import generator
 
 MOST_TRIALS = 10
-"""Of each domain."""
+"""The limit for each domain."""
 TEXT_CHARACTERS = 4000
 
 
 async def focus(store: Store, spec: RunSpec, prepared: Prepared, work: EditOrder) -> list[Json]:
-    """The trials that the edit aims at, or without screening some that are drawn by lot. The worst come first."""
+    """The trials that the edit aims at, or without screening some that are drawn at random. The worst come first."""
     found = [trial for domain in prepared.searched for trial in await _trials(store, spec, domain, work)]
     return sorted(found, key=lambda trial: trial["score"])
 

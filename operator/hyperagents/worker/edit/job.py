@@ -69,6 +69,6 @@ async def _edited(making: Edit) -> Tree | Fault:
     if not (given := making.work.given):
         return await (edited_in_worker if is_done_in_worker(making) else edited_in_sandbox)(making)
     making.notes.append(("added", "A person made this edit."))
-    # A person's own folder lacks what the run gave the seed.
+    # An added folder lacks the files that the run added to the seed.
     ours = {path: making.parent[path] for path in making.prepared.added if path in making.parent}
     return ours | await load_tree(making.relay.gateway, [given])

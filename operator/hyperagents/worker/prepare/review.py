@@ -1,6 +1,6 @@
 """Reads a run's sources again after it has begun.
 
-A changed grader is taken up, and so is a changed seed until it is scored. Of any other change the user is told.
+A changed grader is taken up, and so is a changed seed until it is scored. Any other change gets a notice.
 """
 
 import hashlib
