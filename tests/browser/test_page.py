@@ -61,7 +61,9 @@ def test_an_agent_shows_why_it_was_made_its_diff_and_its_tasks(visit, report):
     expect(child.locator(".diff .removed")).to_have_text("-USE ANSWERS")
     expect(child.locator("h4")).to_have_text(["Lost 8"])
     against = child.locator(".facts > div", has_text="Against its parent")
-    expect(against).to_contain_text([f"{split}-1.000on the 4 tasks that both tried" for split in ("train", "validation")])
+    expect(against).to_contain_text(
+        [f"{split}-1.000on the 4 tasks that both tried" for split in ("train", "validation")]
+    )
     child.get_by_role("button", name="Close").click()
     expect(page.locator("dialog")).to_be_hidden()
 

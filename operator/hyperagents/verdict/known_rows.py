@@ -77,7 +77,9 @@ class KnownRows:
             return [False] * len(test)
         groups = {task.group for task in searched}
         marks = zip(test, self._marks([*test, *searched]), strict=False)
-        return [self._first(own + ([] if task.group in groups else group_marks(task))) in LEARNED for task, own in marks]
+        return [
+            self._first(own + ([] if task.group in groups else group_marks(task))) in LEARNED for task, own in marks
+        ]
 
     def who_tested(self, test: Sequence[Task], searched: Sequence[Task]) -> list[Ancestor]:
         """The ancestors that had any of these tasks in their test splits."""
