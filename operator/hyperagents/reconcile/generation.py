@@ -111,7 +111,8 @@ def _evaluate(generation: Generation, population: Population, observed: Observed
     status = generation.status
     if status.phase != "Done" and (stop := _stop(generation, population, observed)):
         return _finish(generation, stop, population, observed)
-    match gather(stage_evaluations(generation, observed), status.domains, f"stage {status.stages + 1}", observed):
+    doing = "it is being scored on more tasks" if status.phase == "Done" else f"stage {status.stages + 1}"
+    match gather(stage_evaluations(generation, observed), status.domains, doing, observed):
         case Pending(message, to_create):
             return status.but(message=message), to_create
         case EvaluationFailed(_, message) if status.outcome:  # a further batch failed; keep its scores so far
