@@ -235,3 +235,19 @@ def test_examples_in_a_prompt_keep_their_braces_as_text(tmp_path, provider):
     system, user = run.messages({"text": "new"}, agent=1)
     listed = sorted(json.loads(line)["inputs"]["text"] for line in system["content"].splitlines()[2:])
     assert (listed, user["content"]) == ([row["text"] for row in rows], "new")
+
+
+def test_a_prompt_from_another_run_leaves_behind_the_code_of_that_runs_search(workplace):
+    files = {"prompt.md": "\ufeffEven or odd?"}
+    own_editor = {"editablePaths": ["prompt.md", "meta_reflection.py"]}
+    first = documents(agent=files, agent_spec=own_editor, generations=0, search=REFLECTION)
+    assert hyperagents.run(first, workplace.out, no_sandbox=True, progress=False).prompt == "Even or odd?"
+
+    heir = documents(generations=1, search=REFLECTION, models={"meta": OFFLINE, "task": OFFLINE})
+    heir[0]["spec"]["agent"] = {"fromRun": {"archive": "out"}}
+    objects = workplace.run(heir, out="heir")
+    assert objects.outcomes[1] in ("Scored", "StoppedEarly")
+    assert "so it leaves out agentkit/" in " ".join(objects.status["notices"])
+    child = hyperagents.load(workplace.folder / "heir").save(workplace.folder / "child", 1)
+    assert [file.name for file in child.iterdir()] == ["prompt.md"]
+    assert (child / "prompt.md").read_text().startswith("Even or odd?\n- If the input mentions")

@@ -88,6 +88,19 @@ def test_any_other_lookalike_is_named(written):
     assert f"gets {written} as it is written" in notice
 
 
+@pytest.mark.parametrize("written", ["$text", "%(text)s"])
+def test_an_input_in_another_template_style_is_named(written):
+    (notice,) = checked(f"Route {written} for $5 or $amount.")
+    assert notice.endswith(f"gets {written} as it is written in the prompt. Only these are filled in: {{text}}")
+    assert checked(f"Route {{text}}, called {written} below.") == []
+
+
+def test_a_byte_order_mark_is_not_part_of_the_prompt_or_the_examples():
+    examples = [{"inputs": {"text": "A box"}, "answer": "shipping"}]
+    files = {"prompt.md": "\ufeffRoute.", "examples.json": f"\ufeff{json.dumps(examples)}"}
+    assert Prompt.of(text_files(files)) == Prompt("Route.", examples)
+
+
 def test_json_and_latex_are_no_placeholders():
     assert checked(r'Give {"team": "a", "why": {"text": 1}}, {}, \boxed{answer} or \frac{a}{b} for {text}') == []
 

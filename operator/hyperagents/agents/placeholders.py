@@ -16,6 +16,8 @@ DOUBLE_BRACES = r"\{\{[^{}\n]{1,200}\}\}"
 NAME_IN_BRACES = r"\{ ?[^\W\d][\w .\[\]-]{0,100}(?:[!:][^{}\s]{1,20})? ?\}"
 LOOKALIKE = re.compile(f"{LATEX}|({TEMPLATE_TAG}|{DOUBLE_BRACES}|{NAME_IN_BRACES})")
 
+OTHER_STYLE = re.compile(r"\$(\w+)|%\((\w+)\)s")
+
 
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
@@ -43,6 +45,12 @@ def used_in(prompt: str, inputs: Collection[str]) -> dict[str, str]:
 def lookalikes(prompt: str) -> dict[str, str]:
     """All that a reader would take for a placeholder, whether or not it names an input. JSON and LaTeX are left out."""
     return {name_in(written): written for written in LOOKALIKE.findall(prompt) if written}
+
+
+def in_other_styles(prompt: str, inputs: Collection[str]) -> dict[str, str]:
+    """The inputs that are written as `$name` or `%(name)s`, and nowhere in braces. These are never filled."""
+    found = {each[1] or each[2]: each[0] for each in OTHER_STYLE.finditer(prompt)}
+    return {name: found[name] for name in found if name in inputs and name not in used_in(prompt, inputs)}
 
 
 def listed(placeholders: Mapping[str, str]) -> str:

@@ -11,6 +11,8 @@ from hyperagents.archive.tree import Tree, file_at
 
 PROMPT, EXAMPLES = "prompt.md", "examples.json"
 TASK_AGENT = "task_agent.py"
+ENCODING = "utf-8-sig"
+"""Windows editors may start a file with a byte order mark, which is not part of the text."""
 DOMAIN = "domain"
 """The input that the run adds to each task. The model gets it only through a placeholder."""
 
@@ -75,6 +77,6 @@ def _text_of(tree: Tree, path: str) -> str:
     if not (file := file_at(tree, path)):
         raise BadPrompt(f"{path} is missing, or is a link to no file of the agent's")
     try:
-        return file.content.decode()
+        return file.content.decode(ENCODING)
     except UnicodeDecodeError:
         raise BadPrompt(f"{path} is not text in UTF-8") from None

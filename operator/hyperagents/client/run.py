@@ -85,11 +85,12 @@ class Run:
     @property
     def prompt(self) -> str:
         """The best agent's `prompt.md`."""
+        from hyperagents.agents.prompt import ENCODING
         from hyperagents.client.export import agent_files
 
         if not (file := self.read(agent_files, agent_named(self.objects, "best")).get("prompt.md")):
             raise BadInput("the best agent has no prompt.md; `save(folder)` gives all of its files")
-        return file.content.decode(errors="replace")
+        return file.content.decode(ENCODING, errors="replace")
 
     def messages(self, row: Mapping[str, Any], agent: int | str = "best", domain: str | None = None) -> list[Json]:
         """The messages that a text agent sends for this row, just as in its trials."""

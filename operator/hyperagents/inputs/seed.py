@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hyperagents.agents.built_in import shipped
 from hyperagents.agents.command_line import named_files
-from hyperagents.agents.paths import check_patterns, editable_text, restored
+from hyperagents.agents.paths import check_patterns, editable_text, in_words, restored
 from hyperagents.agents.prompt import EXAMPLES, PROMPT, TASK_AGENT
 from hyperagents.api.agent import AgentSpec
 from hyperagents.api.base import BadInput
@@ -90,7 +90,12 @@ async def _read(
             reset.append(EXAMPLES)
         if command := {"TaskAgent": spec.agent.command, "MetaAgent": spec.agent.meta_command}.get(transfer.reset or ""):
             reset += named_files(command, first)
-        return completed(restored(tree, first, reset), work.origin[-1], spec)
+        tree = restored(tree, first, reset)
+        # The other run's search may have had code of its own, such as a meta agent with tools.
+        unused = text_agents.unused_code(tree, spec) if text_agents.is_text_agent(tree, spec) else []
+        seed = completed({path: file for path, file in tree.items() if path not in unused}, work.origin[-1], spec)
+        notice = f"spec.agent.fromRun: this search runs none of the agent's code, so it leaves out {in_words(unused)}"
+        return replace(seed, notices=[*seed.notices, notice]) if unused else seed
     if not spec.agent.source:
         tree = built_in() | ({path: shipped()[own] for own, path in WITH_SHELL.items()} if uses_shell else {})
         tree = {path: file for path, file in tree.items() if not spec.command_for(path.removesuffix(".py"))}

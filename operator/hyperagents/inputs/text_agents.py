@@ -25,13 +25,17 @@ def is_text_agent(tree: Tree, spec: RunSpec) -> bool:
     return not spec.agent.command and is_text(tree)
 
 
-def why_not_text(tree: Tree, spec: RunSpec) -> str | None:
-    """For a folder that is meant to be a text agent. Code is allowed only where a sandboxed part of the run uses it."""
-    code = [path for path in sorted(tree) if path.endswith(CODE)]
+def unused_code(tree: Tree, spec: RunSpec) -> list[str]:
+    """All of a would-be text agent's code, unless a sandboxed part of the run is among it."""
     not_code = ("task_agent", *([] if spec.has_editor_code else [spec.search.meta_agent.module]))
     parts = {f"{module}.py" for module in required_modules(spec).all if module not in not_code}
     has_own_part = parts & tree.keys() or named_files(spec.agent.meta_command or [], tree)
-    if code and not (has_own_part and is_text(tree)):
+    return [] if has_own_part and is_text(tree) else [path for path in sorted(tree) if path.endswith(CODE)]
+
+
+def why_not_text(tree: Tree, spec: RunSpec) -> str | None:
+    """Why a folder that is meant to be a text agent is not one."""
+    if code := unused_code(tree, spec):
         return f"it has code ({in_words(code)}), which a text agent never runs"
     if not is_text(tree):
         return f"it has no {PROMPT} at its top" if PROMPT not in tree else "it has a task agent of its own"
@@ -87,10 +91,12 @@ def check_placeholders(tree: Tree, inputs: Sequence[Collection[str]], where: str
         if meant := _input_meant(name, known):
             fix = f"write {{{meant}}}, since a prompt is no template and only an input's name in braces is filled"
             raise BadInput(f"{where}: the prompt has {written}, which would reach the model unfilled; {fix}")
+    unfilled |= placeholders.in_other_styles(prompt, known)
     if not unfilled:
         return []
     sent = f"the model gets {placeholders.listed(unfilled)} as it is written in the prompt"
-    return [f"{where}: {sent}. Only these inputs are filled in: {in_words(shared)}"]
+    filled = in_words([f"{{{name}}}" for name in shared])
+    return [f"{where}: {sent}. Only these are filled in: {filled}"]
 
 
 def _input_meant(name: str, inputs: Sequence[str]) -> str | None:

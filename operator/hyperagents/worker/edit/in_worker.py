@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from hyperagents.agents.paths import editable_text
+from hyperagents.agents.prompt import ENCODING
 from hyperagents.archive.tree import File, Tree
 from hyperagents.inputs.text_agents import editable_files
 from hyperagents.records.fault import Fault
@@ -23,7 +24,7 @@ async def edited_in_worker(edit: Edit) -> Tree | Fault:
     spec, child = edit.order.spec, dict(edit.parent)
     names = editable_files(child, spec) if edit.prepared.is_text else editable_text(child, spec.agent)
     files = {name: child.get(name, File(b"")) for name in names}
-    texts = {name: file.content.decode() for name, file in files.items()}
+    texts = {name: file.content.decode(ENCODING) for name, file in files.items()}
     trials = await focus(edit.relay.gateway, spec, edit.prepared, edit.work)
     method = reflect if spec.search.meta_agent.method == "Reflection" else add_examples
 
