@@ -95,6 +95,10 @@ def test_an_input_in_another_template_style_is_named(written):
     assert checked(f"Route {{text}}, called {written} below.") == []
 
 
+def test_a_dollar_sign_before_a_placeholder_is_named():
+    assert checked("Route ${text}.") == ["agent: in ${text}, only {text} is replaced, and the $ stays"]
+
+
 def test_a_byte_order_mark_is_not_part_of_the_prompt_or_the_examples():
     examples = [{"inputs": {"text": "A box"}, "answer": "shipping"}]
     files = {"prompt.md": "\ufeffRoute.", "examples.json": f"\ufeff{json.dumps(examples)}"}

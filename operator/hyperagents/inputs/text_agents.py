@@ -74,7 +74,7 @@ def input_names(tasks: Sequence[Splits]) -> list[set[str]]:
 
 
 def check_placeholders(tree: Tree, inputs: Sequence[Collection[str]], where: str) -> list[str]:
-    """Raises BadInput for what was surely meant to be filled and would not be. Returns a notice about the rest."""
+    """Raises BadInput for what was surely meant to be filled and would not be. Returns notices about the rest."""
     try:
         prompt = Prompt.of(tree).text
     except BadPrompt as error:
@@ -92,11 +92,16 @@ def check_placeholders(tree: Tree, inputs: Sequence[Collection[str]], where: str
             fix = f"write {{{meant}}}, since a prompt is no template and only an input's name in braces is filled"
             raise BadInput(f"{where}: the prompt has {written}, which would reach the model unfilled; {fix}")
     unfilled |= placeholders.in_other_styles(prompt, known)
+    used = placeholders.used_in(prompt, shared).values()
+    # It may be a price, or another language's placeholder.
+    notices = [
+        f"{where}: in ${each}, only {each} is replaced, and the $ stays" for each in used if f"${each}" in prompt
+    ]
     if not unfilled:
-        return []
+        return notices
     sent = f"the model gets {placeholders.listed(unfilled)} as it is written in the prompt"
     filled = in_words([f"{{{name}}}" for name in shared])
-    return [f"{where}: {sent}. Only these are filled in: {filled}"]
+    return [*notices, f"{where}: {sent}. Only these are filled in: {filled}"]
 
 
 def _input_meant(name: str, inputs: Sequence[str]) -> str | None:
