@@ -1,18 +1,20 @@
 """What the machinery itself costs, beside other tools: CPU for a task and for a call, and memory for rows."""
 
 import asyncio
-import functools
-import itertools
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from embedded import BUDGET, bench, busy_seconds
+from cpu_clock import cpu_clock
+from peer_tasks import PROMPT
+
+from embedded import BUDGET, bench
 from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import layout
 from hyperagents.archive.store import Bucket
@@ -21,8 +23,11 @@ from hyperagents.gateway.server import serving
 from support.cached_world import grown
 from support.manifests import OFFLINE, ROOT, documents, run_document
 
-READINGS, FEW, MANY = 3, 100, 1100
+READINGS, FEW, MANY = 3, 100, 600
 CALLS, CALLS_AT_ONCE, PASSES, CHILDREN = 500, 10, 100, 9
+UNLISTED, LISTED = "plain", "gpt-4o-mini"
+Tool = Callable[[Any, Any, int], None]
+"""Scores so many tasks, given a workplace and a provider."""
 # hack/bench.mk installs it.
 INSPECTS_PYTHON = ROOT / ".tools/inspect/bin/python"
 CALLER = f"""
@@ -43,41 +48,64 @@ asyncio.run(main())
 """
 
 
-def on_tickets(rows: int, model: object) -> Any:
+def on_tickets(rows: int, model: object, agent: dict[str, str] | None = None) -> Any:
     table = "text,label,split\n" + "".join(f"ticket {n},ok,train\n" for n in range(rows))
-    return documents(table=table, generations=0, budget=BUDGET, models={"meta": OFFLINE, "task": model})
+    return documents(agent=agent, table=table, generations=0, budget=BUDGET, models={"meta": OFFLINE, "task": model})
 
 
-def task_cpu() -> None:
-    """Of the whole machine, with the scripted provider. So nothing else may run."""
-    with bench() as (workplace, provider):
-        serial = itertools.count()
+def peers_variables(provider: Any) -> dict[str, str]:
+    local = {"OPENAI_BASE_URL": provider.url, "OPENAI_API_KEY": "none", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+    return os.environ | local
 
-        def ours(tasks: int) -> None:
-            assert workplace.run(on_tickets(tasks, provider.model("plain")), out=f"out-{next(serial)}").scores == [1]
 
-        def peer(python: object, name: str, tasks: int) -> None:
-            local = {"OPENAI_BASE_URL": provider.url, "OPENAI_API_KEY": "none", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
-            command = [str(python), str(Path(__file__).with_name("peer_tasks.py")), name, str(tasks)]
-            subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=workplace.folder, env=os.environ | local)
+def text_task_cpu() -> None:
+    """litellm's client sends the calls to a model that it lists, and has less work with it than with an unknown one."""
+    for route, model in (("a server of one's own", UNLISTED), ("through litellm", LISTED)):
+        text, gepa = _task_cpu(
+            {f"text agent, {route}": _ours(model, {"prompt.md": PROMPT}), f"GEPA, {route}": _peer("gepa", model)}
+        )
+        print(f"CPU for a further task of a text agent, {route}: {text / gepa:.2f} of GEPA's")
 
-        tools: dict[str, Callable[[int], None]] = {
-            "HyperAgents": ours,
-            "GEPA": functools.partial(peer, sys.executable, "gepa"),
-            "Inspect AI": functools.partial(peer, INSPECTS_PYTHON, "inspect"),
-        }
+
+def sandboxed_task_cpu() -> None:
+    _task_cpu({"sandboxed agent": _ours(UNLISTED), "Inspect AI": _peer("inspect", UNLISTED, INSPECTS_PYTHON)})
+
+
+def _ours(model: str, agent: dict[str, str] | None = None) -> Tool:
+    def score(workplace: Any, provider: Any, tasks: int) -> None:
+        workplace.write(on_tickets(tasks, provider.model(model), agent))
+        workplace.out = Path(tempfile.mkdtemp(dir=workplace.folder))
+        workplace.command("run", "run.yaml", "--out", workplace.out)
+        assert workplace.get().scores == [1]
+
+    return score
+
+
+def _peer(name: str, model: str, python: object = sys.executable) -> Tool:
+    def score(workplace: Any, provider: Any, tasks: int) -> None:
+        command = [str(python), str(Path(__file__).with_name("peer_tasks.py")), name, model, str(tasks)]
+        variables = peers_variables(provider)
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=workplace.folder, env=variables)
+
+    return score
+
+
+def _task_cpu(tools: dict[str, Tool]) -> list[float]:
+    """Of all of a tool's processes, and of the scripted provider. The tools take turns."""
+    with cpu_clock() as seconds, bench() as (workplace, provider):
+
+        def cpu(tool: Tool, tasks: int) -> float:
+            before = seconds()
+            tool(workplace, provider, tasks)
+            return seconds() - before
+
         for tool in tools.values():
-            tool(2)  # compiles what it imports
-        readings = [{name: _cpu(tool, MANY) - _cpu(tool, FEW) for name, tool in tools.items()} for _ in range(READINGS)]
-    for name in tools:
-        each = sorted(1000 * reading[name] / (MANY - FEW) for reading in readings)
+            cpu(tool, 2)  # compiles what it imports
+        readings = [[cpu(tool, MANY) - cpu(tool, FEW) for tool in tools.values()] for _ in range(READINGS)]
+    figures = [sorted(1000 * each / (MANY - FEW) for each in own) for own in zip(*readings, strict=True)]
+    for name, each in zip(tools, figures, strict=True):
         print(f"CPU for a further task, {name}: {median(each):.1f} ms ({each[0]:.1f} to {each[-1]:.1f})")
-
-
-def _cpu(tool: Callable[[int], None], tasks: int) -> float:
-    before = busy_seconds()
-    tool(tasks)
-    return busy_seconds() - before
+    return list(map(median, figures))
 
 
 def gateway_cpu() -> None:

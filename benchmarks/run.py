@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import against_gepa
+import child_time
 import on_cluster
 import overhead
 import search
@@ -20,7 +21,9 @@ LOCAL = {
     "help": embedded.help_time,
     "call": embedded.one_call,
     "tasks": embedded.thousand_tasks,
-    "task-cpu": overhead.task_cpu,
+    "task-cpu": overhead.text_task_cpu,
+    "sandbox-cpu": overhead.sandboxed_task_cpu,
+    "child-time": child_time.main,
     "call-cpu": overhead.gateway_cpu,
     "pass-cpu": overhead.pass_cpu,
     "memory": overhead.memory,
