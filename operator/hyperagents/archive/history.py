@@ -3,6 +3,7 @@
 Commits are made from trees in memory, so no file of an agent's is ever read as git configuration.
 """
 
+import hashlib
 import os
 import tempfile
 import time
@@ -20,6 +21,7 @@ from hyperagents.archive.tree import BadTree, File, Tree
 AUTHOR = "HyperAgents <agents@hyperagents.invalid>"
 BRANCH = "refs/heads/main"
 PLAIN, RUNNABLE, LINK = "100644", "100755", "120000"
+PACK_SIGNATURE = b"PACK\0\0\0\2"
 # The user's own settings (hooks, filters, signing) must not shape an archive.
 NEUTRAL = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_TERMINAL_PROMPT": "0"}
 
@@ -41,7 +43,11 @@ class History:
     async def load(self, store: Store, commits: Sequence[str]) -> None:
         """Each commit's parent must come before it."""
         keys = [layout.bundle(commit) for commit in commits]
-        for key, bundle in zip(keys, await several(require(store, key) for key in keys), strict=True):
+        bundles = await several(require(store, key) for key in keys)
+        for number, (key, bundle) in enumerate(zip(keys, bundles, strict=True)):
+            # The first may be large, so it stays packed. The others go one by one only to find a damaged one.
+            if number == 1 and self._unpack_together(bundles[1:]):
+                return
             with tempfile.NamedTemporaryFile() as file:
                 file.write(bundle)
                 file.flush()
@@ -49,6 +55,25 @@ class History:
                     self.git.bundle("unbundle", file.name)
                 except GitCommandError:
                     raise Damaged(key) from None
+
+    def _unpack_together(self, bundles: Sequence[bytes]) -> bool:
+        """Runs git once, however long the lineage is. False if a bundle is damaged."""
+        count, objects = 0, []
+        for bundle in bundles:
+            # After a bundle's header comes a pack: its signature, a count, the objects, and a checksum.
+            pack = bundle.partition(b"\n\n")[2]
+            if not pack.startswith(PACK_SIGNATURE) or pack != _with_checksum(pack[:-20]):
+                return False
+            count += int.from_bytes(pack[8:12])
+            objects.append(pack[12:-20])
+        with tempfile.TemporaryFile() as stream:
+            stream.write(_with_checksum(b"".join([PACK_SIGNATURE, count.to_bytes(4), *objects])))
+            stream.seek(0)
+            try:
+                self.git.unpack_objects("-q", istream=stream)
+            except GitCommandError:
+                return False
+        return True
 
     async def save(self, store: Store, commit: str, parent: str | None) -> None:
         self.git.update_ref(BRANCH, commit)
@@ -104,6 +129,10 @@ class History:
     def _bytes(self, *arguments: str) -> bytes:
         output = self.git.execute(["git", *arguments], stdout_as_string=False, strip_newline_in_stdout=False)
         return bytes(output)
+
+
+def _with_checksum(pack: bytes) -> bytes:
+    return pack + hashlib.sha1(pack, usedforsecurity=False).digest()
 
 
 async def load_tree(store: Store, lineage: Sequence[str]) -> Tree:
