@@ -14,6 +14,7 @@ from hyperagents.api.progress import Blocked, Reason
 from hyperagents.domain import Grade
 from hyperagents.records.trial import TrialRecord
 from hyperagents.records.trial_faults import DomainFailure
+from hyperagents.sandbox.host.absent import AbsentSandbox
 from hyperagents.sandbox.host.client import SandboxDied, SandboxError
 from hyperagents.sandbox.host.environment import Environment, Environments
 from hyperagents.trials.contenders import Attempt, Contender
@@ -27,7 +28,9 @@ AGENT_ATTEMPTS, AGENT_IS_GRADED, OWN_ATTEMPTS, OWN_IS_GRADED = range(4)
 
 class SharedSandbox:
     def __init__(self, sandboxes: Environments, concurrency: int) -> None:
-        self._sandboxes, self._turns, self._open_trials = sandboxes, Turns(concurrency), 0
+        # Without a sandbox, a trial starts no process, and takes too little CPU to hold up the others.
+        self._turns = Turns(concurrency, is_staggered=not isinstance(sandboxes, AbsentSandbox))
+        self._sandboxes, self._open_trials = sandboxes, 0
 
     @asynccontextmanager
     async def open(self, contender: Contender, task: TrialTask) -> AsyncIterator[Place]:

@@ -32,7 +32,8 @@ class _Turn:
 
 
 class Turns:
-    def __init__(self, concurrency: int) -> None:
+    def __init__(self, concurrency: int, *, is_staggered: bool) -> None:
+        self._is_staggered = is_staggered
         self._concurrency, self._loop = concurrency, asyncio.get_running_loop()
         self._waiting: defaultdict[Use | None, deque[_Turn]] = defaultdict(deque)
         self._waiting_alone: deque[_Turn] = deque()
@@ -106,6 +107,8 @@ class Turns:
         return self._waiting[self._use if self._use in uses else min(uses, key=lambda use: use.rank)]
 
     def _open_lanes(self) -> int:
+        if not self._is_staggered:
+            return self._concurrency
         lanes = 1 + int((self._loop.time() - self._ready_at) / STAGGER_SECONDS)
         if lanes < self._concurrency and not self._next_lane:
             self._next_lane = self._loop.call_later(STAGGER_SECONDS, self._open_next_lane)
