@@ -20,10 +20,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from types import ModuleType
 
-from hyperagents.gateway.protocol import AccountRequest, Statement
 from hyperagents.reconcile.state import JobState
-from hyperagents.records.orders import JobResult, Order
-from hyperagents.records.trial import Trace, Trial
 from hyperagents.runtime.scratch import held
 from hyperagents.runtime.settings import WorkerSettings
 from hyperagents.runtime.sockets import short_temp_folder
@@ -32,9 +29,7 @@ from hyperagents.worker import process
 GRACE_SECONDS = 3
 STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload([__name__])
-for _model in (Order, JobResult, WorkerSettings, AccountRequest, Statement, Trial, Trace):
-    _model.model_rebuild()  # or each worker would build them again
+_FORKS.set_forkserver_preload(["hyperagents.embedded.preload"])
 
 
 @functools.cache
