@@ -25,7 +25,9 @@ def cpu_clock() -> Iterator[Callable[[], float]]:
     libc = ctypes.CDLL(None, use_errno=True)
     counter = libc.syscall(PERF_EVENT_OPEN[platform.machine()], settings, this_thread, any_core, no_group, 0)
     if counter < 0:
-        sys.exit(f"CPU time cannot be counted ({os.strerror(ctypes.get_errno())}); it needs kernel.perf_event_paranoid=2")
+        sys.exit(
+            f"CPU time cannot be counted ({os.strerror(ctypes.get_errno())}); it needs kernel.perf_event_paranoid=2"
+        )
     try:
         yield lambda: int.from_bytes(os.read(counter, 8), sys.byteorder) / 1e9
     finally:

@@ -59,12 +59,17 @@ def peers_variables(provider: Any) -> dict[str, str]:
 
 
 def text_task_cpu() -> None:
-    """litellm's client sends the calls to a model that it lists, and has less work with it than with an unknown one."""
-    for route, model in (("a server of one's own", UNLISTED), ("through litellm", LISTED)):
-        text, gepa = _task_cpu(
-            {f"text agent, {route}": _ours(model, {"prompt.md": PROMPT}), f"GEPA, {route}": _peer("gepa", model)}
-        )
-        print(f"CPU for a further task of a text agent, {route}: {text / gepa:.2f} of GEPA's")
+    _text_beside_gepa("with a server of one's own", UNLISTED)
+
+
+def litellm_task_cpu() -> None:
+    """Calls to a model that litellm lists go through its client. GEPA gets the same name, which changes its cost."""
+    _text_beside_gepa("through litellm", LISTED)
+
+
+def _text_beside_gepa(route: str, model: str) -> None:
+    text, gepa = _task_cpu({"text agent": _ours(model, {"prompt.md": PROMPT}), "GEPA": _peer("gepa", model)})
+    print(f"CPU for a further task of a text agent, {route}: {text / gepa:.2f} of GEPA's")
 
 
 def sandboxed_task_cpu() -> None:

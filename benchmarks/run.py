@@ -22,6 +22,7 @@ LOCAL = {
     "call": embedded.one_call,
     "tasks": embedded.thousand_tasks,
     "task-cpu": overhead.text_task_cpu,
+    "litellm-cpu": overhead.litellm_task_cpu,
     "sandbox-cpu": overhead.sandboxed_task_cpu,
     "child-time": child_time.main,
     "call-cpu": overhead.gateway_cpu,
