@@ -3,6 +3,8 @@
 import gc
 from importlib.metadata import entry_points
 
+from pydantic import BaseModel
+
 from hyperagents.api.source import Source
 from hyperagents.api.verdict import TaskCost
 from hyperagents.embedded import workers  # noqa: F401
@@ -14,10 +16,11 @@ from hyperagents.runtime.settings import WorkerSettings
 # The options of the domains that most runs use. Loading them imports those domains.
 ENTRY_POINTS = "hyperagents.preload"
 
-for _model in (
+_MODELS: list[type[BaseModel]] = [
     *(WorkerSettings, Order, Source, AccountRequest, Statement),
     *(Trial, Trace, TaskCost, TaskResult, JobResult, EditResult, ShardResult),
     *(entry.load() for entry in entry_points(group=ENTRY_POINTS)),
-):
+]
+for _model in _MODELS:
     _model.model_rebuild()
 gc.freeze()  # or a worker's first collections would copy the pages that it shares
