@@ -69,7 +69,7 @@ class FunctionAgent:
         agent = self
 
         async def ask(prompt):
-            reply = await self.relay.on_call(chat_request(session.key, prompt), None)
+            reply = await self.relay.on_call(chat_request(session.key, [{"role": "user", "content": prompt}]), None)
             if not reply or reply.status != 200:
                 raise AgentFailure("its call failed")
             return json.loads(reply.body)["choices"][0]["message"]["content"]
