@@ -910,6 +910,15 @@ spec:
                         description: How many train tasks of each domain an edit aims at. The number doubles until the parent
                           fails one.
                         default: 3
+                      failures:
+                        type: integer
+                        maximum: 100
+                        minimum: 0
+                        description: 'Before an edit, its parent is scored on up to 100 train tasks, until it has this many
+                          failures to show.
+
+
+                          Default: 20, or 0 with the method `Examples`.'
                     description: Scores a child first on the few train tasks that its edit aimed at, and drops it unless it
                       beats its parent.
                   patience:

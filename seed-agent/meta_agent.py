@@ -12,8 +12,8 @@ Repository: {repo_path}
 Results: {eval_path}
 Iterations left after this one: {iterations_left}
 
-Study the results first, to learn why tasks failed and what was tried before. Then make a change that should help on
-tasks that you have not seen, and check that the code still imports. Reply without a tool call when you are done.
+The briefing below shows why tasks failed and what was tried before. Make a change that should help on tasks that you
+have not seen, and check that the code still imports. When you are done, reply without a tool call.
 
 {situation}"""
 

@@ -19,10 +19,14 @@ class MetaAgent:
         pass
 
     def forward(self, repo_path: str, eval_path: str, iterations_left: int) -> None:
-        names = json.loads(Path(eval_path, "index.json").read_text(encoding="utf-8"))["editable_text"]
+        index = json.loads(Path(eval_path, "index.json").read_text(encoding="utf-8"))
+        names = index["editable_text"]
         trials = json.loads(Path(eval_path, "focus.json").read_text(encoding="utf-8"))
         if not any(trial["label"] for trial in trials):
             raise ValueError("the tasks have no labels to make examples of; set search.metaAgent.method to Reflection")
+        for trial in trials if FILE not in names else ():  # a prompt would repeat these in every example
+            for name in index["constant_inputs"][trial["domain"]]:
+                del trial["inputs"][name]
         missed = [{"inputs": t["inputs"], "answer": t["label"]} for t in trials if t["score"] < 1 and t["label"]]
         path = Path(repo_path, FILE if FILE in names else names[0])
         prompt, _, listed = (text := path.read_text(encoding="utf-8")).partition(HEADING)

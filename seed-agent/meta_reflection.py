@@ -1,28 +1,25 @@
-"""Makes the next agent with one model call: it shows a few failed trials, and asks for better text."""
+"""Makes the next agent with one model call: it shows the briefing, and asks for better text."""
 
 import itertools
 import json
 import re
 from pathlib import Path
-from typing import Any
 
-from agentkit.llm import chat
+from agentkit.llm import ContextFull, Message, chat
 
-TRIALS_SHOWN, EDITS_SHOWN, MOST_CHARACTERS, TRIAL_CHARACTERS = 3, 8, 100_000, 8000
+MOST_CHARACTERS, SHORTEST_BRIEFING = 100_000, 1000
 INSTRUCTION = """\
-An agent works from the files below. It has just failed the trials that follow them. Work out what it misunderstood or
-did not know, and rewrite its files so that it would get right other tasks of that kind too. Keep what already works,
-any name in braces, and the form that answers must take. Do not copy these tasks' answers into the files.
+An agent works from the files below, and a briefing on how it does follows them. Work out what it misunderstands or does
+not know, beginning with the commonest kinds of failure. Rewrite its files so that it would get right other tasks of
+those kinds too. Keep what already works, any name in braces, and the form that answers must take. Write general rules,
+and do not paste these tasks into the files.
 
 {files}
 
-## Failed trials
-{trials}
-
-## Earlier edits
-{tried}
-{from_the_user}
-Say in one sentence what you change. Then give the whole new text of each file that changes, between the same tags."""
+{briefing}{from_the_user}
+Say briefly what you change, and why.{notes}
+Then give the whole new text of each file that changes, between the same tags."""
+NOTES = " If you have learned something that later editors should know, write it between <notes> and </notes>."
 PLACEHOLDER = re.compile(r"\{\{ *[^\W\d][\w .-]*\}\}|\{[^\W\d][\w.-]*\}")
 FENCED = re.compile(r"\s*(`{3,})[\w.-]*\n(.*\n)\1\s*", re.DOTALL)
 
@@ -35,21 +32,29 @@ class MetaAgent:
         def result(name: str) -> str:
             return Path(eval_path, name).read_text(encoding="utf-8")
 
-        trials = json.loads(result("focus.json"))
-        failed = [trial for trial in trials if trial["score"] < 1] or trials
+        briefing, *from_the_user = result("README.md").partition("\n## From the person running this")
+        briefing, notes = briefing[briefing.index("\n## The task\n") + 1 :], Path(eval_path, "notes.md")
         files = as_many_as_fit(Path(repo_path), json.loads(result("index.json"))["editable_text"])
         # The tag must be one that no file has.
         tags = (f"file-{number}" if number else "file" for number in itertools.count())
         tag = next(tag for tag in tags if not any(f"</{tag}>" in text for text in files.values()))
-        instruction = INSTRUCTION.format(
-            files="\n".join(f'<{tag} name="{name}">\n{text}</{tag}>' for name, text in files.items()),
-            trials="\n".join(map(as_line, failed[:TRIALS_SHOWN])),
-            tried="\n".join(result("tried.md").splitlines()[-EDITS_SHOWN:]) or "None.",
-            from_the_user="".join(result("README.md").partition("\n## From the person running this")[1:]),
-        )
-        messages = [{"role": "user", "content": instruction}]
-        for _ in range(2):
-            reply, ending = chat(self.model, messages)
+        parts = {
+            "files": "\n".join(f'<{tag} name="{name}">\n{text}</{tag}>' for name, text in files.items()),
+            "from_the_user": "".join(from_the_user),
+            "notes": NOTES if notes.exists() else "",
+        }
+        later: list[Message] = []
+        while len(later) <= 2:
+            try:
+                question = {"role": "user", "content": INSTRUCTION.format(briefing=briefing, **parts)}
+                reply, ending = chat(self.model, [question, *later])
+            except ContextFull:
+                if len(briefing) <= SHORTEST_BRIEFING:
+                    raise
+                briefing = briefing[: len(briefing) // 2]
+                continue
+            if found := re.search(r"(?s)<notes>(.*?)</notes>", reply.get("content", "").partition(f"<{tag} ")[0]):
+                notes.write_text(found[1], encoding="utf-8")
             new = rewritten(reply.get("content", ""), tag, files)
             if ending == "length":
                 return
@@ -58,7 +63,7 @@ class MetaAgent:
                     Path(repo_path, name).write_text(text, encoding="utf-8")
                 return
             again = f"{damaged[0]} must have the same names in braces as before. Give each file again, corrected."
-            messages += [reply, {"role": "user", "content": again}]
+            later += [reply, {"role": "user", "content": again}]
 
 
 def rewritten(reply: str, tag: str, files: dict[str, str]) -> dict[str, str]:
@@ -84,11 +89,3 @@ def as_many_as_fit(folder: Path, names: list[str]) -> dict[str, str]:
         if len(text := (folder / name).read_text(encoding="utf-8")) <= room:
             files[name], room = text, room - len(text)
     return files
-
-
-def as_line(trial: dict[str, Any]) -> str:
-    # The inputs go last, since they are what is cut.
-    shown = {name: trial[name] for name in ("score", "label", "answer", "feedback", "last_words", "inputs")}
-    if shown["last_words"] == shown["answer"]:
-        del shown["last_words"]
-    return json.dumps({k: v for k, v in shown.items() if v not in (None, "")}, ensure_ascii=False)[:TRIAL_CHARACTERS]

@@ -6,10 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agentkit.llm import Message, chat
+from agentkit.llm import Message, chat, marked_for_caching
 
 PROMPT = Path(__file__).with_name("prompt.md")
 EXAMPLES = Path(__file__).with_name("examples.json")
+AS_IN_THE_TASK = "(the same as in the last message)"
 # Thinking is no answer. It may be cut off, and some servers leave out the tag that opens it.
 THINKING = r"(?sm)(?:^|\A[^{\n]*?)[ \t]*<(think|thinking)>.*?(?:</\1>|\Z)|\A.*(?:^</think>|</think>(?=[ \t]*(?:$|\{)))"
 # Models write LaTeX into JSON with single backslashes. JSON refuses \sqrt, and reads \frac as a form feed and "rac".
@@ -29,13 +30,16 @@ class TaskAgent:
         files = {name: (folder / name).read_text() for name in inputs.get("solution_files", [])} if folder else {}
         prompt = PROMPT.read_text(encoding="utf-8")
         *opening, question = conversation(prompt, {**inputs, "files": files} if files else inputs)
-        messages = [*opening, *example_turns(prompt, inputs), question]
-        reply, _ = chat(self.model, messages)
+        opening += example_turns(prompt, inputs)
+        # Writing to a cache costs extra, so only what is the same for every task is marked.
+        is_fixed = not any(f"{{{name}}}" in prompt for name in [*inputs, "files"] if name not in ("domain", "labels"))
+        is_fixed |= bool(opening) and opening[0]["role"] != "system"
+        reply, _ = chat(self.model, [*(marked_for_caching(self.model, opening) if is_fixed else opening), question])
         answer = find_response(reply.get("content", ""))
         if folder and isinstance(answer, dict):
             for name in files.keys() & answer.keys():
                 (folder / name).write_text(str(answer[name]), encoding="utf-8")
-        return answer, [*messages, reply]
+        return answer, [*opening, question, reply]
 
 
 def conversation(prompt: str, inputs: dict[str, Any]) -> list[Message]:
@@ -49,12 +53,21 @@ def conversation(prompt: str, inputs: dict[str, Any]) -> list[Message]:
 
 
 def example_turns(prompt: str, inputs: dict[str, Any]) -> list[Message]:
-    """From `examples.json`, if there is one: a list of objects with `inputs` and `answer`."""
+    """From `examples.json`, if there is one: a list of objects with `inputs` and `answer`.
+
+    An input in which no example differs, such as a list of labels, is sent with the task alone.
+    """
+    examples = json.loads(EXAMPLES.read_text(encoding="utf-8")) if EXAMPLES.exists() else []
+    shared = {name for name, v in inputs.items() if all(each["inputs"].get(name, v) == v for each in examples)}
     turns = []
-    for example in json.loads(EXAMPLES.read_text(encoding="utf-8")) if EXAMPLES.exists() else ():
+    for example in examples:
+        own = {name: value for name, value in example["inputs"].items() if name not in shared} or example["inputs"]
+        question = json.dumps(own, ensure_ascii=False)
+        if len(conversation(prompt, inputs)) == 1:
+            question = conversation(prompt, dict.fromkeys(inputs, AS_IN_THE_TASK) | own)[0]["content"]
         answer = example["answer"]
         reply = json.dumps({"response": answer}, ensure_ascii=False) if '"response"' in prompt else answer
-        turns += [conversation(prompt, inputs | example["inputs"])[-1], {"role": "assistant", "content": reply}]
+        turns += [{"role": "user", "content": question}, {"role": "assistant", "content": reply}]
     return turns
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 Message = dict[str, Any]
+GATEWAY_MODEL = "openai/hyperagents"  # a run's gateway drops cache marks where the provider would refuse them
 
 
 class ModelError(Exception):
@@ -15,6 +16,14 @@ class ModelError(Exception):
 
 class ContextFull(ModelError):
     pass
+
+
+def marked_for_caching(model: str, messages: list[Message]) -> list[Message]:
+    """For messages that later calls begin with. With this mark, providers that need one charge less for the repeat."""
+    if model != GATEWAY_MODEL or not (messages and messages[-1]["content"]):
+        return messages
+    last = {"type": "text", "text": messages[-1]["content"], "cache_control": {"type": "ephemeral"}}
+    return [*messages[:-1], messages[-1] | {"content": [last]}]
 
 
 def chat(model: str, messages: list[Message], **settings: Any) -> tuple[Message, str]:

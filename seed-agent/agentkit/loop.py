@@ -3,21 +3,20 @@
 import json
 
 from agentkit import tools
-from agentkit.llm import ContextFull, Message, chat
+from agentkit.llm import ContextFull, Message, chat, marked_for_caching
 
-MOST_TURNS = 60
-GATEWAY_MODEL = "openai/hyperagents"  # a run's gateway drops cache marks where the provider would refuse them
+SHORTEST_INSTRUCTION = 4000
 
 
 def run_with_tools(model: str, instruction: str) -> list[Message]:
+    """It has no limit of its own. In a run, the gateway refuses calls once the edit has reached its limits."""
     messages: list[Message] = [{"role": "user", "content": instruction}]
-    for _ in range(MOST_TURNS):
+    while True:
         try:
-            sent = marked_for_caching(messages) if model == GATEWAY_MODEL else messages
-            reply, stop = chat(model, sent, tools=tools.DESCRIPTIONS)
+            reply, stop = chat(model, marked_for_caching(model, messages), tools=tools.DESCRIPTIONS)
         except ContextFull:
-            if not forget_oldest(messages):
-                break
+            if not (forget_oldest(messages) or halve_instruction(messages)):
+                return messages
             continue
         calls = reply.get("tool_calls", [])
         for number, call in enumerate(calls):
@@ -27,14 +26,7 @@ def run_with_tools(model: str, instruction: str) -> list[Message]:
         if stop == "length":
             messages.append({"role": "user", "content": "Your reply was cut off. Go on, in smaller steps."})
         elif not calls:
-            break
-    return messages
-
-
-def marked_for_caching(messages: list[Message]) -> list[Message]:
-    """Each call repeats the one before it. With this mark, providers that need one charge less for the repeat."""
-    last = {"type": "text", "text": messages[-1]["content"], "cache_control": {"type": "ephemeral"}}
-    return [*messages[:-1], messages[-1] | {"content": [last]}]
+            return messages
 
 
 def call_tool(call: Message) -> str:
@@ -56,4 +48,12 @@ def forget_oldest(messages: list[Message]) -> bool:
     if not turns:
         return False
     del messages[turns[0] : turns[len(turns) // 2] if len(turns) > 1 else None]
+    return True
+
+
+def halve_instruction(messages: list[Message]) -> bool:
+    """Keeps its start, which has the rules, and its end, which has the user's wishes. False if it is short already."""
+    if len(text := messages[0]["content"]) <= SHORTEST_INSTRUCTION:
+        return False
+    messages[0] = {"role": "user", "content": f"{text[: len(text) * 3 // 8]}\n[...]\n{text[-(len(text) // 8) :]}"}
     return True

@@ -244,6 +244,18 @@ spec:
                           description: Input and output tokens together.
                           default: 0
                       description: What the agent used for all the scored tasks, counting one try of each.
+                    pasted:
+                      type: object
+                      properties:
+                        tasks:
+                          type: integer
+                          description: Their number.
+                          default: 0
+                        points:
+                          type: number
+                          description: The sum of their scores.
+                          default: 0
+                      description: The scored train tasks whose text is in the agent's files and not in the seed's.
               shards:
                 type: array
                 items:

@@ -156,7 +156,10 @@ spec:
                 description: Whether its edit was given a person's hints.
               summary:
                 type: string
-                description: The meta agent's last message about the edit.
+                description: The meta agent's last message about the edit, shortened.
+              leftNotes:
+                type: boolean
+                description: Whether its edit left notes for later editors.
               screen:
                 type: object
                 properties:
@@ -174,6 +177,12 @@ spec:
                   child:
                     type: number
                     description: The child's score on these tasks.
+                  surveyed:
+                    type: integer
+                    description: On how many train tasks of each domain the parent was scored, to find failures for the editor.
+                  missed:
+                    type: number
+                    description: The points that the parent lost on those.
                 description: With `search.screening`, the results on the tasks that its edit aimed at.
               stages:
                 type: integer
@@ -215,6 +224,18 @@ spec:
                             description: Input and output tokens together.
                             default: 0
                         description: What the agent used for all the scored tasks, counting one try of each.
+                      pasted:
+                        type: object
+                        properties:
+                          tasks:
+                            type: integer
+                            description: Their number.
+                            default: 0
+                          points:
+                            type: number
+                            description: The sum of their scores.
+                            default: 0
+                        description: The scored train tasks whose text is in the agent's files and not in the seed's.
               members:
                 type: array
                 items:
@@ -257,6 +278,18 @@ spec:
                             description: Input and output tokens together.
                             default: 0
                         description: What the agent used for all the scored tasks, counting one try of each.
+                      pasted:
+                        type: object
+                        properties:
+                          tasks:
+                            type: integer
+                            description: Their number.
+                            default: 0
+                          points:
+                            type: number
+                            description: The sum of their scores.
+                            default: 0
+                        description: The scored train tasks whose text is in the agent's files and not in the seed's.
               spend:
                 type: object
                 properties:

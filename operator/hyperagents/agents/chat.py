@@ -10,6 +10,10 @@ from hyperagents.api.progress import shorten
 from hyperagents.domain import AgentFailure
 
 
+class ContextFull(AgentFailure):
+    """The request is too long for the model."""
+
+
 @dataclass(frozen=True)
 class Reply:
     text: str
@@ -24,7 +28,8 @@ async def chat(session: Session, messages: Sequence[Json]) -> Reply:
     if not reply:
         raise AgentFailure("its model call got no reply")
     if reply.status != 200:
-        raise AgentFailure(shorten(f"its model call failed with {reply.status}: {reply.body.decode(errors='replace')}"))
+        failure = ContextFull if b"context_length_exceeded" in reply.body else AgentFailure
+        raise failure(shorten(f"its model call failed with {reply.status}: {reply.body.decode(errors='replace')}"))
     choice = json.loads(reply.body)["choices"][0]
     content = choice["message"].get("content") or ""
     if isinstance(content, list):

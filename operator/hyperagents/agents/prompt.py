@@ -15,6 +15,7 @@ ENCODING = "utf-8-sig"
 """Windows editors may start a file with a byte order mark, which is not part of the text."""
 DOMAIN = "domain"
 """The input that the run adds to each task. The model gets it only through a placeholder."""
+AS_IN_THE_TASK = "(the same as in the last message)"
 
 
 class BadPrompt(Exception):
@@ -41,21 +42,37 @@ class Prompt:
         return cls(text, read_examples(_text_of(tree, EXAMPLES)) if EXAMPLES in tree else ())
 
     def messages(self, inputs: Json) -> list[Json]:
-        """The examples come as earlier turns."""
-        *opening, question = self._conversation(inputs)
+        """The examples come as earlier turns. An input in which no example differs is sent with the task alone."""
+        varying = {
+            name for name in inputs for each in self.examples if each["inputs"].get(name, inputs[name]) != inputs[name]
+        }
+        following = self._following(inputs)
         turns = []
         for example in self.examples:
-            turns.append(self._conversation(inputs | example["inputs"])[-1])
-            turns.append({"role": "assistant", "content": as_text(example["answer"])})
-        return [*opening, *turns, question]
+            own = {name: v for name, v in example["inputs"].items() if name in varying or name not in inputs}
+            own = own or example["inputs"]
+            question = _question(own, is_plain=len(following) == 1) if following else self._filled_for(own, inputs)
+            turns += [
+                {"role": "user", "content": question},
+                {"role": "assistant", "content": as_text(example["answer"])},
+            ]
+        if not following:
+            return [*turns, {"role": "user", "content": filled(self.text, inputs)}]
+        question = _question(following, is_plain=True)
+        return [{"role": "system", "content": filled(self.text, inputs)}, *turns, {"role": "user", "content": question}]
 
-    def _conversation(self, inputs: Json) -> list[Json]:
+    def _following(self, inputs: Json) -> Json:
+        """The inputs that the prompt does not name."""
         used = used_in(self.text, inputs)
-        others = {name: value for name, value in inputs.items() if name not in used and name != DOMAIN}
-        if not others:
-            return [{"role": "user", "content": filled(self.text, inputs)}]
-        question = as_text(next(iter(others.values())) if len(others) == 1 else others)
-        return [{"role": "system", "content": filled(self.text, inputs)}, {"role": "user", "content": question}]
+        return {name: value for name, value in inputs.items() if name not in used and name != DOMAIN}
+
+    def _filled_for(self, own: Json, task: Json) -> str:
+        shared = {name: min(as_text(value), AS_IN_THE_TASK, key=len) for name, value in task.items()}
+        return filled(self.text, shared | own)
+
+
+def _question(inputs: Json, *, is_plain: bool) -> str:
+    return as_text(next(iter(inputs.values())) if is_plain and len(inputs) == 1 else inputs)
 
 
 def read_examples(text: str) -> list[Json]:

@@ -83,6 +83,18 @@ class EvaluationSpec(ApiModel):
         return self.but(ensemble=round == ENSEMBLE)
 
 
+class Pasted(ApiModel):
+    """The scored train tasks whose text is in the agent's files and not in the seed's."""
+
+    tasks: int = 0
+    """Their number."""
+    points: float = 0
+    """The sum of their scores."""
+
+    def __add__(self, other: "Pasted") -> "Pasted":
+        return Pasted(tasks=self.tasks + other.tasks, points=round(self.points + other.points, 12))
+
+
 class SplitScore(ApiModel):
     score: float | None = None
     """The mean over the tasks scored."""
@@ -94,6 +106,7 @@ class SplitScore(ApiModel):
     """Tasks on which the agent crashed, timed out or gave no usable answer."""
     usage: Spend | None = None
     """What the agent used for all the scored tasks, counting one try of each."""
+    pasted: Pasted | None = None
 
     @property
     def points(self) -> float:
@@ -101,13 +114,24 @@ class SplitScore(ApiModel):
 
     def __add__(self, other: "SplitScore") -> "SplitScore":
         scored, used = self.scored + other.scored, [each.usage for each in (self, other) if each.scored]
+        pasted = [each.pasted for each in (self, other) if each.pasted]
         return SplitScore(
             score=round((self.points + other.points) / scored, 12) if scored else None,
             scored=scored,
             total=self.total + other.total,
             invalid=self.invalid + other.invalid,
             usage=sum(filter(None, used), Spend()) if used and all(used) else None,
+            pasted=sum(pasted, Pasted()) if pasted else None,
         )
+
+    def without_pasted(self) -> "SplitScore":
+        """The figures of the tasks that are not pasted. The score is 0 if there is no such task."""
+        if not self.pasted:
+            return self
+        scored = self.scored - self.pasted.tasks
+        score, share = max(0, self.points - self.pasted.points) / max(1, scored), scored / self.scored
+        usage = self.usage and Spend(usd=self.usage.usd * share, tokens=round(self.usage.tokens * share))
+        return self.but(score=round(score, 9), scored=scored, usage=usage)
 
 
 ScoreTable = dict[str, dict[Split, SplitScore]]

@@ -38,6 +38,10 @@ class Screen(ApiModel):
     """The parent's score on these tasks."""
     child: float | None = None
     """The child's score on these tasks."""
+    surveyed: int | None = None
+    """On how many train tasks of each domain the parent was scored, to find failures for the editor."""
+    missed: float | None = None
+    """The points that the parent lost on those."""
 
 
 class GenerationStatus(ApiModel):
@@ -64,7 +68,9 @@ class GenerationStatus(ApiModel):
     hinted: bool | None = None
     """Whether its edit was given a person's hints."""
     summary: str | None = None
-    """The meta agent's last message about the edit."""
+    """The meta agent's last message about the edit, shortened."""
+    left_notes: bool | None = None
+    """Whether its edit left notes for later editors."""
     screen: Screen | None = None
     """With `search.screening`, the results on the tasks that its edit aimed at."""
     stages: int = 0
@@ -106,6 +112,7 @@ class GenerationStatus(ApiModel):
             dropped=self.dropped,
             hinted=self.hinted,
             summary=self.summary,
+            left_notes=self.left_notes,
             screen=self.screen and Screen(doublings=self.screen.doublings),
             members=self.members,
             spend=self.edit.spend,

@@ -40,6 +40,11 @@ class Racing(ApiModel):
 class Screening(ApiModel):
     tasks: Annotated[int, Field(ge=1, le=100)] = 3
     """How many train tasks of each domain an edit aims at. The number doubles until the parent fails one."""
+    failures: Annotated[int, Field(ge=0, le=100)] | None = None
+    """Before an edit, its parent is scored on up to 100 train tasks, until it has this many failures to show.
+
+    Default: 20, or 0 with the method `Examples`.
+    """
 
 
 CHEAP_MODULES = {"Reflection": "meta_reflection", "Examples": "meta_examples"}

@@ -51,6 +51,10 @@ def edit_transcript(job: str) -> str:
     return f"jobs/{job}/transcript.md"
 
 
+def briefing(account: str) -> str:
+    return f"jobs/{account}/briefing.json"
+
+
 def bundle(commit: str) -> str:
     return f"commits/{commit}.bundle"
 
@@ -126,6 +130,10 @@ def position_and_grading(key: str) -> tuple[int, int | None] | None:
 
 def reports(of: Series) -> str:
     return f"reports/{of.path}"
+
+
+def train_scores(commit: str, domain: str) -> str:
+    return f"reports/{commit}/train-scores/{domain}.json"
 
 
 def report(of: Series, grading: int, tasks: int) -> str:

@@ -7,7 +7,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -25,6 +25,7 @@ from hyperagents.records.trial import TaskResult
 SPLIT_NAMES: dict[Split, str] = {"train": "train", "validation": "val", "test": "test"}
 OWN_COLUMNS = ("question_id", "label", "prediction", "score", "feedback")
 MOST_TASKS = 500
+LONGEST_REPEATED, AS_ABOVE = 100, "(as in the first row)"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Detail:
     file_bytes: int | None = 2**20
     cell: Callable[[str], str] = lambda text: shorten(text, 20_000)
     with_screening: bool = False
+    for_editor: bool = False
+    """If so, pasted tasks are marked and count in no figure, and a long input that every task has is written once."""
+
+
+FOR_EDITORS = Detail(with_screening=True, for_editor=True)
 
 
 def id_of(index: int) -> int | str:
@@ -115,16 +121,11 @@ async def split_record(
             continue
         trials = await several(each.trial(store) for each in stored.values())
         results = {position: trial.as_result() for position, trial in zip(stored, trials, strict=True)}
-        figures = await load_report(store, series)
-        figures |= {
-            "overall_accuracy": figures.get("score", fmean(result.score for result in results.values())),
-            "total_correct": sum(result.score == 1 for result in results.values()),
-            "total": len(results),
-            "invalid": sum(not result.valid for result in results.values()),
-            "question_ids_passed": [result.id for result in results.values() if result.score == 1],
-            "question_ids_failed": [result.id for result in results.values() if result.score < 1],
-        }
-        files |= text_files({predictions: _predictions(tasks, results, detail), report: as_json(figures)})
+        pasted = {each for each, trial in zip(stored, trials, strict=True) if trial.pasted and detail.for_editor}
+        # The domain's own figures include the pasted tasks.
+        figures = {"pasted": len(pasted)} if pasted else await load_report(store, series)
+        figures |= _figures([result for each, result in results.items() if each not in pasted], figures.get("score"))
+        files |= text_files({predictions: _predictions(tasks, results, pasted, detail), report: as_json(figures)})
         names: dict[str, StoredTrial] = {}
         for position in sorted(results, key=lambda position: results[position].score)[: detail.transcripts]:
             stem = f"{chats}/chat_history_" + re.sub(r"[^-\w]", "_", results[position].id, flags=re.ASCII)[:100]
@@ -142,12 +143,28 @@ async def _stored(store: Store, keys: dict[str, str], detail: Detail) -> Tree:
     return {path: File(content[: detail.file_bytes]) for path, content in contents if content is not None}
 
 
-def _predictions(tasks: Mapping[int, Task], results: Mapping[int, TaskResult], detail: Detail) -> str:
-    inputs = list(dict.fromkeys(name for position in results for name in tasks[position].inputs))
-    rows: list[list[object]] = [
-        [OWN_COLUMNS[0], *(f"input_{name}" if name in OWN_COLUMNS else name for name in inputs), *OWN_COLUMNS[1:]]
-    ]
-    for position, result in results.items():
-        values = (tasks[position].inputs.get(name, "") for name in inputs)
-        rows.append([result.id, *values, result.expected or "", result.prediction, result.score, result.feedback])
+def _figures(results: Sequence[TaskResult], score: float | None) -> Json:
+    return {
+        "overall_accuracy": fmean([result.score for result in results] or [0]) if score is None else score,
+        "total_correct": sum(result.score == 1 for result in results),
+        "total": len(results),
+        "invalid": sum(not result.valid for result in results),
+        "question_ids_passed": [result.id for result in results if result.score == 1],
+        "question_ids_failed": [result.id for result in results if result.score < 1],
+    }
+
+
+def _predictions(
+    tasks: Mapping[int, Task], results: Mapping[int, TaskResult], pasted: Collection[int], detail: Detail
+) -> str:
+    first, *others = (tasks[position].inputs for position in results)
+    inputs = list(dict.fromkeys(name for each in (first, *others) for name in each))
+    long = [name for name, value in first.items() if detail.for_editor and len(str(value)) > LONGEST_REPEATED]
+    repeats = {name: AS_ABOVE for name in long if all(each.get(name) == first[name] for each in others)}
+    own = (*OWN_COLUMNS, "pasted") if pasted else OWN_COLUMNS
+    rows: list[list[object]] = [[own[0], *(f"input_{name}" if name in own else name for name in inputs), *own[1:]]]
+    for number, (position, result) in enumerate(results.items()):
+        given = tasks[position].inputs | (repeats if number else {})
+        ending = [result.expected or "", result.prediction, result.score, result.feedback, position in pasted]
+        rows.append([result.id, *(given.get(name, "") for name in inputs), *ending[: len(own) - 1]])
     return table([detail.cell(cell if isinstance(cell, str) else json.dumps(cell)) for cell in row] for row in rows)

@@ -19,7 +19,7 @@ Section = tuple[str, str]
 _TITLES = "|".join(
     [
         "system|developer|user|assistant|tool|cut|embeddings|refused call|service \\S+",
-        "changed by the gateway|dropped|stopped",
+        "changed by the gateway|dropped|stopped|notes for later editors",
         PRINTED,
         *get_args(Outcome),
     ]
@@ -48,6 +48,15 @@ def last_words(transcript: str) -> str:
         for text in said
     ]
     return next(filter(None, reversed(prose)), "")
+
+
+def steps(trace: Trace) -> str:
+    """What an agent did once it had its task. Empty if that was only to get one reply from its model."""
+    calls = [call for call in trace.calls if call.by == "agent" and (call.fault or not call.error)]
+    if len(calls) == 1 and calls[0].reply and not trace.printed.strip():
+        return ""
+    after_the_task = [*(call.but(messages=[], notes=[]) for call in calls[:1]), *calls[1:]]
+    return trace.transcript or draw(after_the_task, trace.printed)
 
 
 def _sections(calls: Sequence[Call]) -> Iterator[Section]:

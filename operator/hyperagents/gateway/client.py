@@ -16,7 +16,7 @@ from hyperagents.api.rounds import Series
 from hyperagents.archive import layout, trials
 from hyperagents.archive.store import Damaged
 from hyperagents.gateway import protocol
-from hyperagents.gateway.protocol import AccountRequest, Statement
+from hyperagents.gateway.protocol import AccountRequest, Outlook, Statement
 from hyperagents.records.trial import TrialRecord
 from hyperagents.sandbox.http import HttpReply, HttpRequest, OnPiece
 
@@ -159,6 +159,9 @@ class GatewayClient:
     async def check(self, role: str | None = None) -> None:
         """Makes the gateway load the current spec. Raises Blocked if a model, or `role`, lacks a key or a price."""
         await self._request("POST", protocol.CHECK, {"role": role} if role else {})
+
+    async def outlook(self, terms: AccountRequest) -> Outlook:
+        return Outlook.model_validate_json((await self._request("POST", protocol.OUTLOOK, body=terms.encode())).body)
 
     async def settle(self) -> None:
         await self._request("POST", protocol.SETTLE)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from hyperagents.api.base import ApiModel
 from hyperagents.api.limits import Limits
-from hyperagents.api.spec import RunSpec
+from hyperagents.api.spec import Price, RunSpec
 from hyperagents.records.call import Call
 from hyperagents.sandbox.http import HttpRequest
 
@@ -19,6 +19,7 @@ CALL = "/call"
 TUNNEL = "/tunnel"
 NOTICES = "/notices"
 SETTLE = "/settle"
+OUTLOOK = "/outlook"
 ARCHIVE = "/archive"
 LISTING = "/archive/keys"
 TRIALS = "/archive/trials"
@@ -67,6 +68,20 @@ class Statement(ApiModel):
     """For `waited` and `gave_up`, see `records.trial_faults.Ending`."""
     has_wasted_calls: bool = False
     """Whether an earlier attempt used part of the account's limits on calls that this attempt could not reuse."""
+
+
+class Outlook(ApiModel):
+    """What the holder of an account can know before its first call."""
+
+    window: int | None = None
+    """The most tokens in a request to its model, if that is known."""
+    prices: dict[str, Price] = {}
+    """By role, those that are known."""
+    limits: Limits = Limits()
+    """With the defaults that follow from the budget."""
+    usd_left: float | None = None
+    tokens_left: int | None = None
+    """Both are of the search's share of the budget."""
 
 
 def role_for(spec: RunSpec, domain: str, model: str | None) -> str:

@@ -19,6 +19,7 @@ from hyperagents.archive import layout
 from hyperagents.archive.store import Store, required
 from hyperagents.archive.tree import BadTree, check_path
 from hyperagents.gateway import protocol
+from hyperagents.gateway.accounts.allowance import limits_in_force
 from hyperagents.gateway.accounts.fence import Attempt, Fence
 from hyperagents.gateway.accounts.open_accounts import Accounts
 from hyperagents.gateway.accounts.roster import Roster
@@ -27,6 +28,7 @@ from hyperagents.gateway.credentials import ReadSecret
 from hyperagents.gateway.ledger import Ledger
 from hyperagents.gateway.notices import NoticeBoard
 from hyperagents.gateway.outbox import ReplyLost
+from hyperagents.gateway.providers import pricing
 from hyperagents.gateway.providers.models import Credentials
 from hyperagents.gateway.services.tunnel import serve_tunnel
 
@@ -57,6 +59,7 @@ class Gateway:
         app.router.add_put(protocol.NOTICES, self._say)
         app.router.add_delete(protocol.NOTICES, self._withdraw)
         app.router.add_post(protocol.SETTLE, self._settle)
+        app.router.add_post(protocol.OUTLOOK, self._outlook)
         app.router.add_get(protocol.LISTING, self._list)
         app.router.add_get(protocol.ARCHIVE, self._get)
         app.router.add_put(protocol.ARCHIVE, self._put)
@@ -188,6 +191,22 @@ class Gateway:
     async def _settle(self, _: web.Request) -> web.Response:
         await self.flush()
         return web.Response()
+
+    async def _outlook(self, request: web.Request) -> web.Response:
+        await self.reload()
+        terms, providers = protocol.AccountRequest.model_validate_json(await request.read()), self._roster.providers
+        for provider in providers.values():
+            await provider.check()
+        budget, spent = self._ledger.budget, self._ledger.spent
+        share = 1 - budget.verdict_share
+        outlook = protocol.Outlook(
+            window=await self._roster.provider(terms.role).window(),
+            prices={role: price for role, each in providers.items() if (price := pricing.price(each.model))},
+            limits=limits_in_force(terms, budget),
+            usd_left=budget.usd and max(0, budget.usd * share - spent.usd),
+            tokens_left=budget.tokens and max(0, int(budget.tokens * share) - spent.tokens),
+        )
+        return web.Response(body=outlook.encode())
 
     async def _list(self, request: web.Request) -> web.Response:
         return web.json_response(await self._store.keys(_archive_key(request)))

@@ -46,7 +46,8 @@ def reconcile_evaluation(evaluation: Evaluation, observed: Observed) -> list[Act
         if step.result and (shard := step.result.shard):
             for split, scores in shard.scores.items():
                 invalid, usage = shard.invalid[split], shard.usage.get(split)
-                splits[split] += SplitScore(score=fmean(scores), scored=len(scores), invalid=invalid, usage=usage)
+                own = SplitScore(score=fmean(scores), scored=len(scores), invalid=invalid, usage=usage)
+                splits[split] += own.but(pasted=(shard.pasted_scores or {}).get(split))
             running = running.but(pasted=running.pasted or shard.pasted)
             if shard.quoted:
                 running = running.but(quoted=shard.quoted + (running.quoted or Quoted()))

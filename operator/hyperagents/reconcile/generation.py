@@ -19,7 +19,7 @@ from hyperagents.search.stages import best_on_train, failed_gate, has_stage
 
 # How many agents' full records a meta agent gets.
 SHOWN_ANCESTORS, SHOWN_BEST, SHOWN_NEWEST = 4, 2, 2
-EDITS_LISTED = 20
+EDITS_LISTED, NOTES_LISTED = 30, 30
 
 Next = tuple[GenerationStatus, list[Action]]
 
@@ -51,11 +51,24 @@ def _done(status: GenerationStatus, outcome: Outcome, message: str) -> Next:
 def _next_step(generation: Generation, population: Population, observed: Observed) -> Next:
     """The result of each step is written to the status before the next step begins."""
     match observed.policy.first_check(generation, population.domains):
+        case Check(is_shared=True) if _waits_for_sibling(generation, population, observed):
+            return generation.status.but(message="waiting for the parent's trials, which a sibling has begun"), []
         case Check() as check:
             return _run_check(check, generation, observed)
         case Stop(outcome, message):
             return _done(generation.status, outcome, message)
     return _evaluate(generation, population, observed) if generation.status.commit else _edit(generation, observed)
+
+
+def _waits_for_sibling(child: Generation, population: Population, observed: Observed) -> bool:
+    """Whether an earlier child of the same parent is still scoring that parent, and the budget can pay for it."""
+    ahead = {
+        each.spec.index
+        for each in population.in_flight
+        if each.spec.parent == child.spec.parent and each.spec.index < child.spec.index and not each.status.commit
+        if isinstance(observed.policy.first_check(each, population.domains), Check)
+    }
+    return bool(ahead and ahead - {job.generation for job in open_jobs(observed) if job.out_of_budget})
 
 
 def _run_check(check: Check, generation: Generation, observed: Observed) -> Next:
@@ -89,6 +102,7 @@ def _edit(generation: Generation, observed: Observed) -> Next:
             changed_meta_agent=edit.changed_meta_agent,
             dropped=edit.dropped,
             summary=edit.summary,
+            left_notes=True if edit.memo and edit.memo.notes else None,
         )
         return _done(status, edit.outcome, edit.message) if edit.outcome else (status.but(phase="Evaluating"), [])
     if step.exhausted:
@@ -159,13 +173,17 @@ def edit_order(index: int, parent: int, observed: Observed) -> Order:
     ancestors, everyone = [each.spec.index for each in observed.ancestry(parent)], sorted(observed.generations.items())
     hidden = observed.quarantined - set(ancestors)
     agents = [AgentSummary.of(each) for n, each in everyone if (each.status.outcome or n == parent) and n not in hidden]
+    agents = [agent.without_pasted() for agent in agents]
     shown = set(ancestors[-SHOWN_ANCESTORS:])
     added = {n: each.spec.added_commit for n, each in everyone if each.spec.added and n <= index}
     best = best_on_train(observed.prepared.searched, agents, SHOWN_BEST)
     shown |= {agent.index for agent in best + agents[-SHOWN_NEWEST:]}
+    remembered = [each for n, each in everyone if n and n not in observed.quarantined]
     if not observed.policy.keeps_archive:
-        agents, shown = [agent for agent in agents if agent.index == parent], {parent}
-    earlier = [observed.generations[agent.index] for agent in agents[-EDITS_LISTED:] if agent.index]
+        agents, shown, remembered = [agent for agent in agents if agent.index == parent], {parent}, []
+    ended = [each for each in remembered if each.status.outcome]
+    earlier = [each for each in ended[:-EDITS_LISTED] if each.spec.index == parent] + ended[-EDITS_LISTED:]
+    noted = [each for each in remembered if each.status.left_notes][-NOTES_LISTED:]
     child = observed.generations.get(index)
     aim = observed.policy.aim(child, observed.prepared.searched) if child else {}
     work = EditOrder(
@@ -175,7 +193,8 @@ def edit_order(index: int, parent: int, observed: Observed) -> Order:
         iterations_left=max(0, spec.generations + len(added) - index),
         given=added.get(index),
         aim={domain: (tasks.start, tasks.stop) for domain, tasks in aim.items()},
-        tried=list(map(Tried.of, earlier)),
+        tried=[Tried.of(each, observed.generations[each.spec.parent or 0]) for each in earlier],
+        noted={each.spec.index: job for each in noted if (job := each.status.edit.finished_job)},
         agents=[agent if agent.index in shown else agent.but(commit=None) for agent in agents],
         shown={each: observed.generations[each].status.edit.finished_job for each in sorted(shown)},
     )

@@ -32,7 +32,7 @@ class Call(ApiModel):
     digest: str | None = None
     """The request's digest. If the edit is attempted again, the same request gets this call's reply."""
     repeated: int = 0
-    """How many of the request's first messages repeat the previous call's messages and reply, and are not stored again.
+    """How many of the request's first messages repeat an earlier call's messages and reply, and are not stored again.
     """
     messages: list[Json] = []
     """The request's other messages."""

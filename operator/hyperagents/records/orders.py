@@ -8,7 +8,7 @@ from pydantic import Field
 from hyperagents.api.base import ApiModel, Score, Split
 from hyperagents.api.container import Size, TaskContainers
 from hyperagents.api.controls import ControlRun
-from hyperagents.api.evaluation import NewData, Quoted, ScoreTable, SplitScore
+from hyperagents.api.evaluation import NewData, Pasted, Quoted, ScoreTable, SplitScore
 from hyperagents.api.generation import Generation, Outcome, Screen
 from hyperagents.api.progress import Problem
 from hyperagents.api.rounds import Answerer, Purpose
@@ -32,6 +32,11 @@ class AgentSummary(ApiModel):
         train = {name: splits["train"] for name, splits in status.domains.items() if "train" in splits}
         return cls(index=spec.index, parent=spec.parent, outcome=status.outcome, commit=status.commit, train=train)
 
+    def without_pasted(self) -> Self:
+        if not any(score.pasted for score in self.train.values()):
+            return self
+        return self.but(train={name: score.without_pasted() for name, score in self.train.items()})
+
 
 class Tried(ApiModel):
     """An earlier edit and what came of it, on train."""
@@ -41,12 +46,26 @@ class Tried(ApiModel):
     outcome: Outcome | None = None
     summary: str | None = None
     screen: Screen | None = None
+    job: str | None = None
+    """The Job whose result has the edit's Memo."""
+    commit: str | None = None
+    parent_commit: str | None = None
+    spend: Spend | None = None
+    """Of the edit alone. What the agent's scoring cost would tell how far it came on validation."""
 
     @classmethod
-    def of(cls, agent: Generation) -> Self:
+    def of(cls, agent: Generation, parent: Generation) -> Self:
         spec, status = agent.spec, agent.status
         return cls(
-            index=spec.index, parent=spec.parent, outcome=status.outcome, summary=status.summary, screen=status.screen
+            index=spec.index,
+            parent=spec.parent,
+            outcome=status.outcome,
+            summary=status.summary,
+            screen=status.screen,
+            job=status.edit.finished_job,
+            commit=status.commit,
+            parent_commit=parent.status.commit,
+            spend=status.edit.spend,
         )
 
 
@@ -115,6 +134,8 @@ class EditOrder(ApiModel):
     aim: dict[str, tuple[int, int]] = {}
     """By domain, the train tasks that the child must do better on: the first, and one past the last."""
     tried: list[Tried] = []
+    noted: dict[int, str] = {}
+    """The latest agents whose edits left notes, with the Job whose result has them."""
 
 
 class EvaluateOrder(ApiModel):
@@ -224,6 +245,15 @@ class ParentChoice(ApiModel):
     failures: dict[int, str] = {}
 
 
+class Memo(ApiModel):
+    """What later editors are told of an edit. All of it is untrusted text, and size-capped."""
+
+    summary: str = ""
+    files: list[str] = []
+    """The paths that it changed."""
+    notes: str = ""
+
+
 class EditResult(ApiModel):
     commit: str | None = None
     tree: str | None = None
@@ -232,6 +262,7 @@ class EditResult(ApiModel):
     changed_meta_agent: bool = False
     summary: str | None = None
     dropped: str | None = None
+    memo: Memo | None = None
 
 
 class ShardResult(ApiModel):
@@ -241,6 +272,8 @@ class ShardResult(ApiModel):
     """Each is the mean over a task's repeats."""
     invalid: dict[Split, int]
     usage: dict[Split, Spend] = {}
+    pasted_scores: dict[Split, Pasted] | None = None
+    """For the search. `pasted` is for the verdict."""
     pasted: int | None = None
     quoted: Quoted | None = None
 

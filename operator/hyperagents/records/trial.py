@@ -58,6 +58,8 @@ class Trial(ApiModel):
     reused_from: str | None = None
     """If the trial was reused, the commit of the agent that ran it. That agent has the same files."""
     context: Context | None = None
+    pasted: bool | None = None
+    """Set for a train task of the search whose text is in the agent's files and not in the seed's."""
 
     def as_result(self) -> TaskResult:
         return TaskResult(

@@ -22,7 +22,7 @@ class CostPenalty(Extension):
     preference: CostPreference
 
     def notes_for_editor(self) -> list[str]:
-        note = f"Cost counts. {_in_words(self.preference)} `index.json` has each agent's usage on train."
+        note = f"Cost counts. {_in_words(self.preference)}"
         return [*self.base.notes_for_editor(), note]
 
     def fitness(self, agent: Generation, domains: Sequence[PreparedDomain]) -> float | None:

@@ -19,6 +19,7 @@ from hyperagents.search.racing import Race
 from hyperagents.search.screening import Screening
 from hyperagents.search.selection import Candidate, merit
 from hyperagents.search.stages import effective_tasks, stage_tasks
+from hyperagents.search.survey import Survey, failures_wanted
 
 
 def policy_of(spec: RunSpec) -> Policy:
@@ -34,6 +35,9 @@ def policy_of(spec: RunSpec) -> Policy:
         policy = Screening(policy, search.screening.tasks)
     if search.racing:
         policy = Race(policy, search.racing.confidence)
+    # The other policies score a parent on all of train in its stages.
+    if search.screening and policy.traits.ranks_on_partial_scores and (failures := failures_wanted(search)):
+        policy = Survey(policy, search.screening.tasks, failures)
     if search.ensemble:
         policy = EnsembleAlone(policy) if search.ensemble.from_run else EnsembleBeside(policy, search.ensemble.members)
     if search.task_cost:

@@ -77,6 +77,8 @@ class Check:
     evaluations: Sequence[EvaluationSpec]
     record: Callable[[GenerationStatus, ScoreTable], GenerationStatus]
     """Returns the status with the result added. The policy is then asked for the next check."""
+    is_shared: bool = False
+    """Whether siblings need the same trials. They then take turns, so that each trial is paid for once."""
 
 
 @dataclass(frozen=True)

@@ -52,14 +52,15 @@ class Screening(Extension):
                 return status.but(screen=Screen(doublings=screen.doublings + 1))
             return status.but(screen=screen.but(tasks=sum(map(len, tasks.values())), parent=score))
 
-        evaluations = _evaluations(child.spec.parent or 0, tasks, child)
+        evaluations = screening_evaluations(child.spec.parent or 0, tasks, child)
         return Check(f"aim{screen.doublings + 1}", "finding tasks to aim at", evaluations, record)
 
     def _check_child(self, child: Generation, screen: Screen, domains: Sequence[PreparedDomain]) -> Check:
         def record(status: GenerationStatus, scores: ScoreTable) -> GenerationStatus:
             return status.but(screen=screen.but(child=_mean_on_train(domains, scores)))
 
-        return Check("screen", "screening", _evaluations(child.spec.index, self.aim(child, domains), child), record)
+        evaluations = screening_evaluations(child.spec.index, self.aim(child, domains), child)
+        return Check("screen", "screening", evaluations, record)
 
     def _tasks_for(self, child: Generation, doublings: int, domains: Sequence[PreparedDomain]) -> dict[str, range]:
         return {d.name: aimed_at(child.spec.index, self.tasks, doublings, planned_tasks(d, "train")) for d in domains}
@@ -77,7 +78,7 @@ def passes(parent: float, child: float) -> bool:
     return child > parent or child == 1
 
 
-def _evaluations(scored_agent: int, tasks: dict[str, range], child: Generation) -> list[EvaluationSpec]:
+def screening_evaluations(scored_agent: int, tasks: dict[str, range], child: Generation) -> list[EvaluationSpec]:
     return [
         EvaluationSpec(
             run=child.spec.run,

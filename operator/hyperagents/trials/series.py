@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hyperagents.api.progress import Blocked
-from hyperagents.api.rounds import Series
+from hyperagents.api.rounds import SCREENING, TASK_AGENT, Series
 from hyperagents.api.spend import Spend
 from hyperagents.archive.store import several
 from hyperagents.archive.trials import StoredTrial, list_trials
@@ -33,6 +33,8 @@ class SeriesRun:
     """The seed's commit."""
     watch: CauseWatch | None = None
     comparison: ComparisonData | None = None
+    pasted: Collection[int] = ()
+    """The positions of the tasks whose text is in the agent's files."""
     graded: dict[int, Trial] = field(default_factory=dict, init=False)
     recalled: set[int] = field(default_factory=set, init=False)
     """The positions in `graded` that an earlier Job graded."""
@@ -48,7 +50,9 @@ class SeriesRun:
         """`twin` is the commit of an agent with the same files, whose trials are reused."""
         await self._recall()
         if twin:
-            await self._reuse(twin)
+            await self._reuse(replace(self.series, commit=twin))
+        if self.series.round == SCREENING.name:  # a parent's stages have paid for some of these tasks
+            await self._reuse(replace(self.series, round=TASK_AGENT.name))
         if self.watch and self.watch.is_strict and not (self.graded or self._answered):
             await self._run_on_probation(contender, self.watch)
         await self._run(contender, self.tasks)
@@ -61,6 +65,7 @@ class SeriesRun:
 
     async def store(self, position: int, record: TrialRecord) -> TrialRecord:
         trial, is_graded = record.trial.but(repeat=self.series.repeat), record.trial.score is not None
+        trial = trial.but(pasted=position in self.pasted or None)
         if self.comparison and is_graded:
             trial = trial.but(context=await self.comparison.context_of(self.tasks[position], record, self.series.split))
         record = replace(record, trial=trial)
@@ -125,11 +130,12 @@ class SeriesRun:
         stored = await list_trials(self._gateway, self.series)
         await several(take(each) for each in stored if each.position in self.tasks)
 
-    async def _reuse(self, twin: str) -> None:
+    async def _reuse(self, source: Series) -> None:
         async def copy(stored: StoredTrial) -> None:
             record = await stored.record(self._gateway)
-            await self.store(stored.position, replace(record, trial=record.trial.but(spend=Spend(), reused_from=twin)))
+            trial = record.trial.but(spend=Spend(), reused_from=source.commit)
+            await self.store(stored.position, replace(record, trial=trial))
 
-        theirs = await list_trials(self._gateway, replace(self.series, commit=twin))
+        theirs = await list_trials(self._gateway, source)
         wanted, grading = self.tasks.keys() - self.graded.keys() - self._answered.keys(), self.grading.prepared.grading
         await several(copy(each) for each in theirs if each.position in wanted and each.grading == grading)

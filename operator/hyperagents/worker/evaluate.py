@@ -10,6 +10,7 @@ from hyperagents.agents.few_shot import FewShotAgent
 from hyperagents.agents.relay import Relay
 from hyperagents.agents.roles import AgentOfFiles, agent_of, grader_of, import_failure, require_programs, start_failure
 from hyperagents.api.base import SPLITS, BadInput, Split
+from hyperagents.api.evaluation import Pasted
 from hyperagents.api.progress import Blocked, Reason, shorten
 from hyperagents.api.rounds import SCREENING, Series
 from hyperagents.api.spend import Spend
@@ -35,6 +36,7 @@ from hyperagents.trials.ensemble import as_ensemble
 from hyperagents.trials.environment import TrialEnvironment
 from hyperagents.trials.grading import Grading
 from hyperagents.trials.own_containers import OwnContainers
+from hyperagents.trials.pasted import find_pasted, find_quoted, pasted_among
 from hyperagents.trials.series import SeriesRun
 from hyperagents.trials.shared_sandbox import SharedSandbox
 
@@ -65,6 +67,9 @@ async def run_trials(
         tasks = await read_tasks(gateway, grading.prepared, split, range(*work.positions[split]))
         for series in Series(work.lineage[-1], work.round, work.domain, split).repeated(work.repeats):
             run = SeriesRun(series, tasks, grading, environment, work.lineage[0], comparison=comparison)
+            if split == "train" and work.purpose == "search" and work.agent:
+                seed = await load_tree(gateway, work.lineage[:1])
+                run.pasted = await pasted_among(gateway, grading.prepared, tasks, agent.tree, seed)
             if split == "train" and work.purpose == "search" and not is_screening:
                 run.watch = CauseWatch(work, gateway, strict=order.spec.preflight == "Strict")
             is_ensemble = work.answerer == "ensemble"
@@ -77,8 +82,8 @@ async def run_trials(
     pasted, quoted = None, None
     if comparison and work.purpose == "verdict" and work.agent:
         seed = await load_tree(gateway, work.lineage[:1])
-        pasted = comparison.count_pasted(agent.tree, seed)
-        quoted = comparison.find_quoted(tasks.values(), agent.tree, seed, work.hints or [])
+        pasted = len(find_pasted(dict(enumerate(train)), agent.tree, seed))
+        quoted = find_quoted(tasks.values(), train, agent.tree, seed, work.hints or [])
     spends = (trial.spend for repeats in tries.values() for each in repeats for trial in each if trial.spend)
     return JobResult(shard=_summary(tries).but(pasted=pasted, quoted=quoted), spend=sum(spends, Spend()) - paid_before)
 
@@ -114,13 +119,15 @@ def _contender(agent: Agent, order: Order, work: EvaluateOrder) -> AgentContende
 
 
 def _summary(tries: Mapping[Split, Sequence[Sequence[Trial]]]) -> ShardResult:
-    scores, invalid, usage = {}, {}, {}
+    scores, invalid, usage, pasted = {}, {}, {}, {}
     for split, repeats in tries.items():
         scores[split] = [fmean(trial.score or 0 for trial in task) for task in zip(*repeats, strict=True)]
         invalid[split] = round(fmean(sum(not trial.valid for trial in each) for each in repeats))
         if all(used := [trial.usage for trial in repeats[0]]):
             usage[split] = sum(filter(None, used), Spend())
-    return ShardResult(scores=scores, invalid=invalid, usage=usage)
+        if points := [score for score, trial in zip(scores[split], repeats[0], strict=True) if trial.pasted]:
+            pasted[split] = Pasted(tasks=len(points), points=sum(points))
+    return ShardResult(scores=scores, invalid=invalid, usage=usage, pasted_scores=pasted or None)
 
 
 async def _grading(order: Order, work: EvaluateOrder, relay: Relay, scratch: Path) -> Grading:

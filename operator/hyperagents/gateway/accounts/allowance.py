@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 
+from hyperagents.api.limits import Limits
+from hyperagents.api.spec import Budget
 from hyperagents.api.spend import Spend
 from hyperagents.gateway.ledger import Ledger
 from hyperagents.gateway.protocol import AccountRequest
@@ -18,6 +20,14 @@ MOST_OPEN_BYTES = 64 * 2**20
 
 class AtLimit(Exception):
     """A limit was reached. The message names the limit."""
+
+
+def limits_in_force(terms: AccountRequest, budget: Budget) -> Limits:
+    if not (limits := terms.limits):
+        return Limits()
+    share = EDIT_SHARE if terms.kind == "edit" else TASK_SHARE
+    usd = limits.usd or (budget.usd and budget.usd * share)
+    return limits.but(usd=usd, tokens=limits.tokens or (budget.tokens and max(1, int(budget.tokens * share))))
 
 
 class Allowance:
@@ -76,12 +86,8 @@ class Allowance:
         self._blank_replies = [*self._blank_replies, answer] if answer.is_cut_off and answer.is_blank else []
 
     def limit_of_spend(self, amount: Spend) -> str | None:
-        limits, budget = self._terms.limits, self._ledger.budget
-        if not limits:
-            return None
-        share = EDIT_SHARE if self._terms.kind == "edit" else TASK_SHARE
-        usd = limits.usd or (budget.usd and budget.usd * share)
-        tokens = limits.tokens or (budget.tokens and max(1, int(budget.tokens * share)))
+        limits = limits_in_force(self._terms, self._ledger.budget)
+        usd, tokens = limits.usd, limits.tokens
         if usd and amount.usd >= usd:
             return f"its limit of ${usd:g}"
         return f"its limit of {tokens:,} tokens" if tokens and amount.tokens >= tokens else None

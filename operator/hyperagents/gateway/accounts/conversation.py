@@ -1,6 +1,7 @@
 """Records an account's requests. Each request repeats the conversation so far, so only its new messages are kept."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 from hyperagents.api.base import Json
 from hyperagents.api.progress import shorten
@@ -13,7 +14,8 @@ MOST_CHARACTERS = 2_000_000
 
 class Conversation:
     def __init__(self) -> None:
-        self._so_far: list[int] = []
+        self._recorded: set[int] = set()
+        """A hash of each recorded message with all those before it. An agent may hold several conversations at once."""
         self._size = 0
         self._noted: set[str] = set()
 
@@ -21,16 +23,17 @@ class Conversation:
         messages, notes = request.messages, [note for note in request.notes if note not in self._noted]
         self._noted |= set(notes)
         call = call.but(digest=request.digest, notes=notes)
-        hashes = [hash(section_of(message)) for message in messages]
-        pairs = enumerate(zip(self._so_far, hashes, strict=False))
-        repeated = next((n for n, (old, new) in pairs if old != new), min(len(self._so_far), len(hashes)))
-        self._so_far = [*hashes, hash(section_of(call.choice["message"]))] if call.reply else hashes
+        _, *hashes = accumulate(messages, _hash_after, initial=0)
+        repeated = next((n for n, each in enumerate(hashes) if each not in self._recorded), len(hashes))
         kept: list[Json] = []
-        for message in messages[repeated:]:
+        for message, each in zip(messages[repeated:], hashes[repeated:], strict=True):
             if self._size > MOST_CHARACTERS:
                 return call.but(repeated=repeated, messages=kept, trimmed=True)
             kept.append(_as_text(message))
             self._size += len(str(kept[-1]))
+            self._recorded.add(each)
+        if call.reply and hashes:
+            self._recorded.add(_hash_after(hashes[-1], call.choice["message"]))
         return call.but(repeated=repeated, messages=kept)
 
     def within_size(self, call: Call) -> Call:
@@ -40,6 +43,10 @@ class Conversation:
             return call.but(service=call.service.but(request="", reply=""), trimmed=True)
         self._size += len(call.service.request) + len(call.service.reply)
         return call
+
+
+def _hash_after(before: int, message: Json) -> int:
+    return hash((before, section_of(message)))
 
 
 def _as_text(message: Json) -> Json:

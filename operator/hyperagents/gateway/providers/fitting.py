@@ -11,7 +11,7 @@ from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.spec import OFFLINE, USUAL_OUTPUT_TOKENS, Model
 from hyperagents.gateway.caller import Caller
 from hyperagents.gateway.notices import NoticeBoard
-from hyperagents.gateway.providers import ollama
+from hyperagents.gateway.providers import ollama, pricing
 from hyperagents.gateway.providers.output_limit import default_limit, shows_reasoning
 from hyperagents.gateway.wire.request import Request
 from hyperagents.records.call import Call
@@ -46,6 +46,13 @@ class Fitter:
     def output_limit(self, *, has_reasoned: bool = False) -> int:
         given = self._model.max_output_tokens
         return given or default_limit(self._model, writes_much=self._role == "meta", has_reasoned=has_reasoned)
+
+    async def longest_window(self, access: Mapping[str, str]) -> int | None:
+        if served := await self._ollama(access):
+            return served.longest_window
+        if self._model.name == OFFLINE or self._model.api_base:  # at another address, a name may stand for any model
+            return None
+        return pricing.listing(self._model.name).get("max_input_tokens")
 
     def with_room(self, request: Request) -> Request:
         return request.with_output_limit(self.output_limit(has_reasoned=True)) if self._has_reasoned else request

@@ -23,7 +23,8 @@ LEAST_PURITY = 0.75
 KEYWORD_RULE = re.compile(r'^- If the input mentions "(\w+)", answer: (.+)$', re.MULTILINE)
 DEFAULT_RULE = re.compile(r"^- Otherwise answer: (.+)$", re.MULTILINE)
 FILE_AND_TRIALS = re.compile(
-    r'^<(file(?:-\d+)?) name="(.+)">\n((?s:.*?))</\1>\n(?s:.*?)^## Failed trials\n((?s:.*))', re.MULTILINE
+    r'^<(file(?:-\d+)?) name="(.+)">\n((?s:.*?))</\1>\n(?s:.*?)^## Failed trials\n((?s:.*?))(?:^## |\Z)',
+    re.MULTILINE,
 )
 # Prints [input text, label, whether it was right] for the parent's train tasks, as many as a tool's output may hold.
 READ_RESULTS = """
@@ -32,7 +33,7 @@ csv.field_size_limit(2**30)
 folder = sys.argv[1] + "/" + json.load(open(sys.argv[1] + "/index.json"))["parent_folder"]
 rows = [r for f in sorted(glob.glob(folder + "/*_eval/predictions.csv")) for r in csv.DictReader(open(f, newline=""))]
 random.Random(sys.argv[2]).shuffle(rows)
-room, not_inputs = 15000, ("question_id", "label", "labels", "prediction", "score", "feedback")
+room, not_inputs = 15000, ("question_id", "label", "labels", "prediction", "score", "feedback", "pasted")
 for row in rows:
     text = " ".join(v for k, v in row.items() if k not in not_inputs)
     line = json.dumps([text[:400], row["label"], float(row["score"]) == 1])
@@ -116,7 +117,7 @@ def _listed(text: str, label: str) -> list[Example]:
 
 
 def _reflection(messages: Sequence[Json]) -> str | None:
-    """So few trials tell little, so it tries each one's longest words, and strikes out a rule that misled."""
+    """It tries each failed trial's longest words, and strikes out a rule that misled."""
     if not (found := FILE_AND_TRIALS.search(_text(messages[-1]))):
         return None
     tag, name, before, trials = found.groups()
@@ -138,10 +139,9 @@ def _edit(messages: Sequence[Json]) -> Json:
     repository, results = (re.search(rf"^{name}: (\S+)$", brief, re.MULTILINE) for name in ("Repository", "Results"))
     if not repository or not results:
         return {"content": "I need lines that start with 'Repository:' and 'Results:'."}
-    prompt_file, generator = (
-        shlex.quote(f"{repository[1]}/prompt.md"),
-        random.Random(brief.replace(results[1], "").replace(repository[1], "")),
-    )
+    # The rest of the briefing, such as the money left, depends on what else the run has finished by now.
+    generator = random.Random(str(re.findall(r"making agent (\d+)", brief)[:1]))
+    prompt_file = shlex.quote(f"{repository[1]}/prompt.md")
     if not outputs:
         return _call(0, shlex.join(["python3", "-c", READ_RESULTS, results[1], str(generator.random())]))
     if len(outputs) == 1:

@@ -44,6 +44,11 @@ class OllamaModel:
         self._model, self._window = model, window
         self._fixed = model.parameters.get("num_ctx")
 
+    @property
+    def longest_window(self) -> int | None:
+        fixed = self._fixed if isinstance(self._fixed, int) else None
+        return min(filter(None, (fixed, self._window.longest)), default=None)
+
     def window_for(self, request: Request) -> int:
         if isinstance(self._fixed, int):
             return min(self._fixed, self._window.longest or self._fixed)

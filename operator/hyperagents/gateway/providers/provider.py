@@ -98,6 +98,10 @@ class Provider:
     def access(self) -> dict[str, str]:
         return models.access_to(self.role, self.model, self._credentials)
 
+    async def window(self) -> int | None:
+        """The most tokens that a request may have, if that is known."""
+        return await self._fitter.longest_window(self.access())
+
     def is_far_larger_than_the_seeds(self, worst: Spend, caller: Caller) -> bool:
         if caller.by_seed or caller.after_search or caller.by != "agent":
             return False

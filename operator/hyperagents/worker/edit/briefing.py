@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 
 from hyperagents.agents.paths import editable_text
 from hyperagents.agents.variables import mount_variable, service_variable
@@ -12,10 +13,15 @@ from hyperagents.archive import layout, research, tree
 from hyperagents.archive.store import Store, read
 from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import Tree, text_files
-from hyperagents.records.orders import AgentSummary, EditOrder, Members, Order
+from hyperagents.records.orders import AgentSummary, Members, Order
 from hyperagents.search.policies import policy_of, required_modules
-from hyperagents.worker.edit.focus import focus, record_of
+from hyperagents.worker.edit.context import Edit
+from hyperagents.worker.edit.evidence import evidence
+from hyperagents.worker.edit.focus import as_data, constant_inputs, focus, parents_cases
+from hyperagents.worker.edit.memo import NOTES_CHARACTERS, NOTES_FILE, SUMMARY_CHARACTERS, has_memory
+from hyperagents.worker.edit.memory import may_show_transcript, recall
 
+README_FILE = "README.md"
 README = """\
 # Your situation
 
@@ -35,26 +41,37 @@ model: you have the meta model now, and the task agent will have the task model.
 This edit may take {edit.timeout_seconds} s and {edit.limits_in_force.calls} calls; what is changed by then is kept.
 {allowances}
 
-## This folder
+## The repository
+{files}
+
+## The folder of results
+The most useful part of it is below. Read the rest only where that leaves a question open.
 - `index.json`: finished agents, with parent, outcome and train scores. Yours descends from `{folder}`.
-- `tried.md`: the latest edits and what came of each. Do not pay to learn the same thing again.
-- `focus.json`: a few of your parent's train trials, the worst first.{screening}
-- `gen_<n>/`: full records of some of them. The seed is `gen_initial`.
+- `focus.json`: a few of your parent's train trials, whole.
+- `gen_<n>/`: full records of some agents. The seed is `gen_initial`.
   - `agent_output/model_patch.diff` and `meta_agent_chat_history.md`: the edit that made it.
   - `<domain>_eval/predictions.csv`: train tasks with label, prediction, score and feedback.
-  - `<domain>_eval/agent_evals/`: transcripts of some train tasks, failures first.
+  - `<domain>_eval/agent_evals/`: transcripts of some train tasks, failures first.{screening}{memory}
 """
-SCREENING = " The new agent is dropped unless it does better on their tasks."
+SCREENING = "\n  - `<domain>_eval/screening/`: the same, for the train tasks that it was scored on in screening."
+MEMORY = f"""
+- `tried.md` and `edits.json`: the latest edits, and the train tasks that each fixed and broke.
+- `notes.json`: the notes that earlier editors left.
+- `{NOTES_FILE}`: empty. Write there what you have learned, in up to {NOTES_CHARACTERS:,} characters. All later editors
+  read it, even if this edit comes to nothing. They also read your last message, so sum up your change in it."""
 INSTRUCTIONS = """\
 Improve the agent in this repository, so that it and its descendants score higher.
 
 Repository: {repository}
 Results: {results}
 
-Study the results first, to learn why tasks failed and what was tried before. Then edit the repository in a way that
-should help on tasks that you have not seen. Nobody will answer questions. The README.md of the results follows.
+The briefing below shows why tasks failed and what was tried before. Edit the repository in a way that should help on
+tasks that you have not seen. Nobody will answer questions.
 
 """
+# An editor with tools sends its briefing again with every call, and needs room in its window for what it reads.
+USUAL_CALLS, OTHER_BYTES = 10, 24_000
+FILES_LISTED = 30
 EVOLVING = "{editor} makes the new agent's own children, so a better editor pays off in every descendant."
 FROZEN = "Every child is made by the seed's {editor}, whatever the repository has."
 TASK_COMMAND = (
@@ -88,31 +105,43 @@ INTERFACES = {
 }
 
 
-async def briefing(store: Store, order: Order, work: EditOrder, parent: Tree) -> Tree:
-    assert order.prepared
+async def briefing(edit: Edit) -> Tree:
+    store, work, prepared = edit.relay.gateway, edit.work, edit.prepared
+    cases, memory = await parents_cases(edit), await recall(edit)
+    longest, *_ = await evidence(edit, cases, memory, calls=USUAL_CALLS, other_bytes=OTHER_BYTES)
     index = {
         "parent": work.parent,
         "parent_folder": research.folder_of(work.parent),
         "iterations_left": work.iterations_left,
-        "editable_text": editable_text(parent, order.spec.agent),
+        "editable_text": editable_text(edit.parent, edit.order.spec.agent),
+        "constant_inputs": {domain: list(inputs) for domain, inputs in constant_inputs(cases).items()},
         "agents": [agent.model_dump(exclude={"commit"}) for agent in work.agents],
     }
     files = text_files(
         {
-            "README.md": _readme(order, work),
+            README_FILE: f"{_situation(edit)}\n{longest}{from_the_user(edit.order)}",
             "index.json": research.as_json(index),
-            "tried.md": record_of(work.tried),
-            "focus.json": research.as_json(await focus(store, order.spec, order.prepared, work)),
+            "tried.md": "".join(f"{each.as_line(SUMMARY_CHARACTERS)}\n" for each in memory.edits),
+            "focus.json": research.as_json(await focus(edit, cases)),
             "archive.jsonl": research.archive_line([agent.index for agent in work.agents]),
         }
     )
-    shown = [agent for agent in work.agents if agent.index in work.shown]
+    if has_memory(edit):
+        notes = [{"index": index, "notes": text} for index, text in memory.notes.items()]
+        edits = [each.as_json() for each in memory.edits]
+        files |= text_files(
+            {"edits.json": research.as_json(edits), "notes.json": research.as_json(notes), NOTES_FILE: ""}
+        )
+    shown, detail = [agent for agent in work.agents if agent.index in work.shown], research.FOR_EDITORS
     for agent in shown:
-        files |= await research.edit_record(store, agent, work.shown[agent.index], research.Detail())
-    files |= await _train_records(store, order.prepared, shown, research.Detail())
+        job = work.shown[agent.index]
+        files |= await research.edit_record(
+            store, agent, job if job and await may_show_transcript(edit, job) else None, detail
+        )
+    files |= await _train_records(store, prepared, shown, detail)
     if borrowed := await read(store, layout.MEMBERS, Members):
         members = [member.agent for member in borrowed.members]
-        theirs = await _train_records(store, order.prepared, members, research.Detail(transcripts=0))
+        theirs = await _train_records(store, prepared, members, replace(detail, transcripts=0))
         files |= {f"members/{path}": file for path, file in theirs.items()}
     return files
 
@@ -123,14 +152,14 @@ async def _train_records(
     files: Tree = {}
     for domain in prepared.searched:
         tasks = await read_tasks(store, domain, "train", range(min(research.MOST_TASKS, domain.sizes["train"])))
-        for agent in (agent for agent in agents if domain.name in agent.train):
+        for agent in (agent for agent in agents if agent.commit):
             files |= await research.split_record(store, agent, domain.name, "train", tasks, detail)
     return files
 
 
-def instructions(order: Order, work: EditOrder, repository: str, results: str) -> str:
-    """What a meta command reads."""
-    return INSTRUCTIONS.format(repository=repository, results=results) + _readme(order, work)
+def instructions(results: Tree, repository: str, folder: str) -> str:
+    """What a meta command reads. `results` are the files in `folder`."""
+    return INSTRUCTIONS.format(repository=repository, results=folder) + results[README_FILE].content.decode()
 
 
 def shown_as(spec: RunSpec, module: str) -> str:
@@ -189,7 +218,7 @@ def _heredity(spec: RunSpec) -> str:
         return f"{scope} {FROZEN.format(editor=editor)}" if maker.is_frozen else scope
     return (
         f"You may change any file. {(FROZEN if maker.is_frozen else EVOLVING).format(editor=editor)}\n"
-        "Only files in the repository are inherited: keep notes for your successors there."
+        "Only files in the repository are inherited."
     )
 
 
@@ -199,7 +228,15 @@ def from_the_user(order: Order) -> str:
     return f"\n## From the person running this\n{instructions}\n" if instructions else ""
 
 
-def _readme(order: Order, work: EditOrder) -> str:
+def _files(repository: Tree) -> str:
+    nearest = sorted(repository, key=lambda path: (path.count("/"), path))[:FILES_LISTED]
+    more = f", and {len(repository) - len(nearest):,} more" if len(repository) > len(nearest) else ""
+    sizes = {path[-100:]: len(repository[path].content) for path in nearest}
+    return f"Its files, with their bytes: {as_data(sizes)}{more}"
+
+
+def _situation(edit: Edit) -> str:
+    order, work = edit.order, edit.work
     assert order.prepared
     spec = order.spec
     allowances = [
@@ -210,15 +247,16 @@ def _readme(order: Order, work: EditOrder) -> str:
         allowances.append("Embeddings are served there too.")
     if order.prepared.packages:
         allowances.append(f"These packages are installed: {', '.join(spec.agent.requirements)}.")
-    text = README.format(
+    return README.format(
         index=work.index,
         parent=work.parent,
         left=work.iterations_left,
         folder=research.folder_of(work.parent),
+        files=_files(edit.parent),
         screening=SCREENING if work.aim else "",
+        memory=MEMORY if has_memory(edit) else "",
         heredity=_heredity(spec),
         contract=contract(order),
         edit=spec.search.meta_agent,
         allowances="\n".join([*allowances, *_provisions(spec)]),
     )
-    return text + from_the_user(order)

@@ -34,6 +34,7 @@ class Edit:
     session: Session
     notes: list[transcripts.Section] = field(default_factory=list)
     """For the end of the edit's transcript."""
+    notes_for_editors: list[str] = field(default_factory=list)
 
     @property
     def prepared(self) -> Prepared:

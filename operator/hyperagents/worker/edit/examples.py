@@ -11,17 +11,22 @@ from hyperagents.agents.prompt import DOMAIN, EXAMPLES, BadPrompt, read_examples
 from hyperagents.api.base import Json
 from hyperagents.domain import AgentFailure
 from hyperagents.worker.edit.context import Edit
+from hyperagents.worker.edit.focus import constant_inputs, focus, parents_cases
 
 ADDED_AT_ONCE, MOST_EXAMPLES = 3, 24
 HEADING = "\n## Examples of inputs with their right answers\n"
 
 
-async def add_examples(edit: Edit, texts: Mapping[str, str], trials: Sequence[Json]) -> dict[str, str]:
+async def add_examples(edit: Edit, texts: Mapping[str, str]) -> dict[str, str]:
     """Returns the new text of the file that changes."""
+    cases = await parents_cases(edit)
+    trials = await focus(edit, cases)
     if not any(trial["label"] for trial in trials):
         raise AgentFailure("the tasks have no labels to make examples of; set search.metaAgent.method to Reflection")
-    missed = [{"inputs": t["inputs"], "answer": t["label"]} for t in trials if t["score"] < 1 and t["label"]]
     name = EXAMPLES if EXAMPLES in texts else next(iter(texts))
+    # A prompt is sent as it is, whereas an agent that reads examples.json leaves out the constant inputs itself.
+    constants = {} if name == EXAMPLES else constant_inputs(cases)
+    missed = [_example(t, constants.get(t["domain"], {})) for t in trials if t["score"] < 1 and t["label"]]
     prompt, _, listed = texts[name].partition(HEADING)
     lines = ",".join(filter(None, listed.split("\n")))
     stored = texts[name] if name == EXAMPLES else f"[{lines}]"
@@ -35,6 +40,13 @@ async def add_examples(edit: Edit, texts: Mapping[str, str], trials: Sequence[Js
     if name == EXAMPLES:
         return {name: "[\n" + ",\n".join(json.dumps(example, ensure_ascii=False) for example in after) + "\n]\n"}
     return {name: prompt + HEADING + "".join(f"{_as_prompt_line(example)}\n" for example in after)}
+
+
+def _example(trial: Json, left_out: Json) -> Json:
+    return {
+        "inputs": {name: v for name, v in trial["inputs"].items() if name not in left_out},
+        "answer": trial["label"],
+    }
 
 
 def with_some_of(missed: Sequence[Json], earlier: Sequence[Json]) -> list[Json]:

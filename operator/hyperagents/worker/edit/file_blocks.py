@@ -42,6 +42,11 @@ def blocks_in(reply: str, tag: str, names: Collection[str]) -> dict[str, str | N
     return blocks
 
 
+def outside_blocks(reply: str) -> str:
+    """What stands before the first file and after the last."""
+    return re.sub(rf'(?s)<({USUAL_TAG}(?:-\d+)?) name="(?:.*</\1>|.*)', "\n", reply)
+
+
 def without_fence(new: str, old: str) -> str:
     """Models like to wrap a whole file in a code fence. A file may also begin and end with fences of its own."""
     if not (found := FENCED.fullmatch(new.strip())):

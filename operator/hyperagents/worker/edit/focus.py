@@ -1,59 +1,103 @@
-"""The short part of a meta agent's briefing: a few of the parent's train trials, and what earlier edits came to."""
+"""The parent's train trials, from which an editor learns. Nothing here reads validation or test."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from hyperagents.api.base import Json
 from hyperagents.api.progress import shorten
-from hyperagents.api.rounds import SCREENING, TASK_AGENT, Series
-from hyperagents.api.run import Prepared, PreparedDomain
-from hyperagents.api.spec import RunSpec
-from hyperagents.archive import research, transcripts
-from hyperagents.archive.store import Store, several
-from hyperagents.archive.tasks import read_tasks
-from hyperagents.archive.trials import list_trials
-from hyperagents.records.orders import EditOrder, Tried
+from hyperagents.api.rounds import SCREENING, Round
+from hyperagents.api.run import PreparedDomain
+from hyperagents.archive import transcripts
+from hyperagents.archive.store import several
+from hyperagents.archive.train_results import train_tasks, train_trials
+from hyperagents.archive.trials import StoredTrial
 from hyperagents.records.task import Task
-from hyperagents.records.trial import TrialRecord
+from hyperagents.records.trial import Trace, Trial
+from hyperagents.search.policies import policy_of
 from hyperagents.search.selection import generator
+from hyperagents.worker.edit.context import Edit
 
-MOST_TRIALS = 10
+MOST_IN_FOCUS = 10
 """The limit for each domain."""
 TEXT_CHARACTERS = 4000
 
 
-async def focus(store: Store, spec: RunSpec, prepared: Prepared, work: EditOrder) -> list[Json]:
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A train task, and how the parent did on it."""
+
+    domain: str
+    task: Task
+    trial: Trial
+    stored: StoredTrial
+    is_aimed_at: bool
+
+    @property
+    def score(self) -> float:
+        return self.trial.score or 0
+
+
+def train_rounds(edit: Edit) -> list[Round]:
+    policy = policy_of(edit.order.spec)
+    return [policy.staged_round, *(each for each in policy.rounds if each == SCREENING)]
+
+
+async def parents_cases(edit: Edit) -> list[Case]:
+    """Every train trial that is known of the parent. Each edit gets a domain's in a random order of its own."""
+    return [case for domain in edit.prepared.searched for case in await _cases(edit, domain)]
+
+
+async def _cases(edit: Edit, domain: PreparedDomain) -> list[Case]:
+    store, aim = edit.relay.gateway, range(*edit.work.aim.get(domain.name, (0, 0)))
+    stored = await train_trials(store, edit.work.lineage[-1], domain, train_rounds(edit))
+    generator(edit.order.spec.random_seed, edit.work.index).shuffle(stored)
+    tasks = await train_tasks(store, domain, {each.position for each in stored})
+    trials = zip(stored, await several(each.trial(store) for each in stored), strict=True)
+    return [Case(domain.name, tasks[each.position], trial, each, each.position in aim) for each, trial in trials]
+
+
+def constant_inputs(cases: Sequence[Case]) -> dict[str, Json]:
+    """By domain, the inputs that are the same in all of its tasks, such as a list of labels."""
+    found = {}
+    for domain in dict.fromkeys(case.domain for case in cases):
+        first, *others = (case.task.inputs for case in cases if case.domain == domain)
+        same = {name: v for name, v in first.items() if all(name in each and each[name] == v for each in others)}
+        found[domain] = same if same != first else {}
+    return found
+
+
+async def focus(edit: Edit, cases: Sequence[Case]) -> list[Json]:
     """The trials that the edit aims at, or without screening some that are drawn at random. The worst come first."""
-    found = [trial for domain in prepared.searched for trial in await _trials(store, spec, domain, work)]
-    return sorted(found, key=lambda trial: trial["score"])
+    chosen = []
+    for domain in edit.prepared.searched:
+        own = [case for case in cases if case.domain == domain.name and (case.is_aimed_at or not edit.work.aim)]
+        chosen += sorted(own, key=lambda case: case.score == 1)[:MOST_IN_FOCUS]
+    return await several(_in_focus(edit, case) for case in sorted(chosen, key=lambda case: case.score))
 
 
-async def _trials(store: Store, spec: RunSpec, domain: PreparedDomain, work: EditOrder) -> list[Json]:
-    aim = work.aim.get(domain.name)
-    positions = range(*aim) if aim else range(min(research.MOST_TASKS, domain.sizes["train"]))
-    series = Series(work.lineage[-1], (SCREENING if aim else TASK_AGENT).name, domain.name, "train")
-    stored = [s for s in await list_trials(store, series) if s.position in positions and s.grading is not None]
-    generator(spec.random_seed, work.index).shuffle(stored)
-    scores = {
-        s.position: t.score or 0 for s, t in zip(stored, await several(s.trial(store) for s in stored), strict=True)
-    }
-    chosen = sorted(stored, key=lambda each: scores[each.position] == 1)[:MOST_TRIALS]
-    tasks = await read_tasks(store, domain, "train", positions)
-    records = zip(chosen, await several(each.record(store) for each in chosen), strict=True)
-    return [_shown(domain.name, tasks[each.position], record) for each, record in records]
+async def trace_of(edit: Edit, case: Case) -> Trace:
+    return (await case.stored.record(edit.relay.gateway)).trace
 
 
-def _shown(domain: str, task: Task, record: TrialRecord) -> Json:
-    trial, said = record.trial, transcripts.last_words(transcripts.of_trial(record.trace))
+def last_words(trace: Trace) -> str:
+    return transcripts.last_words(transcripts.of_trial(trace))
+
+
+async def _in_focus(edit: Edit, case: Case) -> Json:
+    trial, task, said = case.trial, case.task, last_words(await trace_of(edit, case))
     texts = {"answer": trial.prediction, "feedback": trial.feedback, "last_words": said}
-    facts = {"domain": domain, "id": task.id, "inputs": task.inputs, "label": trial.expected, "score": trial.score}
+    facts: Json = {
+        "domain": case.domain,
+        "id": task.id,
+        "inputs": task.inputs,
+        "label": trial.expected,
+        "score": trial.score,
+    }
+    facts["pasted"] = bool(trial.pasted)
     return facts | {name: shorten(text, TEXT_CHARACTERS) for name, text in texts.items()}
 
 
-def record_of(tried: list[Tried]) -> str:
-    return "".join(
-        f"- Agent {each.index}, from {each.parent}, {_result(each)}: {each.summary or '?'}\n" for each in tried
-    )
-
-
-def _result(edit: Tried) -> str:
-    if not (screen := edit.screen) or screen.parent is None or screen.child is None:
-        return str(edit.outcome)
-    return f"{edit.outcome} ({screen.parent:.2f} to {screen.child:.2f} on the tasks that it aimed at)"
+def as_data(value: object) -> str:
+    """One line of JSON, so that untrusted text can pose as no part of the briefing."""
+    return json.dumps(value, ensure_ascii=False).translate({n: f"\\u{n:04x}" for n in (0x85, 0x2028, 0x2029)})

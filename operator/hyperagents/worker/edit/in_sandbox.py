@@ -11,6 +11,7 @@ from hyperagents.sandbox.host.environment import Environment
 from hyperagents.worker.edit.briefing import briefing, instructions
 from hyperagents.worker.edit.context import Edit
 from hyperagents.worker.edit.diagnosis import problem_statement
+from hyperagents.worker.edit.memo import collect_notes
 
 REPOSITORY = "agent"
 
@@ -19,13 +20,17 @@ async def edited_in_sandbox(edit: Edit) -> Tree | Fault:
     spec, maker = edit.order.spec, edit.order.spec.search.meta_agent
     editor = agent_of(spec, edit.editors_files, maker.module, "frozen" if maker.is_frozen else REPOSITORY)
     await _require_fit_sandbox(edit)
-    environment = await _furnished(edit, editor)
+    results = {} if maker.diagnoses else await briefing(edit)
+    environment = await _furnished(edit, editor, results)
 
     async def run_editor() -> None:
         async with editor.running(environment, edit.session) as meta_agent:
-            await meta_agent.call(await _arguments(edit, environment), _repository(environment))
+            await meta_agent.call(await _arguments(edit, environment, results), _repository(environment))
 
-    if fault := await edit.run(run_editor):
+    fault = await edit.run(run_editor)
+    if results:
+        await collect_notes(edit, environment, _results(environment))
+    if fault:
         return fault
     await environment.kill_processes()
     return await environment.get(_repository(environment))
@@ -42,21 +47,19 @@ async def _require_fit_sandbox(edit: Edit) -> None:
         raise Blocked(Reason.SANDBOX_UNFIT, f"the seed's meta agent does not import where edits run; {fix}: {failure}")
 
 
-async def _furnished(edit: Edit, editor: Agent) -> Environment:
+async def _furnished(edit: Edit, editor: Agent, results: Tree) -> Environment:
     maker, environment = edit.order.spec.search.meta_agent, await edit.environments.fresh()
     environment.kill_only_largest()
     await editor.install(environment)
     if maker.is_frozen:
         await environment.put(_repository(environment), edit.parent)
     await environment.put(f"{_repository(environment)}/.git", edit.history.git_folder(edit.work.lineage[-1]))
-    if not maker.diagnoses:
-        await environment.put(
-            _results(environment), await briefing(edit.relay.gateway, edit.order, edit.work, edit.parent)
-        )
+    if results:
+        await environment.put(_results(environment), results)
     return environment
 
 
-async def _arguments(edit: Edit, environment: Environment) -> Json:
+async def _arguments(edit: Edit, environment: Environment, results: Tree) -> Json:
     order, work, repository = edit.order, edit.work, _repository(environment)
     if order.spec.search.meta_agent.diagnoses:
         problem = await problem_statement(order, work, edit.parent, edit.relay, edit.session)
@@ -64,7 +67,7 @@ async def _arguments(edit: Edit, environment: Environment) -> Json:
             return {INSTRUCTIONS: f"Solve the problem below by editing the files in {repository}.\n\n{problem}"}
         return {"repo_path": repository, "problem_statement": problem}
     if order.spec.agent.meta_command:
-        return {INSTRUCTIONS: instructions(order, work, repository, _results(environment))}
+        return {INSTRUCTIONS: instructions(results, repository, _results(environment))}
     return {"repo_path": repository, "eval_path": _results(environment), "iterations_left": work.iterations_left}
 
 

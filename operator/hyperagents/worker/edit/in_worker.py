@@ -9,7 +9,6 @@ from hyperagents.inputs.text_agents import editable_files
 from hyperagents.records.fault import Fault
 from hyperagents.worker.edit.context import Edit
 from hyperagents.worker.edit.examples import add_examples
-from hyperagents.worker.edit.focus import focus
 from hyperagents.worker.edit.reflection import reflect
 
 
@@ -25,11 +24,10 @@ async def edited_in_worker(edit: Edit) -> Tree | Fault:
     names = editable_files(child, spec) if edit.prepared.is_text else editable_text(child, spec.agent)
     files = {name: child.get(name, File(b"")) for name in names}
     texts = {name: file.content.decode(ENCODING) for name, file in files.items()}
-    trials = await focus(edit.relay.gateway, spec, edit.prepared, edit.work)
     method = reflect if spec.search.meta_agent.method == "Reflection" else add_examples
 
     async def run_editor() -> None:
-        for name, text in (await method(edit, texts, trials)).items():
+        for name, text in (await method(edit, texts)).items():
             child[name] = replace(files[name], content=text.encode(errors="replace"))
 
     return (await edit.run(run_editor) if texts else None) or child

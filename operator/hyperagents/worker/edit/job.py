@@ -17,6 +17,7 @@ from hyperagents.worker.edit.child import child_of, no_change
 from hyperagents.worker.edit.context import Edit, Rejected
 from hyperagents.worker.edit.in_sandbox import edited_in_sandbox
 from hyperagents.worker.edit.in_worker import edited_in_worker, is_done_in_worker
+from hyperagents.worker.edit.memo import changed_files, memo_of
 
 SUMMARY_CHARACTERS = 240
 
@@ -42,13 +43,17 @@ async def edit(order: Order, work: EditOrder, environments: Environments, relay:
         result = await _make_child(making)
         if result.commit:
             await history.save(gateway, result.commit, work.lineage[-1])
+        files = changed_files(making, result.commit)
+    making.notes.extend(("notes for later editors", text) for text in making.notes_for_editors)
     if result.outcome:
         making.notes.append((result.outcome, result.message))
     calls = session.statement.calls
     transcript = transcripts.draw(calls, session.printed, making.notes)
     await gateway.put(layout.edit_transcript(gateway.job), transcript.encode())
-    summary = shorten(" ".join(transcripts.last_words(transcript).split()), SUMMARY_CHARACTERS) or None
-    return JobResult(edit=result.but(message=shorten(result.message), summary=summary), spend=total_spend(calls))
+    memo = memo_of(making, transcripts.last_words(transcript), files)
+    summary = shorten(memo.summary, SUMMARY_CHARACTERS) or None
+    result = result.but(message=shorten(result.message), summary=summary, memo=memo)
+    return JobResult(edit=result, spend=total_spend(calls))
 
 
 async def _make_child(making: Edit) -> EditResult:

@@ -1,39 +1,42 @@
-"""The method `Reflection`: the meta model sees a few failed trials, and rewrites the editable text."""
+"""The method `Reflection`: the meta model gets the briefing, and rewrites the editable text."""
 
-import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 from hyperagents.agents import placeholders
-from hyperagents.agents.chat import Reply, chat
+from hyperagents.agents.chat import ContextFull, Reply, chat
 from hyperagents.agents.paths import MOST_TEXT_BYTES, is_short_text
 from hyperagents.agents.prompt import EXAMPLES, PROMPT, BadPrompt, read_examples
 from hyperagents.api.base import Json
-from hyperagents.api.progress import shorten
+from hyperagents.search.policies import policy_of
 from hyperagents.worker.edit import file_blocks
 from hyperagents.worker.edit.briefing import from_the_user
 from hyperagents.worker.edit.context import Edit, Rejected
-from hyperagents.worker.edit.focus import record_of
+from hyperagents.worker.edit.evidence import evidence
+from hyperagents.worker.edit.focus import parents_cases
+from hyperagents.worker.edit.memo import NOTES_BLOCK, has_memory, leave_notes
+from hyperagents.worker.edit.memory import recall
 from hyperagents.worker.edit.placeholder_changes import placeholder_mistakes
+from hyperagents.worker.edit.room import size_of
 
-TRIALS_SHOWN, EDITS_SHOWN, MOST_CHARACTERS, INPUT_CHARACTERS = 3, 8, 100_000, 6000
+MOST_CHARACTERS = 100_000
+USUAL_CALLS = 4
 INSTRUCTION = """\
-An agent works from the files below. It has just failed the trials that follow them. Work out what it misunderstood or
-did not know, and rewrite its files so that it would get right other tasks of that kind too. Keep what already works,
-and the form that answers must take. Write general rules, and do not paste these tasks into the files.
+An agent works from the files below, and a briefing on how it does follows them. Work out what it misunderstands or does
+not know, beginning with the commonest kinds of failure. Rewrite its files so that it would get right other tasks of
+those kinds too. Keep what already works, and the form that answers must take. Write general rules, and do not paste
+these tasks into the files: it is ranked on tasks that you cannot see."""
+REQUEST = """\
+{instruction}
 {how_it_works}
 
 {files}
 
-## Failed trials
-A score runs from 0 to 1. `answer` is the agent's, and `label` is the right one.
-{trials}
-
-## Earlier edits
-{tried}
-{from_the_user}
-Say in one sentence what you change. Then give the whole new text of each file that changes, between the same tags:
-<{tag} name="..."> and </{tag}>."""
+{evidence}{from_the_user}
+Say briefly what you change, and why.{notes}
+Then give the whole new text of each file that changes, between the same tags: <{tag} name="..."> and </{tag}>."""
+NOTES = " If you have learned something that later editors should know, write it between <notes> and </notes>."
 WITH_CODE = "Keep each name in braces as it is written, and add none."
 WITH_PLACEHOLDERS = "A task's inputs replace {listed}. Keep each placeholder as it is written, and add none."
 WITHOUT_PLACEHOLDERS = "It is the system message, and a task's input follows as the user's. Put no name in braces."
@@ -81,29 +84,48 @@ class Request:
         return []
 
 
-async def reflect(edit: Edit, texts: Mapping[str, str], trials: Sequence[Json]) -> dict[str, str]:
+async def reflect(edit: Edit, texts: Mapping[str, str]) -> dict[str, str]:
     """Returns the new text of each file that changes. A reply that cannot be used is sent back once."""
     shown = _as_many_as_fit(texts)
     request = Request(shown, file_blocks.tag_for(shown.values()), await edit.input_names())
-    messages = [{"role": "user", "content": _instruction(edit, request, trials)}]
-    for _ in range(2):
-        reply = await chat(edit.session, messages)
-        changed, mistakes = request.read(reply)
-        if not mistakes:
-            return changed
+    messages, reply = await _first_exchange(edit, request)
+    changed, mistakes = _take(edit, request, reply)
+    if mistakes:
         messages.append({"role": "assistant", "content": reply.text})
         messages.append({"role": "user", "content": SENT_BACK.format(mistakes="; ".join(mistakes))})
-    raise Rejected(f"the meta model's edit was sent back, and still cannot be used: {'; '.join(mistakes)}")
+        changed, mistakes = _take(edit, request, await chat(edit.session, messages))
+    if mistakes:
+        raise Rejected(f"the meta model's edit was sent back, and still cannot be used: {'; '.join(mistakes)}")
+    return changed
 
 
-def _instruction(edit: Edit, request: Request, trials: Sequence[Json]) -> str:
-    failed = [trial for trial in trials if trial["score"] < 1] or trials
-    return INSTRUCTION.format(
-        how_it_works=_how_it_works(request),
+async def _first_exchange(edit: Edit, request: Request) -> tuple[list[Json], Reply]:
+    """The request, with the longest briefing that the model takes, and its reply."""
+    # The files are in the request, and again in the reply.
+    other_bytes = 2 * sum(map(size_of, request.texts.values())) + size_of(INSTRUCTION + from_the_user(edit.order))
+    cases, memory = await parents_cases(edit), await recall(edit)
+    versions = await evidence(edit, cases, memory, calls=USUAL_CALLS, other_bytes=other_bytes)
+    *longer, shortest = ([{"role": "user", "content": _first_request(edit, request, each)}] for each in versions)
+    for messages in longer:
+        with suppress(ContextFull):
+            return messages, await chat(edit.session, messages)
+    return shortest, await chat(edit.session, shortest)
+
+
+def _take(edit: Edit, request: Request, reply: Reply) -> tuple[dict[str, str], list[str]]:
+    """Reads a reply, and keeps its notes even if its files cannot be used."""
+    leave_notes(edit, "\n".join(NOTES_BLOCK.findall(file_blocks.outside_blocks(reply.text))))
+    return request.read(reply)
+
+
+def _first_request(edit: Edit, request: Request, briefing: str) -> str:
+    return REQUEST.format(
+        instruction=INSTRUCTION,
+        how_it_works=" ".join([_how_it_works(request), *policy_of(edit.order.spec).notes_for_editor()]),
         files=file_blocks.as_blocks(request.texts, request.tag),
-        trials="\n".join(map(_as_line, failed[:TRIALS_SHOWN])),
-        tried=record_of(edit.work.tried[-EDITS_SHOWN:]).rstrip() or "None.",
+        evidence=briefing,
         from_the_user=from_the_user(edit.order),
+        notes=NOTES if has_memory(edit) else "",
         tag=request.tag,
     )
 
@@ -121,14 +143,3 @@ def _as_many_as_fit(texts: Mapping[str, str]) -> dict[str, str]:
         if len(text) <= room:
             shown[name], room = text, room - len(text)
     return shown
-
-
-def _as_line(trial: Json) -> str:
-    shown = {name: trial[name] for name in ("inputs", "answer", "label", "score", "feedback", "last_words")}
-    room = INPUT_CHARACTERS // max(1, len(trial["inputs"]))
-    for name, value in trial["inputs"].items():
-        if len(text := placeholders.as_text(value)) > room:
-            shown["inputs"] = shown["inputs"] | {name: shorten(text, room)}
-    if shown["last_words"] == shown["answer"]:
-        del shown["last_words"]
-    return json.dumps({name: v for name, v in shown.items() if v or name in ("answer", "score")}, ensure_ascii=False)
