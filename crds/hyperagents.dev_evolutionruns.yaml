@@ -921,6 +921,18 @@ spec:
                           Default: 20, or 0 with the method `Examples`.'
                     description: Scores a child first on the few train tasks that its edit aimed at, and drops it unless it
                       beats its parent.
+                  drafts:
+                    type: object
+                    properties:
+                      trials:
+                        type: integer
+                        maximum: 10000
+                        minimum: 0
+                        description: How many trials one edit may spend on drafts. 0 turns them off. They also count towards
+                          `metaAgent.limits`.
+                        default: 200
+                    description: 'Lets an editor score its files on train tasks before it settles, with `try-draft`. Default:
+                      it cannot.'
                   patience:
                     type: integer
                     maximum: 100000
@@ -3063,7 +3075,8 @@ spec:
             && self.spec.search.ensemble == oldSelf.spec.search.ensemble : !has(oldSelf.spec.search.ensemble)) && (has(self.spec.search.racing)
             ? has(oldSelf.spec.search.racing) && self.spec.search.racing == oldSelf.spec.search.racing : !has(oldSelf.spec.search.racing))
             && (has(self.spec.search.screening) ? has(oldSelf.spec.search.screening) && self.spec.search.screening == oldSelf.spec.search.screening
-            : !has(oldSelf.spec.search.screening)) && (has(self.spec.search.taskCost) ? has(oldSelf.spec.search.taskCost)
+            : !has(oldSelf.spec.search.screening)) && (has(self.spec.search.drafts) ? has(oldSelf.spec.search.drafts) && self.spec.search.drafts
+            == oldSelf.spec.search.drafts : !has(oldSelf.spec.search.drafts)) && (has(self.spec.search.taskCost) ? has(oldSelf.spec.search.taskCost)
             && self.spec.search.taskCost == oldSelf.spec.search.taskCost : !has(oldSelf.spec.search.taskCost)))'
           message: spec.search cannot change but for patience once the run has begun; undo the edit or start a new run
         - rule: '!has(oldSelf.status.prepared) || ((!has(oldSelf.status.best) && oldSelf.status.children == 0) || self.spec.agent

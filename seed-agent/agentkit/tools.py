@@ -13,6 +13,7 @@ from typing import Any
 SHELL = "bash" if shutil.which("bash") else "sh"
 SHELL_SECONDS = 120
 MOST_CHARACTERS = 20_000
+TRY_DRAFT = os.environ.get("HYPERAGENTS_TRY_DRAFT", "")  # set in an edit that may try drafts
 
 
 def bash(command: str) -> str:
@@ -47,6 +48,14 @@ def editor(path: str, new: str, old: str = "") -> str:
     return f"Wrote {path}."
 
 
+def try_draft(count: str = "", tasks: str = "") -> str:
+    """Not through `bash`, since its trials may take longer than a command may."""
+    ids = tasks if isinstance(tasks, list) else filter(None, map(str.strip, (tasks or "").split("\n")))
+    argv = [TRY_DRAFT, *([f"--count={count}"] if count else []), *(f"--task={each}" for each in ids)]
+    ended = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    return (ended.stdout + ended.stderr).decode(errors="replace")[:MOST_CHARACTERS]
+
+
 def describe(name: str, purpose: str, required: list[str], **arguments: str) -> dict[str, Any]:
     properties = {argument: {"type": "string", "description": text} for argument, text in arguments.items()}
     parameters = {"type": "object", "properties": properties, "required": required}
@@ -65,3 +74,14 @@ DESCRIPTIONS = [
         new="The new text.",
     ),
 ]
+if TRY_DRAFT:
+    FUNCTIONS["try_draft"] = try_draft
+    DESCRIPTIONS.append(
+        describe(
+            "try_draft",
+            "Runs try-draft, with no time limit: scores the repository as it is now on train tasks, beside its parent.",
+            [],
+            count="How many tasks. Leave it out for a mix of tasks that the parent fails and passes.",
+            tasks="The ids of particular train tasks, one on each line.",
+        )
+    )

@@ -186,6 +186,30 @@ spec:
                 type: integer
                 minimum: 1
                 description: The index of the child that this Evaluation screens. The operator sets it.
+              draft:
+                type: object
+                properties:
+                  child:
+                    type: integer
+                    minimum: 1
+                    description: The index of the agent that the edit is making.
+                  commit:
+                    type: string
+                    maxLength: 64
+                    description: The archived commit with the draft's files.
+                  positions:
+                    type: array
+                    items:
+                      type: integer
+                      minimum: 0
+                    minItems: 1
+                    maxItems: 10000
+                    description: The train tasks to score, by their positions in the split.
+                required:
+                - child
+                - commit
+                - positions
+                description: An editor's draft of a child, which is scored in place of the agent. The operator sets it.
             required:
             - run
             - generation

@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import shlex
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
@@ -9,9 +10,9 @@ from dataclasses import dataclass, field
 from hyperagents.agents.agent import RunningAgent, how_it_ended, last_lines
 from hyperagents.agents.command_line import anchored, filled
 from hyperagents.agents.relay import Session
-from hyperagents.agents.variables import AGENT, ANSWER, Variables
+from hyperagents.agents.variables import AGENT, ANSWER, PROGRAMS, Variables
 from hyperagents.api.base import Json
-from hyperagents.archive.tree import BadTree, Tree
+from hyperagents.archive.tree import BadTree, Tree, text_files
 from hyperagents.domain import AgentFailure
 from hyperagents.sandbox.host.client import (
     KEPT_LOG_BYTES,
@@ -48,8 +49,10 @@ class CommandAgent:
         # Coding tools keep settings, locks and sessions in HOME, so trials cannot share one.
         scratch = f"{environment.root}/runs/{secrets.token_hex(8)}"
         runs = _Runs(self, environment, session.key if session else "none", scratch)
+        # Coding tools start login shells, and an image's /etc/profile may replace PATH.
+        profile = f"PATH=$PATH:{shlex.quote(f'{environment.root}/{PROGRAMS}')}\n"
         try:
-            await environment.put(f"{scratch}/home", {})
+            await environment.put(f"{scratch}/home", text_files({".profile": profile} if self.is_meta else {}))
             yield runs
         finally:
             environment.discard(scratch)

@@ -1,7 +1,7 @@
 """Carries agent code's requests to the gateway and the replies back, as bytes, and keeps the agent's time."""
 
 import json
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 
@@ -37,6 +37,8 @@ class Session:
     clock: Clock | None = None
     blocked: Blocked | None = None
     at_limit: bool = False
+    routes: dict[str, Callable[[HttpRequest], Awaitable[HttpReply]]] = field(default_factory=dict)
+    """By path, the requests that the worker answers itself."""
 
     @property
     def waited(self) -> bool:
@@ -74,9 +76,10 @@ class Relay:
         session = next((self._sessions[key] for key in keys if key in self._sessions), None)
         if not session or not session.clock:
             return HttpReply(401, json.dumps({"type": "error", "error": BAD_KEY}).encode())
+        route = session.routes.get(request.path)
         with ExitStack() as waiting:
             # A slow model is not the agent's fault. Asking again and again after a limit is.
-            if not session.at_limit:
+            if not (session.at_limit or route):
                 waiting.enter_context(session.clock.paused())
 
             def pass_on(piece: HttpReply) -> None:
@@ -86,6 +89,8 @@ class Relay:
                     on_piece(piece)
 
             try:
+                if route:
+                    return await route(request)
                 reply = await self.gateway.call(session.terms, session.key, request, on_piece and pass_on)
             except Blocked as blocked:
                 session.blocked = session.blocked or blocked

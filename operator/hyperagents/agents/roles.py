@@ -31,6 +31,8 @@ def agent_of(spec: RunSpec, tree: Tree, module: str, folder_name: str = "agent")
         spec.agent.env or {},
         [each for each in spec.agent.services or () if module != SELECTOR and (each.meta_agent or not is_meta)],
         RESULTS_FOLDER if is_meta and not spec.search.meta_agent.diagnoses else None,
+        is_editor=is_meta,
+        has_drafts=is_meta and bool(spec.search.draft_trials),
     )
     if argv := spec.command_for(module):
         return CommandAgent(tree, argv, variables, folder_name, is_meta)

@@ -16,7 +16,9 @@ from hyperagents.sandbox.images.portable_python import LAUNCHER, PATH_VARIABLE
 
 PREFIX = "HYPERAGENTS_"
 AGENT, ANSWER, RESULTS = f"{PREFIX}AGENT", f"{PREFIX}ANSWER", f"{PREFIX}RESULTS"
-PYTHON = f"{PREFIX}PYTHON"
+PYTHON, TRY_DRAFT = f"{PREFIX}PYTHON", f"{PREFIX}TRY_DRAFT"
+PROGRAMS = "bin"
+"""The folder, in an edit's sandbox, that has the command `try-draft`."""
 FOR_MODELS = ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_API_BASE", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL")
 # The run sets these too, but `agent.env` may replace them.
 ADJUSTABLE = ("HOME", "PATH", "PYTHONPATH")
@@ -45,6 +47,8 @@ class Variables:
     services: Sequence[Service] = ()
     results: str | None = None
     """The name of a meta agent's folder of results."""
+    is_editor: bool = False
+    has_drafts: bool = False
 
     def of(self, environment: Environment, key: str, own: Mapping[str, str]) -> dict[str, str]:
         """`own` are those that only the agent's adapter knows."""
@@ -59,6 +63,7 @@ class Variables:
             **{mount_variable(name): path for name, path in environment.mounts.items()},
             **{service_variable(s.name): environment.gateway_url + service_path(key, s.name) for s in self.services},
             **({RESULTS: f"{environment.root}/{self.results}"} if self.results else {}),
+            **({TRY_DRAFT: f"{environment.root}/{PROGRAMS}/try-draft"} if self.has_drafts else {}),
             **own,
         }
         # An entry is left out where it refers to what this part lacks, such as a service.
@@ -67,6 +72,8 @@ class Variables:
             for name, value in self.env.items()
             if _references(value) <= ours.keys()
         }
+        if self.is_editor:
+            given["PATH"] += f":{environment.root}/{PROGRAMS}"
         if packages not in given["PYTHONPATH"].split(":"):
             given["PYTHONPATH"] += f":{packages}"
         if environment.workdir:  # the image's own Python must not find the agent's packages
@@ -78,7 +85,7 @@ def check_variables(spec: AgentSpec) -> None:
     known = [
         *ADJUSTABLE,
         *FOR_MODELS,
-        *(AGENT, ANSWER, PYTHON, RESULTS),
+        *(AGENT, ANSWER, PYTHON, RESULTS, TRY_DRAFT),
         *(mount_variable(mount.name) for mount in spec.mounts or ()),
         *(service_variable(service.name) for service in spec.services or ()),
     ]

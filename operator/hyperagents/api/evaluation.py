@@ -7,7 +7,8 @@ from pydantic import Field
 from hyperagents.api.base import PURPOSE_LABEL, ApiModel, ObjectName, Positive, Resource, Rule, ShortName, Split
 from hyperagents.api.controls import ControlRun, Repeats
 from hyperagents.api.progress import JobProgress
-from hyperagents.api.rounds import ENSEMBLE, SCREENING, TASK_AGENT, OwnPurpose, Purpose, Round, Series
+from hyperagents.api.rounds import DRAFT, ENSEMBLE, SCREENING, TASK_AGENT, OwnPurpose, Purpose, Round, Series
+from hyperagents.api.search import MOST_DRAFT_TRIALS
 from hyperagents.api.spend import Spend
 
 
@@ -34,6 +35,15 @@ class NewData(ApiModel):
     """How many of the file's tasks were left out because the agent's ancestors learned from them."""
 
 
+class DraftSpec(ApiModel):
+    child: Positive
+    """The index of the agent that the edit is making."""
+    commit: Annotated[str, Field(max_length=64)]
+    """The archived commit with the draft's files."""
+    positions: Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1, max_length=MOST_DRAFT_TRIALS)]
+    """The train tasks to score, by their positions in the split."""
+
+
 class EvaluationSpec(ApiModel):
     run: ObjectName
     """The run's name."""
@@ -56,6 +66,8 @@ class EvaluationSpec(ApiModel):
     control: ControlRun | None = None
     screens: Annotated[int, Field(ge=1)] | None = None
     """The index of the child that this Evaluation screens. The operator sets it."""
+    draft: DraftSpec | None = None
+    """An editor's draft of a child, which is scored in place of the agent. The operator sets it."""
 
     rules = (
         Rule(
@@ -72,8 +84,8 @@ class EvaluationSpec(ApiModel):
 
     @property
     def on_behalf_of(self) -> int:
-        """The agent that waits for the result. It is the child when its parent is scored for screening."""
-        return self.screens or self.generation
+        """The agent that waits for the result. It is the child for a draft, or when screening scores its parent."""
+        return self.draft.child if self.draft else self.screens or self.generation
 
     @property
     def looks_at_test(self) -> bool:
@@ -199,6 +211,8 @@ class Evaluation(Resource):
             return Round(self.metadata.uid, usual.answerer, control, evaluation=self.name)
         if spec.control:
             return Round(f"control-{spec.control.hashed()}", control=spec.control.name)
+        if spec.draft:
+            return Round(DRAFT.name, usual.answerer)
         return SCREENING if spec.screens else usual
 
     def series(self, commit: str, split: Split) -> list[Series]:

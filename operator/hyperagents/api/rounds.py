@@ -5,8 +5,8 @@ from typing import Literal
 
 from hyperagents.api.base import Split
 
-OwnPurpose = Literal["search", "verdict", "control"]
-"""Why a run itself scores an agent."""
+OwnPurpose = Literal["search", "verdict", "control", "draft"]
+"""Why a run itself scores an agent, or the files that an editor is trying."""
 Purpose = Literal[OwnPurpose, "evaluation"]
 """`evaluation` means that a user asked for the trials."""
 Answerer = Literal["task_agent", "ensemble"]
@@ -36,6 +36,8 @@ TASK_AGENT = Round("search")
 ENSEMBLE = Round("ensemble", "ensemble")
 SCREENING = Round("screen")
 """The few train tasks that an edit aims at."""
+DRAFT = Round("draft")
+"""The train tasks on which an editor tries its files. They count in no agent's score."""
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,14 @@ class Screening(ApiModel):
     """
 
 
+MOST_DRAFT_TRIALS = 10_000
+
+
+class Drafts(ApiModel):
+    trials: Annotated[int, Field(ge=0, le=MOST_DRAFT_TRIALS)] = 200
+    """How many trials one edit may spend on drafts. 0 turns them off. They also count towards `metaAgent.limits`."""
+
+
 CHEAP_MODULES = {"Reflection": "meta_reflection", "Examples": "meta_examples"}
 """The worker carries out these methods itself, unless the agent has such a module or may rewrite it."""
 
@@ -137,6 +145,8 @@ class Search(ApiModel):
     """Scores children in growing batches, and stops those that fall behind the leaders on train."""
     screening: Screening | None = None
     """Scores a child first on the few train tasks that its edit aimed at, and drops it unless it beats its parent."""
+    drafts: Drafts | None = None
+    """Lets an editor score its files on train tasks before it settles, with `try-draft`. Default: it cannot."""
     patience: Annotated[int, Field(ge=1, le=100_000)] | None = None
     """Ends the search after this many children without a new best. It may change at any time."""
     task_cost: CostPreference | None = None
@@ -160,3 +170,7 @@ class Search(ApiModel):
             "Chain trusts screening to judge each edit; set screening: {}, and leave out racing",
         ),
     )
+
+    @property
+    def draft_trials(self) -> int:
+        return self.drafts.trials if self.drafts else 0

@@ -15,7 +15,7 @@ LEDGER = "ledger.json"
 NOTICES = "notices.json"
 MEMBERS = "members.json"
 ANCESTRY = "ancestry.json"
-TRIALS, CALLS = "trials", "calls"
+TRIALS, CALLS, DRAFTS = "trials", "calls", "drafts"
 # The embedded engine holds this lock while it runs.
 LOCK = ".lock"
 # Steering actions that the embedded engine has not applied yet.
@@ -26,13 +26,17 @@ STEERING_LOCK, KEY_MARKS = f"{INBOX}/lock", f"{INBOX}/key-marks"
 # The folder for uploads, beside a namespace's archives. No run can have this name.
 UPLOADS = "_uploads"
 # The prefixes that a worker may write. Only the engine and the gateway write other keys.
-WORKER_WRITABLE = ("commits/", "data/", "code/", "jobs/", "reports/")
+WORKER_WRITABLE = ("commits/", "data/", "code/", "jobs/", "reports/", f"{DRAFTS}/")
 
 
 def record(resource: Resource) -> str:
     if isinstance(resource, Generation):
         return generation(resource.spec.index)
-    return f"objects/evaluations/{resource.name}.json" if resource.kind == "Evaluation" else RUN
+    return evaluation(resource.name) if resource.kind == "Evaluation" else RUN
+
+
+def evaluation(name: str) -> str:
+    return f"objects/evaluations/{name}.json"
 
 
 def generation(index: int) -> str:
@@ -53,6 +57,18 @@ def edit_transcript(job: str) -> str:
 
 def briefing(account: str) -> str:
     return f"jobs/{account}/briefing.json"
+
+
+def draft_request(job: str) -> str:
+    return f"jobs/{job}/draft.json"
+
+
+def drafts(child: int) -> str:
+    return f"{DRAFTS}/{child}"
+
+
+def draft(child: int, number: int) -> str:
+    return f"{drafts(child)}/{number}.json"
 
 
 def bundle(commit: str) -> str:

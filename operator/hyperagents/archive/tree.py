@@ -1,5 +1,6 @@
 """File trees as plain values. A tree is the only form in which files cross a trust boundary."""
 
+import hashlib
 import os
 import re
 import stat
@@ -42,6 +43,13 @@ class BadTree(Exception):
 
 def text_files(files: Mapping[str, str]) -> Tree:
     return {path: File(text.encode(errors="replace")) for path, text in files.items()}
+
+
+def digest_of(tree: Mapping[str, File]) -> str:
+    digest = hashlib.sha256()
+    for path, file in sorted(tree.items()):
+        digest.update(f"{path}\0{file.executable:d}{file.is_link:d}".encode() + hashlib.sha256(file.content).digest())
+    return digest.hexdigest()
 
 
 def check_path(path: str) -> None:

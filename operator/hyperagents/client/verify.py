@@ -14,6 +14,7 @@ from hyperagents.api.generation import Generation
 from hyperagents.api.rounds import Series
 from hyperagents.api.run import Prepared
 from hyperagents.archive import layout
+from hyperagents.archive.drafts import children_with_drafts, load_drafts
 from hyperagents.archive.history import History
 from hyperagents.archive.journal import read_balance
 from hyperagents.archive.objects import RunObjects, load_objects
@@ -67,6 +68,9 @@ async def _faults(objects: RunObjects, store: Store) -> AsyncIterator[str]:
         for agent in objects.generations:
             if agent.status.commit and (fault := await _commit_fault(agent, history, store)):
                 yield f"agent {agent.spec.index}: {fault}"
+    for child in await children_with_drafts(store):
+        if fault := await _draft_fault(child, store):
+            yield f"the drafts of agent {child}: {fault}"
     damaged = await several(_record_fault(stored, store) for stored in await list_trials(store))
     for fault in filter(None, damaged):
         yield fault
@@ -105,6 +109,18 @@ async def _commit_fault(agent: Generation, history: History, store: Store) -> st
     return None
 
 
+async def _draft_fault(child: int, store: Store) -> str | None:
+    try:
+        drafts = await load_drafts(store, child)
+    except Damaged as damage:
+        return str(damage)
+    keys = [layout.draft(child, number) for number in range(1, len(drafts) + 1)]
+    for key in keys + [layout.bundle(draft.commit) for draft in drafts]:
+        if await store.get(key, 1) is None:
+            return f"{key} is missing"
+    return None
+
+
 async def _record_fault(stored: StoredTrial, store: Store) -> str | None:
     try:
         await stored.record(store)
@@ -125,7 +141,7 @@ def _recorded_scores(objects: RunObjects) -> Iterator[tuple[int, list[Series], r
                 yield agent.spec.index, [series], range(total.scored), total.points
     for each in objects.evaluations:
         is_current = each.status.phase == "Succeeded" and each.status.revision == prepared.revision
-        if is_current and each.purpose != "search" and (index := each.spec.generation) in commits:
+        if is_current and each.purpose not in ("search", "draft") and (index := each.spec.generation) in commits:
             for split, total in each.status.splits.items():
                 positions = each.positions(split, prepared.domain(each.spec.domain).sizes[split])
                 yield index, each.series(commits[index], split), positions, total.points

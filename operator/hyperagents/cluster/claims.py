@@ -80,6 +80,12 @@ def most_jobs(run: EvolutionRun, settings: OperatorSettings) -> int | None:
     return min(filter(None, (run.spec.max_jobs or run.spec.parallelism, ceilings.jobs, max(1, int(gpus // each)))))
 
 
+def edits_hold_rationed_gpus(run: EvolutionRun, settings: OperatorSettings) -> bool:
+    """If so, a draft's Job in the place of its edit could take the run past its share."""
+    _, edit = next(_jobs(run, settings))
+    return bool(settings.ceilings.of(run.metadata.namespace).gpus and _gpus(edit, run, settings))
+
+
 def check_claim(run: EvolutionRun, settings: OperatorSettings) -> None:
     """Raises BadInput for a run that would wait for ever, whatever the others do."""
     ceilings = settings.ceilings.of(run.metadata.namespace)

@@ -17,7 +17,7 @@ from hyperagents.archive.store import Bucket
 from hyperagents.cluster import gateway_manifest, pods, timings
 from hyperagents.cluster.admission import Admission
 from hyperagents.cluster.cache import Cache, RunKey
-from hyperagents.cluster.claims import check_claim, check_task_gpus, most_jobs
+from hyperagents.cluster.claims import check_claim, check_task_gpus, edits_hold_rationed_gpus, most_jobs
 from hyperagents.cluster.client import ApiError, Client, path_of
 from hyperagents.cluster.events import transition_event
 from hyperagents.cluster.pod_options import job_with_options
@@ -97,6 +97,7 @@ class ClusterPlatform:
             jobs,
             GatewayState(waiting=wait) if (wait := self._admission.wait_of(uid)) else gateway,
             most_jobs=most_jobs(run, self._settings),
+            edits_lend_places=not edits_hold_rationed_gpus(run, self._settings),
             failure=self.failure,
             slowed=SILENT_WATCH if self._cache.watch_is_silent else None,
         )

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from hyperagents.api.base import ApiModel
 from hyperagents.api.limits import Limits
 from hyperagents.api.spec import Price, RunSpec
+from hyperagents.api.spend import Spend
 from hyperagents.records.call import Call
 from hyperagents.sandbox.http import HttpRequest
 
@@ -40,6 +41,22 @@ SUPERSEDED = 409
 STAND_IN = " as "
 
 
+class Payer(ApiModel):
+    """An edit whose limits on dollars and tokens also cover its drafts."""
+
+    account: str
+    limits: Limits
+
+    @classmethod
+    def for_edit(cls, spec: RunSpec, child: int) -> "Payer":
+        return cls(account=f"edit-{child}", limits=spec.search.meta_agent.limits_in_force)
+
+    @property
+    def drafts(self) -> str:
+        """The names of its drafts' accounts start with this and a slash."""
+        return f"{self.account}.drafts"
+
+
 class AccountRequest(ApiModel):
     """What a worker asks for when it opens an account."""
 
@@ -57,6 +74,8 @@ class AccountRequest(ApiModel):
     """Whether streams are forwarded only once they are complete, so that the agent never sees one break off."""
     resumes: bool = False
     """Whether the account may have calls already."""
+    payer: Payer | None = None
+    """Set for an edit that may try drafts, and for their trials."""
 
 
 class Statement(ApiModel):
@@ -68,6 +87,8 @@ class Statement(ApiModel):
     """For `waited` and `gave_up`, see `records.trial_faults.Ending`."""
     has_wasted_calls: bool = False
     """Whether an earlier attempt used part of the account's limits on calls that this attempt could not reuse."""
+    on_drafts: Spend | None = None
+    """What an edit's drafts have cost, in all its attempts."""
 
 
 class Outlook(ApiModel):

@@ -34,7 +34,8 @@ from hyperagents.reconcile.state import (
     Wait,
     WriteStatus,
 )
-from hyperagents.reconcile.work import needed_results
+from hyperagents.reconcile.work import edits_that_may_try_drafts, needed_results
+from hyperagents.records.draft import DraftRequest
 from hyperagents.records.orders import JobResult, Notices, Order, PrepareOrder
 from hyperagents.records.trial import Trial
 
@@ -112,8 +113,11 @@ class Driver:
             query: self._trials.get(query) or await require_graded(bucket, query.series, range(query.count))
             for query in needed_trials(observed)
         }
+        edits = edits_that_may_try_drafts(observed)
+        requests = await several(read(bucket, layout.draft_request(job), DraftRequest) for job in edits)
         return replace(
             observed,
+            drafts={job: each for job, each in zip(edits, requests, strict=True) if each and each.evaluations},
             results=self._results,
             trials=self._trials,
             spend=(await read_balance(bucket, observed.run.status.spend)).spent,
@@ -205,7 +209,7 @@ class Driver:
         run, index = observed.run, agent.spec.index
         if self._archived is None:
             stored = (await load_objects(bucket)).evaluations
-            self._archived = [each for each in stored if each.purpose != "evaluation" and each.status.is_over]
+            self._archived = [e for e in stored if e.purpose not in ("evaluation", "draft") and e.status.is_over]
         found = {run.name + e.name.removeprefix(e.spec.run): e for e in self._archived if e.spec.on_behalf_of == index}
         for name, record in found.items():
             fresh = Evaluation(

@@ -1,6 +1,7 @@
 """An Evaluation: a Job for each shard of its tasks, and the sum of their results."""
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from functools import partial
 from statistics import fmean
 
@@ -19,6 +20,11 @@ from hyperagents.records.orders import AgentSummary, EvaluateOrder, Member, Orde
 from hyperagents.search.policies import why_cannot_answer
 from hyperagents.search.stages import shards
 
+# A draft's editor is waiting, and can ask again, so its Jobs are soon given up.
+DRAFT_ATTEMPTS = 2
+Part = dict[Split, Sequence[int]]
+"""Tasks by their positions, in order."""
+
 
 def reconcile_evaluation(evaluation: Evaluation, observed: Observed) -> list[Action]:
     if observed.run.status.phase == "Failed" and evaluation.status.shards:
@@ -28,7 +34,10 @@ def reconcile_evaluation(evaluation: Evaluation, observed: Observed) -> list[Act
     spec, status, positions = evaluation.spec, evaluation.status, _positions(evaluation, observed)
     parts, listed = _parts(evaluation, positions, observed)
     splits = {split: SplitScore(total=len(tasks)) for split, tasks in positions.items()}
-    running = EvaluationStatus(phase="Running", splits=splits, revision=observed.prepared.revision)
+    # A draft is Pending while none of its Jobs runs, so that its edit can tell how long it has been kept waiting.
+    running = EvaluationStatus(
+        phase="Pending" if spec.draft else "Running", splits=splits, revision=observed.prepared.revision
+    )
     if not 0 < len(status.shards) <= len(parts):
         # Jobs start only once the status lists them, because a pass deletes every Job that no status lists.
         return status_change(evaluation, running.but(shards=[JobProgress()] * listed))
@@ -36,11 +45,13 @@ def reconcile_evaluation(evaluation: Evaluation, observed: Observed) -> list[Act
         return []
 
     actions: list[Action] = []
-    steps = []
+    steps, has_running_job = [], False
     for number, (part, progress) in enumerate(zip(parts, status.shards, strict=False)):
         job = names.shard_job(evaluation, number, progress.attempt)
         step = advance(progress, job, observed)
         steps.append(step)
+        if (state := observed.jobs.get(job)) and state.running_since and not state.ended:
+            running, has_running_job = running.but(phase="Running"), True
         if step.start:
             actions.append(StartJob(job, partial(_order, evaluation, part, observed)))
         if step.result and (shard := step.result.shard):
@@ -61,19 +72,26 @@ def reconcile_evaluation(evaluation: Evaluation, observed: Observed) -> list[Act
         return status_change(evaluation, status.but(phase="Unscored", broken=True, message=broken))
     if len(steps) == len(parts) and all(step.result for step in steps):
         return status_change(evaluation, status.but(phase="Succeeded"))
+    if spec.draft and any(_stops_a_draft(step.progress) for step in steps):  # the trials under way are paid for
+        return status_change(evaluation, status if has_running_job else status.but(phase="Unscored"))
     if any(step.exhausted for step in steps) and not is_indispensable(evaluation.purpose, spec.on_behalf_of):
         return status_change(evaluation, status.but(phase="Unscored"))
     return status_change(evaluation, status) + actions
 
 
-def _parts(
-    evaluation: Evaluation, positions: dict[Split, range], observed: Observed
-) -> tuple[list[dict[Split, range]], int]:
+def _stops_a_draft(progress: JobProgress) -> bool:
+    problem = progress.problem
+    return problem is not None and (not problem.reason.is_transient or progress.setbacks >= DRAFT_ATTEMPTS)
+
+
+def _parts(evaluation: Evaluation, positions: Part, observed: Observed) -> tuple[list[Part], int]:
     """Each Job's tasks, and how many of the Jobs the status should list so far."""
     spec, domain = observed.run.spec, observed.prepared.domain(evaluation.spec.domain)
     asked = spec.domain(domain.name)
-    if not domain.containers:
-        parts = shards(positions, asked.tasks_per_job)
+    parts: list[Part]
+    if not domain.containers:  # these are split by number, since a draft's tasks need not be neighbours
+        numbered = shards({split: range(len(tasks)) for split, tasks in positions.items()}, asked.tasks_per_job)
+        parts = [{split: positions[split][n.start : n.stop] for split, n in part.items()} for part in numbered]
         return parts, len(parts)
     # Each listed Job costs an archive read in every pass, so Jobs are listed only when they can soon start.
     parts = [{split: range(each, each + 1)} for split, tasks in positions.items() for each in tasks]
@@ -98,6 +116,8 @@ def _obstacle(evaluation: Evaluation, observed: Observed) -> str | None:
     spec, status = evaluation.spec, observed.run.status
     if not status.prepared or status.phase == "Failed":
         return f"the run is {status.phase}: {status.message}"
+    if spec.draft and evaluation.purpose != "draft":
+        return "spec.draft: only the operator scores drafts; remove the field"
     if spec.domain not in (domains := [domain.name for domain in status.prepared.domains]):
         return f"spec.domain: the run has no domain {spec.domain!r}; {did_you_mean(spec.domain, domains)}"
     agent = observed.generations.get(spec.generation)
@@ -111,28 +131,31 @@ def _obstacle(evaluation: Evaluation, observed: Observed) -> str | None:
     return None
 
 
-def _positions(evaluation: Evaluation, observed: Observed) -> dict[Split, range]:
+def _positions(evaluation: Evaluation, observed: Observed) -> Part:
+    if draft := evaluation.spec.draft:
+        return {"train": draft.positions}
     sizes = observed.prepared.domain(evaluation.spec.domain).sizes
     return {split: evaluation.positions(split, sizes[split]) for split in evaluation.spec.splits}
 
 
-def _order(evaluation: Evaluation, part: dict[Split, range], observed: Observed) -> Order:
+def _order(evaluation: Evaluation, part: Part, observed: Observed) -> Order:
     spec, own = evaluation.spec, observed.generations[evaluation.spec.generation]
     purpose, round = evaluation.purpose, evaluation.round
-    is_own = purpose != "evaluation"
+    is_own, draft = purpose not in ("evaluation", "draft"), spec.draft
     members = (own.status.members or []) if round.has_members else []
     # Agents with the same files share their results, unless those also depend on the members.
     twin = _first_with_tree(own.status.tree, observed) if own.status.tree and is_own and not round.has_members else own
     work = EvaluateOrder(
-        agent=spec.generation,
-        lineage=observed.lineage(spec.generation),
+        agent=draft.child if draft else spec.generation,
+        lineage=observed.lineage(spec.generation) + ([draft.commit] if draft else []),
         domain=spec.domain,
-        positions={split: (tasks.start, tasks.stop) for split, tasks in part.items()},
+        positions={split: (tasks[0], tasks[-1] + 1) for split, tasks in part.items()},
+        only=list(part["train"]) if draft else None,
         round=round.name,
         purpose=purpose,
         # A run's own round also has the trials of earlier stages.
         totals={
-            split: tasks.stop if is_own else len(tasks) for split, tasks in _positions(evaluation, observed).items()
+            split: tasks[-1] + 1 if is_own else len(tasks) for split, tasks in _positions(evaluation, observed).items()
         },
         twin=None if twin is own else twin.status.commit,
         answerer=round.answerer,

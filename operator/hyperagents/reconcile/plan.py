@@ -1,5 +1,6 @@
 """One pass over a run: all three kinds' reconcilers on the same observation."""
 
+from hyperagents.reconcile.drafts import jobs_by_waiting_edit, reconcile_drafts
 from hyperagents.reconcile.evaluation import reconcile_evaluation
 from hyperagents.reconcile.generation import correct_scores, reconcile_generation
 from hyperagents.reconcile.queries import population_of
@@ -10,18 +11,18 @@ from hyperagents.reconcile.work import is_preparing, open_evaluations
 
 
 def plan(observed: Observed) -> list[Action]:
-    if is_preparing(observed.run):  # nothing else starts, since the seed or a grader may be about to change
+    if is_preparing(observed.run):  # only drafts start, since the seed or a grader may be about to change
         waiting = () if observed.run.status.prepared else observed.evaluations.values()
         told = [action for each in waiting for action in reconcile_evaluation(each, observed)]
-        return _within_cap(told + reconcile_run(observed, None), observed)
+        return _within_cap(reconcile_drafts(observed) + told + reconcile_run(observed, None), observed)
     if outdated := outdated_agents(observed):
         return [action for agent in outdated for action in start_over(agent, observed)]
     if corrections := correct_scores(observed):
         return corrections
-    actions, population = reopen_evaluations(observed), population_of(observed)
+    actions, population = reconcile_drafts(observed) + reopen_evaluations(observed), population_of(observed)
     is_late = observed.is_past_deadline  # the search is then paused, and resumes if the deadline is raised
     for evaluation in open_evaluations(observed):
-        if is_late and evaluation.purpose == "search":
+        if evaluation.purpose == "draft" or (is_late and evaluation.purpose == "search"):
             continue
         if not is_outdated(evaluation, observed):
             actions += reconcile_evaluation(evaluation, observed)
@@ -34,6 +35,13 @@ def _within_cap(actions: list[Action], observed: Observed) -> list[Action]:
     """Drops the Jobs that exceed the limit. Scoring comes first in the list, so it has priority over new edits."""
     if not (cap := min(filter(None, (observed.run.spec.max_jobs, observed.most_jobs)), default=None)):
         return actions
-    free = max(0, cap - sum(not job.ended for job in observed.jobs.values()))
-    later = [action.name for action in actions if isinstance(action, StartJob)][free:]
+    running = {name for name, job in observed.jobs.items() if not job.ended}
+    wanted = [action.name for action in actions if isinstance(action, StartJob)]
+    # An edit is idle while it waits for a draft, so one of the draft's Jobs runs in its place.
+    for jobs in jobs_by_waiting_edit(observed).values() if observed.edits_lend_places else ():
+        if under_way := running.intersection(jobs):
+            running.remove(min(under_way))
+        elif first := next((name for name in wanted if name in jobs), None):
+            wanted.remove(first)
+    later = wanted[max(0, cap - len(running)) :]
     return [action for action in actions if not (isinstance(action, StartJob) and action.name in later)]

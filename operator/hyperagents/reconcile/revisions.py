@@ -54,7 +54,8 @@ def is_outdated(evaluation: Evaluation, observed: Observed) -> bool:
 
 
 def _is_outdated(evaluation: Evaluation, revision: int) -> bool:
-    return bool(evaluation.status.shards) and evaluation.status.revision != revision
+    """A draft is never graded again, since only its edit wanted the result."""
+    return bool(evaluation.status.shards) and evaluation.status.revision != revision and not evaluation.spec.draft
 
 
 def _agent_if_outdated(evaluation: Evaluation, revision: int) -> list[int]:

@@ -12,6 +12,7 @@ from hyperagents.api.progress import Problem
 from hyperagents.api.rounds import Series
 from hyperagents.api.run import EvolutionRun, Prepared
 from hyperagents.api.spend import Spend
+from hyperagents.records.draft import DraftRequest
 from hyperagents.records.orders import JobResult, Notices, Order
 from hyperagents.records.trial import Trial
 from hyperagents.search.inventory import Inventory
@@ -71,12 +72,16 @@ class Observed:
     gateway: GatewayState = field(default_factory=GatewayState)
     results: Mapping[str, JobResult] = field(default_factory=dict)
     trials: Mapping[TrialQuery, Sequence[Trial]] = field(default_factory=dict)
+    drafts: Mapping[str, DraftRequest] = field(default_factory=dict)
+    """By the name of its Job, what each running edit is waiting for."""
     spend: Spend = field(default_factory=Spend)
     notices: Notices = field(default_factory=Notices)
     refusal: Problem | None = None
     """What the platform refused to do in the last pass."""
     most_jobs: int | None = None
     """The administrator's limit."""
+    edits_lend_places: bool = True
+    """Whether a draft's Job may run in the place of the edit that waits for it. Not if it holds rationed GPUs."""
     slowed: Wait | None = None
     """Why the platform is slow to notice changes, if it is."""
     failure: Wait | None = None

@@ -120,6 +120,15 @@ def _is_due_for_edit(agent: Generation, observed: Observed) -> bool:
     return observed.policy.first_check(agent, observed.prepared.searched) is None
 
 
+def edits_that_may_try_drafts(observed: Observed) -> list[str]:
+    """The names of their Jobs."""
+    if not observed.run.spec.search.draft_trials:
+        return []
+    children = observed.inventory.agents_where(_has_no_outcome)
+    edits = (names.edit_job(child, child.status.edit.attempt) for child in children if not child.status.commit)
+    return [name for name in edits if name in observed.jobs and not observed.jobs[name].ended]
+
+
 def needed_results(observed: Observed) -> set[str]:
     """The Jobs whose results the reconcilers will look for. A running Job has none yet."""
     idle = {j.name for j in open_jobs(observed) if j.name not in observed.jobs or observed.jobs[j.name].ended}

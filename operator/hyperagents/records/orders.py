@@ -146,6 +146,8 @@ class EvaluateOrder(ApiModel):
     domain: str
     positions: dict[Split, tuple[int, int]]
     """The first task, and one past the last."""
+    only: list[int] | None = None
+    """For a draft, the ones among those tasks that are run."""
     round: str
     """Stored trials of the same round are reused."""
     purpose: Purpose

@@ -67,7 +67,7 @@ class AgentContender:
 
     async def install(self, sandbox: Environment, trials: int) -> None:
         # Forks of one process share its hash seed, so their scores are not independent evidence.
-        await self.agent.install(sandbox, runs=trials if self.purpose == "search" else 1)
+        await self.agent.install(sandbox, runs=trials if self.purpose in ("search", "draft") else 1)
 
     async def attempt(self, attempt: Attempt, next_sandbox: NextSandbox) -> TrialRecord:
         grading, runs = attempt.task.grading, 0

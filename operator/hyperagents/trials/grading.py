@@ -16,7 +16,7 @@ from hyperagents.api.run import PreparedDomain
 from hyperagents.api.spec import RunSpec
 from hyperagents.api.verdict import TaskCost
 from hyperagents.domain import Domain, Grade, GraderFailure, Handle, Task
-from hyperagents.gateway.protocol import AccountRequest
+from hyperagents.gateway.protocol import AccountRequest, Payer
 from hyperagents.records.call import Call
 from hyperagents.records.trial import Trial
 from hyperagents.records.trial_faults import DomainFailure, cut_off
@@ -40,15 +40,19 @@ class Grading:
     relay: Relay
     grader: Agent | None
     after_search: bool
+    payer: Payer | None = None
+    """For a draft's trials, its edit."""
 
     @property
     def needs_sandbox(self) -> bool:
         return self.domain.grades_in_sandbox or self.domain.has_containers or self.grader is not None
 
     def account_request(self, kind: Literal["trial", "grader"], role: str) -> AccountRequest:
-        account = f"{self.relay.gateway.job}/{secrets.token_hex(6)}"
-        limits = self.prepared.task_limits
-        return AccountRequest(account=account, kind=kind, role=role, limits=limits, after_search=self.after_search)
+        account = f"{self.payer.drafts if self.payer else self.relay.gateway.job}/{secrets.token_hex(6)}"
+        limits, after_search = self.prepared.task_limits, self.after_search
+        return AccountRequest(
+            account=account, kind=kind, role=role, limits=limits, after_search=after_search, payer=self.payer
+        )
 
     def judge(self, calls: list[Call]) -> Judge:
         """Its calls are added to `calls`."""

@@ -1,11 +1,11 @@
 """Runs the trials that the archive lacks of one series. Each is stored as it ends, so a retry does only the rest."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hyperagents.api.progress import Blocked
-from hyperagents.api.rounds import SCREENING, TASK_AGENT, Series
+from hyperagents.api.rounds import Purpose, Series
 from hyperagents.api.spend import Spend
 from hyperagents.archive.store import several
 from hyperagents.archive.trials import StoredTrial, list_trials
@@ -46,13 +46,11 @@ class SeriesRun:
     def _gateway(self) -> GatewayClient:
         return self.grading.relay.gateway
 
-    async def score(self, contender: Contender, twin: str | None = None) -> None:
-        """`twin` is the commit of an agent with the same files, whose trials are reused."""
+    async def score(self, contender: Contender, twins: Sequence[Series] = ()) -> None:
+        """`twins` have trials of the same files, which are reused."""
         await self._recall()
-        if twin:
-            await self._reuse(replace(self.series, commit=twin))
-        if self.series.round == SCREENING.name:  # a parent's stages have paid for some of these tasks
-            await self._reuse(replace(self.series, round=TASK_AGENT.name))
+        for twin in twins:
+            await self._reuse(twin, contender.purpose)
         if self.watch and self.watch.is_strict and not (self.graded or self._answered):
             await self._run_on_probation(contender, self.watch)
         await self._run(contender, self.tasks)
@@ -130,12 +128,12 @@ class SeriesRun:
         stored = await list_trials(self._gateway, self.series)
         await several(take(each) for each in stored if each.position in self.tasks)
 
-    async def _reuse(self, source: Series) -> None:
+    async def _reuse(self, twin: Series, purpose: Purpose) -> None:
         async def copy(stored: StoredTrial) -> None:
             record = await stored.record(self._gateway)
-            trial = record.trial.but(spend=Spend(), reused_from=source.commit)
+            trial = record.trial.but(purpose=purpose, spend=Spend(), reused_from=twin.commit)
             await self.store(stored.position, replace(record, trial=trial))
 
-        theirs = await list_trials(self._gateway, source)
+        theirs = await list_trials(self._gateway, twin)
         wanted, grading = self.tasks.keys() - self.graded.keys() - self._answered.keys(), self.grading.prepared.grading
         await several(copy(each) for each in theirs if each.position in wanted and each.grading == grading)

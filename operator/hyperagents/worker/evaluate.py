@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
@@ -12,15 +13,16 @@ from hyperagents.agents.roles import AgentOfFiles, agent_of, grader_of, import_f
 from hyperagents.api.base import SPLITS, BadInput, Split
 from hyperagents.api.evaluation import Pasted
 from hyperagents.api.progress import Blocked, Reason, shorten
-from hyperagents.api.rounds import SCREENING, Series
+from hyperagents.api.rounds import DRAFT, SCREENING, TASK_AGENT, Series
 from hyperagents.api.spend import Spend
 from hyperagents.archive import layout
+from hyperagents.archive.drafts import load_drafts
 from hyperagents.archive.history import load_tree
-from hyperagents.archive.store import several
+from hyperagents.archive.store import Store, several
 from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import Tree
 from hyperagents.archive.trials import list_trials
-from hyperagents.gateway.protocol import role_for
+from hyperagents.gateway.protocol import Payer, role_for
 from hyperagents.inputs.datasets import open_domain
 from hyperagents.records.orders import EvaluateOrder, JobResult, Order, ShardResult
 from hyperagents.records.task import Task
@@ -48,7 +50,7 @@ async def run_trials(
     gateway, grading = relay.gateway, await _grading(order, work, relay, scratch)
     await grading.require_fit_sandbox(_for_inspection(environments))
     comparison = None
-    if work.purpose != "search":
+    if grading.after_search:
         comparison = await ComparisonData.load(gateway, order.prepared.domain(work.domain), grading)
     train = comparison.train if comparison else ()
     if work.control and (why := controls.why_inapplicable(work.control.type, grading.domain, train)):
@@ -65,18 +67,20 @@ async def run_trials(
     # Train goes first, because meta agents read its transcripts: no held-out input has been in the sandbox by then.
     for split in (split for split in SPLITS if split in work.positions):
         tasks = await read_tasks(gateway, grading.prepared, split, range(*work.positions[split]))
+        tasks = {position: tasks[position] for position in work.only} if work.only else tasks
         for series in Series(work.lineage[-1], work.round, work.domain, split).repeated(work.repeats):
             run = SeriesRun(series, tasks, grading, environment, work.lineage[0], comparison=comparison)
-            if split == "train" and work.purpose == "search" and work.agent:
+            if split == "train" and not grading.after_search and work.agent:
                 seed = await load_tree(gateway, work.lineage[:1])
                 run.pasted = await pasted_among(gateway, grading.prepared, tasks, agent.tree, seed)
             if split == "train" and work.purpose == "search" and not is_screening:
                 run.watch = CauseWatch(work, gateway, strict=order.spec.preflight == "Strict")
             is_ensemble = work.answerer == "ensemble"
-            await run.score(await as_ensemble(contender, work.members, run) if is_ensemble else contender, work.twin)
+            answerer = await as_ensemble(contender, work.members, run) if is_ensemble else contender
+            await run.score(answerer, await _twins(series, order, work, gateway))
             if is_screening:  # an earlier child's screening may already have paid for some of these trials
                 paid_before += sum(filter(None, (run.graded[each].spend for each in run.recalled)), Spend())
-            else:
+            elif work.purpose != "draft":
                 await _report(run, grading, work.totals[split])
             tries.setdefault(split, []).append([run.graded[position] for position in tasks])
     pasted, quoted = None, None
@@ -86,6 +90,16 @@ async def run_trials(
         quoted = find_quoted(tasks.values(), train, agent.tree, seed, work.hints or [])
     spends = (trial.spend for repeats in tries.values() for each in repeats for trial in each if trial.spend)
     return JobResult(shard=_summary(tries).but(pasted=pasted, quoted=quoted), spend=sum(spends, Spend()) - paid_before)
+
+
+async def _twins(series: Series, order: Order, work: EvaluateOrder, store: Store) -> list[Series]:
+    """Only screening may use the trials of the draft that an edit settled on, since they count in no score."""
+    twins = [replace(series, commit=work.twin)] if work.twin else []
+    if work.round == SCREENING.name:
+        twins.append(replace(series, round=TASK_AGENT.name))  # a parent's stages have paid for some of these tasks
+        drafts = await load_drafts(store, work.agent) if order.spec.search.draft_trials else []
+        twins += {replace(series, commit=draft.commit, round=DRAFT.name) for draft in drafts if draft.is_kept}
+    return twins
 
 
 def _for_inspection(environments: Environments) -> Environments:
@@ -144,13 +158,16 @@ async def _grading(order: Order, work: EvaluateOrder, relay: Relay, scratch: Pat
     grader = None
     if prepared.grader:
         grader = grader_of(await load_tree(relay.gateway, prepared.grader), prepared.grader_settings)
-    return Grading(domain, prepared, order.spec, relay, grader, after_search=work.purpose != "search")
+    payer = Payer.for_edit(order.spec, work.agent) if work.purpose == "draft" else None
+    return Grading(domain, prepared, order.spec, relay, grader, work.purpose not in ("search", "draft"), payer)
 
 
 async def _why_broken(
     tree: Tree, order: Order, work: EvaluateOrder, grading: Grading, environments: Environments
 ) -> str | None:
     """Each module is checked in the image where it runs. A child's edit has done that for the edit's own image."""
+    if work.purpose == "draft":
+        return await _why_draft_is_broken(tree, order, environments)
     has_own_image = order.has_own_image(grading.prepared)
     is_first = work.purpose == "search" and any(start == 0 for start, _ in work.positions.values())
     if work.round == SCREENING.name:  # these are a child's first tasks, and the seed has been checked already
@@ -176,6 +193,14 @@ async def _why_broken(
         raise Blocked(Reason.SANDBOX_UNFIT, f"the seed does not import in the sandbox of {work.domain}: {failure}")
     fix = "Fix it, list what it needs in spec.agent.requirements, or fix the sandbox's image"
     return shorten(f"spec.agent.source: the agent does not import. {fix}: {failure}")
+
+
+async def _why_draft_is_broken(tree: Tree, order: Order, environments: Environments) -> str | None:
+    modules = required_modules(order.spec).in_trials
+    if unstartable := await start_failure(order.spec, tree, modules, _for_inspection(environments)):
+        return shorten(f"with the draft's files, {unstartable}")
+    failure = await import_failure(order.spec, tree, modules, environments)
+    return failure and shorten(f"the draft does not import: {failure}")
 
 
 async def _report(run: SeriesRun, grading: Grading, total: int) -> None:

@@ -14,6 +14,7 @@ from hyperagents.archive.store import Store
 from hyperagents.gateway import protocol
 from hyperagents.gateway.accounts.allowance import Allowance, AtLimit
 from hyperagents.gateway.accounts.conversation import Conversation, within_limit
+from hyperagents.gateway.accounts.purse import Purse
 from hyperagents.gateway.accounts.roster import Roster
 from hyperagents.gateway.accounts.token_count import estimate_tokens
 from hyperagents.gateway.caller import Caller
@@ -50,12 +51,19 @@ class _Exchange:
 
 class Account:
     def __init__(
-        self, terms: AccountRequest, worker: str, earlier: Sequence[Call], roster: Roster, ledger: Ledger, store: Store
+        self,
+        terms: AccountRequest,
+        worker: str,
+        earlier: Sequence[Call],
+        roster: Roster,
+        ledger: Ledger,
+        store: Store,
+        payers: Purse | None,
     ) -> None:
         self.terms, self._worker, self._roster, self._store = terms, worker, roster, store
         self._calls, self._conversation = list(earlier), Conversation()
         self._thoughts = _thoughts_of(earlier)
-        self._allowance = Allowance(terms, ledger, earlier)
+        self._allowance = Allowance(terms, ledger, earlier, payers)
         self._exchanges: dict[str, _Exchange] = {}
         self._closed = asyncio.Event()
         self._last_callers: dict[int, Caller] = {}
@@ -79,7 +87,7 @@ class Account:
                 "grader" if terms.kind == "grader" else "agent",
                 terms.after_search,
                 by_seed=terms.by_seed,
-                has_paid=bool(self._allowance.used.tokens),
+                has_paid=bool(self._allowance.purse.used.tokens),
                 tools_are_needed=terms.tools_are_needed,
                 holds_stream=self._holds_streams,
                 is_gone=lambda: not any(each() for each in connections),
@@ -108,6 +116,7 @@ class Account:
             waited=self._waited,
             gave_up=bool(left_waiting),
             has_wasted_calls=any(self._replays.values()),
+            on_drafts=self._allowance.purse.on_drafts if self.terms.payer else None,
         )
 
     async def _mark_as_disturbed(self, caller: Caller) -> None:
@@ -183,7 +192,7 @@ class Account:
             if not request:
                 self._allowance.count_call()
             # Retries during an outage do not count against limits. This failure was the agent's, so its retries do.
-            self._allowance.used += total_spend(caller.tries)
+            self._allowance.charge(total_spend(caller.tries))
             caller.is_answered = True
             await self._record(caller, role, Fault.of(error.cause, str(error)), request)
             return wire.error_reply(error.status, str(error), error.code)

@@ -1,15 +1,17 @@
 """Enforces the limits of one trial or edit."""
 
-import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 
 from hyperagents.api.limits import Limits
+from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.spec import Budget
 from hyperagents.api.spend import Spend
+from hyperagents.gateway.accounts.purse import Purse, counted
 from hyperagents.gateway.ledger import Ledger
 from hyperagents.gateway.protocol import AccountRequest
-from hyperagents.records.call import Call, total_spend
+from hyperagents.records.call import Call
 from hyperagents.records.trial_faults import BLANK_REPLIES, cut_off
 
 # The default limits, as shares of the run's budget. They keep a single edit or trial from using up the budget.
@@ -31,12 +33,13 @@ def limits_in_force(terms: AccountRequest, budget: Budget) -> Limits:
 
 
 class Allowance:
-    def __init__(self, terms: AccountRequest, ledger: Ledger, earlier: Sequence[Call]) -> None:
+    def __init__(self, terms: AccountRequest, ledger: Ledger, earlier: Sequence[Call], payers: Purse | None) -> None:
+        """`payers` is the purse of `terms.payer`."""
         self._terms, self._ledger = terms, ledger
-        to_models = [call for call in earlier if not call.service]
-        counted = [call for call in to_models if not call.error or (call.fault and call.fault.owner == "Agent")]
-        self._made, self.used, self._others = len(counted), total_spend(counted), 0
-        self._open, self._reserved, self._changed = 0, Spend(), asyncio.Event()
+        self.purse = payers if payers and terms.kind == "edit" else Purse(earlier)
+        self._edits_purse = None if payers is self.purse else payers
+        """Set for a draft's trial."""
+        self._made, self._others = len(counted(earlier)), 0
         self._blank_replies: list[Call] = []
         self._open_bytes = 0
 
@@ -54,18 +57,30 @@ class Allowance:
     @asynccontextmanager
     async def calling(self, worst: Spend) -> AsyncIterator[None]:
         """Admits one call. A call that starts under the spending limit may finish, so only the last can exceed it."""
-        while self._open and self.limit_of_spend(self.used + self._reserved):
-            self._changed.clear()
-            await self._changed.wait()
-        if limit := self.limit_of_spend(self.used) or self._limit_of_blanks():
-            raise AtLimit(limit)
-        self.count_call()
-        self._open, self._reserved = self._open + 1, self._reserved + worst
-        try:
+        async with self.purse.spending(worst, self.limit_of_spend) as reached:
+            if limit := reached or self._limit_of_blanks():
+                raise AtLimit(limit)
+            async with self._on_the_edit(worst):
+                self.count_call()
+                yield
+
+    @asynccontextmanager
+    async def _on_the_edit(self, worst: Spend) -> AsyncIterator[None]:
+        """A draft is not at fault if its edit has no money left, so its trial is stopped and gets no score."""
+        if not (self._edits_purse and (payer := self._terms.payer)):
             yield
-        finally:
-            self._open, self._reserved = self._open - 1, self._reserved - worst
-            self._changed.set()
+            return
+        edits = self._terms.but(kind="edit", limits=payer.limits)
+        async with self._edits_purse.spending(worst, partial(self._limit, edits)) as reached:
+            if reached:
+                raise Blocked(Reason.OUT_OF_BUDGET, f"the draft's edit has reached {reached}", self._ledger.budget)
+            yield
+
+    def charge(self, spend: Spend) -> None:
+        self.purse.used += spend
+        if self._edits_purse:
+            self._edits_purse.used += spend
+            self._edits_purse.on_drafts += spend
 
     def count_call(self) -> None:
         if (most := self._terms.limits and self._terms.limits.calls) and self._made >= most:
@@ -82,11 +97,14 @@ class Allowance:
         self._others += 1
 
     def count_answer(self, answer: Call) -> None:
-        self.used += answer.spend
+        self.charge(answer.spend)
         self._blank_replies = [*self._blank_replies, answer] if answer.is_cut_off and answer.is_blank else []
 
     def limit_of_spend(self, amount: Spend) -> str | None:
-        limits = limits_in_force(self._terms, self._ledger.budget)
+        return self._limit(self._terms, amount)
+
+    def _limit(self, terms: AccountRequest, amount: Spend) -> str | None:
+        limits = limits_in_force(terms, self._ledger.budget)
         usd, tokens = limits.usd, limits.tokens
         if usd and amount.usd >= usd:
             return f"its limit of ${usd:g}"

@@ -48,7 +48,32 @@ function summary(index, agent, shared) {
   ];
 }
 
-function editOf(index, agent, { why, diff, transcript }) {
+function draftTasks({ tasks, tried }) {
+  const titles = ["Task", "Expected", "Answer", "Parent", "Draft"];
+  const row = ({ id, label, answer, feedback, parentScore, score, pasted }) =>
+    [id, gist(label, 200) || "–", gist(isEmpty(answer) ? feedback : answer, 200) || "–", fixed(parentScore), pasted ? "pasted" : fixed(score)].map((text, n) => make("td", { title: n > 0 && titles[n] }, text));
+  const head = make("thead", {}, make("tr", {}, titles.map((each) => make("th", {}, each))));
+  return [
+    tasks.length > 0 && make("table", { className: "stacks" }, head, make("tbody", {}, tasks.map((task) => make("tr", {}, row(task))))),
+    tasks.length < tried && note("This report had no room for the other tasks. For all: hyperagents view RUN"),
+  ];
+}
+
+function draftOf({ number, isKept, diff, result }) {
+  const parents = result?.parentScore == null ? "" : `, its parent ${fixed(result.parentScore)}`;
+  const outcome = !result ? "unfinished" : !result.tried ? "no score" : `${fixed(result.score)} on ${count(result.tried)} train tasks${parents}`;
+  const tags = [result?.fixed > 0 && tag("won", `Fixed ${count(result.fixed)}`), result?.broke > 0 && tag("lost", `Broke ${count(result.broke)}`), isKept && tag("meta", "Kept")];
+  return make(
+    "details",
+    { className: "draft" },
+    make("summary", {}, `Draft ${number}: ${outcome}`, tags.map((each) => each && [" ", each])),
+    result && [note(`Cost: ${result.spend}.`), !isEmpty(result.problem) && listing("problem", result.problem)],
+    isEmpty(diff) ? note("It has its parent's files.") : listing("changes", diff, DIFF_LINES),
+    result && draftTasks(result),
+  );
+}
+
+function editOf(index, agent, { why, diff, drafts, transcript }) {
   const unsaid = agent.added ? `A person added it, as ${agent.added}.` : "The meta agent gave no reason.";
   const whole = listing("transcript", transcript, TRANSCRIPT_LINES, `logs RUN ${index}`);
   return [
@@ -56,6 +81,7 @@ function editOf(index, agent, { why, diff, transcript }) {
     isEmpty(why) ? note(unsaid) : [listing("why", why, [], `logs RUN ${index}`), note("The meta agent's last words. The diff shows what it did.")],
     heading("Diff against its parent"),
     isEmpty(diff) ? note("No change is recorded.") : listing("diff", diff, DIFF_LINES, `diff RUN ${index}`),
+    drafts.length > 0 && [heading("What it tried first"), note("These trials count in no score. Each diff is against the parent."), drafts.map(draftOf)],
     !isEmpty(transcript) && make("details", {}, make("summary", {}, "Transcript of the edit"), whole),
   ];
 }

@@ -7,14 +7,18 @@ from typing import Any
 from hyperagents.api.base import Json
 from hyperagents.api.generation import Generation
 from hyperagents.archive import layout, transcripts
+from hyperagents.archive.drafts import load_drafts
 from hyperagents.archive.store import Store
 from hyperagents.client.wording import money, visible
+from hyperagents.records.draft import Draft
 from hyperagents.records.task import Task
 from hyperagents.records.trial import TrialRecord
 
 WHOLE = 2**62
 """The limit that cuts nothing."""
 LONGEST_REASON, LONGEST_BRIEF = 4000, 300
+DRAFT_TASK_CHARACTERS = 500
+"""About what one task of a draft takes in a saved page."""
 
 
 def cut(text: str, limit: int) -> Json:
@@ -33,13 +37,33 @@ async def edit_detail(agent: Generation, store: Store, limit: int) -> Json:
     commit, job = agent.status.commit, agent.status.edit.finished_job
     diff = await text(layout.patch(commit) if commit and agent.spec.index else None)
     transcript = await text(layout.edit_transcript(job) if job else None)
+    drafts = await load_drafts(store, agent.spec.index) if agent.spec.index else []
+    for_each_draft = limit // 3 // len(drafts) if drafts else 0
+    limit -= for_each_draft * len(drafts)
     # The diff and the transcript each get half of the limit, plus whatever the other does not use.
     for_diff = max(limit // 2, limit - len(transcript))
     return {
         "why": cut(transcripts.last_words(transcript), min(LONGEST_REASON, limit // 4)),
         "diff": cut(diff, for_diff),
         "transcript": cut(transcript, limit - min(len(diff), for_diff)),
+        "drafts": [_draft_detail(draft, await text(layout.patch(draft.commit)), for_each_draft) for draft in drafts],
     }
+
+
+def _draft_detail(draft: Draft, diff: str, limit: int) -> Json:
+    detail = {"number": draft.number, "isKept": draft.is_kept, "diff": cut(diff, limit // 2), "result": None}
+    if not (result := draft.result):
+        return detail
+    changed_first = sorted(result.tasks, key=lambda task: (task.parent_score in (None, task.score), task.score))
+    tasks = [
+        {"id": visible(task.id), "score": task.score, "parentScore": task.parent_score, "pasted": task.pasted}
+        | {name: cut(getattr(task, name) or "", LONGEST_BRIEF) for name in ("answer", "label", "feedback")}
+        for task in changed_first[: limit // 2 // DRAFT_TASK_CHARACTERS]
+    ]
+    figures = {"score": result.score, "parentScore": result.parent_score, "tried": len(result.tasks)}
+    figures |= {"fixed": len(result.fixed), "broke": len(result.broke)}
+    words = {"spend": money(result.spend), "problem": cut(result.problem or "", LONGEST_REASON)}
+    return detail | {"result": figures | words | {"tasks": tasks}}
 
 
 def task_details(tasks: Sequence[Task], limit: int) -> list[Json]:

@@ -1,6 +1,6 @@
 """The documents that the page asks for by path. A server reads each on demand, and a saved page holds a selection.
 
-edit/AGENT                                  why it was made, its diff and its transcript
+edit/AGENT                                  why it was made, its diff, its drafts and its transcript
 files/AGENT/AGENT                           the files in which two agents differ; a saved page has one `files`
 scores/DOMAIN/SPLIT                         the grid's columns
 tasks/DOMAIN/SPLIT                          its rows

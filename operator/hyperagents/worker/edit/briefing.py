@@ -16,6 +16,7 @@ from hyperagents.archive.tree import Tree, text_files
 from hyperagents.records.orders import AgentSummary, Members, Order
 from hyperagents.search.policies import policy_of, required_modules
 from hyperagents.worker.edit.context import Edit
+from hyperagents.worker.edit.drafts.wording import about_drafts
 from hyperagents.worker.edit.evidence import evidence
 from hyperagents.worker.edit.focus import as_data, constant_inputs, focus, parents_cases
 from hyperagents.worker.edit.memo import NOTES_CHARACTERS, NOTES_FILE, SUMMARY_CHARACTERS, has_memory
@@ -243,6 +244,7 @@ def _situation(edit: Edit) -> str:
         f"A task of `{domain.name}` may take {domain.task_timeout_seconds} s and {domain.task_limits.calls} calls."
         for domain in order.prepared.searched
     ]
+    allowances += filter(None, [about_drafts(spec)])
     if "embedding" in spec.models:
         allowances.append("Embeddings are served there too.")
     if order.prepared.packages:

@@ -11,6 +11,7 @@ from hyperagents.records.orders import EditResult
 from hyperagents.records.trial_faults import call_fault, limit_reached
 from hyperagents.worker.edit import imports
 from hyperagents.worker.edit.context import Edit
+from hyperagents.worker.edit.drafts.session import Candidate
 from hyperagents.worker.edit.placeholder_changes import placeholder_mistakes
 
 
@@ -30,10 +31,15 @@ async def child_of(edit: Edit, edited: Tree) -> EditResult:
     module = spec.search.meta_agent.module
     changed = imports.has_changed(module, spec.command_for(module), edit.parent, child)
     result = EditResult(commit=commit, tree=history.tree_id(commit), changed_meta_agent=changed, dropped=dropped)
-    failure = await _why_text_is_broken(edit, child) if edit.prepared.is_text else None
-    if failure := failure or await _why_code_is_broken(edit, child):
+    if failure := await _why_files_are_wrong(edit, child) or await _why_code_is_broken(edit, child):
         return result.but(outcome="Broken", message=failure)
     return result
+
+
+async def candidate_of(edit: Edit, edited: Tree) -> Candidate:
+    """A draft follows the same rules as a child. Raises BadTree."""
+    files, outside, protected = allowed_part(edited, edit.parent, edit.order.spec.agent)
+    return Candidate(files, in_words([*outside, *protected]) or None, await _why_files_are_wrong(edit, files))
 
 
 async def no_change(edit: Edit, message: str) -> EditResult:
@@ -67,14 +73,22 @@ async def _why_text_is_broken(edit: Edit, child: Tree) -> str | None:
     return None
 
 
-async def _why_code_is_broken(edit: Edit, child: Tree) -> str | None:
-    """In fresh sandboxes, so that nothing but the committed files can make it work."""
-    spec, modules = edit.order.spec, edit.modules_that_run_here
+async def _why_files_are_wrong(edit: Edit, child: Tree) -> str | None:
+    """What shows without running them."""
+    spec = edit.order.spec
+    if edit.prepared.is_text and (failure := await _why_text_is_broken(edit, child)):
+        return failure
     if is_text(child) and not (edit.prepared.is_text or spec.agent.command):
         return f"the child does not import: it has lost {TASK_AGENT}"
     for argv in filter(None, (spec.agent.command, spec.agent.meta_command)):
         if lost := set(scripts(argv, edit.parent)) - set(named_files(argv, child)):
             return f"the child has lost {min(lost)!r}, which its command runs"
+    return None
+
+
+async def _why_code_is_broken(edit: Edit, child: Tree) -> str | None:
+    """In fresh sandboxes, so that nothing but the committed files can make it work."""
+    spec, modules = edit.order.spec, edit.modules_that_run_here
     if failure := await import_failure(spec, child, modules, edit.environments):
         return f"the child does not import: {failure}"
     if failure := await start_failure(spec, child, modules, edit.environments):

@@ -18,6 +18,7 @@ from hyperagents.records.orders import EditOrder, Order
 from hyperagents.records.trial_faults import Ending, disturbed_runs, fault_of, limit_reached, must_run_again
 from hyperagents.sandbox.host.environment import Environments
 from hyperagents.search.policies import required_modules
+from hyperagents.worker.edit.drafts.session import Drafts
 
 
 class Rejected(Exception):
@@ -32,6 +33,7 @@ class Edit:
     environments: Environments
     relay: Relay
     session: Session
+    drafts: Drafts
     notes: list[transcripts.Section] = field(default_factory=list)
     """For the end of the edit's transcript."""
     notes_for_editors: list[str] = field(default_factory=list)
@@ -76,7 +78,10 @@ class Edit:
         session, failure = self.session, None
         try:
             async with self.relay.holding(session):
-                await editor()
+                try:
+                    await editor()
+                finally:
+                    await self.drafts.stop()
         except TimeoutError:
             self.notes.append(("stopped", f"The edit reached its limit of {session.seconds} s."))
         except AgentFailure as error:

@@ -12,6 +12,7 @@ from hyperagents.worker.edit.briefing import briefing, instructions
 from hyperagents.worker.edit.context import Edit
 from hyperagents.worker.edit.diagnosis import problem_statement
 from hyperagents.worker.edit.memo import collect_notes
+from hyperagents.worker.edit.try_draft import offer_try_draft
 
 REPOSITORY = "agent"
 
@@ -24,6 +25,7 @@ async def edited_in_sandbox(edit: Edit) -> Tree | Fault:
     environment = await _furnished(edit, editor, results)
 
     async def run_editor() -> None:
+        await offer_try_draft(edit, environment, _repository(environment))
         async with editor.running(environment, edit.session) as meta_agent:
             await meta_agent.call(await _arguments(edit, environment, results), _repository(environment))
 

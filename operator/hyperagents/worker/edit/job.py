@@ -4,10 +4,11 @@ from pathlib import Path
 
 from hyperagents.agents.relay import Relay, Session
 from hyperagents.api.progress import shorten
+from hyperagents.api.spend import Spend
 from hyperagents.archive import layout, transcripts
 from hyperagents.archive.history import History, load_tree
 from hyperagents.archive.tree import BadTree, Tree
-from hyperagents.gateway.protocol import AccountRequest
+from hyperagents.gateway.protocol import AccountRequest, Payer
 from hyperagents.records.call import total_spend
 from hyperagents.records.fault import Fault
 from hyperagents.records.orders import EditOrder, EditResult, JobResult, Order
@@ -15,6 +16,7 @@ from hyperagents.sandbox.host.client import SandboxDied, SandboxError
 from hyperagents.sandbox.host.environment import Environments
 from hyperagents.worker.edit.child import child_of, no_change
 from hyperagents.worker.edit.context import Edit, Rejected
+from hyperagents.worker.edit.drafts.session import Drafts
 from hyperagents.worker.edit.in_sandbox import edited_in_sandbox
 from hyperagents.worker.edit.in_worker import edited_in_worker, is_done_in_worker
 from hyperagents.worker.edit.memo import changed_files, memo_of
@@ -27,20 +29,25 @@ async def edit(order: Order, work: EditOrder, environments: Environments, relay:
     gateway, spec = relay.gateway, order.spec.search.meta_agent
     by_seed = work.parent == 0 or spec.is_frozen
     # Every attempt at an edit has the same account, so its limits carry over and its replies are not paid for again.
+    payer = Payer.for_edit(order.spec, work.index)
     terms = AccountRequest(
-        account=f"edit-{work.index}",
+        account=payer.account,
         kind="edit",
         role="meta",
-        limits=spec.limits_in_force,
+        limits=payer.limits,
         by_seed=by_seed,
         tools_are_needed=by_seed or order.prepared.has_built_in_editor(order.spec),
         resumes=True,
+        payer=payer if order.spec.search.draft_trials else None,
     )
     session = Session(terms, spec.timeout_seconds)
+    drafts = Drafts(order, work, relay, session, scratch)
+    await drafts.load()
     with History(scratch / "history") as history:
         await history.load(gateway, work.lineage)
-        making = Edit(order, work, history, environments, relay, session)
+        making = Edit(order, work, history, environments, relay, session, drafts)
         result = await _make_child(making)
+        await drafts.settle_on(history.tree(result.commit) if result.commit and drafts.tried else None)
         if result.commit:
             await history.save(gateway, result.commit, work.lineage[-1])
         files = changed_files(making, result.commit)
@@ -53,7 +60,7 @@ async def edit(order: Order, work: EditOrder, environments: Environments, relay:
     memo = memo_of(making, transcripts.last_words(transcript), files)
     summary = shorten(memo.summary, SUMMARY_CHARACTERS) or None
     result = result.but(message=shorten(result.message), summary=summary, memo=memo)
-    return JobResult(edit=result, spend=total_spend(calls))
+    return JobResult(edit=result, spend=total_spend(calls) + (session.statement.on_drafts or Spend()))
 
 
 async def _make_child(making: Edit) -> EditResult:

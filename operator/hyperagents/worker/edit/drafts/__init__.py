@@ -1,0 +1,1 @@
+"""Lets an editor score its files on train tasks before it settles."""
