@@ -21,6 +21,7 @@ from hyperagents.worker.edit.evidence import evidence
 from hyperagents.worker.edit.focus import as_data, constant_inputs, focus, parents_cases
 from hyperagents.worker.edit.memo import NOTES_CHARACTERS, NOTES_FILE, SUMMARY_CHARACTERS, has_memory
 from hyperagents.worker.edit.memory import may_show_transcript, recall
+from hyperagents.worker.edit.room import size_of
 
 README_FILE = "README.md"
 README = """\
@@ -72,7 +73,7 @@ tasks that you have not seen. Nobody will answer questions.
 """
 # An editor with tools sends its briefing again with every call, and needs room in its window for what it reads.
 USUAL_CALLS, OTHER_BYTES = 10, 24_000
-FILES_LISTED = 30
+FILES_LISTED, MOST_QUOTED_BYTES = 30, 4000
 EVOLVING = "{editor} makes the new agent's own children, so a better editor pays off in every descendant."
 FROZEN = "Every child is made by the seed's {editor}, whatever the repository has."
 TASK_COMMAND = (
@@ -229,11 +230,15 @@ def from_the_user(order: Order) -> str:
     return f"\n## From the person running this\n{instructions}\n" if instructions else ""
 
 
-def _files(repository: Tree) -> str:
+def _files(repository: Tree, spec: RunSpec) -> str:
     nearest = sorted(repository, key=lambda path: (path.count("/"), path))[:FILES_LISTED]
     more = f", and {len(repository) - len(nearest):,} more" if len(repository) > len(nearest) else ""
     sizes = {path[-100:]: len(repository[path].content) for path in nearest}
-    return f"Its files, with their bytes: {as_data(sizes)}{more}"
+    lines, room = [f"Its files, with their bytes: {as_data(sizes)}{more}"], MOST_QUOTED_BYTES
+    for path in editable_text(repository, spec.agent)[:FILES_LISTED]:
+        if size_of(line := f"{as_data(path)} holds {as_data(repository[path].content.decode())}") <= room:
+            lines, room = [*lines, line], room - size_of(line)
+    return "\n".join(lines)
 
 
 def _situation(edit: Edit) -> str:
@@ -254,7 +259,7 @@ def _situation(edit: Edit) -> str:
         parent=work.parent,
         left=work.iterations_left,
         folder=research.folder_of(work.parent),
-        files=_files(edit.parent),
+        files=_files(edit.parent, spec),
         screening=SCREENING if work.aim else "",
         memory=MEMORY if has_memory(edit) else "",
         heredity=_heredity(spec),

@@ -39,7 +39,10 @@ Then give the whole new text of each file that changes, between the same tags: <
 NOTES = " If you have learned something that later editors should know, write it between <notes> and </notes>."
 WITH_CODE = "Keep each name in braces as it is written, and add none."
 WITH_PLACEHOLDERS = "A task's inputs replace {listed}. Keep each placeholder as it is written, and add none."
-WITHOUT_PLACEHOLDERS = "It is the system message, and a task's input follows as the user's. Put no name in braces."
+WITHOUT_PLACEHOLDERS = (
+    "It is the system message. A task's input follows as the user's, as a JSON object if there are several."
+    " Put no name in braces."
+)
 AS_PROMPT = "The agent is one model call with prompt.md, and the model's whole reply is graded as the answer.\n"
 SENT_BACK = "That cannot be used: {mistakes}. Say again what you change, and give each file again, whole and corrected."
 
