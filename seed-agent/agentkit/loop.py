@@ -1,5 +1,6 @@
 """Lets a model call tools until it is done."""
 
+import itertools
 import json
 
 from agentkit import tools
@@ -8,15 +9,15 @@ from agentkit.llm import ContextFull, Message, chat, marked_for_caching
 SHORTEST_INSTRUCTION = 4000
 
 
-def run_with_tools(model: str, instruction: str) -> list[Message]:
-    """It has no limit of its own. In a run, the gateway refuses calls once the edit has reached its limits."""
+def run_with_tools(model: str, instruction: str, most_turns: int | None = None) -> list[Message]:
+    """Without `most_turns`, it may go on until the run's gateway refuses a call at the edit's limits."""
     messages: list[Message] = [{"role": "user", "content": instruction}]
-    while True:
+    for _ in itertools.islice(itertools.count(), most_turns):
         try:
             reply, stop = chat(model, marked_for_caching(model, messages), tools=tools.DESCRIPTIONS)
         except ContextFull:
             if not (forget_oldest(messages) or halve_instruction(messages)):
-                return messages
+                break
             continue
         calls = reply.get("tool_calls", [])
         for number, call in enumerate(calls):
@@ -26,7 +27,8 @@ def run_with_tools(model: str, instruction: str) -> list[Message]:
         if stop == "length":
             messages.append({"role": "user", "content": "Your reply was cut off. Go on, in smaller steps."})
         elif not calls:
-            return messages
+            break
+    return messages
 
 
 def call_tool(call: Message) -> str:
