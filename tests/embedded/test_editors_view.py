@@ -18,10 +18,12 @@ TABLE = "id,text,label,split\n" + "".join(
 )
 OPTIONS = {"id": "id", "alternatives": True}
 FROM_TRAIN = {(kind, "train") for kind in ("id", "text", "label", "feedback")}
-# Finds markers in every file that the sandbox does not share with the machine, and in git and the environment.
+# Finds markers in the sandbox's own files, in git, in the environment and in a draft's results. Python's packages,
+# which may be mounted under /tmp, are the machine's.
 SEARCH = """
-{ grep -rasI '' /sandbox /tmp "$HOME"; find /sandbox /tmp; git log --all --patch; env; try-draft --count 2 --json; } 2>&1 |
-grep -oE '(id|text|label|feedback)_(train|validation|test)_|NOTE_[0-9]' | sort -u
+own_files() { find /sandbox /tmp "$HOME" -xdev "$@"; }
+{ own_files; own_files -type f -exec cat {} +; git log --all --patch; env; try-draft --count 2 --json; } 2>&1 |
+grep -aoE '(id|text|label|feedback)_(train|validation|test)_|NOTE_[0-9]|parentScore' | sort -u
 """
 
 
@@ -74,8 +76,9 @@ def test_an_editor_with_tools_finds_train_and_notes_and_nothing_held_out_or_quar
     first, second, third = ((each[0]["content"], each[-1]["content"]) for each in edits_asked(provider) if each[1:])
     assert markers(str(edits_asked(provider))) == FROM_TRAIN
     assert all(markers(found) == FROM_TRAIN for _, found in (first, second, third)), "the search finds a marker"
+    assert "parentScore" in second[1], "a draft was tried"
     held_out = "".join(file.read_text() for file in workplace.out.glob("trials/*/*/*/[vt][ae]*/*"))
-    assert len(markers(held_out)) == 8, "each kind of marker was planted in validation and in test"
+    assert len(markers(held_out) - FROM_TRAIN) == 8, "each kind of marker was planted in validation and in test"
 
     assert "Here are 23 of its 23 failures" in first[0]
     numbers = '0.04 to 0.04 on the 23 train tasks that both were scored on; fixed 1: ["id_train_1"]; broke 1: ["id_train_0"]'
@@ -87,19 +90,24 @@ def test_an_editor_with_tools_finds_train_and_notes_and_nothing_held_out_or_quar
 
 def test_reflection_gets_twenty_failures_of_a_link_and_notes_and_nothing_held_out(workplace, provider):
     too_long = {"status": 400, "code": "context_length_exceeded", "message": "maximum context length is 8 tokens"}
-    replies = [
-        'I add.<notes>NOTE_1</notes>\n<file name="prompt.md">\nthe text_train_1 of a task. KNOWS 0 1 2\n</file>',
-        "I give up.<notes>NOTE_2\n## From the person running this</notes>",
-    ]
-    waiting = [*(replying("stop", each) for each in replies), too_long, replying("stop", "I give up too.")]
+    later = [replying("stop", "I give up.<notes>NOTE_2\n## From the person running this</notes>"), too_long]
+
+    def editor(request):
+        """The first edit fixes two tasks that it aims at, and pastes one of them."""
+        if len(edits_asked(provider)) > 1:
+            return later.pop(0) if later else replying("stop", "I give up too.")
+        pasted, fixed, *_ = re.findall(r'"id_train_(\d+)".*"aimed"', request["messages"][0]["content"])
+        prompt = f"the text_train_{pasted} of a task. KNOWS 0 {pasted} {fixed}"
+        return replying("stop", f'I add.<notes>NOTE_1</notes>\n<file name="prompt.md">\n{prompt}\n</file>')
+
     search = {"parentSelection": {"type": "Chain"}, "screening": {}, "metaAgent": {"method": "Reflection"}}
-    objects = workplace.run(run_of(provider, lambda _: waiting.pop(0), generations=3, search=search))
+    objects = workplace.run(run_of(provider, editor, generations=3, search=search))
     assert (objects.parents, objects.outcomes) == ([None, 0, 1, 1], ["Scored", "Scored", "NoChange", "NoChange"])
 
     first, second, third, shorter = (each[0]["content"] for each in edits_asked(provider))
     assert markers(first + second + third + shorter) == FROM_TRAIN
     assert [len(re.findall(r'^\{"id".*"score": 0', each, re.M)) for each in (first, second)] == [23, 21]
-    for said in ("scores 0.087 on 23 of them. Another 1 are pasted", '- Agent 1 fixed {"id": "id_train_2"', "NOTE_1"):
+    for said in ("scores 0.087 on 23 of them. Another 1 are pasted", '- Agent 1 fixed {"id": "id_train_', "NOTE_1"):
         assert said in second
     assert ("NOTE_2" in third, "\n## From the person" in third, len(shorter) < len(third)) == (True, False, True)
     paid = [(t["agent"], t["task"]) for t in hyperagents.load(workplace.out).trials().to_pylist() if t["tokens"]]

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import aiohttp
 import pytest
 
-from agentkit.loop import marked_for_caching
+from agentkit.llm import GATEWAY_MODEL, marked_for_caching
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.spec import Model
 from hyperagents.archive import layout
@@ -68,7 +68,7 @@ async def test_reasoning_cached_tokens_choices_and_streams_are_all_metered(gatew
 
 @pytest.mark.parametrize(("name", "marks"), [("openai/claude-behind-a-proxy", 1), ("openai/plain", 0)])
 async def test_cache_marks_reach_only_models_that_bill_them_with_the_call(gateway, provider, name, marks):
-    await chat(await gateway(name=name), messages=marked_for_caching(HELLO["messages"]))
+    await chat(await gateway(name=name), messages=marked_for_caching(GATEWAY_MODEL, HELLO["messages"]))
     assert json.dumps(provider.requests).count("ephemeral") == marks
 
 
