@@ -39,7 +39,9 @@ def task_model(request):
 
 
 def run_of(provider, editor, **spec):
-    provider.fault_for = lambda asked: None if is_probe(asked) else (editor if asked["model"] == "meta" else task_model)(asked)
+    provider.fault_for = lambda asked: (
+        None if is_probe(asked) else (editor if asked["model"] == "meta" else task_model)(asked)
+    )
     models = {"meta": provider.model("meta"), "task": provider.model("task")}
     usual = {"budget": BUDGET, "models": models, "verdict": {"controls": []}, "domain": {"options": OPTIONS}}
     return documents(agent={"prompt.md": "Answer. KNOWS 0"}, table=TABLE, **usual | spec)
@@ -71,7 +73,9 @@ def test_an_editor_with_tools_finds_train_and_notes_and_nothing_held_out_or_quar
     mine = config_map("mine", {"prompt.md": "Answer. KNOWS 3 24 25 26"})
     objects = workplace.run([*run_of(provider, editor, generations=2, search=search, steering=steering), mine])
     assert (objects.parents, objects.outcomes[3]) == ([None, 0, 0, 2], "NoChange")
-    workplace.run([*run_of(provider, editor, generations=3, search=search, steering=steering | {"quarantine": [1]}), mine])
+    workplace.run(
+        [*run_of(provider, editor, generations=3, search=search, steering=steering | {"quarantine": [1]}), mine]
+    )
 
     first, second, third = ((each[0]["content"], each[-1]["content"]) for each in edits_asked(provider) if each[1:])
     assert markers(str(edits_asked(provider))) == FROM_TRAIN
@@ -81,7 +85,9 @@ def test_an_editor_with_tools_finds_train_and_notes_and_nothing_held_out_or_quar
     assert len(markers(held_out) - FROM_TRAIN) == 8, "each kind of marker was planted in validation and in test"
 
     assert "Here are 23 of its 23 failures" in first[0]
-    numbers = '0.04 to 0.04 on the 23 train tasks that both were scored on; fixed 1: ["id_train_1"]; broke 1: ["id_train_0"]'
+    numbers = (
+        '0.04 to 0.04 on the 23 train tasks that both were scored on; fixed 1: ["id_train_1"]; broke 1: ["id_train_0"]'
+    )
     for said in (numbers, "1 train tasks are pasted", 'Changed "prompt.md"', "It is long. " * 30, "NOTE_1"):
         assert said in second[0]
     assert ("NOTE_1" in second[1], "NOTE_2" in third[0]) == (True, True)
