@@ -626,6 +626,18 @@ spec:
                     minItems: 1
                     maxItems: 64
                     description: 'The only paths that an edit may change: files, folders or patterns such as `skills/**`.'
+                  editorPaths:
+                    type: array
+                    items:
+                      type: string
+                      minLength: 1
+                      maxLength: 256
+                    maxItems: 64
+                    description: 'The files that only the editor reads. Trials never see them, so an edit to them alone costs
+                      no scoring.
+
+
+                      The built-in editor adds its own, unless the list is empty. With `Reflection`, `editor.md` is its instruction.'
                   instructions:
                     type: string
                     maxLength: 16384
@@ -859,6 +871,15 @@ spec:
                       message: DGM and FrozenDGM have a coder with tools; remove method, or set type to Evolving or Frozen
                     description: How children are made.
                     default: {}
+                  editorSelection:
+                    enum:
+                    - Parent
+                    - Gain
+                    type: string
+                    description: 'Whose editor makes a child. The default is its parent''s.
+
+
+                      With `Gain`, the versions of the editor whose children gain more for their cost get more turns.'
                   ensemble:
                     type: object
                     properties:
@@ -965,6 +986,9 @@ spec:
                     - rule: has(self.perThousandTokens) || has(self.perDollar) || has(self.maxTokens) || has(self.maxUsd)
                       message: set perThousandTokens, perDollar, maxTokens or maxUsd
                 x-kubernetes-validations:
+                - rule: '!has(self.editorSelection) || self.editorSelection != ''Gain'' || !has(self.metaAgent) || !(self.metaAgent.type
+                    in [''Frozen'', ''FrozenDGM''])'
+                  message: a frozen meta agent is always the seed's, so there is no editor to choose; remove editorSelection
                 - rule: '!has(self.ensemble) || !(has(self.racing) || self.parentSelection.type == ''Clade'')'
                   message: an ensemble needs every agent's predictions, which racing and Clade do not make; remove one of
                     them
@@ -2106,7 +2130,8 @@ spec:
                 required:
                 - generation
                 - score
-                description: 'The highest-ranked agent, or the earliest in a tie.
+                description: 'The highest-ranked agent, or the earliest in a tie. A child that changed only the editor beats
+                  its parent.
 
 
                   The cheaper searches rank by a lower bound on the score. `taskCost` counts in the ranking.'
@@ -2471,6 +2496,15 @@ spec:
                     type: string
                   seedTree:
                     type: string
+                  seedTaskFiles:
+                    type: string
+                  seedEditor:
+                    type: string
+                  editorPaths:
+                    type: array
+                    items:
+                      type: string
+                    description: The `agent.editorPaths` in effect, with those of the built-in editor.
                   isText:
                     type: boolean
                     description: 'Set if the seed is a text agent: a prompt with no code of its own, which the worker sends
@@ -2666,7 +2700,11 @@ spec:
                               type: object
                               additionalProperties:
                                 type: string
-                          description: The `agent.command` and `agent.env` of the grader's own run.
+                            editorPaths:
+                              type: array
+                              items:
+                                type: string
+                          description: The `agent.command`, `agent.env` and `agent.editorPaths` of the grader's own run.
                         grading:
                           type: integer
                           description: How many times `code` or `grader` has changed. After each change, every stored answer
@@ -3071,13 +3109,15 @@ spec:
         - rule: '!has(oldSelf.status.prepared) || ((has(self.spec.search.parentSelection) ? has(oldSelf.spec.search.parentSelection)
             && self.spec.search.parentSelection == oldSelf.spec.search.parentSelection : !has(oldSelf.spec.search.parentSelection))
             && (has(self.spec.search.metaAgent) ? has(oldSelf.spec.search.metaAgent) && self.spec.search.metaAgent == oldSelf.spec.search.metaAgent
-            : !has(oldSelf.spec.search.metaAgent)) && (has(self.spec.search.ensemble) ? has(oldSelf.spec.search.ensemble)
-            && self.spec.search.ensemble == oldSelf.spec.search.ensemble : !has(oldSelf.spec.search.ensemble)) && (has(self.spec.search.racing)
-            ? has(oldSelf.spec.search.racing) && self.spec.search.racing == oldSelf.spec.search.racing : !has(oldSelf.spec.search.racing))
-            && (has(self.spec.search.screening) ? has(oldSelf.spec.search.screening) && self.spec.search.screening == oldSelf.spec.search.screening
-            : !has(oldSelf.spec.search.screening)) && (has(self.spec.search.drafts) ? has(oldSelf.spec.search.drafts) && self.spec.search.drafts
-            == oldSelf.spec.search.drafts : !has(oldSelf.spec.search.drafts)) && (has(self.spec.search.taskCost) ? has(oldSelf.spec.search.taskCost)
-            && self.spec.search.taskCost == oldSelf.spec.search.taskCost : !has(oldSelf.spec.search.taskCost)))'
+            : !has(oldSelf.spec.search.metaAgent)) && (has(self.spec.search.editorSelection) ? has(oldSelf.spec.search.editorSelection)
+            && self.spec.search.editorSelection == oldSelf.spec.search.editorSelection : !has(oldSelf.spec.search.editorSelection))
+            && (has(self.spec.search.ensemble) ? has(oldSelf.spec.search.ensemble) && self.spec.search.ensemble == oldSelf.spec.search.ensemble
+            : !has(oldSelf.spec.search.ensemble)) && (has(self.spec.search.racing) ? has(oldSelf.spec.search.racing) && self.spec.search.racing
+            == oldSelf.spec.search.racing : !has(oldSelf.spec.search.racing)) && (has(self.spec.search.screening) ? has(oldSelf.spec.search.screening)
+            && self.spec.search.screening == oldSelf.spec.search.screening : !has(oldSelf.spec.search.screening)) && (has(self.spec.search.drafts)
+            ? has(oldSelf.spec.search.drafts) && self.spec.search.drafts == oldSelf.spec.search.drafts : !has(oldSelf.spec.search.drafts))
+            && (has(self.spec.search.taskCost) ? has(oldSelf.spec.search.taskCost) && self.spec.search.taskCost == oldSelf.spec.search.taskCost
+            : !has(oldSelf.spec.search.taskCost)))'
           message: spec.search cannot change but for patience once the run has begun; undo the edit or start a new run
         - rule: '!has(oldSelf.status.prepared) || ((!has(oldSelf.status.best) && oldSelf.status.children == 0) || self.spec.agent
             == oldSelf.spec.agent)'

@@ -89,6 +89,10 @@ spec:
                 type: integer
                 minimum: 0
                 description: The agent whose `select_next_parent.py` chose the parent, if one did.
+              editorFrom:
+                type: integer
+                minimum: 0
+                description: The agent whose editor makes it, if `search.editorSelection` chose another version than the parent's.
               added:
                 type: string
                 description: The agent's name in `steering.add`, if a person made it.
@@ -144,6 +148,20 @@ spec:
               tree:
                 type: string
                 description: That commit's tree. An agent with the files of an earlier one reuses its results.
+              taskFiles:
+                type: string
+                description: A digest of its files outside `agent.editorPaths`. Agents with the same digest reuse each other's
+                  results.
+              editor:
+                type: string
+                description: 'The version of the editor that it has: a digest of its files in `agent.editorPaths`.'
+              madeBy:
+                type: string
+                description: The version of the editor that made it.
+              inheritsFrom:
+                type: integer
+                description: If its edit changed only the editor, the ancestor that last changed the task agent. It has that
+                  one's trials.
               changedMetaAgent:
                 type: boolean
                 description: Whether its edit touched `meta_agent.py` (under DGM `coding_agent.py`), its imports, or `metaCommand`'s

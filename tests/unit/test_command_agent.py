@@ -8,6 +8,7 @@ import pytest
 
 from hyperagents.agents.command_agent import CommandAgent
 from hyperagents.agents.command_line import anchored, filled
+from hyperagents.agents.imports import has_changed
 from hyperagents.agents.paths import allowed_part, check_patterns
 from hyperagents.agents.roles import agent_of
 from hyperagents.agents.variables import check_variables
@@ -19,7 +20,6 @@ from hyperagents.domain import AgentFailure
 from hyperagents.runtime.settings import SandboxSettings
 from hyperagents.sandbox.host.shared import SandboxHost
 from hyperagents.trials.handle import TaskHandle
-from hyperagents.worker.edit.imports import has_changed
 from support.manifests import run_document
 
 SERVICES = [

@@ -31,7 +31,7 @@ SEARCHES = {
     "racing": {"racing": {}, "taskCost": {"perThousandTokens": 0.1}},
     "ensemble": {"ensemble": {}},
     "pareto": {"parentSelection": {"type": "Pareto"}},
-    "chain": {"parentSelection": {"type": "Chain"}, "screening": {"tasks": 10}},
+    "chain": {"parentSelection": {"type": "Chain"}, "screening": {"tasks": 10}, "editorSelection": "Gain"},
 }
 
 
@@ -116,7 +116,9 @@ def end_a_job(world, draw):
     elif order.work.type == "edit" and luck < 0.2:
         world.end(job, JobResult(edit=EditResult(outcome=draw.choice(["NoChange", "Broken"]))))
     elif order.work.type == "edit":
-        world.end(job, JobResult(edit=EditResult(commit=str(order.work.index), tree=str(draw.randrange(8)))))
+        files, commit = draw.randrange(8), str(order.work.index)
+        edit = EditResult(commit=commit, tree=str(files), task_files=str(files // 3), editor=str(files % 3))
+        world.end(job, JobResult(edit=edit))
     else:
         world.end(job, world.problem(Reason.PROVIDER_UNAVAILABLE) if luck < 0.05 else None)
 

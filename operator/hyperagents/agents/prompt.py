@@ -11,6 +11,10 @@ from hyperagents.archive.tree import Tree, file_at
 
 PROMPT, EXAMPLES = "prompt.md", "examples.json"
 TASK_AGENT = "task_agent.py"
+EDITOR_PROMPT = "editor.md"
+"""The instruction of the method `Reflection`, if `editorPaths` lists it."""
+MOST_EDITOR_PROMPT_BYTES = 8000
+"""It is part of every edit's request, so it must leave room for the briefing."""
 ENCODING = "utf-8-sig"
 """Windows editors may start a file with a byte order mark, which is not part of the text."""
 DOMAIN = "domain"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hyperagents.agents.command_agent import CommandAgent
+from hyperagents.agents.editor_files import without_editor
 from hyperagents.agents.prompt import is_text
 from hyperagents.agents.python_agent import PythonAgent
 from hyperagents.agents.text_agent import TextAgent
@@ -44,7 +45,7 @@ def agent_of(spec: RunSpec, tree: Tree, module: str, folder_name: str = "agent")
 def grader_of(tree: Tree, settings: GraderSettings | None) -> AgentOfFiles:
     """Another run's task agent, started as it was there."""
     settings = settings or GraderSettings()
-    variables = Variables(settings.env or {})
+    tree, variables = without_editor(tree, settings.editor_paths), Variables(settings.env or {})
     if settings.command:
         return CommandAgent(tree, settings.command, variables)
     return TextAgent(tree) if is_text(tree) else PythonAgent(tree, "task_agent", variables)

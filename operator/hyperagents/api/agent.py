@@ -97,6 +97,11 @@ class AgentSpec(ApiModel):
     """Your own HTTP services and MCP servers, which agents may call."""
     editable_paths: Annotated[list[PathPattern], Field(min_length=1, max_length=64)] | None = None
     """The only paths that an edit may change: files, folders or patterns such as `skills/**`."""
+    editor_paths: Annotated[list[PathPattern], Field(max_length=64)] | None = None
+    """The files that only the editor reads. Trials never see them, so an edit to them alone costs no scoring.
+
+    The built-in editor adds its own, unless the list is empty. With `Reflection`, `editor.md` is its instruction.
+    """
     instructions: Annotated[str, Field(max_length=16384)] | None = None
     """Instructions that are shown to the meta agent."""
     protected_paths: Annotated[list[PathPattern], Field(max_length=64)] = []

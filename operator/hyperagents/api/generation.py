@@ -23,6 +23,8 @@ class GenerationSpec(ApiModel):
     """The parent's index. The seed has none."""
     selector: Annotated[int, Field(ge=0)] | None = None
     """The agent whose `select_next_parent.py` chose the parent, if one did."""
+    editor_from: Annotated[int, Field(ge=0)] | None = None
+    """The agent whose editor makes it, if `search.editorSelection` chose another version than the parent's."""
     added: str | None = None
     """The agent's name in `steering.add`, if a person made it."""
     added_commit: str | None = None
@@ -61,6 +63,14 @@ class GenerationStatus(ApiModel):
     """Its git commit in the archive."""
     tree: str | None = None
     """That commit's tree. An agent with the files of an earlier one reuses its results."""
+    task_files: str | None = None
+    """A digest of its files outside `agent.editorPaths`. Agents with the same digest reuse each other's results."""
+    editor: str | None = None
+    """The version of the editor that it has: a digest of its files in `agent.editorPaths`."""
+    made_by: str | None = None
+    """The version of the editor that made it."""
+    inherits_from: int | None = None
+    """If its edit changed only the editor, the ancestor that last changed the task agent. It has that one's trials."""
     changed_meta_agent: bool | None = None
     """Whether its edit touched `meta_agent.py` (under DGM `coding_agent.py`), its imports, or `metaCommand`'s files."""
     dropped: str | None = None
@@ -95,6 +105,10 @@ class GenerationStatus(ApiModel):
         return self.score if self.ranked_by is None else self.ranked_by
 
     @property
+    def changed_only_editor(self) -> bool:
+        return self.inherits_from is not None
+
+    @property
     def is_estimated(self) -> bool:
         return (self.score_basis or "").startswith("estimated")
 
@@ -108,6 +122,10 @@ class GenerationStatus(ApiModel):
             phase="Evaluating",
             commit=self.commit,
             tree=self.tree,
+            task_files=self.task_files,
+            editor=self.editor,
+            made_by=self.made_by,
+            inherits_from=self.inherits_from,
             changed_meta_agent=self.changed_meta_agent,
             dropped=self.dropped,
             hinted=self.hinted,
@@ -128,3 +146,8 @@ class Generation(Resource):
     kind: Literal["Generation"] = "Generation"
     spec: GenerationSpec
     status: GenerationStatus = GenerationStatus()
+
+    @property
+    def task_agent(self) -> int:
+        """The agent that made its task agent: itself, unless its edit changed only the editor."""
+        return self.spec.index if self.status.inherits_from is None else self.status.inherits_from

@@ -30,6 +30,7 @@ class GraderSettings(ApiModel):
 
     command: list[str] | None = None
     env: dict[str, str] | None = None
+    editor_paths: list[str] | None = None
 
 
 class PreparedDomain(ApiModel):
@@ -45,7 +46,7 @@ class PreparedDomain(ApiModel):
     grader_named: ArchivedAgent | None = None
     """The value of `grader` that those commits came from."""
     grader_settings: GraderSettings | None = None
-    """The `agent.command` and `agent.env` of the grader's own run."""
+    """The `agent.command`, `agent.env` and `agent.editorPaths` of the grader's own run."""
     grading: int = 0
     """How many times `code` or `grader` has changed. After each change, every stored answer is graded again."""
     sizes: dict[Split, int]
@@ -128,6 +129,10 @@ class Prepared(ApiModel):
 
     seed_commit: str
     seed_tree: str | None = None
+    seed_task_files: str | None = None
+    seed_editor: str | None = None
+    editor_paths: list[str] | None = None
+    """The `agent.editorPaths` in effect, with those of the built-in editor."""
     is_text: bool | None = None
     """Set if the seed is a text agent: a prompt with no code of its own, which the worker sends to the model."""
     agent_source: str | None = None
@@ -224,7 +229,7 @@ class RunStatus(ApiModel):
     outcomes: dict[str, int] = {}
     """The number of children with each outcome."""
     best: Best | None = None
-    """The highest-ranked agent, or the earliest in a tie.
+    """The highest-ranked agent, or the earliest in a tie. A child that changed only the editor beats its parent.
 
     The cheaper searches rank by a lower bound on the score. `taskCost` counts in the ranking.
     """

@@ -139,6 +139,11 @@ class Search(ApiModel):
     """How each child's parent is drawn."""
     meta_agent: MetaAgentSpec = MetaAgentSpec()
     """How children are made."""
+    editor_selection: Literal["Parent", "Gain"] | None = None
+    """Whose editor makes a child. The default is its parent's.
+
+    With `Gain`, the versions of the editor whose children gain more for their cost get more turns.
+    """
     ensemble: EnsembleSpec | None = None
     """Also scores each agent's `ensemble.py`, which answers from other agents' stored predictions."""
     racing: Racing | None = None
@@ -153,6 +158,12 @@ class Search(ApiModel):
     """Prefers cheaper agents, as parents and as the best."""
 
     rules = (
+        Rule(
+            "!has(self.editorSelection) || self.editorSelection != 'Gain' || !has(self.metaAgent) "
+            "|| !(self.metaAgent.type in ['Frozen', 'FrozenDGM'])",
+            lambda search: search.editor_selection != "Gain" or not search.meta_agent.is_frozen,
+            "a frozen meta agent is always the seed's, so there is no editor to choose; remove editorSelection",
+        ),
         Rule(
             "!has(self.ensemble) || !(has(self.racing) || self.parentSelection.type == 'Clade')",
             lambda search: not (search.ensemble and (search.racing or search.parent_selection.type == "Clade")),

@@ -76,18 +76,19 @@ class History:
         return True
 
     async def save(self, store: Store, commit: str, parent: str | None) -> None:
+        """The patch is what the last commit changed. One before it may have given the parent another editor."""
         self.git.update_ref(BRANCH, commit)
         if parent:
-            await store.put(layout.patch(commit), self.diff(parent, commit))
+            await store.put(layout.patch(commit), self.diff(f"{commit}^", commit))
         bundle = self._bytes("bundle", "create", "-", BRANCH, *([f"^{parent}"] if parent else []))
         await store.put(layout.bundle(commit), bundle)
 
-    def commit(self, tree: Mapping[str, File], parent: str | None, message: str) -> str:
+    def commit(self, tree: Mapping[str, File], parent: str | None, message: str, *, at: int | None = None) -> str:
         def data(content: bytes) -> bytes:
             return b"data %d\n%b\n" % (len(content), content)
 
         with tempfile.TemporaryFile() as stream:
-            stream.write(f"commit {BRANCH}\ncommitter {AUTHOR} {int(time.time())} +0000\n".encode())
+            stream.write(f"commit {BRANCH}\ncommitter {AUTHOR} {at or int(time.time())} +0000\n".encode())
             stream.write(data(message.encode()) + (f"from {parent}\n".encode() if parent else b"") + b"deleteall\n")
             for path, file in sorted(tree.items()):
                 quoted = path.replace('"', '\\"')
@@ -109,6 +110,9 @@ class History:
             mode, _, blob = details.split()
             tree[path] = File(self.git.get_object_data(blob)[3], mode == RUNNABLE, mode == LINK)
         return tree
+
+    def time_of(self, commit: str) -> int:
+        return int(self.git.show("--no-patch", "--format=%ct", commit))
 
     def tree_id(self, commit: str) -> str:
         return str(self.git.rev_parse(f"{commit}^{{tree}}"))

@@ -26,7 +26,7 @@ Find = Callable[[ArchivedRun, str], Bucket]
 async def copy_borrowed(run: EvolutionRun, find: Find, target: Store) -> PrepareOrder:
     """Copies everything that a run takes from other runs. Once the run has begun, copies only what may change."""
     spec, prepared = run.spec, run.status.prepared
-    graders, settings, origin = {}, {}, []
+    graders, settings, origin, editor_paths = {}, {}, list[str](), None
     for index, domain in enumerate(spec.domains):
         known = prepared.domain(domain.name) if prepared else None
         if domain.grader and known and known.grader and known.grader_named in (None, domain.grader):
@@ -37,7 +37,7 @@ async def copy_borrowed(run: EvolutionRun, find: Find, target: Store) -> Prepare
                 find, domain.grader, spec.agent, target, field
             )
     if spec.agent.from_run and not run.status.seed_is_scored:
-        origin = await _copy_origin(find, spec.agent.from_run, spec.agent, target, "spec.agent.fromRun")
+        origin, editor_paths = await _copy_origin(find, spec.agent.from_run, spec.agent, target, "spec.agent.fromRun")
     if (ensemble := spec.search.ensemble) and ensemble.from_run and not prepared:
         await _copy_members(
             find, ensemble.from_run, ensemble.members, spec.agent, target, "spec.search.ensemble.fromRun"
@@ -46,6 +46,7 @@ async def copy_borrowed(run: EvolutionRun, find: Find, target: Store) -> Prepare
         graders=graders,
         grader_settings={name: each for name, each in settings.items() if each} or None,
         origin=origin,
+        origin_editor_paths=editor_paths,
         seed_is_scored=run.status.seed_is_scored,
     )
 
@@ -61,18 +62,26 @@ async def copy_grader(
         raise BadInput(f"{field}: the agents of {name} use services, and a grader gets none; name another run")
     if lacking := {mount.name for mount in theirs.mounts or ()} - {mount.name for mount in ours.mounts or ()}:
         raise BadInput(f"{field}: the agents of {name} use the mount {min(lacking)}; add it to spec.agent.mounts")
-    settings = GraderSettings(command=theirs.command, env=theirs.env) if theirs.command or theirs.env else None
-    return await _copy_lineage(source, objects, _choose(objects, agent, field), target), settings
+    settings = GraderSettings(command=theirs.command, env=theirs.env, editor_paths=_editor_paths(objects))
+    lineage = await _copy_lineage(source, objects, _choose(objects, agent, field), target)
+    return lineage, settings if theirs.command or theirs.env or settings.editor_paths else None
 
 
-async def _copy_origin(find: Find, agent: ArchivedAgent, ours: AgentSpec, target: Store, field: str) -> list[str]:
+def _editor_paths(objects: RunObjects) -> list[str] | None:
+    return objects.run.status.prepared.editor_paths if objects.run.status.prepared else None
+
+
+async def _copy_origin(
+    find: Find, agent: ArchivedAgent, ours: AgentSpec, target: Store, field: str
+) -> tuple[list[str], list[str] | None]:
+    """Returns the agent's lineage, and its run's editor paths."""
     source = find(agent, field)
     objects = await _open(source, field, finished=agent.generation is None)
     if objects.run.spec.agent.command and not ours.command:
         raise _other_command(objects, field)
     lineage = await _copy_lineage(source, objects, _choose(objects, agent, field), target)
     await target.put(layout.ANCESTRY, (await _ancestry_through(find, source, objects.run, field)).encode())
-    return lineage
+    return lineage, _editor_paths(objects)
 
 
 async def _ancestry_through(find: Find, source: Bucket, run: EvolutionRun, field: str) -> Ancestry:
@@ -145,7 +154,8 @@ async def _copy_members(find: Find, other: ArchivedRun, count: int, ours: AgentS
     members = []
     allowed = [AgentSummary.of(each) for each in objects.generations if each.spec.index not in objects.quarantined]
     for agent in best_on_train(prepared.searched, allowed, count):
-        members.append(Member(agent=agent, lineage=await _copy_lineage(source, objects, agent.index, target)))
+        lineage = await _copy_lineage(source, objects, agent.index, target)
+        members.append(Member(agent=agent, lineage=lineage, editor_paths=prepared.editor_paths))
         for domain in prepared.searched:
             for split in SEARCH_SPLITS:
                 series = Series(members[-1].lineage[-1], TASK_AGENT.name, domain.name, split)

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
+from hyperagents.agents.prompt import EDITOR_PROMPT
 from hyperagents.api.base import SPLITS, BadInput, Json
 from hyperagents.api.generation import Generation
 from hyperagents.api.run import EvolutionRun
@@ -70,8 +71,11 @@ async def export_patch(objects: RunObjects, store: Store) -> bytes:
     assert prepared
     with tempfile.TemporaryDirectory() as scratch, History(Path(scratch)) as history:
         await history.load(store, lineage)
-        given = {path: file for path, file in history.tree(lineage[0]).items() if path not in prepared.added}
-        trees = ({str(folder / path): file for path, file in t.items()} for t in (given, history.tree(lineage[-1])))
+        seed, best = history.tree(lineage[0]), history.tree(lineage[-1])
+        given = {path: file for path, file in seed.items() if path not in prepared.added}
+        if EDITOR_PROMPT in prepared.added and best.get(EDITOR_PROMPT) == seed[EDITOR_PROMPT]:
+            del best[EDITOR_PROMPT]  # any later run adds it again
+        trees = ({str(folder / path): file for path, file in tree.items()} for tree in (given, best))
         patch = history.diff(*(history.commit(tree, None, "") for tree in trees))
     if not patch:
         return b""

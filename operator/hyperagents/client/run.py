@@ -14,6 +14,7 @@ from hyperagents.api.verdict import Verdict
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Bucket, Damaged
 from hyperagents.client.blocking import run_blocking
+from hyperagents.client.editors import editor_rows
 from hyperagents.client.locate import RunLocation, locate
 from hyperagents.client.names import agent_named
 from hyperagents.client.renewal import how_to_renew
@@ -129,6 +130,7 @@ class Run:
             "usd": pyarrow.float64(),
             "message": pyarrow.string(),
             "score_basis": pyarrow.string(),
+            "editor": pyarrow.string(),
         }
         rows = [
             {
@@ -142,10 +144,32 @@ class Run:
                 "usd": agent.status.spend.usd,
                 "message": agent.status.message,
                 "score_basis": agent.status.score_basis,
+                "editor": agent.status.editor,
             }
             for agent in self.objects.generations
         ]
         return pyarrow.Table.from_pylist(rows, pyarrow.schema(columns))
+
+    def editors(self) -> "pyarrow.Table":
+        """A row for each version of the editor, the seed's first.
+
+        `gain` is its children's mean gain over their parents, and `low` and `high` are a 95% interval for that.
+        `tokens` and `usd` are what it cost to make and score them.
+        """
+        import pyarrow
+
+        columns = {
+            "editor": "string",
+            "first_agent": "int64",
+            "children": "int64",
+            "gain": "float64",
+            "low": "float64",
+            "high": "float64",
+            "tokens": "int64",
+            "usd": "float64",
+        }
+        rows = [vars(row) | dict(row.spend) for row in editor_rows(self.objects)]
+        return pyarrow.Table.from_pylist(rows, pyarrow.schema(columns.items()))
 
     def trials(self) -> "pyarrow.Table":
         """A row for each trial that is stored now. It has held-out labels and answers, so keep it from agents."""

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from hyperagents.agents.built_in import shipped
 from hyperagents.agents.command_line import named_files
+from hyperagents.agents.editor_files import without_editor
 from hyperagents.agents.paths import check_patterns, editable_text, in_words, restored
-from hyperagents.agents.prompt import EXAMPLES, PROMPT, TASK_AGENT
+from hyperagents.agents.prompt import EDITOR_PROMPT, EXAMPLES, PROMPT, TASK_AGENT
 from hyperagents.api.agent import AgentSpec
 from hyperagents.api.base import BadInput
 from hyperagents.api.run import PreparedDomain, PreparedMount
@@ -19,8 +20,9 @@ from hyperagents.api.spec import RunSpec
 from hyperagents.archive.history import load_tree
 from hyperagents.archive.store import Store
 from hyperagents.archive.tree import BadTree, Tree, check_tree, file_at
-from hyperagents.inputs import text_agents
+from hyperagents.inputs import editor_paths, text_agents
 from hyperagents.inputs.agent_folder import from_source
+from hyperagents.inputs.editor_paths import EDITORS
 from hyperagents.inputs.privacy import ignored
 from hyperagents.inputs.privacy.private import Private
 from hyperagents.inputs.privacy.selection import Selection
@@ -29,10 +31,9 @@ from hyperagents.runtime.settings import SourceSettings
 from hyperagents.search.policies import required_modules
 
 FIELD = "spec.agent.source"
-EDITORS = ("meta_agent.py", "meta_reflection.py", "meta_examples.py", "coding_agent.py")
 # For tasks in containers, these take the place of the task agent that makes one model call.
 WITH_SHELL = {"shell_agent.py": "task_agent.py", "shell_prompt.md": PROMPT}
-OPTIONAL = (*EDITORS[1:], "select_next_parent.py", "ensemble.py", *WITH_SHELL)
+OPTIONAL = (*EDITORS[1:], "select_next_parent.py", "ensemble.py", EDITOR_PROMPT, *WITH_SHELL)
 # What `fromRun.reset` takes from the other run's seed. Helpers that both parts may use stay as they evolved.
 PARTS = {"TaskAgent": ("task_agent.py", PROMPT), "MetaAgent": EDITORS}
 
@@ -46,6 +47,7 @@ class Seed:
     selection: Selection | None = None
     """Of the user's folder, if it came from one."""
     is_text: bool = False
+    editor_paths: Sequence[str] = ()
 
     def all_notices(self) -> list[str]:
         return [*self.notices, *(ignored.notices(self.selection, "the agent") if self.selection else ())]
@@ -88,12 +90,15 @@ async def _read(
         reset = list(PARTS[transfer.reset]) if transfer.reset else []
         if transfer.reset == "TaskAgent" and text_agents.is_text_agent(tree, spec):
             reset.append(EXAMPLES)
+        if transfer.reset == "MetaAgent":
+            reset += work.origin_editor_paths or ()
         if command := {"TaskAgent": spec.agent.command, "MetaAgent": spec.agent.meta_command}.get(transfer.reset or ""):
             reset += named_files(command, first)
         tree = restored(tree, first, reset)
         # The other run's search may have had code of its own, such as a meta agent with tools.
         unused = text_agents.unused_code(tree, spec) if text_agents.is_text_agent(tree, spec) else []
-        seed = completed({path: file for path, file in tree.items() if path not in unused}, work.origin[-1], spec)
+        tree = {path: file for path, file in tree.items() if path not in unused}
+        seed = completed(tree, work.origin[-1], spec, work.origin_editor_paths)
         notice = f"spec.agent.fromRun: this search runs none of the agent's code, so it leaves out {in_words(unused)}"
         return replace(seed, notices=[*seed.notices, notice]) if unused else seed
     if not spec.agent.source:
@@ -115,7 +120,9 @@ def built_in() -> Tree:
     return {path: file for path, file in shipped().items() if path not in OPTIONAL}
 
 
-def completed(tree: Tree, source: str | None, spec: RunSpec) -> Seed:
+def completed(
+    tree: Tree, source: str | None, spec: RunSpec, inherited_editor_paths: Sequence[str] | None = None
+) -> Seed:
     """With the built-in seed's version of each module that the run needs and the agent lacks."""
     is_text, ours = text_agents.is_text_agent(tree, spec), shipped()
     modules = [f"{module}.py" for module in required_modules(spec).all if not spec.command_for(module)]
@@ -125,6 +132,8 @@ def completed(tree: Tree, source: str | None, spec: RunSpec) -> Seed:
     added = {name: ours[name] for name in needed if name not in tree}
     if added.keys() & set(PARTS["MetaAgent"]):
         added |= {path: file for path, file in ours.items() if path.startswith("agentkit/") and path not in tree}
+    if editor_paths.uses_instruction(tree, spec) and EDITOR_PROMPT not in tree:
+        added[EDITOR_PROMPT] = ours[EDITOR_PROMPT]
     try:
         check_tree(tree := tree | added)
     except BadTree as error:
@@ -136,7 +145,8 @@ def completed(tree: Tree, source: str | None, spec: RunSpec) -> Seed:
             ast.parse(file.content, name)
         except (SyntaxError, ValueError, RecursionError) as error:
             raise BadInput(f"{FIELD}: {name} is not valid Python: {error}; fix it") from None
-    editable = editable_text(tree, spec.agent)
+    paths = editor_paths.in_force(tree, added if source else tree, spec, inherited_editor_paths)
+    editable = editable_text(without_editor(tree, None if spec.has_editor_code else paths), spec.agent)
     if is_text and not spec.has_editor_code:
         editable = text_agents.editable_files(tree, spec)
     if not spec.search.meta_agent.uses_tools and not editable:
@@ -146,8 +156,8 @@ def completed(tree: Tree, source: str | None, spec: RunSpec) -> Seed:
         )
     _check_program(spec.agent.command, tree, "spec.agent.command")
     _check_program(spec.agent.meta_command, tree, "spec.agent.metaCommand")
-    notices = check_patterns(spec.agent, tree)
-    return Seed(tree, source, sorted(added) if spec.agent.source else (), notices, is_text=is_text)
+    notices = [*check_patterns(spec.agent, tree), *editor_paths.notices(tree, spec, paths)]
+    return Seed(tree, source, sorted(added) if spec.agent.source else (), notices, is_text=is_text, editor_paths=paths)
 
 
 def _check_program(argv: Sequence[str] | None, tree: Tree, where: str) -> None:
@@ -166,7 +176,8 @@ def _check_program(argv: Sequence[str] | None, tree: Tree, where: str) -> None:
 
 def settings_digest(spec: AgentSpec, mounts: Sequence[PreparedMount]) -> str | None:
     """Of what the seed is tried with, besides its files and packages."""
-    asked = spec.model_dump(include={"command", "meta_command", "env", "models", "services"}, exclude_none=True)
+    fields = {"command", "meta_command", "env", "models", "services", "editor_paths"}
+    asked = spec.model_dump(include=fields, exclude_none=True)
     held = [(mount.name, mount.digest or mount.request) for mount in mounts]
     return (
         hashlib.sha256(json.dumps([asked, held], sort_keys=True).encode()).hexdigest()[:16] if asked or held else None

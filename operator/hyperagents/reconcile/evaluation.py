@@ -1,6 +1,5 @@
 """An Evaluation: a Job for each shard of its tasks, and the sum of their results."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
 from functools import partial
 from statistics import fmean
@@ -8,13 +7,13 @@ from statistics import fmean
 from hyperagents.api.base import Split
 from hyperagents.api.errors import did_you_mean
 from hyperagents.api.evaluation import Evaluation, EvaluationStatus, Quoted, SplitScore
-from hyperagents.api.generation import Generation
 from hyperagents.api.progress import JobProgress
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance
 from hyperagents.reconcile.looks import is_users_look, look_of
 from hyperagents.reconcile.state import Action, Observed, StartJob, status_change
 from hyperagents.reconcile.steering import hints_ever_given
+from hyperagents.reconcile.twins import twin_for
 from hyperagents.reconcile.work import is_indispensable
 from hyperagents.records.orders import AgentSummary, EvaluateOrder, Member, Order
 from hyperagents.search.policies import why_cannot_answer
@@ -143,8 +142,7 @@ def _order(evaluation: Evaluation, part: Part, observed: Observed) -> Order:
     purpose, round = evaluation.purpose, evaluation.round
     is_own, draft = purpose not in ("evaluation", "draft"), spec.draft
     members = (own.status.members or []) if round.has_members else []
-    # Agents with the same files share their results, unless those also depend on the members.
-    twin = _first_with_tree(own.status.tree, observed) if own.status.tree and is_own and not round.has_members else own
+    twin = twin_for(evaluation, observed)
     work = EvaluateOrder(
         agent=draft.child if draft else spec.generation,
         lineage=observed.lineage(spec.generation) + ([draft.commit] if draft else []),
@@ -157,22 +155,20 @@ def _order(evaluation: Evaluation, part: Part, observed: Observed) -> Order:
         totals={
             split: tasks[-1] + 1 if is_own else len(tasks) for split, tasks in _positions(evaluation, observed).items()
         },
-        twin=None if twin is own else twin.status.commit,
+        twin=twin.status.commit if twin else None,
         answerer=round.answerer,
         repeats=spec.repeats or 1,
         model=spec.model,
         data=spec.data,
         control=spec.control,
         hints=(hints_ever_given(observed.run) or None) if purpose == "verdict" else None,
-        members=[Member(agent=AgentSummary.of(observed.generations[i]), lineage=observed.lineage(i)) for i in members],
+        members=[
+            Member(
+                agent=AgentSummary.of(observed.generations[index]),
+                lineage=observed.lineage(index),
+                editor_paths=observed.prepared.editor_paths,
+            )
+            for index in members
+        ],
     )
     return Order(spec=observed.run.spec, prepared=observed.prepared, work=work)
-
-
-def _first_with_tree(tree: str, observed: Observed) -> Generation:
-    agents = observed.inventory.agents_by(_tree_and_index)
-    return agents[bisect_left(agents, tree, key=lambda agent: agent.status.tree or "")]
-
-
-def _tree_and_index(agent: Generation) -> tuple[str, int] | None:
-    return (agent.status.tree, agent.spec.index) if agent.status.tree else None

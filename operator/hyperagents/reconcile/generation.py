@@ -9,6 +9,7 @@ from hyperagents.api.run import PreparedDomain
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance
 from hyperagents.reconcile.gathering import EvaluationFailed, Finished, Pending, gather
+from hyperagents.reconcile.revisions import with_seeds_files
 from hyperagents.reconcile.state import Action, Observed, StartJob, status_change
 from hyperagents.reconcile.work import is_being_scored, open_jobs
 from hyperagents.records.orders import AgentSummary, EditOrder, Order, Tried
@@ -88,23 +89,28 @@ def _run_check(check: Check, generation: Generation, observed: Observed) -> Next
 def _edit(generation: Generation, observed: Observed) -> Next:
     status, parent = generation.status.but(revision=observed.prepared.revision), generation.spec.parent
     if parent is None:
-        return status.but(
-            phase="Evaluating", commit=observed.prepared.seed_commit, tree=observed.prepared.seed_tree
-        ), []
+        return with_seeds_files(status, observed.prepared).but(phase="Evaluating"), []
     job = names.edit_job(generation, status.edit.attempt)
     step = advance(status.edit, job, observed)
     spend = status.spend - status.edit.spend + step.progress.spend
     status = status.but(phase="Editing", edit=step.progress, spend=spend, message=step.message)
+    status = status.but(made_by=_version_that_makes(generation, observed))
     if step.result and (edit := step.result.edit):
         status = status.but(
             commit=edit.commit,
             tree=edit.tree,
+            task_files=edit.task_files,
+            editor=edit.editor,
             changed_meta_agent=edit.changed_meta_agent,
             dropped=edit.dropped,
             summary=edit.summary,
             left_notes=True if edit.memo and edit.memo.notes else None,
         )
-        return _done(status, edit.outcome, edit.message) if edit.outcome else (status.but(phase="Evaluating"), [])
+        if edit.outcome:
+            return _done(status, edit.outcome, edit.message)
+        if edit.task_files and edit.task_files == observed.generations[parent].status.task_files:
+            status = status.but(inherits_from=observed.generations[parent].task_agent, screen=None)
+        return status.but(phase="Evaluating"), []
     if step.exhausted:
         return _done(status, "Unscored", step.message)
     if not step.start or _is_being_graded_again(parent, observed):
@@ -114,15 +120,34 @@ def _edit(generation: Generation, observed: Observed) -> Next:
     return status, [StartJob(job, partial(edit_order, generation.spec.index, parent, observed))]
 
 
+def _version_that_makes(child: Generation, observed: Observed) -> str | None:
+    if child.spec.added:
+        return None
+    chosen = child.spec.parent or 0 if child.spec.editor_from is None else child.spec.editor_from
+    return observed.generations[0 if observed.run.spec.search.meta_agent.is_frozen else chosen].status.editor
+
+
 def _is_being_graded_again(index: int, observed: Observed) -> bool:
     """An edit waits for its parent's new grades, unless the budget cannot pay for them."""
-    if observed.generations[index].status.outcome:
+    return not observed.generations[index].status.outcome and _can_be_paid_for(index, observed)
+
+
+def _waits_for_parents_trials(child: Generation, population: Population, observed: Observed) -> bool:
+    """A child that inherits its trials would pay for those that its parent has yet to finish."""
+    if not child.status.changed_only_editor or child.status.phase == "Done" or is_being_scored(child, observed):
         return False
+    parent = child.spec.parent or 0
+    return any(each.spec.index == parent for each in population.in_flight) and _can_be_paid_for(parent, observed)
+
+
+def _can_be_paid_for(index: int, observed: Observed) -> bool:
     return not any(job.out_of_budget for job in open_jobs(observed) if job.generation == index)
 
 
 def _evaluate(generation: Generation, population: Population, observed: Observed) -> Next:
     status = generation.status
+    if _waits_for_parents_trials(generation, population, observed):
+        return status.but(message="waiting for its parent's trials"), []
     if status.phase != "Done" and (stop := _stop(generation, population, observed)):
         return _finish(generation, stop, population, observed)
     doing = "it is being scored on more tasks" if status.phase == "Done" else f"stage {status.stages + 1}"
@@ -159,7 +184,8 @@ def _finish(generation: Generation, stop: Stop, population: Population, observed
     if check := policy.last_check(generation, stop.outcome, population):
         return _run_check(check, generation, observed)
     rank = policy.rank(population.domains, status) if stop.estimate is None else stop.estimate
-    return _done(status.but(ranked_by=rank), stop.outcome, stop.message)
+    inherits = "it changed only the editor, so it has its parent's trials" if status.changed_only_editor else ""
+    return _done(status.but(ranked_by=rank), stop.outcome, "; ".join(filter(None, (inherits, stop.message))))
 
 
 def stage_evaluations(generation: Generation, observed: Observed) -> list[Evaluation]:
@@ -190,6 +216,7 @@ def edit_order(index: int, parent: int, observed: Observed) -> Order:
         index=index,
         parent=parent,
         lineage=observed.lineage(parent),
+        editor=None if not child or child.spec.editor_from is None else observed.lineage(child.spec.editor_from),
         iterations_left=max(0, spec.generations + len(added) - index),
         given=added.get(index),
         aim={domain: (tasks.start, tasks.stop) for domain, tasks in aim.items()},

@@ -38,8 +38,9 @@ def count_looks(observed: Observed, to_test: int | None = None, children: int = 
 
 
 def _look_at(agent: int, repeats: int, observed: Observed) -> str:
-    """Names a verdict's look. A later verdict on the same agent has the same name, even with other controls."""
-    return f"verdict-agent{agent}{_settings(repeats, observed)}"
+    """Names a verdict's look. A later verdict on the same task agent has the same name, even with other controls."""
+    tested = observed.generations[agent].task_agent if agent in observed.generations else agent
+    return f"verdict-agent{tested}{_settings(repeats, observed)}"
 
 
 def _name_in_0_2_0(children: int, observed: Observed) -> str:

@@ -1,5 +1,6 @@
 """Fills free slots with the moves that the run's policy chooses. Asking the archive's selectors takes a Job."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -25,15 +26,17 @@ def begin_work(slots: int, to_make: int, population: Population, observed: Obser
     actions: list[Action] = []
     for move in choose_moves(observed.policy, slots, indexes, population):
         match move:
-            case MakeChild(index, parent):
-                actions.append(_create(index, parent, None, observed))
+            case MakeChild():
+                actions.append(_create(move, None, observed))
             case ScoreFurther(agent):
                 actions += map(Create, stage_evaluations(observed.generations[agent], observed))
     return observed.run.status.selection.but(child=None), actions
 
 
-def _create(index: int, parent: int, selector: int | None, observed: Observed) -> Create:
-    spec = GenerationSpec(run=observed.run.name, index=index, parent=parent, selector=selector)
+def _create(move: MakeChild, selector: int | None, observed: Observed) -> Create:
+    spec, agents = GenerationSpec(run=observed.run.name, index=move.index, parent=move.parent), observed.generations
+    is_borrowed = move.editor is not None and agents[move.editor].status.editor != agents[move.parent].status.editor
+    spec = spec.but(selector=selector, editor_from=move.editor if is_borrowed else None)
     return Create(names.new_generation(observed.run, spec))
 
 
@@ -49,12 +52,12 @@ def _ask_selectors(index: int, population: Population, observed: Observed) -> tu
         failed = sorted({*selection.failed, *choice.failures})[-FAILURES_KEPT:]
         said = (shorten(f"agent {selector}: {why}") for selector, why in choice.failures.items())
         selection = selection.but(failed=failed, last_failure=next(said, selection.last_failure))
-        if choice.parent is not None:
-            return selection, [_create(index, choice.parent, choice.selector, observed)]
     if step.result or step.exhausted:
         (move,) = choose_moves(observed.policy, 1, [index], population)
         assert isinstance(move, MakeChild)
-        return selection, [_create(index, move.parent, None, observed)]
+        if step.result and (choice := step.result.choice) and choice.parent is not None:
+            return selection, [_create(replace(move, parent=choice.parent), choice.selector, observed)]
+        return selection, [_create(move, None, observed)]
     return selection, [StartJob(job, partial(_order, index, population, observed))] if step.start else []
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from hyperagents.api.evaluation import Evaluation, EvaluationStatus
-from hyperagents.api.generation import Generation
+from hyperagents.api.generation import Generation, GenerationStatus
 from hyperagents.api.progress import JobProgress, Reason
 from hyperagents.api.run import Prepared, RunStatus
 from hyperagents.reconcile.state import Action, Observed, status_change
@@ -44,9 +44,17 @@ def _must_start_over(agent: Generation, revision: int) -> bool:
 
 
 def start_over(agent: Generation, observed: Observed) -> list[Action]:
-    status, prepared = agent.status, observed.prepared
-    commit, tree = (status.commit, status.tree) if agent.spec.index else (prepared.seed_commit, prepared.seed_tree)
-    return status_change(agent, status.without_scores().but(commit=commit, tree=tree, revision=prepared.revision))
+    status = agent.status.without_scores().but(revision=observed.prepared.revision)
+    return status_change(agent, status if agent.spec.index else with_seeds_files(status, observed.prepared))
+
+
+def with_seeds_files(status: GenerationStatus, prepared: Prepared) -> GenerationStatus:
+    return status.but(
+        commit=prepared.seed_commit,
+        tree=prepared.seed_tree,
+        task_files=prepared.seed_task_files,
+        editor=prepared.seed_editor,
+    )
 
 
 def is_outdated(evaluation: Evaluation, observed: Observed) -> bool:

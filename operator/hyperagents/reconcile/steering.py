@@ -92,17 +92,19 @@ def _has_files(observed: Observed, index: int) -> bool:
 
 
 def judged_children(observed: Observed) -> Sequence[Generation]:
-    """The children that have an outcome other than Unscored, sorted by index."""
+    """The children that have an outcome other than Unscored, sorted by index. Editor-only edits are left out."""
     return observed.inventory.agents_by(_index_if_judged)
 
 
 def _index_if_judged(agent: Generation) -> int | None:
-    return agent.spec.index if agent.spec.index and agent.status.outcome not in (None, "Unscored") else None
+    is_judged = agent.status.outcome not in (None, "Unscored") and not agent.status.changed_only_editor
+    return agent.spec.index if agent.spec.index and is_judged else None
 
 
 def is_out_of_patience(best: int, observed: Observed) -> bool:
     patience, judged = observed.run.spec.search.patience, judged_children(observed)
-    return patience is not None and len(judged) >= patience and judged[-patience].spec.index > best
+    last_gain = observed.generations[best].task_agent if best in observed.generations else best
+    return patience is not None and len(judged) >= patience and judged[-patience].spec.index > last_gain
 
 
 def is_steered(observed: Observed, best: int) -> bool:

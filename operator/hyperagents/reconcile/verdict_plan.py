@@ -41,6 +41,10 @@ class VerdictPlan:
 
     def next_step(self) -> tuple[str, list[Evaluation]]:
         if self.matches is None:
+            seeds = [self.test_of(0, domain) for domain in self.domains]
+            is_like_seed = self.best and not self.observed.generations[self.best].task_agent
+            if is_like_seed and not all(map(self._has_succeeded, seeds)):  # the best agent then reuses these trials
+                return "scoring the seed on test", seeds
             return f"scoring the seed and agent {self.best} on test", self._tests
         wanted = [
             each

@@ -85,6 +85,8 @@ class Member(ApiModel):
 
     agent: AgentSummary
     lineage: list[str]
+    editor_paths: list[str] | None = None
+    """Those of its own run."""
 
 
 class Members(ApiModel):
@@ -104,6 +106,7 @@ class PrepareOrder(ApiModel):
     """By domain, for the graders that have any."""
     origin: list[str] = []
     """For `agent.fromRun`."""
+    origin_editor_paths: list[str] | None = None
     seed_is_scored: bool = False
     """If so, a changed seed is only reported."""
 
@@ -125,6 +128,8 @@ class EditOrder(ApiModel):
     parent: int
     lineage: list[str]
     """Commits from the seed to the parent."""
+    editor: list[str] | None = None
+    """Commits from the seed to the agent whose editor makes the child, if the search chose another than the parent."""
     iterations_left: int
     agents: list[AgentSummary]
     shown: dict[int, str | None]
@@ -154,7 +159,7 @@ class EvaluateOrder(ApiModel):
     totals: dict[Split, int]
     """How many trials the round has in each split once all the Evaluation's Jobs are done."""
     twin: str | None = None
-    """The commit of an earlier agent with the same files, whose results are reused."""
+    """The commit of an agent that is the same to a trial, whose results are reused."""
     answerer: Answerer = "task_agent"
     members: list[Member] = []
     """The ensemble's, unless they come from another run."""
@@ -259,6 +264,8 @@ class Memo(ApiModel):
 class EditResult(ApiModel):
     commit: str | None = None
     tree: str | None = None
+    task_files: str | None = None
+    editor: str | None = None
     outcome: Literal["NoChange", "Broken", "Unscored"] | None = None
     message: str = ""
     changed_meta_agent: bool = False

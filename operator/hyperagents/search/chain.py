@@ -28,6 +28,8 @@ class Node:
     is_complete: bool
     """Whether it has been evaluated on every task."""
     is_link: bool
+    stands_for_parent: bool = False
+    """Whether it changed only the editor, and has just its parent's trials. It makes a chain no longer."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,8 @@ def _node(candidate: Candidate, population: Population) -> Node:
     status, parent = population.agents[candidate.index].status, population.agents.get(candidate.parent or 0)
     is_complete = status.phase == "Done" and not has_stage(population.domains, status.stages)
     is_link = not is_complete and status.outcome == "Scored" and bool(parent and status.rank == parent.status.rank)
-    return Node(candidate.index, candidate.parent, candidate.score, is_complete, is_link)
+    stands_for_parent = status.changed_only_editor and bool(parent and status.stages == parent.status.stages)
+    return Node(candidate.index, candidate.parent, candidate.score, is_complete, is_link, stands_for_parent)
 
 
 def links_wanted(agents: Sequence[Node]) -> int:
@@ -102,9 +105,10 @@ def tip_of(agents: Sequence[Node]) -> tuple[int, int]:
         while parent and not parent.is_complete and parent.index not in closed:
             closed.add(parent.index)
             parent = None if parent.parent is None else by_index.get(parent.parent)
-    best = max(agents, key=lambda each: (each.is_complete, not each.is_link, each.fitness, each.index))
+    own = [each for each in agents if not (each.stands_for_parent and each.parent in by_index)]
+    best = max(own, key=lambda each: (each.is_complete, not each.is_link, each.fitness, each.index))
     links = {best.index: 0}
     for each in agents:
-        if each.is_link and each.parent in links and each.index not in closed:
-            links[each.index] = links[each.parent] + 1
+        if (each.is_link or each.stands_for_parent) and each.parent in links and each.index not in closed:
+            links[each.index] = links[each.parent] + (not each.stands_for_parent)
     return max(links.items(), key=lambda pair: (pair[1], pair[0]))

@@ -11,6 +11,8 @@ from hyperagents.api.spec import RunSpec
 from hyperagents.search.chain import Chain
 from hyperagents.search.clade import Clade
 from hyperagents.search.cost_penalty import CostPenalty
+from hyperagents.search.editor_only import EditorOnly
+from hyperagents.search.editor_turns import EditorTurns
 from hyperagents.search.ensemble import EnsembleAlone, EnsembleBeside
 from hyperagents.search.paper import Paper
 from hyperagents.search.pareto import Pareto
@@ -42,7 +44,9 @@ def policy_of(spec: RunSpec) -> Policy:
         policy = EnsembleAlone(policy) if search.ensemble.from_run else EnsembleBeside(policy, search.ensemble.members)
     if search.task_cost:
         policy = CostPenalty(policy, search.task_cost)
-    return policy
+    if search.editor_selection == "Gain":
+        policy = EditorTurns(policy, spec.random_seed)
+    return EditorOnly(policy)
 
 
 @dataclass(frozen=True)
@@ -110,6 +114,7 @@ def possible_parents(policy: Policy, population: Population) -> list[Candidate]:
             failed[index],
             agent.spec.parent,
             effective_tasks(population.domains, agent.status.domains) if ranks_on_partial_scores else 1,
+            agent.status.inherits_from,
         )
         for index, agent in sorted(population.agents.items())
         if (fitness := _fitness(agent, policy, population.domains, population.quarantined)) is not None
@@ -125,10 +130,11 @@ def _fitness(
 
 def merit_of(
     agent: Generation, policy: Policy, domains: Sequence[PreparedDomain], quarantined: frozenset[int]
-) -> tuple[float, int] | None:
+) -> tuple[float, int, int] | None:
     """A sort key that is highest for the best agent. None if the agent is excluded or has no score of its own."""
     if agent.status.score is None or (fitness := _fitness(agent, policy, domains, quarantined)) is None:
         return None
     ranks_on_partial_scores = policy.traits.ranks_on_partial_scores
     tasks = effective_tasks(domains, agent.status.domains) if ranks_on_partial_scores else 1
-    return merit(Candidate(agent.spec.index, fitness, tasks=tasks), cautious=ranks_on_partial_scores)
+    candidate = Candidate(agent.spec.index, fitness, tasks=tasks, inherits_from=agent.status.inherits_from)
+    return merit(candidate, cautious=ranks_on_partial_scores)

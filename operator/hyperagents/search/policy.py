@@ -39,13 +39,17 @@ class Population:
 def _rank_on_train(
     agent: Generation, domains: Sequence[PreparedDomain], quarantined: frozenset[int]
 ) -> tuple[float, int] | None:
-    return None if agent.spec.index in quarantined else rank_on_train(domains, AgentSummary.of(agent))
+    if agent.spec.index in quarantined or agent.status.changed_only_editor:  # it would only repeat its parent
+        return None
+    return rank_on_train(domains, AgentSummary.of(agent))
 
 
 @dataclass(frozen=True)
 class MakeChild:
     index: int
     parent: int
+    editor: int | None = None
+    """An agent with the version of the editor that is to make the child. None leaves it to the parent's."""
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,14 @@ from hyperagents.api.base import BadInput, Json
 from hyperagents.api.errors import did_you_mean
 
 PRESETS: dict[str, Json] = {
-    "prompt": {"parentSelection": {"type": "Chain"}, "metaAgent": {"method": "Reflection"}, "screening": {"tasks": 3}},
+    "prompt": {
+        "parentSelection": {"type": "Chain"},
+        "metaAgent": {"method": "Reflection"},
+        "editorSelection": "Gain",
+        "screening": {"tasks": 3},
+    },
     "examples": {"parentSelection": {"type": "Chain"}, "metaAgent": {"method": "Examples"}, "screening": {"tasks": 3}},
-    "code": {"parentSelection": {"type": "Pareto"}},
+    "code": {"parentSelection": {"type": "Pareto"}, "editorSelection": "Gain"},
     "paper": {},
 }
 

@@ -52,7 +52,7 @@ def _leaders(population: Population) -> list[Generation]:
 def _rank_if_complete(
     agent: Generation, domains: Sequence[PreparedDomain], quarantined: frozenset[int]
 ) -> tuple[float, int] | None:
-    if agent.spec.index in quarantined or has_stage(domains, agent.status.stages):
+    if agent.spec.index in quarantined or agent.status.changed_only_editor or has_stage(domains, agent.status.stages):
         return None
     return rank_on_train(domains, AgentSummary.of(agent))
 

@@ -24,6 +24,8 @@ class Candidate:
     parent: int | None = None
     tasks: float = 1
     """The number of tasks behind its score."""
+    inherits_from: int | None = None
+    """The ancestor whose trials it has, if it changed only the editor."""
 
 
 def probabilities(candidates: Sequence[Candidate], type: SelectionType) -> list[float]:
@@ -65,9 +67,13 @@ def best(candidates: Sequence[Candidate], *, cautious: bool = False) -> Candidat
     return max(candidates, key=lambda each: merit(each, cautious=cautious))
 
 
-def merit(candidate: Candidate, *, cautious: bool) -> tuple[float, int]:
-    """A sort key. With `cautious` it is a lower bound, since a high score on few tasks is often just luck."""
-    return lower_bound(candidate) if cautious else candidate.score, -candidate.index
+def merit(candidate: Candidate, *, cautious: bool) -> tuple[float, int, int]:
+    """A sort key. With `cautious` it is a lower bound, since a high score on few tasks is often just luck.
+
+    A tie goes to the earliest task agent, and among the agents that share it, to the one with the newest editor.
+    """
+    task_agent = candidate.index if candidate.inherits_from is None else candidate.inherits_from
+    return lower_bound(candidate) if cautious else candidate.score, -task_agent, candidate.index
 
 
 def lower_bound(candidate: Candidate) -> float:

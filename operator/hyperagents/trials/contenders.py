@@ -2,12 +2,13 @@
 
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol
 
 from hyperagents.agents.agent import Agent
+from hyperagents.agents.editor_files import explained
 from hyperagents.agents.relay import Session
 from hyperagents.api.rounds import Purpose
 from hyperagents.api.spend import Spend
@@ -64,6 +65,8 @@ class AgentContender:
     """Of the model that it calls."""
     purpose: Purpose
     is_seed: bool = False
+    hidden_files: Sequence[str] = ()
+    """The editor's files, which the agent has and its trials lack."""
 
     async def install(self, sandbox: Environment, trials: int) -> None:
         # Forks of one process share its hash seed, so their scores are not independent evidence.
@@ -110,7 +113,7 @@ class AgentContender:
             async with grading.relay.holding(session):
                 answer = await self.ask(task, sandbox, session, judged)
         except AgentFailure as error:
-            failure = Fault.of(Cause.CRASHED, str(error))
+            failure = Fault.of(Cause.CRASHED, explained(str(error), self.hidden_files))
         except TimeoutError:
             failure = Fault.of(Cause.TIMED_OUT, f"it exceeded its limit of {session.seconds} s")
         except Exception:

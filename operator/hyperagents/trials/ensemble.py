@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from hyperagents.agents.editor_files import without_editor
 from hyperagents.agents.relay import Session
 from hyperagents.agents.roles import agent_of
 from hyperagents.api.base import Split
@@ -60,7 +61,8 @@ async def as_ensemble(contender: AgentContender, members: Sequence[Member], run:
     store = grading.relay.gateway
     members = members or (await required(store, layout.MEMBERS, Members.model_validate_json)).members
     for member in members if split == "test" else ():
-        agent = agent_of(grading.spec, await load_tree(store, member.lineage), "task_agent")
+        files = without_editor(await load_tree(store, member.lineage), member.editor_paths)
+        agent = agent_of(grading.spec, files, "task_agent")
         theirs = replace(run, series=_series(member, grading.prepared, split))
         await theirs.answer_only(AgentContender(agent, contender.role, contender.purpose))
     files = await member_files(store, members, grading.prepared, split, run.tasks)

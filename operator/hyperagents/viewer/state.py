@@ -11,6 +11,7 @@ from hyperagents.api.spec import RunSpec
 from hyperagents.api.verdict import Verdict
 from hyperagents.client import cost as costs
 from hyperagents.client import family, progress, wording
+from hyperagents.client.editors import editor_rows
 from hyperagents.client.renewal import how_to_renew
 from hyperagents.client.restart import evolves_manifest
 from hyperagents.client.run import Run
@@ -79,6 +80,8 @@ def run_state(run: Run, cost: costs.Cost, has_engine: bool | None) -> Json:
         children_wanted=objects.children_wanted,
         lineage=lineage,
         splits=split_rows(objects),
+        editors=editor_rows(objects),
+        best_editor=objects.agent(objects.best).status.editor if status.best else None,
         cost=cost,
         spent={"Model": costs.by_model(cost, objects), "Purpose": costs.by_purpose(cost)},
         cost_in_words=costs.in_words(cost, objects),

@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import fmean
 
 from hyperagents.agents.agent import Agent
+from hyperagents.agents.editor_files import hidden_files, without_editor
 from hyperagents.agents.few_shot import FewShotAgent
 from hyperagents.agents.relay import Relay
 from hyperagents.agents.roles import AgentOfFiles, agent_of, grader_of, import_failure, require_programs, start_failure
@@ -55,12 +56,16 @@ async def run_trials(
     train = comparison.train if comparison else ()
     if work.control and (why := controls.why_inapplicable(work.control.type, grading.domain, train)):
         return JobResult(broken=why)
-    agent = await _agent(order, work, grading, train)
+    files, editor_paths = await _files(work, gateway), order.prepared.editor_paths
+    agent = _agent(without_editor(files, editor_paths), order, work, grading, train)
     if work.control and (broken := await agent.why_broken(await environments.fresh())):
         return JobResult(broken=shorten(f"it does not start: {broken}"))
-    if not work.control and (broken := await _why_broken(agent.tree, order, work, grading, environments)):
+    # The editor is checked too, unless it runs in another image.
+    checked = agent.tree if order.has_own_image(grading.prepared) else files
+    if not work.control and (broken := await _why_broken(checked, order, work, grading, environments)):
         return JobResult(broken=broken)
-    contender, environment = _contender(agent, order, work), _environment(environments, grading)
+    contender = replace(_contender(agent, order, work), hidden_files=hidden_files(files, editor_paths))
+    environment = _environment(environments, grading)
 
     tries: dict[Split, list[list[Trial]]] = {}
     is_screening, paid_before = work.round == SCREENING.name, Spend()
@@ -112,17 +117,22 @@ def _environment(environments: Environments, grading: Grading) -> TrialEnvironme
     return SharedSandbox(environments, grading.prepared.concurrency)
 
 
-async def _agent(
-    order: Order, work: EvaluateOrder, grading: Grading, train: Sequence[Task]
+async def _files(work: EvaluateOrder, store: Store) -> Tree:
+    baseline = work.control and work.control.commit
+    return await load_tree(store, [baseline] if baseline else work.lineage)
+
+
+def _agent(
+    files: Tree, order: Order, work: EvaluateOrder, grading: Grading, train: Sequence[Task]
 ) -> AgentOfFiles | FewShotAgent:
-    spec, control, store = order.spec, work.control, grading.relay.gateway
+    spec, control = order.spec, work.control
     if control and control.type == "FewShot":
         messages = controls.few_shot_messages(grading.domain, work.domain, train, control.examples)
         return FewShotAgent(messages)
     if control and control.commit:
         own = spec.but(agent=spec.agent.but(command=control.command or spec.agent.command))
-        return agent_of(own, await load_tree(store, [control.commit]), "task_agent")
-    return agent_of(spec, await load_tree(store, work.lineage), work.answerer)
+        return agent_of(own, files, "task_agent")
+    return agent_of(spec, files, work.answerer)
 
 
 def _contender(agent: Agent, order: Order, work: EvaluateOrder) -> AgentContender:

@@ -13,10 +13,11 @@ from pydantic import ValidationError
 from hyperagents.agents import placeholders
 from hyperagents.agents.prompt import DOMAIN, EXAMPLES, PROMPT, TASK_AGENT
 from hyperagents.api.base import API_VERSION, LOCAL_ONLY_LABEL, BadInput, Json
-from hyperagents.api.spec import OFFLINE, Model
+from hyperagents.api.spec import OFFLINE, Model, RunSpec
 from hyperagents.archive import layout
 from hyperagents.archive.tree import File, Tree, read_tree, write_tree
 from hyperagents.client.events import Event
+from hyperagents.client.evolve.editor_settings import with_editor_settings
 from hyperagents.client.evolve.metric import code_for
 from hyperagents.client.evolve.rows import as_json_lines
 from hyperagents.client.python_words import evolve_words
@@ -112,13 +113,21 @@ def evolve(
         "apiVersion": API_VERSION,
         "kind": "EvolutionRun",
         "metadata": metadata,
-        "spec": _merged(usual, spec or {}),
+        "spec": with_editor_settings(
+            _merged(usual, spec or {}), spec or {}, _begun(project.parent), is_prompt=is_prompt
+        ),
     }
     words = evolve_words(model, meta_model, ROWS if "data" in files else None)
     with words.in_errors():
         _write(as_documents(whole)[0], files, project)
         manifest = load_manifest(project / MANIFEST)
         return run_to_end(manifest, project.parent, SandboxFlags(no_sandbox), words, on_event, progress=progress)
+
+
+def _begun(out: Path) -> RunSpec | None:
+    """The spec of the run in this folder, if it has begun."""
+    run = load(out) if (out / layout.RUN).exists() else None
+    return run.spec if run and run.status.prepared else None
 
 
 def _agent(agent: PathLike, project: Path, files: dict[str, Tree]) -> Json:

@@ -7,6 +7,7 @@ import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from hyperagents.agents.prompt import EDITOR_PROMPT
 from hyperagents.api.base import API_VERSION, BadInput, Json
 from hyperagents.api.spec import OFFLINE, Model
 from hyperagents.gateway.providers.output_limit import default_limit
@@ -120,6 +121,8 @@ def _text(
     search = preset_named(preset, "--preset")
     if not given.preset:
         remarks.guesses.append(f"The search is the preset {preset}. --preset chooses among {', '.join(PRESETS)}.")
+    if is_prompt and search.get("metaAgent") == {"method": "Reflection"}:
+        own.append(Line("editorPaths", [EDITOR_PROMPT], "the editor's own instruction, which it may improve"))
     long_winded = ("task",) if is_tool or not is_table else ()
     domain = [
         Line("name", _name(data.path.stem, "tasks")),

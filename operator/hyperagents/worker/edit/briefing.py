@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
+from hyperagents.agents.editor_files import note_for_editor
 from hyperagents.agents.paths import editable_text
 from hyperagents.agents.variables import mount_variable, service_variable
 from hyperagents.api.run import Prepared
@@ -115,7 +116,7 @@ async def briefing(edit: Edit) -> Tree:
         "parent": work.parent,
         "parent_folder": research.folder_of(work.parent),
         "iterations_left": work.iterations_left,
-        "editable_text": editable_text(edit.parent, edit.order.spec.agent),
+        "editable_text": editable_text(edit.start, edit.order.spec.agent),
         "constant_inputs": {domain: list(inputs) for domain, inputs in constant_inputs(cases).items()},
         "agents": [agent.model_dump(exclude={"commit"}) for agent in work.agents],
     }
@@ -249,7 +250,7 @@ def _situation(edit: Edit) -> str:
         f"A task of `{domain.name}` may take {domain.task_timeout_seconds} s and {domain.task_limits.calls} calls."
         for domain in order.prepared.searched
     ]
-    allowances += filter(None, [about_drafts(spec)])
+    allowances += filter(None, [about_drafts(spec), note_for_editor(order.prepared.editor_paths)])
     if "embedding" in spec.models:
         allowances.append("Embeddings are served there too.")
     if order.prepared.packages:
@@ -259,7 +260,7 @@ def _situation(edit: Edit) -> str:
         parent=work.parent,
         left=work.iterations_left,
         folder=research.folder_of(work.parent),
-        files=_files(edit.parent, spec),
+        files=_files(edit.start, spec),
         screening=SCREENING if work.aim else "",
         memory=MEMORY if has_memory(edit) else "",
         heredity=_heredity(spec),

@@ -1,6 +1,8 @@
 """From the edited files to a child: what may not change is undone, and the rest is committed and checked."""
 
+from hyperagents.agents import imports
 from hyperagents.agents.command_line import named_files, scripts
+from hyperagents.agents.editor_files import editor_version, task_files_digest, why_trials_need_editor
 from hyperagents.agents.paths import allowed_part, in_words
 from hyperagents.agents.prompt import PROMPT, TASK_AGENT, Prompt, is_text
 from hyperagents.agents.roles import import_failure, require_programs, start_failure
@@ -9,7 +11,6 @@ from hyperagents.archive.tree import Tree
 from hyperagents.inputs.text_agents import check_placeholders, why_not_text
 from hyperagents.records.orders import EditResult
 from hyperagents.records.trial_faults import call_fault, limit_reached
-from hyperagents.worker.edit import imports
 from hyperagents.worker.edit.context import Edit
 from hyperagents.worker.edit.drafts.session import Candidate
 from hyperagents.worker.edit.placeholder_changes import placeholder_mistakes
@@ -18,19 +19,23 @@ from hyperagents.worker.edit.placeholder_changes import placeholder_mistakes
 async def child_of(edit: Edit, edited: Tree) -> EditResult:
     """Raises BadTree."""
     spec, work, history = edit.order.spec, edit.work, edit.history
-    child, outside, protected = allowed_part(edited, edit.parent, spec.agent)
+    child, outside, protected = allowed_part(edited, edit.start, spec.agent)
     dropped = in_words(outside) or None
     for why, paths in (("outside editablePaths", outside), ("to protectedPaths", protected)):
         if paths:
             edit.notes.append(("dropped", f"Changes {why} were dropped: {in_words(paths)}"))
-    if child == edit.parent:
+    if child in (edit.start, edit.parent):
         what = "no editable file" if outside else "only protected files" if protected else "no file"
         who = "the added edit" if work.given else "the meta agent"
         return (await no_change(edit, f"{who} changed {what}")).but(dropped=dropped)
-    commit = history.commit(child, work.lineage[-1], f"Generation {work.index}: a child of {work.parent}")
+    commit = history.commit(child, edit.start_commit, f"Generation {work.index}: a child of {work.parent}")
     module = spec.search.meta_agent.module
-    changed = imports.has_changed(module, spec.command_for(module), edit.parent, child)
+    changed = imports.has_changed(module, spec.command_for(module), edit.start, child)
+    editor_paths = edit.prepared.editor_paths
+    version = editor_version(child, editor_paths)
+    changed |= version != editor_version(edit.start, editor_paths)
     result = EditResult(commit=commit, tree=history.tree_id(commit), changed_meta_agent=changed, dropped=dropped)
+    result = result.but(editor=version, task_files=task_files_digest(child, editor_paths))
     if failure := await _why_files_are_wrong(edit, child) or await _why_code_is_broken(edit, child):
         return result.but(outcome="Broken", message=failure)
     return result
@@ -38,7 +43,7 @@ async def child_of(edit: Edit, edited: Tree) -> EditResult:
 
 async def candidate_of(edit: Edit, edited: Tree) -> Candidate:
     """A draft follows the same rules as a child. Raises BadTree."""
-    files, outside, protected = allowed_part(edited, edit.parent, edit.order.spec.agent)
+    files, outside, protected = allowed_part(edited, edit.start, edit.order.spec.agent)
     return Candidate(files, in_words([*outside, *protected]) or None, await _why_files_are_wrong(edit, files))
 
 
@@ -81,9 +86,9 @@ async def _why_files_are_wrong(edit: Edit, child: Tree) -> str | None:
     if is_text(child) and not (edit.prepared.is_text or spec.agent.command):
         return f"the child does not import: it has lost {TASK_AGENT}"
     for argv in filter(None, (spec.agent.command, spec.agent.meta_command)):
-        if lost := set(scripts(argv, edit.parent)) - set(named_files(argv, child)):
+        if lost := set(scripts(argv, edit.start)) - set(named_files(argv, child)):
             return f"the child has lost {min(lost)!r}, which its command runs"
-    return None
+    return why_trials_need_editor(child, spec, edit.prepared.editor_paths)
 
 
 async def _why_code_is_broken(edit: Edit, child: Tree) -> str | None:

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from hyperagents.agents.editor_files import editor_version, with_editor_of
 from hyperagents.agents.prompt import DOMAIN
 from hyperagents.agents.relay import Relay, Session
 from hyperagents.api.progress import Blocked, Reason
@@ -54,7 +55,38 @@ class Edit:
     @property
     def editors_files(self) -> Tree:
         """The files of the agent whose meta agent makes this child."""
-        return self.seed if self.order.spec.search.meta_agent.is_frozen else self.parent
+        if self.order.spec.search.meta_agent.is_frozen:
+            return self.seed
+        if self.work.editor and not self._with_chosen_editor:
+            return self.history.tree(self.work.editor[-1])
+        return self.start
+
+    @property
+    def runs_in_place(self) -> bool:
+        """Whether the editor is among the files that it edits."""
+        return self.editors_files is self.start
+
+    @property
+    def start(self) -> Tree:
+        """The files that the editor is given to change: the parent's, with the editor that the search chose."""
+        return self._with_chosen_editor or self.parent
+
+    @cached_property
+    def start_commit(self) -> str:
+        """Taking another editor is a commit of its own, so that the child's patch is just what its edit changed."""
+        parent = self.work.lineage[-1]
+        if not (tree := self._with_chosen_editor):
+            return parent
+        message = f"Generation {self.work.index}: take the editor {editor_version(tree, self.prepared.editor_paths)}"
+        # Every attempt at the edit must see the same history, or its replies would be paid for again.
+        return self.history.commit(tree, parent, message, at=self.history.time_of(parent))
+
+    @cached_property
+    def _with_chosen_editor(self) -> Tree | None:
+        if not self.work.editor:
+            return None
+        chosen = self.history.tree(self.work.editor[-1])
+        return with_editor_of(chosen, self.parent, self.order.spec, self.prepared.editor_paths)
 
     @property
     def trials_run_here(self) -> bool:

@@ -19,7 +19,7 @@ REPOSITORY = "agent"
 
 async def edited_in_sandbox(edit: Edit) -> Tree | Fault:
     spec, maker = edit.order.spec, edit.order.spec.search.meta_agent
-    editor = agent_of(spec, edit.editors_files, maker.module, "frozen" if maker.is_frozen else REPOSITORY)
+    editor = agent_of(spec, edit.editors_files, maker.module, REPOSITORY if edit.runs_in_place else "frozen")
     await _require_fit_sandbox(edit)
     results = {} if maker.diagnoses else await briefing(edit)
     environment = await _furnished(edit, editor, results)
@@ -50,12 +50,12 @@ async def _require_fit_sandbox(edit: Edit) -> None:
 
 
 async def _furnished(edit: Edit, editor: Agent, results: Tree) -> Environment:
-    maker, environment = edit.order.spec.search.meta_agent, await edit.environments.fresh()
+    environment = await edit.environments.fresh()
     environment.kill_only_largest()
     await editor.install(environment)
-    if maker.is_frozen:
-        await environment.put(_repository(environment), edit.parent)
-    await environment.put(f"{_repository(environment)}/.git", edit.history.git_folder(edit.work.lineage[-1]))
+    if not edit.runs_in_place:
+        await environment.put(_repository(environment), edit.start)
+    await environment.put(f"{_repository(environment)}/.git", edit.history.git_folder(edit.start_commit))
     if results:
         await environment.put(_results(environment), results)
     return environment
@@ -64,7 +64,7 @@ async def _furnished(edit: Edit, editor: Agent, results: Tree) -> Environment:
 async def _arguments(edit: Edit, environment: Environment, results: Tree) -> Json:
     order, work, repository = edit.order, edit.work, _repository(environment)
     if order.spec.search.meta_agent.diagnoses:
-        problem = await problem_statement(order, work, edit.parent, edit.relay, edit.session)
+        problem = await problem_statement(order, work, edit.start, edit.relay, edit.session)
         if order.spec.agent.meta_command:
             return {INSTRUCTIONS: f"Solve the problem below by editing the files in {repository}.\n\n{problem}"}
         return {"repo_path": repository, "problem_statement": problem}

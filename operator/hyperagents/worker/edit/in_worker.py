@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from hyperagents.agents.paths import editable_text
-from hyperagents.agents.prompt import ENCODING
+from hyperagents.agents.paths import editable_text, matches
+from hyperagents.agents.prompt import EDITOR_PROMPT, ENCODING
 from hyperagents.archive.tree import File, Tree
 from hyperagents.inputs.text_agents import editable_files
 from hyperagents.records.fault import Fault
+from hyperagents.worker.edit import instruction
 from hyperagents.worker.edit.context import Edit
 from hyperagents.worker.edit.examples import add_examples
 from hyperagents.worker.edit.reflection import reflect
@@ -20,10 +21,12 @@ def is_done_in_worker(edit: Edit) -> bool:
 
 
 async def edited_in_worker(edit: Edit) -> Tree | Fault:
-    spec, child = edit.order.spec, dict(edit.parent)
+    spec, child = edit.order.spec, dict(edit.start)
     names = editable_files(child, spec) if edit.prepared.is_text else editable_text(child, spec.agent)
-    files = {name: child.get(name, File(b"")) for name in names}
-    texts = {name: file.content.decode(ENCODING) for name, file in files.items()}
+    of_agent = [name for name in names if not matches(name, edit.prepared.editor_paths or ())]
+    own = {EDITOR_PROMPT: instruction.text_of(edit)} if instruction.may_rewrite(edit) else {}
+    files = {name: child.get(name, File(b"")) for name in (*of_agent, *own)}
+    texts = {name: files[name].content.decode(ENCODING) for name in of_agent} | own
     method = reflect if spec.search.meta_agent.method == "Reflection" else add_examples
 
     async def run_editor() -> None:

@@ -27,7 +27,7 @@ SUMMARY_CHARACTERS = 240
 async def edit(order: Order, work: EditOrder, environments: Environments, relay: Relay, scratch: Path) -> JobResult:
     assert order.prepared
     gateway, spec = relay.gateway, order.spec.search.meta_agent
-    by_seed = work.parent == 0 or spec.is_frozen
+    by_seed = len(work.editor or work.lineage) == 1 or spec.is_frozen
     # Every attempt at an edit has the same account, so its limits carry over and its replies are not paid for again.
     payer = Payer.for_edit(order.spec, work.index)
     terms = AccountRequest(
@@ -44,7 +44,7 @@ async def edit(order: Order, work: EditOrder, environments: Environments, relay:
     drafts = Drafts(order, work, relay, session, scratch)
     await drafts.load()
     with History(scratch / "history") as history:
-        await history.load(gateway, work.lineage)
+        await history.load(gateway, list(dict.fromkeys([*work.lineage, *(work.editor or ())])))
         making = Edit(order, work, history, environments, relay, session, drafts)
         result = await _make_child(making)
         await drafts.settle_on(history.tree(result.commit) if result.commit and drafts.tried else None)

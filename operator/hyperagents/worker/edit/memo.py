@@ -36,7 +36,7 @@ async def collect_notes(edit: Edit, environment: Environment, results: str) -> N
 
 
 def changed_files(edit: Edit, commit: str | None) -> list[str]:
-    parent, child = edit.parent, edit.history.tree(commit) if commit else edit.parent
+    parent, child = edit.start, edit.history.tree(commit) if commit else edit.start
     return sorted(path for path in parent.keys() | child.keys() if parent.get(path) != child.get(path))[:MOST_FILES]
 
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from hyperagents.agents import placeholders
 from hyperagents.agents.chat import ContextFull, Reply, chat
 from hyperagents.agents.paths import MOST_TEXT_BYTES, is_short_text
-from hyperagents.agents.prompt import EXAMPLES, PROMPT, BadPrompt, read_examples
+from hyperagents.agents.prompt import EDITOR_PROMPT, EXAMPLES, PROMPT, BadPrompt, read_examples
 from hyperagents.api.base import Json
 from hyperagents.search.policies import policy_of
-from hyperagents.worker.edit import file_blocks
+from hyperagents.worker.edit import file_blocks, instruction
 from hyperagents.worker.edit.briefing import from_the_user
 from hyperagents.worker.edit.context import Edit, Rejected
 from hyperagents.worker.edit.evidence import evidence
@@ -22,11 +22,6 @@ from hyperagents.worker.edit.room import size_of
 
 MOST_CHARACTERS = 100_000
 USUAL_CALLS = 4
-INSTRUCTION = """\
-An agent works from the files below, and a briefing on how it does follows them. Work out what it misunderstands or does
-not know, beginning with the commonest kinds of failure. Rewrite its files so that it would get right other tasks of
-those kinds too. Keep what already works, and the form that answers must take. Write general rules, and do not paste
-these tasks into the files: it is ranked on tasks that you cannot see."""
 REQUEST = """\
 {instruction}
 {how_it_works}
@@ -35,7 +30,8 @@ REQUEST = """\
 
 {evidence}{from_the_user}
 Say briefly what you change, and why.{notes}
-Then give the whole new text of each file that changes, between the same tags: <{tag} name="..."> and </{tag}>."""
+Then give the whole new text of each file that changes, between the same tags: <{tag} name="..."> and </{tag}>.\
+{offer}"""
 NOTES = " If you have learned something that later editors should know, write it between <notes> and </notes>."
 WITH_CODE = "Keep each name in braces as it is written, and add none."
 WITH_PLACEHOLDERS = "A task's inputs replace {listed}. Keep each placeholder as it is written, and add none."
@@ -55,6 +51,12 @@ class Request:
     tag: str
     inputs: Collection[str] | None
     """The names that a text agent's prompt may have in braces. None for an agent with code."""
+    own: str | None = None
+    """The file among `texts` that is the editor's instruction, and so is not shown with the agent's."""
+
+    @property
+    def agents_texts(self) -> dict[str, str]:
+        return {name: text for name, text in self.texts.items() if name != self.own}
 
     def read(self, reply: Reply) -> tuple[dict[str, str], list[str]]:
         """The new text of each file that changes, and the mistakes that keep those from being used."""
@@ -77,6 +79,8 @@ class Request:
             return [f"{name} is empty"]
         if not is_short_text(new.encode(errors="replace")):
             return [f"{name} is not plain text of up to {MOST_TEXT_BYTES:,} bytes"]
+        if name == self.own:
+            return instruction.mistakes_in(new)
         if name != EXAMPLES:
             return placeholder_mistakes(name, self.texts[name], new, self.inputs)
         try:
@@ -89,8 +93,9 @@ class Request:
 
 async def reflect(edit: Edit, texts: Mapping[str, str]) -> dict[str, str]:
     """Returns the new text of each file that changes. A reply that cannot be used is sent back once."""
-    shown = _as_many_as_fit(texts)
-    request = Request(shown, file_blocks.tag_for(shown.values()), await edit.input_names())
+    own = EDITOR_PROMPT if instruction.may_rewrite(edit) else None
+    shown = _as_many_as_fit(texts) | ({own: texts[own]} if own else {})
+    request = Request(shown, file_blocks.tag_for(shown.values()), await edit.input_names(), own)
     messages, reply = await _first_exchange(edit, request)
     changed, mistakes = _take(edit, request, reply)
     if mistakes:
@@ -105,7 +110,9 @@ async def reflect(edit: Edit, texts: Mapping[str, str]) -> dict[str, str]:
 async def _first_exchange(edit: Edit, request: Request) -> tuple[list[Json], Reply]:
     """The request, with the longest briefing that the model takes, and its reply."""
     # The files are in the request, and again in the reply.
-    other_bytes = 2 * sum(map(size_of, request.texts.values())) + size_of(INSTRUCTION + from_the_user(edit.order))
+    other_bytes = 2 * sum(map(size_of, request.texts.values())) + size_of(
+        instruction.opening(edit) + from_the_user(edit.order)
+    )
     cases, memory = await parents_cases(edit), await recall(edit)
     versions = await evidence(edit, cases, memory, calls=USUAL_CALLS, other_bytes=other_bytes)
     *longer, shortest = ([{"role": "user", "content": _first_request(edit, request, each)}] for each in versions)
@@ -123,9 +130,10 @@ def _take(edit: Edit, request: Request, reply: Reply) -> tuple[dict[str, str], l
 
 def _first_request(edit: Edit, request: Request, briefing: str) -> str:
     return REQUEST.format(
-        instruction=INSTRUCTION,
+        instruction=instruction.opening(edit),
+        offer=instruction.offer(edit),
         how_it_works=" ".join([_how_it_works(request), *policy_of(edit.order.spec).notes_for_editor()]),
-        files=file_blocks.as_blocks(request.texts, request.tag),
+        files=file_blocks.as_blocks(request.agents_texts, request.tag),
         evidence=briefing,
         from_the_user=from_the_user(edit.order),
         notes=NOTES if has_memory(edit) else "",

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from pathlib import Path
 
+from hyperagents.agents.editor_files import editor_version, task_files_digest
 from hyperagents.agents.variables import check_variables
 from hyperagents.api.base import BadInput
 from hyperagents.api.progress import Blocked, Reason
@@ -113,6 +114,9 @@ async def _with_seed(
     return prepared.but(
         seed_commit=commit,
         seed_tree=tree,
+        seed_task_files=task_files_digest(agent.tree, agent.editor_paths),
+        seed_editor=editor_version(agent.tree, agent.editor_paths),
+        editor_paths=list(agent.editor_paths) or None,
         is_text=agent.is_text or None,
         agent_source=agent.source,
         agent_folder=place_in_repository(spec.agent.source, settings),
