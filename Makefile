@@ -23,7 +23,7 @@ demo: $(READY) ## Evolve an agent on this machine, with no cluster or key
 	@$(BIN)/hyperagents demo
 
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 4
-SLOW_TESTS := $(patsubst %,tests/embedded/test_%.py,any_fault drafts editor_turns editors_view installed whose_fault)
+SLOW_TESTS := $(patsubst %,tests/embedded/test_%.py,any_fault drafts editor_turns editors_view eval_code_editors installed whose_fault)
 
 test: $(READY) ## Run the tests that need no cluster, but for the slowest
 	$(PYTEST) tests/unit tests/embedded $(SLOW_TESTS:%=--ignore=%)

@@ -8,6 +8,7 @@ import sys
 
 import against_gepa
 import child_time
+import editor_verdict
 import on_cluster
 import overhead
 import search
@@ -34,6 +35,7 @@ LOCAL = {
     "search": search.main,
     "viewer": viewer.main,
     "verdict": verdict.main,
+    "editor-verdict": editor_verdict.main,
 }
 CLUSTER = {
     "child": on_cluster.one_child,

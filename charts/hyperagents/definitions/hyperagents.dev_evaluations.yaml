@@ -192,7 +192,7 @@ spec:
                   child:
                     type: integer
                     minimum: 1
-                    description: The index of the agent that the edit is making.
+                    description: The index of the agent that the edit is making, or the id of an edit of `eval --editor`.
                   commit:
                     type: string
                     maxLength: 64
@@ -210,6 +210,22 @@ spec:
                 - commit
                 - positions
                 description: An editor's draft of a child, which is scored in place of the agent. The operator sets it.
+              child:
+                type: object
+                properties:
+                  number:
+                    type: integer
+                    minimum: 1
+                    description: Chooses the train trials that the editor is shown. The same number gives every editor the
+                      same briefing.
+                  madeBy:
+                    type: string
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    description: Another Evaluation that has made the child, to score it on a further domain.
+                required:
+                - number
+                description: Scores a new child in place of the agent, as `hyperagents eval --editor` does.
             required:
             - run
             - generation
@@ -228,7 +244,8 @@ spec:
                 - Succeeded
                 - Unscored
                 type: string
-                description: '`Unscored` means that its Jobs kept dying, or that the agent does not import.'
+                description: '`Unscored` means that its Jobs kept dying, that the agent does not import, or that there is
+                  no new child.'
                 default: Pending
               message:
                 type: string
@@ -399,6 +416,113 @@ spec:
                 type: integer
                 description: The run's `prepared.revision` that these results are for.
                 default: 0
+              edit:
+                type: object
+                properties:
+                  attempt:
+                    type: integer
+                    default: 0
+                  failures:
+                    type: integer
+                    description: Attempts that ended as `Interrupted`.
+                    default: 0
+                  setbacks:
+                    type: integer
+                    description: Consecutive attempts that ended with a problem. This sets the pause before the next attempt.
+                    default: 0
+                  problem:
+                    type: object
+                    properties:
+                      reason:
+                        enum:
+                        - InvalidSpec
+                        - InvalidData
+                        - SourceUnreadable
+                        - SeedBroken
+                        - ArchiveDamaged
+                        - KeyMissing
+                        - ModelRefused
+                        - ServiceRefused
+                        - PriceUnknown
+                        - PolicyNotEnforced
+                        - SandboxUnfit
+                        - OutOfBudget
+                        - Refused
+                        - SeedFailing
+                        - GraderFailed
+                        - ProviderUnavailable
+                        - StorageUnavailable
+                        - Disrupted
+                        - Interrupted
+                        type: string
+                      message:
+                        type: string
+                      budget:
+                        type: object
+                        properties:
+                          usd:
+                            type: number
+                            exclusiveMinimum: true
+                            description: US dollars.
+                            minimum: 0
+                          tokens:
+                            type: integer
+                            minimum: 1
+                            description: Input and output tokens together.
+                          verdictShare:
+                            type: number
+                            minimum: 0
+                            exclusiveMaximum: true
+                            description: The share of the budget that is reserved for scoring the test split, including repeats
+                              and controls.
+                            default: 0.1
+                            maximum: 1
+                        description: With `OutOfBudget`, the budget that was too small.
+                    required:
+                    - reason
+                    - message
+                    description: Why an attempt ended without a result. A problem is never the agent's fault, so it never
+                      lowers a score.
+                  retryAt:
+                    type: string
+                    format: date-time
+                  runGeneration:
+                    type: integer
+                    description: The run's `metadata.generation` when the problem was seen. An edit to the run ends the pause.
+                  finishedJob:
+                    type: string
+                    description: The Job whose result counts.
+                  spend:
+                    type: object
+                    properties:
+                      usd:
+                        type: number
+                        description: US dollars.
+                        default: 0
+                      tokens:
+                        type: integer
+                        description: Input and output tokens together.
+                        default: 0
+                    description: What the work's trials or edit cost.
+                    default: {}
+                description: With `spec.child`, the operator's own bookkeeping for the edit.
+              child:
+                type: object
+                properties:
+                  commit:
+                    type: string
+                    description: Its git commit in the archive. Its parent is the seed.
+                  outcome:
+                    enum:
+                    - NoChange
+                    - Broken
+                    - Unscored
+                    type: string
+                    description: Why it is not scored, if it is not.
+                  summary:
+                    type: string
+                    description: The editor's last message about the edit.
+                description: With `spec.child`, what the edit made.
             default: {}
         required:
         - spec

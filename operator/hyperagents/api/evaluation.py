@@ -11,6 +11,9 @@ from hyperagents.api.rounds import DRAFT, ENSEMBLE, SCREENING, TASK_AGENT, OwnPu
 from hyperagents.api.search import MOST_DRAFT_TRIALS
 from hyperagents.api.spend import Spend
 
+FIRST_OUTSIDE_ID = 10**14
+"""The edits of `eval --editor` have ids of fifteen digits: above every agent's index, and still exact in JSON."""
+
 
 class Window(ApiModel):
     offset: Annotated[int, Field(ge=0)] = 0
@@ -37,11 +40,24 @@ class NewData(ApiModel):
 
 class DraftSpec(ApiModel):
     child: Positive
-    """The index of the agent that the edit is making."""
+    """The index of the agent that the edit is making, or the id of an edit of `eval --editor`."""
     commit: Annotated[str, Field(max_length=64)]
     """The archived commit with the draft's files."""
     positions: Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1, max_length=MOST_DRAFT_TRIALS)]
     """The train tasks to score, by their positions in the split."""
+
+    @property
+    def is_outside_search(self) -> bool:
+        return self.child >= FIRST_OUTSIDE_ID
+
+
+class NewChild(ApiModel):
+    """A child that the agent's editor makes of the seed. It takes no part in the search."""
+
+    number: Positive
+    """Chooses the train trials that the editor is shown. The same number gives every editor the same briefing."""
+    made_by: ObjectName | None = None
+    """Another Evaluation that has made the child, to score it on a further domain."""
 
 
 class EvaluationSpec(ApiModel):
@@ -68,8 +84,15 @@ class EvaluationSpec(ApiModel):
     """The index of the child that this Evaluation screens. The operator sets it."""
     draft: DraftSpec | None = None
     """An editor's draft of a child, which is scored in place of the agent. The operator sets it."""
+    child: NewChild | None = None
+    """Scores a new child in place of the agent, as `hyperagents eval --editor` does."""
 
     rules = (
+        Rule(
+            "!has(self.child) || self.splits == ['validation'] && !self.ensemble && !has(self.control)",
+            lambda spec: not spec.child or (spec.splits == ["validation"] and not (spec.ensemble or spec.control)),
+            "a new child's task agent is scored on validation; set splits to [validation], with no ensemble or control",
+        ),
         Rule(
             "!self.ensemble || !(has(self.model) || has(self.data) || has(self.control))",
             lambda spec: not (spec.ensemble and (spec.model or spec.data or spec.control)),
@@ -160,9 +183,18 @@ class Quoted(ApiModel):
         return Quoted(in_agent=self.in_agent + other.in_agent, in_hints=self.in_hints + other.in_hints)
 
 
+class MadeChild(ApiModel):
+    commit: str | None = None
+    """Its git commit in the archive. Its parent is the seed."""
+    outcome: Literal["NoChange", "Broken", "Unscored"] | None = None
+    """Why it is not scored, if it is not."""
+    summary: str | None = None
+    """The editor's last message about the edit."""
+
+
 class EvaluationStatus(ApiModel):
     phase: Literal["Pending", "Running", "Succeeded", "Unscored"] = "Pending"
-    """`Unscored` means that its Jobs kept dying, or that the agent does not import."""
+    """`Unscored` means that its Jobs kept dying, that the agent does not import, or that there is no new child."""
     message: str = ""
     """What it is waiting for."""
     splits: dict[Split, SplitScore] = {}
@@ -177,6 +209,27 @@ class EvaluationStatus(ApiModel):
     """For the verdict, how many test tasks were found in the agent's files or in hints. Absent if none was."""
     revision: int = 0
     """The run's `prepared.revision` that these results are for."""
+    edit: JobProgress | None = None
+    """With `spec.child`, the operator's own bookkeeping for the edit."""
+    child: MadeChild | None = None
+    """With `spec.child`, what the edit made."""
+
+    @property
+    def jobs(self) -> list[JobProgress]:
+        return [self.edit, *self.shards] if self.edit else self.shards
+
+    @property
+    def spend(self) -> Spend:
+        return sum((job.spend for job in self.jobs), Spend())
+
+    @property
+    def child_to_score(self) -> str | None:
+        """The commit of the new child, if it is one to score."""
+        return self.child.commit if self.child and not self.child.outcome else None
+
+    def afresh(self, **fields: object) -> "EvaluationStatus":
+        """A new status that keeps only the edit, so that its child is not made twice."""
+        return EvaluationStatus(edit=self.edit, child=self.child).but(**fields)
 
     @property
     def is_over(self) -> bool:

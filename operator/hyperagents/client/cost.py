@@ -78,13 +78,13 @@ def _counted_once(evaluations: Iterable[Evaluation]) -> Iterable[Evaluation]:
 
 async def load_cost(objects: RunObjects, store: Store) -> Cost:
     ledger, agents = await read_balance(store, objects.run.status.spend), agent_costs(objects)
-    shards = [(each, shard.spend) for each in _counted_once(objects.evaluations) for shard in each.status.shards]
+    spends = [(each, each.status.spend) for each in _counted_once(objects.evaluations)]
     purposes = {
         "edits": _sum(agent.edit for agent in agents),
         "scoring": _sum(agent.scoring for agent in agents),
-        "verdict": _sum(spend for each, spend in shards if each.purpose == "verdict"),
-        "controls": _sum(spend for each, spend in shards if each.purpose == "control"),
-        "evaluations": _sum(spend for each, spend in shards if each.purpose == "evaluation"),
+        "verdict": _sum(spend for each, spend in spends if each.purpose == "verdict"),
+        "controls": _sum(spend for each, spend in spends if each.purpose == "control"),
+        "evaluations": _sum(spend for each, spend in spends if each.purpose == "evaluation"),
         "probes": ledger.probes,
     }
     rest = ledger.spent - _sum(purposes.values())

@@ -1,37 +1,38 @@
 """Scores an archived agent afresh, beside the seed: again, on new data, or with another model."""
 
 import secrets
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hyperagents.api.base import GROUP, LOOK_LABEL, RUN_LABEL, BadInput, Metadata, Split
+from hyperagents.api.base import LOOK_LABEL, BadInput, Split
 from hyperagents.api.errors import did_you_mean, parse
 from hyperagents.api.evaluation import Evaluation, EvaluationSpec, NewData
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.spend import Spend
 from hyperagents.api.verdict import Comparison, DomainVerdict
-from hyperagents.archive import layout
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store
 from hyperagents.archive.trials import list_trials, require_graded
-from hyperagents.client.cluster.kubectl import Kubectl
-from hyperagents.client.embedded import evaluate_in_folder
-from hyperagents.client.follow import PAUSE_SECONDS
-from hyperagents.client.locate import InCluster
+from hyperagents.client.evaluations import (
+    Say,
+    Unfinished,
+    as_they_stand,
+    carry_out,
+    delete,
+    new_evaluation,
+    obstacle,
+    require_engine,
+)
 from hyperagents.client.new_data import add_data
-from hyperagents.client.run import Run, load_from
+from hyperagents.client.run import Run
 from hyperagents.embedded.isolation import SandboxFlags
 from hyperagents.inputs.manifest import Manifest
-from hyperagents.reconcile.attempts import current_problem
 from hyperagents.reconcile.names import short_name
 from hyperagents.search.policies import policy_of
 from hyperagents.verdict.comparison import Match, Tries, compare
 from hyperagents.verdict.doubts import Case, has_answers_in_words, of_the_scores
 from hyperagents.verdict.inheritance import left_out_in_words
-
-Say = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -59,29 +60,14 @@ class Evaluated(Comparison):
     evaluations: list[str]
 
 
-class Unfinished(Exception):
-    """The evaluation could not finish. The message says why."""
-
-
 def evaluate(run: Run, asked: Asked, flags: SandboxFlags, manifest: Manifest | None, say: Say) -> Evaluated:
     """Scores the agent beside the seed. For a run in a folder, `manifest` supplies the Secrets."""
-    location = run.location
-    if isinstance(location, InCluster):
-        if manifest or flags != SandboxFlags():
-            raise BadInput("--manifest, --no-sandbox and --rootfs are for a run in a folder; leave them out")
-    elif not isinstance(location.location, Path):
-        raise BadInput("nothing runs on an archive in a bucket; `hyperagents restore` it, and give the run's name")
-    elif run.status.phase != "Succeeded" or not run.objects.run.is_over:
-        fix = "finish it with `hyperagents run`, if need be with spec.generations lowered"
-        raise BadInput(f"{run.name} has work left, and scoring here would resume its search; {fix}")
+    require_engine(run, flags, manifest)
     wanted = _evaluations(run, _specs(run, asked, say))
     say(f"Scoring {f'agent {asked.agent} and ' if asked.agent else ''}the seed: {', '.join(e.name for e in wanted)}")
-    if isinstance(location, InCluster):
-        run = _on_cluster(location, wanted, say)
-    else:
-        run = evaluate_in_folder(run, wanted, flags, manifest, say)
-    found = _as_they_stand(run, wanted)
-    if why := next(filter(None, (_obstacle(run, each) for each in found)), None):
+    run = carry_out(run, wanted, flags, manifest, say)
+    found = as_they_stand(run, wanted)
+    if why := next(filter(None, (obstacle(run, each) for each in found)), None):
         raise Unfinished(f"{why.removesuffix('.')}. {_tidy_up(run, found)}")
     return run.read(_compare, found, asked)
 
@@ -136,62 +122,17 @@ def _evaluations(run: Run, specs: Sequence[EvaluationSpec]) -> list[Evaluation]:
             return earlier
     look = secrets.token_hex(4)
 
-    def metadata(spec: EvaluationSpec) -> Metadata:
-        name = short_name(f"{run.name}-eval-{spec.generation}-{spec.domain.replace('_', '-')}", look, spec.hashed())
-        labels = {RUN_LABEL: run.name, LOOK_LABEL: look}
-        return Metadata(name=name, namespace=run.objects.run.metadata.namespace, labels=labels)
+    def name(spec: EvaluationSpec) -> str:
+        return short_name(f"{run.name}-eval-{spec.generation}-{spec.domain.replace('_', '-')}", look, spec.hashed())
 
-    return [Evaluation(metadata=metadata(spec), spec=spec) for spec in specs]
-
-
-def _on_cluster(location: InCluster, wanted: Sequence[Evaluation], say: Say) -> Run:
-    documents = [
-        each.wire() | {"metadata": {"name": each.name, "labels": each.metadata.labels}, "status": {}}
-        for each in wanted
-        if not each.metadata.uid
-    ]
-    if documents:
-        Kubectl(location.namespace).send("create", documents)
-    said = set[str]()
-    while True:
-        run = load_from(location)
-        found = _as_they_stand(run, wanted)
-        if all(each.status.is_over or _obstacle(run, each) for each in found):
-            return run
-        for message in {each.status.message for each in found if each.status.message} - said:
-            said.add(message)
-            say(f"Waiting: {message}")
-        time.sleep(PAUSE_SECONDS)
-
-
-def _as_they_stand(run: Run, wanted: Sequence[Evaluation]) -> list[Evaluation]:
-    present = {each.name: each for each in run.objects.evaluations}
-    if gone := [each.name for each in wanted if each.name not in present]:
-        raise Unfinished(f"the Evaluation {gone[0]} was deleted; run the command again")
-    return [present[each.name] for each in wanted]
-
-
-def _obstacle(run: Run, evaluation: Evaluation) -> str | None:
-    status, who = evaluation.status, f"agent {evaluation.spec.generation} was not scored"
-    if status.phase == "Succeeded":
-        return None
-    if run.spec.suspend or run.status.phase == "Failed":
-        return f"{who}: the run is {run.status.phase}: {run.status.message}"
-    problems = filter(None, (current_problem(shard, run.objects.run) for shard in status.shards))
-    lasting = next((problem.message for problem in problems if not problem.reason.is_transient), None)
-    is_stuck = status.is_over or run.has_engine() is False or (status.phase == "Pending" and status.message)
-    return f"{who}: {lasting or status.message}" if lasting or is_stuck else None
+    return [new_evaluation(run, name(spec), look, spec) for spec in specs]
 
 
 def _tidy_up(run: Run, found: Sequence[Evaluation]) -> str:
     """Deletes Evaluations that never began, as with a misspelt model, or they would be retried for ever."""
     if run.read(_have_trials, found):
         return "What was scored is kept, and the same command goes on from there"
-    if isinstance(location := run.location, InCluster):
-        Kubectl(location.namespace).call("delete", f"evaluations.{GROUP}", *(each.name for each in found))
-    else:
-        for each in found:
-            Path(location.location, layout.record(each)).unlink()
+    delete(run, found)
     return "Nothing was scored"
 
 
@@ -224,7 +165,7 @@ async def _compare(objects: RunObjects, store: Store, found: Sequence[Evaluation
         repeats=asked.repeats,
         domains=[DomainVerdict(name=m.domain, **dict(compare([m]))).in_round(own[m.domain]) for m in matches],
         cautions=cautions,
-        spend=sum((shard.spend for each in found for shard in each.status.shards), Spend()),
+        spend=sum((each.status.spend for each in found), Spend()),
         test_looks=objects.run.status.looks.count,
         evaluations=[each.name for each in found],
     )

@@ -41,6 +41,8 @@ COLUMNS = {
 async def trial_rows(objects: RunObjects, store: Store) -> list[Json]:
     """A trial's further metrics follow the usual columns, each as `metric_<name>`."""
     agents = {each.status.commit: each.spec.index for each in objects.generations}
+    # The children of `eval --editor` have no index. Their rows come last.
+    ranks = {commit: inf for each in objects.evaluations if (commit := each.status.child_to_score)} | agents
     drafts = await _drafts_by_trial(store)
 
     def draft_of(each: StoredTrial) -> tuple[int, int] | None:
@@ -48,9 +50,13 @@ async def trial_rows(objects: RunObjects, store: Store) -> list[Json]:
         return drafts.get((series.commit, series.domain, each.position)) if series.round == DRAFT.name else None
 
     # Other trials belong to a seed that was replaced, or were copied with another run's agents.
-    stored = [each for each in await list_trials(store) if each.series.commit in agents or draft_of(each)]
+    stored = [each for each in await list_trials(store) if each.series.commit in ranks or draft_of(each)]
     stored.sort(
-        key=lambda s: (draft_of(s) or (agents[s.series.commit], inf), s.series.domain, SPLITS.index(s.series.split))
+        key=lambda s: (
+            draft_of(s) or (ranks[s.series.commit], inf),
+            s.series.domain,
+            SPLITS.index(s.series.split),
+        )
     )
     rounds = {each.name: each for each in (TASK_AGENT, ENSEMBLE, SCREENING, DRAFT)}
     rounds |= {each.round.name: each.round for each in objects.evaluations}
@@ -58,7 +64,7 @@ async def trial_rows(objects: RunObjects, store: Store) -> list[Json]:
     async def row(each: StoredTrial) -> Json:
         series, trial = each.series, await each.trial(store)
         place = {
-            "agent": None if trial.purpose in ("control", "draft") else agents[series.commit],
+            "agent": None if trial.purpose in ("control", "draft") else agents.get(series.commit),
             "domain": series.domain,
             "split": series.split,
         }

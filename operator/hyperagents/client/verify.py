@@ -10,7 +10,6 @@ from pathlib import Path
 from git import GitCommandError
 
 from hyperagents.api.base import SPLITS
-from hyperagents.api.generation import Generation
 from hyperagents.api.rounds import Series
 from hyperagents.api.run import Prepared
 from hyperagents.archive import layout
@@ -66,8 +65,11 @@ async def _faults(objects: RunObjects, store: Store) -> AsyncIterator[str]:
         yield f"{layout.generation(min(missing))} is missing"
     with tempfile.TemporaryDirectory() as folder, History(Path(folder)) as history:
         for agent in objects.generations:
-            if agent.status.commit and (fault := await _commit_fault(agent, history, store)):
+            if agent.status.commit and (fault := await _commit_fault(agent.status.commit, history, store)):
                 yield f"agent {agent.spec.index}: {fault}"
+        for each in objects.evaluations:
+            if (commit := each.status.child_to_score) and (fault := await _commit_fault(commit, history, store)):
+                yield f"the child of {each.name}: {fault}"
     for child in await children_with_drafts(store):
         if fault := await _draft_fault(child, store):
             yield f"the drafts of agent {child}: {fault}"
@@ -78,7 +80,7 @@ async def _faults(objects: RunObjects, store: Store) -> AsyncIterator[str]:
         if fault := await _score_fault(series, positions, points, store):
             yield f"agent {index}: {fault}"
     for evaluation in objects.evaluations:
-        for job in filter(None, (shard.finished_job for shard in evaluation.status.shards)):
+        for job in filter(None, (each.finished_job for each in evaluation.status.jobs)):
             try:
                 await required(store, layout.result(job), JobResult.model_validate_json)
             except Damaged as damage:
@@ -97,8 +99,7 @@ def _digests(prepared: Prepared) -> Iterable[tuple[str, str, list[tuple[bytes, s
             yield f"the files of {domain.name}'s code", domain.code, [(b"", layout.code(domain.code))]
 
 
-async def _commit_fault(agent: Generation, history: History, store: Store) -> str | None:
-    commit = str(agent.status.commit)
+async def _commit_fault(commit: str, history: History, store: Store) -> str | None:
     if await store.get(layout.bundle(commit)) is None:
         return f"{layout.bundle(commit)} is missing"
     try:
@@ -144,7 +145,7 @@ def _recorded_scores(objects: RunObjects) -> Iterator[tuple[int, list[Series], r
         if is_current and each.purpose not in ("search", "draft") and (index := each.spec.generation) in commits:
             for split, total in each.status.splits.items():
                 positions = each.positions(split, prepared.domain(each.spec.domain).sizes[split])
-                yield index, each.series(commits[index], split), positions, total.points
+                yield index, each.series(each.status.child_to_score or commits[index], split), positions, total.points
 
 
 async def _score_fault(repeats: list[Series], positions: range, points: float, store: Store) -> str | None:

@@ -65,9 +65,8 @@ async def add_evaluations(manifest: Manifest, out: Path, sandbox: SandboxSetting
         evaluations = {each.name: each for each in stored.evaluations}
         for each in manifest.evaluations:
             shards = [shard.but(problem=None) for shard in each.status.shards]
-            evaluations[each.name] = (
-                each.but(status=each.status.but(shards=shards)) if each.metadata.uid else admitted(each)
-            )
+            status = each.status.but(shards=shards, edit=each.status.edit and each.status.edit.but(problem=None))
+            evaluations[each.name] = each.but(status=status) if each.metadata.uid else admitted(each)
         objects = RunObjects(run, stored.generations, list(evaluations.values()))
         return await _drive(LocalPlatform(manifest, objects, out, sandbox), out, lambda _: None)
 

@@ -11,6 +11,7 @@ from hyperagents.api.progress import JobProgress
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance
 from hyperagents.reconcile.looks import is_users_look, look_of
+from hyperagents.reconcile.new_child import make_child, why_no_child
 from hyperagents.reconcile.state import Action, Observed, StartJob, status_change
 from hyperagents.reconcile.steering import hints_ever_given
 from hyperagents.reconcile.twins import twin_for
@@ -29,12 +30,14 @@ def reconcile_evaluation(evaluation: Evaluation, observed: Observed) -> list[Act
     if observed.run.status.phase == "Failed" and evaluation.status.shards:
         return []  # it resumes if the seed is fixed
     if obstacle := _obstacle(evaluation, observed):
-        return status_change(evaluation, EvaluationStatus(message=obstacle))
+        return status_change(evaluation, evaluation.status.afresh(message=obstacle))
+    if evaluation.spec.child and not evaluation.status.child:
+        return make_child(evaluation, observed)
     spec, status, positions = evaluation.spec, evaluation.status, _positions(evaluation, observed)
     parts, listed = _parts(evaluation, positions, observed)
     splits = {split: SplitScore(total=len(tasks)) for split, tasks in positions.items()}
     # A draft is Pending while none of its Jobs runs, so that its edit can tell how long it has been kept waiting.
-    running = EvaluationStatus(
+    running = status.afresh(
         phase="Pending" if spec.draft else "Running", splits=splits, revision=observed.prepared.revision
     )
     if not 0 < len(status.shards) <= len(parts):
@@ -122,7 +125,7 @@ def _obstacle(evaluation: Evaluation, observed: Observed) -> str | None:
     agent = observed.generations.get(spec.generation)
     if not agent or not agent.status.commit:
         return f"spec.generation: agent {spec.generation} is not in the archive; name one that has a commit"
-    if why := why_cannot_answer(observed.policy, agent, evaluation):
+    if why := why_cannot_answer(observed.policy, agent, evaluation) or why_no_child(evaluation, observed):
         return why
     if empty := [split for split, tasks in _positions(evaluation, observed).items() if not tasks]:
         size = status.prepared.domain(spec.domain).sizes[empty[0]]
@@ -171,4 +174,6 @@ def _order(evaluation: Evaluation, part: Part, observed: Observed) -> Order:
             for index in members
         ],
     )
+    if spec.child:
+        work = work.but(agent=spec.child.number, lineage=[*observed.lineage(0), evaluation.status.child_to_score])
     return Order(spec=observed.run.spec, prepared=observed.prepared, work=work)

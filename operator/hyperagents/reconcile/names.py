@@ -25,8 +25,8 @@ def select_job(run: EvolutionRun, index: int, attempt: int) -> str:
     return f"{short_name(f'{run.name}-{index}-select', run.metadata.uid, index)}-{attempt}"
 
 
-def edit_job(generation: Generation, attempt: int) -> str:
-    return f"{short_name(f'{generation.name}-edit', generation.metadata.uid)}-{attempt}"
+def edit_job(owner: Generation | Evaluation, attempt: int) -> str:
+    return f"{short_name(f'{owner.name}-edit', owner.metadata.uid)}-{attempt}"
 
 
 def shard_job(evaluation: Evaluation, shard: int, attempt: int) -> str:

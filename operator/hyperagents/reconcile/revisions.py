@@ -92,4 +92,4 @@ def reopen_evaluations(observed: Observed) -> list[Action]:
 
 def _reopened(status: EvaluationStatus, observed: Observed) -> EvaluationStatus:
     shards = [JobProgress(attempt=shard.attempt + 1) for shard in status.shards]
-    return EvaluationStatus(phase="Running", shards=shards, revision=observed.prepared.revision)
+    return status.afresh(phase="Running", shards=shards, revision=observed.prepared.revision)

@@ -104,6 +104,11 @@ def _unfinished_jobs(observed: Observed) -> list[OpenJob]:
         for child in observed.inventory.agents_where(_has_no_outcome)
         if _is_due_for_edit(child, observed)
     ]
+    jobs += [
+        job(names.edit_job(each, edit.attempt), each.purpose, each.spec.generation, edit, each.name)
+        for each in open_evaluations(observed)
+        if (edit := each.status.edit) and not each.status.child
+    ]
     if (choice := run.status.selection).child and choice.child not in observed.generations:
         jobs.append(job(names.select_job(run, choice.child, choice.job.attempt), "search", choice.child, choice.job))
     return jobs + [
@@ -125,7 +130,8 @@ def edits_that_may_try_drafts(observed: Observed) -> list[str]:
     if not observed.run.spec.search.draft_trials:
         return []
     children = observed.inventory.agents_where(_has_no_outcome)
-    edits = (names.edit_job(child, child.status.edit.attempt) for child in children if not child.status.commit)
+    edits = [names.edit_job(child, child.status.edit.attempt) for child in children if not child.status.commit]
+    edits += [names.edit_job(each, edit.attempt) for each in open_evaluations(observed) if (edit := each.status.edit)]
     return [name for name in edits if name in observed.jobs and not observed.jobs[name].ended]
 
 

@@ -130,6 +130,8 @@ class EditOrder(ApiModel):
     """Commits from the seed to the parent."""
     editor: list[str] | None = None
     """Commits from the seed to the agent whose editor makes the child, if the search chose another than the parent."""
+    outside_id: int | None = None
+    """Set for a child of `eval --editor`. It is outside the search, and other edits have its index too."""
     iterations_left: int
     agents: list[AgentSummary]
     shown: dict[int, str | None]
@@ -141,6 +143,11 @@ class EditOrder(ApiModel):
     tried: list[Tried] = []
     noted: dict[int, str] = {}
     """The latest agents whose edits left notes, with the Job whose result has them."""
+
+    @property
+    def id(self) -> int:
+        """Names the edit's account and its drafts. No other edit of the run has it."""
+        return self.outside_id or self.index
 
 
 class EvaluateOrder(ApiModel):

@@ -13,7 +13,7 @@ from hyperagents.client.wording import ROUND_WORDS, dollars, doubt, sentence
 RESULT_STYLES = {"Improved": "bold green", "Regressed": "bold red"}
 
 
-def _table(*columns: str) -> Table:
+def table_of(*columns: str) -> Table:
     return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
 
 
@@ -30,7 +30,7 @@ def comparison_table(title: str, agent: int, overall: Comparison, domains: Seque
     rows: list[tuple[str, Comparison]] = [(each.name + ROUND_WORDS[each.round].suffix, each) for each in domains]
     if len(domains) > 1:
         rows.append(("overall", overall))
-    table = _table(title, "Verdict", "Seed", f"Agent {agent}", "Gain (95% interval)", "Invalid")
+    table = table_of(title, "Verdict", "Seed", f"Agent {agent}", "Gain (95% interval)", "Invalid")
     for name, found in rows:
         if found.difference is None:
             table.add_row(name, found.result)
@@ -45,7 +45,7 @@ def contenders_table(agent: int, found: Comparison, controls: Sequence[ControlVe
     """Each contender's score and cost per task, and how the agent compares with each control."""
     always = [] if found.best_always_right is None else ["Always right"]
     against = [f"Agent {agent} against it"] if controls else []
-    table = _table("For a task", "Score", *always, "Tokens", "Dollars", "Seconds", *against)
+    table = table_of("For a task", "Score", *always, "Tokens", "Dollars", "Seconds", *against)
 
     def add(name: str, score: float | None, always_right: float | None, cost: TaskCost | None, *more: Text) -> None:
         shares = [] if always_right is None else [f"{always_right:.0%}"]

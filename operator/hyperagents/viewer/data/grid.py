@@ -59,7 +59,7 @@ def columns_of(objects: RunObjects, domain: str, split: Split) -> list[Column]:
     """The grid's columns. Some of them may turn out to have no score."""
     evaluations: dict[int, list[Evaluation]] = defaultdict(list)
     for each in objects.evaluations:
-        if each.spec.domain == domain and split in each.spec.splits:
+        if each.spec.domain == domain and split in each.spec.splits and not each.spec.child:
             evaluations[each.spec.generation].append(each)
     if split == "test":
         return _tested(objects, domain, evaluations)

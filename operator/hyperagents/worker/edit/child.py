@@ -56,9 +56,10 @@ async def no_change(edit: Edit, message: str) -> EditResult:
         )
     if not (fault := limit or call_fault(statement.calls)):
         return EditResult(outcome="NoChange", message=message)
-    await edit.relay.gateway.say(
-        f"edit/{fault.cause}", f"the edit for agent {edit.work.index} came to nothing: {fault.message}"
-    )
+    if not edit.work.outside_id:
+        await edit.relay.gateway.say(
+            f"edit/{fault.cause}", f"the edit for agent {edit.work.index} came to nothing: {fault.message}"
+        )
     return EditResult(outcome="NoChange", message=f"{message}: {fault.message}")
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from hyperagents.agents.editor_files import editor_version, with_editor_of
 from hyperagents.agents.prompt import DOMAIN
 from hyperagents.agents.relay import Relay, Session
+from hyperagents.agents.transplant import Transplant, transplant
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.run import Prepared
 from hyperagents.archive import transcripts
@@ -55,6 +56,8 @@ class Edit:
     @property
     def editors_files(self) -> Tree:
         """The files of the agent whose meta agent makes this child."""
+        if self._transplant:
+            return self._transplant.editor
         if self.order.spec.search.meta_agent.is_frozen:
             return self.seed
         if self.work.editor and not self._with_chosen_editor:
@@ -75,16 +78,26 @@ class Edit:
     def start_commit(self) -> str:
         """Taking another editor is a commit of its own, so that the child's patch is just what its edit changed."""
         parent = self.work.lineage[-1]
-        if not (tree := self._with_chosen_editor):
+        if not (tree := self._with_chosen_editor) or tree == self.parent:
             return parent
-        message = f"Generation {self.work.index}: take the editor {editor_version(tree, self.prepared.editor_paths)}"
+        version = editor_version(tree, self.prepared.editor_paths) or "of another agent"
+        message = f"Generation {self.work.index}: take the editor {version}"
         # Every attempt at the edit must see the same history, or its replies would be paid for again.
         return self.history.commit(tree, parent, message, at=self.history.time_of(parent))
+
+    @cached_property
+    def _transplant(self) -> Transplant | None:
+        if not (self.work.outside_id and self.work.editor):
+            return None
+        chosen = self.history.tree(self.work.editor[-1])
+        return transplant(chosen, self.seed, self.order.spec, self.prepared.editor_paths)
 
     @cached_property
     def _with_chosen_editor(self) -> Tree | None:
         if not self.work.editor:
             return None
+        if self._transplant:
+            return self._transplant.start
         chosen = self.history.tree(self.work.editor[-1])
         return with_editor_of(chosen, self.parent, self.order.spec, self.prepared.editor_paths)
 

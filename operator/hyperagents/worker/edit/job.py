@@ -27,9 +27,9 @@ SUMMARY_CHARACTERS = 240
 async def edit(order: Order, work: EditOrder, environments: Environments, relay: Relay, scratch: Path) -> JobResult:
     assert order.prepared
     gateway, spec = relay.gateway, order.spec.search.meta_agent
-    by_seed = len(work.editor or work.lineage) == 1 or spec.is_frozen
+    by_seed = len(work.editor or work.lineage) == 1 or (spec.is_frozen and not work.editor)
     # Every attempt at an edit has the same account, so its limits carry over and its replies are not paid for again.
-    payer = Payer.for_edit(order.spec, work.index)
+    payer = Payer.for_edit(order.spec, work.id)
     terms = AccountRequest(
         account=payer.account,
         kind="edit",

@@ -54,7 +54,7 @@ class Scoring:
     def _order(self, draft: Draft, domain: str) -> Order:
         positions = draft.new[domain]
         work = EvaluateOrder(
-            agent=self.work.index,
+            agent=self.work.id,
             lineage=[*self.work.lineage, draft.commit],
             domain=domain,
             positions={"train": (positions[0], positions[-1] + 1)},
@@ -99,7 +99,7 @@ class Scoring:
         return {domain: _ending_of(status) for domain, status in statuses.items()}
 
     def _spec(self, draft: Draft, domain: str) -> EvaluationSpec:
-        own = DraftSpec(child=self.work.index, commit=draft.commit, positions=draft.new[domain])
+        own = DraftSpec(child=self.work.id, commit=draft.commit, positions=draft.new[domain])
         # The driver knows the run's name.
         spec = EvaluationSpec(run="run", generation=self.work.parent, domain=domain, splits=["train"], draft=own)
         return spec.in_round(policy_of(self.order.spec).staged_round)

@@ -54,7 +54,7 @@ class Drafts:
         self._under_way: set[asyncio.Task[Draft]] = set()
 
     async def load(self) -> None:
-        self.tried = await load_drafts(self._store, self._work.index) if self.limit else []
+        self.tried = await load_drafts(self._store, self._work.id) if self.limit else []
         if self.tried and (last := self.tried[-1]).result and last.result.problem == NO_MONEY:
             self.tried[-1] = last.but(result=None)  # the budget may have been raised since
 
@@ -132,7 +132,7 @@ class Drafts:
         # Not in the edit's own history, since after one tree that git refuses it would refuse the child too.
         with tempfile.TemporaryDirectory() as folder, History(Path(folder)) as history:
             await history.load(self._store, lineage)
-            commit = history.commit(tree, lineage[-1], f"Generation {self._work.index}: draft {number}")
+            commit = history.commit(tree, lineage[-1], f"Generation {self._work.id}: draft {number}")
             await history.save(self._store, commit, lineage[-1])
         return commit
 
@@ -198,6 +198,6 @@ class Drafts:
         return {at: TriedTask(domain=domain, id=task.id, score=0, feedback=why) for at, task in tasks.items()}
 
     async def _keep(self, draft: Draft) -> Draft:
-        await self._store.put(layout.draft(self._work.index, draft.number), draft.encode())
+        await self._store.put(layout.draft(self._work.id, draft.number), draft.encode())
         self.tried[draft.number - 1 : draft.number] = [draft]
         return draft
