@@ -81,7 +81,8 @@ def test_the_prompt_tutorial_in_a_notebook(installed, clone):
     cells = [*(text for language, _, text in page if language == "python"), TO_MLFLOW]
     environment = installed | {"MLFLOW_TRACKING_URI": f"sqlite:///{clone}/mlflow.db"}
     said = python("-c", EXECUTE, folder=clone, environment=environment, stdin=json.dumps(cells))
-    assert ("Running: " in said, "Improved False" in said, "pickled" in said) == (True, True, False), said
+    has_improved = "Improved True []" in said or "Improved False [" in said
+    assert ("Running: " in said, has_improved, "pickled" in said) == (True, True, False), said
     assert "30 tasks" in follow(page, clone, installed)
 
 

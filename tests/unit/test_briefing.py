@@ -3,17 +3,21 @@
 import csv
 import io
 import json
+from types import SimpleNamespace
 
 import pytest
+from agentkit import loop
+from agentkit.llm import ContextFull
 
 from hyperagents.api.evaluation import Pasted
 from hyperagents.api.limits import Limits
 from hyperagents.api.progress import Reason
 from hyperagents.api.rounds import Series
+from hyperagents.api.run import EvolutionRun
 from hyperagents.api.spec import Price
 from hyperagents.api.spend import Spend
 from hyperagents.archive import layout, research, transcripts, trials
-from hyperagents.archive.store import Bucket
+from hyperagents.archive.store import Bucket, read
 from hyperagents.archive.train_results import TrainScore
 from hyperagents.archive.tree import text_files
 from hyperagents.gateway.protocol import Outlook
@@ -22,9 +26,10 @@ from hyperagents.records.orders import AgentSummary, EditOrder, EditResult, Eval
 from hyperagents.records.task import Task
 from hyperagents.records.trial import Trace, Trial, TrialRecord
 from hyperagents.trials.pasted import find_pasted
+from hyperagents.worker.edit.evidence import evidence
 from hyperagents.worker.edit.failures import ShownTrials
 from hyperagents.worker.edit.focus import Case
-from hyperagents.worker.edit.memory import EarlierEdit
+from hyperagents.worker.edit.memory import EarlierEdit, Memory
 from hyperagents.worker.edit.room import room_for, size_of
 from support.gateway import open_account
 from support.world import World
@@ -110,6 +115,40 @@ async def test_the_gateway_tells_the_window_the_prices_and_the_money_left(gatewa
     assert (outlook.window, outlook.limits.usd, outlook.prices["task"].input_per_million) == (128_000, 2.5, 1000)
     assert outlook.usd_left == pytest.approx(9 - 0.02)
     assert (await client.outlook(account.terms)).window is None, "a name at another address may be any model"
+
+
+async def test_a_later_attempt_at_an_edit_gets_the_briefing_that_it_has_paid_for_unless_that_is_quarantined(gateway):
+    account = await open_account(client := await gateway(), kind="edit")
+    spec = (await read(client, layout.RUN, EvolutionRun)).spec
+
+    async def briefing(note, quarantine=()):
+        edit = SimpleNamespace(
+            relay=SimpleNamespace(gateway=client),
+            session=account,
+            order=SimpleNamespace(spec=spec.but(steering=spec.steering.but(quarantine=quarantine))),
+            prepared=SimpleNamespace(searched=[], revision=0),
+            work=SimpleNamespace(parent=0),
+        )
+        return (await evidence(edit, [], Memory([], {1: note}), calls=1, other_bytes=0))[0]
+
+    await briefing("first")
+    assert "second" in (sent := await briefing("second")), "no call has been made yet"
+    await account.chat()
+    assert await briefing("third") == sent
+    assert "fourth" in await briefing("fourth", [2])
+
+
+def test_the_tool_loop_shortens_a_briefing_that_is_too_long_and_has_no_limit_of_its_own(monkeypatch):
+    turns = iter(range(100))
+
+    def chat(model, messages, tools):
+        if len(messages[0]["content"]) > 10_000:
+            raise ContextFull
+        return {"role": "assistant", "content": "more"}, "length" if next(turns) < 99 else "stop"
+
+    monkeypatch.setattr(loop, "chat", chat)
+    first, *later = loop.run_with_tools("model", f"rules {'failure ' * 3000} hints")
+    assert (first["content"][:5], first["content"][-5:], len(later)) == ("rules", "hints", 199)
 
 
 async def test_a_call_on_the_side_does_not_repeat_the_conversation_and_is_a_step(gateway):

@@ -1,13 +1,11 @@
 """A request has its constant inputs once, and the built-in task agent marks its fixed prefix for caching."""
 
-import importlib
 import json
-import sys
 
 import pytest
+import task_agent
 
 from hyperagents.agents.prompt import Prompt
-from support.manifests import ROOT
 
 LABELS = ["billing", "shipping", "accounts", "hardware", "something else"]
 TASK = {"domain": "tickets", "text": "My card", "labels": LABELS}
@@ -18,22 +16,18 @@ PROMPTS = ["Route.", "Choose from {labels}.", "Route {text}.", "Route {text} to 
 @pytest.fixture
 def sent(tmp_path, monkeypatch, provider):
     """The messages that the built-in task agent sends."""
-    monkeypatch.syspath_prepend(ROOT / "seed-agent")
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
     monkeypatch.setenv("OPENAI_API_KEY", "none")
-    agent = importlib.import_module("task_agent")
-    agent.PROMPT, agent.EXAMPLES = tmp_path / "prompt.md", tmp_path / "examples.json"
+    monkeypatch.setattr(task_agent, "PROMPT", tmp_path / "prompt.md")
+    monkeypatch.setattr(task_agent, "EXAMPLES", tmp_path / "examples.json")
 
     def messages(prompt, examples=EXAMPLES, task=TASK, model="openai/hyperagents"):
-        agent.PROMPT.write_text(prompt)
-        agent.EXAMPLES.write_text(json.dumps(examples))
-        agent.TaskAgent(model).forward(task)
+        task_agent.PROMPT.write_text(prompt)
+        task_agent.EXAMPLES.write_text(json.dumps(examples))
+        task_agent.TaskAgent(model).forward(task)
         return provider.last["body"]["messages"]
 
-    yield messages
-    for name in [name for name in sys.modules if name.partition(".")[0] in ("task_agent", "agentkit")]:
-        del sys.modules[name]
+    return messages
 
 
 @pytest.mark.parametrize("prompt", PROMPTS)
