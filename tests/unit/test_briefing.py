@@ -6,9 +6,9 @@ import json
 from types import SimpleNamespace
 
 import pytest
+
 from agentkit import loop
 from agentkit.llm import ContextFull
-
 from hyperagents.api.evaluation import Pasted
 from hyperagents.api.limits import Limits
 from hyperagents.api.progress import Reason
@@ -256,6 +256,12 @@ def test_a_parent_with_few_trials_is_scored_until_it_has_twenty_failures(search,
     world = World(LARGE, search=search, domain={"tasksPerJob": 100})
     world.solves = lambda index, split, position: bool(position % failing)
     assert scored_for_screening(world.play(), 0) == [(0, end) for end in ends]
+
+
+def test_a_task_that_is_nearly_right_is_a_failure_to_show():
+    world = World(LARGE, search=CHAIN, domain={"tasksPerJob": 100})
+    world.solves = lambda index, split, position: 0.9
+    assert scored_for_screening(world.play(), 0) == [(0, 3), (0, 43)]
 
 
 @pytest.mark.parametrize("is_affordable", [True, False])

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-import task_agent
 
+import task_agent
 from hyperagents.agents.prompt import Prompt
 
 LABELS = ["billing", "shipping", "accounts", "hardware", "something else"]

@@ -297,6 +297,9 @@ spec:
                           description: The sum of their scores.
                           default: 0
                       description: The scored train tasks whose text is in the agent's files and not in the seed's.
+                    failed:
+                      type: integer
+                      description: In screening, the tasks that scored less than 1.
               shards:
                 type: array
                 items:

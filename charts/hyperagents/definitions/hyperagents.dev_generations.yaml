@@ -198,9 +198,9 @@ spec:
                   surveyed:
                     type: integer
                     description: On how many train tasks of each domain the parent was scored, to find failures for the editor.
-                  missed:
-                    type: number
-                    description: The points that the parent lost on those.
+                  failed:
+                    type: integer
+                    description: How many of those tasks the parent failed.
                 description: With `search.screening`, the results on the tasks that its edit aimed at.
               stages:
                 type: integer
@@ -254,6 +254,9 @@ spec:
                             description: The sum of their scores.
                             default: 0
                         description: The scored train tasks whose text is in the agent's files and not in the seed's.
+                      failed:
+                        type: integer
+                        description: In screening, the tasks that scored less than 1.
               members:
                 type: array
                 items:
@@ -308,6 +311,9 @@ spec:
                             description: The sum of their scores.
                             default: 0
                         description: The scored train tasks whose text is in the agent's files and not in the seed's.
+                      failed:
+                        type: integer
+                        description: In screening, the tasks that scored less than 1.
               spend:
                 type: object
                 properties:

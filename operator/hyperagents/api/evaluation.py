@@ -142,6 +142,8 @@ class SplitScore(ApiModel):
     usage: Spend | None = None
     """What the agent used for all the scored tasks, counting one try of each."""
     pasted: Pasted | None = None
+    failed: int | None = None
+    """In screening, the tasks that scored less than 1."""
 
     @property
     def points(self) -> float:
@@ -157,6 +159,7 @@ class SplitScore(ApiModel):
             invalid=self.invalid + other.invalid,
             usage=sum(filter(None, used), Spend()) if used and all(used) else None,
             pasted=sum(pasted, Pasted()) if pasted else None,
+            failed=(self.failed or 0) + (other.failed or 0) or None,
         )
 
     def without_pasted(self) -> "SplitScore":

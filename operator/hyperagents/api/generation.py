@@ -42,8 +42,8 @@ class Screen(ApiModel):
     """The child's score on these tasks."""
     surveyed: int | None = None
     """On how many train tasks of each domain the parent was scored, to find failures for the editor."""
-    missed: float | None = None
-    """The points that the parent lost on those."""
+    failed: int | None = None
+    """How many of those tasks the parent failed."""
 
 
 class GenerationStatus(ApiModel):

@@ -60,7 +60,8 @@ def reconcile_evaluation(evaluation: Evaluation, observed: Observed) -> list[Act
             for split, scores in shard.scores.items():
                 invalid, usage = shard.invalid[split], shard.usage.get(split)
                 own = SplitScore(score=fmean(scores), scored=len(scores), invalid=invalid, usage=usage)
-                splits[split] += own.but(pasted=(shard.pasted_scores or {}).get(split))
+                failed = sum(score < 1 for score in scores) if spec.screens else None
+                splits[split] += own.but(pasted=(shard.pasted_scores or {}).get(split), failed=failed)
             running = running.but(pasted=running.pasted or shard.pasted)
             if shard.quoted:
                 running = running.but(quoted=shard.quoted + (running.quoted or Quoted()))

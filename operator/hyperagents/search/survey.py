@@ -40,29 +40,29 @@ class Survey(Extension):
     def _next_step(self, child: Generation, screen: Screen, domains: Sequence[PreparedDomain]) -> Check | None:
         sizes = {domain.name: planned_tasks(domain, "train") for domain in domains}
         done = screen.surveyed or max(map(len, self.aim(child, domains).values()))
-        missed = screen.tasks * (1 - (screen.parent or 0)) if screen.missed is None else screen.missed
-        count = min(MOST_TASKS, max(sizes.values()), done + tasks_to_add(self.failures, missed, done))
+        failed = screen.tasks * (1 - (screen.parent or 0)) if screen.failed is None else screen.failed
+        count = min(MOST_TASKS, max(sizes.values()), done + tasks_to_add(self.failures, failed, done))
         if count <= done:
             return None
 
         def record(status: GenerationStatus, scores: ScoreTable) -> GenerationStatus:
-            lost = sum(each["train"].scored - each["train"].points for each in scores.values())
-            return status.but(screen=screen.but(surveyed=count, missed=round(lost, 6)))
+            found = sum(each["train"].failed or 0 for each in scores.values())
+            return status.but(screen=screen.but(surveyed=count, failed=found))
 
         tasks = {name: _from_aim(child, self.aimed_tasks, count, size) for name, size in sizes.items()}
         evaluations = screening_evaluations(child.spec.parent or 0, tasks, child)
         return Check(f"survey{count}", "finding failures to show the editor", evaluations, record, is_shared=True)
 
 
-def tasks_to_add(wanted: int, missed: float, scored: int) -> int:
+def tasks_to_add(wanted: int, failed: float, scored: int) -> int:
     """As many as should bring the failures to the number wanted, at the rate so far.
 
     A step is at most twice that number, since the first few tasks say little about the rate.
     """
-    if missed >= wanted:
+    if failed >= wanted:
         return 0
-    rate = (missed + 1) / (scored + 2)
-    return max(LEAST_STEP, min(2 * wanted, math.ceil((wanted - missed) / rate)))
+    rate = (failed + 1) / (scored + 2)
+    return max(LEAST_STEP, min(2 * wanted, math.ceil((wanted - failed) / rate)))
 
 
 def _from_aim(child: Generation, aimed_tasks: int, count: int, size: int) -> range:
