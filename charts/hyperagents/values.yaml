@@ -71,7 +71,7 @@ ceilings:
   # For one run's budget. They stop mistakes, not a user who holds the provider's key or the store's.
   usd: 0
   tokens: 0
-  # One run's Jobs at a time.
+  # One run's Jobs at a time. An edit is not counted while it waits for its draft's Job.
   jobs: 0
   # Given to every Job, such as gvisor.
   runtimeClassName: ""

@@ -20,6 +20,7 @@ spec:
     env:
       PATH: $(HYPERAGENTS_MOUNT_CLI)/node_modules/.bin:$(PATH)
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"
+  search: {drafts: {trials: 20}}    # the improver can score its changes with `try-draft`
   verdict: {controls: [{type: FewShot}, {type: Vote}]}
   domains:
     - {name: alerts, type: labels, data: {path: tasks.csv}, concurrency: 2}

@@ -16,6 +16,7 @@ spec:
     metaCommand: [sh, codex.sh, --model, gpt-6.2-sol]    # it reads its instructions from standard input
     editablePaths: [AGENTS.md]
     mounts: [{name: cli, source: {path: cli}}]
+  search: {drafts: {trials: 20}}    # the improver can score its changes with `try-draft`
   verdict: {controls: [{type: FewShot}, {type: Vote}]}
   domains:
     - {name: ledger, type: labels, data: {path: tasks.csv}, concurrency: 2}

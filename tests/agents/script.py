@@ -69,6 +69,8 @@ class Script:
     """Tools and their arguments. `ANSWER!` stands for the answer, there and in `says`."""
     says: str
     needs: list
+    again: tuple = ()
+    """A command that the meta model then repeats, and the text in its output that ends that."""
     spoken: set = field(default_factory=set)
     """The protocols in which the task agent's requests came."""
 
@@ -85,6 +87,9 @@ class Script:
             return None
         taken = sum(message["role"] == "tool" for message in request["messages"])
         if request["model"] == self.meta_model:
+            outputs = json.dumps([message for message in request["messages"] if message["role"] == "tool"])
+            if self.again and 0 < taken < 20 and self.again[1] not in outputs:
+                return call(request, SHELL, self.again[0])
             return (not taken and call(request, SHELL, self.edit)) or replying("stop", "I have made my change.")
         text = json.dumps(request["messages"])
         label = next((label for task, label in self.labels.items() if task in text), None)

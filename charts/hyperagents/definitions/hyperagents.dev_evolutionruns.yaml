@@ -100,7 +100,8 @@ spec:
               maxJobs:
                 type: integer
                 minimum: 1
-                description: 'The most Jobs at a time, for example to limit the GPUs in use.
+                description: 'The most Jobs at a time, for example to limit the GPUs in use. An edit that waits for a draft
+                  is not counted.
 
 
                   Default: the administrator''s limit, or under the embedded engine the number of cores.'

@@ -255,7 +255,7 @@ class RunSpec(ApiModel):
     parallelism: Annotated[int, Field(ge=1, le=256)] = 1
     """How many children may be in progress at a time."""
     max_jobs: Positive | None = None
-    """The most Jobs at a time, for example to limit the GPUs in use.
+    """The most Jobs at a time, for example to limit the GPUs in use. An edit that waits for a draft is not counted.
 
     Default: the administrator's limit, or under the embedded engine the number of cores.
     """

@@ -12,7 +12,7 @@ from hyperagents.records.call import Call
 from hyperagents.records.trial import Trace
 
 MOST_MESSAGE_CHARACTERS = 50_000
-PRINTED = "printed by the agent"
+PRINTED, KEPT = "printed by the agent", "the draft that was kept"
 Section = tuple[str, str]
 """A title and a text."""
 # The titles that a transcript gives its sections. Any other heading is part of a message.
@@ -21,6 +21,7 @@ _TITLES = "|".join(
         "system|developer|user|assistant|tool|cut|embeddings|refused call|service \\S+",
         "changed by the gateway|dropped|stopped|notes for later editors",
         PRINTED,
+        KEPT,
         *get_args(Outcome),
     ]
 )
@@ -39,10 +40,13 @@ def draw(calls: Sequence[Call], printed: str, notes: Sequence[Section] = ()) -> 
 
 
 def last_words(transcript: str) -> str:
-    """The meta agent's last prose message, in which it sums up its edit. If it has none, what the agent printed."""
+    """The meta agent's last prose message, in which it sums up its edit. If it has none, what the agent printed.
+
+    Where the worker chose among drafts, it is what was said of the one that was kept.
+    """
     _, *parts = re.split(rf"^## ({_TITLES})\n\n", transcript, flags=re.MULTILINE)
     sections = list(zip(parts[::2], parts[1::2], strict=True))
-    said = [text for wanted in (PRINTED, "assistant") for title, text in sections if title == wanted]
+    said = [text for wanted in (PRINTED, "assistant", KEPT) for title, text in sections if title == wanted]
     prose = [
         re.split(r"^(?:Tool call: |<file(?:-\d+)? name=)", text, maxsplit=1, flags=re.MULTILINE)[0].strip()
         for text in said

@@ -273,7 +273,7 @@ class EditResult(ApiModel):
     tree: str | None = None
     task_files: str | None = None
     editor: str | None = None
-    outcome: Literal["NoChange", "Broken", "Unscored"] | None = None
+    outcome: Literal["NoGain", "NoChange", "Broken", "Unscored"] | None = None
     message: str = ""
     changed_meta_agent: bool = False
     summary: str | None = None

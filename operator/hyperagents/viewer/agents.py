@@ -13,7 +13,7 @@ STANDINGS = {
         "Stopped early",
         "It did too poorly on its first tasks to get the rest. It can still be a parent.",
     ),
-    "NoGain": ("No gain", "It did no better than its parent on the few tasks that its edit aimed at."),
+    "NoGain": ("No gain", "It did no better than its parent on the few tasks that its edit aimed at or tried."),
     "NoChange": ("No change", "The meta agent changed no file, so there was nothing to score."),
     "Broken": ("Broken", "The edit left no agent that can run."),
     "Unscored": ("Unscored", "Its Jobs could not finish, so it has no score."),

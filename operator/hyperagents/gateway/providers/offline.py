@@ -118,7 +118,9 @@ def _listed(text: str, label: str) -> list[Example]:
 
 def _reflection(messages: Sequence[Json]) -> str | None:
     """It tries each failed trial's longest words, and strikes out a rule that misled."""
-    if not (found := FILE_AND_TRIALS.search(_text(messages[-1]))):
+    # The results of a draft follow the reply that has its files.
+    with_draft = "\n".join(map(_text, messages[-2:]))
+    if not (found := FILE_AND_TRIALS.search(_text(messages[-1])) or FILE_AND_TRIALS.search(with_draft)):
         return None
     tag, name, before, trials = found.groups()
     text = before.rstrip()

@@ -1,7 +1,5 @@
 """An edit by the product's own `Reflection` or `Examples`. They rewrite text in memory, so they need no sandbox."""
 
-from dataclasses import replace
-
 from hyperagents.agents.paths import editable_text, matches
 from hyperagents.agents.prompt import EDITOR_PROMPT, ENCODING
 from hyperagents.archive.tree import File, Tree
@@ -11,6 +9,7 @@ from hyperagents.worker.edit import instruction
 from hyperagents.worker.edit.context import Edit
 from hyperagents.worker.edit.examples import add_examples
 from hyperagents.worker.edit.reflection import reflect
+from hyperagents.worker.edit.revision import with_texts
 
 
 def is_done_in_worker(edit: Edit) -> bool:
@@ -30,7 +29,6 @@ async def edited_in_worker(edit: Edit) -> Tree | Fault:
     method = reflect if spec.search.meta_agent.method == "Reflection" else add_examples
 
     async def run_editor() -> None:
-        for name, text in (await method(edit, texts)).items():
-            child[name] = replace(files[name], content=text.encode(errors="replace"))
+        child.update(with_texts(child, await method(edit, texts)))
 
     return (await edit.run(run_editor) if texts else None) or child

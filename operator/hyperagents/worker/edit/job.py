@@ -20,6 +20,7 @@ from hyperagents.worker.edit.drafts.session import Drafts
 from hyperagents.worker.edit.in_sandbox import edited_in_sandbox
 from hyperagents.worker.edit.in_worker import edited_in_worker, is_done_in_worker
 from hyperagents.worker.edit.memo import changed_files, memo_of
+from hyperagents.worker.edit.revision import why_no_gain
 
 SUMMARY_CHARACTERS = 240
 
@@ -48,6 +49,8 @@ async def edit(order: Order, work: EditOrder, environments: Environments, relay:
         making = Edit(order, work, history, environments, relay, session, drafts)
         result = await _make_child(making)
         await drafts.settle_on(history.tree(result.commit) if result.commit and drafts.tried else None)
+        if not result.outcome and is_done_in_worker(making) and (why := why_no_gain(drafts.tried)):
+            result = result.but(outcome="NoGain", message=why)
         if result.commit:
             await history.save(gateway, result.commit, work.lineage[-1])
         files = changed_files(making, result.commit)

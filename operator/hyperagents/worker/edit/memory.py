@@ -63,7 +63,7 @@ class EarlierEdit:
 
     def as_line(self, summary_characters: int) -> str:
         tried, facts = self.tried, []
-        if tried.outcome == "NoGain" and tried.screen:
+        if tried.outcome == "NoGain" and tried.screen and tried.screen.child is not None:
             facts.append(f"dropped, as it did no better on the {tried.screen.tasks} tasks that it aimed at")
         if self.shared:
             scores = f"{self._mean(self.before):.2f} to {self._mean(self.after):.2f}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hyperagents.agents import placeholders
 from hyperagents.agents.chat import ContextFull, Reply, chat
@@ -18,6 +18,7 @@ from hyperagents.worker.edit.focus import parents_cases
 from hyperagents.worker.edit.memo import NOTES_BLOCK, has_memory, leave_notes
 from hyperagents.worker.edit.memory import recall
 from hyperagents.worker.edit.placeholder_changes import placeholder_mistakes
+from hyperagents.worker.edit.revision import Proposal, best_draft
 from hyperagents.worker.edit.room import size_of
 
 MOST_CHARACTERS = 100_000
@@ -101,10 +102,24 @@ async def reflect(edit: Edit, texts: Mapping[str, str]) -> dict[str, str]:
     if mistakes:
         messages.append({"role": "assistant", "content": reply.text})
         messages.append({"role": "user", "content": SENT_BACK.format(mistakes="; ".join(mistakes))})
-        changed, mistakes = _take(edit, request, await chat(edit.session, messages))
+        changed, mistakes = _take(edit, request, reply := await chat(edit.session, messages))
     if mistakes:
         raise Rejected(f"the meta model's edit was sent back, and still cannot be used: {'; '.join(mistakes)}")
-    return changed
+
+    async def revise(last: Proposal, results: str) -> Proposal | None:
+        nonlocal reply
+        messages.extend([{"role": "assistant", "content": reply.text}, {"role": "user", "content": results}])
+        reply = await chat(edit.session, messages)
+        revised, mistakes = _take(edit, replace(request, texts={**request.texts, **last.texts}), reply)
+        if mistakes or not revised:
+            return None
+        return Proposal({**last.texts, **revised}, f"{last.words}\nThen: {_words(reply)}")
+
+    return dict((await best_draft(edit, Proposal(changed, _words(reply)), revise)).texts)
+
+
+def _words(reply: Reply) -> str:
+    return file_blocks.outside_blocks(reply.text).strip()
 
 
 async def _first_exchange(edit: Edit, request: Request) -> tuple[list[Json], Reply]:

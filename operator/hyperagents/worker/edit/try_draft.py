@@ -1,5 +1,6 @@
 """The worker's end of the command `try-draft`."""
 
+import asyncio
 import json
 from pathlib import Path
 from typing import Annotated
@@ -26,12 +27,14 @@ class Asked(ApiModel):
 
 async def offer_try_draft(edit: Edit, environment: Environment, repository: str) -> None:
     """Installs the command, and answers it for as long as the edit's session is open."""
+    turn = asyncio.Lock()  # so that many requests at once cannot fill the worker's memory with copies of the files
 
     async def answer(request: HttpRequest) -> HttpReply:
         try:
             asked = Asked.model_validate_json(request.body)
-            files = await candidate_of(edit, await environment.get(repository))
-            draft = await edit.drafts.try_out(files, count=asked.count, tasks=asked.tasks)
+            async with turn:
+                files = await candidate_of(edit, await environment.get(repository))
+                draft = await edit.drafts.try_out(files, count=asked.count, tasks=asked.tasks)
         except ValidationError:
             return _reply(400, {"error": "--count must be from 1 to 1,000,000, and each --task an id"})
         except (BadTree, SandboxDied) as error:

@@ -50,8 +50,8 @@ class Drafts:
         self.tried: list[Draft] = []
         self._reached = 0
         """The highest number among the drafts that this attempt has asked for."""
-        self._turn = asyncio.Lock()
-        self._under_way: set[asyncio.Task[Draft]] = set()
+        self._latest: asyncio.Task[Draft] | None = None
+        self._is_over = False
 
     async def load(self) -> None:
         self.tried = await load_drafts(self._store, self._work.id) if self.limit else []
@@ -73,31 +73,33 @@ class Drafts:
         """Raises Refusal, or BadTree. The trials go on if the caller gives up, so asking again finds them done."""
         if not self.limit:
             raise Refusal(OFF)
-        trying = asyncio.create_task(self._in_turn(files, count, tasks))
-        self._under_way.add(trying)
-        trying.add_done_callback(self._under_way.discard)
-        return await asyncio.shield(trying)
+        while self._latest and not self._latest.done():
+            await asyncio.wait([self._latest])
+        if self._is_over:
+            raise Refusal("the edit has ended")
+        self._latest = asyncio.create_task(self._try(files, count, tasks))
+        return await asyncio.shield(self._latest)
 
     async def stop(self) -> None:
-        """Ends the drafts that the editor did not wait for."""
-        for trying in self._under_way:
-            trying.cancel()
-        await asyncio.gather(*self._under_way, return_exceptions=True)
+        """Ends a draft that the editor did not wait for, and refuses any that a process of its own still asks for."""
+        self._is_over = True
+        if self._latest:
+            self._latest.cancel()
+            await asyncio.gather(self._latest, return_exceptions=True)
 
-    async def _in_turn(self, files: Candidate, count: int | None, ids: Sequence[str]) -> Draft:
-        async with self._turn:
-            if (named := await self.tasks.find(ids)) is None:
-                raise Refusal(NOT_TRAIN)
-            await self.tasks.read_parent_scores()
-            draft = await self._draft_of(files.tree, count, named)
-            self._reached = max(self._reached, draft.number)
-            if not draft.result:
-                with self._session.clock.paused() if self._session.clock else nullcontext():
-                    draft = await self._keep(await self._scored(draft, files))
-            assert draft.result
-            if draft.result.problem == NO_MONEY and not draft.result.tasks:
-                raise Refusal(NO_MONEY)
-            return draft
+    async def _try(self, files: Candidate, count: int | None, ids: Sequence[str]) -> Draft:
+        if (named := await self.tasks.find(ids)) is None:
+            raise Refusal(NOT_TRAIN)
+        await self.tasks.read_parent_scores()
+        draft = await self._draft_of(files.tree, count, named)
+        self._reached = max(self._reached, draft.number)
+        if not draft.result:
+            with self._session.clock.paused() if self._session.clock else nullcontext():
+                draft = await self._keep(await self._scored(draft, files))
+        assert draft.result
+        if draft.result.problem == NO_MONEY and not draft.result.tasks:
+            raise Refusal(NO_MONEY)
+        return draft
 
     async def _draft_of(self, tree: Tree, count: int | None, named: list[Place]) -> Draft:
         """An earlier draft with the same files and tasks, or else a new one, which is stored."""
