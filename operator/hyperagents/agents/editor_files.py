@@ -1,6 +1,5 @@
 """The files that only the editor reads, `editorPaths`, and the rest of an agent, which is all that a trial gets."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 
@@ -9,7 +8,7 @@ from hyperagents.agents.paths import in_words, matches, restored
 from hyperagents.agents.prompt import EXAMPLES, PROMPT, is_text
 from hyperagents.api.spec import RunSpec
 from hyperagents.archive.links import resolved
-from hyperagents.archive.tree import BadTree, Tree, links_of
+from hyperagents.archive.tree import BadTree, Tree, digest_of, links_of
 from hyperagents.search.policies import required_modules
 
 EditorPaths = Sequence[str] | None
@@ -26,12 +25,12 @@ def without_editor(tree: Tree, paths: EditorPaths) -> Tree:
 def editor_version(tree: Tree, paths: EditorPaths) -> str | None:
     if not paths:
         return None
-    return _digest({path: file for path, file in tree.items() if matches(path, paths)})[:VERSION_DIGITS]
+    return digest_of({path: file for path, file in tree.items() if matches(path, paths)})[:VERSION_DIGITS]
 
 
 def task_files_digest(tree: Tree, paths: EditorPaths) -> str | None:
     """Agents with the same digest are the same to a trial."""
-    return _digest(without_editor(tree, paths)) if paths else None
+    return digest_of(without_editor(tree, paths)) if paths else None
 
 
 def with_editor_of(other: Tree, tree: Tree, spec: RunSpec, paths: EditorPaths) -> Tree | None:
@@ -72,10 +71,3 @@ def note_for_editor(paths: EditorPaths) -> str | None:
         f"These paths are the editor's own: {', '.join(f'`{path}`' for path in paths)}. Trials never see them, so the "
         "task agent cannot use them. A child that changes only those keeps its parent's score, and costs no scoring."
     )
-
-
-def _digest(tree: Tree) -> str:
-    digest = hashlib.sha256()
-    for path, file in sorted(tree.items()):
-        digest.update(f"{path}\0{file.executable:d}{file.is_link:d}".encode() + hashlib.sha256(file.content).digest())
-    return digest.hexdigest()

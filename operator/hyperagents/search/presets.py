@@ -9,9 +9,10 @@ PRESETS: dict[str, Json] = {
         "metaAgent": {"method": "Reflection"},
         "editorSelection": "Gain",
         "screening": {"tasks": 3},
+        "drafts": {"trials": 200},
     },
     "examples": {"parentSelection": {"type": "Chain"}, "metaAgent": {"method": "Examples"}, "screening": {"tasks": 3}},
-    "code": {"parentSelection": {"type": "Pareto"}, "editorSelection": "Gain"},
+    "code": {"parentSelection": {"type": "Pareto"}, "editorSelection": "Gain", "drafts": {"trials": 200}},
     "paper": {},
 }
 

@@ -22,6 +22,8 @@ def with_editor_settings(spec: Json, given: Json, begun: RunSpec | None, *, is_p
     is_ablation = search.meta_agent.is_frozen or search.parent_selection.type in ("Latest", "Seed")
     if not _sets(given, "search", SELECTION) and (not begun.search.editor_selection if begun else is_ablation):
         spec = spec | {"search": {name: each for name, each in spec["search"].items() if name != SELECTION}}
+    if begun and not begun.search.drafts and not _sets(given, "search", "drafts"):
+        spec = spec | {"search": {name: each for name, each in spec["search"].items() if name != "drafts"}}
     can_rewrite = is_prompt and search.meta_agent.method == "Reflection" and not search.meta_agent.is_frozen
     chooses_paths = _sets(given, "agent", "editablePaths") or _sets(given, "agent", "editorPaths")
     if not can_rewrite or chooses_paths or (begun and not begun.agent.editor_paths):

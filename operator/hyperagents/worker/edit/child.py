@@ -3,7 +3,7 @@
 from hyperagents.agents import imports
 from hyperagents.agents.command_line import named_files, scripts
 from hyperagents.agents.editor_files import editor_version, task_files_digest, why_trials_need_editor
-from hyperagents.agents.paths import allowed_part, in_words
+from hyperagents.agents.paths import allowed_part, in_words, restored
 from hyperagents.agents.prompt import PROMPT, TASK_AGENT, Prompt, is_text
 from hyperagents.agents.roles import import_failure, require_programs, start_failure
 from hyperagents.api.base import BadInput
@@ -44,7 +44,9 @@ async def child_of(edit: Edit, edited: Tree) -> EditResult:
 async def candidate_of(edit: Edit, edited: Tree) -> Candidate:
     """A draft follows the same rules as a child. Raises BadTree."""
     files, outside, protected = allowed_part(edited, edit.start, edit.order.spec.agent)
-    return Candidate(files, in_words([*outside, *protected]) or None, await _why_files_are_wrong(edit, files))
+    dropped, broken = in_words([*outside, *protected]) or None, await _why_files_are_wrong(edit, files)
+    # With the parent's editor, so that its patch shows only what was tried.
+    return Candidate(restored(files, edit.parent, edit.prepared.editor_paths or ()), dropped, broken)
 
 
 async def no_change(edit: Edit, message: str) -> EditResult:

@@ -78,15 +78,16 @@ def why_no_gain(drafts: Sequence[Draft]) -> str | None:
 
 
 async def _tried(edit: Edit, proposal: Proposal) -> Draft | None:
-    tree = with_texts(edit.parent, proposal.texts)
-    if not edit.drafts.limit or tree == edit.parent:
+    if not edit.drafts.limit:
+        return None
+    files = await candidate_of(edit, with_texts(edit.start, proposal.texts))
+    if files.tree == edit.parent:  # at most the editor's own instruction has changed
         return None
     try:
-        draft = await edit.drafts.try_out(await candidate_of(edit, tree))
+        return await edit.drafts.try_out(files)
     except Refusal as refusal:
         edit.notes.append(("stopped", f"A draft was not tried: {refusal}."))
         return None
-    return draft
 
 
 def _result(draft: Draft) -> DraftResult:

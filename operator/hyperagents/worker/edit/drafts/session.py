@@ -8,6 +8,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+from hyperagents.agents.editor_files import without_editor
 from hyperagents.agents.relay import Relay, Session
 from hyperagents.api.progress import shorten
 from hyperagents.api.rounds import DRAFT, Series
@@ -127,7 +128,8 @@ class Drafts:
         return await self._keep(draft)
 
     def _digest_of(self, tree: Tree) -> str:
-        return digest_of(tree)
+        assert self._order.prepared
+        return digest_of(without_editor(tree, self._order.prepared.editor_paths))
 
     async def _commit(self, tree: Tree, number: int) -> str:
         lineage = self._work.lineage
