@@ -19,5 +19,5 @@ def test_an_agent_shows_its_drafts(visit, workplace):
     draft.locator("summary").click()
     expect(draft.locator(".added").last).to_contain_text("If the input mentions")
     expect(draft.locator("tr", has_text="billing").locator("td")).to_contain_text(
-        ["billing", "billing", "0.000", "1.000"]
+        ["<b>invoice</b>", "billing", "billing", "0.000", "1.000"]
     )

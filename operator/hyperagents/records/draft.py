@@ -13,6 +13,8 @@ Positions = dict[str, list[int]]
 class TriedTask(ApiModel):
     domain: str
     id: str
+    inputs: dict[str, str] = {}
+    """Shortened, and without those that all the draft's tasks share."""
     score: float
     parent_score: float | None = None
     """None if the parent has no trial on the task."""
@@ -26,7 +28,7 @@ class TriedTask(ApiModel):
 class DraftResult(ApiModel):
     tasks: list[TriedTask] = []
     gain: float | None = None
-    """The estimated change of score over all the parent's train trials. None if no task can be compared."""
+    """The estimated change of score over all the parent's train trials. None if the editor named tasks."""
     spend: Spend = Spend()
     problem: str | None = None
     """Why the draft does not work, or why some of its tasks have no result."""

@@ -50,8 +50,10 @@ function summary(index, agent, shared) {
 
 function draftTasks({ tasks, tried }) {
   const titles = ["Task", "Expected", "Answer", "Parent", "Draft"];
-  const row = ({ id, label, answer, feedback, parentScore, score, pasted }) =>
-    [id, gist(label, 200) || "–", gist(isEmpty(answer) ? feedback : answer, 200) || "–", fixed(parentScore), pasted ? "pasted" : fixed(score)].map((text, n) => make("td", { title: n > 0 && titles[n] }, text));
+  const row = ({ id, inputs, label, answer, feedback, parentScore, score, pasted }) => [
+    make("td", { className: "wide" }, gist(inputs, 200), small(id)),
+    [gist(label, 200), gist(isEmpty(answer) ? feedback : answer, 200), fixed(parentScore), pasted ? "pasted" : fixed(score)].map((text, n) => make("td", { title: titles[n + 1] }, text || "–")),
+  ];
   const head = make("thead", {}, make("tr", {}, titles.map((each) => make("th", {}, each))));
   return [
     tasks.length > 0 && make("table", { className: "stacks" }, head, make("tbody", {}, tasks.map((task) => make("tr", {}, row(task))))),

@@ -17,7 +17,7 @@ from hyperagents.records.trial import TrialRecord
 WHOLE = 2**62
 """The limit that cuts nothing."""
 LONGEST_REASON, LONGEST_BRIEF = 4000, 300
-DRAFT_TASK_CHARACTERS = 500
+DRAFT_TASK_CHARACTERS = 1000
 """About what one task of a draft takes in a saved page."""
 
 
@@ -57,6 +57,7 @@ def _draft_detail(draft: Draft, diff: str, limit: int) -> Json:
     changed_first = sorted(result.tasks, key=lambda task: (task.parent_score in (None, task.score), task.score))
     tasks = [
         {"id": visible(task.id), "score": task.score, "parentScore": task.parent_score, "pasted": task.pasted}
+        | {"inputs": cut(_inputs(task.inputs), LONGEST_BRIEF)}
         | {name: cut(getattr(task, name) or "", LONGEST_BRIEF) for name in ("answer", "label", "feedback")}
         for task in changed_first[: limit // 2 // DRAFT_TASK_CHARACTERS]
     ]

@@ -15,10 +15,10 @@ from hyperagents.worker.edit.child import candidate_of
 from hyperagents.worker.edit.context import Edit
 from hyperagents.worker.edit.drafts.choice import places_of
 from hyperagents.worker.edit.drafts.session import Refusal
-from hyperagents.worker.edit.drafts.wording import summary
+from hyperagents.worker.edit.drafts.wording import TASKS_SHOWN, as_line, summary
 from hyperagents.worker.edit.focus import as_data
 
-MOST_DRAFTS, TASKS_SHOWN, TEXT_CHARACTERS = 3, 10, 400
+MOST_DRAFTS = 3
 FOLLOW_UP = """\
 Your draft was tried: {summary}
 
@@ -59,7 +59,7 @@ async def best_draft(edit: Edit, first: Proposal, revise: Revise) -> Proposal:
         if result.is_partial or _is_good_enough(result) or edit.drafts.left < len(places_of(draft.positions)):
             break
         try:
-            revised = await revise(best, await _follow_up(edit, draft))
+            revised = await revise(best, _follow_up(result))
         except AgentFailure:  # such as at the edit's limit
             break
         if not (revised and (newer := await _tried(edit, revised)) and _is_better(_result(newer), result)):
@@ -106,21 +106,6 @@ def _is_better(result: DraftResult, best: DraftResult) -> bool:
     return not result.is_partial and (result.gain or 0, result.score or 0) > (best.gain or 0, best.score or 0)
 
 
-async def _follow_up(edit: Edit, draft: Draft) -> str:
-    result, inputs = _result(draft), {}
-    for domain, positions in draft.positions.items():
-        tasks = list((await train_tasks(edit.relay.gateway, edit.prepared.domain(domain), positions)).values())
-        for task in tasks:  # the briefing has the inputs that are the same in every task
-            own = {name: v for name, v in task.inputs.items() if any(each.inputs.get(name) != v for each in tasks)}
-            inputs[domain, task.id] = {name: _short(value) for name, value in (own or task.inputs).items()}
+def _follow_up(result: DraftResult) -> str:
     wrong = sorted((task for task in result.tasks if task.score < 1), key=lambda task: task not in result.broke)
-    lines = []
-    for task in wrong[:TASKS_SHOWN]:
-        facts = {"id": task.id, "inputs": inputs[task.domain, task.id], "answer": _short(task.answer)}
-        graded = {name: _short(text) for name, text in (("label", task.label), ("feedback", task.feedback)) if text}
-        lines.append(as_data(facts | graded | {"score": task.score, "parent_score": task.parent_score}))
-    return FOLLOW_UP.format(summary=summary(result), trials="\n".join(lines) or "None.")
-
-
-def _short(value: object) -> str:
-    return shorten(as_text(value), TEXT_CHARACTERS)
+    return FOLLOW_UP.format(summary=summary(result), trials="\n".join(map(as_line, wrong[:TASKS_SHOWN])) or "None.")

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hyperagents.agents.editor_files import without_editor
+from hyperagents.agents.placeholders import as_text
 from hyperagents.agents.relay import Relay, Session
 from hyperagents.api.progress import shorten
 from hyperagents.api.rounds import DRAFT, Series
@@ -21,10 +22,12 @@ from hyperagents.archive.tree import Tree, digest_of
 from hyperagents.archive.trials import load_graded
 from hyperagents.records.draft import Draft, DraftResult, TriedTask
 from hyperagents.records.orders import EditOrder, Order
+from hyperagents.records.task import Task
+from hyperagents.records.trial import Trial
 from hyperagents.worker.edit.drafts.choice import Place, TrainTasks, by_domain, places_of
 from hyperagents.worker.edit.drafts.scoring import NO_MONEY, Ending, Scoring
 
-TEXT_CHARACTERS = 2000
+TEXT_CHARACTERS, INPUT_CHARACTERS = 2000, 600
 OFF = "this run has no drafts, since spec.search.drafts does not allow any"
 NOT_TRAIN = "only train tasks can be tried, and an id that you gave names none; take ids from the results"
 
@@ -96,7 +99,7 @@ class Drafts:
         self._reached = max(self._reached, draft.number)
         if not draft.result:
             with self._session.clock.paused() if self._session.clock else nullcontext():
-                draft = await self._keep(await self._scored(draft, files))
+                draft = await self._keep(await self._scored(draft, files, is_sample=not named))
         assert draft.result
         if draft.result.problem == NO_MONEY and not draft.result.tasks:
             raise Refusal(NO_MONEY)
@@ -159,34 +162,27 @@ class Drafts:
             found |= {(domain, position) for position in trials}
         return found
 
-    async def _scored(self, draft: Draft, files: Candidate) -> Draft:
-        endings = (
-            dict.fromkeys(draft.positions, Ending(files.broken)) if files.broken else await self._scoring.run(draft)
-        )
+    async def _scored(self, draft: Draft, files: Candidate, *, is_sample: bool) -> Draft:
+        """`is_sample` says that the editor named no task, so that the results stand for the other tasks too."""
+        assert self._order.prepared
+        broken = dict.fromkeys(draft.positions, Ending(files.broken))
+        endings = broken if files.broken else await self._scoring.run(draft)
         tasks: dict[Place, TriedTask] = {}
         spends = []
         for domain, positions in draft.positions.items():
             trials = await load_graded(self._store, Series(draft.commit, DRAFT.name, domain, "train"), set(positions))
             spends += [trial.spend or Spend() for at, trial in trials.items() if at in draft.new.get(domain, ())]
-            found = {
-                position: TriedTask(
-                    domain=domain,
-                    id=trial.task,
-                    score=trial.score or 0,
-                    answer=shorten(trial.prediction, TEXT_CHARACTERS),
-                    label=trial.expected and shorten(trial.expected, TEXT_CHARACTERS),
-                    feedback=shorten(trial.feedback, TEXT_CHARACTERS),
-                    pasted=bool(trial.pasted),
-                )
-                for position, trial in trials.items()
-            }
-            if broken := endings.get(domain, Ending()).broken:
-                found = await self._failed(domain, positions, broken) | found
-            for position, task in sorted(found.items()):
-                tasks[domain, position] = task.but(parent_score=self.tasks.parent_scores.get((domain, position)))
+            asked = await train_tasks(self._store, self._order.prepared.domain(domain), positions)
+            why_broken, shared = endings.get(domain, Ending()).broken, _shared_inputs(list(asked.values()))
+            for position, task in asked.items():
+                # A draft that does not start fails every task.
+                failed = Trial(task=task.id, purpose="draft", feedback=why_broken) if why_broken else None
+                if trial := trials.get(position, failed):
+                    parents = self.tasks.parent_scores.get((domain, position))
+                    tasks[domain, position] = _tried(domain, task, trial, shared).but(parent_score=parents)
         result = DraftResult(
             tasks=list(tasks.values()),
-            gain=self.tasks.gain(tasks),
+            gain=self.tasks.gain(tasks) if is_sample else None,
             spend=sum(spends, Spend()),
             problem=next(filter(None, (each.broken or each.stopped for each in endings.values())), None),
             is_partial=len(tasks) < len(places_of(draft.positions)),
@@ -195,13 +191,28 @@ class Drafts:
         # Even a draft that ran no trial takes one, so that an edit cannot start Jobs without end.
         return draft.but(result=result, trials=max(1, len(spends)))
 
-    async def _failed(self, domain: str, positions: list[int], why: str) -> dict[int, TriedTask]:
-        """A draft that does not start fails every task."""
-        assert self._order.prepared
-        tasks = await train_tasks(self._store, self._order.prepared.domain(domain), positions)
-        return {at: TriedTask(domain=domain, id=task.id, score=0, feedback=why) for at, task in tasks.items()}
-
     async def _keep(self, draft: Draft) -> Draft:
         await self._store.put(layout.draft(self._work.id, draft.number), draft.encode())
         self.tried[draft.number - 1 : draft.number] = [draft]
         return draft
+
+
+def _shared_inputs(tasks: Sequence[Task]) -> set[str]:
+    """The names of those that are the same in all these tasks, such as a list of labels."""
+    first = tasks[0].inputs
+    same = {name for name, value in first.items() if all(task.inputs.get(name) == value for task in tasks)}
+    return set() if same == first.keys() else same
+
+
+def _tried(domain: str, task: Task, trial: Trial, shared: set[str]) -> TriedTask:
+    inputs = {name: as_text(value) for name, value in task.inputs.items() if name not in shared}
+    return TriedTask(
+        domain=domain,
+        id=task.id,
+        inputs={name: shorten(text, max(40, INPUT_CHARACTERS // len(inputs))) for name, text in inputs.items()},
+        score=trial.score or 0,
+        answer=shorten(trial.prediction, TEXT_CHARACTERS),
+        label=trial.expected and shorten(trial.expected, TEXT_CHARACTERS),
+        feedback=shorten(trial.feedback, TEXT_CHARACTERS),
+        pasted=bool(trial.pasted),
+    )

@@ -14,7 +14,7 @@ scores the repository as it is now on train tasks, with the task model and the r
 broke. By default it takes tasks that your parent fails and tasks that it passes. You have {trials} trials, one for each
 task of a draft. They are paid from this edit's spending limit, and their time is not counted. It may take minutes; if
 your shell gives up, run it again, at no further cost. Running the task agent yourself would ask the wrong model."""
-TASKS_SHOWN, SHOWN_CHARACTERS = 20, 400
+TASKS_SHOWN, SHOWN_CHARACTERS = 10, 400
 
 
 def about_drafts(spec: RunSpec) -> str:
@@ -54,7 +54,7 @@ def as_text(draft: Draft, left: int) -> str:
     others = [task for task in wrong if task not in result.broke]
     for title, tasks in (("Broke", [task for task in wrong if task in result.broke]), ("Wrong", others)):
         if tasks:
-            lines += [f"\n{title}:", *map(_as_line, tasks[:TASKS_SHOWN])]
+            lines += [f"\n{title}:", *map(as_line, tasks[:TASKS_SHOWN])]
         if len(tasks) > TASKS_SHOWN:
             lines.append(f"And {len(tasks) - TASKS_SHOWN} more. The same command with --json lists all, at no cost.")
     return "\n".join(lines)
@@ -70,9 +70,10 @@ def summary(result: DraftResult) -> str:
         said += "."
     else:
         said += f". The parent has not been scored on {sum(t.parent_score is None for t in result.counted)} of them."
+    if any(task.parent_score is not None for task in result.tasks):
+        said += f" It fixed {len(result.fixed)} and broke {len(result.broke)}."
     if result.gain is not None:
-        said += f" It fixed {len(result.fixed)} and broke {len(result.broke)}"
-        said += f", which suggests {result.gain:+.3f} on all the tasks that the parent has tried."
+        said += f" That suggests {result.gain:+.3f} on all the tasks that the parent has tried."
     if pasted := len(result.tasks) - len(result.counted):
         said += f" It has the text of {pasted} more pasted into its files, and those do not count."
     if result.problem:
@@ -80,7 +81,9 @@ def summary(result: DraftResult) -> str:
     return said
 
 
-def _as_line(task: TriedTask) -> str:
+def as_line(task: TriedTask) -> str:
     texts = {"answer": task.answer, "label": task.label, "feedback": task.feedback}
     shown = {name: shorten(text, SHOWN_CHARACTERS) for name, text in texts.items() if text}
-    return json.dumps({"id": task.id, "score": round(task.score, 3)} | shown, ensure_ascii=False)
+    scores = {"score": task.score, "parent_score": task.parent_score}
+    known = {name: round(score, 3) for name, score in scores.items() if score is not None}
+    return json.dumps({"id": task.id, "inputs": task.inputs} | shown | known, ensure_ascii=False)
