@@ -4,10 +4,7 @@ import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from hyperagents.agents.placeholders import as_text
-from hyperagents.api.progress import shorten
 from hyperagents.archive import transcripts
-from hyperagents.archive.train_results import train_tasks
 from hyperagents.archive.tree import File, Tree
 from hyperagents.domain import AgentFailure
 from hyperagents.records.draft import Draft, DraftResult
@@ -16,7 +13,6 @@ from hyperagents.worker.edit.context import Edit
 from hyperagents.worker.edit.drafts.choice import places_of
 from hyperagents.worker.edit.drafts.session import Refusal
 from hyperagents.worker.edit.drafts.wording import TASKS_SHOWN, as_line, summary
-from hyperagents.worker.edit.focus import as_data
 
 MOST_DRAFTS = 3
 FOLLOW_UP = """\
