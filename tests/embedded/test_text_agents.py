@@ -61,8 +61,9 @@ def evolve(prompt, provider, out, rows=TABLE, **arguments):
 
 
 def edits_are(provider, *replies):
-    waiting = list(replies)
-    provider.fault_for = lambda asked: waiting.pop(0) if asked["model"] == "meta" and not is_probe(asked) else None
+    """After these, the meta model gives no file."""
+    waiting = iter(replies)
+    provider.fault_for = lambda asked: next(waiting, None) if asked["model"] == "meta" and not is_probe(asked) else None
 
 
 def test_the_readmes_example_needs_no_sandbox_and_nothing_of_linux_and_obeys_no_text(tmp_path, provider):
@@ -176,7 +177,7 @@ def test_an_edit_that_damages_the_prompt_is_sent_back_once(tmp_path, provider):
     assert "lost the placeholder {text}; prompt.md has the new placeholder {ticket}" in first["message"]
     assert (run.save(tmp_path / "child", 2) / "prompt.md").read_text() == better
     asked = [each["messages"] for each in provider.requests if each["model"] == "meta"]
-    assert [len(messages) for messages in asked] == [1, 3, 1, 3]
+    assert [len(messages) for messages in asked] == [1, 3, 1, 3, 5]  # the last has the results of its draft
     assert "lost the placeholder {text}" in asked[1][-1]["content"]
 
 
