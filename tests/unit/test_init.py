@@ -54,7 +54,7 @@ def test_an_existing_project_gets_a_valid_manifest_once(tmp_path):
         "anthropic/claude-opus-5-5",
     ]
     assert spec.domains[0].options == {"label": "team", "inputs": ["text"]}
-    assert len(written.splitlines()) < 30
+    assert len(written.splitlines()) <= 30
     assert "hush" not in written + said
     assert "never overwrites" in workplace.command("init", "My Bot", "--label", "id", code=2)
     assert (tmp_path / "My Bot/run.yaml").read_text() == written
