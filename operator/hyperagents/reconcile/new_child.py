@@ -40,6 +40,8 @@ def make_child(evaluation: Evaluation, observed: Observed) -> list[Action]:
     step = advance(status.edit, job, observed)
     status = status.but(edit=step.progress, message=step.message)
     if step.result and (edit := step.result.edit):
+        if edit.outcome == "NoGain":  # the search would save on scoring it, but here every child is measured
+            edit = edit.but(outcome=None, message="")
         if not edit.outcome and edit.task_files and edit.task_files == observed.prepared.seed_task_files:
             edit = edit.but(outcome="NoChange", message=ONLY_THE_EDITOR)
         child = MadeChild(commit=edit.commit, outcome=edit.outcome, summary=edit.summary)
