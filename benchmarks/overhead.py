@@ -23,7 +23,7 @@ from hyperagents.gateway.server import serving
 from support.cached_world import grown
 from support.manifests import OFFLINE, ROOT, documents, run_document
 
-READINGS, FEW, MANY = 3, 100, 600
+READINGS, FEW, MANY = 3, 100, 1100
 CALLS, CALLS_AT_ONCE, PASSES, CHILDREN = 500, 10, 100, 9
 UNLISTED, LISTED = "plain", "gpt-4o-mini"
 Tool = Callable[[Any, Any, int], None]
@@ -50,7 +50,9 @@ asyncio.run(main())
 
 def on_tickets(rows: int, model: object, agent: dict[str, str] | None = None) -> Any:
     table = "text,label,split\n" + "".join(f"ticket {n},ok,train\n" for n in range(rows))
-    return documents(agent=agent, table=table, generations=0, budget=BUDGET, models={"meta": OFFLINE, "task": model})
+    models = {"meta": OFFLINE, "task": model}
+    search = {"metaAgent": {"method": "Reflection"}} if agent else {}  # as `evolve` has it for a prompt
+    return documents(agent=agent, table=table, generations=0, budget=BUDGET, models=models, search=search)
 
 
 def peers_variables(provider: Any) -> dict[str, str]:

@@ -24,8 +24,9 @@ INHERITED_PREFIXES = (
 class IsolatedGit(Git):
     def execute(self, command: Sequence[Any], *arguments: Any, **keywords: Any) -> Any:
         # GitPython can add environment variables but cannot remove them, so `env -u` removes them.
-        prefix = ["/usr/bin/env"]
+        removals = []
         for name in os.environ:
             if name.startswith("GIT_") and not name.startswith(INHERITED_PREFIXES) and name not in self.environment():
-                prefix += ["-u", name]
+                removals += ["-u", name]
+        prefix = ["/usr/bin/env", *removals] if removals else []
         return super().execute([*prefix, *command], *arguments, **keywords)

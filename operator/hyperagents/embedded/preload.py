@@ -3,6 +3,7 @@
 import gc
 from importlib.metadata import entry_points
 
+import cloudpickle  # noqa: F401
 from pydantic import BaseModel
 
 from hyperagents.api.source import Source
