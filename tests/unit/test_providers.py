@@ -61,7 +61,7 @@ def seeds_loop(monkeypatch):
         monkeypatch.setattr(llm, "http", SimpleNamespace(client=client))
         monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1/v1")
         monkeypatch.setenv("OPENAI_API_KEY", account.key)
-        return await asyncio.to_thread(loop.run_with_tools, loop.GATEWAY_MODEL, "Take your steps.")
+        return await asyncio.to_thread(loop.run_with_tools, llm.GATEWAY_MODEL, "Take your steps.")
 
     return run
 

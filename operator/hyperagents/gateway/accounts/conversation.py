@@ -16,6 +16,7 @@ class Conversation:
     def __init__(self) -> None:
         self._recorded: set[int] = set()
         """A hash of each recorded message with all those before it. An agent may hold several conversations at once."""
+        self._latest: list[int] = []
         self._size = 0
         self._noted: set[str] = set()
 
@@ -25,6 +26,9 @@ class Conversation:
         call = call.but(digest=request.digest, notes=notes)
         _, *hashes = accumulate(messages, _hash_after, initial=0)
         repeated = next((n for n, each in enumerate(hashes) if each not in self._recorded), len(hashes))
+        if hashes and hashes != self._latest:  # if an earlier question is asked again, the record must show which
+            repeated = min(repeated, len(hashes) - 1)
+        self._latest = hashes
         kept: list[Json] = []
         for message, each in zip(messages[repeated:], hashes[repeated:], strict=True):
             if self._size > MOST_CHARACTERS:
