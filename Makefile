@@ -23,12 +23,13 @@ demo: $(READY) ## Evolve an agent on this machine, with no cluster or key
 	@$(BIN)/hyperagents demo
 
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 4
-SLOW_TESTS := $(patsubst %,tests/embedded/test_%.py,any_fault drafts editor_turns editors_view eval_code_editors installed whose_fault)
+SLOW_NAMES := any_fault drafts editor_turns editors_view eval_code_editors installed misbehaving released_files whose_fault
+SLOW_TESTS := $(SLOW_NAMES:%=tests/embedded/test_%.py)
 
 test: $(READY) ## Run the tests that need no cluster, but for the slowest
 	$(PYTEST) tests/unit tests/embedded $(SLOW_TESTS:%=--ignore=%)
 
-test-slow: $(READY) ## Run those: whole runs under faults, and fresh installs
+test-slow: $(READY) ## Run those: long whole runs, and fresh installs
 	$(PYTEST) $(SLOW_TESTS)
 
 lint: $(READY) ## Check style, types and imports

@@ -34,6 +34,8 @@ def with_hyperagents(url: str, folder: str) -> None:
         meta_model={"name": "openai/editor", "apiBase": url},
         budget={"tokens": 10**9},
         generations=WARM_UP + CHILDREN + 1,
+        # So that a child is the same work as one of GEPA's.
+        spec={"search": {"drafts": {"trials": 0}, "screening": {"failures": 0}}},
         out=folder,
         progress=False,
     )

@@ -88,7 +88,8 @@ def test_a_python_program_that_is_told_to_stop_cleans_up_first(workplace):
 
 def test_the_next_run_removes_what_a_kill_left_and_nothing_else(workplace):
     _, _, scratch = stopped_in_a_task(workplace, signal.SIGKILL)
-    assert list(scratch.rglob("index"))
+    # os.walk passes over the folders that the orphaned worker removes meanwhile.
+    assert any("index" in [*folders, *files] for _, folders, files in os.walk(scratch))
     (other := scratch / "hyperagents-checkout").mkdir()
     (in_use := scratch / "hyperagents-in-use").mkdir()
     (workplace.folder / "solving-again").touch()

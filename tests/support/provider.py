@@ -40,7 +40,10 @@ def reply_to(request, answers):
     if request["model"] == "shell" and "tools" not in request:
         return {"content": "My own thoughts.\nPROBLEM:\n" + answers["problem"]}
     if request["model"] == "shell" and len(messages) == 1:
-        command = re.search(r"<<<(.*)>>>", messages[0]["content"], re.DOTALL)[1]
+        # An editor's briefing quotes tasks, which may hold commands that are meant for the task agent.
+        text = messages[0]["content"]
+        own = text.rpartition("## From the person running this")[2]
+        command = re.search(r"<<<(.*)>>>", own if "<<<" in own else text, re.DOTALL)[1]
         function = {"name": "bash", "arguments": json.dumps({"command": command})}
         return {"content": None, "tool_calls": [{"id": "call_1", "type": "function", "function": function}]}
     if request["model"] == "lookup" and "USE ANSWERS" in messages[0]["content"]:

@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from hyperagents.api.base import BadInput
 from hyperagents.cli import exits
 from hyperagents.cli.options import Namespace, NoSandbox, Output, OutputOption, Rootfs, RunArgument
 
@@ -49,6 +48,7 @@ def evaluate(
 
     It spends from the run's budget. Exits with 0 when both were scored, 2 on bad input, and 3 when they were not.
     """
+    from hyperagents.api.base import BadInput
     from hyperagents.cli.terminal.console import open_console, plain, show
     from hyperagents.cli.terminal.evaluated import editors_lines, evaluated_lines
     from hyperagents.client.evaluate import Asked, evaluate
