@@ -26,22 +26,24 @@ def ours(settings: Json) -> Finder:
 
 
 SCREENED: Json = {"screening": {}}
+CHAIN: Json = {"parentSelection": {"type": "Chain"}, "screening": {"tasks": 3, "failures": 0}}
 SEARCHES: dict[str, Finder] = {
     "GEPA": gepas_curve,
     "Paper": ours({}),
     "Preset prompt": ours(PRESETS["prompt"]),
+    "Chain": ours(CHAIN),
     "Preset code": ours(PRESETS["code"]),
     "Preset code, screening": ours(PRESETS["code"] | SCREENED),
 }
-PLOTTED, PLOTTED_TOKENS = ("GEPA", "Paper", "Preset prompt"), range(0, 3 * MILLION + 1, MILLION // 10)
+PLOTTED, PLOTTED_TOKENS = ("GEPA", "Preset prompt", "Chain"), range(0, 3 * MILLION + 1, MILLION // 10)
 # By an edit's tokens: each row's search, and what it is set against. The paper's 100 cheap children cost 20 million.
 TABLES: dict[int, list[tuple[Budgeted, Budgeted | None]]] = {
     EDIT_TOKENS: [
         (("GEPA", 3), None),
-        (("Preset prompt", 1.5), ("GEPA", 3)),
-        *(((name, 3), ("GEPA", 3)) for name in ("Preset prompt", "Preset code, screening", "Preset code", "Paper")),
+        (("Chain", 1.5), ("GEPA", 3)),
+        *(((name, 3), ("GEPA", 3)) for name in SEARCHES if name != "GEPA"),
         (("Paper", 20), None),
-        (("Preset prompt", 5), ("Paper", 20)),
+        (("Chain", 5), ("Paper", 20)),
     ],
     330_000: [
         (("GEPA", 15), None),

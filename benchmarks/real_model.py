@@ -5,17 +5,16 @@ python benchmarks/real_model.py BANKING77 CLINC150
 Both get the same rows, prompt, proposer, metric and server, which counts the tokens.
 """
 
-import csv
 import json
-import random
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import curves
+import intents
 from skill_searches import Curve, Silent
 
 import hyperagents
@@ -30,8 +29,17 @@ TOKENS, SEEDS, OUTPUT_TOKENS = 80_000, 3, 12
 MARKS = (0, TOKENS // 2, TOKENS)
 """The agent that a search would choose here is scored on test. That is slow, so they are few."""
 ROWS_PER_LABEL = {"train": 5, "validation": 5, "test": 10}
-BANKING = ["card_arrival", "change_pin", "exchange_rate", "lost_or_stolen_card", "top_up_failed", "request_refund"]
-CLINC = ["pto_request", "pto_balance", "pay_bill", "bill_due", "flight_status", "book_flight"]
+LABELS = {
+    "Banking77": [
+        "card_arrival",
+        "change_pin",
+        "exchange_rate",
+        "lost_or_stolen_card",
+        "top_up_failed",
+        "request_refund",
+    ],
+    "CLINC150": ["pto_request", "pto_balance", "pay_bill", "bill_due", "flight_status", "book_flight"],
+}
 MODEL = "SmolLM2-360M-Instruct"
 Choices = list[tuple[int, list[Json]]]
 """The examples that a search would choose, whenever that changes, by the tokens spent."""
@@ -41,31 +49,15 @@ def metric(row: Json, answer: str) -> float:
     return float(str(answer).strip().lower() == row["label"])
 
 
-class Table:
-    """Train and validation are drawn from the published train rows, and test from the published test rows."""
-
-    def __init__(
-        self, read: Callable[[str], Sequence[Sequence[str]]], labels: list[str], seed: int, meter: Any
-    ) -> None:
-        self.seed, self.meter, self.rows = seed, meter, list[Json]()
-        self.prompt = f"Classify the text as one of: {', '.join(labels)}. Answer with the label alone.\n"
-        chance, published = random.Random(seed), {"train": read("train"), "test": read("test")}
-        for label in labels:
-            left = {name: [text.strip() for text, own in rows if own == label] for name, rows in published.items()}
-            for split, count in ROWS_PER_LABEL.items():
-                texts = left["test" if split == "test" else "train"]
-                chance.shuffle(texts)
-                self.rows += [{"text": texts.pop(), "label": label, "split": split} for _ in range(count)]
-        chance.shuffle(self.rows)
-
-    def split(self, name: str) -> list[Json]:
-        return [row for row in self.rows if row["split"] == name]
+@dataclass(frozen=True)
+class Table(intents.Table):
+    meter: Any
 
     def score(self, examples: list[Json], row: Json) -> float:
         """With the request that the seed agent makes."""
         body = {
             "model": MODEL,
-            "messages": Prompt(self.prompt, examples).messages({"text": row["text"]}),
+            "messages": Prompt(self.question, examples).messages({"text": row["text"]}),
             "temperature": 0,
             "max_tokens": OUTPUT_TOKENS,
         }
@@ -82,7 +74,7 @@ def ours(table: Table, out: Path) -> Choices:
 
     model = {"name": f"openai/{MODEL}", "apiBase": table.meter.api_base, "maxOutputTokens": OUTPUT_TOKENS}
     run = hyperagents.evolve(
-        table.prompt,
+        table.question,
         table.split("train") + table.split("validation"),
         label="label",
         inputs=["text"],
@@ -175,14 +167,10 @@ def compare(title: str, tables: list[Table], folder: Path) -> None:
 
 
 def main(banking77: str, clinc150: str) -> None:
-    def banking(split: str) -> list[list[str]]:
-        with Path(banking77, f"banking_data/{split}.csv").open(encoding="utf-8", newline="") as file:
-            return list(csv.reader(file))
-
-    clinc = json.loads(Path(clinc150, "data/data_full.json").read_text(encoding="utf-8"))
     with tempfile.TemporaryDirectory() as folder, metered(Path(folder), remembers=True) as meter:
-        for title, read, labels in (("Banking77", banking, BANKING), ("CLINC150", clinc.get, CLINC)):
-            compare(title, [Table(read, labels, seed, meter) for seed in range(SEEDS)], Path(folder))
+        for title, source in intents.published(banking77, clinc150).items():
+            drawn = (intents.draw(source, LABELS[title], ROWS_PER_LABEL, seed) for seed in range(SEEDS))
+            compare(title, [Table(each.labels, each.rows, each.seed, meter) for each in drawn], Path(folder))
 
 
 if __name__ == "__main__":

@@ -13,12 +13,13 @@ from skills import TASKS, Made, World
 
 from hyperagents.api.search import Search
 from hyperagents.domain.interface import Dataset
-from hyperagents.search import chain, pareto, screening, selection
+from hyperagents.search import chain, climb, pareto, screening, selection, stages, survey
 
 Curve = list[tuple[int, float]]
 FAILURES_SHOWN = 3
 GATE_TASKS = Dataset.stages[0].tasks or TASKS
 """An agent that fails them all is scored no further, as in every domain unless it says otherwise."""
+BATCHES = [stage.tasks or TASKS for stage in stages.in_batches(Dataset.stages, TASKS)]
 
 
 @dataclass
@@ -38,6 +39,7 @@ class Ours:
     def __init__(self, world: World, search: Search, seed: int) -> None:
         self.world, self.search, self.seed = world, search, seed
         self.rule, self.steps, self.chance = search.parent_selection.type, 0, random.Random(seed)
+        self.skips_train = self.rule in ("Chain", "Climb")
         self.agents = {0: Agent(0, world.seed, None)}
         self.complete(self.agents[0])
 
@@ -50,7 +52,7 @@ class Ours:
         return points
 
     def best(self) -> int:
-        return selection.best(self.candidates(), cautious=self.rule == "Chain").index
+        return selection.best(self.candidates(), cautious=self.skips_train).index
 
     def candidates(self) -> list[selection.Candidate]:
         return [
@@ -71,6 +73,8 @@ class Ours:
         return chain.Node(agent.index, agent.parent, agent.score, len(agent.validation) == TASKS, agent.is_link)
 
     def drawn(self) -> int:
+        if self.rule == "Climb":
+            return climb.parent_among(self.candidates())
         if self.rule != "Pareto":
             return selection.draw_parent(self.candidates(), self.rule, self.seed, self.steps)
         won = self.tasks_won()
@@ -93,10 +97,19 @@ class Ours:
             tasks, doublings = wider, doublings + 1
             if self.screened(parent, tasks) < 1:
                 break
+        if self.skips_train:
+            self.survey(parent, tasks)
         shown = [task for task in tasks if not parent.screened[task]][:FAILURES_SHOWN]
         child = Agent(self.steps, self.world.edit(parent.made, shown), parent.index)
         if screening.passes(self.screened(parent, tasks), self.screened(child, tasks)):
             self.admit(child)
+
+    def survey(self, parent: Agent, tasks: range) -> None:
+        wanted = survey.failures_wanted(self.search)
+        while len(tasks) < TASKS and (failed := sum(not parent.screened[task] for task in tasks)) < wanted:
+            count = min(TASKS, len(tasks) + survey.tasks_to_add(wanted, failed, len(tasks)))
+            first = min(tasks.start, TASKS - count)
+            self.screened(parent, tasks := range(first, first + count))
 
     def screened(self, agent: Agent, tasks: range) -> float:
         agent.screened |= {task: self.world.trial(agent.made, task) for task in tasks if task not in agent.screened}
@@ -104,24 +117,30 @@ class Ours:
 
     def admit(self, child: Agent) -> None:
         self.agents[child.index], inherited = child, self.agents[child.parent or 0].score
-        if self.rule != "Chain":
+        if self.rule == "Chain":
+            self.meet(child, chain.CHECK_TASKS, chain.CHECK_TASKS)
+            if not selection.is_hopeless(child.score, chain.CHECK_TASKS, inherited):
+                child.score, child.is_link = inherited, True
+        elif self.rule == "Climb":
+            leader = max((each.score for each in self.agents.values() if len(each.validation) == TASKS), default=0)
+            for total in BATCHES:
+                self.meet(child, GATE_TASKS, total)
+                if len(child.failed) == GATE_TASKS or selection.is_hopeless(child.score, total, leader):
+                    break
+        else:
             self.complete(child)
-            return
-        self.meet(child, chain.CHECK_TASKS, chain.CHECK_TASKS)
-        if not chain.is_hopeless(child.score, chain.CHECK_TASKS, inherited):
-            child.score, child.is_link = inherited, True
 
     def complete(self, agent: Agent) -> None:
         agent.is_link = False
         self.meet(agent, GATE_TASKS, GATE_TASKS)
         if len(agent.failed) < GATE_TASKS:
-            self.meet(agent, GATE_TASKS if self.rule == "Chain" else TASKS, TASKS)
+            self.meet(agent, GATE_TASKS if self.skips_train else TASKS, TASKS)
 
     def meet(self, agent: Agent, train_total: int, validation_total: int) -> None:
         train, validation = (range(len(agent.validation), total) for total in (train_total, validation_total))
         agent.failed += [task for task in train if not self.world.trial(agent.made, task)]
         agent.validation += [self.world.trial(agent.made, TASKS + task) for task in validation]
-        agent.score = round(sum(agent.validation) / (len(agent.validation) if self.rule == "Chain" else TASKS), 6)
+        agent.score = round(sum(agent.validation) / (len(agent.validation) if self.skips_train else TASKS), 6)
 
 
 class Silent:

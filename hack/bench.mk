@@ -1,4 +1,4 @@
-.PHONY: bench bench-model
+.PHONY: bench bench-rules bench-model
 
 GEPA := .tools/gepa
 INSPECT := .tools/inspect
@@ -16,7 +16,13 @@ $(INSPECT)/.ready: hack/bench.mk | $(READY)
 bench: $(READY) $(GEPA)/.ready $(INSPECT)/.ready ## Measure the figures in docs/performance.md; the cluster's only if one is up, with the images
 	$(CLUSTER) $(BENCH) benchmarks/run.py $(ONLY)
 
+NEEDS_TABLES = @test -d "$(BANKING77)" -a -d "$(CLINC150)" || { echo "set BANKING77 and CLINC150; benchmarks/README.md says to what" >&2; exit 2; }
+
+bench-rules: $(READY) $(GEPA)/.ready ## Evolve keyword rules on real rows, beside GEPA; needs BANKING77 and CLINC150
+	$(NEEDS_TABLES)
+	$(BENCH) benchmarks/keyword_rules.py "$(BANKING77)" "$(CLINC150)" $(ARGS)
+
 bench-model: $(READY) $(GEPA)/.ready ## Choose examples for a small real model, beside GEPA; needs BANKING77 and CLINC150, and takes hours
-	@test -d "$(BANKING77)" -a -d "$(CLINC150)" || { echo "set BANKING77 and CLINC150; docs/performance.md says to what" >&2; exit 2; }
+	$(NEEDS_TABLES)
 	$(MAKE) small-model
 	$(BENCH) benchmarks/real_model.py "$(BANKING77)" "$(CLINC150)"

@@ -24,6 +24,7 @@ SEARCHES = [
     {"parentSelection": {"type": "Pareto"}},
     {"screening": {"tasks": 10}},
     {"parentSelection": {"type": "Chain"}, "screening": {"tasks": 10}},
+    {"parentSelection": {"type": "Climb"}, "screening": {"tasks": 10}},
 ]
 OUTAGES = [Reason.PROVIDER_UNAVAILABLE, Reason.STORAGE_UNAVAILABLE, Reason.KEY_MISSING]
 some = st.integers(0, 1000)

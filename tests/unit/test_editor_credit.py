@@ -56,7 +56,9 @@ def test_a_search_that_scores_further_pays_only_for_the_agent_that_made_the_task
     assert all(work.twin for index in (1, 2, 3) for work in world.scoring_of(index))
 
 
-@pytest.mark.parametrize("search", [BEST, CHAIN, BEST | {"racing": {}}, BEST | {"ensemble": {}}, PRESETS["code"]])
+@pytest.mark.parametrize(
+    "search", [BEST, CHAIN, BEST | {"racing": {}}, BEST | {"ensemble": {}}, PRESETS["code"], PRESETS["prompt"]]
+)
 def test_an_edit_to_the_editor_alone_inherits_everything_and_wins_the_tie(search):
     world = played(0.3, "second", search=search)
     child = world.generations[2]

@@ -1,4 +1,4 @@
-"""Pareto, screening and Chain, through the real driver."""
+"""Pareto, screening, Chain and Climb, through the real driver."""
 
 from collections import Counter
 
@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from hyperagents.api.base import BadInput
 from hyperagents.api.errors import parse
+from hyperagents.api.progress import Reason
 from hyperagents.api.run import EvolutionRun
 from hyperagents.api.search import Search
 from hyperagents.records.orders import EditOrder, EvaluateOrder, JobResult
@@ -20,6 +21,7 @@ from support.manifests import run_document
 from support.world import World
 
 CHAIN = {"parentSelection": {"type": "Chain"}, "screening": {"tasks": 3}}
+CLIMB = {"parentSelection": {"type": "Climb"}, "screening": {"tasks": 3, "failures": 0}}
 
 
 def parents(world):
@@ -126,9 +128,49 @@ def test_the_best_agent_is_never_a_link_that_only_inherited_its_score():
     assert (world.status.phase, world.status.best.generation > 0) == ("Succeeded", True)
 
 
-@pytest.mark.parametrize("preset", ["prompt", "code"])
+def climbing(solved_in_ten, **spec):
+    """Each child gets right the tasks that it aimed at, and on validation as many of every ten as is given."""
+    world = World({"train": 100, "validation": 100, "test": 20}, **{"parallelism": 1, "search": CLIMB} | spec)
+    world.solves = lambda i, split, n: n < 3 * i if split == "train" else n % 10 < solved_in_ten(i, n)
+    return world
+
+
+def scored_on(world, split):
+    return [agent.status.domains["parity"][split].scored for _, agent in sorted(world.generations.items())]
+
+
+def test_climb_edits_the_best_and_stops_scoring_a_child_that_is_clearly_behind():
+    world = climbing(lambda index, _: [6, 2, 8, 6, 8, 2][index], generations=5).play()
+    assert (parents(world), world.status.best.generation) == ([None, 0, 0, 2, 2, 4], 2)
+    assert (scored_on(world, "validation"), scored_on(world, "train")) == ([100, 10, 100, 20, 100, 10], [10] * 6)
+    behind = world.generations[3].status
+    assert (behind.message, behind.score_basis) == ("it is clearly behind agent 2", "estimated from 20 of 100 tasks")
+    assert set(world.outcomes) == {"Scored"}, "an outcome, which editors see, tells nothing of validation"
+
+
+def test_a_child_that_is_clearly_ahead_is_the_best_although_the_budget_ends_its_scoring():
+    world = climbing(lambda index, _: [4, 8][index], generations=1, budget={"tokens": 10**6})
+
+    def spent(work):
+        is_last = isinstance(work, EvaluateOrder) and work.agent and work.positions.get("validation") == (40, 100)
+        return world.problem(Reason.OUT_OF_BUDGET) if is_last else None
+
+    best = world.play(spent).generations[1].status
+    assert (world.status.phase, world.status.verdict.generation) == ("Succeeded", 1)
+    assert (best.score, best.score_basis) == (0.8, "estimated from 40 of 100 tasks")
+
+
+@pytest.mark.parametrize("parallelism", [1, 3])
+def test_a_child_that_begins_well_by_luck_loses_the_lead_on_further_tasks(parallelism):
+    world = climbing(lambda i, n: 10 if i and n < 10 else 3 if i else 6, generations=3, parallelism=parallelism)
+    bests = [world.play(rounds=1).status.best for _ in range(80)]
+    assert {best.generation for best in bests if best} > {0}
+    assert (world.status.phase, world.status.best.generation) == ("Succeeded", 0)
+
+
+@pytest.mark.parametrize("preset", ["prompt", "examples", "code"])
 def test_the_simulation_chooses_as_the_driver_does(preset):
-    made_up = skills.World(skills.LANDSCAPES["entangled"], 3)
+    made_up = skills.World(skills.LANDSCAPES["separate"], 3)
     simulated, edit, made = skill_searches.Ours(made_up, Search.model_validate(PRESETS[preset]), 0), made_up.edit, {}
     made_up.edit = lambda *arguments: made.setdefault(simulated.steps, edit(*arguments))
     while simulated.steps < 20:
@@ -146,6 +188,7 @@ def test_the_simulation_chooses_as_the_driver_does(preset):
     ("spec", "fix"),
     [
         ({"search": {"parentSelection": {"type": "Chain"}}}, "set screening"),
+        ({"search": {"parentSelection": {"type": "Climb"}}}, "set screening"),
         ({"search": CHAIN | {"racing": {}}}, "leave out racing"),
         ({"search": {"screening": {}, "ensemble": {}}}, "remove one of them"),
         ({"search": {"metaAgent": {"type": "DGM", "method": "Examples"}}}, "remove method"),

@@ -32,6 +32,7 @@ SEARCHES = {
     "ensemble": {"ensemble": {}},
     "pareto": {"parentSelection": {"type": "Pareto"}},
     "chain": {"parentSelection": {"type": "Chain"}, "screening": {"tasks": 10}, "editorSelection": "Gain"},
+    "climb": {"parentSelection": {"type": "Climb"}, "screening": {"tasks": 10}},
 }
 
 

@@ -793,6 +793,7 @@ spec:
                         - Seed
                         - Pareto
                         - Chain
+                        - Climb
                         type: string
                         description: The selection rule. The default is the paper's, which favours agents with high scores
                           and few children.
@@ -995,9 +996,10 @@ spec:
                     them
                 - rule: '!has(self.ensemble) || !has(self.screening)'
                   message: an ensemble needs every agent's predictions, which screening does not make; remove one of them
-                - rule: has(self.screening) && !has(self.racing) || !has(self.parentSelection) || self.parentSelection.type
-                    != 'Chain'
-                  message: 'Chain trusts screening to judge each edit; set screening: {}, and leave out racing'
+                - rule: has(self.screening) && !has(self.racing) || !has(self.parentSelection) || !(self.parentSelection.type
+                    in ['Chain', 'Climb'])
+                  message: 'Chain and Climb judge each edit on train by screening alone; set screening: {}, and leave out
+                    racing'
                 description: How the search chooses parents, and makes and scores children.
                 default: {}
               verdict:

@@ -20,6 +20,7 @@ SelectionType = Literal[
     "Seed",
     "Pareto",
     "Chain",
+    "Climb",
 ]
 
 
@@ -176,9 +177,11 @@ class Search(ApiModel):
         ),
         Rule(
             "has(self.screening) && !has(self.racing) || !has(self.parentSelection) "
-            "|| self.parentSelection.type != 'Chain'",
-            lambda search: search.parent_selection.type != "Chain" or bool(search.screening and not search.racing),
-            "Chain trusts screening to judge each edit; set screening: {}, and leave out racing",
+            "|| !(self.parentSelection.type in ['Chain', 'Climb'])",
+            lambda search: (
+                search.parent_selection.type not in ("Chain", "Climb") or bool(search.screening and not search.racing)
+            ),
+            "Chain and Climb judge each edit on train by screening alone; set screening: {}, and leave out racing",
         ),
     )
 

@@ -25,12 +25,17 @@ class Events:
 
     def __init__(self) -> None:
         self._told: set[Hashable] = set()
+        self._best: int | None = None
 
     def new_in(self, run: Run) -> Iterator[Event]:
         for identity, event in _so_far(run):
             if (key := (identity or event.message, event.kind)) not in self._told:
                 self._told.add(key)
                 yield event
+        # An agent can be the best again, if the one that overtook it falls back on further tasks or is quarantined.
+        if (best := run.status.best) and best.generation != self._best:
+            self._best = best.generation
+            yield Event("best", f"The best is agent {best.generation}", run, best.generation, best.score)
 
 
 def _so_far(run: Run) -> Iterator[tuple[Hashable, Event]]:
@@ -50,5 +55,3 @@ def _so_far(run: Run) -> Iterator[tuple[Hashable, Event]]:
         # An agent that is scored on more tasks is reported again if its score changes.
         identity = spec.index, own.revision, own.outcome, own.score
         yield identity, Event("agent", f"{who}: {'; '.join(filter(None, said))}", run, spec.index, own.score)
-    if best := status.best:
-        yield None, Event("best", f"The best is agent {best.generation}", run, best.generation, best.score)

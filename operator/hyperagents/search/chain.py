@@ -12,8 +12,8 @@ from hyperagents.api.run import PreparedDomain
 from hyperagents.api.spec import Stage
 from hyperagents.search.policy import Extension, MakeChild, Move, Population, ScoreFurther, Stop, Traits
 from hyperagents.search.scores import TOO_FEW_TASKS
-from hyperagents.search.selection import Candidate, upper_bound
-from hyperagents.search.stages import effective_tasks, has_stage, score_so_far
+from hyperagents.search.selection import Candidate, is_hopeless
+from hyperagents.search.stages import effective_tasks, has_stage, score_so_far, train_up_to_gates
 
 LINKS = 3
 CHECK_TASKS = 5
@@ -41,12 +41,10 @@ class Chain(Extension):
         )
 
     def staged(self, domain: PreparedDomain) -> PreparedDomain:
-        """Edits learn from the tasks that they aim at, so train is scored only as far as a gate needs it."""
         stages, size = list(domain.stages), domain.sizes[domain.selection_split]
         if min(stages[0].tasks or size, size) >= 2 * CHECK_TASKS:
             stages.insert(0, Stage(tasks=CHECK_TASKS))
-        last = next((stage for stage in reversed(stages) if stage.is_gate), stages[0])
-        return domain.but(stages=stages, train_tasks=last.tasks if domain.sizes["validation"] else None)
+        return train_up_to_gates(domain.but(stages=stages))
 
     def moves(
         self, slots: int, unused: Sequence[int], candidates: Sequence[Candidate], population: Population
@@ -87,10 +85,6 @@ def _node(candidate: Candidate, population: Population) -> Node:
 def links_wanted(agents: Sequence[Node]) -> int:
     """Until some agent has been evaluated on every task, there is no score to build on, so one link is enough."""
     return LINKS if any(each.is_complete for each in agents) else 1
-
-
-def is_hopeless(score: float, tasks: float, parents_score: float) -> bool:
-    return upper_bound(score, tasks) < parents_score
 
 
 def tip_of(agents: Sequence[Node]) -> tuple[int, int]:

@@ -10,6 +10,7 @@ from hyperagents.api.run import PreparedDomain
 from hyperagents.api.spec import RunSpec
 from hyperagents.search.chain import Chain
 from hyperagents.search.clade import Clade
+from hyperagents.search.climb import Climb
 from hyperagents.search.cost_penalty import CostPenalty
 from hyperagents.search.editor_only import EditorOnly
 from hyperagents.search.editor_turns import EditorTurns
@@ -33,6 +34,8 @@ def policy_of(spec: RunSpec) -> Policy:
         policy = Pareto(policy, spec.random_seed)
     if selection.type == "Chain":
         policy = Chain(policy)
+    if selection.type == "Climb":
+        policy = Climb(policy)
     if search.screening:
         policy = Screening(policy, search.screening.tasks)
     if search.racing:

@@ -5,10 +5,10 @@ from hyperagents.api.errors import did_you_mean
 
 PRESETS: dict[str, Json] = {
     "prompt": {
-        "parentSelection": {"type": "Chain"},
+        "parentSelection": {"type": "Climb"},
         "metaAgent": {"method": "Reflection"},
         "editorSelection": "Gain",
-        "screening": {"tasks": 3},
+        "screening": {"tasks": 10},
         "drafts": {"trials": 200},
     },
     "examples": {"parentSelection": {"type": "Chain"}, "metaAgent": {"method": "Examples"}, "screening": {"tasks": 3}},

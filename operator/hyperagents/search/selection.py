@@ -76,6 +76,14 @@ def merit(candidate: Candidate, *, cautious: bool) -> tuple[float, int, int]:
     return lower_bound(candidate) if cautious else candidate.score, -task_agent, candidate.index
 
 
+def is_ahead(candidate: Candidate, other: Candidate) -> bool:
+    return lower_bound(candidate) > lower_bound(other)
+
+
+def is_hopeless(score: float, tasks: float, score_to_beat: float) -> bool:
+    return upper_bound(score, tasks) < score_to_beat
+
+
 def lower_bound(candidate: Candidate) -> float:
     return _bound(candidate.score, candidate.tasks, BOUND_DEVIATIONS)
 

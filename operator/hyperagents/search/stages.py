@@ -117,3 +117,9 @@ def train_tasks_scored(scores: ScoreTable) -> int:
 
 def batched(domain: PreparedDomain) -> PreparedDomain:
     return domain.but(stages=in_batches(domain.stages, max(domain.sizes[split] for split in SEARCH_SPLITS)))
+
+
+def train_up_to_gates(domain: PreparedDomain) -> PreparedDomain:
+    """Under screening, edits learn from the tasks that they aim at, so the stages need train only for their gates."""
+    last = next((stage for stage in reversed(domain.stages) if stage.is_gate), domain.stages[0])
+    return domain.but(train_tasks=last.tasks if domain.sizes["validation"] else None)

@@ -48,7 +48,7 @@ Example = tuple[set[str], str, bool]
 def complete(request: Request) -> Json:
     messages, arguments = request.messages, request.arguments
     tools = [tool.get("function", tool).get("name") for tool in arguments.get("tools", [])]
-    message = _edit(messages) if "bash" in tools else {"content": _reflection(messages) or _answer(messages)}
+    message = _edit(messages) if "bash" in tools else {"content": _reflection(messages) or answer(messages)}
     choice = {
         "message": {"role": "assistant"} | message,
         "finish_reason": "tool_calls" if "tool_calls" in message else "stop",
@@ -76,12 +76,12 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"\w{3,}", text.casefold()))
 
 
-def _answer(messages: Sequence[Json]) -> str:
+def answer(messages: Sequence[Json]) -> str:
     prompt, (words, offered) = "\n".join(map(_text, messages)), _task(messages[-1])
     rules = KEYWORD_RULE.findall(prompt) or list(_telling_words(_shown(messages), least_count=1))
     votes = Counter(label for word, label in rules if word in words)
-    answer = votes.most_common(1)[0][0] if votes else [offered or "unknown", *DEFAULT_RULE.findall(prompt)][-1]
-    return json.dumps({"response": answer}) if '"response"' in prompt else answer
+    label = votes.most_common(1)[0][0] if votes else [offered or "unknown", *DEFAULT_RULE.findall(prompt)][-1]
+    return json.dumps({"response": label}) if '"response"' in prompt else label
 
 
 def _task(message: Json) -> tuple[set[str], str | None]:

@@ -44,7 +44,7 @@ class TrainTasks:
         self._pasted: set[Place] = set()
 
     async def read_parent_scores(self) -> None:
-        rounds = (SCREENING, policy_of(self.order.spec).staged_round)
+        rounds = (policy_of(self.order.spec).staged_round, SCREENING)
         for domain in self._domains:
             for position, found in (await train_scores(self.store, self.work.lineage[-1], domain, rounds)).items():
                 self.parent_scores[domain.name, position] = found.score
