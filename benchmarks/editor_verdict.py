@@ -4,7 +4,7 @@ A seeded simulation. Scores are 0 or 1, and the seed solves half of the tasks. A
 seed's failures, or breaks a share of its successes. A tenth of all trials are coin flips, the seed's too.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +17,7 @@ from hyperagents.verdict.interval import Paired
 Floats = NDArray[np.float64]
 CHILDREN, TASKS, RUNS = (3, 5, 10, 15, 25, 50), (10, 50, 200), 2000
 COIN_FLIPS = 0.1
+MOST_GAIN = (1 - COIN_FLIPS) / 2
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,16 @@ def around(mean: float, spread: float) -> Callable[[Generator, int], Floats]:
     return lambda generator, count: generator.normal(mean, spread, count)
 
 
+def sometimes(share: float, gain: float, otherwise: float) -> Callable[[Generator, int], Floats]:
+    return lambda generator, count: np.where(generator.random(count) < share, gain, otherwise)
+
+
+def with_tail(start: float, mean: float) -> Callable[[Generator, int], Floats]:
+    """Most gains are near `start`. They differ from it by `mean` on average, and by MOST_GAIN at most."""
+    most = np.copysign(MOST_GAIN, mean)
+    return lambda generator, count: start + most * generator.beta(1, most / mean - 1, count)
+
+
 def usual(mean: float) -> Editor:
     """Its children gain `mean` on average. One in five is broken or unchanged."""
     return Editor(0.8, around(mean / 0.8, 0.05))
@@ -45,14 +56,27 @@ SAME: dict[str, Editor] = {
     "skewed": Editor(0.8, lambda generator, count: generator.exponential(0.08, count)),
     "half fail": Editor(0.5, around(0.3, 0.01)),
     "mostly fail": RARE_WIN,
-    "rare disaster": Editor(1, lambda generator, count: np.where(generator.random(count) < 0.1, -0.45, 0.05)),
+    "rare disaster": Editor(1, sometimes(0.1, -0.45, otherwise=0.05)),
 }
-# Each pair has the same true mean gain.
-EQUAL = {name: (editor, editor) for name, editor in SAME.items()} | {
+# Each pair has the same true mean gain. The interval's one weight was chosen on these, so they give no figure.
+TUNING = {name: (editor, editor) for name, editor in SAME.items()} | {
     "steady, mostly fail": (STEADY, RARE_WIN),
     "harmless, always fail": (HARMLESS, Editor(0, around(0, 0))),
     "harmless, rare disaster": (HARMLESS, SAME["rare disaster"]),
     "fix other tasks": (Editor(1, around(0.2, 0.01), has_favourites=True),) * 2,
+}
+# These were written down once the weight was fixed. If it changes, move them to TUNING and write new ones.
+EQUAL = {
+    "small gains": (Editor(0.95, around(0.02, 0.02)),) * 2,
+    "mostly harmful": (Editor(0.9, around(-0.04, 0.06)),) * 2,
+    "win or lose": (Editor(0.9, sometimes(0.4, -0.15, otherwise=0.15)),) * 2,
+    "careful, bold": (Editor(0.9, around(0.05, 0.02)), Editor(0.6, around(0.075, 0.1))),
+    "keeps only wins, blind": (Editor(0.4, around(0.1, 0.03)), Editor(1, around(0.04, 0.08))),
+    "steady, long tail": (Editor(1, around(0.03, 0.01)), Editor(0.3, with_tail(0, 0.1))),
+    "opposite tails": (Editor(1, with_tail(0, 0.05)), Editor(1, with_tail(0.1, -0.05))),
+    "steady, breaks the format": (Editor(1, around(0.075, 0.02)), Editor(1, sometimes(0.05, -0.4, otherwise=0.1))),
+    "steady, breakthrough": (Editor(1, around(0.04, 0.02)), Editor(1, sometimes(0.05, 0.42, otherwise=0.02))),
+    "one fix, varied fixes": (Editor(0.9, around(0.1, 0.02), has_favourites=True), Editor(0.9, around(0.1, 0.05))),
 }
 
 
@@ -82,17 +106,23 @@ def claims(ours: Editor, seeds: Editor, children: int, tasks: int, runs: int) ->
     return better / runs, worse / runs
 
 
+def print_false_claims(pairs: Mapping[str, tuple[Editor, Editor]]) -> None:
+    for name, (ours, seeds) in pairs.items():
+        for tasks in TASKS:
+            shares = [sum(claims(ours, seeds, children, tasks, RUNS)) for children in CHILDREN]
+            print(f"  {name:<25} {tasks:>3} tasks", *(f"{share:6.1%}" for share in shares))
+
+
 def main() -> None:
     print(f"A difference claimed between equal editors, in {RUNS:,} runs a cell, with {CHILDREN} children each:")
-    for name, (ours, seeds) in EQUAL.items():
-        for tasks in TASKS:
-            shares: list[float] = [sum(claims(ours, seeds, children, tasks, RUNS)) for children in CHILDREN]
-            print(f"  {name:<23} {tasks:>3} tasks", *(f"{share:6.1%}" for share in shares))
+    print_false_claims(EQUAL)
+    print("The same for the tuning pairs:")
+    print_false_claims(TUNING)
     print("The better editor found, where the seed's children gain 0.02:")
     for lead in (0.05, 0.1, 0.2):
         for tasks in TASKS[1:]:
             shares = [claims(usual(0.02 + lead), usual(0.02), children, tasks, RUNS)[0] for children in CHILDREN]
-            print(f"  it leads by {lead:<11} {tasks:>3} tasks", *(f"{share:6.1%}" for share in shares))
+            print(f"  it leads by {lead:<13} {tasks:>3} tasks", *(f"{share:6.1%}" for share in shares))
 
 
 if __name__ == "__main__":
