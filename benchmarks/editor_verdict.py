@@ -58,15 +58,12 @@ SAME: dict[str, Editor] = {
     "mostly fail": RARE_WIN,
     "rare disaster": Editor(1, sometimes(0.1, -0.45, otherwise=0.05)),
 }
-# Each pair has the same true mean gain. The interval's one weight was chosen on these, so they give no figure.
+# Each pair has the same true mean gain. The interval was tuned on these, so they give no figure.
 TUNING = {name: (editor, editor) for name, editor in SAME.items()} | {
     "steady, mostly fail": (STEADY, RARE_WIN),
     "harmless, always fail": (HARMLESS, Editor(0, around(0, 0))),
     "harmless, rare disaster": (HARMLESS, SAME["rare disaster"]),
     "fix other tasks": (Editor(1, around(0.2, 0.01), has_favourites=True),) * 2,
-}
-# These were written down once the weight was fixed. If it changes, move them to TUNING and write new ones.
-EQUAL = {
     "small gains": (Editor(0.95, around(0.02, 0.02)),) * 2,
     "mostly harmful": (Editor(0.9, around(-0.04, 0.06)),) * 2,
     "win or lose": (Editor(0.9, sometimes(0.4, -0.15, otherwise=0.15)),) * 2,
@@ -77,6 +74,19 @@ EQUAL = {
     "steady, breaks the format": (Editor(1, around(0.075, 0.02)), Editor(1, sometimes(0.05, -0.4, otherwise=0.1))),
     "steady, breakthrough": (Editor(1, around(0.04, 0.02)), Editor(1, sometimes(0.05, 0.42, otherwise=0.02))),
     "one fix, varied fixes": (Editor(0.9, around(0.1, 0.02), has_favourites=True), Editor(0.9, around(0.1, 0.05))),
+}
+# These were written down once the interval was fixed. If they lead to a change, move them to TUNING and write new ones.
+EQUAL = {
+    "modest and noisy": (Editor(0.85, around(0.03, 0.08)),) * 2,
+    "rarely works": (Editor(0.25, around(0.08, 0.04)),) * 2,
+    "two strategies": (Editor(0.9, sometimes(0.3, 0.25, otherwise=0.02)),) * 2,
+    "a small fix each": (Editor(0.9, around(0.05, 0.01), has_favourites=True),) * 2,
+    "small fix, varied fixes": (Editor(1, around(0.05, 0.01), has_favourites=True), Editor(1, around(0.05, 0.03))),
+    "large fix, varied fixes": (Editor(0.7, around(0.25, 0.03), has_favourites=True), Editor(1, around(0.175, 0.05))),
+    "one harm, varied harms": (Editor(1, around(-0.08, 0.02), has_favourites=True), Editor(1, around(-0.08, 0.04))),
+    "idle, hit and miss": (Editor(0.2, around(0, 0.02)), Editor(1, sometimes(0.25, -0.24, otherwise=0.08))),
+    "steady, often overfits": (Editor(1, around(0.06, 0.02)), Editor(1, sometimes(0.15, -0.28, otherwise=0.12))),
+    "usual, seldom wins": (usual(0.045), Editor(0.15, around(0.3, 0.05))),
 }
 
 

@@ -15,6 +15,10 @@ def test_between_equal_editors_a_difference_is_claimed_in_at_most_one_case_in_tw
     assert max(shares) <= 0.05
 
 
+def test_few_tasks_that_may_miss_one_editors_fix_lead_to_no_false_claims():
+    assert sum(simulation.claims(*simulation.TUNING["one fix, varied fixes"], 50, 10, runs=500)) <= 0.05
+
+
 def test_the_usual_number_of_children_finds_a_lead_of_a_tenth_on_fifty_tasks():
     ahead, behind = simulation.usual(0.12), simulation.usual(0.02)
     assert simulation.claims(ahead, behind, USUAL_CHILDREN, 50, runs=200)[0] >= 0.8

@@ -3,11 +3,13 @@
 Two things are samples: the children that each editor happened to make, and the tasks that all were scored on. The
 interval is Welch's, on the sum of their variances. A few children can all miss a rare outcome, so each editor gets part
 of a made-up child. For the lower end, ours loses every task and the seed's wins every task. The upper end swaps them.
+A few tasks can all miss the kind that one editor fixes, so each domain gets part of a made-up task in the same way.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from hyperagents.verdict.interval import USUAL_LEVEL, Paired
 
@@ -33,14 +35,19 @@ def editor_interval(ours: Sequence[float], seeds: Sequence[float], domains: Sequ
     """
     if any(len(domain.seed) < 2 for domain in domains):  # one unit says nothing of how tasks vary
         return -1, 1
-    total = sum(domain.weight for domain in domains)
-    tasks = [_mean([(each * domain.weight / total, 1) for each in domain.differences]) for domain in domains]
+    swapped = [Paired(domain.best, domain.seed, domain.weight) for domain in domains]
+    return _lower_end(ours, seeds, domains), -_lower_end(seeds, ours, swapped)
 
-    def lower_end(first: Sequence[float], second: Sequence[float]) -> float:
-        lowered, raised = _with_made_up(first, -1), _with_made_up(second, 1)
-        return max(-1, lowered.value - raised.value - _margin([lowered, raised, *tasks]))
 
-    return lower_end(ours, seeds), -lower_end(seeds, ours)
+def _lower_end(ours: Sequence[float], theirs: Sequence[float], domains: Sequence[Paired]) -> float:
+    means = [lowered := _with_made_up(ours, -1), raised := _with_made_up(theirs, 1)]
+    lead, total = lowered.value - raised.value, sum(domain.weight for domain in domains)
+    for domain in domains:
+        share = domain.weight / total
+        differences = [each * share for each in domain.differences]
+        means.append(tasks := _with_made_up(differences, -share))
+        lead += tasks.value - fmean(differences)
+    return max(-1, lead - _margin(means))
 
 
 def _with_made_up(gains: Sequence[float], made_up: float) -> _Mean:
