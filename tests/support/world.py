@@ -52,6 +52,7 @@ class World:
         self.quality = lambda index: min(1, 0.2 + index / 10)
         self.solves = lambda index, split, position: position % 10 < round(10 * self.quality(index))
         self.tokens = lambda index: 100
+        self.pastes = lambda index: False
         self.driver, self.view, self.writes_to_live = Driver(self), None, None
         self.inventory = Inventory()
 
@@ -137,6 +138,7 @@ class World:
         for split, each in scores.items():
             for position, score in each.items():
                 trial = Trial(task=str(position), purpose=work.purpose, grading=grading, score=score, valid=True)
+                trial = trial.but(pasted=(split == "train" and self.pastes(work.agent)) or None)
                 record = trials.encode(TrialRecord(trial.but(usage=Spend(tokens=tokens)), Trace()))
                 for series in Series(work.lineage[-1], work.round, work.domain, split).repeated(work.repeats):
                     self.files.setdefault(layout.trial(series, position, grading), record)

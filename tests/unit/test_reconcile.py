@@ -295,6 +295,13 @@ def test_racing_stops_a_child_that_is_behind_and_does_not_score_it_towards_zero(
     assert (world.status.best.generation, world.status.verdict.result) == (4, "Inconclusive")
 
 
+def test_racing_does_not_stop_a_child_for_losing_to_pasted_tasks():
+    world = World(LARGE, generations=3, search=RACING)
+    world.quality = [0.5, 1, 1, 0.5].__getitem__
+    world.pastes = lambda index: index in (1, 2)
+    assert world.play().outcomes == ["Scored"] * 4
+
+
 def test_clade_spends_its_tasks_on_the_promising_and_goes_on_from_them():
     world = World(
         LARGE, generations=40, parallelism=3, search={"parentSelection": {"type": "Clade", "expansion": 0.55}}

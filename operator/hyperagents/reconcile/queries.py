@@ -20,12 +20,13 @@ Queries = dict[tuple[int, str], TrialQuery]
 
 
 def population_of(observed: Observed) -> Population:
-    def scores(queries: Queries) -> dict[tuple[int, str], list[float]]:
-        return {key: [trial.score or 0 for trial in observed.trials[query]] for key, query in queries.items()}
-
-    population = _without_trials(observed)
+    population, trials = _without_trials(observed), observed.trials
     train, selection = _queries(population, observed)
-    return replace(population, train_scores=scores(train), selection_scores=scores(selection))
+    return replace(
+        population,
+        train_scores={key: [None if t.pasted else t.score or 0 for t in trials[query]] for key, query in train.items()},
+        selection_scores={key: [t.score or 0 for t in trials[query]] for key, query in selection.items()},
+    )
 
 
 def needed_trials(observed: Observed) -> set[TrialQuery]:

@@ -20,10 +20,10 @@ class Population:
     """The domains that guide the search."""
     inventory: Inventory
     in_flight: Sequence[Generation] = ()
-    train_scores: Mapping[tuple[int, str], Sequence[float]] = field(default_factory=dict)
-    """Each train task's score, by agent and domain, for the agents in `Policy.needs_train_scores`."""
+    train_scores: Mapping[tuple[int, str], Sequence[float | None]] = field(default_factory=dict)
+    """Each train task's score, by agent and domain, for the agents in `Policy.needs_train_scores`. None if pasted."""
     selection_scores: Mapping[tuple[int, str], Sequence[float]] = field(default_factory=dict)
-    """The same on the selection split, for the agents in `Policy.needs_selection_scores`."""
+    """Each task's score on the selection split, for the agents in `Policy.needs_selection_scores`."""
     quarantined: frozenset[int] = frozenset()
 
     @property

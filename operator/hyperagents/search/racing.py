@@ -54,12 +54,15 @@ def _rank_if_complete(
 ) -> tuple[float, int] | None:
     if agent.spec.index in quarantined or agent.status.changed_only_editor or has_stage(domains, agent.status.stages):
         return None
-    return rank_on_train(domains, AgentSummary.of(agent))
+    return rank_on_train(domains, AgentSummary.of(agent).without_pasted())
 
 
 def _shared_tasks(agent: Generation, ahead: list[Generation], domain: PreparedDomain, population: Population) -> Paired:
+    """A score on a pasted task is left out, or a lineage that pasted its tasks would stop every other child."""
     own, *theirs = (population.train_scores.get((each.spec.index, domain.name), ()) for each in (agent, *ahead))
-    return Paired([fmean(task) for task in zip(*theirs, strict=True)][: len(own)], own, weight=domain.weight)
+    leaders = ([score for score in task if score is not None] for task in zip(*theirs, strict=True))
+    pairs = [(fmean(task), score) for task, score in zip(leaders, own, strict=False) if task and score is not None]
+    return Paired([mean for mean, _ in pairs], [score for _, score in pairs], weight=domain.weight)
 
 
 def is_behind(domains: Sequence[Paired], confidence: float) -> bool:
@@ -76,5 +79,5 @@ def is_behind(domains: Sequence[Paired], confidence: float) -> bool:
 
 def estimate(domains: Sequence[Paired], leaders_score: float) -> float:
     """The leaders' score, minus the child's mean loss to them on the tasks that both were evaluated on."""
-    lead = fmean([fmean(domain.differences) for domain in domains], [domain.weight for domain in domains])
+    lead = fmean([fmean(domain.differences or [0]) for domain in domains], [domain.weight for domain in domains])
     return round(max(0.0, leaders_score + lead), 6)
