@@ -59,6 +59,7 @@ for id in ("validation-4", "test-9", "nowhere"): attempt("--task=train-0", f"--t
 task_agent('return ("even", "odd")[n % 2], []')
 Path("protected").write_text("changed")
 attempt("--count=2"); attempt("--count=2"); attempt("--count=4"); attempt("--count=0")
+Path("protected").write_text(""); attempt("--count=2")
 """
     spec = {
         "search": {"drafts": {"trials": 7}},
@@ -68,7 +69,7 @@ attempt("--count=2"); attempt("--count=2"); attempt("--count=4"); attempt("--cou
     agent = agent_files(meta=TRY + meta + KEEP) | {"protected": ""}
     objects = workplace.run(documents(agent=agent, table=NAMED, agent_spec={"protectedPaths": ["protected"]}, **spec))
     assert objects.scores == [0.5, 1]
-    unimportable, failing, *held_out, right, again, too_many, none = seen_by_editor(workplace)
+    unimportable, failing, *held_out, right, again, too_many, none, undone = seen_by_editor(workplace)
     assert (unimportable["score"], unimportable["parentScore"], unimportable["trialsLeft"]) == (0, 0.5, 6)
     assert "No module named 'absent'" in unimportable["problem"]
     tasks = {task["id"]: task for task in failing["tasks"]}
@@ -82,7 +83,7 @@ attempt("--count=2"); attempt("--count=2"); attempt("--count=4"); attempt("--cou
     assert held_out == [held_out[0]] * 3
     assert (held_out[0]["code"], "only train tasks" in held_out[0]["error"]) == (1, True)
     assert (right["score"], right["parentScore"], right["dropped"], right["trialsLeft"]) == (1, 0.5, "protected", 1)
-    assert again == right
+    assert (again, undone) == (right, right | {"dropped": None})
     assert "has 1 of its 7 trials left, and this draft needs 2" in too_many["error"]
     assert "--count" in none["error"]
 

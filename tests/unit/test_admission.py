@@ -10,7 +10,7 @@ from hyperagents.api.base import BadInput
 from hyperagents.api.run import EvolutionRun
 from hyperagents.api.spec import as_number
 from hyperagents.cluster.admission import GRIDLOCK, STUCK, Admission, Applicant
-from hyperagents.cluster.claims import Claim, check_claim, claim_of, limits_of, most_jobs
+from hyperagents.cluster.claims import Claim, check_claim, claim_of, edits_hold_rationed_gpus, limits_of, most_jobs
 from hyperagents.cluster.job_manifest import job_manifest
 from hyperagents.cluster.settings import NamespaceCeilings, OperatorSettings
 from support.manifests import OFFLINE, run_document
@@ -189,6 +189,14 @@ def test_a_run_is_held_to_the_gpus_that_it_claims(spec, jobs):
     chosen, asking = settings(namespace={"gpus": 1}, namespaces={"default": {"gpus": 9}}), run(domain=gpus(2), **spec)
     assert (most_jobs(asking, chosen), claim_of(asking, chosen).held["gpus"]) == (jobs, 2 * jobs)
     assert most_jobs(run(**spec), chosen) is None
+
+
+@pytest.mark.parametrize(
+    ("spec", "ceiling", "holds"),
+    [(gpus(1), {"gpus": 2}, True), (gpus(1), {}, False), ({"domain": gpus(1)}, {"gpus": 2}, False)],
+)
+def test_only_an_edit_with_gpus_under_a_ceiling_keeps_its_place_from_its_drafts(spec, ceiling, holds):
+    assert edits_hold_rationed_gpus(run(**spec), settings(namespace=ceiling)) == holds
 
 
 @pytest.mark.parametrize(

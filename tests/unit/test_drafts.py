@@ -1,6 +1,9 @@
 """Drafts in the driver and in the gateway."""
 
+import asyncio
+from dataclasses import replace
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,7 +13,9 @@ from hyperagents.api.progress import Blocked, Reason
 from hyperagents.archive import layout
 from hyperagents.gateway.protocol import Payer
 from hyperagents.reconcile.state import JobState
-from hyperagents.records.draft import DraftRequest
+from hyperagents.records.draft import NO_ROOM, Draft, DraftRequest
+from hyperagents.records.orders import EditResult, JobResult
+from hyperagents.worker.edit.drafts import scoring
 from support.gateway import open_account
 from support.manifests import evaluation
 from support.world import World
@@ -18,15 +23,26 @@ from support.world import World
 DRAFT = DraftSpec(child=1, commit="draft", positions=[2, 5, 11])
 
 
+def editing(world, count):
+    """Plays until this many edits run, and returns their Jobs."""
+    while len(edits := [job for job in world.running if world.orders[job].work.type == "edit"]) < count:
+        for job in set(world.running) - set(edits):
+            world.end(job)
+        world.reconcile()
+    return edits
+
+
+def ask_for_draft(world, edit, name):
+    asked = EvaluationSpec(run="run", generation=0, domain="parity", splits=["train"], draft=DRAFT)
+    world.files[layout.draft_request(edit)] = DraftRequest(evaluations={name: asked}).encode()
+    world.reconcile()
+
+
 def world_with_a_draft(**spec):
     """Returns it with the Jobs of the edit and of the draft."""
     world = World(search={"drafts": {}}, maxJobs=1, **spec)
-    while not (world.running and world.orders[world.running[0]].work.type == "edit"):
-        world.play(rounds=1)
-    (edit,) = world.running
-    asked = EvaluationSpec(run="run", generation=0, domain="parity", splits=["train"], draft=DRAFT)
-    world.files[layout.draft_request(edit)] = DraftRequest(evaluations={"draft": asked}).encode()
-    world.reconcile()
+    (edit,) = editing(world, 1)
+    ask_for_draft(world, edit, "draft")
     (draft,) = set(world.running) - {edit}
     return world, edit, draft
 
@@ -90,6 +106,52 @@ def test_a_drafts_problem_ends_the_draft_and_never_stalls_the_run(reason, attemp
         assert world.status.phase == "Running"
     assert (world.evaluations["draft"].status.phase, world.running) == ("Unscored", [edit])
     assert world.play().outcomes == ["Scored"] * 3
+
+
+class WorldWithGpus(World):
+    def snapshot(self):
+        return replace(super().snapshot(), edits_lend_places=False)
+
+
+def test_edits_that_hold_gpus_keep_their_places_and_never_all_wait_for_each_other():
+    world = WorldWithGpus(search={"drafts": {}}, maxJobs=2, parallelism=2, generations=2)
+    first, second = edits = editing(world, 2)
+    ask_for_draft(world, second, "second")
+    assert (world.running, world.evaluations["second"].status.phase) == (edits, "Pending")
+    ask_for_draft(world, first, "first")
+    assert [world.evaluations[name].status.phase for name in ("first", "second")] == ["Unscored", "Pending"]
+    world.end(first, JobResult(edit=EditResult(outcome="NoChange")))
+    world.reconcile()
+    assert (len(world.running), world.evaluations["second"].status.phase) == (2, "Running")
+
+
+@pytest.mark.parametrize(
+    ("kind", "gets_a_pod", "patience", "stopped"),
+    [(World, False, 1, NO_ROOM), (World, True, 1, None), (WorldWithGpus, False, 10**6, NO_ROOM)],
+    ids=["no pod", "slow trials", "its edit holds the only place"],
+)
+async def test_an_edit_gives_up_a_draft_only_if_it_cannot_start(kind, gets_a_pod, patience, stopped, monkeypatch):
+    world = kind(search={"drafts": {}}, maxJobs=1)
+    (edit,) = await asyncio.to_thread(editing, world, 1)
+    pauses = []
+
+    async def pause(seconds):
+        pauses.append(seconds)
+        assert sum(pauses) < 10, "the edit waits for ever"
+        await asyncio.to_thread(world.reconcile)
+        for job in set(world.running) - {edit}:
+            if not gets_a_pod:
+                world.jobs[job] = JobState()
+            elif sum(pauses) > 3 * patience:
+                world.end(job)
+
+    monkeypatch.setattr(scoring, "asyncio", SimpleNamespace(sleep=pause))
+    monkeypatch.setattr(scoring, "START_SECONDS", patience)
+    world.job, order, tasks = edit, world.orders[edit], {"parity": [2]}
+    draft = Draft(number=1, commit="draft", files="", asked="", positions=tasks, new=tasks, trials=1)
+    endings = await scoring.Scoring(order, order.work, SimpleNamespace(gateway=world), None).run(draft)
+    await asyncio.to_thread(world.reconcile)
+    assert (endings, world.running) == ({"parity": scoring.Ending(stopped=stopped)}, [edit])
 
 
 def test_a_user_cannot_apply_a_draft():

@@ -33,9 +33,9 @@ def plan(observed: Observed) -> list[Action]:
 
 def _within_cap(actions: list[Action], observed: Observed) -> list[Action]:
     """Drops the Jobs that exceed the limit. Scoring comes first in the list, so it has priority over new edits."""
-    if not (cap := min(filter(None, (observed.run.spec.max_jobs, observed.most_jobs)), default=None)):
+    if not (cap := observed.job_limit):
         return actions
-    running = {name for name, job in observed.jobs.items() if not job.ended}
+    running = observed.running_jobs
     wanted = [action.name for action in actions if isinstance(action, StartJob)]
     # An edit is idle while it waits for a draft, so one of the draft's Jobs runs in its place.
     for jobs in jobs_by_waiting_edit(observed).values() if observed.edits_lend_places else ():

@@ -101,6 +101,14 @@ class Observed:
         assert self.run.status.prepared
         return self.run.status.prepared
 
+    @property
+    def job_limit(self) -> int | None:
+        return min(filter(None, (self.run.spec.max_jobs, self.most_jobs)), default=None)
+
+    @property
+    def running_jobs(self) -> set[str]:
+        return {name for name, job in self.jobs.items() if not job.ended}
+
     @cached_property
     def policy(self) -> Policy:
         return policy_of(self.run.spec)

@@ -8,6 +8,7 @@ from hyperagents.api.spend import Spend
 
 Positions = dict[str, list[int]]
 """Train tasks by domain, each by its position in the split."""
+NO_ROOM = "the run had no room to start its trials"
 
 
 class TriedTask(ApiModel):

@@ -12,7 +12,7 @@ from hyperagents.api.progress import Blocked, Problem, Reason
 from hyperagents.api.rounds import DRAFT
 from hyperagents.archive import layout
 from hyperagents.archive.store import read
-from hyperagents.records.draft import Draft, DraftRequest
+from hyperagents.records.draft import NO_ROOM, Draft, DraftRequest
 from hyperagents.records.orders import EditOrder, EvaluateOrder, Order
 from hyperagents.sandbox.host.absent import AbsentSandbox
 from hyperagents.search.policies import policy_of
@@ -21,7 +21,6 @@ from hyperagents.worker.evaluate import run_trials
 # How long a draft may have no running Job. A task's own image may take long to pull.
 START_SECONDS, CONTAINER_START_SECONDS = 300, 900
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.1, 2
-NOT_STARTED = "the run had no room to start its trials in time"
 NO_MONEY = "this edit's spending limit, or the run's budget, cannot pay for more trials"
 log = logging.getLogger(__name__)
 
@@ -124,8 +123,8 @@ def _ending_of(status: EvaluationStatus) -> Ending:
         return Ending(broken=status.message)
     if status.phase == "Succeeded":
         return Ending()
-    if not status.is_over:
-        return Ending(stopped=NOT_STARTED)
+    if not status.is_over or status.message == NO_ROOM:
+        return Ending(stopped=NO_ROOM)
     return _stopped_by(next(filter(None, (shard.problem for shard in status.shards)), None))
 
 

@@ -103,7 +103,7 @@ class Drafts:
         assert draft.result
         if draft.result.problem == NO_MONEY and not draft.result.tasks:
             raise Refusal(NO_MONEY)
-        return draft
+        return draft.but(result=draft.result.but(dropped=files.dropped))  # an earlier draft may have dropped others
 
     async def _draft_of(self, tree: Tree, count: int | None, named: list[Place]) -> Draft:
         """An earlier draft with the same files and tasks, or else a new one, which is stored."""
