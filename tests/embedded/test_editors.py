@@ -5,8 +5,9 @@ import subprocess
 import pytest
 
 import hyperagents
-from hyperagents.client.export import export_git
+from hyperagents.client.export import export_folder, export_git
 from hyperagents.viewer.page import render_page
+from support.command import git
 from support.manifests import ANSWERS, BUDGET, ROWS, agent_files, documents
 from support.provider import is_probe, replying
 
@@ -90,3 +91,8 @@ def test_trials_never_see_the_editor_and_a_child_keeps_the_editor_that_made_it(w
     assert (run.save(tmp_path / "last", 4) / "made-by").read_text() == "second"
     patch = (workplace.out / f"commits/{last.status.commit}.diff").read_text()
     assert ("b/made-by" in patch, "b/editor" in patch) == (True, False)
+
+    run.read(export_folder, tmp_path / "research")
+    rebuilt = tmp_path / "research/gen_initial/hyperagents"
+    git(rebuilt, "apply", tmp_path / "research/gen_4/agent_output/model_patch.diff")
+    assert [(rebuilt / name).read_text() for name in ("editor", "made-by")] == ["second"] * 2

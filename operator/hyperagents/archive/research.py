@@ -55,6 +55,10 @@ def eval_folder(index: int, domain: str, split: Split) -> str:
     return f"{folder_of(index)}/{domain}_eval" + ("" if split == "train" else f"_{SPLIT_NAMES[split]}")
 
 
+def patch_of(index: int) -> str:
+    return f"{folder_of(index)}/agent_output/model_patch.diff"
+
+
 def as_json(value: object) -> str:
     return json.dumps(value, indent=1) + "\n"
 
@@ -90,7 +94,7 @@ def table(rows: Iterable[Sequence[object]]) -> str:
 async def edit_record(store: Store, agent: AgentSummary, edit_job: str | None, detail: Detail) -> Tree:
     folder, keys = folder_of(agent.index), {}
     if agent.commit and agent.index:
-        keys[f"{folder}/agent_output/model_patch.diff"] = layout.patch(agent.commit)
+        keys[patch_of(agent.index)] = layout.patch(agent.commit)
     if edit_job:
         keys[f"{folder}/agent_output/meta_agent_chat_history.md"] = layout.edit_transcript(edit_job)
     return text_files({f"{folder}/metadata.json": as_json(metadata(agent))}) | await _stored(store, keys, detail)

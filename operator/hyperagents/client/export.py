@@ -17,7 +17,7 @@ from hyperagents.archive.history import History, load_tree
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store
 from hyperagents.archive.tasks import read_tasks
-from hyperagents.archive.tree import Tree, text_files, write_tree
+from hyperagents.archive.tree import File, Tree, text_files, write_tree
 from hyperagents.records.orders import AgentSummary
 from hyperagents.search.policies import policy_of
 
@@ -127,6 +127,8 @@ async def export_folder(objects: RunObjects, store: Store, folder: Path) -> int:
         )
         for each in finished:
             files = await research.edit_record(store, AgentSummary.of(each), each.status.edit.finished_job, detail)
+            if each.spec.editor_from is not None and each.status.commit:
+                files[research.patch_of(each.spec.index)] = File(await _diff_from_parent(objects, store, each))
             facts = research.as_json(_metadata(objects, each, folder.resolve()))
             write_tree(files | text_files({f"{research.folder_of(each.spec.index)}/metadata.json": facts}), aside)
         for domain in prepared.domains:
@@ -137,10 +139,18 @@ async def export_folder(objects: RunObjects, store: Store, folder: Path) -> int:
     return len(finished)
 
 
+async def _diff_from_parent(objects: RunObjects, store: Store, agent: Generation) -> bytes:
+    """Its edit's patch lacks the change of editor, and the research system rebuilds an agent from patches alone."""
+    lineage = objects.lineage(agent.spec.index)
+    with tempfile.TemporaryDirectory() as scratch, History(Path(scratch)) as history:
+        await history.load(store, lineage)
+        return history.diff(*lineage[-2:])
+
+
 def _metadata(objects: RunObjects, agent: Generation, root: Path) -> Json:
     def patches(line: list[Generation]) -> list[str]:
-        folders = (research.folder_of(each.spec.index) for each in line if each.spec.index and each.status.commit)
-        return [str(root / folder / "agent_output/model_patch.diff") for folder in folders]
+        edited = (each.spec.index for each in line if each.spec.index and each.status.commit)
+        return [str(root / research.patch_of(index)) for index in edited]
 
     search, policy = objects.run.spec.search, policy_of(objects.run.spec)
     maker, line = search.meta_agent, objects.ancestry(agent.spec.index)
