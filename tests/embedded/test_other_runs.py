@@ -61,26 +61,28 @@ def test_an_ensemble_can_replace_the_task_agent_on_another_runs_predictions(work
 
 
 def test_a_run_starts_from_another_runs_agent_chosen_by_index_score_or_growth(workplace):
-    agent = skilled(3, 0, 4, 2, 2)
-    agent["meta_agent.py"] += (
-        """        for name in ("task", "meta"): open(f"{name}_agent.py", "a").write("# evolved\\n")\n"""
+    # The first run lists `tips` in its editorPaths, and only the later runs list `memo`.
+    agent, edited = (
+        skilled(3, 0, 4, 2, 2) | {"tips": "", "memo": ""},
+        ["memo", "meta_agent.py", "task_agent.py", "tips"],
     )
-    source = workplace.run(
-        documents(agent=agent, generations=4, search={"parentSelection": {"type": "Latest"}}), out="a"
-    )
+    agent["meta_agent.py"] += f"""        for name in {edited}: open(name, "a").write("# evolved\\n")\n"""
+    spec = {"agent_spec": {"editorPaths": ["tips"]}, "search": {"parentSelection": {"type": "Latest"}}}
+    source = workplace.run(documents(agent=agent, generations=4, **spec), out="a")
     commits = [generation["status"]["commit"] for generation in source.generations]
 
     def transfer(out, code=0, **choice):
         run = documents(generations=0)
-        run[0]["spec"]["agent"] = {"fromRun": {"archive": "a", **choice}}
+        run[0]["spec"]["agent"] = {"fromRun": {"archive": "a", **choice}, "editorPaths": ["memo"]}
         objects = workplace.run(run, out=out, code=code)
+        assert code or objects.status["prepared"]["editorPaths"] == ["memo", "tips"]
         return objects and (commits.index(objects.status["prepared"]["agentSource"]), objects.scores[0])
 
     def evolved():
         return git(workplace.export(), "grep", "-l", "^# evolved").split()
 
-    assert (transfer("index", generation=3), evolved()) == ((3, 0.5), ["meta_agent.py", "task_agent.py"])
-    assert (transfer("best", reset="TaskAgent"), evolved()) == ((2, 1), ["meta_agent.py"])
+    assert (transfer("index", generation=3), evolved()) == ((3, 0.5), edited)
+    assert (transfer("best", reset="TaskAgent"), evolved()) == ((2, 1), ["memo", "meta_agent.py", "tips"])
     assert (transfer("growth", choose="Growth", reset="MetaAgent"), evolved()) == ((1, 0), ["task_agent.py"])
     transfer("missing", code=2, generation=9)
     assert "spec.agent.fromRun.generation: the run trial has no scored agent 9" in workplace.output

@@ -91,7 +91,7 @@ async def _read(
         if transfer.reset == "TaskAgent" and text_agents.is_text_agent(tree, spec):
             reset.append(EXAMPLES)
         if transfer.reset == "MetaAgent":
-            reset += work.origin_editor_paths or ()
+            reset += [*(work.origin_editor_paths or ()), *(spec.agent.editor_paths or ())]
         if command := {"TaskAgent": spec.agent.command, "MetaAgent": spec.agent.meta_command}.get(transfer.reset or ""):
             reset += named_files(command, first)
         tree = restored(tree, first, reset)
