@@ -7,7 +7,18 @@ import threading
 import pytest
 
 from support.command import QuickWorkplace
-from support.manifests import BUDGET, BY_SKILL, OFFLINE, ROWS, agent_files, documents, run_document
+from support.container_tasks import DOUBLE, domain, write_task
+from support.manifests import (
+    ASK_THE_MODEL,
+    BUDGET,
+    BY_SKILL,
+    OFFLINE,
+    ROWS,
+    agent_files,
+    config_map,
+    documents,
+    run_document,
+)
 from support.provider import is_probe, replying
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
@@ -63,6 +74,7 @@ def finished_run(workplace, provider, agent, **spec):
     run = documents(agent=agent, table=TABLE, budget=BUDGET, models=models, verdict={"controls": []}, **spec)
     assert QuickWorkplace(workplace.folder).run(run).scores == [0.25, 0.5]
     provider.calls.clear()
+    return run
 
 
 def compared(workplace, children):
@@ -99,12 +111,15 @@ def test_a_meta_agent_is_compared_across_ctrl_c_and_failed_children_gain_nothing
 
 def test_a_meta_command_without_editor_paths_tries_drafts_and_is_compared_on_every_domain(workplace, provider):
     agent = {
-        "task_agent.py": agent_files(BY_SKILL)["task_agent.py"],
+        "task_agent.py": agent_files(ASK_THE_MODEL + BY_SKILL)["task_agent.py"],
         "edit.py": f"import os\nrepo_path = os.getcwd(){EDITOR}",
     }
     (parity,) = run_document()["spec"]["domains"]
     spec = {"domains": [parity, parity | {"name": "again"}], "agent_spec": {"metaCommand": ["python3", "edit.py"]}}
-    finished_run(workplace, provider, agent, search={"drafts": {"trials": 8}}, **spec)
+    run = finished_run(workplace, provider, agent, search={"drafts": {"trials": 8}}, **spec)
+    # As after a search that ran out of money, only the share for later scoring is left.
+    run[0]["spec"]["budget"] = BUDGET | {"verdictShare": 1 - 1e-7}
+    QuickWorkplace(workplace.folder).run(run)
     seen = editors_reply(provider, better=[TRY_FIRST, "pass", "pass"], first=["pass"] * 3)
     found = compared(workplace, 3)
     assert (found["result"], found["editor"]["impAtK"], found["tasks"]) == ("Inconclusive", 0.5, 16)
@@ -112,3 +127,19 @@ def test_a_meta_command_without_editor_paths_tries_drafts_and_is_compared_on_eve
     assert [each["skills"] for each in seen] == [["1"]] * 6
     drafts = [row for row in workplace.trials() if row["purpose"] == "draft"]
     assert (len(drafts), {row["edit"] for row in drafts} & {1, 2, 3}) == (8, set())  # no agent's edit is credited
+
+
+@pytest.mark.in_process
+def test_children_are_scored_in_their_tasks_own_containers(containers, plain_image):
+    for n in range(3):
+        write_task(containers.folder / f"tasks/{n}", plain_image.name, f"Double the number in n, task {n}.")
+    # The seed's editor only writes a better one.
+    files = {"solve.sh": "true", "edit.sh": "cp better.sh next.sh; mv next.sh edit.sh"}
+    files["better.sh"] = f"echo '{DOUBLE}' >solve.sh"
+    agent = {"source": {"configMap": {"name": "agent"}}, "editorPaths": ["edit.sh"]}
+    agent |= {"command": ["sh", "solve.sh"], "metaCommand": ["sh", "edit.sh"]}
+    tasks = domain("harbor", {"path": "tasks"}, {"validation": 2, "test": 0})
+    assert containers.run([run_document(domains=[tasks], agent=agent), config_map("agent", files)]).scores == [0, 0]
+    said = containers.command("eval", "out", 1, "--editor", "--children", 3, "-o", "json")
+    found = json.loads(said[said.index("{") :])
+    assert (results(found["editor"]), results(found["seedEditor"])) == ([("Scored", 1)] * 3, [("NoChange", 0)] * 3)

@@ -102,7 +102,7 @@ class Outlook(ApiModel):
     """With the defaults that follow from the budget."""
     usd_left: float | None = None
     tokens_left: int | None = None
-    """Both are of the search's share of the budget."""
+    """Both are of the share of the budget that the account may use."""
 
 
 def role_for(spec: RunSpec, domain: str, model: str | None) -> str:

@@ -198,7 +198,7 @@ class Gateway:
         for provider in providers.values():
             await provider.check()
         budget, spent = self._ledger.budget, self._ledger.spent
-        share = 1 - budget.verdict_share
+        share = 1 if terms.after_search else 1 - budget.verdict_share
         outlook = protocol.Outlook(
             window=await self._roster.provider(terms.role).window(),
             prices={role: price for role, each in providers.items() if (price := pricing.price(each.model))},

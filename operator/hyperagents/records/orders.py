@@ -179,6 +179,11 @@ class EvaluateOrder(ApiModel):
     containers: TaskContainers | None = None
     """Those of its one task, if the domain has any. The driver adds them from the archive."""
 
+    @property
+    def is_for_search(self) -> bool:
+        """If not, its trials are to be compared with others."""
+        return self.purpose in ("search", "draft")
+
 
 DISK, DEFAULT_LAYER, LAYER_REQUEST = "ephemeral-storage", "10Gi", "256Mi"
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from statistics import fmean
 
 from hyperagents.agents.agent import Agent
-from hyperagents.agents.editor_files import hidden_files, without_editor
+from hyperagents.agents.editor_files import EditorPaths, hidden_files, without_editor
 from hyperagents.agents.few_shot import FewShotAgent
 from hyperagents.agents.relay import Relay
 from hyperagents.agents.roles import AgentOfFiles, agent_of, grader_of, import_failure, require_programs, start_failure
 from hyperagents.api.base import SPLITS, BadInput, Split
-from hyperagents.api.evaluation import Pasted
+from hyperagents.api.evaluation import FIRST_OUTSIDE_ID, Pasted
 from hyperagents.api.progress import Blocked, Reason, shorten
 from hyperagents.api.rounds import DRAFT, SCREENING, TASK_AGENT, Series
 from hyperagents.api.spend import Spend
@@ -51,12 +51,12 @@ async def run_trials(
     gateway, grading = relay.gateway, await _grading(order, work, relay, scratch)
     await grading.require_fit_sandbox(_for_inspection(environments))
     comparison = None
-    if grading.after_search:
+    if not work.is_for_search:
         comparison = await ComparisonData.load(gateway, order.prepared.domain(work.domain), grading)
     train = comparison.train if comparison else ()
     if work.control and (why := controls.why_inapplicable(work.control.type, grading.domain, train)):
         return JobResult(broken=why)
-    files, editor_paths = await _files(work, gateway), order.prepared.editor_paths
+    files, editor_paths = await _files(order, work, gateway)
     agent = _agent(without_editor(files, editor_paths), order, work, grading, train)
     if work.control and (broken := await agent.why_broken(await environments.fresh())):
         return JobResult(broken=shorten(f"it does not start: {broken}"))
@@ -75,7 +75,7 @@ async def run_trials(
         tasks = {position: tasks[position] for position in work.only} if work.only else tasks
         for series in Series(work.lineage[-1], work.round, work.domain, split).repeated(work.repeats):
             run = SeriesRun(series, tasks, grading, environment, work.lineage[0], comparison=comparison)
-            if split == "train" and not grading.after_search and work.agent:
+            if split == "train" and work.is_for_search and work.agent:
                 seed = await load_tree(gateway, work.lineage[:1])
                 run.pasted = await pasted_among(gateway, grading.prepared, tasks, agent.tree, seed)
             if split == "train" and work.purpose == "search" and not is_screening:
@@ -117,9 +117,12 @@ def _environment(environments: Environments, grading: Grading) -> TrialEnvironme
     return SharedSandbox(environments, grading.prepared.concurrency)
 
 
-async def _files(work: EvaluateOrder, store: Store) -> Tree:
-    baseline = work.control and work.control.commit
-    return await load_tree(store, [baseline] if baseline else work.lineage)
+async def _files(order: Order, work: EvaluateOrder, store: Store) -> tuple[Tree, EditorPaths]:
+    """A baseline is not given the built-in editor, so its `agentkit/` and `editor/` are its task agent's."""
+    assert order.prepared
+    if work.control and work.control.commit:
+        return await load_tree(store, [work.control.commit]), order.spec.agent.editor_paths
+    return await load_tree(store, work.lineage), order.prepared.editor_paths
 
 
 def _agent(
@@ -169,7 +172,8 @@ async def _grading(order: Order, work: EvaluateOrder, relay: Relay, scratch: Pat
     if prepared.grader:
         grader = grader_of(await load_tree(relay.gateway, prepared.grader), prepared.grader_settings)
     payer = Payer.for_edit(order.spec, work.agent) if work.purpose == "draft" else None
-    return Grading(domain, prepared, order.spec, relay, grader, work.purpose not in ("search", "draft"), payer)
+    after_search = not work.is_for_search or work.agent >= FIRST_OUTSIDE_ID
+    return Grading(domain, prepared, order.spec, relay, grader, after_search, payer)
 
 
 async def _why_broken(

@@ -24,8 +24,7 @@ async def edited_in_worker(edit: Edit) -> Tree | Fault:
     names = editable_files(child, spec) if edit.prepared.is_text else editable_text(child, spec.agent)
     of_agent = [name for name in names if not matches(name, edit.prepared.editor_paths or ())]
     own = {EDITOR_PROMPT: instruction.text_of(edit)} if instruction.may_rewrite(edit) else {}
-    files = {name: child.get(name, File(b"")) for name in (*of_agent, *own)}
-    texts = {name: files[name].content.decode(ENCODING) for name in of_agent} | own
+    texts = {name: child.get(name, File(b"")).content.decode(ENCODING) for name in of_agent} | own
     method = reflect if spec.search.meta_agent.method == "Reflection" else add_examples
 
     async def run_editor() -> None:

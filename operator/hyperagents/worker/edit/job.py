@@ -36,6 +36,7 @@ async def edit(order: Order, work: EditOrder, environments: Environments, relay:
         kind="edit",
         role="meta",
         limits=payer.limits,
+        after_search=bool(work.outside_id),
         by_seed=by_seed,
         tools_are_needed=by_seed or order.prepared.has_built_in_editor(order.spec),
         resumes=True,
