@@ -12,7 +12,7 @@ from hyperagents.cli.options import Namespace, NoSandbox, Output, OutputOption, 
 app = typer.Typer()
 
 
-# With this many, a lead of 0.1 on 50 tasks is found nearly nine times in ten. benchmarks/editor_verdict.py measures it.
+# With this many, a lead of 0.1 on 50 tasks is found five times in six. benchmarks/editor_verdict.py measures it.
 USUAL_CHILDREN = 25
 
 
