@@ -11,8 +11,10 @@ from hyperagents.verdict.editors import Contest, judge
 @pytest.mark.parametrize("name", simulation.EQUAL)
 def test_between_equal_editors_a_difference_is_claimed_in_at_most_one_case_in_twenty(name):
     cases = [(3, 50), (10, 200), (USUAL_CHILDREN, 10), (USUAL_CHILDREN, 50), (50, 50)]
-    shares = [sum(simulation.claims(*simulation.EQUAL[name], children, tasks, runs=200)) for children, tasks in cases]
-    assert max(shares) <= 0.05
+    for case in cases:
+        # A short sample cannot tell 4% from 6%, so one that comes near the limit is run at full length.
+        if sum(simulation.claims(*simulation.EQUAL[name], *case, runs=200)) > 0.03:
+            assert sum(simulation.claims(*simulation.EQUAL[name], *case, simulation.RUNS)) <= 0.05
 
 
 def test_few_tasks_that_may_miss_one_editors_fix_lead_to_no_false_claims():
