@@ -101,6 +101,7 @@ def test_a_best_agent_with_the_seeds_task_agent_waits_for_the_seeds_test():
     at_once = []
     world.play(lambda work: at_once.append(len(world.running)))
     assert (max(at_once), world.status.verdict.generation, world.status.verdict.difference) == (1, 1, 0)
+    assert world.status.verdict.objections == ["no child beat the seed, and agent 1 differs from it only in its editor"]
 
 
 def test_a_failed_edit_is_no_gain_and_a_loss_is_shown():

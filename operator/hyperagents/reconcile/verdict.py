@@ -34,7 +34,9 @@ def reach_verdict(verdict_plan: VerdictPlan, children: int, test_looks: int) -> 
         DomainVerdict(name=name, **dict(compare([m for m in matches if m.domain == name]))).in_round(t.round)
         for name, t in tests.items()
     ]
-    against = [*objections(case), *inheritance_objections(observed.prepared)]
+    is_like_seed = best and matches and own.inherits_from == 0
+    same = [f"no child beat the seed, and agent {best} differs from it only in its editor"]
+    against = [*(same if is_like_seed else objections(case)), *inheritance_objections(observed.prepared)]
     warnings = [*steering_cautions(observed, best), *inheritance_cautions(observed.prepared), *cautions(case)]
     untested = {} if matches else {"message": "no domain has a test split"}
     return Verdict(
