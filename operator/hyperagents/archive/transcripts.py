@@ -12,14 +12,16 @@ from hyperagents.records.call import Call
 from hyperagents.records.trial import Trace
 
 MOST_MESSAGE_CHARACTERS = 50_000
-PRINTED, KEPT = "printed by the agent", "the draft that was kept"
+PRINTED, KEPT, NOTES = "printed by the agent", "the draft that was kept", "notes for later editors"
+NOTES_BLOCK = re.compile(r"<notes>(.*?)</notes>", re.DOTALL)
 Section = tuple[str, str]
 """A title and a text."""
 # The titles that a transcript gives its sections. Any other heading is part of a message.
 _TITLES = "|".join(
     [
         "system|developer|user|assistant|tool|cut|embeddings|refused call|service \\S+",
-        "changed by the gateway|dropped|stopped|notes for later editors",
+        "changed by the gateway|dropped|stopped",
+        NOTES,
         PRINTED,
         KEPT,
         *get_args(Outcome),
@@ -44,14 +46,22 @@ def last_words(transcript: str) -> str:
 
     Where the worker chose among drafts, it is what was said of the one that was kept.
     """
-    _, *parts = re.split(rf"^## ({_TITLES})\n\n", transcript, flags=re.MULTILINE)
-    sections = list(zip(parts[::2], parts[1::2], strict=True))
+    sections = _parsed(transcript)
     said = [text for wanted in (PRINTED, "assistant", KEPT) for title, text in sections if title == wanted]
     prose = [
         re.split(r"^(?:Tool call: |<file(?:-\d+)? name=)", text, maxsplit=1, flags=re.MULTILINE)[0].strip()
         for text in said
     ]
     return next(filter(None, reversed(prose)), "")
+
+
+def notes_left(transcript: str) -> str:
+    return dict(_parsed(transcript)).get(NOTES, "").strip()
+
+
+def _parsed(transcript: str) -> list[Section]:
+    _, *parts = re.split(rf"^## ({_TITLES})\n\n", transcript, flags=re.MULTILINE)
+    return list(zip(parts[::2], parts[1::2], strict=True))
 
 
 def steps(trace: Trace) -> str:

@@ -55,7 +55,7 @@ async def edit(order: Order, work: EditOrder, environments: Environments, relay:
         if result.commit:
             await history.save(gateway, result.commit, work.lineage[-1])
         files = changed_files(making, result.commit)
-    making.notes.extend(("notes for later editors", text) for text in making.notes_for_editors)
+    making.notes.extend((transcripts.NOTES, text) for text in making.notes_for_editors)
     if result.outcome:
         making.notes.append((result.outcome, result.message))
     calls = session.statement.calls

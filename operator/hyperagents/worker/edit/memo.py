@@ -1,8 +1,7 @@
 """What an edit leaves for later editors: its summary, the files that it changed, and its notes."""
 
-import re
-
 from hyperagents.api.progress import shorten
+from hyperagents.archive.transcripts import NOTES_BLOCK
 from hyperagents.archive.tree import BadTree
 from hyperagents.records.orders import Memo
 from hyperagents.sandbox.host.client import SandboxDied
@@ -12,7 +11,6 @@ from hyperagents.worker.edit.context import Edit
 
 SUMMARY_CHARACTERS, NOTES_CHARACTERS, MOST_FILES = 4000, 2000, 50
 NOTES_FILE, MOST_NOTES_BYTES = "notes.md", 2**20
-NOTES_BLOCK = re.compile(r"<notes>(.*?)</notes>", re.DOTALL)
 
 
 def has_memory(edit: Edit) -> bool:

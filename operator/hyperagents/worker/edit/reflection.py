@@ -9,13 +9,14 @@ from hyperagents.agents.chat import ContextFull, Reply, chat
 from hyperagents.agents.paths import MOST_TEXT_BYTES, is_short_text
 from hyperagents.agents.prompt import EDITOR_PROMPT, EXAMPLES, PROMPT, BadPrompt, read_examples
 from hyperagents.api.base import Json
+from hyperagents.archive.transcripts import NOTES_BLOCK
 from hyperagents.search.policies import policy_of
 from hyperagents.worker.edit import file_blocks, instruction
 from hyperagents.worker.edit.briefing import from_the_user
 from hyperagents.worker.edit.context import Edit, Rejected
 from hyperagents.worker.edit.evidence import evidence
 from hyperagents.worker.edit.focus import parents_cases
-from hyperagents.worker.edit.memo import NOTES_BLOCK, has_memory, leave_notes
+from hyperagents.worker.edit.memo import has_memory, leave_notes
 from hyperagents.worker.edit.memory import recall
 from hyperagents.worker.edit.placeholder_changes import placeholder_mistakes
 from hyperagents.worker.edit.revision import Proposal, best_draft
