@@ -54,6 +54,9 @@ class InCluster:
         try:
             return EvolutionRun.model_validate(Kubectl(self.namespace).get(f"evolutionruns.{GROUP}", self.name))
         except KubectlFailed as error:
+            if not self.namespace and Path(self.name).is_dir():
+                fix = "give a run's output folder, or its name in the cluster"
+                raise BadInput(f"the folder {self.name} holds no run, nor does the cluster ({error}); {fix}") from None
             if not self.namespace and (similar := _similar_folder(Path(self.name))):
                 raise BadInput(
                     f"there is no folder {self.name}; {similar} Nor does the cluster give it ({error})"
@@ -98,7 +101,11 @@ def locate(run: str | Path, namespace: str | None) -> RunLocation:
         return InArchive(run)
     is_name = isinstance(run, str) and re.fullmatch(DNS_NAME, run)
     if Path(run).is_dir() and not (is_name and namespace):
-        return InArchive(_archive_in(Path(run)).resolve())
+        archive = _archive_in(Path(run))
+        # `init` names a run after the agent's folder, which must not hide that run in the cluster.
+        if is_name and not any(os.path.exists(archive / key) for key in (layout.FORMAT, layout.RUN)):
+            return InCluster(str(run), namespace)
+        return InArchive(archive.resolve())
     if Path(run).exists() and not (is_name and namespace):
         raise BadInput(f"{run} is a file; give a run's output folder, or for a run in a cluster its name and -n")
     if not is_name:
