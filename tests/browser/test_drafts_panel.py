@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.edited_run import edited_run
 from support.manifests import documents
 
 expect = pytest.importorskip("playwright.sync_api", reason="run `make test-browser`").expect
@@ -21,3 +22,22 @@ def test_an_agent_shows_its_drafts(visit, workplace):
     expect(draft.locator("tr", has_text="billing").locator("td")).to_contain_text(
         ["<b>invoice</b>", "billing", "billing", "0.000", "1.000"]
     )
+
+
+def test_an_agent_shows_its_editor_its_notes_and_what_it_pasted(visit, workplace, provider):
+    workplace.write(edited_run(provider, parents="Best"))
+    workplace.command("run", "run.yaml", "--out", "out")
+    workplace.command("report", "out", "--out", "page.html")
+    page = visit(f"{(workplace.folder / 'page.html').as_uri()}#agent-2")
+    agent = page.get_by_role("dialog", name="Agent 2")
+    expect(agent.locator(".why")).to_contain_text("I paste.\nThis was draft 1")
+    expect(agent.locator(".notes")).to_have_text("Pasting works.")
+    expect(agent).to_contain_text("4 tasks, 1 invalid, 1 pasted into its files; 0.667 without those")
+    expect(agent.locator("details.draft summary")).to_have_text(
+        "Draft 1: 0.667 on 3 train tasks, its parent 0.000 Fixed 2 Pasted 1 Kept"
+    )
+    origin = agent.locator(".note", has_text="Made by its parent's editor, version")
+    origin.get_by_role("link", name="1", exact=True).click()
+    agent = page.get_by_role("dialog", name="Agent 1")
+    expect(agent.locator(".tag")).to_have_text(["Scored", "Changed only its editor"])
+    expect(agent).to_contain_text("It solves tasks just as agent 0 does.")

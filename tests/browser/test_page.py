@@ -42,7 +42,7 @@ def test_an_agent_shows_why_it_was_made_its_diff_and_its_tasks(visit, report):
     page = visit(report)
     expect(page.locator("#verdict")).to_contain_text("On 8 test tasks agent 1 scores 1.000")
     expect(page.locator("figure:has(svg)")).to_have_count(6)
-    expect(node(page, 1)).to_have_accessible_name("Agent 1, Scored, 1.000, changed its meta agent")
+    expect(node(page, 1)).to_have_accessible_name("Agent 1, Scored, 1.000, changed its editor")
     node(page, 1).click()
     agent = page.get_by_role("dialog", name="Agent 1")
     expect(agent.locator(".facts > div")).to_contain_text(

@@ -19,9 +19,9 @@ def cost(
     """Show spend by model, purpose and agent, against the budget."""
     from hyperagents.cli.terminal.console import show
     from hyperagents.cli.terminal.cost import cost_tables
-    from hyperagents.client.cost import load_cost
+    from hyperagents.client.cost import load_cost_with_drafts
     from hyperagents.client.run import load
 
     loaded = load(run, namespace)
-    found = loaded.read(load_cost)
+    found = loaded.read(load_cost_with_drafts)
     show(output, found.wire(), cost_tables(found, loaded, every_agent=every_agent))

@@ -24,11 +24,14 @@ def diff(
     from hyperagents.cli.terminal.diff import coloured
     from hyperagents.client.diff import between, pair
     from hyperagents.client.run import load
-    from hyperagents.client.wording import visible
+    from hyperagents.client.wording import visible, whose
 
     console, loaded = open_console(), load(run, namespace)
     before, after = pair(loaded.objects, first, second)
     changes = loaded.read(between, before, after)
+    if second is None and (maker := loaded.objects.agent(after).spec.editor_from) is not None:
+        inherits = "A child inherits the editor that made it, and this diff includes that change."
+        print(f"Agent {after} was made by {whose(maker)}, not by its parent's. {inherits}", file=sys.stderr)
     if not changes:
         print(f"Agents {before} and {after} have the same files.", file=sys.stderr)
     elif console.is_terminal:

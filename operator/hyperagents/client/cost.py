@@ -8,9 +8,10 @@ from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.generation import Outcome
 from hyperagents.api.spec import Budget
 from hyperagents.api.spend import Spend
+from hyperagents.archive.drafts import children_with_drafts, load_drafts
 from hyperagents.archive.journal import read_balance
 from hyperagents.archive.objects import RunObjects
-from hyperagents.archive.store import Store
+from hyperagents.archive.store import Store, several
 from hyperagents.client.progress import children_affordable
 from hyperagents.client.wording import dollars, money
 
@@ -31,6 +32,8 @@ class AgentCost(ApiModel):
     outcome: Outcome | None
     edit: Spend
     scoring: Spend
+    drafts: Spend | None = None
+    """The part of `edit` that its drafts' trials cost. None if they were not read."""
 
     @property
     def total(self) -> Spend:
@@ -99,6 +102,21 @@ async def load_cost(objects: RunObjects, store: Store) -> Cost:
     )
 
 
+async def load_cost_with_drafts(objects: RunObjects, store: Store) -> Cost:
+    """This reads every draft, which is too slow for a page that updates itself."""
+    cost, ended = (
+        await load_cost(objects, store),
+        {e.spec.index for e in objects.generations if e.status.edit.finished_job},
+    )
+    children = [child for child in await children_with_drafts(store) if child in ended]
+    drafts = dict(zip(children, await several(load_drafts(store, child) for child in children), strict=True))
+
+    def spent_by(child: int) -> Spend:
+        return _sum(draft.result.spend for draft in drafts.get(child, ()) if draft.result)
+
+    return cost.but(agents=[agent.but(drafts=spent_by(agent.generation)) for agent in cost.agents])
+
+
 def budget_uses(budget: Budget, spent: Spend) -> list[BudgetUse]:
     found = []
     if budget.usd:
@@ -127,6 +145,10 @@ def in_words(cost: Cost, objects: RunObjects) -> list[str]:
     if (whole := _sum(children)).tokens:
         mean = Spend(usd=whole.usd / len(children), tokens=round(whole.tokens / len(children)))
         lines.append(f"A child cost {money(mean)} on average.")
+    if (drafts := _sum(agent.drafts or Spend() for agent in cost.agents)).tokens:
+        lines.append(f"The edits' cost includes their drafts, which took {money(drafts)}.")
+    elif (allowed := objects.run.spec.search.drafts) and allowed.trials:
+        lines.append("The edits' cost includes their drafts.")
     if (affordable := children_affordable(objects)) is not None:
         kept = f"{cost.budget.verdict_share:.0%} is kept for the verdict"
         lines.append(f"At the newest children's cost the budget buys about {affordable:,} more; {kept}.")

@@ -15,6 +15,7 @@ from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store
 from hyperagents.archive.trials import require_graded
 from hyperagents.client.evaluations import Unfinished
+from hyperagents.client.wording import whose
 from hyperagents.verdict.editor_interval import FEWEST_CHILDREN
 from hyperagents.verdict.editors import Contest, Trials, judge, never_answers
 
@@ -66,10 +67,6 @@ class _Loaded:
     child: Child
     trials: Trials | None
     """None for a child that is left out."""
-
-
-def whose(agent: int) -> str:
-    return f"agent {agent}'s editor" if agent else "the seed's editor"
 
 
 async def compare_editors(

@@ -131,6 +131,8 @@ class Run:
             "message": pyarrow.string(),
             "score_basis": pyarrow.string(),
             "editor": pyarrow.string(),
+            "made_by": pyarrow.string(),
+            "inherits_from": pyarrow.int64(),
         }
         rows = [
             {
@@ -145,6 +147,8 @@ class Run:
                 "message": agent.status.message,
                 "score_basis": agent.status.score_basis,
                 "editor": agent.status.editor,
+                "made_by": agent.status.made_by,
+                "inherits_from": agent.status.inherits_from,
             }
             for agent in self.objects.generations
         ]

@@ -4,7 +4,7 @@ from statistics import fmean
 
 from hyperagents.api.base import SPLITS, BadInput, Json
 from hyperagents.api.errors import did_you_mean
-from hyperagents.api.evaluation import Window
+from hyperagents.api.evaluation import SplitScore, Window
 from hyperagents.api.rounds import SCREENING, Series
 from hyperagents.archive import layout, transcripts
 from hyperagents.archive.objects import RunObjects
@@ -12,19 +12,28 @@ from hyperagents.archive.store import Store, several
 from hyperagents.archive.trials import list_trials, load_graded, load_report
 from hyperagents.client.wording import ROUND_WORDS, money
 from hyperagents.records.trial import TrialRecord
+from hyperagents.search.policies import policy_of
 
 
 async def agent_reports(objects: RunObjects, store: Store, index: int | None) -> Json:
     index = objects.best if index is None else index
     commit, figures = objects.lineage(index)[-1], {}
+    tables = objects.agent(index).status.tables(policy_of(objects.run.spec).staged_round)
     for round, words in ROUND_WORDS.items():
         domains: Json = {domain.name: {} for domain in objects.run.spec.domains}
         for name, splits in domains.items():
             for split in SPLITS:
                 if report := await _report(objects, store, index, Series(commit, round.name, name, split)):
-                    splits[split] = report
+                    splits[split] = report | _pasted(tables.get(round, {}).get(name, {}).get(split))
         figures[words.field] = domains
     return {"generation": index} | figures
+
+
+def _pasted(scored: SplitScore | None) -> Json:
+    """The domain's figures count pasted tasks, and an editor's do not."""
+    if not (scored and scored.pasted):
+        return {}
+    return {"pasted": scored.pasted.tasks, "score_without_pasted": scored.without_pasted().score}
 
 
 async def _report(objects: RunObjects, store: Store, index: int, series: Series) -> Json:
@@ -85,6 +94,7 @@ def _with_result(title: str, record: TrialRecord) -> str:
     trial = record.trial
     facts = trial.model_dump(include={"score", "valid", "prediction", "expected", "feedback"}) | trial.metrics
     facts["fault"] = trial.fault and f"{trial.fault.owner}, {trial.fault.cause}: {trial.fault.message}"
+    facts["pasted"] = trial.pasted
     facts |= {"spend": trial.spend and money(trial.spend), "seconds": trial.seconds}
     lines = [f"{field}: {value}" for field, value in facts.items() if value not in (None, "")]
     return "\n".join([title, "", transcripts.of_trial(record.trace), "## result", "", *lines, ""])

@@ -35,6 +35,7 @@ COLUMNS = {
     "screening": "bool",
     "edit": "int64",
     "draft": "int64",
+    "pasted": "bool",
 }
 
 
@@ -105,6 +106,7 @@ def _figures(trial: Trial) -> Json:
         "fault": fault and fault.owner,
         "cause": fault and fault.cause.value,
         "fault_message": fault and fault.message,
+        "pasted": bool(trial.pasted),
         "tokens": spend and spend.tokens,
         "usd": spend and spend.usd,
         **{f"metric_{name}": value for name, value in trial.metrics.items()},

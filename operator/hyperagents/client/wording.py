@@ -81,6 +81,26 @@ def score_in_words(status: GenerationStatus) -> str:
     return f"{status.score:.3f} ({status.score_basis})" if status.is_estimated else f"{status.score:.3f}"
 
 
+def edit_remarks(agent: Generation) -> list[str]:
+    """What a reader would not expect of the edit that made the agent. Its message says if only the editor changed."""
+    spec, status = agent.spec, agent.status
+    remarks = [] if spec.editor_from is None else [f"made by {whose(spec.editor_from)}"]
+    if status.changed_meta_agent and not status.changed_only_editor:
+        remarks.append("changed its editor")
+    if pasted := pasted_tasks(status):
+        remarks.append(f"has {pasted:,} train {'task' if pasted == 1 else 'tasks'} pasted in")
+    return remarks
+
+
+def whose(agent: int) -> str:
+    return f"agent {agent}'s editor" if agent else "the seed's editor"
+
+
+def pasted_tasks(status: GenerationStatus) -> int:
+    """Of the train tasks that the agent's stages have scored."""
+    return sum(split.pasted.tasks for splits in status.domains.values() for split in splits.values() if split.pasted)
+
+
 def standing(agent: Generation, is_at_rest: bool) -> str:
     """The agent's outcome. Without one, its phase, or `Interrupted` if the search has stopped."""
     return agent.status.outcome or ("Interrupted" if is_at_rest else agent.status.phase)

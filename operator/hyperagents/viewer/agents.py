@@ -1,10 +1,11 @@
 """Agents as the page describes them."""
 
 from hyperagents.api.base import SPLITS, Json
+from hyperagents.api.evaluation import SplitScore
 from hyperagents.api.generation import Generation
 from hyperagents.client import family
 from hyperagents.client.run import Run
-from hyperagents.client.wording import ROUND_WORDS, money, score_in_words, standing, visible
+from hyperagents.client.wording import ROUND_WORDS, edit_remarks, money, score_in_words, standing, visible
 
 # Each outcome and phase of an agent: its name in plain words, and what that means.
 STANDINGS = {
@@ -14,11 +15,11 @@ STANDINGS = {
         "It did too poorly on its first tasks to get the rest. It can still be a parent.",
     ),
     "NoGain": ("No gain", "It did no better than its parent on the few tasks that its edit aimed at or tried."),
-    "NoChange": ("No change", "The meta agent changed no file, so there was nothing to score."),
+    "NoChange": ("No change", "The editor changed no file, so there was nothing to score."),
     "Broken": ("Broken", "The edit left no agent that can run."),
     "Unscored": ("Unscored", "Its Jobs could not finish, so it has no score."),
     "Pending": ("Pending", "Its edit has not begun."),
-    "Editing": ("Editing", "The meta agent is making it."),
+    "Editing": ("Editing", "The editor is making it."),
     "Evaluating": ("Evaluating", "It is being scored."),
     "Interrupted": ("Interrupted", "The run stopped before it was finished."),
     "Done": ("Done", "It has ended."),
@@ -43,7 +44,7 @@ def tip(run: Run, agent: Generation) -> str:
     if agent.spec.index in run.objects.quarantined:
         facts.append("quarantined")
     if agent.status.changed_meta_agent:
-        facts.append("changed its meta agent")
+        facts.append("changed its editor")
     return ", ".join(facts)
 
 
@@ -57,6 +58,11 @@ def quarantined(run: Run) -> dict[int, int]:
         elif parent in found:
             found[index] = found[parent]
     return found
+
+
+def _figures(found: SplitScore) -> list[float | None]:
+    pasted = [found.pasted.tasks, found.without_pasted().score] if found.pasted else []
+    return [found.score, found.scored, found.invalid, *pasted]
 
 
 def agent_facts(run: Run) -> dict[int, Json]:
@@ -74,12 +80,17 @@ def agent_facts(run: Run) -> dict[int, Json]:
             "scoreInWords": score_in_words(agent.status),
             "hasFiles": bool(agent.status.commit),
             "changedMetaAgent": bool(agent.status.changed_meta_agent),
+            "remarks": edit_remarks(agent),
+            "editor": agent.status.editor,
+            "madeBy": agent.status.made_by,
+            "editorFrom": agent.spec.editor_from,
+            "inheritsFrom": agent.status.inherits_from,
             "hinted": bool(agent.status.hinted),
             "added": agent.spec.added,
             "quarantinedWith": barred.get(index),
             "spend": money(agent.status.spend),
             "scores": [
-                [f"{domain}{ROUND_WORDS[round].suffix}, {split}", found.score, found.scored, found.invalid]
+                [f"{domain}{ROUND_WORDS[round].suffix}, {split}", *_figures(found)]
                 for round, domains in agent.status.tables().items()
                 for domain, splits in domains.items()
                 for split in SPLITS

@@ -59,7 +59,7 @@ def _keyed(colours: dict[str, str], symbol: str) -> alt.Color:
 
 
 def _agents(rows: str = "agents", **style: Any) -> Any:
-    """A diamond is a child that changed its meta agent, and a pale mark has a score from only some of the tasks."""
+    """A diamond is a child that changed its editor, and a pale mark has a score from only some of the tasks."""
     dots = _rows(rows).mark_point(filled=True, opacity=1, cursor="pointer", **style)
     dots = dots.encode(fillOpacity=_field_or("estimated", 0.45, 1))
     return dots.encode(tooltip="tip:N", description="tip:N", shape=alt.Shape("shape:N", scale=None))

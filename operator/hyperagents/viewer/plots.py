@@ -22,7 +22,7 @@ MOST_BARS = 100
 LEAST_ROW, LEAST_COLUMN = 9, 14
 MOST_ROW, USUAL_TREE_HEIGHT = 40, 700
 LEAST_NUMBERED_ROW = 23
-DIAMONDS = "A diamond changed its meta agent."
+DIAMONDS = "A diamond changed its editor."
 PALE = "A pale mark was evaluated on only some of the tasks."
 
 

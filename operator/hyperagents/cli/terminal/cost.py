@@ -51,10 +51,12 @@ def _agents(agents: Sequence[AgentCost], cost: Cost) -> Table:
     def amount(spend: Spend) -> str:
         return dollars(spend.usd) if cost.total.usd else f"{spend.tokens:,}"
 
-    table = _table(["Agent", "Outcome"], ["Edit", "Scoring", "USD" if cost.total.usd else "Tokens"])
+    has_drafts = any(agent.drafts and agent.drafts.tokens for agent in cost.agents)
+    titles = ["Edit", *(["(of it, drafts)"] if has_drafts else []), "Scoring", "USD" if cost.total.usd else "Tokens"]
+    table = _table(["Agent", "Outcome"], titles)
     for agent in agents:
-        figures = map(amount, (agent.edit, agent.scoring, agent.total))
-        table.add_row(str(agent.generation), agent.outcome or "in flight", *figures)
+        parts = (agent.edit, *([agent.drafts or Spend()] if has_drafts else []), agent.scoring, agent.total)
+        table.add_row(str(agent.generation), agent.outcome or "in flight", *map(amount, parts))
     return table
 
 

@@ -9,9 +9,9 @@ from rich.text import Text
 from hyperagents.api.spend import Spend
 from hyperagents.cli.terminal.console import plain
 from hyperagents.cli.terminal.verdict import RESULT_STYLES, caution_line, comparison_table, contenders_table, table_of
-from hyperagents.client.editor_result import EditorsCompared, whose
+from hyperagents.client.editor_result import EditorsCompared
 from hyperagents.client.evaluate import Evaluated
-from hyperagents.client.wording import money
+from hyperagents.client.wording import money, whose
 
 
 def evaluated_lines(found: Evaluated) -> Group:

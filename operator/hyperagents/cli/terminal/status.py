@@ -14,7 +14,16 @@ from hyperagents.cli.terminal.console import plain
 from hyperagents.cli.terminal.verdict import doubt_lines, verdict_tables
 from hyperagents.client.renewal import how_to_renew
 from hyperagents.client.run import Run
-from hyperagents.client.wording import OFFLINE_NOTICE, act_in_words, duration, gist, money, standing, uses_offline
+from hyperagents.client.wording import (
+    OFFLINE_NOTICE,
+    act_in_words,
+    duration,
+    edit_remarks,
+    gist,
+    money,
+    standing,
+    uses_offline,
+)
 
 STYLES = {
     "Scored": "green",
@@ -42,7 +51,7 @@ def generation_line(generation: Generation, mark: str = "", *, is_at_rest: bool 
     origin = "seed" if spec.parent is None else f"from {spec.parent}"
     score = "" if status.score is None else f"{status.score:.3f}"
     remarks = [mark, status.score_basis if status.is_estimated else "", spec.added and f"added as {spec.added}"]
-    remarks += ["changed its meta agent" if status.changed_meta_agent else ""]
+    remarks += edit_remarks(generation)
     remarks.append("" if stands == "Interrupted" else status.message)
     return Text.assemble(
         f"{spec.index:>5}  {origin:<10}",

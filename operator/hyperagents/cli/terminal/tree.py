@@ -34,7 +34,7 @@ def family_tree(run: Run) -> Group:
         mark = "○" if agent.status.score is None else "◆" if agent.status.changed_meta_agent else "●"
         style, gap = "bold cyan" if index in lineage else "", " " * (width - len(guides))
         lines.append(one_line(run, agent, Text.assemble((guides, "dim"), (mark, style), gap)))
-    key = "\n● scored  ◆ changed its meta agent  ○ no score\nThe first column leads to the best agent."
+    key = "\n● scored  ◆ changed its editor  ○ no score\nThe first column leads to the best agent."
     notes = [key if rows else f"{run.name} has no agent yet: {run.status.message}"]
     if uses_offline(run.spec):
         notes.append(OFFLINE_NOTICE)

@@ -23,19 +23,31 @@ function againstParent(sheet, shared) {
   return fact(`Against its parent on ${sheet.replace("/", ", ")}`, signed(change), `on the ${count(shared.length)} ${shared.length === 1 ? "task" : "tasks"} that both tried`);
 }
 
+function splitFact([where, score, scored, invalid, pasted, withoutPasted]) {
+  const without = pasted < scored ? `; ${fixed(withoutPasted)} without those` : "";
+  return fact(where, fixed(score), `${count(scored)} tasks${invalid ? `, ${count(invalid)} invalid` : ""}${pasted ? `, ${count(pasted)} pasted into its files${without}` : ""}`);
+}
+
+// The versions are those of the section Editors.
+function editorsOf({ madeBy, editor, editorFrom }) {
+  const version = (digest) => make("code", {}, digest);
+  const whose = editorFrom === null ? "its parent's editor" : ["the editor of agent ", link(editorFrom)];
+  return [madeBy && ["Made by ", whose, ", version ", version(madeBy), ". "], editor && editor !== madeBy && ["Its own editor is version ", version(editor), ". "]];
+}
+
 function summary(index, agent, shared) {
   const parent = state.agents[agent.parent];
   const changes = state.sheets.map((sheet) => againstParent(sheet, shared.filter((each) => each.sheet === sheet)));
-  const splits = agent.scores.map(([where, score, scored, invalid]) =>
-    fact(where, fixed(score), `${count(scored)} tasks${invalid ? `, ${count(invalid)} invalid` : ""}`),
-  );
+  const splits = agent.scores.map(splitFact);
   const barred = agent.quarantinedWith;
   return [
     make("dl", { className: "facts" }, agent.score !== null && fact(state.scoreName, fixed(agent.score), agent.scoreBasis), testFacts(index), splits, changes),
     note(
-      `${state.standings[agent.standing][1]} Cost: ${agent.spend}. `,
+      agent.inheritsFrom === null ? state.standings[agent.standing][1] : ["It solves tasks just as agent ", link(agent.inheritsFrom), " does."],
+      ` Cost: ${agent.spend}. `,
       parent && ["Parent: ", link(agent.parent), ". "],
       agent.children.length > 0 && ["Children: ", agent.children.map((child, n) => [n > 0 && ", ", link(child)]), ". "],
+      editorsOf(agent),
       barred !== null && barred !== index && ["It is quarantined as a descendant of ", link(barred), "."],
     ),
     [agent.message, agent.dropped && `Not kept: ${agent.dropped}`].map((head) => head && listing("message", { head })),
@@ -63,25 +75,28 @@ function draftTasks({ tasks, tried }) {
 
 function draftOf({ number, isKept, diff, result }) {
   const parents = result?.parentScore == null ? "" : `, its parent ${fixed(result.parentScore)}`;
-  const outcome = !result ? "unfinished" : !result.tried ? "no score" : `${fixed(result.score)} on ${count(result.tried)} train tasks${parents}`;
-  const tags = [result?.fixed > 0 && tag("won", `Fixed ${count(result.fixed)}`), result?.broke > 0 && tag("lost", `Broke ${count(result.broke)}`), isKept && tag("meta", "Kept")];
+  const outcome = !result ? "unfinished" : !result.tried ? "no score" : `${fixed(result.score)} on ${count(result.counted)} train tasks${parents}`;
+  const pasted = result?.tried - result?.counted;
+  const tags = [result?.fixed > 0 && tag("won", `Fixed ${count(result.fixed)}`), result?.broke > 0 && tag("lost", `Broke ${count(result.broke)}`), pasted > 0 && tag("lost", `Pasted ${count(pasted)}`), isKept && tag("meta", "Kept")];
   return make(
     "details",
     { className: "draft" },
     make("summary", {}, `Draft ${number}: ${outcome}`, tags.map((each) => each && [" ", each])),
-    result && [note(`Cost: ${result.spend}.`), !isEmpty(result.problem) && listing("problem", result.problem)],
+    result && [note(`Cost: ${result.spend}, as part of the edit's.`, pasted > 0 && " Tasks whose text it pasted into its files do not count in its score."), !isEmpty(result.problem) && listing("problem", result.problem)],
     isEmpty(diff) ? note("It has its parent's files.") : listing("changes", diff, DIFF_LINES),
     result && draftTasks(result),
   );
 }
 
-function editOf(index, agent, { why, diff, drafts, transcript }) {
-  const unsaid = agent.added ? `A person added it, as ${agent.added}.` : "The meta agent gave no reason.";
+function editOf(index, agent, { why, notes, diff, drafts, transcript }) {
+  const unsaid = agent.added ? `A person added it, as ${agent.added}.` : "The editor gave no reason.";
   const whole = listing("transcript", transcript, TRANSCRIPT_LINES, `logs RUN ${index}`);
   return [
     heading("Why"),
-    isEmpty(why) ? note(unsaid) : [listing("why", why, [], `logs RUN ${index}`), note("The meta agent's last words. The diff shows what it did.")],
+    isEmpty(why) ? note(unsaid) : [listing("why", why, [], `logs RUN ${index}`), note("The editor's last words. The diff shows what it did.")],
+    !isEmpty(notes) && [heading("Notes for later editors"), listing("notes", notes, [], `logs RUN ${index}`)],
     heading("Diff against its parent"),
+    agent.editorFrom !== null && agent.hasFiles && note("This is its own edit. ", make("a", { href: `#diff-${agent.parent}-${index}` }, "The whole difference"), " includes any change of editor."),
     isEmpty(diff) ? note("No change is recorded.") : listing("diff", diff, DIFF_LINES, `diff RUN ${index}`),
     drafts.length > 0 && [heading("What it tried first"), note("These trials count in no score. Each diff is against the parent."), drafts.map(draftOf)],
     !isEmpty(transcript) && make("details", {}, make("summary", {}, "Transcript of the edit"), whole),
@@ -137,6 +152,8 @@ async function agentPanel(index) {
   const agent = agentNamed(index);
   const { parent } = agent;
   const [edit, tried] = await Promise.all([index > 0 && get(`edit/${index}`), tasksTried(index, parent)]);
+  // A child that changed only the editor has its parent's trials, so there is nothing to compare.
+  const isEditorOnly = agent.inheritsFrom !== null;
   const shared = tried.filter(({ before }) => before != null);
   const groups = [
     ["Won", "won", shared.filter(({ after, before }) => after > before)],
@@ -154,13 +171,13 @@ async function agentPanel(index) {
       agent.quarantinedWith !== null && tag("lost", "Quarantined"),
       agent.added && tag("meta", "Added by a person"),
       agent.hinted && tag("meta", "Given a hint"),
-      agent.changedMetaAgent && tag("meta", "Changed its meta agent"),
-      shared.length > 0 && groups.slice(0, 2).map(([title, tone, tasks]) => tag(tasks.length ? tone : "", `${title} ${count(tasks.length)}`)),
+      agent.changedMetaAgent && tag("meta", isEditorOnly ? "Changed only its editor" : "Changed its editor"),
+      shared.length > 0 && !isEditorOnly && groups.slice(0, 2).map(([title, tone, tasks]) => tag(tasks.length ? tone : "", `${title} ${count(tasks.length)}`)),
     ],
     body: [
-      summary(index, agent, shared),
+      summary(index, agent, isEditorOnly ? [] : shared),
       edit && (agent.hasFiles || !["Pending", "Editing", "Interrupted"].includes(agent.standing)) && editOf(index, agent, edit),
-      tried.length > 0 && [heading("Tasks"), note(`It was scored on ${count(tried.length)} train and validation tasks${compared}. A task that it tried more than once counts by its mean.`), lists],
+      tried.length > 0 && [heading("Tasks"), note(isEditorOnly ? "These are its parent's trials." : `It was scored on ${count(tried.length)} train and validation tasks${compared}. A task that it tried more than once counts by its mean.`), lists],
     ],
   };
 }
@@ -171,8 +188,8 @@ function trialOf(trial, command) {
     make(
       "dl",
       { className: "facts" },
-      fact("Score", fixed(trial.score), trial.valid === false && "the answer is invalid"),
-      trial.spend && fact("Cost", trial.spend, trial.isReused && "reused from an agent with the same files"),
+      fact("Score", fixed(trial.score), [trial.valid === false && "the answer is invalid", trial.isPasted && "the task is pasted into the agent's files"].filter(Boolean).join("; ")),
+      trial.spend && fact("Cost", trial.spend, trial.isReused && "reused from an agent with the same task files"),
       trial.seconds !== null && fact("Time", `${trial.seconds.toFixed(1)} s`),
       Object.entries(trial.metrics).map(([name, value]) => fact(name, value)),
     ),

@@ -42,8 +42,11 @@ async def edit_detail(agent: Generation, store: Store, limit: int) -> Json:
     limit -= for_each_draft * len(drafts)
     # The diff and the transcript each get half of the limit, plus whatever the other does not use.
     for_diff = max(limit // 2, limit - len(transcript))
+    notes = transcripts.notes_left(transcript) if agent.status.left_notes else ""
+    why = transcripts.last_words(transcript)
     return {
-        "why": cut(transcripts.last_words(transcript), min(LONGEST_REASON, limit // 4)),
+        "why": cut(transcripts.NOTES_BLOCK.sub("", why).strip() if notes else why, min(LONGEST_REASON, limit // 4)),
+        "notes": cut(notes, min(LONGEST_REASON, limit // 8)),
         "diff": cut(diff, for_diff),
         "transcript": cut(transcript, limit - min(len(diff), for_diff)),
         "drafts": [_draft_detail(draft, await text(layout.patch(draft.commit)), for_each_draft) for draft in drafts],
@@ -61,8 +64,10 @@ def _draft_detail(draft: Draft, diff: str, limit: int) -> Json:
         | {name: cut(getattr(task, name) or "", LONGEST_BRIEF) for name in ("answer", "label", "feedback")}
         for task in changed_first[: limit // 2 // DRAFT_TASK_CHARACTERS]
     ]
-    figures = {"score": result.score, "parentScore": result.parent_score, "tried": len(result.tasks)}
-    figures |= {"fixed": len(result.fixed), "broke": len(result.broke)}
+    # Rounded here as in the transcript, since a browser rounds 9/16 the other way.
+    scores = {"score": result.score, "parentScore": result.parent_score}
+    figures = {name: score and round(score, 3) for name, score in scores.items()} | {"tried": len(result.tasks)}
+    figures |= {"counted": len(result.counted), "fixed": len(result.fixed), "broke": len(result.broke)}
     words = {"spend": money(result.spend), "problem": cut(result.problem or "", LONGEST_REASON)}
     return detail | {"result": figures | words | {"tasks": tasks}}
 
@@ -103,6 +108,7 @@ def trial_detail(record: TrialRecord, limit: int) -> Json:
         "metrics": {visible(name): f"{value:g}" for name, value in trial.metrics.items()},
         "spend": trial.spend and money(trial.spend),
         "seconds": trial.seconds,
+        "isPasted": bool(trial.pasted),
         "isReused": trial.reused_from is not None,
         "calls": cut(transcripts.of_trial(trace), limit),
         "graderCalls": cut(transcripts.draw(graders, ""), limit // 2),
