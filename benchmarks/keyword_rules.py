@@ -162,18 +162,25 @@ def report(title: str, found: dict[str, list[Curve]]) -> None:
     for name, each in found.items():
         print(f"| {name} | {' | '.join(f'{fmean(at(curve, mark) for curve in each):.3f}' for mark in shown)} |")
     rivals = [name for name in found if name.startswith("GEPA")]
-    for name, rival in ((name, rival) for name in found if name not in rivals for rival in rivals):
+    for name in (name for name in found if name not in rivals):
+        for rival in rivals:
+            print(f"{name} against {rival}: {lead(found[name], found[rival])}", flush=True)
 
-        def gap(own: int, theirs: int, name: str = name, rival: str = rival) -> tuple[float, float]:
-            gaps = [at(one, own) - at(other, theirs) for one, other in zip(found[name], found[rival], strict=True)]
-            return fmean(gaps), 1.96 * stdev(gaps) / len(gaps) ** 0.5
 
-        worst = min(MARKS[1:], key=lambda mark: gap(mark, mark))
-        caught_up = next((f"{mark:,}" for mark in MARKS if gap(mark, TOKENS)[0] >= 0), "no")
-        print(f"{name} reaches the final score of {rival} at {caught_up} tokens. Its lead, with a 95% margin:")
-        for words, own, theirs in (("at the end", TOKENS, TOKENS), ("with half of the tokens", TOKENS // 2, TOKENS)):
-            print("  {:+.3f} ± {:.3f} {}".format(*gap(own, theirs), words))
-        print("  {:+.3f} ± {:.3f} where it is least, at {:,}".format(*gap(worst, worst), worst), flush=True)
+def lead(own: list[Curve], theirs: list[Curve]) -> str:
+    def gaps(own_tokens: int, their_tokens: int) -> list[float]:
+        return [at(one, own_tokens) - at(other, their_tokens) for one, other in zip(own, theirs, strict=True)]
+
+    def with_margin(each: list[float]) -> str:
+        return f"{fmean(each):+.3f} ± {1.96 * stdev(each) / len(each) ** 0.5:.3f}"
+
+    worst = min(MARKS[1:], key=lambda mark: fmean(gaps(mark, mark)))
+    caught_up = next((f"at {mark:,} tokens" for mark in MARKS if fmean(gaps(mark, TOKENS)) >= 0), "never")
+    return (
+        f"it reaches its final score {caught_up}. With 95% margins, it leads by {with_margin(gaps(TOKENS, TOKENS))} at "
+        f"the end, by {with_margin(gaps(TOKENS // 2, TOKENS))} with half of the tokens, and least at {worst:,}, by "
+        f"{with_margin(gaps(worst, worst))}"
+    )
 
 
 def main() -> None:

@@ -170,6 +170,11 @@ def test_the_built_in_editor_names_its_own_files_but_no_shared_helper(files, age
     assert list(seed.editor_paths) == paths
 
 
+def test_a_copy_of_the_built_in_seed_has_its_editor_paths():
+    copy = built_in() | text_files({"prompt.md": "My own prompt."})
+    assert list(completed(copy, "mine", spec_of()).editor_paths) == ["meta_agent.py", "editor/**"]
+
+
 @pytest.mark.parametrize(
     ("tree", "path"),
     [(built_in(), "agentkit/llm.py"), (built_in(), "task_agent.py"), (text_files({"prompt.md": "x"}), "*.md")],

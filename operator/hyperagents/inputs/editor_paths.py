@@ -15,7 +15,7 @@ KIT, OWN_FOLDER = "agentkit", "editor/**"
 
 
 def in_force(tree: Tree, ours: Collection[str], spec: RunSpec, inherited: Sequence[str] | None) -> list[str]:
-    """`ours` are the files that came from the built-in seed, and `inherited` the paths of the run that it came from."""
+    """`ours` are the files that the built-in seed has too, and `inherited` the paths of the run that it came from."""
     if spec.agent.editor_paths == []:
         return []
     paths = list(

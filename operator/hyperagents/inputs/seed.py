@@ -145,7 +145,8 @@ def completed(
             ast.parse(file.content, name)
         except (SyntaxError, ValueError, RecursionError) as error:
             raise BadInput(f"{FIELD}: {name} is not valid Python: {error}; fix it") from None
-    paths = editor_paths.in_force(tree, added if source else tree, spec, inherited_editor_paths)
+    unchanged = [path for path, file in ours.items() if path in tree and tree[path].content == file.content]
+    paths = editor_paths.in_force(tree, unchanged if source else tree, spec, inherited_editor_paths)
     editable = editable_text(without_editor(tree, None if spec.has_editor_code else paths), spec.agent)
     if is_text and not spec.has_editor_code:
         editable = text_agents.editable_files(tree, spec)

@@ -2,6 +2,7 @@
 
 from hyperagents.api.base import BadInput, Json
 from hyperagents.api.errors import did_you_mean
+from hyperagents.api.search import Search
 
 PRESETS: dict[str, Json] = {
     "prompt": {
@@ -21,6 +22,13 @@ def preset_named(name: str, where: str) -> Json:
     if name not in PRESETS:
         raise BadInput(f"{where}: there is no preset {name!r}; {did_you_mean(str(name), list(PRESETS))}")
     return PRESETS[name]
+
+
+def as_begun(preset: Json, begun: Search | None) -> Json:
+    """A stored run goes on with the preset as it was when the run began. In 0.2.0, `prompt` had these settings."""
+    if preset is PRESETS["prompt"] and begun and begun.parent_selection.type == "Chain":
+        return preset | {"parentSelection": {"type": "Chain"}, "screening": {"tasks": 3}}
+    return preset
 
 
 def usual_children(search: Json) -> int:

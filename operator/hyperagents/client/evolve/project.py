@@ -30,7 +30,7 @@ from hyperagents.inputs.files import with_moved_sources
 from hyperagents.inputs.init.draft import model_entry
 from hyperagents.inputs.manifest import load_manifest, manifest_of
 from hyperagents.reconcile.driver import check_unchanged
-from hyperagents.search.presets import preset_named, usual_children
+from hyperagents.search.presets import as_begun, preset_named, usual_children
 from hyperagents.verdict.controls import why_no_vote
 
 FOLDER, MANIFEST, ROWS = "project", "run.yaml", "rows.jsonl"
@@ -77,7 +77,8 @@ def evolve(
     domain = {"name": "tasks", "type": "labels", "data": _data(data, used, project, files)}
     is_prompt = "agent" in files or _holds_just_a_prompt(Path(agent).expanduser(), spec or {})
     preset = preset or ("prompt" if is_prompt else "code")
-    search = preset_named(preset, "preset")
+    begun = _begun(project.parent)
+    search = as_begun(preset_named(preset, "preset"), begun and begun.search)
     if preset == "examples" and not label:
         raise BadInput("preset: examples need a column of right answers; name it as label, or choose another preset")
     if preset == "examples" and "agent" in files:
@@ -113,9 +114,7 @@ def evolve(
         "apiVersion": API_VERSION,
         "kind": "EvolutionRun",
         "metadata": metadata,
-        "spec": with_editor_settings(
-            _merged(usual, spec or {}), spec or {}, _begun(project.parent), is_prompt=is_prompt
-        ),
+        "spec": with_editor_settings(_merged(usual, spec or {}), spec or {}, begun, is_prompt=is_prompt),
     }
     words = evolve_words(model, meta_model, ROWS if "data" in files else None)
     with words.in_errors():
