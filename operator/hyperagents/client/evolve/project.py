@@ -78,7 +78,7 @@ def evolve(
     is_prompt = "agent" in files or _holds_just_a_prompt(Path(agent).expanduser(), spec or {})
     preset = preset or ("prompt" if is_prompt else "code")
     begun = _begun(project.parent)
-    search = as_begun(preset_named(preset, "preset"), begun and begun.search)
+    search = as_begun(preset_named(preset, "preset"), begun.search if begun else None)
     if preset == "examples" and not label:
         raise BadInput("preset: examples need a column of right answers; name it as label, or choose another preset")
     if preset == "examples" and "agent" in files:
