@@ -85,7 +85,8 @@ def ours(table: Table, out: Path) -> Choices:
         generations=1000,
         budget={"tokens": TOKENS, "verdictShare": 0},
         options={"showLabels": False},
-        spec={"randomSeed": table.seed, "parallelism": 1, "verdict": {"controls": []}},
+        # Once no example is left to add, children cost no tokens, so the budget would never end the search.
+        spec={"randomSeed": table.seed, "search": {"patience": 50}, "verdict": {"controls": []}},
         out=out,
         on_event=note,
         progress=False,
