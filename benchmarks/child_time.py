@@ -13,8 +13,9 @@ from statistics import median
 from typing import Any
 
 READINGS, ROWS = 3, 30
-# The first children also pay for imports. Twelve are four whole chains of the preset `prompt`.
+# The first children also pay for imports. Twelve are four whole chains.
 WARM_UP, CHILDREN = 1, 12
+CHAIN = {"parentSelection": {"type": "Chain"}, "screening": {"tasks": 3, "failures": 0}}
 SEED = "Answer with the number 100."
 
 
@@ -35,7 +36,7 @@ def with_hyperagents(url: str, folder: str) -> None:
         budget={"tokens": 10**9},
         generations=WARM_UP + CHILDREN + 1,
         # So that a child is the same work as one of GEPA's.
-        spec={"search": {"drafts": {"trials": 0}, "screening": {"failures": 0}}},
+        spec={"search": CHAIN | {"drafts": {"trials": 0}}},
         out=folder,
         progress=False,
     )
