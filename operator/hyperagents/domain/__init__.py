@@ -4,8 +4,10 @@ from hyperagents.api.base import BadInput, Split
 from hyperagents.api.container import Container, TaskContainers
 from hyperagents.api.errors import did_you_mean
 from hyperagents.api.spec import Stage
+from hyperagents.domain.conversation import Tool, Toolbox, ToolError, User
 from hyperagents.domain.interface import AgentFailure, Dataset, Domain, Grade, GraderFailure, Guess, Handle, Options
 from hyperagents.records.task import Task
+from hyperagents.records.trajectory import ToolCall, Trajectory
 from hyperagents.records.trial import TaskResult
 from hyperagents.sandbox.host.client import Completed
 from hyperagents.verdict.units import fingerprint, links_of, units_of
@@ -27,6 +29,12 @@ __all__ = [
     "Task",
     "TaskContainers",
     "TaskResult",
+    "Tool",
+    "ToolCall",
+    "ToolError",
+    "Toolbox",
+    "Trajectory",
+    "User",
     "did_you_mean",
     "fingerprint",
     "links_of",

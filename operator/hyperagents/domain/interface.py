@@ -4,13 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 from hyperagents.api.base import ApiModel, Json, Split
 from hyperagents.api.limits import DEFAULT_CALLS
 from hyperagents.api.spec import Stage
 from hyperagents.api.verdict import TaskCost
+from hyperagents.domain.conversation import User
 from hyperagents.records.task import Task
+from hyperagents.records.trajectory import Trajectory
 from hyperagents.records.trial import TaskResult
 from hyperagents.sandbox.host.client import Completed
 from hyperagents.verdict.known_rows import KnownRows
@@ -86,6 +88,16 @@ class Handle(Protocol):
     @property
     def usage(self) -> TaskCost | None:
         """In `grade`, the tokens, dollars and seconds that the answer took. None if no agent gave the answer."""
+
+    @property
+    def trajectory(self) -> Trajectory:
+        """In `grade`, the trial's messages, tool calls and final state."""
+
+    async def call_tool(self, name: str, arguments: Json, by: Literal["agent", "user"] = "agent") -> Any:
+        """In `reference_answer`: calls one of the task's tools, as the agent or the user would."""
+
+    async def tell_user(self, text: str) -> None:
+        """In `reference_answer`: adds a message from the agent to the trajectory. No simulated user replies."""
 
     async def ask(self, inputs: Json) -> Any:
         """Asks the agent for a prediction. Repeated calls go to the same agent object, so they form an episode."""
@@ -185,6 +197,22 @@ class Domain(ABC):
     async def set_up(self, task: Task, handle: Handle) -> None:
         """Readies a task's fresh container, before any agent code is in it and before the agent's time begins."""
         return
+
+    @property
+    def has_tools(self) -> bool:
+        return type(self).tools is not Domain.tools
+
+    @property
+    def has_user(self) -> bool:
+        return type(self).user is not Domain.user
+
+    def tools(self, task: Task) -> object:
+        """Fresh tools for one trial: a Toolbox, or any object, whose public methods but `state` and `close` are tools."""
+        return None
+
+    def user(self, task: Task, tools: Any) -> User | None:
+        """The simulated user of one trial. `tools` is what `tools` returned for that trial."""
+        return None
 
     async def attempt(self, task: Task, handle: Handle) -> Any:
         """The agent's answer, as anything that JSON can hold."""

@@ -9,6 +9,7 @@ from hyperagents.api.rounds import Purpose
 from hyperagents.api.spend import Spend
 from hyperagents.records.call import Call
 from hyperagents.records.fault import Fault
+from hyperagents.records.trajectory import Trajectory
 
 
 class TaskResult(ApiModel):
@@ -80,6 +81,8 @@ class Trace(ApiModel):
     stopped_by: Fault | None = None
     """Set if the agent did not finish. The answer is then whatever the agent left in its container."""
     calls: list[Call] = []
+    trajectory: Trajectory | None = None
+    """For a task with tools or a user, the conversation as the worker saw it."""
     printed: str = ""
     """The end of what the agent printed."""
     connections: list[Connection] = []
