@@ -176,19 +176,20 @@ async def test_a_metric_that_hangs_is_the_graders_fault():
 FREEZING = """
 import asyncio, re
 from hyperagents.domain import Task
+from hyperagents.runtime import threads
 from hyperagents_domains.labels import metric
 
 class Runaway(metric.ByMetric):
     metric = staticmethod(lambda row, answer: re.match("(a+)+$", answer))
 
-metric.GRACE_SECONDS = 0
+threads.GRACE_SECONDS = 0
 asyncio.run(Runaway(metric.MetricOptions(metric_seconds=0.5)).grade(Task("1", {}, {"row": {}}), "a" * 99 + "b", None))
 """
 
 
 def test_a_metric_that_hangs_with_the_gil_ends_its_worker_and_is_named():
     ended = subprocess.run([sys.executable, "-c", FREEZING], capture_output=True, timeout=120, check=False)
-    assert (ended.returncode, last_words(ended.stderr).partition(" it ")[0]) == (1, "the metric froze")
+    assert (ended.returncode, last_words(ended.stderr).partition(" it ")[0]) == (1, "a metric or a tool froze")
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,10 @@
 """A `labels` table that the user's own function grades. `hyperagents.evolve` writes the subclass."""
 
-import asyncio
 import copy
-import faulthandler
-import inspect
 import json
-import threading
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,6 +12,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from hyperagents.domain import BadInput, Dataset, Grade, GraderFailure, Handle, Task, TaskResult
+from hyperagents.runtime.threads import Hung, OwnThread
 from hyperagents_domains.labels.domain import Labels
 from hyperagents_domains.labels.options import LabelsOptions
 from hyperagents_domains.labels.scorers import as_text
@@ -25,8 +21,6 @@ from hyperagents_domains.tables import Row, read_splits
 NO_LABEL = ""
 # A score may be outside 0 to 1 by this much, from rounding in sums and cosines, even in float32.
 ROUNDING = 1e-4
-GRACE_SECONDS = 30
-_calls: set[object] = set()
 
 
 class MetricOptions(LabelsOptions):
@@ -62,13 +56,11 @@ class ByMetric(Labels):
     async def grade(self, task: Task, answer: Any, handle: Handle) -> Grade:
         given = as_text(answer) if self.options.text_answers else answer
         try:
-            with _exiting_if_frozen(self.options.metric_seconds + GRACE_SECONDS):
-                async with asyncio.timeout(self.options.metric_seconds) as limit:
-                    found = await _in_own_thread(self.metric, copy.deepcopy(task.hidden["row"]), given)
-                    return _within_range(_as_grade(await found if inspect.isawaitable(found) else found))
-        except TimeoutError:
-            if not limit.expired():
-                raise
+            with closing(OwnThread()) as thread:
+                row = copy.deepcopy(task.hidden["row"])
+                found = await thread.call(lambda: self.metric(row, given), self.options.metric_seconds)
+            return _within_range(_as_grade(found))
+        except Hung:
             fix = "fix it, or start a new run with a higher metricSeconds in options"
             raise GraderFailure(f"the metric did not return within {self.options.metric_seconds:g} s; {fix}") from None
 
@@ -105,40 +97,6 @@ class ByMetric(Labels):
             for split, tasks in dataset.splits.items()
         }
         return replace(dataset, splits=splits)
-
-
-@contextmanager
-def _exiting_if_frozen(seconds: float) -> Iterator[None]:
-    """Ends the process if the metric freezes it. A runaway regex holds the GIL, so no timeout in Python can fire.
-
-    faulthandler's timer needs no GIL. A process has only one, which runs from the start of the latest call.
-    """
-    _calls.add(call := object())
-    faulthandler.dump_traceback_later(min(seconds, 1e6), file=2, exit=True)
-    try:
-        yield
-    finally:
-        _calls.remove(call)
-        if not _calls:
-            faulthandler.cancel_dump_traceback_later()
-
-
-async def _in_own_thread(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Uses a daemon thread, since a hanging thread in a pool would keep the worker from exiting."""
-    result = Future[Any]()
-
-    def call() -> None:
-        if not result.set_running_or_notify_cancel():
-            return
-        try:
-            result.set_result(function(*arguments))
-        except (StopIteration, SystemExit) as error:  # asyncio cannot pass these on
-            result.set_exception(GraderFailure(f"the metric raised {error!r}"))
-        except Exception as error:
-            result.set_exception(error)
-
-    threading.Thread(target=call, daemon=True).start()
-    return await asyncio.wrap_future(result)
 
 
 def _within_range(grade: Grade) -> Grade:

@@ -78,7 +78,7 @@ def _main(settings: str, token: str, log: Path, variables: dict[str, str]) -> No
 
 def last_words(log: bytes) -> str:
     if re.search(rb"^Timeout \([\d:.]+\)!$", log, re.MULTILINE):  # faulthandler's, before every thread's stack
-        return "the metric froze it past its time limit, as a runaway regex does; fix the metric, and run again"
+        return "a metric or a tool froze it past its time limit, as a runaway regex does; fix that, and run again"
     return log[-2000:].decode(errors="replace").strip()
 
 
