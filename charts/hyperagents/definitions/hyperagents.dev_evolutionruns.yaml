@@ -160,7 +160,9 @@ spec:
                 description: 'The run''s models, by role.
 
 
-                  `meta` and `task` are required. Add others as needed, such as `judge`, or `embedding` for agents to use.'
+                  `meta` and `task` are required. Add others as needed, such as `judge`, or `embedding` for agents to use.
+
+                  `user` plays a task''s simulated user, and defaults to `task`.'
                 additionalProperties:
                   type: object
                   properties:
@@ -2835,6 +2837,12 @@ spec:
                           type: boolean
                           description: Whether the agent gets a task's inputs exactly as they are stored, so that equal inputs
                             mean the same task.
+                        isConversation:
+                          type: boolean
+                          description: Set if the domain's tasks have tools or a simulated user.
+                        takesPrompt:
+                          type: boolean
+                          description: For a conversation, whether a text agent can hold it.
                         learnedTestTasks:
                           type: integer
                           description: Tasks that were left out of the test split, because an ancestor of the seed learned

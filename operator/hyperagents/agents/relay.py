@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from hyperagents.api.base import Json
 from hyperagents.api.progress import Blocked
 from hyperagents.gateway.client import GatewayClient
-from hyperagents.gateway.protocol import AT_LIMIT_HEADER, AccountRequest, Statement, service_at
+from hyperagents.gateway.protocol import AT_LIMIT_HEADER, TOOLS, AccountRequest, Statement, key_for_tools, service_at
 from hyperagents.records.call import Call
 from hyperagents.runtime.clock import Clock, time_limit
 from hyperagents.sandbox.http import HttpReply, HttpRequest, OnPiece
@@ -71,12 +71,19 @@ class Relay:
             raise blocked
 
     async def on_call(self, request: HttpRequest, on_piece: OnPiece | None) -> HttpReply | None:
-        service = service_at(request.path)
-        keys = [service.key] if service else [request.headers.get(name, "").rpartition(" ")[2] for name in KEY_HEADERS]
+        service, tools_key = service_at(request.path), key_for_tools(request.path)
+        in_path = service.key if service else tools_key
+        keys = (
+            [in_path]
+            if in_path is not None
+            else [request.headers.get(name, "").rpartition(" ")[2] for name in KEY_HEADERS]
+        )
         session = next((self._sessions[key] for key in keys if key in self._sessions), None)
         if not session or not session.clock:
             return HttpReply(401, json.dumps({"type": "error", "error": BAD_KEY}).encode())
-        route = session.routes.get(request.path)
+        route = session.routes.get(TOOLS if tools_key else request.path)
+        if tools_key and not route:
+            return HttpReply(404, json.dumps({"error": "this task has no tools and no user"}).encode())
         with ExitStack() as waiting:
             # A slow model is not the agent's fault. Asking again and again after a limit is.
             if not (session.at_limit or route):
@@ -106,6 +113,7 @@ class Relay:
         return (await self.gateway.close_account(terms, key)).calls
 
 
-def chat_request(key: str, messages: Sequence[Json]) -> HttpRequest:
-    body = json.dumps({"messages": messages}, ensure_ascii=False).encode(errors="replace")
+def chat_request(key: str, messages: Sequence[Json], tools: Sequence[Json] = ()) -> HttpRequest:
+    fields = {"messages": messages, "tools": tools} if tools else {"messages": messages}
+    body = json.dumps(fields, ensure_ascii=False).encode(errors="replace")
     return HttpRequest("POST", "/v1/chat/completions", {"authorization": f"Bearer {key}"}, body)

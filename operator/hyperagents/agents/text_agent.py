@@ -1,4 +1,4 @@
-"""A prompt as an agent. It has no code, so the worker makes its one model call itself."""
+"""A prompt as an agent. It has no code, so the worker makes its model calls itself."""
 
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -51,12 +51,14 @@ class TextAgent(InWorker):
     def _prompt(self) -> Prompt:
         return Prompt.of(self.tree)
 
-    async def answer(self, session: Session, inputs: Json) -> str:
+    def messages(self, inputs: Json) -> list[Json]:
         try:
-            messages = self._prompt.messages(inputs)
+            return self._prompt.messages(inputs)
         except BadPrompt as error:
             raise AgentFailure(str(error)) from None
-        return (await chat(session, messages)).text
+
+    async def answer(self, session: Session, inputs: Json) -> str:
+        return (await chat(session, self.messages(inputs))).text
 
     async def why_broken(self, environment: Environment) -> str | None:
         try:

@@ -9,14 +9,14 @@ from hyperagents.api.agent import AgentSpec, variable_name
 from hyperagents.api.base import BadInput
 from hyperagents.api.errors import did_you_mean
 from hyperagents.api.service import Service
-from hyperagents.gateway.protocol import service_path
+from hyperagents.gateway.protocol import service_path, tools_path
 from hyperagents.sandbox.host.environment import Environment
 from hyperagents.sandbox.host.shared import PACKAGES, TOKEN_TABLES
 from hyperagents.sandbox.images.portable_python import LAUNCHER, PATH_VARIABLE
 
 PREFIX = "HYPERAGENTS_"
 AGENT, ANSWER, RESULTS = f"{PREFIX}AGENT", f"{PREFIX}ANSWER", f"{PREFIX}RESULTS"
-PYTHON, TRY_DRAFT = f"{PREFIX}PYTHON", f"{PREFIX}TRY_DRAFT"
+PYTHON, TOOLS, TRY_DRAFT = f"{PREFIX}PYTHON", f"{PREFIX}TOOLS", f"{PREFIX}TRY_DRAFT"
 PROGRAMS = "bin"
 """The folder, in an edit's sandbox, that has the command `try-draft`."""
 FOR_MODELS = ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_API_BASE", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL")
@@ -60,6 +60,7 @@ class Variables:
             "PYTHONPATH": packages,
             **({PYTHON: LAUNCHER} if environment.workdir else {}),
             **model_variables(environment, key),
+            TOOLS: environment.gateway_url + tools_path(key),  # always, since an agent may read it as it is imported
             **{mount_variable(name): path for name, path in environment.mounts.items()},
             **{service_variable(s.name): environment.gateway_url + service_path(key, s.name) for s in self.services},
             **({RESULTS: f"{environment.root}/{self.results}"} if self.results else {}),
@@ -85,7 +86,7 @@ def check_variables(spec: AgentSpec) -> None:
     known = [
         *ADJUSTABLE,
         *FOR_MODELS,
-        *(AGENT, ANSWER, PYTHON, RESULTS, TRY_DRAFT),
+        *(AGENT, ANSWER, PYTHON, RESULTS, TOOLS, TRY_DRAFT),
         *(mount_variable(mount.name) for mount in spec.mounts or ()),
         *(service_variable(service.name) for service in spec.services or ()),
     ]

@@ -77,6 +77,10 @@ class PreparedDomain(ApiModel):
     """Whether a task is answered with one piece of text. The controls `FewShot` and `Vote` need this."""
     asks_once: bool | None = None
     """Whether the agent gets a task's inputs exactly as they are stored, so that equal inputs mean the same task."""
+    is_conversation: bool | None = None
+    """Set if the domain's tasks have tools or a simulated user."""
+    takes_prompt: bool | None = None
+    """For a conversation, whether a text agent can hold it."""
     learned_test_tasks: int | None = None
     """Tasks that were left out of the test split, because an ancestor of the seed learned from them."""
 

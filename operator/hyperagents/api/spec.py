@@ -277,6 +277,7 @@ class RunSpec(ApiModel):
     """The run's models, by role.
 
     `meta` and `task` are required. Add others as needed, such as `judge`, or `embedding` for agents to use.
+    `user` plays a task's simulated user, and defaults to `task`.
     """
     agent: AgentSpec = AgentSpec()
     """The agent to start from."""
@@ -333,6 +334,11 @@ class RunSpec(ApiModel):
     @property
     def is_offline(self) -> bool:
         return all(model.name == OFFLINE for model in self.models.values())
+
+    @property
+    def user_role(self) -> str:
+        """The key of the model that plays simulated users."""
+        return "user" if "user" in self.models else "task"
 
     @property
     def has_editor_code(self) -> bool:

@@ -6,6 +6,16 @@ from typing import Any
 
 from hyperagents.api.base import Json
 
+# The system message of a simulated user is an instruction, and then its scenario between <scenario> tags.
+USER_INSTRUCTION = """\
+You play a person who is talking to an assistant. The scenario below says who you are and what you want.
+- Write only your own next message, briefly and in your own words. Never write the assistant's part.
+- Give details when they are needed or asked for. Do not recite the scenario, and do not invent facts that it lacks.
+- Stay until the assistant has done what you want, or has made clear that it will not. If you agree to something, \
+wait to hear that it is done.
+- Then reply with {ending} and nothing else."""
+USER_BEGINS = "(The conversation begins. Write your first message.)"
+
 
 class ToolError(Exception):
     """A tool refuses a call. The caller reads the message and goes on. Any other exception is the domain's fault."""
@@ -43,7 +53,7 @@ class User:
     """A message with one of these ends the conversation."""
     greeting: str | None = None
     """What the agent is taken to have said first."""
-    tools: Sequence[Tool] = ()
-    """What the user can do, such as restart a phone."""
+    tools: object = ()
+    """What the user can do, such as restart a phone: a list of Tools, or an object whose methods are the tools."""
     turns: int = 30
     """The most messages that the user sends."""

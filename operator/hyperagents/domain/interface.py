@@ -94,13 +94,19 @@ class Handle(Protocol):
         """In `grade`, the trial's messages, tool calls and final state."""
 
     async def call_tool(self, name: str, arguments: Json, by: Literal["agent", "user"] = "agent") -> Any:
-        """In `reference_answer`: calls one of the task's tools, as the agent or the user would."""
+        """In `reference_answer`: calls one of the task's tools, as the agent or the user would.
+
+        Returns its result as JSON. A call that is wrong or refused returns the message, and is recorded as an error.
+        """
 
     async def tell_user(self, text: str) -> None:
         """In `reference_answer`: adds a message from the agent to the trajectory. No simulated user replies."""
 
     async def ask(self, inputs: Json) -> Any:
-        """Asks the agent for a prediction. Repeated calls go to the same agent object, so they form an episode."""
+        """Asks the agent for a prediction. Repeated calls go to the same agent object, so they form an episode.
+
+        If the task has a user, this holds the whole conversation, and returns the last thing that the agent said.
+        """
 
     async def judge(self, prompt: str, model: str = "judge") -> str:
         """Asks one of the run's models. A reply that is cut off is retried, and raises if it stays cut off."""
@@ -139,6 +145,8 @@ class Domain(ABC):
     task_timeout_seconds = 600
     task_calls = DEFAULT_CALLS
     """These three are defaults, which a run may override. An instance may set them from its options."""
+    tool_seconds: float = 120
+    """The time for one call of a tool, and for making the tools, their `state` and their `close`."""
     usual_calls = 1
     """How many model calls a task typically takes, for the estimate that `validate` gives."""
     known_rows: KnownRows | None = None
@@ -207,7 +215,7 @@ class Domain(ABC):
         return type(self).user is not Domain.user
 
     def tools(self, task: Task) -> object:
-        """Fresh tools for one trial: a Toolbox, or any object, whose public methods but `state` and `close` are tools."""
+        """Fresh tools for one trial: a Toolbox, or an object. Its public methods but `state` and `close` are tools."""
         return None
 
     def user(self, task: Task, tools: Any) -> User | None:

@@ -19,7 +19,7 @@ from hyperagents.records.call import Call, total_spend
 class Caller:
     account: str
     id: str
-    by: Literal["agent", "grader", "probe"]
+    by: Literal["agent", "grader", "user", "probe"]
     after_search: bool
     by_seed: bool = False
     has_paid: bool = False

@@ -24,6 +24,8 @@ OUTLOOK = "/outlook"
 ARCHIVE = "/archive"
 LISTING = "/archive/keys"
 TRIALS = "/archive/trials"
+TOOLS = "/tools"
+"""A route of the worker's relay, which never reaches the gateway."""
 
 JOB_HEADER, WORKER_HEADER = "X-Job", "X-Worker"
 REPLY_HEADER = "X-Reply"
@@ -61,10 +63,10 @@ class AccountRequest(ApiModel):
     """What a worker asks for when it opens an account."""
 
     account: str
-    kind: Literal["trial", "edit", "grader"]
+    kind: Literal["trial", "edit", "grader", "user"]
     role: str
     limits: Limits | None = None
-    """None for the domain's own calls to a judge."""
+    """None for the domain's own calls to a judge, and for a simulated user."""
     by_seed: bool = False
     after_search: bool = False
     """Whether the account may spend the share of the budget that is reserved for the verdict."""
@@ -129,6 +131,16 @@ def service_path(key: str, service: str) -> str:
 def service_at(path: str) -> ServiceTarget | None:
     found = re.fullmatch(r"/services/([^/?]*)/([^/?]*)(.*)", path, re.DOTALL)
     return ServiceTarget(*found.groups()) if found else None
+
+
+def tools_path(key: str) -> str:
+    """Where agent code reaches its task's tools over MCP."""
+    return f"{TOOLS}/{key}/mcp"
+
+
+def key_for_tools(path: str) -> str | None:
+    found = re.fullmatch(rf"{TOOLS}/([^/?]*)/mcp/?(\?.*)?", path)
+    return found[1] if found else None
 
 
 def pack_request(request: HttpRequest) -> bytes:

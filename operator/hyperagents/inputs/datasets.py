@@ -19,8 +19,9 @@ from hyperagents.archive.store import Damaged, Store, required
 from hyperagents.archive.tree import MOST_FILES_MEASURED, BadTree, File, read_files, write_tree
 from hyperagents.domain import Dataset, Domain
 from hyperagents.domain.registry import check_judges, make_domain
-from hyperagents.domain.traits import asks_once, takes_one_answer
+from hyperagents.domain.traits import asks_once, is_conversation, takes_one_answer, takes_prompt
 from hyperagents.inputs import task_images
+from hyperagents.inputs.conversations import check_conversation
 from hyperagents.inputs.inherited import without_learned
 from hyperagents.inputs.privacy.private import Private, Splits
 from hyperagents.inputs.privacy.selection import Selection, select
@@ -112,6 +113,8 @@ def load_domain(
     stages = list(spec.stages or dataset.stages)
     check_stages(stages, f"{where}.stages")
     domain.facts = dataset.facts
+    if is_conversation(domain):
+        check_conversation(domain, list(task_images.all_tasks(dataset)), where)
     prepared = PreparedDomain(
         name=spec.name,
         digest=digest,
@@ -130,6 +133,8 @@ def load_domain(
         containers=containers,
         takes_one_answer=takes_one_answer(domain),
         asks_once=asks_once(domain),
+        is_conversation=is_conversation(domain) or None,
+        takes_prompt=takes_prompt(domain) if is_conversation(domain) else None,
         learned_test_tasks=learned or None,
     )
     prepared = policy_of(run).staged(prepared)

@@ -55,7 +55,7 @@ def editable_files(tree: Tree, spec: RunSpec) -> list[str]:
 
 def check_domains(domains: Sequence[PreparedDomain], where: str) -> None:
     for domain in domains:
-        if domain.takes_one_answer is False:
+        if domain.takes_one_answer is False and not domain.takes_prompt:
             raise BadInput(f"{where}: a prompt gives one answer in words, and {domain.name} takes more; {GIVE_CODE}")
 
 
@@ -100,7 +100,7 @@ def check_placeholders(tree: Tree, inputs: Sequence[Collection[str]], where: str
     if not unfilled:
         return notices
     sent = f"the model gets {placeholders.listed(unfilled)} as it is written in the prompt"
-    filled = in_words([f"{{{name}}}" for name in shared])
+    filled = in_words([f"{{{name}}}" for name in shared or [DOMAIN]])
     return [*notices, f"{where}: {sent}. Only these are filled in: {filled}"]
 
 

@@ -28,7 +28,7 @@ class Call(ApiModel):
     role: str
     """The key in `spec.models`. Empty for a call to a service."""
     service: ServiceCall | None = None
-    by: Literal["agent", "grader", "probe"] = "agent"
+    by: Literal["agent", "grader", "user", "probe"] = "agent"
     digest: str | None = None
     """The request's digest. If the edit is attempted again, the same request gets this call's reply."""
     repeated: int = 0

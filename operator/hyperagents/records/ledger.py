@@ -13,6 +13,8 @@ class Reservation(ApiModel):
     worst: Spend
     is_probe: bool = False
     by_seed: bool = False
+    by_user: bool | None = None
+    """Set for a call of a simulated user."""
 
 
 class Balance(ApiModel):
@@ -22,6 +24,8 @@ class Balance(ApiModel):
     """Settled calls, by the model's role."""
     probes: Spend = Spend()
     """The part of the settled spend that went on the gateway's probes."""
+    users: Spend | None = None
+    """The part that went on simulated users, if any did. It is in `by_role` too, under `RunSpec.user_role`."""
     lost: Spend = Spend()
     """Calls that were open when a gateway died. They may have been billed, so they count at their worst-case cost."""
     seeds_largest: dict[str, Spend] = {}
@@ -42,6 +46,7 @@ class Balance(ApiModel):
         return self.but(
             by_role=self.by_role | {role: self.by_role.get(role, Spend()) + cost},
             probes=self.probes + cost if reservation.is_probe else self.probes,
+            users=(self.users or Spend()) + cost if reservation.by_user else self.users,
             seeds_largest=largest,
         )
 

@@ -51,11 +51,11 @@ class Trial(ApiModel):
     metrics: dict[str, float] = {}
     fault: Fault | None = None
     spend: Spend | None = None
-    """What the trial's calls cost, including the grader's. A trial that reuses another trial costs nothing."""
+    """What the trial's calls cost, with the grader's and the user's. A trial that reuses another costs nothing."""
     usage: Spend | None = None
     """What the agent itself used for its answer."""
     seconds: float | None = None
-    """From the agent's start to its answer."""
+    """From the agent's start to its answer, less the time in a conversation's tools and user."""
     reused_from: str | None = None
     """If the trial was reused, the commit of the agent that ran it. That agent has the same files."""
     context: Context | None = None

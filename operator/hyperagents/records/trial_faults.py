@@ -111,6 +111,13 @@ class DomainFailure(Exception):
         self.has_answer, self.missing, self.if_the_answers = has_answer, missing, if_the_answers
 
 
+class ConversationFailure(DomainFailure):
+    """A tool crashed or hung, or the simulated user failed. That is never the agent's fault, whatever it sent them."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, has_answer=False)
+
+
 def sandbox_failure(error: str, *, died: bool, has_answer: bool, by_seed: bool) -> Fault | DomainFailure:
     """For a task on which the sandbox fails even when it runs alone."""
     fault = Fault.of(Cause.SANDBOX_DOWN, f"it brought the sandbox down: {error}")
@@ -121,6 +128,8 @@ def sandbox_failure(error: str, *, died: bool, has_answer: bool, by_seed: bool) 
 
 def needs_reference(failure: DomainFailure, *, by_seed: bool) -> bool:
     """Whether the reference answer must be tried to decide whose fault the failure is. If not, it is the domain's."""
+    if isinstance(failure, ConversationFailure):
+        return False
     return failure.if_the_answers is not None or not (by_seed or failure.missing)
 
 

@@ -3,21 +3,25 @@
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol
 
 from hyperagents.agents.agent import Agent
 from hyperagents.agents.editor_files import explained
 from hyperagents.agents.relay import Session
+from hyperagents.agents.text_agent import TextAgent
 from hyperagents.api.rounds import Purpose
 from hyperagents.api.spend import Spend
 from hyperagents.domain import AgentFailure
+from hyperagents.domain.traits import is_conversation
+from hyperagents.gateway.protocol import TOOLS
 from hyperagents.records.call import Call, total_spend
 from hyperagents.records.fault import Cause, Fault
 from hyperagents.records.trial import Trace, Trial, TrialRecord
 from hyperagents.records.trial_faults import Ending, fault_of, must_run_again
 from hyperagents.sandbox.host.environment import Environment
+from hyperagents.trials.conversation.conversation import Conversation
 from hyperagents.trials.grading import AnswerOf, as_text
 from hyperagents.trials.handle import TaskHandle, domain_code
 from hyperagents.trials.task import TrialTask
@@ -87,31 +91,51 @@ class AgentContender:
             )
         return record
 
-    async def ask(self, task: TrialTask, sandbox: Environment, session: Session, judged: list[Call]) -> Any:
+    async def ask(
+        self,
+        task: TrialTask,
+        sandbox: Environment,
+        session: Session,
+        judged: list[Call],
+        conversation: Conversation | None,
+    ) -> Any:
         """Calls that the domain makes to a judge meanwhile are added to `judged`."""
         grading = task.grading
-        handle = TaskHandle(task.name, grading.prepared.name, sandbox, grading.judge(judged), (self.agent, session))
+        handle = TaskHandle(
+            task.name,
+            grading.prepared.name,
+            sandbox,
+            grading.judge(judged),
+            (self.agent, session),
+            conversation=conversation,
+        )
         async with aclosing(handle):
             with domain_code(lambda: handle.last_answer, has_answer=False):
                 return await grading.domain.attempt(task.task, handle)
 
     async def _run_once(self, attempt: Attempt, sandbox: Environment, *, is_rerun: bool) -> tuple[TrialRecord, Ending]:
         task, grading = attempt.task, attempt.task.grading
+        # A text agent's only tools are the domain's.
+        tools_are_needed = self.is_seed or isinstance(self.agent, TextAgent)
         terms = grading.account_request("trial", self.role).but(
-            by_seed=self.is_seed, tools_are_needed=self.is_seed, holds_streams=is_rerun
+            by_seed=self.is_seed, tools_are_needed=tools_are_needed, holds_streams=is_rerun
         )
         session = Session(terms, grading.prepared.task_timeout_seconds)
+        conversation = self._conversation(task, session) if is_conversation(grading.domain) else None
         began, answer, failure, judged = time.monotonic(), None, None, list[Call]()
 
         def so_far() -> TrialRecord:
-            calls, seconds = [*session.statement.calls, *judged], round(time.monotonic() - began, 3)
+            calls, seconds, trajectory = [*session.statement.calls, *judged], time.monotonic() - began, None
+            if conversation:
+                calls += conversation.users_statement.calls
+                seconds, trajectory = max(0, seconds - conversation.seconds), conversation.trajectory
             spend, usage = total_spend(calls), total_spend([call for call in session.statement.calls if not call.error])
-            trial = Trial(task=task.task.id, purpose=self.purpose, spend=spend, usage=usage, seconds=seconds)
-            return TrialRecord(trial, Trace(calls=calls, printed=session.printed))
+            trial = Trial(task=task.task.id, purpose=self.purpose, spend=spend, usage=usage, seconds=round(seconds, 3))
+            return TrialRecord(trial, Trace(calls=calls, trajectory=trajectory, printed=session.printed))
 
         try:
-            async with grading.relay.holding(session):
-                answer = await self.ask(task, sandbox, session, judged)
+            async with conversation.held() if conversation else nullcontext(), grading.relay.holding(session):
+                answer = await self.ask(task, sandbox, session, judged, conversation)
         except AgentFailure as error:
             failure = Fault.of(Cause.CRASHED, explained(str(error), self.hidden_files))
         except TimeoutError:
@@ -119,8 +143,18 @@ class AgentContender:
         except Exception:
             attempt.so_far = so_far()
             raise
-        statement = session.statement
-        return _with_answer(so_far(), answer), Ending(failure, statement.calls, session.waited, statement.gave_up)
+        ending = Ending(failure, session.statement.calls, session.waited, session.statement.gave_up)
+        return _with_answer(so_far(), answer), conversation.in_view_of(ending) if conversation else ending
+
+    def _conversation(self, task: TrialTask, session: Session) -> Conversation:
+        grading = task.grading
+        users_terms = grading.account_request("user", grading.spec.user_role).but(limits=None)
+        conversation = Conversation(grading.domain, task.task, session, (grading.relay.gateway, users_terms))
+        if not isinstance(self.agent, TextAgent):
+            from hyperagents.trials.conversation.mcp_server import ToolServer  # slow to import
+
+            session.routes[TOOLS] = ToolServer(conversation).answer
+        return conversation
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -158,9 +192,15 @@ class OwnAnswer:
         return
 
     async def attempt(self, attempt: Attempt, next_sandbox: NextSandbox) -> TrialRecord:
-        task = attempt.task
-        answer = await task.grading.own_answer(self.answer_of, task.task, task.name, await next_sandbox())
-        return attempt.so_far if answer is None else _with_answer(attempt.so_far, answer)
+        task, grading, sandbox = attempt.task, attempt.task.grading, await next_sandbox()
+        conversation = Conversation(grading.domain, task.task) if is_conversation(grading.domain) else None
+        async with conversation.held() if conversation else nullcontext():
+            answer = await grading.own_answer(self.answer_of, task.task, task.name, sandbox, conversation)
+        record, trajectory = attempt.so_far, conversation.trajectory if conversation else None
+        if answer is None and trajectory and (trajectory.tool_calls or trajectory.messages):
+            answer = ""  # what it did is its answer
+        record = TrialRecord(record.trial, record.trace.but(trajectory=trajectory))
+        return record if answer is None else _with_answer(record, answer)
 
 
 def _with_answer(record: TrialRecord, answer: Any) -> TrialRecord:

@@ -22,6 +22,7 @@ from hyperagents.records.call import Call
 from hyperagents.records.orders import Member, Members
 from hyperagents.sandbox.host.environment import Environment
 from hyperagents.trials.contenders import AgentContender
+from hyperagents.trials.conversation.conversation import Conversation
 from hyperagents.trials.series import SeriesRun
 from hyperagents.trials.task import TrialTask
 
@@ -42,7 +43,14 @@ class Ensemble(AgentContender):
         await sandbox.put(f"{sandbox.root}/{FOLDER}", self.files)
         await super().install(sandbox, trials)
 
-    async def ask(self, task: TrialTask, sandbox: Environment, session: Session, judged: list[Call]) -> Any:
+    async def ask(
+        self,
+        task: TrialTask,
+        sandbox: Environment,
+        session: Session,
+        judged: list[Call],
+        conversation: Conversation | None,
+    ) -> Any:
         domain = task.grading.prepared
         id = question_id(domain, self.split, task.task)
         arguments = {

@@ -15,13 +15,14 @@ from hyperagents.api.progress import Blocked, Reason, shorten
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.spec import RunSpec
 from hyperagents.api.verdict import TaskCost
-from hyperagents.domain import Domain, Grade, GraderFailure, Handle, Task
+from hyperagents.domain import Domain, Grade, GraderFailure, Handle, Task, Trajectory
 from hyperagents.gateway.protocol import AccountRequest, Payer
 from hyperagents.records.call import Call
 from hyperagents.records.trial import Trial
 from hyperagents.records.trial_faults import DomainFailure, cut_off
 from hyperagents.sandbox.host.client import SandboxError
 from hyperagents.sandbox.host.environment import Environment, Environments
+from hyperagents.trials.conversation.conversation import Conversation
 from hyperagents.trials.handle import Judge, JudgeRefused, TaskHandle, domain_code
 
 MOST_KEPT_CHARACTERS = 10_000
@@ -47,7 +48,7 @@ class Grading:
     def needs_sandbox(self) -> bool:
         return self.domain.grades_in_sandbox or self.domain.has_containers or self.grader is not None
 
-    def account_request(self, kind: Literal["trial", "grader"], role: str) -> AccountRequest:
+    def account_request(self, kind: Literal["trial", "grader", "user"], role: str) -> AccountRequest:
         account = f"{self.payer.drafts if self.payer else self.relay.gateway.job}/{secrets.token_hex(6)}"
         limits, after_search = self.prepared.task_limits, self.after_search
         return AccountRequest(
@@ -101,9 +102,17 @@ class Grading:
         if self.grader:
             await self.grader.install(environment)
 
-    async def own_answer(self, answer_of: AnswerOf, task: Task, name: str, environment: Environment) -> Any:
+    async def own_answer(
+        self,
+        answer_of: AnswerOf,
+        task: Task,
+        name: str,
+        environment: Environment,
+        conversation: Conversation | None = None,
+    ) -> Any:
         """An answer that the domain gives without asking an agent. Raises DomainFailure."""
-        async with aclosing(self.plain_handle(name, environment)) as handle:
+        handle = TaskHandle(name, self.prepared.name, environment, self.judge([]), conversation=conversation)
+        async with aclosing(handle):
             with domain_code(lambda: "", has_answer=False):
                 return await answer_of(task, handle)
 
@@ -115,6 +124,7 @@ class Grading:
         environment: Environment | None,
         calls: list[Call],
         usage: TaskCost | None = None,
+        trajectory: Callable[[], Trajectory] = Trajectory,
     ) -> Grade:
         """Raises DomainFailure, or AgentFailure if the domain blames the answer. Model calls are added to `calls`."""
         session = Session(self.account_request("grader", "judge"), self.prepared.task_timeout_seconds)
@@ -124,7 +134,9 @@ class Grading:
                     await stack.enter_async_context(self.relay.holding(session))
                 reach = environment if self.needs_sandbox else None
                 grader = (self.grader, session) if self.grader else None
-                handle = TaskHandle(name, self.prepared.name, reach, self.judge(calls), grader, usage)
+                handle = TaskHandle(
+                    name, self.prepared.name, reach, self.judge(calls), grader, usage, trajectory=trajectory
+                )
                 await stack.enter_async_context(aclosing(handle))
                 with domain_code(lambda: answer, has_answer=True):
                     return _checked(await self.domain.grade(task, answer, handle))

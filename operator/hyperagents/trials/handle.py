@@ -1,22 +1,27 @@
 """The Handle that a domain gets for one task, and the guard around the domain's own code."""
 
+import json
 import posixpath
 import traceback
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, contextmanager, nullcontext
-from typing import Any
+from functools import cached_property
+from typing import Any, Literal
 
 from hyperagents.agents.agent import Agent, RunningAgent
 from hyperagents.agents.relay import Session
+from hyperagents.agents.text_agent import TextAgent
 from hyperagents.api.base import Json
 from hyperagents.api.progress import Blocked, shorten
 from hyperagents.api.verdict import TaskCost
 from hyperagents.archive.tree import BadTree, File
-from hyperagents.domain import AgentFailure, Completed, GraderFailure
+from hyperagents.domain import AgentFailure, Completed, GraderFailure, Trajectory
 from hyperagents.records.fault import Cause, Fault
-from hyperagents.records.trial_faults import DomainFailure
+from hyperagents.records.trial_faults import ConversationFailure, DomainFailure
 from hyperagents.sandbox.host.client import ProgramMissing, SandboxDied, SandboxError
 from hyperagents.sandbox.host.environment import Environment
+from hyperagents.trials.conversation.conversation import Conversation
+from hyperagents.trials.conversation.turns import converse_by_asking, converse_by_prompt
 
 Judge = Callable[[str, str], Awaitable[str]]
 """Takes a model's role and a prompt."""
@@ -39,7 +44,12 @@ class TaskHandle:
         judge: Judge,
         agent: tuple[Agent, Session] | None = None,
         usage: TaskCost | None = None,
+        *,
+        conversation: Conversation | None = None,
+        trajectory: Callable[[], Trajectory] = Trajectory,
     ) -> None:
+        """`trajectory` is called only if the domain asks for it."""
+        self._maybe_conversation, self._trajectory = conversation, trajectory
         self._name, self._domain, self._maybe_environment = name, domain, environment
         self._judge, self._agent = judge, agent
         self._process: RunningAgent | None = None
@@ -55,16 +65,37 @@ class TaskHandle:
     def folder(self) -> str:
         return self._environment.workdir or f"{self._environment.root}/tasks/{self._name}"
 
+    @cached_property
+    def trajectory(self) -> Trajectory:
+        if self._maybe_conversation:
+            raise RuntimeError("only Domain.grade can read the trajectory, since the conversation is not over before")
+        return self._trajectory()
+
+    async def call_tool(self, name: str, arguments: Json, by: Literal["agent", "user"] = "agent") -> Any:
+        return (await self._conversation.call_tool(name, json.dumps(arguments), by)).result
+
+    async def tell_user(self, text: str) -> None:
+        await self._conversation.say(text)
+
     async def ask(self, inputs: Json) -> Any:
         if not self._agent:
             raise RuntimeError(
                 "only Domain.attempt can ask the agent, and only with a grader can Domain.grade ask that"
             )
+        (agent, session), inputs = self._agent, {"domain": self._domain} | inputs
+        if not self._maybe_conversation:
+            return await self._ask_once(inputs)
+        if isinstance(agent, TextAgent):
+            return await converse_by_prompt(self._conversation, agent, session, inputs)
+        return await converse_by_asking(self._conversation, self._ask_once, inputs)
+
+    async def _ask_once(self, inputs: Json) -> Any:
+        assert self._agent
         if not self._process:
             agent, session = self._agent
             self._process = await self._stack.enter_async_context(agent.running(self._environment, session))
         workplace = self.folder if self._has_files or self._environment.workdir else None
-        self.last_answer = await self._process.call({"domain": self._domain} | inputs, workplace)
+        self.last_answer = await self._process.call(inputs, workplace)
         return self.last_answer
 
     async def judge(self, prompt: str, model: str = "judge") -> str:
@@ -111,6 +142,14 @@ class TaskHandle:
         return posixpath.normpath(posixpath.join(self.folder, path))
 
     @property
+    def _conversation(self) -> Conversation:
+        if not self._maybe_conversation:
+            raise RuntimeError(
+                "this needs a domain with `tools` or `user`, and grading can only read handle.trajectory"
+            )
+        return self._maybe_conversation
+
+    @property
     def _container(self) -> Environment:
         if not self._environment.workdir:
             raise RuntimeError("this would reach other tasks in the shared sandbox; give the task `containers`")
@@ -134,7 +173,7 @@ def domain_code(answer: Callable[[], Any], *, has_answer: bool) -> Iterator[None
     except JudgeRefused as error:
         fault = Fault.of(Cause.UNGRADABLE, str(error))
         raise DomainFailure(f"Its judge refuses: {error.reason}", has_answer=has_answer, if_the_answers=fault) from None
-    except (Blocked, AgentFailure, SandboxDied, SandboxError):
+    except (Blocked, AgentFailure, ConversationFailure, SandboxDied, SandboxError):
         raise
     except GraderFailure as error:
         raise DomainFailure(shorten(str(error), 700), has_answer=has_answer) from None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from hyperagents.api.progress import Blocked
 from hyperagents.api.verdict import TaskCost
-from hyperagents.domain import AgentFailure, Grade
+from hyperagents.domain import AgentFailure, Grade, Trajectory
 from hyperagents.records.call import Call, total_spend
 from hyperagents.records.fault import Cause, Fault
 from hyperagents.records.trial import Trial, TrialRecord
@@ -130,7 +130,15 @@ class _OpenTrial:
         calls, used, seconds = list(trace.calls), self.ungraded.trial.usage, self.ungraded.trial.seconds
         usage = TaskCost(tokens=used.tokens, usd=used.usd, seconds=seconds or 0) if used else None
         try:
-            grade = await grading.grade(task.task, task.name, trace.answer, sandbox, calls, usage)
+            grade = await grading.grade(
+                task.task,
+                task.name,
+                trace.answer,
+                sandbox,
+                calls,
+                usage,
+                lambda: (trace.trajectory or Trajectory()).model_copy(deep=True),
+            )
         finally:
             self.ungraded = _with_calls(self.ungraded, calls)
         if not self.contender.is_agent:

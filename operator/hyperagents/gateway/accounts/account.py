@@ -84,7 +84,7 @@ class Account:
             caller = Caller(
                 terms.account,
                 id,
-                "grader" if terms.kind == "grader" else "agent",
+                terms.kind if terms.kind == "grader" or terms.kind == "user" else "agent",
                 terms.after_search,
                 by_seed=terms.by_seed,
                 has_paid=bool(self._allowance.purse.used.tokens),

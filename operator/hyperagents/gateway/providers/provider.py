@@ -215,7 +215,12 @@ class Provider:
 
         request, worst = attempt.request, pricing.worst_cost(self.model, attempt.request)
         reservation = Reservation(
-            call=caller.new_key(), role=self.role, worst=worst, is_probe=caller.by == "probe", by_seed=caller.by_seed
+            call=caller.new_key(),
+            role=self.role,
+            worst=worst,
+            is_probe=caller.by == "probe",
+            by_seed=caller.by_seed,
+            by_user=caller.by == "user" or None,
         )
         caller.require_present()
         await self._ledger.reserve(reservation, after_search=caller.after_search)

@@ -13,7 +13,10 @@ async def try_models(spec: RunSpec, prepared: Prepared, domains: Sequence[Domain
     if spec.generations:
         await gateway.probe("meta", preflight=True, tools=prepared.has_built_in_editor(spec))
     roles = [domain.model for domain in spec.domains] + [role for domain in domains for role in judges_of(domain)]
+    roles += [spec.user_role for domain in domains if domain.has_user]
     if EMBEDDING in spec.models:
         roles.append(EMBEDDING)
+    with_tools = {each.model for each, domain in zip(spec.domains, domains, strict=True) if domain.has_tools}
     for role in dict.fromkeys(roles):
-        await gateway.probe(role, preflight=True, extras=role == roles[0])
+        tools = bool(prepared.is_text) and role in with_tools  # an agent with code may put them to its model otherwise
+        await gateway.probe(role, preflight=True, tools=tools, extras=role == roles[0])
