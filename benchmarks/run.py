@@ -12,6 +12,7 @@ import editor_verdict
 import on_cluster
 import overhead
 import search
+import turn_cpu
 import verdict
 import viewer
 
@@ -27,6 +28,7 @@ LOCAL = {
     "sandbox-cpu": overhead.sandboxed_task_cpu,
     "child-time": child_time.main,
     "call-cpu": overhead.gateway_cpu,
+    "turn-cpu": turn_cpu.main,
     "pass-cpu": overhead.pass_cpu,
     "memory": overhead.memory,
     "edit": embedded.edit_start,

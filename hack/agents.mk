@@ -28,13 +28,13 @@ $(AGENT_TOOLS)/mcp/.ready: tests/agents/pins/langgraph-mcp.txt | $(READY)
 	hack/uv pip install --quiet --python .venv --target $(@D) --constraint $< mcp
 	@touch $@
 
-# For the cluster's test, whose Pods reach no package index. The images have Python 3.13.
-$(AGENT_TOOLS)/wheels/.ready: tests/agents/pins/anthropic-sdk.txt | $(READY)
+# For the cluster's tests, whose Pods reach no package index. The images have Python 3.13.
+$(AGENT_TOOLS)/wheels/%/.ready: tests/agents/pins/%.txt | $(READY)
 	rm -rf $(@D)
 	hack/uv tool run --quiet --python .venv pip download --quiet --no-deps --only-binary :all: --python-version 3.13 --dest $(@D) --requirement $<
 	@touch $@
 
-test-cluster: $(AGENT_TOOLS)/wheels/.ready
+test-cluster: $(patsubst %,$(AGENT_TOOLS)/wheels/%/.ready,anthropic-sdk openai-agents)
 
 test-agents: $(READY) $(patsubst %,$(AGENT_TOOLS)/%/.ready,node codex claude-code mcp) ## Evolve each agent in examples/ against a scripted provider; downloads about 1 GB
 	$(BIN)/pytest tests/agents

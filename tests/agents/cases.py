@@ -63,6 +63,17 @@ class Example:
         return documents
 
 
+def copy_conversation_to(folder):
+    """The documents of examples/conversation, for one child on four tasks, and with its packages pinned."""
+    shutil.copytree(ROOT / "examples/conversation", folder, dirs_exist_ok=True)
+    lines = (folder / "tasks.csv").read_text().splitlines()
+    (folder / "tasks.csv").write_text("\n".join(lines[number] for number in (0, 1, 2, 7, 10)))
+    documents = list(yaml.safe_load_all((folder / "run.yaml").read_text()))
+    documents[0]["spec"]["generations"] = 1
+    documents[0]["spec"]["agent"]["requirements"] += (ROOT / "tests/agents/pins/openai-agents.txt").read_text().split()
+    return documents
+
+
 EXAMPLES = {
     example.name: example
     for example in [

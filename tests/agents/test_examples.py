@@ -13,7 +13,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from agents.cases import EXAMPLES, PROVIDER_KEY, SERVICE_TOKEN, SPLITS, TOOLS
+from agents import shop_script
+from agents.cases import EXAMPLES, PROVIDER_KEY, SERVICE_TOKEN, SPLITS, TOOLS, copy_conversation_to
 from agents.script import lesson
 from hyperagents.gateway.providers.pricing import load_litellm
 from support.command import git, until
@@ -95,7 +96,18 @@ def traces(workplace):
 
 
 def test_every_example_is_tested():
-    assert {file.parent.name for file in ROOT.glob("examples/*/run.yaml")} == EXAMPLES.keys()
+    assert {file.parent.name for file in ROOT.glob("examples/*/run.yaml")} == {*EXAMPLES, "conversation"}
+
+
+def test_the_conversation_example_evolves_a_child(workplace, provider):
+    documents = copy_conversation_to(workplace.folder)
+    point_at(provider, "Responses", documents[0]["spec"]["models"], is_own=True)
+    provider.fault_for = shop_script.reply_to
+    workplace.environment |= {"OPENAI_API_KEY": PROVIDER_KEY}
+    objects = workplace.run(documents)
+    assert (objects.outcomes, objects.scores) == (["Scored", "Scored"], [0, 1]), objects.messages
+    assert (objects.status["verdict"]["seedScore"], objects.status["verdict"]["bestScore"]) == (0, 1)
+    assert objects.status["spend"]["tokens"] == provider.tokens
 
 
 @pytest.mark.parametrize(("name", "protocol"), CASES)

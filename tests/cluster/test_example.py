@@ -1,11 +1,11 @@
-"""examples/anthropic-sdk on the cluster, with its two models, its service and its mount."""
+"""Two examples on the cluster: one with two models, a service and a mount, and one with tools and a user."""
 
 import dataclasses
 import json
 
 import pytest
 
-from agents.cases import EXAMPLES, PROVIDER_KEY, SERVICE_TOKEN, SPLITS, TOOLS
+from agents.cases import EXAMPLES, PROVIDER_KEY, SERVICE_TOKEN, SPLITS, TOOLS, copy_conversation_to
 from support.installed import LISTED_HOST
 from support.kube import condition, texts
 from support.manifests import ROOT, secret
@@ -13,8 +13,33 @@ from support.manifests import ROOT, secret
 pytestmark = pytest.mark.timeout(1200)
 
 
+def wheels_of(name):
+    assert (TOOLS / "wheels" / name / ".ready").exists(), f"run `make .tools/agents/wheels/{name}/.ready` first"
+    return {"path": str(TOOLS / "wheels" / name)}
+
+
+def test_an_agent_of_the_openai_sdk_evolves_with_two_tools_and_a_user(cluster, workplace):
+    documents = copy_conversation_to(workplace.folder)
+    spec = documents[0]["spec"]
+    files = texts(ROOT / "tests", "support/provider.py", "support/wire.py", "agents/script.py", "agents/shop_script.py")
+    cluster.serve("models", files, "-m", "agents.shop_script", PROVIDER_KEY)
+    for model in spec["models"].values():
+        model |= {"apiBase": "http://models:8000/v1", "protocols": ["Chat", "Responses"]}
+    spec["agent"]["wheels"] = wheels_of("openai-agents")
+    cluster.apply([secret("llm-keys", openai=PROVIDER_KEY)])
+    workplace.write(documents)
+    workplace.command("submit", "run.yaml", "-n", cluster.name)
+
+    status = cluster.wait("conversation", "Succeeded")
+    assert cluster.objects("conversation").scores == [0, 1]
+    assert (status["verdict"]["seedScore"], status["verdict"]["bestScore"]) == (0, 1)
+    answers = cluster.provider_answers("models")
+    assert status["spend"]["tokens"] == sum(answer["usage"]["total_tokens"] for answer in answers)
+    models = [call["model"] for call in cluster.provider_calls("models")]
+    assert models.count("gpt-5.4-mini") == 3 * 2 * len(SPLITS)  # the user's three messages in each trial of two agents
+
+
 def test_the_anthropic_sdk_example_evolves_a_child(cluster, helm, workplace):
-    assert (TOOLS / "wheels/.ready").exists(), "run `make .tools/agents/wheels/.ready` first"
     example, folder = EXAMPLES["anthropic-sdk"], workplace.folder
     documents = example.copy_to(folder)
     spec = documents[0]["spec"]
@@ -26,7 +51,7 @@ def test_the_anthropic_sdk_example_evolves_a_child(cluster, helm, workplace):
     for model in spec["models"].values():
         model["apiBase"] = "http://claude:8000"
     spec["agent"]["services"][0]["url"] = "http://search:8000"
-    spec["agent"]["wheels"] = {"path": str(TOOLS / "wheels")}
+    spec["agent"]["wheels"] = wheels_of("anthropic-sdk")
     cluster.apply([secret("llm-keys", anthropic=PROVIDER_KEY)])
     workplace.write(documents)
     workplace.command("submit", "run.yaml", "-n", cluster.name)

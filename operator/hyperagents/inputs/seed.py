@@ -4,7 +4,7 @@ import ast
 import asyncio
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -33,7 +33,9 @@ from hyperagents.search.policies import required_modules
 FIELD = "spec.agent.source"
 # For tasks in containers, these take the place of the task agent that makes one model call.
 WITH_SHELL = {"shell_agent.py": "task_agent.py", "shell_prompt.md": PROMPT}
-OPTIONAL = (*EDITORS[1:], "select_next_parent.py", "ensemble.py", EDITOR_PROMPT, *WITH_SHELL)
+# And these do for tasks with tools or a user.
+FOR_CONVERSATIONS = {"conversation_agent.py": "task_agent.py", "conversation_prompt.md": PROMPT}
+OPTIONAL = (*EDITORS[1:], "select_next_parent.py", "ensemble.py", EDITOR_PROMPT, *WITH_SHELL, *FOR_CONVERSATIONS)
 # What `fromRun.reset` takes from the other run's seed. Helpers that both parts may use stay as they evolved.
 PARTS = {"TaskAgent": ("task_agent.py", PROMPT), "MetaAgent": EDITORS}
 
@@ -63,15 +65,31 @@ async def load(
     domains: Sequence[PreparedDomain],
 ) -> Seed:
     """`domains` are those that have been read."""
-    uses_shell = any(each.containers for each in domains)
-    found = await _read(spec, work, private, settings, store, scratch, uses_shell=uses_shell)
+    found = await _read(spec, work, private, settings, store, scratch, _built_in_task_files(domains))
     if not found.is_text:
+        _check_conversations(found.tree, spec, domains)
         return found
     where = FIELD if spec.agent.source else "spec.agent.fromRun"
     text_agents.check_domains(domains, where)
     text_agents.check_settings(spec)
     notices = text_agents.check_placeholders(found.tree, text_agents.input_names(private.tasks), where)
     return replace(found, notices=[*found.notices, *notices])
+
+
+def _built_in_task_files(domains: Sequence[PreparedDomain]) -> Mapping[str, str]:
+    if any(each.containers for each in domains):
+        return WITH_SHELL
+    return FOR_CONVERSATIONS if domains and all(each.is_conversation for each in domains) else {}
+
+
+def _check_conversations(tree: Tree, spec: RunSpec, domains: Sequence[PreparedDomain]) -> None:
+    if spec.agent.command or not (name := next((each.name for each in domains if each.is_conversation), None)):
+        return
+    if TASK_AGENT in tree and tree[TASK_AGENT].content in (shipped()[f].content for f in (TASK_AGENT, "shell_agent.py")):
+        raise BadInput(
+            f"{FIELD}: {name} has tools or a user, which the built-in task agent for this run cannot use; "
+            f"give a folder with a {PROMPT} alone, or with a {TASK_AGENT} that uses $HYPERAGENTS_TOOLS"
+        )
 
 
 async def _read(
@@ -81,10 +99,9 @@ async def _read(
     settings: SourceSettings,
     store: Store,
     scratch: Path,
-    *,
-    uses_shell: bool,
+    task_files: Mapping[str, str],
 ) -> Seed:
-    """`uses_shell` chooses between the built-in task agents."""
+    """`task_files` take the place of the built-in task agent's."""
     if transfer := spec.agent.from_run:
         tree, first = await load_tree(store, work.origin), await load_tree(store, work.origin[:1])
         reset = list(PARTS[transfer.reset]) if transfer.reset else []
@@ -102,7 +119,7 @@ async def _read(
         notice = f"spec.agent.fromRun: this search runs none of the agent's code, so it leaves out {in_words(unused)}"
         return replace(seed, notices=[*seed.notices, notice]) if unused else seed
     if not spec.agent.source:
-        tree = built_in() | ({path: shipped()[own] for own, path in WITH_SHELL.items()} if uses_shell else {})
+        tree = built_in() | {path: shipped()[own] for own, path in task_files.items()}
         tree = {path: file for path, file in tree.items() if not spec.command_for(path.removesuffix(".py"))}
         return completed(tree, None, spec)
     found = await asyncio.to_thread(from_source, spec, FIELD, private, settings, scratch)
