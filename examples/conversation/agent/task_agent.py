@@ -4,8 +4,9 @@ import asyncio
 import os
 from pathlib import Path
 
-from agents import Agent, Runner
 from agents.mcp import MCPServerStreamableHttp
+
+from agents import Agent, Runner
 
 SHOP = os.environ["HYPERAGENTS_TOOLS"]  # in production, the address of the shop's own MCP server
 

@@ -85,7 +85,9 @@ def _built_in_task_files(domains: Sequence[PreparedDomain]) -> Mapping[str, str]
 def _check_conversations(tree: Tree, spec: RunSpec, domains: Sequence[PreparedDomain]) -> None:
     if spec.agent.command or not (name := next((each.name for each in domains if each.is_conversation), None)):
         return
-    if TASK_AGENT in tree and tree[TASK_AGENT].content in (shipped()[f].content for f in (TASK_AGENT, "shell_agent.py")):
+    if TASK_AGENT in tree and tree[TASK_AGENT].content in (
+        shipped()[f].content for f in (TASK_AGENT, "shell_agent.py")
+    ):
         raise BadInput(
             f"{FIELD}: {name} has tools or a user, which the built-in task agent for this run cannot use; "
             f"give a folder with a {PROMPT} alone, or with a {TASK_AGENT} that uses $HYPERAGENTS_TOOLS"

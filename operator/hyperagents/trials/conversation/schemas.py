@@ -60,6 +60,16 @@ def checked_arguments(tool: Tool, arguments: Json) -> Json:
     return arguments
 
 
+def check_schemas(tools: Sequence[Tool]) -> None:
+    """Raises BadInput for a given schema that is malformed. This is too slow to do in every trial."""
+    for tool in (each for each in tools if not isinstance(each, _Method)):
+        kind = _validator_type(tool)
+        for error in kind(kind.META_SCHEMA).iter_errors(tool.parameters):
+            raise BadInput(
+                f"the parameters of the tool {tool.name} are not a JSON Schema: {error.message:.200}; fix them"
+            )
+
+
 def as_function(tool: Tool) -> Json:
     """In the form of Chat Completions."""
     function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
