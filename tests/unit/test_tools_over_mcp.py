@@ -128,6 +128,21 @@ async def test_an_agent_that_remembers_nothing_is_asked_again_with_the_history(t
     ]
 
 
+async def test_a_trial_whose_agent_waited_for_the_users_outage_runs_again_and_starts_clean(trial_of, provider):
+    direct(provider, user=["Refund A1.", "[END]"])
+    runs = []
+
+    async def agent(inputs, address):
+        provider.faults = [] if runs else [{"status": 429}]
+        runs.append(address)
+        async with Client(address) as client:
+            await client.call_tool("refund", {"order": "A1"})
+            await client.call_tool("message_user", {"message": "Done."})
+
+    trajectory = (await trial_of(Counter, agent)).trace.trajectory
+    assert (len(set(runs)), trajectory.state, len(trajectory.messages)) == (2, ["A1"], 5)
+
+
 async def test_a_tool_that_crashes_stalls_the_run_whatever_the_agent_makes_of_it(trial_of):
     class Broken(Shop):
         def tools(self, task):
