@@ -1610,6 +1610,115 @@ spec:
                         message: set exactly one of url, git, configMap, persistentVolumeClaim, path, upload
                       - rule: '!has(self.sha256) || has(self.url)'
                         message: sha256 goes with url; remove it
+                    requirements:
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 512
+                        pattern: ^[A-Za-z0-9]
+                      minItems: 1
+                      maxItems: 64
+                      description: 'Python packages for the domain''s own code, such as `sympy>=1` or `name @ git+https://...`.
+
+
+                        They are trusted, and may be built from source. They are installed once, and agents do not get them.'
+                    packageIndex:
+                      type: string
+                      maxLength: 2048
+                      pattern: ^https?://
+                      description: 'The package index to install `requirements` from. Default: PyPI, or none if `wheels` is
+                        set.'
+                    wheels:
+                      type: object
+                      properties:
+                        url:
+                          type: string
+                          maxLength: 2048
+                          pattern: ^https?://
+                          description: A file to download. A zip or tar file is unpacked where a folder is needed or `subPath`
+                            is set.
+                        sha256:
+                          type: string
+                          maxLength: 64
+                          pattern: ^[0-9a-f]{64}$
+                          description: The digest that the download must have.
+                        git:
+                          type: object
+                          properties:
+                            url:
+                              type: string
+                              maxLength: 2048
+                              pattern: ^[^-\s]
+                              description: An https, http, ssh or git address. The embedded engine also takes file addresses.
+                            ref:
+                              type: string
+                              maxLength: 255
+                              pattern: ^[A-Za-z0-9_][-A-Za-z0-9_./+@]*$
+                              description: A branch, a tag or a full commit id.
+                              default: HEAD
+                          required:
+                          - url
+                          description: A git repository.
+                        configMap:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              description: The object's name, in the run's namespace.
+                            key:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              description: One entry, read as a file. If unset, all entries are read as a folder.
+                          required:
+                          - name
+                          description: A ConfigMap.
+                        persistentVolumeClaim:
+                          type: object
+                          properties:
+                            claimName:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              description: The claim's name, in the run's namespace. It is mounted read-only.
+                          required:
+                          - claimName
+                          description: A volume. Cluster only.
+                        path:
+                          type: string
+                          minLength: 1
+                          maxLength: 2048
+                          description: A file or folder, relative to the manifest. On a cluster, use `hyperagents submit`.
+                        upload:
+                          type: string
+                          maxLength: 64
+                          pattern: ^[0-9a-f]{64}$
+                          description: Set by `hyperagents submit`, which uploads a `path` and replaces it with this digest.
+                        subPath:
+                          type: string
+                          minLength: 1
+                          maxLength: 2048
+                          description: A file or folder inside the source.
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              description: The object's name, in the run's namespace.
+                          required:
+                          - name
+                          description: A Secret with `token`, or `username` and `password`, or for ssh `identity` and `known_hosts`.
+                      description: A wheel, or a folder of wheels, to install `requirements` from.
+                      x-kubernetes-validations:
+                      - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path),
+                          has(self.upload)].exists_one(given, given)'
+                        message: set exactly one of url, git, configMap, persistentVolumeClaim, path, upload
+                      - rule: '!has(self.sha256) || has(self.url)'
+                        message: sha256 goes with url; remove it
                     grader:
                       type: object
                       properties:
@@ -1894,6 +2003,9 @@ spec:
                         the domain''s.'
                   required:
                   - name
+                  x-kubernetes-validations:
+                  - rule: has(self.requirements) || !(has(self.packageIndex) || has(self.wheels))
+                    message: packageIndex and wheels serve requirements; list those, or remove these
                 minItems: 1
                 maxItems: 16
                 description: What agents are scored on. An agent's score is the weighted mean over domains.
@@ -2656,6 +2768,28 @@ spec:
                         code:
                           type: string
                           description: The digest of `code`, as stored in the archive.
+                        packages:
+                          type: object
+                          properties:
+                            digest:
+                              type: string
+                              description: The digest of the packed files, as stored in the archive.
+                            request:
+                              type: string
+                              description: A digest of the spec fields that asked for the packages.
+                            python:
+                              type: string
+                              description: The Python version that the packages need, if any of them is compiled.
+                            installed:
+                              type: array
+                              items:
+                                type: string
+                              maxItems: 256
+                              description: The names and versions of the installed packages, 256 at most.
+                          required:
+                          - digest
+                          - installed
+                          description: What the domain's `requirements` installed.
                         grader:
                           type: array
                           items:
@@ -3142,14 +3276,17 @@ spec:
             self.spec.domains.exists(new, (has(new.name) ? has(old.name) && new.name == old.name : !has(old.name)) && (has(new.type)
             ? has(old.type) && new.type == old.type : !has(old.type)) && (has(new.data) ? has(old.data) && new.data == old.data
             : !has(old.data)) && (has(new.taskList) ? has(old.taskList) && new.taskList == old.taskList : !has(old.taskList))
-            && (has(new.options) ? has(old.options) && new.options == old.options : !has(old.options)) && (has(new.model)
-            ? has(old.model) && new.model == old.model : !has(old.model)) && (has(new.weight) ? has(old.weight) && new.weight
-            == old.weight : !has(old.weight)) && (has(new.testOnly) ? has(old.testOnly) && new.testOnly == old.testOnly :
-            !has(old.testOnly)) && (has(new.splitSeed) ? has(old.splitSeed) && new.splitSeed == old.splitSeed : !has(old.splitSeed))
-            && (has(new.stages) ? has(old.stages) && new.stages == old.stages : !has(old.stages)) && (has(new.concurrency)
-            ? has(old.concurrency) && new.concurrency == old.concurrency : !has(old.concurrency)) && (has(new.tasksPerJob)
-            ? has(old.tasksPerJob) && new.tasksPerJob == old.tasksPerJob : !has(old.tasksPerJob)) && (has(new.taskTimeoutSeconds)
-            ? has(old.taskTimeoutSeconds) && new.taskTimeoutSeconds == old.taskTimeoutSeconds : !has(old.taskTimeoutSeconds))
-            && (has(new.taskLimits) ? has(old.taskLimits) && new.taskLimits == old.taskLimits : !has(old.taskLimits)))))'
+            && (has(new.requirements) ? has(old.requirements) && new.requirements == old.requirements : !has(old.requirements))
+            && (has(new.packageIndex) ? has(old.packageIndex) && new.packageIndex == old.packageIndex : !has(old.packageIndex))
+            && (has(new.wheels) ? has(old.wheels) && new.wheels == old.wheels : !has(old.wheels)) && (has(new.options) ? has(old.options)
+            && new.options == old.options : !has(old.options)) && (has(new.model) ? has(old.model) && new.model == old.model
+            : !has(old.model)) && (has(new.weight) ? has(old.weight) && new.weight == old.weight : !has(old.weight)) && (has(new.testOnly)
+            ? has(old.testOnly) && new.testOnly == old.testOnly : !has(old.testOnly)) && (has(new.splitSeed) ? has(old.splitSeed)
+            && new.splitSeed == old.splitSeed : !has(old.splitSeed)) && (has(new.stages) ? has(old.stages) && new.stages ==
+            old.stages : !has(old.stages)) && (has(new.concurrency) ? has(old.concurrency) && new.concurrency == old.concurrency
+            : !has(old.concurrency)) && (has(new.tasksPerJob) ? has(old.tasksPerJob) && new.tasksPerJob == old.tasksPerJob
+            : !has(old.tasksPerJob)) && (has(new.taskTimeoutSeconds) ? has(old.taskTimeoutSeconds) && new.taskTimeoutSeconds
+            == old.taskTimeoutSeconds : !has(old.taskTimeoutSeconds)) && (has(new.taskLimits) ? has(old.taskLimits) && new.taskLimits
+            == old.taskLimits : !has(old.taskLimits)))))'
           message: spec.domains cannot change but for code, grader, images, allowHosts, uncheckedTasks and sandbox once the
             run has begun; undo the edit or start a new run

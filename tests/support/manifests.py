@@ -78,20 +78,23 @@ def agent_files(task='return "even", []', meta=LEAVE_A_NOTE):
     }
 
 
-def wheel(folder, name, source, requires=(), compiled=False, scripts=None):
+def wheel(folder, name, source, requires=(), compiled=False, scripts=None, version="1.0", python=None):
     """Writes a wheel with one module, and returns its path."""
     folder.mkdir(exist_ok=True)
-    metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n" + "".join(
+    metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n" + "".join(
         f"Requires-Dist: {r}\n" for r in requires
     )
-    with zipfile.ZipFile(path := folder / f"{name}-1.0-py3-none-any.whl", "w") as packed:
+    metadata += f"Requires-Python: {python}\n" if python else ""
+    with zipfile.ZipFile(path := folder / f"{name}-{version}-py3-none-any.whl", "w") as packed:
         packed.writestr(f"{name}.py", source)
-        packed.writestr(f"{name}-1.0.dist-info/METADATA", metadata)
-        packed.writestr(f"{name}-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-        packed.writestr(f"{name}-1.0.dist-info/RECORD", "")
+        packed.writestr(f"{name}-{version}.dist-info/METADATA", metadata)
+        packed.writestr(
+            f"{name}-{version}.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+        )
+        packed.writestr(f"{name}-{version}.dist-info/RECORD", "")
         if scripts:
             lines = "".join(f"{script} = {function}\n" for script, function in scripts.items())
-            packed.writestr(f"{name}-1.0.dist-info/entry_points.txt", f"[console_scripts]\n{lines}")
+            packed.writestr(f"{name}-{version}.dist-info/entry_points.txt", f"[console_scripts]\n{lines}")
         if compiled:
             packed.writestr("_speedups.so", "")
     return path

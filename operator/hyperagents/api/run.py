@@ -33,6 +33,17 @@ class GraderSettings(ApiModel):
     editor_paths: list[str] | None = None
 
 
+class Packages(ApiModel):
+    digest: str
+    """The digest of the packed files, as stored in the archive."""
+    request: str | None = None
+    """A digest of the spec fields that asked for the packages."""
+    python: str | None = None
+    """The Python version that the packages need, if any of them is compiled."""
+    installed: Annotated[list[str], Field(max_length=256)]
+    """The names and versions of the installed packages, 256 at most."""
+
+
 class PreparedDomain(ApiModel):
     name: str
     digest: str
@@ -41,6 +52,8 @@ class PreparedDomain(ApiModel):
     """The commit or digest of `data`."""
     code: str | None = None
     """The digest of `code`, as stored in the archive."""
+    packages: Packages | None = None
+    """What the domain's `requirements` installed."""
     grader: list[str] = []
     """The commits from the grader's seed to the grader."""
     grader_named: ArchivedAgent | None = None
@@ -87,17 +100,6 @@ class PreparedDomain(ApiModel):
     @property
     def selection_split(self) -> Split:
         return "validation" if self.sizes["validation"] else "train"
-
-
-class Packages(ApiModel):
-    digest: str
-    """The digest of the packed files, as stored in the archive."""
-    request: str | None = None
-    """A digest of the spec fields that asked for the packages."""
-    python: str | None = None
-    """The Python version that the packages need, if any of them is compiled."""
-    installed: Annotated[list[str], Field(max_length=256)]
-    """The names and versions of the installed packages, 256 at most."""
 
 
 class PreparedMount(ApiModel):

@@ -27,6 +27,8 @@ Quantity = Annotated[
     WithJsonSchema({"x-kubernetes-preserve-unknown-fields": True, "pattern": QUANTITY}),
 ]
 ProtocolName = Literal["Chat", "Responses", "Messages"]
+# It starts with a name or an address, so it is neither an option of the installer nor a relative path.
+DomainRequirement = Annotated[str, Field(pattern=r"^[A-Za-z0-9]", max_length=512)]
 Labels = Annotated[dict[str, str], Field(max_length=64)]
 
 
@@ -203,6 +205,15 @@ class DomainSpec(ApiModel):
     """
     code: Source | None = None
     """A Python file or folder with your own domain. It is trusted, and runs in the worker."""
+    requirements: Annotated[list[DomainRequirement], Field(min_length=1, max_length=64)] | None = None
+    """Python packages for the domain's own code, such as `sympy>=1` or `name @ git+https://...`.
+
+    They are trusted, and may be built from source. They are installed once, and agents do not get them.
+    """
+    package_index: Annotated[str, Field(pattern=r"^https?://", max_length=2048)] | None = None
+    """The package index to install `requirements` from. Default: PyPI, or none if `wheels` is set."""
+    wheels: Source | None = None
+    """A wheel, or a folder of wheels, to install `requirements` from."""
     grader: ArchivedAgent | None = None
     """An agent of another run that grades answers with the `judge` model. Only for domains that accept a grader."""
     options: Json = {}
@@ -243,6 +254,14 @@ class DomainSpec(ApiModel):
     """Overrides `spec.sandbox`, field by field."""
     worker_image: Text | None = None
     """An image built on the worker image, with whatever the domain's trusted code needs. Default: the domain's."""
+
+    rules = (
+        Rule(
+            "has(self.requirements) || !(has(self.packageIndex) || has(self.wheels))",
+            lambda domain: bool(domain.requirements) or not (domain.package_index or domain.wheels),
+            "packageIndex and wheels serve requirements; list those, or remove these",
+        ),
+    )
 
 
 def _has_budget(spec: "RunSpec") -> bool:
@@ -388,6 +407,7 @@ class RunSpec(ApiModel):
         for index, domain in enumerate(self.domains):
             found |= {f"spec.domains[{index}].data": domain.data, f"spec.domains[{index}].code": domain.code}
             found[f"spec.domains[{index}].taskList"] = domain.task_list
+            found[f"spec.domains[{index}].wheels"] = domain.wheels
         return {field: source for field, source in found.items() if source}
 
     def other_runs(self) -> dict[str, ArchivedRun]:

@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-import traceback
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -16,9 +15,9 @@ from hyperagents.archive.lineage import ancestry_of
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Bucket, Store
 from hyperagents.archive.tasks import read_tasks
-from hyperagents.domain.traits import asks_once
-from hyperagents.inputs.datasets import check_dataset, digest_of, open_domain, save_dataset
+from hyperagents.inputs.datasets import check_dataset, digest_of, save_dataset
 from hyperagents.inputs.inherited import without_learned
+from hyperagents.inputs.more_data import about_the_data, load_more
 from hyperagents.inputs.task_images import summary_of
 from hyperagents.records.ancestry import Ancestor, Ancestry
 from hyperagents.runtime.settings import SourceSettings
@@ -38,17 +37,15 @@ async def add_data(
     own = await as_ancestor(store, objects.run)
     ancestry = await _runs_learned_in(objects, store, own, agent)
     with tempfile.TemporaryDirectory() as scratch:
-        domain = await open_domain(store, objects.run.spec.domain(prepared.name), prepared, Path(scratch))
-        try:
-            loaded = domain.load_more(path.resolve(), example)
-            given = [task for each in loaded.splits.values() for task in each]
-            known = KnownRows(ancestry, prepared.name, asks_once(domain))
-            dataset, learned = without_learned(replace(loaded, splits={"test": given}), known)
-            tasks, digest = dataset.splits["test"], digest_of(dataset)
-        except BadInput as error:
-            raise BadInput(f"--data: {str(error).removeprefix('data: ')}") from None
-        except Exception:
-            raise BadInput(f"--data: the domain failed to load it:\n{traceback.format_exc(limit=-3)}") from None
+        spec = objects.run.spec.domain(prepared.name)
+        loaded, by_inputs = await load_more(store, spec, prepared, path.resolve(), example, Path(scratch))
+    given = [task for each in loaded.splits.values() for task in each]
+    known = KnownRows(ancestry, prepared.name, by_inputs)
+    try:
+        dataset, learned = without_learned(replace(loaded, splits={"test": given}), known)
+    except BadInput as error:
+        raise about_the_data(error) from None
+    tasks, digest = dataset.splits["test"], digest_of(dataset)
     check_dataset(dataset, "test", "eval")
     for line in (f"Read {len(given):,} tasks", *dataset.origins, *dataset.notes):
         say(line)

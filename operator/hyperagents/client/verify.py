@@ -52,9 +52,10 @@ async def _faults(objects: RunObjects, store: Store) -> AsyncIterator[str]:
             found.update(salt + (await store.get(key) or b""))
         if found.hexdigest() != digest:
             yield f"{what} do not have the digest {digest[:12]}"
-    with tempfile.TemporaryFile() as file:
-        if prepared.packages and not await get_file(store, layout.packages, prepared.packages.digest, file):
-            yield f"the packages do not have the digest {prepared.packages.digest[:12]}"
+    for packages in filter(None, (prepared.packages, *(domain.packages for domain in prepared.domains))):
+        with tempfile.TemporaryFile() as file:
+            if not await get_file(store, layout.packages, packages.digest, file):
+                yield f"the packages do not have the digest {packages.digest[:12]}"
     for mount in prepared.mounts or ():
         if mount.digest and not await asyncio.to_thread(PartsReader(store, layout.mount, mount.digest).is_whole):
             yield f"the mount {mount.name} does not have the digest {mount.digest[:12]}"

@@ -70,7 +70,7 @@ def _domains_in(file: Path, where: str) -> list[type[Domain]]:
     try:
         spec.loader.exec_module(module)
     except Exception as error:
-        fix = "fix it, or set workerImage to an image that has what it imports"
+        fix = "fix it, or list what it imports in the domain's requirements"
         raise BadInput(f"{where}.code: {file.name} fails on import with {error!r}; {fix}") from None
     return [
         found

@@ -7,6 +7,7 @@ import traceback
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from hyperagents.api.base import SPLITS, BadInput, Split
@@ -17,10 +18,11 @@ from hyperagents.api.spec import DomainSpec, RunSpec
 from hyperagents.archive import layout
 from hyperagents.archive.store import Damaged, Store, required
 from hyperagents.archive.tree import MOST_FILES_MEASURED, BadTree, File, read_files, write_tree
-from hyperagents.domain import Dataset, Domain
+from hyperagents.domain import Dataset, Domain, Task
+from hyperagents.domain.described import described
 from hyperagents.domain.registry import check_judges, make_domain
 from hyperagents.domain.traits import asks_once, is_conversation, takes_one_answer, takes_prompt
-from hyperagents.inputs import task_images
+from hyperagents.inputs import domain_packages, own_process, task_images
 from hyperagents.inputs.conversations import check_conversation
 from hyperagents.inputs.inherited import without_learned
 from hyperagents.inputs.privacy.private import Private, Splits
@@ -70,8 +72,56 @@ def digest_of(dataset: Dataset) -> str:
 
 
 def load_domain(
+    run: RunSpec,
+    index: int,
+    settings: SourceSettings,
+    scratch: Path,
+    ancestry: Ancestry | None = None,
+    packages: Path | None = None,
+) -> LoadedDomain:
+    """A domain with requirements is loaded in a process of its own, and `domain` then only describes it.
+
+    `packages` is the folder with those requirements. Without it, they come from this machine's cache.
+    """
+    if not (spec := run.domains[index]).requirements:
+        return load_here(run, index, settings, scratch, ancestry)
+    packages = packages or domain_packages.install_cached(spec, f"spec.domains[{index}]", settings, scratch)
+    return own_process.call(packages, partial(_load_described, run, index, settings, scratch, ancestry))
+
+
+def _load_described(
+    run: RunSpec, index: int, settings: SourceSettings, scratch: Path, ancestry: Ancestry | None
+) -> LoadedDomain:
+    loaded = load_here(run, index, settings, scratch, ancestry)
+    dataset = as_stored(loaded.dataset)
+    loaded.domain.facts = dataset.facts
+    return replace(loaded, domain=described(loaded.domain, dataset.splits.get("train", ())), dataset=dataset)
+
+
+def as_stored(dataset: Dataset) -> Dataset:
+    """Without objects of the domain's own classes, such as a string enum, which another process could not import."""
+    splits = {
+        split: [Task.from_wire(json.loads(json.dumps(task.wire(), allow_nan=False))) for task in tasks]
+        for split, tasks in dataset.splits.items()
+    }
+    return replace(dataset, splits=splits, facts=json.loads(json.dumps(dataset.facts)))
+
+
+def describe_domain(spec: DomainSpec, code: Path | None, where: str, packages: Path | None) -> Domain:
+    """The domain without its data, for its properties alone."""
+    if not packages:
+        return make_domain(spec, code, where)
+    return own_process.call(packages, partial(_make_described, spec, code, where))
+
+
+def _make_described(spec: DomainSpec, code: Path | None, where: str) -> Domain:
+    return described(make_domain(spec, code, where))
+
+
+def load_here(
     run: RunSpec, index: int, settings: SourceSettings, scratch: Path, ancestry: Ancestry | None = None
 ) -> LoadedDomain:
+    """This process must have the domain's packages."""
     from hyperagents.inputs.sources import fetch  # only prepare needs its many imports
 
     spec, where = run.domains[index], f"spec.domains[{index}]"
@@ -142,6 +192,7 @@ def load_domain(
 
 
 async def open_domain(store: Store, spec: DomainSpec, prepared: PreparedDomain, scratch: Path) -> Domain:
+    """This process must have the domain's packages."""
     code = await required(store, layout.code(prepared.code), _whole_json) if prepared.code else None
     domain = make_domain(spec, unpack_code(code, scratch), f"domain {spec.name}")
     domain.facts = await required(store, layout.facts(prepared.digest), json.loads)

@@ -1,27 +1,32 @@
 """Checks a domain's grading without an agent: reference answers must get full marks, and empty answers none."""
 
+import asyncio
 import contextlib
 import secrets
 import tempfile
 from collections.abc import AsyncIterator, Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hyperagents.agents.relay import Relay
 from hyperagents.agents.roles import grader_of
+from hyperagents.api.run import GraderSettings
+from hyperagents.api.spec import RunSpec
 from hyperagents.archive import layout
 from hyperagents.archive.history import load_tree
 from hyperagents.archive.lineage import copy_grader
 from hyperagents.archive.store import Bucket
+from hyperagents.archive.tree import Tree
 from hyperagents.domain import AgentFailure, Grade, Task
 from hyperagents.gateway.client import GatewayClient
 from hyperagents.gateway.server import serving
+from hyperagents.inputs import domain_packages, own_process
 from hyperagents.inputs.container_check import Checked, check_in_containers
-from hyperagents.inputs.datasets import load_domain
+from hyperagents.inputs.datasets import load_here
 from hyperagents.inputs.manifest import Manifest
 from hyperagents.inputs.task_list import as_task_list
 from hyperagents.records.trial_faults import DomainFailure
-from hyperagents.runtime.settings import SandboxSettings
+from hyperagents.runtime.settings import SandboxSettings, SourceSettings
 from hyperagents.sandbox.host.absent import AbsentSandbox
 from hyperagents.sandbox.host.environment import Environments
 from hyperagents.sandbox.host.shared import SandboxHost
@@ -46,30 +51,66 @@ async def check_domains(
     with tempfile.TemporaryDirectory() as folder:
         settings = manifest.mount_sources(Path(folder, "mounts"))
         bucket = Bucket(Path(folder))
-        async with _judges(manifest, bucket) as relay:
+        await bucket.put(layout.RUN, manifest.run.encode())
+        # A domain that grades with a model is checked with that model, under the manifest's budget.
+        async with serving(bucket, token := secrets.token_hex(32), manifest.credentials, "127.0.0.1", 0, 1) as port:
             for index, spec in enumerate(manifest.run.spec.domains):
                 if only not in (None, spec.name):
                     continue
-                loaded, grader = load_domain(manifest.run.spec, index, settings, Path(folder)), None
+                where, grader = f"spec.domains[{index}]", None
                 if spec.grader:
-                    field = f"spec.domains[{index}].grader"
-                    agent = manifest.run.spec.agent
+                    field, agent = f"{where}.grader", manifest.run.spec.agent
                     lineage, started = await copy_grader(manifest.archive_of, spec.grader, agent, bucket, field)
-                    grader = grader_of(await load_tree(bucket, lineage), started)
-                marking = grading.Grading(loaded.domain, loaded.prepared, manifest.run.spec, relay, grader, True)
-                marking.require_fit_machine()
-                if loaded.prepared.containers:
-                    yield spec.name, await check_in_containers(marking, loaded.dataset, settings, on_note)
-                    continue
-                async with contextlib.AsyncExitStack() as stack:
-                    host: Environments = AbsentSandbox()
-                    if marking.needs_sandbox:
-                        host = await stack.enter_async_context(SandboxHost(sandbox(), relay.on_call))
-                        await marking.require_fit_sandbox(host)
-                    yield (
-                        spec.name,
-                        await _check(marking, [t for each in loaded.dataset.splits.values() for t in each], host),
-                    )
+                    grader = (await load_tree(bucket, lineage), started)
+                check = _Check(manifest.run.spec, index, settings, Path(folder), grader, port, token)
+                if spec.requirements:
+                    packages = domain_packages.install_cached(spec, where, settings, Path(folder))
+                    yield spec.name, await own_process.call_async(packages, check.in_own_process, sandbox, on_note)
+                else:
+                    yield spec.name, await check.here(sandbox, on_note)
+
+
+@dataclass(frozen=True)
+class _Check:
+    """The check of one domain. `port` and `token` are the gateway's."""
+
+    spec: RunSpec
+    index: int
+    settings: SourceSettings
+    scratch: Path
+    grader: tuple[Tree, GraderSettings | None] | None
+    port: int
+    token: str
+
+    def in_own_process(self, sandbox: Callable[[], SandboxSettings], on_note: Callable[[str], None]) -> list[Checked]:
+        return [
+            replace(each, reference=_plain(each.reference), empty=_plain(each.empty))
+            for each in asyncio.run(self.here(sandbox, on_note))
+        ]
+
+    async def here(self, sandbox: Callable[[], SandboxSettings], on_note: Callable[[str], None]) -> list[Checked]:
+        loaded = load_here(self.spec, self.index, self.settings, self.scratch)
+        async with contextlib.AsyncExitStack() as stack:
+            gateway = GatewayClient(f"http://127.0.0.1:{self.port}", self.token, "domain-check-0")
+            relay = Relay(await stack.enter_async_context(gateway))
+            grader = grader_of(*self.grader) if self.grader else None
+            marking = grading.Grading(loaded.domain, loaded.prepared, self.spec, relay, grader, True)
+            marking.require_fit_machine()
+            if loaded.prepared.containers:
+                return await check_in_containers(marking, loaded.dataset, self.settings, on_note)
+            host: Environments = AbsentSandbox()
+            if marking.needs_sandbox:
+                host = await stack.enter_async_context(SandboxHost(sandbox(), relay.on_call))
+                await marking.require_fit_sandbox(host)
+            return await _check(marking, [task for each in loaded.dataset.splits.values() for task in each], host)
+
+
+def _plain(grade: Grade | None) -> Grade | None:
+    """Without numbers of the domain's own types, such as numpy's, which the parent process might not have."""
+    if not grade:
+        return None
+    metrics = {name: float(value) for name, value in grade.metrics.items()}
+    return replace(grade, score=float(grade.score), valid=bool(grade.valid), metrics=metrics)
 
 
 def without_task_lists(manifest: Manifest) -> Manifest:
@@ -81,18 +122,6 @@ def without_task_lists(manifest: Manifest) -> Manifest:
 def sound_tasks(tasks: list[Checked]) -> str:
     """As a file for `taskList`."""
     return as_task_list(task.task for task in tasks if not task.fault)
-
-
-@contextlib.asynccontextmanager
-async def _judges(manifest: Manifest, bucket: Bucket) -> AsyncIterator[Relay]:
-    """A domain that grades with a model is checked with that model, under the manifest's budget."""
-    token = secrets.token_hex(32)
-    await bucket.put(layout.RUN, manifest.run.encode())
-    async with (
-        serving(bucket, token, manifest.credentials, "127.0.0.1", 0, 1) as port,
-        GatewayClient(f"http://127.0.0.1:{port}", token, "domain-check-0") as gateway,
-    ):
-        yield Relay(gateway)
 
 
 async def _check(marking: grading.Grading, tasks: list[Task], sandboxes: Environments) -> list[Checked]:

@@ -80,7 +80,7 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
             if not any(field.startswith(where) for field in unread):
                 loaded.append(load_domain(spec, index, settings, folder, ancestry))
                 continue
-            if not domain.code and not domain.worker_image:
+            if not (domain.code or domain.worker_image or domain.requirements):
                 check_judges(make_domain(domain, None, where), spec, where)
             if domain.stages:
                 check_stages(domain.stages, f"{where}.stages")

@@ -12,7 +12,7 @@ from hyperagents.archive import layout
 from hyperagents.archive.store import required
 from hyperagents.gateway.client import GatewayClient
 from hyperagents.gateway.protocol import role_for
-from hyperagents.inputs import packages
+from hyperagents.inputs import domain_packages, packages
 from hyperagents.records.orders import EditOrder, JobResult, Order, PrepareOrder, SelectOrder
 from hyperagents.runtime.scratch import lack_of_room
 from hyperagents.runtime.settings import WorkerSettings
@@ -71,6 +71,11 @@ async def _carry_out(order: Order, settings: WorkerSettings, gateway: GatewayCli
             return JobResult(choice=await select(order, work, gateway, host))
         if isinstance(work, EditOrder):
             return await edit(order, work, host, relay, scratch)
+        assert order.prepared
+        domain = order.prepared.domain(work.domain)
+        # Only now, since the sandbox is set up from the worker's own packages.
+        if folder := await domain_packages.unpacked(gateway, domain, settings.sandbox.unpacked or scratch):
+            domain_packages.activate(folder)
         return await run_trials(order, work, host, relay, scratch)
 
 

@@ -104,7 +104,8 @@ def _tasks(manifest: Manifest, settings: SourceSettings, scratch: Path, say: Cal
     spec, tasks = manifest.run.spec, []
     (scratch := scratch / "domains").mkdir()
     for index, domain in enumerate(spec.domains):
-        if all(source.is_local for source in (domain.data, domain.code, domain.task_list) if source):
+        sources = (domain.data, domain.code, domain.task_list)
+        if not domain.requirements and all(source.is_local for source in sources if source):
             with contextlib.suppress(BadInput, Blocked):  # it may need the cluster's image, or a ConfigMap there
                 tasks.append(load_domain(spec, index, settings, scratch).dataset.splits)
                 continue

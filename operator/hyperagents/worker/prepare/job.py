@@ -2,13 +2,14 @@
 
 import asyncio
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 
 from hyperagents.agents.editor_files import editor_version, task_files_digest
 from hyperagents.agents.variables import check_variables
 from hyperagents.api.base import BadInput
 from hyperagents.api.progress import Blocked, Reason
-from hyperagents.api.run import Prepared
+from hyperagents.api.run import Packages, Prepared
 from hyperagents.api.spec import RunSpec
 from hyperagents.archive import layout
 from hyperagents.archive.history import History
@@ -16,10 +17,11 @@ from hyperagents.archive.parts import get_file
 from hyperagents.archive.store import Store
 from hyperagents.archive.tree import BadTree
 from hyperagents.gateway.client import GatewayClient
-from hyperagents.inputs import inherited, mounts, other_agents, packages, seed
-from hyperagents.inputs.datasets import load_domain, private_of
+from hyperagents.inputs import domain_packages, inherited, mounts, other_agents, packages, seed
+from hyperagents.inputs.datasets import LoadedDomain, load_domain, private_of
 from hyperagents.inputs.seed import Seed
 from hyperagents.inputs.sources import fetch, place_in_repository, uploaded
+from hyperagents.records.ancestry import Ancestry
 from hyperagents.records.orders import Order, PrepareOrder
 from hyperagents.runtime.settings import SourceSettings
 from hyperagents.worker.prepare.preflight import try_models
@@ -53,9 +55,7 @@ async def _first(
     spec: RunSpec, work: PrepareOrder, settings: SourceSettings, gateway: GatewayClient, scratch: Path
 ) -> Prepared:
     ancestry = await inherited.ancestry_for(spec, gateway)
-    domains = [
-        await asyncio.to_thread(load_domain, spec, n, settings, scratch, ancestry) for n in range(len(spec.domains))
-    ]
+    domains = await _load_domains(spec, ancestry, settings, gateway, scratch)
     await other_agents.check_members(spec, domains, gateway)
     private = private_of(settings, domains)
     agent = await seed.load(spec, work, private, settings, gateway, scratch, [each.prepared for each in domains])
@@ -81,6 +81,22 @@ async def _first(
     for domain in domains:
         await domain.save(gateway, settings)
     return prepared.but(notices=prepared.notices[:MOST_NOTICES])
+
+
+async def _load_domains(
+    spec: RunSpec, ancestry: Ancestry | None, settings: SourceSettings, store: Store, scratch: Path
+) -> list[LoadedDomain]:
+    """Domains that ask for the same packages share one copy."""
+    domains, installed = [], dict[str, tuple[Path, Packages]]()
+    for index, asked in enumerate(spec.domains):
+        request = asked.model_dump_json(include={"requirements", "package_index", "wheels"})
+        if asked.requirements and request not in installed:
+            new = await asyncio.to_thread(domain_packages.install, asked, f"spec.domains[{index}]", settings, scratch)
+            installed[request] = new, await packages.save(store, new)
+        folder, saved = installed.get(request, (None, None))
+        loaded = await asyncio.to_thread(load_domain, spec, index, settings, scratch, ancestry, folder)
+        domains.append(replace(loaded, prepared=loaded.prepared.but(packages=saved)))
+    return domains
 
 
 async def _again(review: Review) -> Prepared:
@@ -111,6 +127,7 @@ async def _with_seed(
         await history.save(store, commit := history.commit(agent.tree, None, message), None)
         tree = history.tree_id(commit)
     installed = await asyncio.to_thread(install) if spec.agent.requirements else None
+    request = packages.request_digest(spec.agent)
     return prepared.but(
         seed_commit=commit,
         seed_tree=tree,
@@ -122,5 +139,5 @@ async def _with_seed(
         agent_folder=place_in_repository(spec.agent.source, settings),
         added=list(agent.added),
         agent_settings=seed.settings_digest(spec.agent, prepared.mounts or ()),
-        packages=await packages.save(store, installed, spec.agent) if installed else None,
+        packages=await packages.save(store, installed, request, spec.agent.python_version) if installed else None,
     )

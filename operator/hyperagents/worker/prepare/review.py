@@ -19,8 +19,8 @@ from hyperagents.archive import layout
 from hyperagents.archive.history import load_tree
 from hyperagents.archive.store import Store, required
 from hyperagents.archive.tree import is_left_out
-from hyperagents.domain.registry import check_judges, make_domain
-from hyperagents.inputs import datasets, inherited, mounts, other_agents, packages, seed, task_images
+from hyperagents.domain.registry import check_judges
+from hyperagents.inputs import datasets, domain_packages, inherited, mounts, other_agents, packages, seed, task_images
 from hyperagents.inputs.privacy.private import Private, archived_tasks
 from hyperagents.inputs.seed import Seed
 from hyperagents.inputs.sources import Fetched, fetch
@@ -149,7 +149,8 @@ class Review:
             code := datasets.pack_code(source.path, where, self.settings), known, source.path
         ):
             now = now.but(code=hashlib.sha256(code).hexdigest())
-            domain = make_domain(spec, datasets.unpack_code(code, self._folder()), where)
+            installed = await domain_packages.unpacked(self.store, known, self.scratch)
+            domain = datasets.describe_domain(spec, datasets.unpack_code(code, self._folder()), where, installed)
             check_judges(domain, self.spec, where)
             now = now.but(cautions=list(domain.cautions) or None)
             self.new_code.append(code)
@@ -176,8 +177,9 @@ class Review:
 
     async def _compare_tasks(self, index: int, known: PreparedDomain) -> None:
         ancestry = await inherited.ancestry_for(self.spec, self.store)
+        installed = await domain_packages.unpacked(self.store, known, self.scratch)
         try:
-            loaded = datasets.load_domain(self.spec, index, self.settings, self._folder(), ancestry)
+            loaded = datasets.load_domain(self.spec, index, self.settings, self._folder(), ancestry, installed)
             if loaded.prepared.digest == known.digest:
                 return
         except (BadInput, Blocked):
