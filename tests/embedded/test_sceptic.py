@@ -119,6 +119,7 @@ def test_one_that_really_learns(learned):
     scores = {"Commonest": 0.5, "Lenient": 0.5, "FewShot": 0, "Vote": 0.5, "by-hand": 0.5}
     assert {name: control.score for name, control in controls.items()} == scores
     assert (verdict.repeats, verdict.seed_always_right, verdict.best_always_right) == (2, 0.5, 1)
+    assert "Seed: pass^1 0.500, pass^2 0.500" in workplace.output
     rows = [row for row in workplace.trials() if row["purpose"] == "control"]
     kinds = {(row["agent"], row["control"], row["repeat"]) for row in rows}
     assert (len(rows), kinds) == (64, {(None, name, repeat) for name in ("FewShot", "by-hand") for repeat in (0, 1)})

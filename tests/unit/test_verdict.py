@@ -94,6 +94,14 @@ def test_repeats_are_averaged_and_tell_who_is_always_right():
     assert (found.seed_score, found.seed_always_right, found.best_always_right, found.units) == (0.5, 0.25, 0.75, 4)
 
 
+def test_pass_k_is_the_chance_that_k_tries_drawn_from_a_tasks_repeats_all_pass():
+    seed = [trials([1, 1, 0.9]), trials([1, 1, 0]), trials([1, 0, 0])]  # the tasks pass 3, 2 and 0 times
+    found = compare([Match("d", 1, seed, [trials([1, 1, 0])] * 3)])
+    assert found.seed_pass_k == pytest.approx([(1 + 2 / 3) / 3, (1 + 1 / 3) / 3, 1 / 3], abs=1e-6)
+    assert found.best_pass_k == pytest.approx([2 / 3] * 3, abs=1e-6)
+    assert compare([match(1, 0, 1)]).seed_pass_k is None
+
+
 def test_each_further_look_is_stricter_and_all_together_err_twice_as_often_as_one():
     assert sum(1 - level_at_look(look) for look in range(1, 10_000)) == pytest.approx(0.1, abs=1e-4)
     narrow = Case(1, [match(6, 0, 54)])

@@ -38,6 +38,10 @@ class Comparison(ApiModel):
     """With repeats, the share of tasks on which the seed scored 1 every time."""
     best_always_right: float | None = None
     """With repeats, the share of tasks on which the best agent scored 1 every time."""
+    seed_pass_k: list[float] | None = None
+    """With repeats, the seed's pass^k for each k from 1 to `repeats`: the chance that k tries of a task all score 1."""
+    best_pass_k: list[float] | None = None
+    """With repeats, the best agent's pass^k for each k from 1 to `repeats`."""
     seed_cost: TaskCost | None = None
     """What a task cost the seed."""
     best_cost: TaskCost | None = None

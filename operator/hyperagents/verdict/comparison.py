@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import comb
 from statistics import fmean
 
 from hyperagents.api.verdict import Comparison, TaskCost, VerdictResult
@@ -71,6 +72,8 @@ def compare(matches: Sequence[Match], level: float = USUAL_LEVEL) -> Comparison:
         best_invalid=best.mean(lambda trial: not trial.valid),
         seed_always_right=seed.always_right(),
         best_always_right=best.always_right(),
+        seed_pass_k=seed.pass_k(),
+        best_pass_k=best.pass_k(),
         seed_cost=seed.cost(),
         best_cost=best.cost(),
         tasks=sum(len(match.after[0]) for match in matches),
@@ -89,10 +92,19 @@ class _Side:
         return round(fmean(means, [match.weight for match in self.matches]), digits)
 
     def always_right(self) -> float | None:
-        if len(self.tries[0]) == 1:
+        return chances[-1] if (chances := self.pass_k()) else None
+
+    def pass_k(self) -> list[float] | None:
+        """For each k, the chance that k of a task's tries, drawn without replacement, all score 1."""
+        if (repeats := len(self.tries[0])) == 1:
             return None
-        worst = [[[min(task, key=lambda t: t.score or 0) for task in zip(*each, strict=True)]] for each in self.tries]
-        return replace(self, tries=worst).mean(lambda trial: trial.score == 1)
+
+        def in_domain(match: Match, tries: Tries, k: int) -> float:
+            passes = [sum(trial.score == 1 for trial in task) for task in zip(*tries, strict=True)]
+            return fmean(by_unit([[comb(count, k) / comb(repeats, k) for count in passes]], match.units))
+
+        domains, weights = list(zip(self.matches, self.tries, strict=True)), [match.weight for match in self.matches]
+        return [round(fmean([in_domain(*each, k) for each in domains], weights), 6) for k in range(1, repeats + 1)]
 
     def cost(self) -> TaskCost | None:
         """None where a trial has no record of its usage."""

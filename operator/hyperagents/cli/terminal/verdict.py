@@ -65,6 +65,11 @@ def verdict_tables(verdict: Verdict) -> Iterator[Table | Text]:
     if verdict.convincing is None or verdict.difference is None:
         return
     yield contenders_table(verdict.generation, verdict, verdict.controls)
+    if verdict.seed_pass_k and verdict.best_pass_k:
+        agents = {"Seed": verdict.seed_pass_k}
+        agents |= {f"Agent {verdict.generation}": verdict.best_pass_k} if verdict.generation else {}
+        for name, chances in agents.items():
+            yield plain(f"{name}: " + ", ".join(f"pass^{k} {each:.3f}" for k, each in enumerate(chances, 1)))
     for control in (each for each in verdict.controls if each.message):
         who = f"{control.name} did not run" if control.score is None else control.name
         yield plain(f"{who}: {sentence(control.message)}", "dim")
