@@ -31,6 +31,8 @@ class Tool:
     """A JSON Schema for the arguments."""
     call: Callable[[Json], Any]
     """Takes the arguments, and may be async."""
+    enforces_schema: bool = True
+    """If False, `call` also gets arguments that do not fit `parameters`, and must check them itself."""
 
 
 @dataclass(frozen=True)

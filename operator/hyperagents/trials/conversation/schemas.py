@@ -23,7 +23,7 @@ NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 MOST_PROBLEMS = 5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Method(Tool):
     hints: type[BaseModel]
 
@@ -55,7 +55,7 @@ def checked_arguments(tool: Tool, arguments: Json) -> Json:
         except ValidationError as error:
             raise _bad_arguments([(each["loc"], each["msg"]) for each in error.errors()]) from None
         return {str(field.alias): getattr(parsed, name) for name, field in tool.hints.model_fields.items()}
-    if errors := list(_validator_type(tool)(tool.parameters).iter_errors(arguments)):
+    if tool.enforces_schema and (errors := list(_validator_type(tool)(tool.parameters).iter_errors(arguments))):
         raise _bad_arguments([(each.absolute_path, each.message) for each in errors])
     return arguments
 
@@ -130,7 +130,7 @@ def _of_method(name: str, method: Callable[..., Any]) -> Tool:
         why = str(error).partition("\n")[0].partition(". Set `")[0]
         fix = "give it named parameters of types that JSON can hold, or start its name with _ if it is no tool"
         raise BadInput(f"the tool {name} has no schema ({why:.200}); {fix}") from None
-    return _Method(name, inspect.getdoc(method) or "", schema, lambda arguments: method(**arguments), hints)
+    return _Method(name, inspect.getdoc(method) or "", schema, lambda arguments: method(**arguments), hints=hints)
 
 
 @functools.lru_cache(maxsize=1024)
