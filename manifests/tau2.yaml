@@ -20,9 +20,9 @@ spec:
   domains:
     - name: retail
       type: tau2
-      requirements: ["tau2 @ git+https://github.com/sierra-research/tau2-bench.git@a2c0247"]
+      requirements: ["tau2 @ git+https://github.com/sierra-research/tau2-bench.git@a2c024725189473d2d7cea3a5cfdbcc67478e41f"]
       data:
-        git: {url: "https://github.com/sierra-research/tau2-bench.git"}
+        git: {url: "https://github.com/sierra-research/tau2-bench.git", ref: a2c024725189473d2d7cea3a5cfdbcc67478e41f}
         subPath: data/tau2
       options: {domain: retail}
 ---

@@ -78,7 +78,9 @@ class Tau2(Domain):
         return Dataset(
             splits,
             facts={"databases": files.databases, "guidelines": files.guidelines},
-            origins=[f"tau2's {self.options.domain} tasks, split by split_tasks.json, with validation taken from train"],
+            origins=[
+                f"tau2's {self.options.domain} tasks, split by split_tasks.json, with validation taken from train"
+            ],
         )
 
     def tools(self, task: Task) -> Toolbox:

@@ -120,14 +120,16 @@ async def with_judged_assertions(grade: Grade, task: Any, messages: list[Any], h
         except (ValueError, KeyError, TypeError):
             continue
         if len(found.nl_assertions) >= len(assertions):  # tau2 would pass an assertion that the judge left out
-            unmet = [f"{JUDGED}: {each.nl_assertion} {each.justification}" for each in found.nl_assertions if not each.met]
+            unmet = [
+                f"{JUDGED}: {each.nl_assertion} {each.justification}" for each in found.nl_assertions if not each.met
+            ]
             metrics = {**grade.metrics, JUDGED.lower(): found.reward}
             return replace(grade, score=grade.score * found.reward, feedback="\n".join(unmet), metrics=metrics)
     raise GraderFailure(f"its judge did not answer with JSON that has a result for each assertion: {reply!r:.200}")
 
 
 def _evaluated(task: Any, messages: list[Any], reply: str | None) -> Any:
-    """Raises _Question without a reply. It runs on the event loop and never waits, so no other trial meets the patch."""
+    """Raises _Question without a reply. It never waits, so no other trial on the event loop meets the patch."""
     from tau2.evaluator import evaluator_nl_assertions as theirs
 
     def generate(*, messages: list[Any], **_: Any) -> SimpleNamespace:
