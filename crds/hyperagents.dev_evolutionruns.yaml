@@ -2304,6 +2304,17 @@ spec:
                   bestAlwaysRight:
                     type: number
                     description: With repeats, the share of tasks on which the best agent scored 1 every time.
+                  seedPassK:
+                    type: array
+                    items:
+                      type: number
+                    description: 'With repeats, the seed''s pass^k for each k from 1 to `repeats`: the chance that k tries
+                      of a task all score 1.'
+                  bestPassK:
+                    type: array
+                    items:
+                      type: number
+                    description: With repeats, the best agent's pass^k for each k from 1 to `repeats`.
                   seedCost:
                     type: object
                     properties:
@@ -2494,6 +2505,17 @@ spec:
                         bestAlwaysRight:
                           type: number
                           description: With repeats, the share of tasks on which the best agent scored 1 every time.
+                        seedPassK:
+                          type: array
+                          items:
+                            type: number
+                          description: 'With repeats, the seed''s pass^k for each k from 1 to `repeats`: the chance that k
+                            tries of a task all score 1.'
+                        bestPassK:
+                          type: array
+                          items:
+                            type: number
+                          description: With repeats, the best agent's pass^k for each k from 1 to `repeats`.
                         seedCost:
                           type: object
                           properties:

@@ -97,7 +97,7 @@ def documents(bench, requirement, provider, tmp_path):
             ids = [each.task["id"] for each in scripts if each.domain == domain["name"]]
             (tmp_path / f"{domain['name']}.txt").write_text("\n".join(ids))
             domain["taskList"] = {"path": f"{domain['name']}.txt"}
-        roles = {"meta": "meta", "task": "agent", "user": "user", "judge": "judge"}
+        roles = {"meta": "meta", "task": "agent", "user": "user", "judge": "assessor"}
         run = run_document(
             "tau2",
             generations=0,
