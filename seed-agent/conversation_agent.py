@@ -1,4 +1,4 @@
-"""Holds a conversation: it calls the task's tools over MCP, and what it returns goes to the user."""
+"""Holds a conversation: it calls the task's tools over MCP, where the tool `message_user` speaks to the user."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from typing import Any
 from agentkit.llm import Message, chat, marked_for_caching
 
 PROMPT = Path(__file__).with_name("prompt.md")
-# If the task has a user, `forward` is called for each of the user's messages, with these inputs added.
+# If the task has a user, these inputs have what was said so far.
 HISTORY = ("messages", "conversation")
 
 
@@ -19,18 +19,23 @@ class TaskAgent:
         self.messages: list[Message] = []
 
     def forward(self, inputs: dict[str, Any]) -> tuple[Any, list[Message]]:
-        has_user = all(name in inputs for name in HISTORY)
+        offered = mcp("tools/list")["tools"]
+        tools = [as_function(tool) for tool in offered if tool["name"] != "message_user"]
+        has_user = len(tools) < len(offered)
         task = {name: v for name, v in inputs.items() if name != "domain" and not (has_user and name in HISTORY)}
-        prompt = PROMPT.read_text(encoding="utf-8")
-        sections = [f"## {name}\n\n{value}" for name, value in task.items()]
-        if not self.messages:
-            self.messages = [{"role": "system", "content": "\n\n".join([prompt, *sections]) if has_user else prompt}]
-            self.messages += inputs["messages"][:-1] if has_user else []
-        self.messages.append(inputs["messages"][-1] if has_user else {"role": "user", "content": "\n\n".join(sections)})
-        return self.reply(), self.messages
+        prompt, sections = PROMPT.read_text(encoding="utf-8"), [f"## {name}\n\n{v}" for name, v in task.items()]
+        if not has_user:
+            self.messages = [{"role": "system", "content": prompt}, {"role": "user", "content": "\n\n".join(sections)}]
+            return self.reply(tools), self.messages
+        self.messages = [{"role": "system", "content": "\n\n".join([prompt, *sections])}, *inputs["messages"]]
+        while text := self.reply(tools):
+            heard = mcp("tools/call", name="message_user", arguments={"message": text})
+            if heard["_meta"]["isOver"]:
+                break
+            self.messages.append({"role": "user", "content": heard["content"][0]["text"]})
+        return text, self.messages
 
-    def reply(self) -> str:
-        tools = [as_function(tool) for tool in mcp("tools/list")["tools"] if tool["name"] != "message_user"]
+    def reply(self, tools: list[dict[str, Any]]) -> str:
         while True:
             reply, _ = chat(self.model, marked_for_caching(self.model, self.messages), tools=tools)
             self.messages.append(reply)

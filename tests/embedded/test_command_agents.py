@@ -23,7 +23,7 @@ esac > "$HYPERAGENTS_ANSWER" || true
 """
 IMPROVER = """
 cat > skills-seen; mkdir -p skills; mv skills-seen skills/instructions.md
-env | grep -E '^(HYPERAGENTS|SEARCH|WORDS)' | sort > skills/variables
+env | grep -E '^(HYPERAGENTS|SEARCH|WORDS)' | sed 's,=http.*/tools/sk-[0-9a-f]*,=KEYED,' | sort > skills/variables
 test -f "$HYPERAGENTS_RESULTS/index.json" || exit 1
 echo 'exit 1' > lib/solve.sh
 grep -q odd prompt.md && git checkout -q skills && exit
@@ -84,6 +84,7 @@ def test_a_command_is_improved_by_a_command_within_its_editable_paths(workplace,
         "HYPERAGENTS_MOUNT_INDEX=/mounts/index",
         "HYPERAGENTS_MOUNT_MY_TOOLS=/mounts/my-tools",
         "HYPERAGENTS_RESULTS=/sandbox/results",
+        "HYPERAGENTS_TOOLS=KEYED/mcp",
         "WORDS=/mounts/index/words",
     ]
     told = (agents / "skills/instructions.md").read_text()

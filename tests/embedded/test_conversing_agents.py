@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.conversations import calls, direct
-from support.manifests import BUDGET, OFFLINE, ROOT, config_map, run_document
+from support.manifests import BUDGET, OFFLINE, ROOT, agent_files, config_map, run_document
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
 REFUNDS = (ROOT / "examples/conversation/refunds.py").read_text()
@@ -54,6 +54,17 @@ def assert_held_the_conversation(workplace):
 def test_the_seed_holds_a_conversation(workplace, provider, agent):
     workplace.run(shop(workplace, provider, agent=agent))
     assert_held_the_conversation(workplace)
+
+
+@pytest.mark.in_process
+def test_an_agent_that_can_answer_only_once_gets_a_process_for_each_turn(workplace, provider):
+    once = """
+    assert not hasattr(sys, "was_asked")
+    sys.was_asked = True
+    return f"Turn {len(inputs['messages'])}", []
+    """
+    workplace.run(shop(workplace, provider, agent=agent_files(once)))
+    assert [(trial["prediction"], trial["fault"]) for trial in workplace.trials()] == [("Turn 3", None)]
 
 
 def test_an_agent_in_a_tasks_container_reaches_the_tools(containers, provider, plain_image):

@@ -68,8 +68,8 @@ async def text_of(client, name, **arguments):
     return ("!" if result.is_error else "") + result.content[0].text
 
 
-async def status_at(address):
-    async with aiohttp.ClientSession() as session, session.post(address, json={}) as reply:
+async def status_at(address, **message):
+    async with aiohttp.ClientSession() as session, session.post(address, json=message) as reply:
         return reply.status
 
 
@@ -128,7 +128,8 @@ async def test_an_agent_that_remembers_nothing_is_asked_again_with_the_history(t
     ]
 
 
-async def test_a_trial_whose_agent_waited_for_the_users_outage_runs_again_and_starts_clean(trial_of, provider):
+@pytest.mark.parametrize("gives_up", [False, True])
+async def test_an_agent_that_gives_up_in_the_users_outage_runs_again_and_starts_clean(trial_of, provider, gives_up):
     direct(provider, user=["Refund A1.", "[END]"])
     runs = []
 
@@ -138,9 +139,11 @@ async def test_a_trial_whose_agent_waited_for_the_users_outage_runs_again_and_st
         async with Client(address) as client:
             await client.call_tool("refund", {"order": "A1"})
             await client.call_tool("message_user", {"message": "Done."})
+        if gives_up:
+            await status_at(address, jsonrpc="2.0", method="notifications/cancelled", params={"requestId": 3})
 
     trajectory = (await trial_of(Counter, agent)).trace.trajectory
-    assert (len(set(runs)), trajectory.state, len(trajectory.messages)) == (2, ["A1"], 5)
+    assert (len(set(runs)), trajectory.state, len(trajectory.messages)) == (1 + gives_up, ["A1"], 5)
 
 
 async def test_a_tool_that_crashes_stalls_the_run_whatever_the_agent_makes_of_it(trial_of):

@@ -87,7 +87,11 @@ class TaskHandle:
             return await self._ask_once(inputs)
         if isinstance(agent, TextAgent):
             return await converse_by_prompt(self._conversation, agent, session, inputs)
-        return await converse_by_asking(self._conversation, self._ask_once, inputs)
+        return await converse_by_asking(self._conversation, self._ask_once, self._end_process, inputs)
+
+    async def _end_process(self) -> None:
+        await self._stack.aclose()
+        self._process = None
 
     async def _ask_once(self, inputs: Json) -> Any:
         assert self._agent
@@ -122,8 +126,7 @@ class TaskHandle:
         return await self._environment.run(argv, self.folder, seconds, env)
 
     async def end_agent(self) -> None:
-        await self._stack.aclose()
-        self._process = None
+        await self._end_process()
         await self._container.kill_processes()
 
     async def pack(self, paths: Sequence[str], exclude: Sequence[str] = ()) -> bytes:

@@ -42,11 +42,12 @@ class Conversation:
         self._failure: Blocked | ConversationFailure | None = None
         self._ended_by: Literal["user", "limit"] | None = None
         self.record = Record()
-        self._spoke_by_tool = False
         self._fault: Fault | None = None
         """Set once the agent has exceeded a limit of the conversation."""
         self.seconds = 0.0
         """The time in tools and the user, which is not the agent's."""
+        self.was_left = False
+        """Whether the agent stopped waiting for a reply, as when its MCP client times out."""
         self.users_statement = Statement()
         self.trajectory: Trajectory | None = None
         """This and the user's statement are known once it is closed."""
@@ -109,7 +110,6 @@ class Conversation:
             return await self._hear_user(text)
 
         self._count(len(text), calls=by_tool)
-        self._spoke_by_tool |= by_tool
         return await self._step(say)
 
     def stop_agent(self) -> None:
@@ -120,8 +120,7 @@ class Conversation:
         """Adds what only the conversation knows of how the agent ended."""
         if self._fault:
             return replace(ending, failure=self._fault)
-        # While an outage held up the user, the agent's MCP client may have timed out, and the agent gone on without.
-        return replace(ending, gave_up=ending.gave_up or (self._spoke_by_tool and self.users_statement.waited))
+        return replace(ending, gave_up=ending.gave_up or (self.was_left and self.users_statement.waited))
 
     async def _call_tool(self, name: str, arguments: str, by: Side, remark: str = "") -> ToolCall:
         self.record.add_call(call := await self._tools.call(name, arguments, by), remark)
@@ -188,6 +187,7 @@ class Conversation:
             self.trajectory = self.record.trajectory(await self._tools.snapshot(), self._ended_by or "agent")
 
         self._is_closed = True
+        self.was_left |= self._one_at_a_time.locked()
         try:
             await self._step(snapshot)
         except (Blocked, ConversationFailure):

@@ -43,8 +43,14 @@ class ToolServer:
         headers = [(name.encode(errors="replace"), v.encode(errors="replace")) for name, v in request.headers.items()]
         scope = {"type": "http", "method": request.method, "path": "/", "query_string": b"", "headers": headers}
         manager = StreamableHTTPSessionManager(self._server, json_response=True, stateless=True)
-        async with manager.run():
-            await manager.handle_request(scope, unread.get, send)
+        # A client that gives up on a request says so, or hangs up.
+        self._conversation.was_left |= b'"notifications/cancelled"' in request.body
+        try:
+            async with manager.run():
+                await manager.handle_request(scope, unread.get, send)
+        except asyncio.CancelledError:
+            self._conversation.was_left = True
+            raise
         start, *parts = sent
         kept = {name.decode(): value.decode() for name, value in start["headers"] if name in REPLY_HEADERS}
         return HttpReply(start["status"], b"".join(part.get("body", b"") for part in parts), kept)
@@ -71,7 +77,10 @@ class ToolServer:
         if not (isinstance(message, str) and message.strip()):
             return _result("Error: Bad arguments. message: give the text to send", is_error=True)
         heard = await self._conversation.say(message, by_tool=True)
-        return _result("\n\n".join(filter(None, [heard, OVER if self._conversation.is_over else None])))
+        is_over = self._conversation.is_over
+        result = _result("\n\n".join(filter(None, [heard, OVER if is_over else None])))
+        result.meta = {"isOver": is_over}
+        return result
 
 
 def _result(text: str, *, is_error: bool = False) -> types.CallToolResult:

@@ -38,8 +38,17 @@ async def converse_by_prompt(conversation: Conversation, agent: TextAgent, sessi
             messages.append({"role": "user", "content": heard})
 
 
-async def converse_by_asking(conversation: Conversation, ask: Callable[[Json], Awaitable[Any]], inputs: Json) -> Any:
-    """The agent's output goes to the user, and the agent is asked again for as long as the user has more to say."""
+async def converse_by_asking(
+    conversation: Conversation,
+    ask: Callable[[Json], Awaitable[Any]],
+    end_process: Callable[[], Awaitable[None]],
+    inputs: Json,
+) -> Any:
+    """The agent's output goes to the user, and the agent is asked again for as long as the user has more to say.
+
+    Each turn has a new process. An agent that was written for one question often fails on a second: after
+    `asyncio.run`, for one, its library's HTTP client belongs to a closed loop.
+    """
     if not conversation.has_user:
         _record_request(conversation, inputs)
     elif not conversation.record.messages:
@@ -50,6 +59,7 @@ async def converse_by_asking(conversation: Conversation, ask: Callable[[Json], A
         heard = await conversation.say(text) if text else None
         if heard is None or conversation.is_over:
             return answer
+        await end_process()
 
 
 def _record_request(conversation: Conversation, inputs: Json) -> None:
