@@ -64,7 +64,7 @@ def test_an_agent_that_can_answer_only_once_gets_a_process_for_each_turn(workpla
     return f"Turn {len(inputs['messages'])}", []
     """
     workplace.run(shop(workplace, provider, agent=agent_files(once)))
-    assert [(trial["prediction"], trial["fault"]) for trial in workplace.trials()] == [("Turn 3", None)]
+    assert [(trial["answer"], trial["fault"]) for trial in workplace.trials()] == [("Turn 3", None)]
 
 
 def test_an_agent_in_a_tasks_container_reaches_the_tools(containers, provider, plain_image):
