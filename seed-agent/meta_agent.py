@@ -1,8 +1,11 @@
 """Makes the next agent by editing this repository."""
 
+import base64
+import json
 import os
 from pathlib import Path
 
+from agentkit.llm import Message
 from agentkit.loop import run_with_tools
 
 INSTRUCTION = """\
@@ -28,4 +31,15 @@ class MetaAgent:
             repo_path=repo_path, eval_path=eval_path, iterations_left=iterations_left, situation=situation
         )
         os.chdir(repo_path)
-        run_with_tools(self.model, instruction)
+        run_with_tools(self.model, instruction, images=images_of_failures(Path(eval_path)))
+
+
+def images_of_failures(results: Path) -> list[Message]:
+    """The run lists some only if tasks have images and this model sees them."""
+    listing = results / "images.json"
+    captions = json.loads(listing.read_text(encoding="utf-8")) if listing.exists() else {}
+    parts: list[Message] = []
+    for path, caption in captions.items():
+        url = f"data:image/{Path(path).suffix[1:]};base64,{base64.b64encode((results / path).read_bytes()).decode()}"
+        parts += [{"type": "text", "text": caption}, {"type": "image_url", "image_url": {"url": url}}]
+    return parts

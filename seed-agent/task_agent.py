@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from agentkit.llm import Message, chat, marked_for_caching
+from agentkit.media import from_example, separated, with_media
 
 PROMPT = Path(__file__).with_name("prompt.md")
 EXAMPLES = Path(__file__).with_name("examples.json")
@@ -29,17 +30,19 @@ class TaskAgent:
         folder = Path(inputs["git_tempdir"]) if "git_tempdir" in inputs else None
         files = {name: (folder / name).read_text() for name in inputs.get("solution_files", [])} if folder else {}
         prompt = PROMPT.read_text(encoding="utf-8")
-        *opening, question = conversation(prompt, {**inputs, "files": files} if files else inputs)
+        texts, turns, images = separated(inputs, prompt)
+        *opening, question = conversation(prompt, {**texts, "files": files} if files else texts)
+        opening, asking = with_media(opening, question, turns, images)
         opening += example_turns(prompt, inputs)
         # Writing to a cache costs extra, so only what is the same for every task is marked.
         is_fixed = not any(f"{{{name}}}" in prompt for name in [*inputs, "files"] if name not in ("domain", "labels"))
         is_fixed |= bool(opening) and opening[0]["role"] != "system"
-        reply, _ = chat(self.model, [*(marked_for_caching(self.model, opening) if is_fixed else opening), question])
+        reply, _ = chat(self.model, [*(marked_for_caching(self.model, opening) if is_fixed else opening), *asking])
         answer = find_response(reply.get("content", ""))
         if folder and isinstance(answer, dict):
             for name in files.keys() & answer.keys():
                 (folder / name).write_text(str(answer[name]), encoding="utf-8")
-        return answer, [*opening, question, reply]
+        return answer, [*opening, *asking, reply]
 
 
 def conversation(prompt: str, inputs: dict[str, Any]) -> list[Message]:
@@ -58,16 +61,19 @@ def example_turns(prompt: str, inputs: dict[str, Any]) -> list[Message]:
     An input in which no example differs, such as a list of labels, is sent with the task alone.
     """
     examples = json.loads(EXAMPLES.read_text(encoding="utf-8")) if EXAMPLES.exists() else []
+    examples = [each | {"inputs": from_example(each["inputs"], EXAMPLES.parent)} for each in examples]
     shared = {name for name, v in inputs.items() if all(each["inputs"].get(name, v) == v for each in examples)}
     turns = []
     for example in examples:
         own = {name: value for name, value in example["inputs"].items() if name not in shared} or example["inputs"]
+        own, chat_turns, images = separated(own, prompt)
         question = json.dumps(own, ensure_ascii=False)
-        if len(conversation(prompt, inputs)) == 1:
+        if len(conversation(prompt, separated(inputs, prompt)[0])) == 1:
             question = conversation(prompt, dict.fromkeys(inputs, AS_IN_THE_TASK) | own)[0]["content"]
         answer = example["answer"]
         reply = json.dumps({"response": answer}, ensure_ascii=False) if '"response"' in prompt else answer
-        turns += [{"role": "user", "content": question}, {"role": "assistant", "content": reply}]
+        _, asking = with_media([], {"role": "user", "content": question}, chat_turns, images)
+        turns += [*asking, {"role": "assistant", "content": reply}]
     return turns
 
 

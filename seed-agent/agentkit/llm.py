@@ -22,8 +22,12 @@ def marked_for_caching(model: str, messages: list[Message]) -> list[Message]:
     """For messages that later calls begin with. With this mark, providers that need one charge less for the repeat."""
     if model != GATEWAY_MODEL or not (messages and messages[-1]["content"]):
         return messages
-    last = {"type": "text", "text": messages[-1]["content"], "cache_control": {"type": "ephemeral"}}
-    return [*messages[:-1], messages[-1] | {"content": [last]}]
+    *parts, last = as_parts(messages[-1]["content"])
+    return [*messages[:-1], messages[-1] | {"content": [*parts, last | {"cache_control": {"type": "ephemeral"}}]}]
+
+
+def as_parts(content: str | list[Message]) -> list[Message]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
 def chat(model: str, messages: list[Message], **settings: Any) -> tuple[Message, str]:

@@ -9,14 +9,17 @@ from agentkit.llm import ContextFull, Message, chat, marked_for_caching
 SHORTEST_INSTRUCTION = 4000
 
 
-def run_with_tools(model: str, instruction: str, most_turns: int | None = None) -> list[Message]:
+def run_with_tools(
+    model: str, instruction: str, most_turns: int | None = None, images: list[Message] | None = None
+) -> list[Message]:
     """Without `most_turns`, it may go on until the run's gateway refuses a call at the edit's limits."""
     messages: list[Message] = [{"role": "user", "content": instruction}]
+    messages += [{"role": "user", "content": images}] if images else []
     for _ in itertools.islice(itertools.count(), most_turns):
         try:
             reply, stop = chat(model, marked_for_caching(model, messages), tools=tools.DESCRIPTIONS)
         except ContextFull:
-            if not (forget_oldest(messages) or halve_instruction(messages)):
+            if not (forget_oldest(messages) or drop_images(messages) or halve_instruction(messages)):
                 break
             continue
         calls = reply.get("tool_calls", [])
@@ -51,6 +54,11 @@ def forget_oldest(messages: list[Message]) -> bool:
         return False
     del messages[turns[0] : turns[len(turns) // 2] if len(turns) > 1 else None]
     return True
+
+
+def drop_images(messages: list[Message]) -> bool:
+    """For when only the instruction and its images are left. False if it has none."""
+    return len(messages) > 1 and bool(messages.pop())
 
 
 def halve_instruction(messages: list[Message]) -> bool:

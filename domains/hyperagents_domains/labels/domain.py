@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from hyperagents.domain import BadInput, Dataset, Domain, Grade, Guess, Handle, Split, Task, TaskResult
+from hyperagents.records.media import images_in, is_chat
 from hyperagents_domains.labels import lenient, scorers
 from hyperagents_domains.labels.cells import are_wrapped, as_list, read_labels
 from hyperagents_domains.labels.guess import guess_options
+from hyperagents_domains.labels.inputs import InputReader, is_chat_column, with_last_turns_as_labels
 from hyperagents_domains.labels.notes import data_notes, leak_notes, option_hints
 from hyperagents_domains.labels.options import LabelsOptions
 from hyperagents_domains.labels.report import classification_report
@@ -75,8 +77,9 @@ class Labels(Classification):
         if self.compares_labels and not options.label:
             raise BadInput("options.label: it is empty; name the column that has the right answers")
         table, fixed = read_splits(data, options.required_columns, options.reading)
-        inputs = self._inputs(table.columns)
-        tasks = self._tasks(table.rows, inputs)
+        inputs = self._inputs(table)
+        reader = InputReader(data, table.rows, inputs, options)
+        tasks = self._tasks(table.rows, inputs, reader)
         whole = self._splits(tasks, fixed, seed)
         splits = {split: in_fair_order(each, seed)[: options.cap(split)] for split, each in whole.items()}
 
@@ -92,17 +95,18 @@ class Labels(Classification):
             facts["wrapped"] = True
 
         hints = option_hints(tasks, options, has_classes=has_classes) if self.compares_labels else ()
-        notes = [*leak_notes(tasks), *hints, *table.notes]
+        notes = [*leak_notes(tasks), *reader.notes, *hints, *table.notes]
         if fixed and not splits["validation"]:
             fix = "to take one from train, set options.validationShare: 0.2"
             notes.append(f"there is no validation split, so the best agent is chosen on rows it learned from; {fix}")
         notes += data_notes(splits, labels if self.compares_labels else Counter())
-        return Dataset(
+        dataset = Dataset(
             self._with_labels_shown(splits, tasks) if options.show_labels else splits,
             facts=facts,
             notes=notes,
-            origins=[*table.origins, self._columns_used(table, inputs)],
+            origins=[*table.origins, self._columns_used(table, inputs, reader.image_columns)],
         )
+        return reader.images.finished(dataset)
 
     async def grade(self, task: Task, answer: Any, handle: Handle) -> Grade:
         options, right = self.options, right_answers(task)
@@ -133,32 +137,40 @@ class Labels(Classification):
         inputs = more.options.inputs or []
         table, _ = read_splits(data, more.options.required_columns, more.options.reading)
         shown = {name: value for name, value in example.inputs.items() if name not in inputs}
-        tasks = [replace(task, inputs=task.inputs | shown) for task in more._tasks(table.rows, inputs)]
-        facts, notes = dict(self.facts), list(leak_notes(tasks))
+        reader = InputReader(data, table.rows, inputs, more.options)
+        tasks = [replace(task, inputs=task.inputs | shown) for task in more._tasks(table.rows, inputs, reader)]
+        facts, notes = dict(self.facts), [*leak_notes(tasks), *reader.notes]
         labels = {scorers.normal(self.expected(task), keep_case=self.options.case_sensitive) for task in tasks}
         if facts["classes"] and (new := sorted(labels - set(facts["classes"]))):
             facts["classes"] = sorted([*facts["classes"], *new])
             notes.append(f"the run's own data has no label {listed(new, 5)}")
-        return Dataset({"test": tasks}, facts=facts, notes=notes, origins=table.origins)
+        return reader.images.finished(Dataset({"test": tasks}, facts=facts, notes=notes, origins=table.origins))
 
     def for_more(self, data: Path, example: Task) -> Self:
         inputs = [name for name in example.inputs if not (self.options.show_labels and name == SHOWN_LABELS)]
         sheet = self.options.sheet if data.suffix == ".xlsx" else None
-        return type(self)(self.options.but(inputs=inputs, files=None, id=None, sheet=sheet))
+        # The agents must get the new rows in the form of the run's own. An empty cell does not show that form.
+        chat = "turns" if any(map(is_chat, example.inputs.values())) else "text"
+        images = self.options.images
+        if images is None and all(example.inputs.values()):
+            images = [n for n, value in example.inputs.items() if not is_chat(value) and images_in({n: value})]
+        return type(self)(self.options.but(inputs=inputs, files=None, id=None, sheet=sheet, chat=chat, images=images))
 
     def labels_of(self, rows: Sequence[Row]) -> Sequence[str | list[str]]:
-        return read_labels(rows, self.options)
+        return read_labels(with_last_turns_as_labels(rows, self.options.label), self.options)
 
     def _unwrapped(self, answer: Any) -> Any:
         """Where the data has each label as a list of one item, an answer may have that form too."""
         items = as_list(scorers.as_text(answer).strip()) if self.facts.get("wrapped") else None
         return items[0] if items and len(items) == 1 else answer
 
-    def _inputs(self, columns: Mapping[str, str]) -> list[str]:
+    def _inputs(self, table: Table) -> list[str]:
         options, label = self.options, column_key(self.options.label)
-        others = (label, column_key(options.id or ""), column_key(options.group or ""), SPLIT_COLUMN)
-        inputs = options.inputs or [name for key, name in columns.items() if key not in others]
-        if label in map(column_key, inputs):
+        # Where the label is the last turn of a chat, the turns before it are an input.
+        hidden = [] if is_chat_column(table.rows, options.label) else [label]
+        others = (*hidden, column_key(options.id or ""), column_key(options.group or ""), SPLIT_COLUMN)
+        inputs = options.inputs or [name for key, name in table.columns.items() if key not in others]
+        if hidden and label in map(column_key, inputs):
             raise BadInput(f"options.inputs: {options.label!r} is the label and gives the answer away; remove it")
         if "domain" in inputs:
             raise BadInput("options.inputs: every task has its own `domain` input; leave that column out, or rename it")
@@ -168,16 +180,17 @@ class Labels(Classification):
             raise BadInput("data: the table has only a label; add a column for the agent to read")
         return inputs
 
-    def _tasks(self, rows: Sequence[Row], inputs: Sequence[str]) -> list[Task]:
-        options = self.options
+    def _tasks(self, rows: Sequence[Row], inputs: Sequence[str], reader: InputReader) -> list[Task]:
+        options, labels = self.options, self.labels_of(rows)
+        given = reader.read([label if isinstance(label, str) else label[0] for label in labels])
         tasks = [
             Task(
                 row[options.id] if options.id else str(number),
-                {column: row[column] for column in inputs},
+                own,
                 label,
                 group=row[options.group] or None if options.group else None,
             )
-            for number, (row, label) in enumerate(zip(rows, self.labels_of(rows), strict=True), 1)
+            for number, (row, own, label) in enumerate(zip(rows, given, labels, strict=True), 1)
         ]
         if not tasks:
             raise BadInput("data: the table has no rows, so the train split is empty; give it at least one task")
@@ -207,11 +220,12 @@ class Labels(Classification):
         shown = {SHOWN_LABELS: [spelled[label] for label in sorted(spelled)]}
         return {split: [replace(task, inputs=task.inputs | shown) for task in each] for split, each in splits.items()}
 
-    def _columns_used(self, table: Table, inputs: Sequence[str]) -> str:
+    def _columns_used(self, table: Table, inputs: Sequence[str], images: Sequence[str]) -> str:
         options = self.options
         used = {SPLIT_COLUMN, *map(column_key, [*inputs, *options.required_columns])}
         roles = {
             "inputs": listed(inputs, 30),
+            "images": listed(images, 30),
             "label": options.label,
             "id": options.id,
             "group": options.group,

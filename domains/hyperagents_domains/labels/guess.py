@@ -5,7 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from hyperagents.domain import BadInput, Guess, Task
+from hyperagents.domain.chats import listed_messages, role_of
 from hyperagents_domains.labels.cells import SAMPLE, are_lists, read_labels, result_mark
+from hyperagents_domains.labels.images import ImageReader
+from hyperagents_domains.labels.inputs import is_chat_column, with_last_turns_as_labels
 from hyperagents_domains.labels.notes import leaks
 from hyperagents_domains.labels.options import LabelsOptions
 from hyperagents_domains.labels.scorers import as_object, normal, number
@@ -30,7 +33,9 @@ def guess_options(data: Path, given: LabelsOptions) -> list[Guess]:
     required = given.required_columns if is_label_given else dict.fromkeys(given.inputs or (), "options.inputs")
     table, fixed = read_splits(data, required, given.reading)
     names = list(table.columns.values())
-    if not table.rows or len(names) < 2:
+    chats = [name for name in names if is_chat_column(table.rows, name)]
+    images = ImageReader(data).columns(table.rows, names)
+    if not table.rows or (len(names) < 2 and not chats):
         raise BadInput(f"data: {data.name} needs some rows, with a column for the agent to read and one for the label")
     if fixed and "train" not in fixed:
         has, fix = (
@@ -38,22 +43,27 @@ def guess_options(data: Path, given: LabelsOptions) -> list[Guess]:
             "add one, or name a single table with --data to have it split in thirds",
         )
         raise BadInput(f"data: {data.name} has no train split, only {has}; {fix}")
-    has_known_names = required or given.columns or table.columns.keys() & LABEL_NAMES
+    has_known_names = required or given.columns or chats or table.columns.keys() & LABEL_NAMES
     if not has_known_names and looks_like_data(names, [list(row.cells.values()) for row in table.rows[:SAMPLE]]):
         raise no_header(data, len(names))
-    guesses = [] if is_label_given else [_label(table, given)]
+    guesses = [] if is_label_given else [_label(table, given, chats, images)]
     options = given.but(label=guesses[0].value) if guesses else given
-    cells = [row[options.label] for row in table.rows]
+    rows = with_last_turns_as_labels(table.rows, options.label)
+    cells = [row[options.label] for row in rows]
     if mark := result_mark(cells):
         guesses.append(Guess("extract", mark, "the labels are worked solutions, and this takes out the result"))
         options = options.but(extract=mark)
     elif are_lists(cells):
         guesses.append(Guess("alternatives", True, "labels are lists, and any one of a list is taken as right"))
         options = options.but(alternatives=True)
-    labelled = zip(table.rows, read_labels(table.rows, options), strict=True)
+    labelled = zip(rows, read_labels(rows, options), strict=True)
     tasks = [Task("", row.cells, label) for row, label in labelled]
-    if not given.inputs:
-        guesses.append(_inputs(table, tasks, options.label))
+    inputs = given.inputs
+    if not inputs:
+        guesses.append(_inputs(table, tasks, options.label, [*chats, *images]))
+        inputs = guesses[-1].value
+    if pictured := [name for name in images if column_key(name) in map(column_key, inputs)]:
+        guesses.append(Guess("images", pictured, "the model gets these as images"))
     guesses += _scoring(tasks, options)
     sizes = Counter(fixed) if fixed else dict.fromkeys(CAPS, len(tasks) / 3)
     if fixed and "validation" not in fixed:
@@ -63,9 +73,13 @@ def guess_options(data: Path, given: LabelsOptions) -> list[Guess]:
     return guesses
 
 
-def _label(table: Table, given: LabelsOptions) -> Guess:
-    taken = (SPLIT_COLUMN, *map(column_key, given.inputs or ()))
-    if not (free := {key: name for key, name in table.columns.items() if key not in taken}):
+def _label(table: Table, given: LabelsOptions, chats: Sequence[str], images: Sequence[str]) -> Guess:
+    taken = (SPLIT_COLUMN, *map(column_key, [*(given.inputs or ()), *chats, *images]))
+    free = {key: name for key, name in table.columns.items() if key not in taken}
+    if len(chats) == 1 and not free.keys() & LABEL_NAMES and _ends_with_answer(table.rows[0][chats[0]]):
+        rivals = [name for key, name in free.items() if key not in ID_NAMES]
+        return Guess("label", chats[0], "the assistant's last turn in each chat", rivals=rivals)
+    if not free:
         raise BadInput("options.inputs: it leaves no column for the label; name fewer")
     if named := [free[key] for key in LABEL_NAMES if key in free]:
         return Guess("label", named[0], "by its name", rivals=named[1:])
@@ -78,17 +92,26 @@ def _label(table: Table, given: LabelsOptions) -> Guess:
     return Guess("label", last, "it is the last column", rivals=others)
 
 
+def _ends_with_answer(cell: str) -> bool:
+    messages = listed_messages(cell)
+    return bool(messages and role_of(messages[-1]) == "assistant")
+
+
 def _has_classes(cells: Sequence[str]) -> bool:
     counts = Counter(map(normal, cells))
     return len(counts) > 1 and are_classes(counts)
 
 
-def _inputs(table: Table, tasks: Sequence[Task], label: str) -> Guess:
-    others = {key: name for key, name in table.columns.items() if key not in (column_key(label), SPLIT_COLUMN)}
+def _inputs(table: Table, tasks: Sequence[Task], label: str, media: Sequence[str]) -> Guess:
+    """`media` are the columns of chats and images. The agent gets neither their last turns nor their files' names."""
+    kept_keys = set(map(column_key, media))
+    hidden = {column_key(label), SPLIT_COLUMN} - kept_keys
+    others = {key: name for key, name in table.columns.items() if key not in hidden}
     leaking = leaks([Task("", {key: task.inputs.get(key, "") for key in others}, task.hidden) for task in tasks])
     left_out = {key: "an id" for key in others if key in ID_NAMES or key.endswith("_id")}
     left_out |= {key: "may give the label away" for key in others if key in leaking or key in LABEL_NAMES}
     left_out |= {key: "every task has its own" for key, name in others.items() if name == "domain"}
+    left_out = {key: why for key, why in left_out.items() if key not in kept_keys}
     if len(left_out) == len(others):
         # The agent must read something, and the longest column is the likeliest.
         del left_out[max(others, key=lambda key: sum(len(row[key]) for row in table.rows[:SAMPLE]))]

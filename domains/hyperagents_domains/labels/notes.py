@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from hyperagents.domain import Split, Task, fingerprint
+from hyperagents.records.media import in_words
 from hyperagents_domains.labels.cells import SAMPLE, are_lists, result_mark
 from hyperagents_domains.labels.options import LabelsOptions
 from hyperagents_domains.labels.scorers import as_object, normal, number
@@ -28,9 +29,9 @@ def leaks(tasks: Sequence[Task]) -> dict[str, str]:
     # A list of choices contains the label too, but it also contains other rows' labels.
     rivals = [next((other for other in labels[n:] + labels[:n] if other != own), None) for n, own in enumerate(labels)]
     for column in sample[0].inputs if len(set(labels)) > 1 else ():
-        cells = [normal(task.inputs[column]) for task in sample]
+        cells = [normal(in_words({column: task.inputs[column]})[column]) for task in sample]
         holding = sum(
-            _holds(cell, own) and (cell == own or not _holds(cell, rival or ""))
+            holds(cell, own) and (cell == own or not holds(cell, rival or ""))
             for cell, own, rival in zip(cells, labels, rivals, strict=True)
         )
         is_renaming = len(set(cells)) == len(set(labels)) == len(set(zip(cells, labels, strict=True)))
@@ -41,7 +42,7 @@ def leaks(tasks: Sequence[Task]) -> dict[str, str]:
     return found
 
 
-def _holds(cell: str, label: str) -> bool:
+def holds(cell: str, label: str) -> bool:
     return label in cell and bool(re.search(rf"(?<!\w){re.escape(label)}(?!\w)", cell))
 
 

@@ -24,6 +24,8 @@ SCORERS_OF = {
 class LabelsOptions(Options):
     label: str = "label"
     inputs: Names | None = None
+    images: list[str] | None = None
+    chat: Literal["turns", "text"] | None = None
     id: str | None = None
     group: str | None = None
     extract: Annotated[str, Field(min_length=1, max_length=1000)] | None = None
@@ -53,6 +55,7 @@ class LabelsOptions(Options):
     def required_columns(self) -> dict[str, str]:
         """The columns that the table must have, each with the option that names it."""
         named = [("label", self.label), *(("inputs", each) for each in self.inputs or ())]
+        named += [("images", each) for each in self.images or ()]
         named += [(option, column) for option, column in (("id", self.id), ("group", self.group)) if column]
         return {column: f"options.{option}" for option, column in named if column}
 

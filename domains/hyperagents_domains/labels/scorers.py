@@ -12,7 +12,9 @@ from contextlib import suppress
 from decimal import Context, Decimal
 from typing import Any, TypeVar
 
+from hyperagents.api.base import Json
 from hyperagents.domain import Grade, GraderFailure, Handle, Task
+from hyperagents.records.media import images_in, in_words
 
 T = TypeVar("T")
 # In 0,125 the comma can only be a decimal one.
@@ -182,14 +184,16 @@ async def judged(answer: Any, task: Task, rubric: str | None, scale: Sequence[in
     prompt = JUDGE_PROMPT.format(
         question=question,
         rubric=rubric or DEFAULT_RUBRIC,
-        task=json.dumps(task.inputs, ensure_ascii=False, indent=1),
+        task=json.dumps(in_words(task.inputs), ensure_ascii=False, indent=1),
         label="\nOr, as good: ".join(task.hidden) if isinstance(task.hidden, list) else task.hidden,
         answer=as_text(answer),
         fence=fence(),
         ending=ending,
     )
     reminder = ending.replace("End with a line that says", "Your last line must say")
-    credit, reply = await _ask_until_read(handle, prompt, reminder, lambda reply: _credit(reply, scale))
+    credit, reply = await _ask_until_read(
+        handle, prompt, reminder, lambda reply: _credit(reply, scale), images_in(task.inputs)
+    )
     return Grade(credit, feedback=f"The judge says: {reply}")
 
 
@@ -213,10 +217,12 @@ async def judges_mark(handle: Handle, prompt: str, marks: Collection[str]) -> tu
     )
 
 
-async def _ask_until_read(handle: Handle, prompt: str, reminder: str, read: Callable[[str], T | None]) -> tuple[T, str]:
+async def _ask_until_read(
+    handle: Handle, prompt: str, reminder: str, read: Callable[[str], T | None], images: Sequence[Json] = ()
+) -> tuple[T, str]:
     """Asks the judge, and asks again if the reply has no mark. A missing mark never counts as a low one."""
     for question in (prompt, f"{prompt}\n\n{reminder}"):
-        reply = await handle.judge(question)
+        reply = await (handle.judge(question, images=images) if images else handle.judge(question))
         if (mark := read(reply)) is not None:
             return mark, reply
     raise GraderFailure(f"the judge gave no verdict, twice; use another judge. Its reply ends: {reply[-200:]!r}")

@@ -1,5 +1,6 @@
 """Finds the table or tables in a source, and reads each by its format."""
 
+import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -80,6 +81,8 @@ def _read_whole(
     path: Path, name: str, required: Mapping[str, str], reading: Reading
 ) -> tuple[Table, list[Split] | None]:
     table = read_table(path, required, reading)
+    if folder := posixpath.dirname(name):
+        table.rows = [Row(row.place, row.cells, folder) for row in table.rows]
     table.origins.append(f"{name}: {len(table.rows):,} rows, {table.form}")
     if SPLIT_COLUMN in table.columns and SPLIT_COLUMN not in map(column_key, required):
         return table, [_split_of(row) for row in table.rows]
@@ -102,7 +105,7 @@ def _read_parts(
         except BadInput as error:
             raise BadInput(f"{error} (in {file})") from None
         whole.columns.update(part.columns)
-        whole.rows.extend(Row(f"{row.place} of {file}", row.cells) for row in part.rows)
+        whole.rows.extend(Row(f"{row.place} of {file}", row.cells, posixpath.dirname(file)) for row in part.rows)
         whole.origins.append(f"{file}: {len(part.rows):,} {split} rows, {part.form}")
         whole.notes.extend(part.notes)
         splits += [split] * len(part.rows)

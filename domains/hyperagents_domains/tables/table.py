@@ -1,6 +1,7 @@
 """A table in memory, and how rows of cells or records become one, whatever the file's format."""
 
 import functools
+import hashlib
 import json
 import re
 import unicodedata
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from hyperagents.domain import BadInput, Split
+from hyperagents.domain.images import content_of, holds_image
 from hyperagents.runtime.values import Moment, drop_midnights, plain
 
 MOST_BYTES = 2 * 2**30
@@ -52,6 +54,13 @@ class TrimmedText(str):
     whole: str
 
 
+class ImageCell(str):
+    """A cell that holds images themselves. Its text has only their digests."""
+
+    contents: list[bytes]
+    is_list: bool
+
+
 class WrittenFloat(float):
     """A number from JSON, which may have more digits than a float holds."""
 
@@ -65,6 +74,8 @@ class Row:
     """Where a person would look for it, such as "line 7"."""
     cells: dict[str, str]
     """By `column_key`."""
+    folder: str = ""
+    """Where its table is within the data. Paths in cells start there."""
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column_key(column), "")
@@ -180,7 +191,7 @@ def from_records(records: Iterable[tuple[str, Any]], form: str) -> Table:
         if not isinstance(record, dict):
             raise BadInput(f"data: {place} is not a JSON object; write each row as one")
         try:
-            cells = {column_key(name): as_text(value) for name, value in record.items()}
+            cells = {column_key(name): _as_cell(value) for name, value in record.items()}
         except RecursionError:
             raise BadInput(f"data: {place} is nested too deeply; simplify it") from None
         if len(cells) < len(record):
@@ -191,6 +202,16 @@ def from_records(records: Iterable[tuple[str, Any]], form: str) -> Table:
             table.rows.append(Row(place, cells))
     drop_midnights(row.cells for row in table.rows)
     return table
+
+
+def _as_cell(value: Any) -> str:
+    items = value if isinstance(value, list) else [value]
+    if isinstance(value, str) or not (items and all(map(holds_image, items))):
+        return as_text(value)
+    contents = list(map(content_of, items))
+    cell = ImageCell(" ".join(f"sha256:{hashlib.sha256(each).hexdigest()}" for each in contents))
+    cell.contents, cell.is_list = contents, items is value
+    return cell
 
 
 def as_text(value: Any) -> str:

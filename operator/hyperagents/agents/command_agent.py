@@ -12,8 +12,10 @@ from hyperagents.agents.command_line import anchored, filled
 from hyperagents.agents.relay import Session
 from hyperagents.agents.variables import AGENT, ANSWER, PROGRAMS, Variables
 from hyperagents.api.base import Json
-from hyperagents.archive.tree import BadTree, Tree, text_files
+from hyperagents.archive.tree import BadTree, File, Tree, text_files
 from hyperagents.domain import AgentFailure
+from hyperagents.domain.images import from_data_url
+from hyperagents.records.media import ImagePart, format_of, with_images
 from hyperagents.sandbox.host.client import (
     KEPT_LOG_BYTES,
     MOST_LINE_BYTES,
@@ -100,10 +102,28 @@ class _Runs:
         variables = agent.variables.of(self.environment, self.key, own)
         argv = agent.argv if workplace in (None, folder) else anchored(agent.argv, agent.tree)
         argv = _with_our_python(argv, self.environment)
+        arguments = await self._with_image_files(arguments, argv)
         process = await self._run(filled(argv, arguments, variables), workplace or folder, variables, given)
         if process.code or process.overflowed:
             raise AgentFailure(how_it_ended(process))
         return "" if agent.is_meta else await self._answer(answer_file, process)
+
+    async def _with_image_files(self, arguments: Json, argv: Sequence[str]) -> Json:
+        """An image is too long for an argument, so its placeholder becomes the path of a file."""
+        files: Tree = {}
+
+        def path_of(image: Json) -> Json | str:
+            if not isinstance(image, ImagePart):
+                return image
+            content = from_data_url(image["image_url"]["url"])
+            files[name := f"image-{self._asked}-{len(files)}.{format_of(content)}"] = File(content)
+            return f"{self.scratch}/images/{name}"
+
+        named = (name for name in arguments if any(f"{{{name}}}" in each for each in argv))
+        arguments = arguments | {name: with_images(arguments[name], path_of) for name in named}
+        if files:
+            await self.environment.put(f"{self.scratch}/images", files)
+        return arguments
 
     async def _run(self, argv: Sequence[str], cwd: str, variables: dict[str, str], given: str) -> Process:
         async with AsyncExitStack() as stack:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,8 +10,10 @@ from typing import Any
 from hyperagents.agents.chat import chat
 from hyperagents.agents.relay import Session
 from hyperagents.agents.text_agent import InWorker
+from hyperagents.agents.turns import conversation, text_inputs, turns_for
 from hyperagents.api.base import Json
 from hyperagents.archive.tree import Tree
+from hyperagents.records.media import ImagePart, Turns, images_in, in_words, load_parts, with_images
 
 # Models write LaTeX into JSON with single backslashes. JSON refuses \sqrt, and reads \frac as a form feed and "rac".
 BACKSLASH = re.compile(
@@ -22,14 +24,23 @@ BACKSLASH = re.compile(
 
 @dataclass(frozen=True)
 class FewShotAgent(InWorker):
-    opening: Sequence[Json]
-    """The instruction, and the examples as turns."""
+    instruction: str
+    examples: Sequence[Turns]
+    """Their images are still in the stored form."""
+    attachment: Callable[[str], Awaitable[bytes]]
+    _parts: dict[str, ImagePart] = field(default_factory=dict, init=False)
     tree: Tree = field(default_factory=dict, init=False)
     """It has no files."""
 
     async def answer(self, session: Session, inputs: Json) -> Any:
-        question = {"role": "user", "content": json.dumps(inputs, ensure_ascii=False)}
-        return response_in((await chat(session, [*self.opening, question])).text)
+        images = (image for each in self.examples for image in images_in({"": each}))
+        self._parts.update(await load_parts((i for i in images if i["sha256"] not in self._parts), self.attachment))
+        examples = [with_images(each, lambda image: self._parts[image["sha256"]]) for each in self.examples]
+        return response_in((await chat(session, conversation(self.instruction, examples, question_for(inputs)))).text)
+
+
+def question_for(inputs: Json) -> list[Json]:
+    return turns_for(json.dumps(in_words(text_inputs(inputs)), ensure_ascii=False), inputs)
 
 
 def response_in(reply: str) -> Any:

@@ -3,13 +3,19 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Self
 
 from hyperagents.agents.placeholders import as_text, filled, used_in
+from hyperagents.agents.turns import chat_name, conversation, text_inputs, turns_for
 from hyperagents.api.base import Json
 from hyperagents.archive.tree import Tree, file_at
+from hyperagents.records.media import ImagePart, for_agent, format_of, in_words
 
 PROMPT, EXAMPLES = "prompt.md", "examples.json"
+EXAMPLE_IMAGES = "example-images"
+"""The folder with the images that the examples name."""
 TASK_AGENT = "task_agent.py"
 EDITOR_PROMPT = "editor.md"
 """The instruction of the method `Reflection`, if `editorPaths` lists it."""
@@ -43,7 +49,8 @@ class Prompt:
         text = _text_of(tree, PROMPT)
         if not text.strip():
             raise BadPrompt(f"{PROMPT} is empty")
-        return cls(text, read_examples(_text_of(tree, EXAMPLES)) if EXAMPLES in tree else ())
+        examples = examples_in(tree)
+        return cls(text, [each | {"inputs": for_agent(each["inputs"], partial(_part_in, tree))} for each in examples])
 
     def messages(self, inputs: Json) -> list[Json]:
         """The examples come as earlier turns. An input in which no example differs is sent with the task alone."""
@@ -51,19 +58,25 @@ class Prompt:
             name for name in inputs for each in self.examples if each["inputs"].get(name, inputs[name]) != inputs[name]
         }
         following = self._following(inputs)
-        turns = []
+        texts = text_inputs(following)
+        # Beside a chat or an image, an input needs its name, unless it is the only text and may be the question.
+        is_plain = len(following) == 1 or (
+            [isinstance(each, str) for each in texts.values()] == [True] and not chat_name(following)
+        )
+        examples = []
         for example in self.examples:
             own = {name: v for name, v in example["inputs"].items() if name in varying or name not in inputs}
             own = own or example["inputs"]
-            question = _question(own, is_plain=len(following) == 1) if following else self._filled_for(own, inputs)
-            turns += [
-                {"role": "user", "content": question},
-                {"role": "assistant", "content": as_text(example["answer"])},
-            ]
+            if following:
+                turns = turns_for(_question(text_inputs(own), is_plain=is_plain), own)
+            else:
+                turns = turns_for(self._filled_for(own, inputs), own, with_chat=False)
+            examples.append([*turns, {"role": "assistant", "content": as_text(example["answer"])}])
+        prompt = filled(self.text, in_words(inputs))
         if not following:
-            return [*turns, {"role": "user", "content": filled(self.text, inputs)}]
-        question = _question(following, is_plain=True)
-        return [{"role": "system", "content": filled(self.text, inputs)}, *turns, {"role": "user", "content": question}]
+            return [*chain(*examples), *turns_for(prompt, inputs, with_chat=False)]
+        turns = turns_for(_question(texts, is_plain=is_plain), inputs, with_chat=bool(chat_name(following)))
+        return conversation(prompt, examples, turns)
 
     def _following(self, inputs: Json) -> Json:
         """The inputs that the prompt does not name."""
@@ -71,12 +84,29 @@ class Prompt:
         return {name: value for name, value in inputs.items() if name not in used and name != DOMAIN}
 
     def _filled_for(self, own: Json, task: Json) -> str:
-        shared = {name: min(as_text(value), AS_IN_THE_TASK, key=len) for name, value in task.items()}
-        return filled(self.text, shared | own)
+        shared = {name: min(as_text(value), AS_IN_THE_TASK, key=len) for name, value in in_words(task).items()}
+        return filled(self.text, shared | in_words(own))
 
 
 def _question(inputs: Json, *, is_plain: bool) -> str:
-    return as_text(next(iter(inputs.values())) if is_plain and len(inputs) == 1 else inputs)
+    texts = in_words(inputs)
+    return as_text(next(iter(texts.values())) if is_plain and len(texts) == 1 else texts) if texts else ""
+
+
+def example_image_path(image: Json) -> str:
+    return f"{EXAMPLE_IMAGES}/{image['sha256']}"
+
+
+def _part_in(tree: Tree, image: Json) -> ImagePart:
+    """An editor may have written the example, so its image comes from the agent's own files and from nowhere else."""
+    if not ((file := file_at(tree, path := example_image_path(image))) and format_of(file.content)):
+        raise BadPrompt(f"{EXAMPLES} names an image that is not among the agent's files as {path}")
+    return ImagePart.of(file.content)
+
+
+def examples_in(tree: Tree) -> list[Json]:
+    """Raises BadPrompt."""
+    return read_examples(_text_of(tree, EXAMPLES)) if EXAMPLES in tree else []
 
 
 def read_examples(text: str) -> list[Json]:

@@ -106,7 +106,7 @@ class Relay:
         session.at_limit |= bool(reply and AT_LIMIT_HEADER in reply.headers)
         return reply
 
-    async def ask(self, terms: AccountRequest, prompt: str) -> list[Call]:
+    async def ask(self, terms: AccountRequest, prompt: str | list[Json]) -> list[Call]:
         """A call of the worker's own, such as to a judge. The last of its tries has the reply, or the fault."""
         key = await self.gateway.open_account(terms)
         await self.gateway.call(terms, key, chat_request(key, [{"role": "user", "content": prompt}]))

@@ -1,5 +1,6 @@
 """A domain's tasks in the archive, as JSON Lines in small chunks."""
 
+import hashlib
 import json
 
 from hyperagents.api.base import Split
@@ -22,3 +23,11 @@ async def read_tasks(store: Store, prepared: PreparedDomain, split: Split, posit
 
     tasks = enumerate((task for each in await several(map(chunk, numbers)) for task in each), numbers.start * size)
     return {position: task for position, task in tasks if position in positions}
+
+
+async def read_attachment(store: Store, digest: str, own_digest: str) -> bytes:
+    """`digest` is that of the data."""
+    content = await required(store, key := layout.attachment(digest, own_digest), bytes)
+    if hashlib.sha256(content).hexdigest() != own_digest:
+        raise Damaged(key)
+    return content

@@ -12,6 +12,10 @@ from hyperagents.archive.history import load_tree
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store
 from hyperagents.archive.tasks import read_tasks
+from hyperagents.client import images
+from hyperagents.domain.chats import BadChat, listed_messages, read_messages, split_last_turn
+from hyperagents.domain.images import BadImage, Image
+from hyperagents.records.media import ImagePart, Turns, images_in, is_chat
 from hyperagents.runtime.values import drop_midnights, plain
 
 SHOWN_LABELS = "labels"
@@ -28,12 +32,35 @@ class Asker:
     def messages(self, row: Mapping[str, Any]) -> list[Json]:
         if not hasattr(row, "items"):
             raise BadInput(f"row: a {type(row).__name__} is no row; give a dict from column to value")
-        values = {str(name): plain(value) for name, value in row.items()} | self.added
+        given = {str(name): value for name, value in row.items()}
+        media = {name: self._media(name, given[name]) for name in given if self._is_media(name, given[name])}
+        values = {name: None if name in media else plain(value) for name, value in given.items()} | self.added
         if missing := [name for name in self.example if name not in values]:
             raise BadInput(f"row: it has no column {missing[0]!r}, which the agent gets; add it")
         drop_midnights([values])
         inputs = {name: _like(example, values[name]) for name, example in self.example.items()}
-        return self.prompt.messages({DOMAIN: self.added[DOMAIN]} | inputs)
+        return self.prompt.messages({DOMAIN: self.added[DOMAIN]} | inputs | media)
+
+    def _is_media(self, name: str, value: Any) -> bool:
+        if (example := self.example.get(name)) == "":  # an empty cell does not show what its column holds
+            return any(map(images.is_given_image, images.items_of(value)))
+        return is_chat(example) or bool(images_in({name: example}))
+
+    def _media(self, name: str, value: Any) -> Any:
+        try:
+            if not is_chat(self.example[name]):
+                return "" if images.is_empty(value) else list(map(_part, images.items_of(value)))
+            if (items := listed_messages(value)) is None:
+                raise BadChat("is no list of messages; give each a role and a content")
+            return Turns(split_last_turn(read_messages(items, lambda url: _part(url) if url else None))[0])
+        except (BadChat, BadImage) as error:
+            raise BadInput(
+                f"row: the {'chat' if isinstance(error, BadChat) else 'image'} under {name!r} {error}"
+            ) from None
+
+
+def _part(item: Any) -> ImagePart:
+    return ImagePart.of(Image.of(images.content_of(item)).content)
 
 
 async def load_asker(objects: RunObjects, store: Store, agent: int, domain: str | None) -> Asker:

@@ -5,6 +5,7 @@ from hyperagents.api.container import Container, TaskContainers
 from hyperagents.api.errors import did_you_mean
 from hyperagents.api.spec import Stage
 from hyperagents.domain.conversation import Tool, Toolbox, ToolError, User
+from hyperagents.domain.images import Image
 from hyperagents.domain.interface import AgentFailure, Dataset, Domain, Grade, GraderFailure, Guess, Handle, Options
 from hyperagents.records.task import Task
 from hyperagents.records.trajectory import ToolCall, Trajectory
@@ -23,6 +24,7 @@ __all__ = [
     "GraderFailure",
     "Guess",
     "Handle",
+    "Image",
     "Options",
     "Split",
     "Stage",

@@ -39,6 +39,8 @@ class Dataset:
     """By image, the folder with the Dockerfile from which `domain build` makes it."""
     skipped: Mapping[str, str] = field(default_factory=dict)
     """By id, why a task in the data was left out of every split. It is shown if a `taskList` names the task."""
+    files: Sequence[Path] = ()
+    """The files that were read beside a table, such as its images. `submit` uploads them with it."""
 
 
 @dataclass(frozen=True)
@@ -108,8 +110,11 @@ class Handle(Protocol):
         If the task has a user, this holds the whole conversation, and returns the last thing that the agent said.
         """
 
-    async def judge(self, prompt: str, model: str = "judge") -> str:
-        """Asks one of the run's models. A reply that is cut off is retried, and raises if it stays cut off."""
+    async def judge(self, prompt: str, model: str = "judge", images: Sequence[Json] = ()) -> str:
+        """Asks one of the run's models. A reply that is cut off is retried, and raises if it stays cut off.
+
+        `images` are shown after the prompt. Each must be among the task's inputs or hidden values.
+        """
 
     async def put(self, files: Mapping[str, str | bytes]) -> None: ...
 

@@ -132,11 +132,13 @@ class GatewayClient:
         *,
         preflight: bool = False,
         tools: bool = False,
+        images: bool = False,
         extras: bool = False,
         after_search: bool = False,
     ) -> None:
         """Raises Blocked unless the model answers a plain request. `extras` adds the agent's models and services."""
         flags = {"preflight": preflight, "tools": tools, "extras": extras, "after-search": after_search}
+        flags["images"] = images
         await self._request("POST", protocol.PROBE, {"role": role} | {name: "" for name, on in flags.items() if on})
 
     async def tunnel(self, domain: str, phase: Phase, host: str, port: int) -> aiohttp.ClientWebSocketResponse:

@@ -138,6 +138,8 @@ class Gateway:
                 await roster.provider(role).require_answers(
                     tools="tools" in query, after_search=after_search, asked_at=0 if is_preflight else time.monotonic()
                 )
+            if "images" in query:
+                await roster.provider(query["role"]).require_vision(after_search=after_search)
         except Blocked as blocked:
             if not (is_preflight and blocked.problem.reason is Reason.OUT_OF_BUDGET):
                 raise

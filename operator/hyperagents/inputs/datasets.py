@@ -16,11 +16,12 @@ from hyperagents.api.rounds import ENSEMBLE
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.spec import DomainSpec, RunSpec
 from hyperagents.archive import layout
-from hyperagents.archive.store import Damaged, Store, required
+from hyperagents.archive.store import Store, required
+from hyperagents.archive.tasks import read_attachment
 from hyperagents.archive.tree import MOST_FILES_MEASURED, BadTree, File, read_files, write_tree
 from hyperagents.domain import Dataset, Domain, Task
 from hyperagents.domain.described import described
-from hyperagents.domain.registry import check_judges, make_domain
+from hyperagents.domain.registry import check_judges, judges_of, make_domain
 from hyperagents.domain.traits import asks_once, is_conversation, takes_one_answer, takes_prompt
 from hyperagents.inputs import domain_packages, own_process, task_images
 from hyperagents.inputs.conversations import check_conversation
@@ -29,6 +30,7 @@ from hyperagents.inputs.privacy.private import Private, Splits
 from hyperagents.inputs.privacy.selection import Selection, select
 from hyperagents.inputs.task_list import narrowed
 from hyperagents.records.ancestry import Ancestry
+from hyperagents.records.media import images_in
 from hyperagents.runtime.settings import SourceSettings
 from hyperagents.sandbox.host.containers import require_tools
 from hyperagents.search.policies import policy_of
@@ -45,6 +47,10 @@ class LoadedDomain:
     prepared: PreparedDomain
     code: bytes | None
     read_from: list[Path]
+
+    @property
+    def has_images(self) -> bool:
+        return bool(self.dataset.attachments) and any(images_in(t.inputs) for t in task_images.all_tasks(self.dataset))
 
     async def save(self, store: Store, settings: SourceSettings) -> None:
         if self.code and self.prepared.code:
@@ -196,14 +202,8 @@ async def open_domain(store: Store, spec: DomainSpec, prepared: PreparedDomain, 
     code = await required(store, layout.code(prepared.code), _whole_json) if prepared.code else None
     domain = make_domain(spec, unpack_code(code, scratch), f"domain {spec.name}")
     domain.facts = await required(store, layout.facts(prepared.digest), json.loads)
-
-    async def attachment(own_digest: str) -> bytes:
-        content = await required(store, key := layout.attachment(prepared.digest, own_digest), bytes)
-        if hashlib.sha256(content).hexdigest() != own_digest:
-            raise Damaged(key)
-        return content
-
-    domain.has_containers, domain.attachment = prepared.containers is not None, attachment
+    domain.has_containers = prepared.containers is not None
+    domain.attachment = partial(read_attachment, store, prepared.digest)
     return domain
 
 
@@ -248,6 +248,13 @@ def select_code(path: Path, settings: SourceSettings) -> Selection:
 def private_of(settings: SourceSettings, domains: Sequence[LoadedDomain]) -> Private:
     data = [path for each in domains for path in each.read_from]
     return Private.of(settings, data, [each.dataset.splits for each in domains])
+
+
+def roles_that_see(run: RunSpec, domains: Sequence[LoadedDomain]) -> list[str]:
+    """The models that are sent images."""
+    pictured = [each for each in domains if each.has_images]
+    roles = (role for each in pictured for role in (run.domain(each.prepared.name).model, *judges_of(each.domain)))
+    return list(dict.fromkeys(roles))
 
 
 def pack_code(path: Path, where: str, settings: SourceSettings) -> bytes:

@@ -4,15 +4,18 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from hyperagents.api.base import Json
 from hyperagents.api.controls import FREE_CONTROLS, Control
 from hyperagents.api.spec import RunSpec
 from hyperagents.api.spend import Spend
 from hyperagents.domain.traits import asks_once
 from hyperagents.gateway.providers import pricing
 from hyperagents.gateway.providers.unsent import will_drop_temperature
+from hyperagents.gateway.wire.images import usual_tokens
 from hyperagents.inputs.datasets import LoadedDomain
+from hyperagents.records.media import images_in, in_words
 from hyperagents.records.task import Task
-from hyperagents.trials.controls import few_shot_messages, why_inapplicable
+from hyperagents.trials.controls import few_shot_agent, why_inapplicable
 from hyperagents.verdict.controls import why_no_vote
 from hyperagents.verdict.interval import detectable_gain
 from hyperagents.verdict.units import links_of, units_of
@@ -40,9 +43,15 @@ def edit_tokens(spec: RunSpec) -> tuple[int, int]:
 
 
 def scoring_cost(spec: RunSpec, domain: LoadedDomain, tasks: Sequence[Task], prompt: int = PROMPT_TOKENS) -> Spend:
-    read = sum(prompt + len(json.dumps(task.inputs)) // CHARACTERS_PER_TOKEN for task in tasks)
+    read = sum(prompt + _tokens(spec, domain, task.inputs) for task in tasks)
     model, calls = spec.models[spec.domain(domain.prepared.name).model], domain.domain.usual_calls
     return pricing.cost_at(pricing.price(model), calls * read, calls * ANSWER_TOKENS * len(tasks))
+
+
+def _tokens(spec: RunSpec, domain: LoadedDomain, inputs: Json) -> int:
+    model = spec.models[spec.domain(domain.prepared.name).model]
+    text = len(json.dumps(in_words(inputs))) // CHARACTERS_PER_TOKEN
+    return text + sum(usual_tokens(model, image) for image in images_in(inputs))
 
 
 def plan_verdict(spec: RunSpec, loaded: Sequence[LoadedDomain]) -> VerdictPlan | None:
@@ -90,6 +99,7 @@ def _why_not(spec: RunSpec, control: Control, domain: LoadedDomain) -> str | Non
 def _cost_on_test(spec: RunSpec, domain: LoadedDomain, control: Control | None = None) -> Spend:
     splits, prompt = domain.dataset.splits, PROMPT_TOKENS
     if control and control.type == "FewShot":
-        messages = few_shot_messages(domain.domain, domain.prepared.name, splits["train"], control.examples)
-        prompt = len(json.dumps(messages)) // CHARACTERS_PER_TOKEN
+        agent = few_shot_agent(domain.domain, domain.prepared.name, splits["train"], control.examples)
+        prompt = len(agent.instruction) // CHARACTERS_PER_TOKEN
+        prompt += sum(_tokens(spec, domain, {"": example}) for example in agent.examples)
     return scoring_cost(spec, domain, list(splits["test"]) * spec.verdict.repeats, prompt)

@@ -9,24 +9,27 @@ from pathlib import Path
 from hyperagents.agents.prompt import Prompt
 from hyperagents.agents.variables import check_variables
 from hyperagents.api.base import Json, Split
+from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.source import Source
 from hyperagents.api.spend import Spend
 from hyperagents.archive.lineage import copy_borrowed
 from hyperagents.archive.store import Bucket
+from hyperagents.archive.transcripts import section_of
 from hyperagents.domain.registry import check_judges, make_domain
 from hyperagents.domain.traits import asks_once
-from hyperagents.gateway.providers import pricing
+from hyperagents.gateway.providers import pricing, vision
 from hyperagents.gateway.providers.models import check_model
 from hyperagents.gateway.providers.retirement import retirement_warning
 from hyperagents.inputs import inherited, mounts, other_agents, seed
 from hyperagents.inputs.agent_folder import from_source
-from hyperagents.inputs.datasets import LoadedDomain, load_domain, private_of, select_code
+from hyperagents.inputs.datasets import LoadedDomain, load_domain, private_of, roles_that_see, select_code
 from hyperagents.inputs.estimate import VerdictPlan, edit_tokens, plan_verdict, scoring_cost
 from hyperagents.inputs.manifest import Manifest
 from hyperagents.inputs.other_agents import check_members
 from hyperagents.inputs.privacy.ignored import notices
 from hyperagents.inputs.privacy.private import Private
+from hyperagents.records.media import ImagePart, for_agent, in_words
 from hyperagents.records.orders import PrepareOrder
 from hyperagents.records.task import Task
 from hyperagents.runtime.scratch import scratch_folder
@@ -107,6 +110,9 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
         check_model(role, model, spec.budget)
         if warning := retirement_warning(model.name, date.today()):
             warnings.append(f"spec.models.{role}.name: {warning}; name a current model")
+    for role in roles_that_see(spec, loaded):
+        if vision.listed_vision(spec.models[role]) is False:
+            raise Blocked(Reason.MODEL_REFUSED, vision.refusal(role, spec.models[role]))
     for each in (domain.prepared for domain in loaded):
         if each.containers and not each.sizes["test"]:
             warnings.append(f"{each.name} has no test task, so no verdict will cover it; see its sizes and taskList")
@@ -129,7 +135,11 @@ def _as_read(loaded: LoadedDomain, prompt: Prompt | None) -> ReadDomain:
     train = loaded.dataset.splits.get("train")
     example = {"domain": loaded.prepared.name} | train[0].inputs if train and asks_once(loaded.domain) else None
     if example and prompt:
-        example = {message["role"]: message["content"] for message in Prompt(prompt.text).messages(example)}
+        sent = list(map(section_of, Prompt(prompt.text).messages(for_agent(example, ImagePart))))
+        is_chat = len(dict(sent)) < len(sent)
+        example = {f"{number} {role}" if is_chat else role: text for number, (role, text) in enumerate(sent, 1)}
+    elif example:
+        example = in_words(example)
     return ReadDomain(loaded.prepared.but(notes=list(loaded.dataset.notes)), list(loaded.dataset.origins), example)
 
 

@@ -70,7 +70,7 @@ def labelled(domain: Domain, tasks: Sequence[Task]) -> list[tuple[Task, str]]:
     return [(task, str(label)) for task in tasks if (label := domain.expected(task)) is not None]
 
 
-async def _no_judge(role: str, prompt: str) -> str:
+async def _no_judge(role: str, prompt: object) -> str:
     raise RuntimeError("a free control calls no model")
 
 

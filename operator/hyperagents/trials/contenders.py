@@ -24,6 +24,7 @@ from hyperagents.sandbox.host.environment import Environment
 from hyperagents.trials.conversation.conversation import Conversation
 from hyperagents.trials.grading import AnswerOf, as_text
 from hyperagents.trials.handle import TaskHandle, domain_code
+from hyperagents.trials.images import TaskImages
 from hyperagents.trials.task import TrialTask
 
 NextSandbox = Callable[[], Awaitable[Environment]]
@@ -109,6 +110,7 @@ class AgentContender:
             (self.agent, session),
             conversation=conversation,
         )
+        handle.images = TaskImages(grading.domain, task.task)
         async with aclosing(handle):
             with domain_code(lambda: handle.last_answer, has_answer=False):
                 return await grading.domain.attempt(task.task, handle)

@@ -23,6 +23,7 @@ from hyperagents.records.orders import Member, Members
 from hyperagents.sandbox.host.environment import Environment
 from hyperagents.trials.contenders import AgentContender
 from hyperagents.trials.conversation.conversation import Conversation
+from hyperagents.trials.images import TaskImages
 from hyperagents.trials.series import SeriesRun
 from hyperagents.trials.task import TrialTask
 
@@ -53,9 +54,10 @@ class Ensemble(AgentContender):
     ) -> Any:
         domain = task.grading.prepared
         id = question_id(domain, self.split, task.task)
+        inputs = await TaskImages(task.grading.domain, task.task).given(task.task.inputs)
         arguments = {
             "domain": domain.name,
-            "task": {"domain": domain.name} | task.task.inputs | {"question_id": id},
+            "task": {"domain": domain.name} | inputs | {"question_id": id},
             "generate_output_dir": f"{sandbox.root}/{FOLDER}",
             "split": research.SPLIT_NAMES[self.split],
         }

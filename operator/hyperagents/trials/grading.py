@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from hyperagents.agents.agent import Agent
 from hyperagents.agents.relay import Relay, Session
+from hyperagents.api.base import Json
 from hyperagents.api.progress import Blocked, Reason, shorten
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.spec import RunSpec
@@ -24,6 +25,7 @@ from hyperagents.sandbox.host.client import SandboxError
 from hyperagents.sandbox.host.environment import Environment, Environments
 from hyperagents.trials.conversation.conversation import Conversation
 from hyperagents.trials.handle import Judge, JudgeRefused, TaskHandle, domain_code
+from hyperagents.trials.images import TaskImages
 
 MOST_KEPT_CHARACTERS = 10_000
 # A judge that may say no more than this is meant to stop short.
@@ -58,7 +60,7 @@ class Grading:
     def judge(self, calls: list[Call]) -> Judge:
         """Its calls are added to `calls`."""
 
-        async def ask(role: str, prompt: str) -> str:
+        async def ask(role: str, prompt: str | list[Json]) -> str:
             if role not in self.spec.models:
                 raise GraderFailure(f"it asks the {role} model, which spec.models lacks")
             for _ in range(2):
@@ -137,6 +139,7 @@ class Grading:
                 handle = TaskHandle(
                     name, self.prepared.name, reach, self.judge(calls), grader, usage, trajectory=trajectory
                 )
+                handle.images = TaskImages(self.domain, task)
                 await stack.enter_async_context(aclosing(handle))
                 with domain_code(lambda: answer, has_answer=True):
                     return _checked(await self.domain.grade(task, answer, handle))

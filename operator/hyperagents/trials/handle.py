@@ -22,8 +22,9 @@ from hyperagents.sandbox.host.client import ProgramMissing, SandboxDied, Sandbox
 from hyperagents.sandbox.host.environment import Environment
 from hyperagents.trials.conversation.conversation import Conversation
 from hyperagents.trials.conversation.turns import converse_by_asking, converse_by_prompt
+from hyperagents.trials.images import TaskImages
 
-Judge = Callable[[str, str], Awaitable[str]]
+Judge = Callable[[str, str | list[Json]], Awaitable[str]]
 """Takes a model's role and a prompt."""
 
 
@@ -56,6 +57,7 @@ class TaskHandle:
         self._has_files = False
         self._stack = AsyncExitStack()
         self.last_answer: Any = None
+        self.images: TaskImages | None = None
         self.usage = usage
 
     async def aclose(self) -> None:
@@ -99,13 +101,17 @@ class TaskHandle:
             agent, session = self._agent
             self._process = await self._stack.enter_async_context(agent.running(self._environment, session))
         workplace = self.folder if self._has_files or self._environment.workdir else None
+        inputs = await self.images.given(inputs) if self.images else inputs
         self.last_answer = await self._process.call(inputs, workplace)
         return self.last_answer
 
-    async def judge(self, prompt: str, model: str = "judge") -> str:
+    async def judge(self, prompt: str, model: str = "judge", images: Sequence[Json] = ()) -> str:
+        if images and not self.images:
+            raise RuntimeError("only Domain.attempt and Domain.grade can show images to a judge")
+        content = await self.images.after(prompt, images) if images and self.images else prompt
         clock = self._agent and self._agent[1].clock
         with clock.paused() if clock else nullcontext():
-            return await self._judge(model, prompt)
+            return await self._judge(model, content)
 
     async def put(self, files: Mapping[str, str | bytes]) -> None:
         tree = {path: File(data if isinstance(data, bytes) else data.encode()) for path, data in files.items()}

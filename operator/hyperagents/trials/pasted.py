@@ -11,6 +11,7 @@ from hyperagents.archive import layout
 from hyperagents.archive.store import Store
 from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import Tree
+from hyperagents.records.media import format_of, images_in
 from hyperagents.records.task import Task
 
 # Less than this could stand in a prompt by chance. A part of a long input is enough to find it.
@@ -34,7 +35,9 @@ def find_pasted(train: Mapping[int, Task], agent: Tree, seed: Tree) -> set[int]:
     # A text that most tasks have is their instruction.
     common = {text for text, count in counts.items() if count > max(1, len(texts) / 2)}
     sought = {position: _sought(own) for position, each in texts.items() if (own := each - common)}
-    return {position for position, text in sought.items() if text in now and text not in before}
+    found = (position for position, text in sought.items() if text in now and text not in before)
+    # The same question about another image is another task.
+    return {position for position in found if all(each["sha256"] in now for each in images_in(train[position].inputs))}
 
 
 def find_quoted(
@@ -62,7 +65,7 @@ def _sought(texts: Iterable[str]) -> str:
 
 def _changed_words(agent: Tree, seed: Tree) -> tuple[str, str]:
     """Of the files that the agent has changed: as they are now, and as they were in the seed."""
-    changed = [path for path, file in agent.items() if seed.get(path) != file]
+    changed = [path for path, file in agent.items() if seed.get(path) != file and not format_of(file.content)]
     now, before = (b" ".join(tree[path].content for path in changed if path in tree) for tree in (agent, seed))
     return _words_in(now), _words_in(before)
 

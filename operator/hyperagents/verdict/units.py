@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
+from hyperagents.records.media import for_agent, source_of
 from hyperagents.records.task import Task
 
 Units = Sequence[Sequence[int]]
@@ -16,7 +17,7 @@ Units = Sequence[Sequence[int]]
 
 def fingerprint(task: Task) -> str:
     """Tasks with the same fingerprint are copies: their inputs differ at most in case and whitespace."""
-    return _digest("\n".join(_folded(value) for _, value in sorted(task.inputs.items())))
+    return _digest("\n".join(_folded(value) for _, value in sorted(for_agent(task.inputs, source_of).items())))
 
 
 def links_of(task: Task, *, by_inputs: bool = True) -> list[str]:

@@ -130,8 +130,7 @@ def _agent(
 ) -> AgentOfFiles | FewShotAgent:
     spec, control = order.spec, work.control
     if control and control.type == "FewShot":
-        messages = controls.few_shot_messages(grading.domain, work.domain, train, control.examples)
-        return FewShotAgent(messages)
+        return controls.few_shot_agent(grading.domain, work.domain, train, control.examples)
     if control and control.commit:
         own = spec.but(agent=spec.agent.but(command=control.command or spec.agent.command))
         return agent_of(own, files, "task_agent")

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from hyperagents.api.base import LOCAL_ONLY_LABEL, BadInput, Json
 from hyperagents.api.progress import Blocked
@@ -17,17 +17,24 @@ from hyperagents.archive.parts import put_file
 from hyperagents.archive.tree import Tree, entries_to_upload, write_tree
 from hyperagents.client.blocking import run_blocking
 from hyperagents.client.cluster.kubectl import Kubectl, KubectlFailed, Submitted
+from hyperagents.domain import Dataset
+from hyperagents.domain.images import BadImage
 from hyperagents.inputs import mounts, other_agents, seed
 from hyperagents.inputs.agent_folder import from_source
 from hyperagents.inputs.datasets import load_domain
 from hyperagents.inputs.manifest import Manifest, all_documents, is_made_by_a_run
 from hyperagents.inputs.privacy.ignored import notices
 from hyperagents.inputs.privacy.keys import marks_of_run, secret_names
-from hyperagents.inputs.privacy.private import Private, Splits
+from hyperagents.inputs.privacy.private import Private
 from hyperagents.inputs.privacy.selection import named, select
 from hyperagents.inputs.sources import fetch
 from hyperagents.runtime.scratch import scratch_folder
 from hyperagents.runtime.settings import SourceSettings
+
+
+class Upload(NamedTuple):
+    write: Callable[[IO[bytes]], None]
+    sub_path: str | None = None
 
 
 def submit_manifest(manifest: Manifest, namespace: str | None, on_progress: Callable[[str], None]) -> Submitted:
@@ -44,17 +51,18 @@ def submit_manifest(manifest: Manifest, namespace: str | None, on_progress: Call
         if local := _local_sources(manifest, kubectl, scratch, on_progress):
             with kubectl.store() as open_bucket:
                 uploads = open_bucket(f"{kubectl.home()}/{layout.UPLOADS}")
-                for field, write in local.items():
+                for field, (write, sub_path) in local.items():
                     with tempfile.TemporaryFile() as packed:
                         write(packed)
                         on_progress(f"Uploading {field}: {packed.tell():,} bytes")
-                        _replace(run, field, Source(upload=run_blocking(put_file(uploads, layout.upload, packed))))
+                        digest = run_blocking(put_file(uploads, layout.upload, packed))
+                        _replace(run, field, Source(upload=digest, sub_path=sub_path))
     return Submitted(manifest.run.name, kubectl.namespace, kubectl.send("apply", documents).strip())
 
 
 def _local_sources(
     manifest: Manifest, kubectl: Kubectl, scratch: Path, say: Callable[[str], None]
-) -> dict[str, Callable[[IO[bytes]], None]]:
+) -> dict[str, Upload]:
     """For each local source, a function that packs it, without the keys and labels in agent folders and mounts."""
     spec = manifest.run.spec
     sources = {field: source for field, source in spec.sources().items() if source.path}
@@ -66,7 +74,8 @@ def _local_sources(
     agents = [field for field in (seed.FIELD, *spec.other_agents()) if field in sources]
     others = {field: source for field, source in sources.items() if field not in (*mounted, *agents)}
     paths = {field: fetch(source, field, settings, scratch).path for field, source in others.items()}
-    packers: dict[str, Callable[[IO[bytes]], None]] = {}
+    packers: dict[str, Upload] = {}
+    datasets = _datasets(manifest, settings, scratch, say if agents or mounted else lambda _: None)
     for field, path in paths.items():
         found = select(path.resolve(), Private.of(settings), kind="code" if field.endswith(".code") else "data")
         entries = (
@@ -76,19 +85,22 @@ def _local_sources(
         )
         for line in (*found.notices(field), *_foreign_links(field, path, entries)) if path.is_dir() else ():
             say(_as_sentence(line))
-        packers[field] = partial(pack, path, entries=entries)
+        packers[field] = Upload(partial(pack, path, entries=entries))
+        if field in datasets and datasets[field].files and path.is_file():
+            beside = [path, *sorted(datasets[field].files)]
+            packers[field] = Upload(partial(pack, path.parent, entries=beside), path.name)
     data = [path for field, path in paths.items() if field.startswith("spec.domains")]
-    private = Private.of(settings, data, _tasks(manifest, settings, scratch, say) if agents or mounted else ())
+    private = Private.of(settings, data, [each.splits for each in datasets.values()])
     for field in agents:
         agent = from_source(spec, field, private, settings, scratch)
         for line in notices(agent.selection, "the agent" if field == seed.FIELD else other_agents.title(spec, field)):
             say(_as_sentence(line))
-        packers[field] = partial(pack_agent, agent.tree)
+        packers[field] = Upload(partial(pack_agent, agent.tree))
     for field, mount in mounted.items():
         contents = mounts.read(spec, field, private, settings, scratch)
         for line in contents.selection.notices(f"the mount {mount.name}"):
             say(_as_sentence(line))
-        packers[field] = partial(contents.pack, top=mount.name)
+        packers[field] = Upload(partial(contents.pack, top=mount.name))
     return packers
 
 
@@ -99,18 +111,23 @@ def secrets_in_cluster(kubectl: Kubectl, names: Iterable[str]) -> Iterator[dict[
             yield {key: base64.b64decode(text) for key, text in kubectl.get("secret", name).get("data", {}).items()}
 
 
-def _tasks(manifest: Manifest, settings: SourceSettings, scratch: Path, say: Callable[[str], None]) -> list[Splits]:
-    """The tasks of the domains that this machine can read. The prepare Job later checks all the domains."""
-    spec, tasks = manifest.run.spec, []
+def _datasets(
+    manifest: Manifest, settings: SourceSettings, scratch: Path, say: Callable[[str], None]
+) -> dict[str, Dataset]:
+    """By the field of its data, those of the domains that this machine can read. The prepare Job later checks all."""
+    spec, datasets = manifest.run.spec, {}
     (scratch := scratch / "domains").mkdir()
     for index, domain in enumerate(spec.domains):
         sources = (domain.data, domain.code, domain.task_list)
         if not domain.requirements and all(source.is_local for source in sources if source):
-            with contextlib.suppress(BadInput, Blocked):  # it may need the cluster's image, or a ConfigMap there
-                tasks.append(load_domain(spec, index, settings, scratch).dataset.splits)
+            try:
+                datasets[f"spec.domains[{index}].data"] = load_domain(spec, index, settings, scratch).dataset
                 continue
+            except (BadInput, Blocked) as error:  # it may need the cluster's image, or a ConfigMap there
+                if isinstance(error.__context__, BadImage):  # the cluster would not get the files as they are here
+                    raise
         say(f"The data of {domain.name} is not read here; the cluster will search the uploads for its rows.")
-    return tasks
+    return datasets
 
 
 def pack_agent(tree: Tree, packed: IO[bytes]) -> None:

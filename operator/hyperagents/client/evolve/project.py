@@ -74,7 +74,7 @@ def evolve(
         columns = _named_in_prompt(files, options or {})
     chosen: Json = {"label": label} | ({"inputs": columns} if columns else {})
     used = [*columns, label] if columns else None
-    domain = {"name": "tasks", "type": "labels", "data": _data(data, used, project, files)}
+    domain = {"name": "tasks", "type": "labels", "data": _data(data, used, chosen | (options or {}), project, files)}
     is_prompt = "agent" in files or _holds_just_a_prompt(Path(agent).expanduser(), spec or {})
     preset = preset or ("prompt" if is_prompt else "code")
     begun = _begun(project.parent)
@@ -157,14 +157,16 @@ def _holds_just_a_prompt(folder: Path, spec: Json) -> bool:
     return (folder / PROMPT).exists() and not (has_command or (folder / TASK_AGENT).exists())
 
 
-def _data(data: Any, used: Sequence[str] | None, project: Path, files: dict[str, Tree]) -> Json:
+def _data(data: Any, used: Sequence[str] | None, options: Json, project: Path, files: dict[str, Tree]) -> Json:
     if isinstance(data, str) and re.match(r"https?://", data):
         return {"url": data}
     if isinstance(data, str | os.PathLike):
         if not (path := Path(data).expanduser()).exists():
             raise BadInput(f"data: there is no file or folder {path}; name one, or give the rows themselves")
         return _source(path, project)
-    files["data"] = {ROWS: File(as_json_lines(data, used))}
+    images: Tree = {}
+    rows = as_json_lines(data, used, images, options)
+    files["data"] = images | {ROWS: File(rows)}
     return {"path": f"data/{ROWS}"}
 
 
@@ -210,12 +212,16 @@ def _merged(usual: Json, given: Json) -> Json:
     return usual | dict(given) | {name: _merged(usual[name], given[name]) for name in both}
 
 
+def _holds(folder: Path, tree: Tree) -> bool:
+    if ROWS in tree:  # the rows name each image by its digest, and may be too large to be read as a tree
+        return all((folder / name).is_file() for name in tree) and (folder / ROWS).read_bytes() == tree[ROWS].content
+    return folder.is_dir() and read_tree(folder) == tree
+
+
 def _write(document: Json, files: Mapping[str, Tree], project: Path) -> None:
     """Nothing is replaced unless the run can go on with it."""
     out, wanted = project.parent, manifest_of([document], project / MANIFEST)
-    changed = [
-        name for name, tree in files.items() if not (project / name).is_dir() or read_tree(project / name) != tree
-    ]
+    changed = [name for name, tree in files.items() if not _holds(project / name, tree)]
     with claim(out):
         if (out / layout.RUN).exists():
             earlier = load(out).objects.run

@@ -13,7 +13,7 @@ from hyperagents.gateway.caller import Caller
 from hyperagents.gateway.ledger import Ledger
 from hyperagents.gateway.metrics import RoleMetrics
 from hyperagents.gateway.notices import NOTICEABLE_SECONDS, NoticeBoard
-from hyperagents.gateway.providers import models, pricing, unsent, upstream
+from hyperagents.gateway.providers import models, pricing, unsent, upstream, vision
 from hyperagents.gateway.providers.direct import DirectClient
 from hyperagents.gateway.providers.fitting import Attempt, Fitter
 from hyperagents.gateway.providers.ollama import OllamaModels
@@ -78,6 +78,8 @@ class Provider:
         self._checked_under: object = None
         self._agents_errors: set[str] = set()
         self._has_streams = True
+        self._blindness: list[str | None] = []
+        """Once the model has been probed with an image: why it does not see, or None if it does."""
         self._probing = asyncio.Lock()
         self._probes: dict[_Probe, tuple[float, Failure | None]] = {}
         """For each form of probe, when the last one started and how it failed, if it did."""
@@ -169,6 +171,27 @@ class Provider:
             decision = inquiry.without_agent(failure, time.monotonic() - began)
             await self._wait(decision, failure, began, asyncio.Event())
             asked_at = time.monotonic()
+
+    async def require_vision(self, *, after_search: bool) -> None:
+        """Raises Blocked unless the model sees images."""
+        if (listed := vision.listed_vision(self.model)) is False:
+            raise Blocked(Reason.MODEL_REFUSED, vision.refusal(self.role, self.model))
+
+        async def send(parts: list[Json]) -> upstream.Sent:
+            request = WIRES["Chat"].parse({"messages": [{"role": "user", "content": parts}]}, self.model, {})
+            for _ in range(2):  # some servers refuse an image with the status of an outage
+                caller = Caller(PROBE_ACCOUNT, secrets.token_hex(4), "probe", after_search, holds_stream=True)
+                if not (sent := await self._send(request, caller)).failure:
+                    return sent
+                await self.require_answers(tools=False, after_search=after_search, asked_at=time.monotonic())
+            if sent.failure and sent.failure.kind in (Kind.BUSY, Kind.SILENT):
+                raise Blocked(Reason.DISRUPTED, f"spec.models.{self.role} does not answer: {sent.failure}")
+            return sent
+
+        if not (listed or self._blindness):
+            self._blindness.append(await vision.why_blind(send))
+        if not listed and (why := self._blindness[0]):
+            raise Blocked(Reason.MODEL_REFUSED, vision.refusal(self.role, self.model, shorten(why, 400)))
 
     @property
     def _usual_probe(self) -> _Probe:

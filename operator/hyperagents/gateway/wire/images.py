@@ -6,6 +6,7 @@ import math
 import re
 import warnings
 
+from hyperagents.api.base import Json
 from hyperagents.api.spec import Model
 
 # Claude shrinks an image to 4,784 tokens at most. Models that use tiles may enlarge a small one to nearly that.
@@ -24,6 +25,14 @@ def most_tokens(model: Model, encoded: str) -> int:
         return LARGE_IMAGE_TOKENS
     patch = COARSE_PATCH if re.search("gpt-|gemini-", model.name) else FINE_PATCH
     return min(LARGE_IMAGE_TOKENS, SMALL_IMAGE_TOKENS + math.prod(math.ceil(side / patch) for side in size))
+
+
+def usual_tokens(model: Model, image: Json) -> int:
+    """For estimates: about what a stored image is billed as."""
+    width, height = image.get("width", 1000), image.get("height", 1000)
+    if "gpt-4o-mini" in model.name:
+        return 2833 + 5667 * min(6, math.ceil(width / 512) * math.ceil(height / 512))
+    return int(min(2500, max(260, width * height // 750)))
 
 
 def _size_of(encoded: str) -> tuple[int, int] | None:

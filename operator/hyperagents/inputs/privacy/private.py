@@ -1,17 +1,20 @@
 """All that is known of what one run must keep from its agents."""
 
 import filecmp
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Self
 
+from hyperagents.agents.prompt import EXAMPLE_IMAGES
 from hyperagents.api.base import SPLITS, Split
 from hyperagents.api.run import Prepared
 from hyperagents.archive.store import Store
 from hyperagents.archive.tasks import read_tasks
 from hyperagents.inputs.privacy.keys import marks_of_run
+from hyperagents.records.media import format_of, images_in, source_of
 from hyperagents.records.task import Task
 from hyperagents.runtime.settings import SourceSettings, read_mount
 
@@ -55,6 +58,26 @@ class Private:
         return size > 0 and any(
             each != path and each.is_file() and filecmp.cmp(path, each, shallow=False) for each in originals
         )
+
+    def is_image_of_task(self, path: Path, name: str) -> bool:
+        """Whether the file is a task's image, under any name. An agent's examples may keep those of train."""
+        if not self._images:
+            return False
+        with path.open("rb") as file:
+            if not format_of(file.read(16)):
+                return False
+            file.seek(0)
+            splits = self._images.get(hashlib.file_digest(file, "sha256").hexdigest())
+        return splits is not None and not ("train" in splits and name.startswith(f"{EXAMPLE_IMAGES}/"))
+
+    @cached_property
+    def _images(self) -> dict[str, set[Split]]:
+        found: dict[str, set[Split]] = {}
+        for split, tasks in (each for splits in self.tasks for each in splits.items()):
+            for image in (image for task in tasks for image in images_in(task.inputs)):
+                for digest in (image["sha256"], source_of(image)):
+                    found.setdefault(digest, set()).add(split)
+        return found
 
     @cached_property
     def _folders(self) -> list[Path]:

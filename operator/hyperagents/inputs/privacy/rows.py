@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from hyperagents.api.base import Split
+from hyperagents.records.media import is_chat, is_image, source_of
 from hyperagents.records.task import Task
 
 LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
@@ -174,7 +175,11 @@ def _short_texts(task: Task, own: Sequence[str]) -> list[str]:
 
 
 def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, dict):
+    if is_image(value):
+        value = source_of(value)
+    elif is_chat(value):
+        value = [message.get("content") for message in value["messages"]]
+    elif isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list | tuple):
         for each in value:

@@ -114,6 +114,8 @@ def select(
         why, rows, labelled = _search(path, private, marks, is_data=is_data)
         if not why and name not in needed and private.is_copy_of_data(path, name, info.st_size):
             why = Why.DATA
+        if not why and private.is_image_of_task(path, name):
+            why = Why.DATA
         if why:
             found.left_out[name] = why
         elif rows:

@@ -199,6 +199,11 @@ function trialOf(trial, command) {
   ];
 }
 
+function imagesOf(urls) {
+  if (!urls) return note("This report had no room for its images. For all: hyperagents view RUN");
+  return urls.map((src, number) => make("img", { src, className: "task-image", alt: `Image ${number + 1} of the task` }));
+}
+
 async function trialPanel(sheet, key, position) {
   if (isTest(sheet) && !state.showsTest) throw new Error("test tasks are hidden");
   const { tasks, columns } = await getSheet(sheet);
@@ -213,6 +218,7 @@ async function trialPanel(sheet, key, position) {
       column.agent !== null && note(make("a", { href: `#agent-${column.agent}` }, `Open agent ${column.agent}`)),
       heading("Input"),
       listing("input", task.input),
+      task.hasImages && imagesOf(await get(`images/${sheet}/${position}`)),
       !trials?.length && note(`It scored ${fixed(column.scores[position])}. ${missing}`),
       trials?.map((trial, repeat) => [heading(trials.length > 1 ? `Try ${repeat + 1} of ${trials.length}` : "Result"), trialOf(trial)]),
     ],

@@ -11,6 +11,7 @@ from hyperagents.archive.drafts import load_drafts
 from hyperagents.archive.store import Store
 from hyperagents.client.wording import money, visible
 from hyperagents.records.draft import Draft
+from hyperagents.records.media import images_in, in_words
 from hyperagents.records.task import Task
 from hyperagents.records.trial import TrialRecord
 
@@ -80,12 +81,14 @@ def task_details(tasks: Sequence[Task], limit: int) -> list[Json]:
     def detail(task: Task) -> Json:
         own = _inputs({name: value for name, value in task.inputs.items() if name not in shared})
         brief = own if len(own) <= (most := min(limit, LONGEST_BRIEF)) else f"{own[:most]}…"
-        return {"id": visible(task.id), "brief": visible(brief), "input": cut(_inputs(task.inputs), limit)}
+        images = {"hasImages": True} if images_in(task.inputs) else {}
+        return {"id": visible(task.id), "brief": visible(brief), "input": cut(_inputs(task.inputs), limit)} | images
 
     return list(map(detail, tasks))
 
 
 def _inputs(inputs: Json) -> str:
+    inputs = in_words(inputs)
     if len(inputs) == 1:
         return _as_text(*inputs.values())
     return "\n".join(f"{name}: {_as_text(value)}" for name, value in inputs.items())

@@ -22,6 +22,7 @@ from hyperagents.client import family
 from hyperagents.viewer.data.agent_files import differing_files
 from hyperagents.viewer.data.details import WHOLE, edit_detail, task_details, trial_detail
 from hyperagents.viewer.data.grid import Column, ScoreReader, Scores, columns_of, sheets
+from hyperagents.viewer.data.images import FOR_IMAGES, task_images
 
 # What a saved page may hold, in characters, so that it can be mailed.
 FOR_ONE_TEXT = 300_000
@@ -78,6 +79,8 @@ class Documents:
                 return (await self._sheet(store, domain, split, with_test)).grid()
             case ["tasks", domain, split]:
                 return await self._tasks(store, await self._sheet(store, domain, split, with_test), WHOLE)
+            case ["images", domain, split, position]:
+                return await self._images(store, await self._sheet(store, domain, split, with_test), _number(position))
             case ["trial", domain, split, key, position]:
                 sheet = await self._sheet(store, domain, split, with_test)
                 if _number(position) not in sheet.scores.get(key, ()):
@@ -116,6 +119,16 @@ class Documents:
         await several(self._listing(store, each) for each in set(series))
         trials = await several(self._trials(store, sheet.columns[key], at, limit) for sheet, key, at in chosen)
         paths = (f"trial/{sheet.domain}/{sheet.split}/{key}/{position}" for sheet, key, position in chosen)
+        room = FOR_IMAGES
+        for sheet, _, position in chosen:
+            place = f"{sheet.domain}/{sheet.split}"
+            if (
+                room > 0
+                and f"images/{place}/{position}" not in found
+                and found[f"tasks/{place}"][position].get("hasImages")
+            ):
+                found[f"images/{place}/{position}"] = urls = await self._images(store, sheet, position)
+                room -= sum(map(len, urls))
         return found | dict(zip(paths, trials, strict=True))
 
     async def _sheet(self, store: Store, domain: str, named: str, with_test: bool) -> _Sheet:
@@ -135,6 +148,15 @@ class Documents:
         assert prepared
         tasks = await read_tasks(store, prepared.domain(sheet.domain), sheet.split, range(sheet.size))
         return task_details(list(tasks.values()), limit)
+
+    async def _images(self, store: Store, sheet: _Sheet, position: int) -> list[str]:
+        prepared = self.objects.run.status.prepared
+        assert prepared
+        if position >= sheet.size:
+            raise BadInput(f"no agent has been scored on task {position} of {sheet.domain}, {sheet.split}")
+        domain = prepared.domain(sheet.domain)
+        tasks = await read_tasks(store, domain, sheet.split, range(position, position + 1))
+        return await task_images(store, domain.digest, tasks[position])
 
     async def _trials(self, store: Store, column: Column, position: int, limit: int) -> list[Json]:
         stored = [(await self._listing(store, series)).get(position) for series in column.series]

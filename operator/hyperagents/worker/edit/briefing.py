@@ -20,6 +20,7 @@ from hyperagents.worker.edit.context import Edit
 from hyperagents.worker.edit.drafts.wording import about_drafts
 from hyperagents.worker.edit.evidence import evidence
 from hyperagents.worker.edit.focus import as_data, constant_inputs, focus, parents_cases
+from hyperagents.worker.edit.images import as_files, images_of_failures
 from hyperagents.worker.edit.memo import NOTES_CHARACTERS, NOTES_FILE, SUMMARY_CHARACTERS, has_memory
 from hyperagents.worker.edit.memory import may_show_transcript, recall
 from hyperagents.worker.edit.room import size_of
@@ -111,7 +112,9 @@ INTERFACES = {
 async def briefing(edit: Edit) -> Tree:
     store, work, prepared = edit.relay.gateway, edit.work, edit.prepared
     cases, memory = await parents_cases(edit), await recall(edit)
-    longest, *_ = await evidence(edit, cases, memory, calls=USUAL_CALLS, other_bytes=OTHER_BYTES)
+    images = await images_of_failures(edit, cases, calls=USUAL_CALLS, other_bytes=OTHER_BYTES)
+    other_bytes, (about_images, image_files) = OTHER_BYTES + sum(each.room for each in images), as_files(images)
+    longest, *_ = await evidence(edit, cases, memory, calls=USUAL_CALLS, other_bytes=other_bytes)
     index = {
         "parent": work.parent,
         "parent_folder": research.folder_of(work.parent),
@@ -120,9 +123,9 @@ async def briefing(edit: Edit) -> Tree:
         "constant_inputs": {domain: list(inputs) for domain, inputs in constant_inputs(cases).items()},
         "agents": [agent.model_dump(exclude={"commit"}) for agent in work.agents],
     }
-    files = text_files(
+    files = image_files | text_files(
         {
-            README_FILE: f"{_situation(edit)}\n{longest}{from_the_user(edit.order)}",
+            README_FILE: f"{_situation(edit)}\n{longest}{about_images}{from_the_user(edit.order)}",
             "index.json": research.as_json(index),
             "tried.md": "".join(f"{each.as_line(SUMMARY_CHARACTERS)}\n" for each in memory.edits),
             "focus.json": research.as_json(await focus(edit, cases)),

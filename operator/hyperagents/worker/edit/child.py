@@ -13,6 +13,7 @@ from hyperagents.records.orders import EditResult
 from hyperagents.records.trial_faults import call_fault, limit_reached
 from hyperagents.worker.edit.context import Edit
 from hyperagents.worker.edit.drafts.session import Candidate
+from hyperagents.worker.edit.images import with_example_images
 from hyperagents.worker.edit.placeholder_changes import placeholder_mistakes
 
 
@@ -20,6 +21,7 @@ async def child_of(edit: Edit, edited: Tree) -> EditResult:
     """Raises BadTree."""
     spec, work, history = edit.order.spec, edit.work, edit.history
     child, outside, protected = allowed_part(edited, edit.start, spec.agent)
+    child = await with_example_images(edit, child)
     dropped = in_words(outside) or None
     for why, paths in (("outside editablePaths", outside), ("to protectedPaths", protected)):
         if paths:
@@ -44,6 +46,7 @@ async def child_of(edit: Edit, edited: Tree) -> EditResult:
 async def candidate_of(edit: Edit, edited: Tree) -> Candidate:
     """A draft follows the same rules as a child. Raises BadTree."""
     files, outside, protected = allowed_part(edited, edit.start, edit.order.spec.agent)
+    files = await with_example_images(edit, files)
     dropped, broken = in_words([*outside, *protected]) or None, await _why_files_are_wrong(edit, files)
     # With the parent's editor, so that its patch shows only what was tried.
     return Candidate(restored(files, edit.parent, edit.prepared.editor_paths or ()), dropped, broken)

@@ -10,6 +10,7 @@ from hyperagents.agents.placeholders import PLACEHOLDER, name_in
 from hyperagents.agents.prompt import DOMAIN, EXAMPLES, BadPrompt, read_examples
 from hyperagents.api.base import Json
 from hyperagents.domain import AgentFailure
+from hyperagents.records.media import fit_as_examples, images_in
 from hyperagents.worker.edit.context import Edit
 from hyperagents.worker.edit.focus import constant_inputs, focus, parents_cases
 
@@ -27,6 +28,8 @@ async def add_examples(edit: Edit, texts: Mapping[str, str]) -> dict[str, str]:
     # A prompt is sent as it is, whereas an agent that reads examples.json leaves out the constant inputs itself.
     constants = {} if name == EXAMPLES else constant_inputs(cases)
     missed = [_example(t, constants.get(t["domain"], {})) for t in trials if t["score"] < 1 and t["label"]]
+    if name != EXAMPLES and any(images_in(each["inputs"]) for each in missed):
+        raise AgentFailure(f"examples with images cannot stand in a prompt; add {EXAMPLES} to agent.editablePaths")
     prompt, _, listed = texts[name].partition(HEADING)
     lines = ",".join(filter(None, listed.split("\n")))
     stored = texts[name] if name == EXAMPLES else f"[{lines}]"
@@ -59,7 +62,7 @@ def with_some_of(missed: Sequence[Json], earlier: Sequence[Json]) -> list[Json]:
     for _ in range(ADDED_AT_ONCE):
         if new := [example for example in missed if example not in examples]:
             examples.append(min(new, key=times_shown))
-    while len(examples) > MOST_EXAMPLES:
+    while len(examples) > MOST_EXAMPLES or not fit_as_examples([i for e in examples for i in images_in(e["inputs"])]):
         examples.remove(max(examples, key=times_shown))
     return examples
 

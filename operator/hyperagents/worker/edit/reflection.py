@@ -16,6 +16,7 @@ from hyperagents.worker.edit.briefing import from_the_user
 from hyperagents.worker.edit.context import Edit, Rejected
 from hyperagents.worker.edit.evidence import evidence
 from hyperagents.worker.edit.focus import parents_cases
+from hyperagents.worker.edit.images import after_text, images_of_failures
 from hyperagents.worker.edit.memo import has_memory, leave_notes
 from hyperagents.worker.edit.memory import recall
 from hyperagents.worker.edit.placeholder_changes import placeholder_mistakes
@@ -130,8 +131,12 @@ async def _first_exchange(edit: Edit, request: Request) -> tuple[list[Json], Rep
         instruction.opening(edit) + from_the_user(edit.order)
     )
     cases, memory = await parents_cases(edit), await recall(edit)
+    images = await images_of_failures(edit, cases, calls=USUAL_CALLS, other_bytes=other_bytes)
+    other_bytes += sum(each.room for each in images)
     versions = await evidence(edit, cases, memory, calls=USUAL_CALLS, other_bytes=other_bytes)
-    *longer, shortest = ([{"role": "user", "content": _first_request(edit, request, each)}] for each in versions)
+    texts = [_first_request(edit, request, each) for each in versions]
+    contents = [*([after_text(texts[0], images)] if images else []), *texts]
+    *longer, shortest = ([{"role": "user", "content": content}] for content in contents)
     for messages in longer:
         with suppress(ContextFull):
             return messages, await chat(edit.session, messages)

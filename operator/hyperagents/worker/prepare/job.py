@@ -18,7 +18,7 @@ from hyperagents.archive.store import Store
 from hyperagents.archive.tree import BadTree
 from hyperagents.gateway.client import GatewayClient
 from hyperagents.inputs import domain_packages, inherited, mounts, other_agents, packages, seed
-from hyperagents.inputs.datasets import LoadedDomain, load_domain, private_of
+from hyperagents.inputs.datasets import LoadedDomain, load_domain, private_of, roles_that_see
 from hyperagents.inputs.seed import Seed
 from hyperagents.inputs.sources import fetch, place_in_repository, uploaded
 from hyperagents.records.ancestry import Ancestry
@@ -78,6 +78,8 @@ async def _first(
     prepared = await other_agents.with_other_agents(prepared, spec, private, settings, gateway, scratch)
     prepared = await _with_seed(prepared, agent, spec, settings, gateway, scratch)
     await try_models(spec, prepared, [each.domain for each in domains], gateway)
+    for role in roles_that_see(spec, domains):
+        await gateway.probe(role, preflight=True, images=True)
     for domain in domains:
         await domain.save(gateway, settings)
     return prepared.but(notices=prepared.notices[:MOST_NOTICES])

@@ -1,0 +1,116 @@
+"""Whole runs on images and chats."""
+
+import json
+
+import pytest
+
+import hyperagents
+from hyperagents.agents.built_in import shipped
+from hyperagents.api.spec import Model
+from hyperagents.archive.tree import write_tree
+from hyperagents.gateway.providers import vision
+from hyperagents.viewer.data.documents import Documents, Hidden, select_documents
+from support.images import numbers_in, opened, square
+from support.manifests import BUDGET
+from support.provider import replying
+
+pytestmark = pytest.mark.in_process
+SPLITS = ["train"] * 4 + ["validation"] * 2 + ["test"] * 2
+ROWS = [{"scan": square(n), "label": "ab"[n % 2], "split": split} for n, split in enumerate(SPLITS)]
+CHAT = [
+    {"role": "user", "content": "Hello"},
+    {"role": "assistant", "content": "Hi"},
+    {"role": "user", "content": "So?"},
+]
+NO_CONTROLS = {"verdict": {"controls": []}}
+
+
+def evolve(agent, provider, out, rows=ROWS, **arguments):
+    usual = {"model": provider.model("task"), "meta_model": provider.model("meta"), "budget": BUDGET, "generations": 1}
+    return hyperagents.evolve(agent, rows, out=out, progress=False, **usual | {"spec": NO_CONTROLS} | arguments)
+
+
+def asked(provider, model):
+    """Without the probes for vision."""
+    own = (each["messages"] for each in provider.requests if each["model"] == model)
+    return [messages for messages in own if "this image's colour" not in json.dumps(messages)]
+
+
+def test_examples_and_controls_show_images_and_the_page_guards_those_of_test(tmp_path, provider):
+    def answer(request):
+        numbers = numbers_in(request["messages"])
+        is_child = len(numbers) > 1 and request["messages"][0]["content"] == "Sort."
+        return replying("stop", "ab"[numbers[-1] % 2] if is_child else "a")
+
+    provider.fault_for = answer
+    spec = {"verdict": {"controls": [{"type": "FewShot"}, {"type": "Vote"}]}}
+    run = evolve("Sort.", provider, tmp_path / "out", preset="examples", spec=spec)
+    requests = asked(provider, "task")
+    assert all(set(numbers_in(each)[:-1]) <= {0, 1, 2, 3} and numbers_in(each) for each in requests)
+    few_shot = [numbers_in(each) for each in requests if "with images" in each[0]["content"]]
+    assert sorted(map(sorted, few_shot)) == [[0, 1, 2, 3, 6], [0, 1, 2, 3, 7]]
+    assert run.messages(ROWS[7]) in requests
+    assert sorted(numbers_in(run.messages(ROWS[7]))) == [1, 3, 7]
+    assert len(list((run.save(tmp_path / "saved") / "example-images").iterdir())) == 2
+    assert len(list(tmp_path.glob("out/data/*/attachments/*"))) == 8
+    assert not [path for path in tmp_path.glob("out/**/*.json*") if b"base64," in path.read_bytes()]
+
+    saved = run.read(select_documents, False)
+    shown = [opened(url).getpixel((0, 0))[0] for path in saved if path.startswith("images/") for url in saved[path]]
+    assert sorted(shown) == [0, 1, 2, 3, 4, 5]
+
+    async def of_test(objects, store, with_test):
+        return await Documents(objects).read(store, "images/tasks/test/0", with_test=with_test)
+
+    assert run.read(of_test, True)[0].startswith("data:image/png;base64,")
+    with pytest.raises(Hidden):
+        run.read(of_test, False)
+
+
+def refusing_images(model):
+    refusal = {"status": 400, "message": "image input is not supported"}
+    return lambda request: refusal if request["model"] == model and numbers_in(request["messages"]) else None
+
+
+@pytest.mark.parametrize("sees", [True, False])
+def test_an_editor_with_vision_sees_failed_train_images(tmp_path, provider, sees):
+    provider.fault_for = refusing_images(None if sees else "meta")
+    evolve("Sort.", provider, tmp_path / "out")
+    (briefing,) = asked(provider, "meta")
+    assert sorted(numbers_in(briefing)) == ([0, 1, 2, 3] if sees else [])
+
+
+def test_a_judge_sees_the_tasks_image(tmp_path, provider):
+    provider.fault_for = lambda request: replying("stop", "CORRECT")
+    evolve("Sort.", provider, tmp_path / "out", ROWS[:2], generations=0, options={"scorer": "judge"})
+    assert sorted(map(numbers_in, asked(provider, "meta"))) == [[0], [1]]
+
+
+def test_a_task_model_without_vision_is_refused_before_any_trial(tmp_path, provider):
+    provider.fault_for = refusing_images("task")
+    with pytest.raises(hyperagents.RunStopped, match=r"does not see them.*image input is not supported"):
+        evolve("Sort.", provider, tmp_path / "out")
+    assert not asked(provider, "task")
+
+
+def test_the_built_in_agents_get_images_and_chats(tmp_path, provider):
+    write_tree(shipped(), tmp_path / "agent")
+    rows = [row | {"chat": CHAT} for row in ROWS[:2]]
+    evolve(tmp_path / "agent", provider, tmp_path / "out", rows)
+    trials = asked(provider, "task")
+    assert sorted(map(numbers_in, trials)) == [[0], [1]]
+    assert all(each[1:3] == CHAT[:2] and each[3]["content"][1]["text"] == "So?" for each in trials)
+    assert sorted(numbers_in(asked(provider, "meta")[0])) == [0, 1]
+
+
+def test_a_command_gets_an_image_as_a_file(tmp_path, provider):
+    (agent := tmp_path / "agent").mkdir()
+    (agent / "size.sh").write_text('head -c 4 "$1" | tail -c 3\n')
+    spec = NO_CONTROLS | {"agent": {"command": ["sh", "size.sh", "{scan}"]}}
+    run = evolve(agent, provider, tmp_path / "out", [ROWS[0] | {"label": "PNG"}], generations=0, spec=spec)
+    assert run.trials()["score"].to_pylist() == [1]
+
+
+def test_litellms_table_speaks_only_for_hosted_models():
+    assert vision.listed_vision(Model(name="openai/gpt-4o")) is True
+    assert vision.listed_vision(Model(name="openai/gpt-4o", api_base="http://127.0.0.1:1/v1")) is None
