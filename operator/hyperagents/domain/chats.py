@@ -68,7 +68,7 @@ def _parsed(text: str) -> Any:
 
 
 def role_of(item: Json) -> str | None:
-    return ROLES.get(str(item.get("role") or item.get("from")).casefold())
+    return ROLES.get(str(item.get("role") or item.get("from")).strip().casefold())
 
 
 def _message(item: Json, number: int, image_of: Callable[[str | None], Json | None]) -> Json:

@@ -84,6 +84,7 @@ class TaskHandle:
             raise RuntimeError(
                 "only Domain.attempt can ask the agent, and only with a grader can Domain.grade ask that"
             )
+        inputs = await self.images.given(inputs) if self.images else inputs
         (agent, session), inputs = self._agent, {"domain": self._domain} | inputs
         if not self._maybe_conversation:
             return await self._ask_once(inputs)
@@ -101,7 +102,6 @@ class TaskHandle:
             agent, session = self._agent
             self._process = await self._stack.enter_async_context(agent.running(self._environment, session))
         workplace = self.folder if self._has_files or self._environment.workdir else None
-        inputs = await self.images.given(inputs) if self.images else inputs
         self.last_answer = await self._process.call(inputs, workplace)
         return self.last_answer
 

@@ -8,7 +8,9 @@ from hyperagents.agents.placeholders import as_text
 from hyperagents.agents.prompt import DOMAIN
 from hyperagents.agents.relay import Session
 from hyperagents.agents.text_agent import TextAgent
+from hyperagents.agents.turns import chat_name
 from hyperagents.api.base import Json
+from hyperagents.records.media import in_words
 from hyperagents.trials.conversation.conversation import Conversation
 from hyperagents.trials.conversation.schemas import as_function
 from hyperagents.trials.conversation.tool_turns import tool_message
@@ -22,7 +24,7 @@ async def converse_by_prompt(conversation: Conversation, agent: TextAgent, sessi
     messages, functions = agent.messages(inputs), list(map(as_function, conversation.tools))
     if conversation.has_user:
         await conversation.begin()
-        messages = [*_before_the_user(messages), *conversation.record.messages]
+        messages = [*(messages if chat_name(inputs) else _before_the_user(messages)), *conversation.record.messages]
     else:
         _record_request(conversation, inputs)
     while True:
@@ -64,7 +66,7 @@ async def converse_by_asking(
 
 def _record_request(conversation: Conversation, inputs: Json) -> None:
     """Without a user, the task's input is the user's message."""
-    if own := {name: value for name, value in inputs.items() if name != DOMAIN}:
+    if own := {name: value for name, value in in_words(inputs).items() if name != DOMAIN}:
         conversation.record.add_message("user", as_text(next(iter(own.values())) if len(own) == 1 else own))
 
 
