@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from agentkit.llm import Message, chat, marked_for_caching
+from agentkit.media import separated, with_media
 
 PROMPT = Path(__file__).with_name("prompt.md")
 # If the task has a user, these inputs have what was said so far.
@@ -23,11 +24,17 @@ class TaskAgent:
         tools = [as_function(tool) for tool in offered if tool["name"] != "message_user"]
         has_user = len(tools) < len(offered)
         task = {name: v for name, v in inputs.items() if name != "domain" and not (has_user and name in HISTORY)}
+        task, turns, images = separated(task, prompt="")
         prompt, sections = PROMPT.read_text(encoding="utf-8"), [f"## {name}\n\n{v}" for name, v in task.items()]
         if not has_user:
-            self.messages = [{"role": "system", "content": prompt}, {"role": "user", "content": "\n\n".join(sections)}]
+            question = {"role": "user", "content": "\n\n".join(sections)}
+            opening, asking = with_media([{"role": "system", "content": prompt}], question, turns, images)
+            self.messages = [*opening, *asking]
             return self.reply(tools), self.messages
-        self.messages = [{"role": "system", "content": "\n\n".join([prompt, *sections])}, *inputs["messages"]]
+        opening, asking = [{"role": "system", "content": "\n\n".join([prompt, *sections])}], inputs["messages"]
+        if turns or images:
+            opening, asking = with_media(opening, {"role": "user", "content": ""}, [*turns, *asking], images)
+        self.messages = [*opening, *asking]
         while text := self.reply(tools):
             heard = mcp("tools/call", name="message_user", arguments={"message": text})
             if heard["_meta"]["isOver"]:

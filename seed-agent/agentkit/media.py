@@ -34,9 +34,11 @@ def with_media(
         opening = [{"role": "system", "content": "\n\n".join([*(each["content"] for each in opening), *system])}]
     turns = [each for each in turns if each["role"] != "system"]
     if not turns:
-        return opening, [question | {"content": [*images, *as_parts(question["content"])]} if images else question]
+        return opening, [
+            question | {"content": [*images, *as_parts(question["content"] or [])]} if images else question
+        ]
     last = max(number for number, each in enumerate(turns) if each["role"] == "user")
-    content = [*images, *as_parts(turns[last]["content"]), *as_parts(question["content"])]
+    content = [*images, *as_parts(turns[last]["content"]), *as_parts(question["content"] or [])]
     return opening, [*turns[:last], turns[last] | {"content": content}, *turns[last + 1 :]]
 
 

@@ -50,8 +50,10 @@ def test_examples_and_controls_show_images_and_the_page_guards_those_of_test(tmp
     few_shot = [numbers_in(each) for each in requests if "with images" in each[0]["content"]]
     assert sorted(map(sorted, few_shot)) == [[0, 1, 2, 3, 6], [0, 1, 2, 3, 7]]
     assert run.messages(ROWS[7]) in requests
-    assert sorted(numbers_in(run.messages(ROWS[7]))) == [1, 3, 7]
-    assert len(list((run.save(tmp_path / "saved") / "example-images").iterdir())) == 2
+    *examples, own = numbers_in(run.messages(ROWS[7]))
+    assert own == 7
+    assert sorted(examples) in ([1], [3], [1, 3])  # the failures among the train tasks that the edit aims at
+    assert len(list((run.save(tmp_path / "saved") / "example-images").iterdir())) == len(examples)
     assert len(list(tmp_path.glob("out/data/*/attachments/*"))) == 8
     assert not [path for path in tmp_path.glob("out/**/*.json*") if b"base64," in path.read_bytes()]
 
