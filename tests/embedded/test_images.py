@@ -82,6 +82,13 @@ def test_an_editor_with_vision_sees_failed_train_images(tmp_path, provider, sees
     assert sorted(numbers_in(briefing)) == ([0, 1, 2, 3] if sees else [])
 
 
+def test_messages_fills_an_images_placeholder_as_the_run_did(tmp_path, provider):
+    row = ROWS[0] | {"chat": [*CHAT, {"role": "assistant", "content": "a"}]}
+    run = evolve("Sort {scan}.", provider, tmp_path / "out", [row], generations=0)
+    assert [run.messages(row)] == asked(provider, "task")
+    assert run.messages(row)[:3] == [{"role": "system", "content": "Sort [image]."}, *CHAT[:2]]
+
+
 def test_a_judge_sees_the_tasks_image(tmp_path, provider):
     provider.fault_for = lambda request: replying("stop", "CORRECT")
     evolve("Sort.", provider, tmp_path / "out", ROWS[:2], generations=0, options={"scorer": "judge"})

@@ -49,10 +49,11 @@ class Asker:
     def _media(self, name: str, value: Any) -> Any:
         try:
             if not is_chat(self.example[name]):
-                return "" if images.is_empty(value) else list(map(_part, images.items_of(value)))
-            if (items := listed_messages(value)) is None:
+                items = [] if images.is_empty(value) else images.items_of(value)
+                return "" if not items else _part(value) if items[0] is value else list(map(_part, items))
+            if (messages := listed_messages(value)) is None:
                 raise BadChat("is no list of messages; give each a role and a content")
-            return Turns(split_last_turn(read_messages(items, lambda url: _part(url) if url else None))[0])
+            return Turns(split_last_turn(read_messages(messages, lambda url: _part(url) if url else None))[0])
         except (BadChat, BadImage) as error:
             raise BadInput(
                 f"row: the {'chat' if isinstance(error, BadChat) else 'image'} under {name!r} {error}"

@@ -25,6 +25,7 @@ from hyperagents.archive.tree import Tree
 from hyperagents.archive.trials import list_trials
 from hyperagents.gateway.protocol import Payer, role_for
 from hyperagents.inputs.datasets import open_domain
+from hyperagents.records.media import images_in
 from hyperagents.records.orders import EvaluateOrder, JobResult, Order, ShardResult
 from hyperagents.records.task import Task
 from hyperagents.records.trial import Trial
@@ -73,6 +74,8 @@ async def run_trials(
     for split in (split for split in SPLITS if split in work.positions):
         tasks = await read_tasks(gateway, grading.prepared, split, range(*work.positions[split]))
         tasks = {position: tasks[position] for position in work.only} if work.only else tasks
+        if (work.model or work.data) and any(images_in(task.inputs) for task in tasks.values()):  # prepare saw neither
+            await gateway.probe(contender.role, preflight=True, images=True, after_search=grading.after_search)
         for series in Series(work.lineage[-1], work.round, work.domain, split).repeated(work.repeats):
             run = SeriesRun(series, tasks, grading, environment, work.lineage[0], comparison=comparison)
             if split == "train" and work.is_for_search and work.agent:
