@@ -107,7 +107,7 @@ def documents(bench, requirement, provider, tmp_path):
             agent={"source": {"configMap": {"name": "agent"}}},
             search={"metaAgent": {"method": "Reflection"}},
         )
-        return [run, config_map("agent", agent or {"prompt.md": "Keep to this policy: {policy}"})]
+        return [run, config_map("agent", {"prompt.md": "Keep to this policy: {policy}"} | (agent or {}))]
 
     return documents
 

@@ -1,6 +1,7 @@
 """Imports the `tau2` package so that it reads no keys and calls no provider, and makes its environments."""
 
 import functools
+import gc
 import importlib.util
 import json
 import os
@@ -45,6 +46,7 @@ def load() -> None:
     from tau2.utils import llm_utils
 
     llm_utils.completion = _no_provider
+    gc.freeze()  # or reading a database would have the collector walk all that was imported, again and again
 
 
 def _no_provider(*_: Any, **__: Any) -> NoReturn:
