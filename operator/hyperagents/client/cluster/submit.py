@@ -118,8 +118,7 @@ def _datasets(
     spec, datasets = manifest.run.spec, {}
     (scratch := scratch / "domains").mkdir()
     for index, domain in enumerate(spec.domains):
-        sources = (domain.data, domain.code, domain.task_list)
-        if not domain.requirements and all(source.is_local for source in sources if source):
+        if all(source.is_local for source in (domain.data, domain.code, domain.task_list, domain.wheels) if source):
             try:
                 datasets[f"spec.domains[{index}].data"] = load_domain(spec, index, settings, scratch).dataset
                 continue
