@@ -9,8 +9,11 @@ import pytest
 from hyperagents.api.base import BadInput
 from hyperagents.api.progress import Blocked
 from hyperagents.api.spec import DomainSpec
+from hyperagents.domain.described import described
+from hyperagents.domain.traits import takes_prompt
 from hyperagents.inputs import domain_packages, own_process
 from hyperagents.runtime.settings import SourceSettings
+from hyperagents_domains.tau2.domain import Tau2, Tau2Options
 from support.command import git
 from support.manifests import wheel
 
@@ -95,6 +98,14 @@ def test_a_worker_loads_only_packages_whose_versions_the_installer_holds_to():
     loaded = {name.lower().replace("_", "-") for module in modules for name in owners.get(module, ())}
     assert "pydantic" in loaded
     assert loaded <= domain_packages.shared_with_the_worker().keys()
+
+
+def test_the_stand_in_for_a_domain_has_its_settings():
+    domain = Tau2(Tau2Options(domain="retail"))
+    domain.tool_seconds, domain.worker_image = 0.5, "other"
+    found = described(domain)
+    assert (found.usual_calls, found.tool_seconds, found.worker_image) == (15, 0.5, "other")
+    assert (found.judges, found.has_user, takes_prompt(found)) == (["judge"], True, True)
 
 
 def test_a_process_that_dies_is_reported(tmp_path):

@@ -8,8 +8,8 @@ from hyperagents.domain.interface import Dataset, Domain, Grade, Handle, Options
 from hyperagents.records.task import Task
 
 SETTINGS = (
-    *("grades_in_sandbox", "sandbox_image", "worker_image", "concurrency", "task_timeout_seconds", "task_calls"),
-    *("usual_calls", "facts", "has_grader", "has_containers"),
+    *(name for name, value in vars(Domain).items() if isinstance(value, int | float | str) and name[0] != "_"),
+    *("facts", "has_grader", "has_containers"),
 )
 
 
