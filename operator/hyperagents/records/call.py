@@ -34,6 +34,8 @@ class Call(ApiModel):
     repeated: int = 0
     """How many of the request's first messages repeat an earlier call's messages and reply, and are not stored again.
     """
+    continues: str | None = None
+    """The id of that earlier call."""
     messages: list[Json] = []
     """The request's other messages."""
     reply: Json | None = None

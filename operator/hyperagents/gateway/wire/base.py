@@ -85,6 +85,10 @@ def chat_message(role: str, texts: list[str], calls: list[Json]) -> Json:
     return {"role": role, "content": "\n".join(texts)} | ({"tool_calls": calls} if calls else {})
 
 
+def chat_result(id: object, texts: list[str], *, is_error: bool = False) -> Json:
+    return chat_message("tool", texts, []) | {"tool_call_id": id} | ({"is_error": True} if is_error else {})
+
+
 def chat_call(id: object, name: object, arguments: object) -> Json:
     text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
     return {"id": id, "type": "function", "function": {"name": name, "arguments": text}}

@@ -16,6 +16,7 @@ from hyperagents.gateway.wire.base import (
     chat_call,
     chat_completion,
     chat_message,
+    chat_result,
 )
 from hyperagents.gateway.wire.request import (
     BUILT_IN_TOOL_TOKENS,
@@ -239,7 +240,11 @@ def _fit_thinking(arguments: Json, parsing: Parsing) -> None:
 def _as_chat(message: Json) -> list[Json]:
     content = message["content"]
     blocks: list[Json] = [{"type": "text", "text": content}] if isinstance(content, str) else content
-    results = [chat_message("tool", _texts(b.get("content")), []) for b in blocks if b["type"] == "tool_result"]
+    results = [
+        chat_result(b.get("tool_use_id"), _texts(b.get("content")), is_error=bool(b.get("is_error")))
+        for b in blocks
+        if b["type"] == "tool_result"
+    ]
     calls = [chat_call(b.get("id"), b.get("name"), b.get("input")) for b in blocks if b["type"] == "tool_use"]
     texts = _texts(blocks)
     return results + ([chat_message(message["role"], texts, calls)] if texts or calls or not results else [])

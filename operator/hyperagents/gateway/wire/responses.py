@@ -17,6 +17,7 @@ from hyperagents.gateway.wire.base import (
     chat_call,
     chat_completion,
     chat_message,
+    chat_result,
 )
 from hyperagents.gateway.wire.request import (
     BUILT_IN_TOOL_TOKENS,
@@ -175,7 +176,7 @@ def _as_chat(items: list[Json]) -> list[Json]:
     for item in items:
         kind = item.get("type") or "message"
         if kind in OUTPUTS:
-            messages.append(chat_message("tool", _texts(item.get("output")), []))
+            messages.append(chat_result(item.get("call_id") or item.get("id"), _texts(item.get("output"))))
         elif kind == "message" and item.get("role") != "assistant":
             messages.append(chat_message(str(item.get("role")), _texts(item.get("content")), []))
         elif kind == "message" or kind in CALLS:
