@@ -223,7 +223,7 @@ async def test_the_reference_acts_through_the_tools_and_no_user_replies(gateway,
     assert (found.trial.score, said(found.trace.trajectory)[-1], provider.requests) == (1, ("assistant", "Done."), [])
     assert (await tried(bench, OwnAnswer(bench.grading.domain.empty_answer))).trial.score == 0
     nothing = await conversation.trajectory_of_doing_nothing(bench.grading.domain, Task("1", {}))
-    assert nothing == Trajectory(state=[], ended_by="agent")
+    assert nothing.but(tools=[]) == Trajectory(state=[], ended_by="agent")
 
 
 async def test_a_stored_conversation_is_graded_again_without_tools_or_models(gateway, provider):

@@ -1022,12 +1022,16 @@ spec:
                           enum:
                           - Commonest
                           - Lenient
+                          - DoNothing
                           - FewShot
                           - Vote
                           - Agent
                           type: string
-                          description: The kind of control. `Commonest` and `Lenient` cost nothing, and run even if they are
-                            not listed.
+                          description: 'The kind of control. `Commonest` and `Lenient` cost nothing, and run even if they
+                            are not listed.
+
+
+                            `DoNothing` always runs where tasks are conversations, and costs only what grading does.'
                         name:
                           type: string
                           maxLength: 40
@@ -2387,6 +2391,7 @@ spec:
                           enum:
                           - Commonest
                           - Lenient
+                          - DoNothing
                           - FewShot
                           - Vote
                           - Agent

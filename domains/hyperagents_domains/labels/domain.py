@@ -194,7 +194,7 @@ class Labels(Classification):
         ]
         if not tasks:
             raise BadInput("data: the table has no rows, so the train split is empty; give it at least one task")
-        if not any(any(task.inputs.values()) for task in tasks):
+        if inputs and not any(any(task.inputs.values()) for task in tasks):
             names = ", ".join(map(repr, inputs))
             raise BadInput(f"options.inputs: no row has anything under {names}; name other columns")
         return tasks

@@ -1,11 +1,13 @@
 """A `labels` table that the user's own function grades. `hyperagents.evolve` writes the subclass."""
 
 import copy
+import inspect
 import json
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -39,10 +41,16 @@ class ByMetric(Labels):
 
     @staticmethod
     @abstractmethod
-    def metric(row: dict[str, Any], answer: Any) -> Any: ...
+    def metric(*arguments: Any, **keywords: Any) -> Any:
+        """Takes a row and an answer, and perhaps the trajectory."""
+
+    @property
+    def names_its_inputs(self) -> bool:
+        """Whether the options say which columns the agent gets."""
+        return bool(self.options.label or self.options.inputs)
 
     def load(self, data: Path | None, seed: int) -> Dataset:
-        if not (self.options.label or self.options.inputs):
+        if not self.names_its_inputs:
             raise BadInput(
                 "options.inputs: without a label, any column may hold the answer; name those that the agent gets"
             )
@@ -55,10 +63,13 @@ class ByMetric(Labels):
 
     async def grade(self, task: Task, answer: Any, handle: Handle) -> Grade:
         given = as_text(answer) if self.options.text_answers else answer
+        call = partial(self.metric, copy.deepcopy(task.hidden["row"]), given)
+        if parameter := _trajectory_parameter(self.metric):
+            own, is_positional = handle.trajectory, parameter.kind is parameter.POSITIONAL_ONLY
+            call = partial(call, own) if is_positional else partial(call, **{parameter.name: own})
         try:
             with closing(OwnThread()) as thread:
-                row = copy.deepcopy(task.hidden["row"])
-                found = await thread.call(lambda: self.metric(row, given), self.options.metric_seconds)
+                found = await thread.call(call, self.options.metric_seconds)
             return _within_range(_as_grade(found))
         except Hung:
             fix = "fix it, or start a new run with a higher metricSeconds in options"
@@ -97,6 +108,16 @@ class ByMetric(Labels):
             for split, tasks in dataset.splits.items()
         }
         return replace(dataset, splits=splits)
+
+
+def _trajectory_parameter(metric: Callable[..., Any]) -> inspect.Parameter | None:
+    """A third parameter. One with a default is the metric's own setting, unless it is named `trajectory`."""
+    try:
+        others = list(inspect.signature(metric).parameters.values())[2:]
+    except ValueError:  # a built-in function may have no signature
+        return None
+    named = (each for each in others if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD))
+    return next((each for each in named if each.default is each.empty or each.name == "trajectory"), None)
 
 
 def _within_range(grade: Grade) -> Grade:

@@ -78,7 +78,7 @@ def data_notes(splits: Splits, labels: Counter[str]) -> Iterator[str]:
         yield f"with {len(splits['test'])} test tasks, only a very large gain can be told from chance"
     for label, count in labels.most_common(1):
         yield f"always answering {label!r:.60} would score {count / labels.total():.2f}"
-    if blank := [task.id for _, task in _each(splits) if not any(task.inputs.values())]:
+    if blank := [task.id for _, task in _each(splits) if not any(task.content.values())]:
         yield f"{len(blank)} rows have a label but no input (as row {blank[0]})"
     if alike := _alike(labels, lambda label: re.sub(r"\s+|\.$", "", unicodedata.normalize("NFKC", label))):
         yield f"the labels {alike} look alike, but count as different"

@@ -8,9 +8,9 @@ from hyperagents.api.agent import Argv
 from hyperagents.api.base import ApiModel, Rule
 from hyperagents.api.source import Source
 
-ControlType = Literal["Commonest", "Lenient", "FewShot", "Vote", "Agent"]
+ControlType = Literal["Commonest", "Lenient", "DoNothing", "FewShot", "Vote", "Agent"]
 ControlName = Annotated[str, Field(pattern=r"^[A-Za-z0-9]+([-_][A-Za-z0-9]+)*$", max_length=40)]
-FREE_CONTROLS: tuple[ControlType, ...] = ("Commonest", "Lenient")
+FREE_CONTROLS: tuple[ControlType, ...] = ("Commonest", "Lenient", "DoNothing")
 Repeats = Annotated[int, Field(ge=1, le=100)]
 DEFAULT_EXAMPLES = 32
 MOST_SAMPLES = 64
@@ -18,7 +18,10 @@ MOST_SAMPLES = 64
 
 class Control(ApiModel):
     type: ControlType
-    """The kind of control. `Commonest` and `Lenient` cost nothing, and run even if they are not listed."""
+    """The kind of control. `Commonest` and `Lenient` cost nothing, and run even if they are not listed.
+
+    `DoNothing` always runs where tasks are conversations, and costs only what grading does.
+    """
     name: ControlName | None = None
     """The control's name in the verdict. Default: its type."""
     examples: Annotated[int, Field(ge=0, le=1000)] | None = None
@@ -67,11 +70,10 @@ class VerdictSpec(ApiModel):
         ),
     )
 
-    @property
-    def in_force(self) -> list[Control]:
+    def in_force(self, *, has_conversations: bool) -> list[Control]:
         """The controls to run: the free ones that the user did not list, followed by the user's."""
-        named = {control.type for control in self.controls}
-        return [*(Control(type=type) for type in FREE_CONTROLS if type not in named), *self.controls]
+        left_out = {*(control.type for control in self.controls), *(() if has_conversations else ["DoNothing"])}
+        return [*(Control(type=type) for type in FREE_CONTROLS if type not in left_out), *self.controls]
 
     def agents_by_field(self) -> dict[str, Control]:
         return {f"spec.verdict.controls[{n}].source": each for n, each in enumerate(self.controls) if each.source}

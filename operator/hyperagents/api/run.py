@@ -98,6 +98,11 @@ class PreparedDomain(ApiModel):
     """Tasks that were left out of the test split, because an ancestor of the seed learned from them."""
 
     @property
+    def has_user(self) -> bool:
+        """For a domain that a text agent can attempt, whether its tasks have a simulated user."""
+        return bool(self.takes_prompt and not self.asks_once)
+
+    @property
     def selection_split(self) -> Split:
         return "validation" if self.sizes["validation"] else "train"
 

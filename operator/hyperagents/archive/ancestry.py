@@ -7,7 +7,8 @@ from hyperagents.archive.store import Store, read
 from hyperagents.archive.tasks import read_tasks
 from hyperagents.records.ancestry import Ancestor, Ancestry, KnownTable
 from hyperagents.records.task import Task
-from hyperagents.verdict.known_rows import Marker, group_marks
+from hyperagents.verdict.known_rows import Marker
+from hyperagents.verdict.units import group_links
 
 # The operator also runs this code, so tasks are read in batches and a whole table is never in memory.
 TASKS_AT_ONCE = 10 * layout.TASKS_PER_CHUNK
@@ -39,6 +40,6 @@ async def _known_table(store: Store, domain: PreparedDomain) -> KnownTable:
             for task in await tasks_from(split, start):
                 for by_inputs in ways:
                     own_rows.update(marker.marks(task, by_inputs=by_inputs))
-                own_groups.update(group_marks(task))
+                own_groups.update(group_links(task))
         rows[split], groups[split] = sorted(own_rows), sorted(own_groups)
     return KnownTable(domain=domain.name, rows=rows, groups=groups)

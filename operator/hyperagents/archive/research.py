@@ -161,14 +161,14 @@ def _figures(results: Sequence[TaskResult], score: float | None) -> Json:
 def _predictions(
     tasks: Mapping[int, Task], results: Mapping[int, TaskResult], pasted: Collection[int], detail: Detail
 ) -> str:
-    first, *others = (tasks[position].inputs for position in results)
+    first, *others = (tasks[position].content for position in results)
     inputs = list(dict.fromkeys(name for each in (first, *others) for name in each))
     long = [name for name, value in first.items() if detail.for_editor and len(str(value)) > LONGEST_REPEATED]
     repeats = {name: AS_ABOVE for name in long if all(each.get(name) == first[name] for each in others)}
     own = (*OWN_COLUMNS, "pasted") if pasted else OWN_COLUMNS
     rows: list[list[object]] = [[own[0], *(f"input_{name}" if name in own else name for name in inputs), *own[1:]]]
     for number, (position, result) in enumerate(results.items()):
-        given = tasks[position].inputs | (repeats if number else {})
+        given = tasks[position].content | (repeats if number else {})
         ending = [result.expected or "", result.prediction, result.score, result.feedback, position in pasted]
         rows.append([result.id, *(given.get(name, "") for name in inputs), *ending[: len(own) - 1]])
     return table([detail.cell(cell if isinstance(cell, str) else json.dumps(cell)) for cell in row] for row in rows)

@@ -8,7 +8,9 @@ from typing import get_args
 from hyperagents.api.base import Json
 from hyperagents.api.generation import Outcome
 from hyperagents.api.progress import shorten
+from hyperagents.archive.turns import ENDINGS, Kind, as_text, turns_of
 from hyperagents.records.call import Call
+from hyperagents.records.trajectory import Trajectory
 from hyperagents.records.trial import Trace
 
 MOST_MESSAGE_CHARACTERS = 50_000
@@ -16,11 +18,15 @@ PRINTED, KEPT, NOTES = "printed by the agent", "the draft that was kept", "notes
 NOTES_BLOCK = re.compile(r"<notes>(.*?)</notes>", re.DOTALL)
 Section = tuple[str, str]
 """A title and a text."""
+TURN_TITLES: dict[Kind, str] = {"agent": "assistant", "call": "tool call", "result": "tool", "error": "tool error"}
+OWN_CALLS = "model calls"
 # The titles that a transcript gives its sections. Any other heading is part of a message.
 _TITLES = "|".join(
     [
         "system|developer|user|assistant|tool|cut|embeddings|refused call|service \\S+",
         "changed by the gateway|dropped|stopped",
+        "tool call|tool error|user's call|ending|final state",
+        OWN_CALLS,
         NOTES,
         PRINTED,
         KEPT,
@@ -30,10 +36,31 @@ _TITLES = "|".join(
 
 
 def of_trial(trace: Trace) -> str:
+    return of_calls(trace) if trace.trajectory is None else _of_conversation(trace, trace.trajectory)
+
+
+def of_calls(trace: Trace) -> str:
     if trace.transcript is not None:
         return trace.transcript
     asked = [f"{c.host}:{c.port} {c.outcome}, {c.count} times" for c in trace.connections if c.phase == "agent"]
     return draw(trace.calls, trace.printed, [("connections", "\n".join(asked))] if asked else ())
+
+
+def _of_conversation(trace: Trace, trajectory: Trajectory) -> str:
+    """The agent's model calls follow it, unless they only repeat it, as a text agent's do."""
+    calls = [call for call in trace.calls if call.by == "agent" and (call.fault or not call.error)]
+    said = {"", *(message.get("content") for message in trajectory.messages)}
+    only_repeat = all(call.reply and call.text.strip() in said for call in calls)
+    prompt = [section_of(each) for call in calls[:1] for each in call.messages[:1] if each["role"] == "system"]
+    turns = [(TURN_TITLES.get(turn.kind, turn.kind), turn.text) for turn in turns_of(trajectory)]
+    end = {
+        "ending": ENDINGS.get(trajectory.ended_by or ""),
+        "cut": trajectory.cut,
+        "final state": None if trajectory.state is None else as_text(trajectory.state),
+        OWN_CALLS: None if only_repeat else "The agent's own calls follow.",
+    }
+    sections = [*(prompt if only_repeat else ()), *turns, *((title, text) for title, text in end.items() if text)]
+    return "\n".join(filter(None, [draw([], "", sections), of_calls(trace.but(calls=[]) if only_repeat else trace)]))
 
 
 def draw(calls: Sequence[Call], printed: str, notes: Sequence[Section] = ()) -> str:

@@ -16,6 +16,7 @@ from hyperagents.client.progress import children_affordable
 from hyperagents.client.wording import dollars, money
 
 LOST = "lost with a gateway"
+USER = "user"
 PURPOSES = {
     "edits": "Edits",
     "scoring": "Scoring agents",
@@ -92,10 +93,13 @@ async def load_cost(objects: RunObjects, store: Store) -> Cost:
     }
     rest = ledger.spent - _sum(purposes.values())
     purposes["other"] = rest.but(usd=max(0, rest.usd)) if rest.tokens > 0 else Spend()
+    by_role = dict.fromkeys(objects.run.spec.models, Spend()) | ledger.by_role
+    if ledger.users and USER not in by_role:  # the task model plays the user too
+        by_role |= {"task": by_role["task"] - ledger.users, USER: ledger.users}
     return Cost(
         total=ledger.spent,
         budget=objects.run.spec.budget,
-        by_role=dict.fromkeys(objects.run.spec.models, Spend()) | ledger.by_role,
+        by_role=by_role,
         lost=ledger.lost,
         by_purpose=purposes,
         agents=agents,
@@ -127,7 +131,8 @@ def budget_uses(budget: Budget, spent: Spend) -> list[BudgetUse]:
 
 
 def by_model(cost: Cost, objects: RunObjects) -> list[tuple[str, Spend]]:
-    models = objects.run.spec.models
+    spec = objects.run.spec
+    models = spec.models | {USER: spec.models[spec.user_role]}
     rows = [(f"{role}: {models[role].name}" if role in models else role, each) for role, each in cost.by_role.items()]
     if cost.lost != Spend():
         rows.append((LOST, cost.lost))

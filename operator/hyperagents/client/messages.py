@@ -17,6 +17,7 @@ from hyperagents.domain.chats import BadChat, listed_messages, read_messages, sp
 from hyperagents.domain.images import BadImage, Image
 from hyperagents.records.media import ImagePart, Turns, images_in, is_chat
 from hyperagents.runtime.values import drop_midnights, plain
+from hyperagents.trials.conversation.turns import before_the_user
 
 SHOWN_LABELS = "labels"
 
@@ -28,6 +29,8 @@ class Asker:
     """One task's inputs. They show which columns the agent gets, and in what order."""
     added: Json
     """The inputs that the run adds to each row."""
+    has_user: bool
+    """If so, the messages are those that come before the user's first."""
 
     def messages(self, row: Mapping[str, Any]) -> list[Json]:
         if not hasattr(row, "items"):
@@ -39,7 +42,8 @@ class Asker:
             raise BadInput(f"row: it has no column {missing[0]!r}, which the agent gets; add it")
         drop_midnights([values])
         inputs = {name: _like(example, values[name]) for name, example in self.example.items()}
-        return self.prompt.messages({DOMAIN: self.added[DOMAIN]} | inputs | media)
+        messages = self.prompt.messages({DOMAIN: self.added[DOMAIN]} | inputs | media)
+        return before_the_user(messages, inputs | media) if self.has_user else messages
 
     def _is_media(self, name: str, value: Any) -> bool:
         if (example := self.example.get(name)) == "":  # an empty cell does not show what its column holds
@@ -79,7 +83,7 @@ async def load_asker(objects: RunObjects, store: Store, agent: int, domain: str 
     if objects.run.spec.domain(chosen.name).options.get("showLabels"):
         added[SHOWN_LABELS] = task.inputs[SHOWN_LABELS]
     try:
-        return Asker(Prompt.of(await load_tree(store, objects.lineage(agent))), task.inputs, added)
+        return Asker(Prompt.of(await load_tree(store, objects.lineage(agent))), task.inputs, added, chosen.has_user)
     except BadPrompt as error:
         raise BadInput(f"agent {agent} is broken: {error}; name another") from None
 

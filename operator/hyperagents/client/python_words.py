@@ -40,12 +40,15 @@ class Words:
 RUN_WORDS = Words(FLAGS)
 
 
-def evolve_words(model: str | Json, meta_model: str | Json | None, rows_file: str | None) -> Words:
+def evolve_words(
+    model: str | Json, meta_model: str | Json | None, rows_file: str | None, user_model: str | Json | None = None
+) -> Words:
     """The names for `evolve`. A field without its own argument is named through `spec`.
 
     `rows_file` is the file to which the caller's rows were written.
     """
     meta, domain = "meta_model" if meta_model else "model", "spec.domains[0]"
+    user = "user_model" if user_model else "model"
     names = {
         "spec": "spec",
         "spec.agent.source": "agent",
@@ -57,6 +60,12 @@ def evolve_words(model: str | Json, meta_model: str | Json | None, rows_file: st
         "spec.models.meta": meta,
         "spec.models.meta.name": meta if isinstance(meta_model or model, str) else f'{meta}["name"]',
         "spec.models.judge": meta,
+        "spec.models.user": user,
+        "spec.models.user.name": user if isinstance(user_model or model, str) else f'{user}["name"]',
+        f"{domain}.options.user": "user",
+        f"{domain}: options.user": "user",
+        f"{domain}: tools": "tools",
+        "options.user": "user",
         f"{domain}.data": "data",
         f"{domain}.code": "metric",
         f"{domain}.options": "options",

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     import pyarrow
 
     from hyperagents.client.messages import Asker
+    from hyperagents.records.trajectory import Trajectory
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -182,6 +183,12 @@ class Run:
         rows = self.read(trial_rows)
         metrics = dict.fromkeys(sorted({name for row in rows for name in row} - COLUMNS.keys()), "float64")
         return pyarrow.Table.from_pylist(rows, pyarrow.schema((COLUMNS | metrics).items()))
+
+    def trajectory(self, task: str, agent: int | str = "best", domain: str | None = None) -> "Trajectory":
+        """What an agent said and did on a task of `trials`. Of several trials, it is the first that `logs` shows."""
+        from hyperagents.client.scores import task_trajectory
+
+        return self.read(task_trajectory, agent_named(self.objects, str(agent)), str(task), domain)
 
     def hint(self, text: str) -> None:
         """Gives this hint to all later edits. Like every steering method, it also reloads this object."""

@@ -9,8 +9,10 @@ from hyperagents.api.rounds import SCREENING, Series
 from hyperagents.archive import layout, transcripts
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store, several
+from hyperagents.archive.trajectories import trajectory_of
 from hyperagents.archive.trials import list_trials, load_graded, load_report
 from hyperagents.client.wording import ROUND_WORDS, money
+from hyperagents.records.trajectory import Trajectory
 from hyperagents.records.trial import TrialRecord
 from hyperagents.search.policies import policy_of
 
@@ -68,9 +70,22 @@ async def edit_transcript(objects: RunObjects, store: Store, index: int) -> str:
 
 
 async def task_transcript(objects: RunObjects, store: Store, index: int, task: str, domain: str | None) -> str:
+    found = await _records_of(objects, store, index, task, domain, "--")
+    return "\n".join(_with_result(title, record) for title, record in found)
+
+
+async def task_trajectory(objects: RunObjects, store: Store, index: int, task: str, domain: str | None) -> Trajectory:
+    (_, first), *_ = await _records_of(objects, store, index, task, domain, "")
+    return trajectory_of(first.trace)
+
+
+async def _records_of(
+    objects: RunObjects, store: Store, index: int, task: str, domain: str | None, dashes: str
+) -> list[tuple[str, TrialRecord]]:
+    """An agent's trials on a task, each with a title. `dashes` go before an argument's name in an error."""
     commit, names, known, found = objects.lineage(index)[-1], [each.name for each in objects.run.spec.domains], [], []
     if domain and domain not in names:
-        raise BadInput(f"--domain: the run has no domain {domain!r}; {did_you_mean(domain, names)}")
+        raise BadInput(f"{dashes}domain: the run has no domain {domain!r}; {did_you_mean(domain, names)}")
     rounds = {round: words.by for round, words in ROUND_WORDS.items()} | {SCREENING: ", in screening"}
     for name in [domain] if domain else names:
         for round, split in ((round, split) for round in rounds for split in SPLITS):
@@ -83,11 +98,11 @@ async def task_transcript(objects: RunObjects, store: Store, index: int, task: s
                 known.append(trial.task)
                 if trial.task == task:
                     title = f"# Task {task} of {name}, {split}{rounds[round]}"
-                    found.append(_with_result(title, await each.record(store)))
+                    found.append((title, await each.record(store)))
     if not found:
         fix = did_you_mean(task, known) if known else "it has not been scored yet"
-        raise BadInput(f"--task: agent {index} has no result for {task!r}; {fix}")
-    return "\n".join(found)
+        raise BadInput(f"{dashes}task: agent {index} has no result for {task!r}; {fix}")
+    return found
 
 
 def _with_result(title: str, record: TrialRecord) -> str:

@@ -154,6 +154,8 @@ class Domain(ABC):
     """The time for one call of a tool, and for making the tools, their `state` and their `close`."""
     usual_calls = 1
     """How many model calls a task typically takes, for the estimate that `validate` gives."""
+    usual_turns = 5
+    """For that estimate, how many messages a task's simulated user typically sends."""
     known_rows: KnownRows | None = None
     """The rows of the seed's earlier runs. The run sets this before `load`."""
 

@@ -8,7 +8,8 @@ from hyperagents.api.base import Json
 from hyperagents.api.controls import FREE_CONTROLS, Control
 from hyperagents.api.spec import RunSpec
 from hyperagents.api.spend import Spend
-from hyperagents.domain.traits import asks_once
+from hyperagents.domain import Domain
+from hyperagents.domain.traits import asks_once, is_conversation
 from hyperagents.gateway.providers import pricing
 from hyperagents.gateway.providers.unsent import will_drop_temperature
 from hyperagents.gateway.wire.images import usual_tokens
@@ -21,6 +22,8 @@ from hyperagents.verdict.interval import detectable_gain
 from hyperagents.verdict.units import links_of, units_of
 
 PROMPT_TOKENS, ANSWER_TOKENS, CHARACTERS_PER_TOKEN = 300, 300, 4
+# In a conversation: what a message and a tool's result add to every later request, and the tools' schemas.
+TURN_TOKENS, RESULT_TOKENS, SCHEMA_TOKENS, USUAL_TOOL_CALLS = 100, 200, 1000, 4
 # Input and output. The paper's edits took 330,000 tokens on average, and a tool loop's tokens are nearly all input.
 EDIT_TOKENS = {"Tools": (320_000, 10_000), "Reflection": (4_000, 2_000), "Examples": (0, 0)}
 
@@ -44,8 +47,29 @@ def edit_tokens(spec: RunSpec) -> tuple[int, int]:
 
 def scoring_cost(spec: RunSpec, domain: LoadedDomain, tasks: Sequence[Task], prompt: int = PROMPT_TOKENS) -> Spend:
     read = sum(prompt + _tokens(spec, domain, task.inputs) for task in tasks)
-    model, calls = spec.models[spec.domain(domain.prepared.name).model], domain.domain.usual_calls
-    return pricing.cost_at(pricing.price(model), calls * read, calls * ANSWER_TOKENS * len(tasks))
+    model, calls = spec.models[spec.domain(domain.prepared.name).model], usual_calls(domain.domain)
+    if is_conversation(domain.domain):  # on average, a request repeats half of the conversation
+        each_call = TURN_TOKENS + (RESULT_TOKENS if domain.domain.has_tools else TURN_TOKENS)
+        read += len(tasks) * (each_call * calls // 2 + SCHEMA_TOKENS * domain.domain.has_tools)
+    agents = pricing.cost_at(pricing.price(model), calls * read, calls * ANSWER_TOKENS * len(tasks))
+    return agents + users_cost(spec, domain, tasks)
+
+
+def users_cost(spec: RunSpec, domain: LoadedDomain, tasks: Sequence[Task]) -> Spend:
+    """The simulated user's part of `scoring_cost`. It hears only what the agent says."""
+    if not (turns := usual_turns(domain.domain)):
+        return Spend()
+    read = sum(PROMPT_TOKENS + len(task.scenario or "") // CHARACTERS_PER_TOKEN + turns * TURN_TOKENS for task in tasks)
+    return pricing.cost_at(pricing.price(spec.models[spec.user_role]), turns * read, turns * TURN_TOKENS * len(tasks))
+
+
+def usual_turns(domain: Domain) -> int:
+    return domain.usual_turns if domain.has_user else 0
+
+
+def usual_calls(domain: Domain) -> int:
+    """In a conversation the agent calls its model at least for each reply, and for each tool call."""
+    return max(domain.usual_calls, max(1, usual_turns(domain)) + USUAL_TOOL_CALLS * domain.has_tools)
 
 
 def _tokens(spec: RunSpec, domain: LoadedDomain, inputs: Json) -> int:

@@ -24,7 +24,15 @@ from hyperagents.gateway.providers.retirement import retirement_warning
 from hyperagents.inputs import inherited, mounts, other_agents, seed
 from hyperagents.inputs.agent_folder import from_source
 from hyperagents.inputs.datasets import LoadedDomain, load_domain, private_of, roles_that_see, select_code
-from hyperagents.inputs.estimate import VerdictPlan, edit_tokens, plan_verdict, scoring_cost
+from hyperagents.inputs.estimate import (
+    VerdictPlan,
+    edit_tokens,
+    plan_verdict,
+    scoring_cost,
+    users_cost,
+    usual_calls,
+    usual_turns,
+)
 from hyperagents.inputs.manifest import Manifest
 from hyperagents.inputs.other_agents import check_members
 from hyperagents.inputs.privacy.ignored import notices
@@ -66,6 +74,10 @@ class Findings:
     """The most that those estimates assume for a task."""
     selected: Sequence[str] = ()
     """What is left out of the user's folders and why, and what is taken though git ignores it."""
+    turns: int = 0
+    """The most messages that the estimates assume for a simulated user."""
+    users: Spend | None = None
+    """The simulated users' part of `child`."""
 
 
 def validate(manifest: Manifest, *, fetch: bool) -> Findings:
@@ -126,9 +138,11 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
     limits = ((spec.budget.usd, scoring.usd, child.usd), (spec.budget.tokens, scoring.tokens, child.tokens))
     share = 1 - spec.budget.verdict_share
     bought = [max(0, int((limit * share - first) / each)) for limit, first, each in limits if limit and each]
-    calls = max(each.domain.usual_calls for each in loaded)
+    calls = max(usual_calls(each.domain) for each in loaded)
     affordable = min(bought, default=None)
-    return Findings(domains, unread, warnings, child, affordable, plan_verdict(spec, loaded), calls, selected)
+    turns, verdict = max(usual_turns(each.domain) for each in loaded), plan_verdict(spec, loaded)
+    users = sum((users_cost(spec, each, _planned(each, split)) for each in loaded for split in SEARCH_SPLITS), Spend())
+    return Findings(domains, unread, warnings, child, affordable, verdict, calls, selected, turns, users)
 
 
 def _as_read(loaded: LoadedDomain, prompt: Prompt | None) -> ReadDomain:

@@ -79,9 +79,10 @@ class VerdictPlan:
         """None while a control is still being scored."""
         if self.matches is None:
             return None
+        has_conversations = any(domain.is_conversation for domain in self.domains)
         found = [
             free_contest(control, self.matches) if control.type in FREE_CONTROLS else self._paid_contest(control)
-            for control in self.observed.run.spec.verdict.in_force
+            for control in self.observed.run.spec.verdict.in_force(has_conversations=has_conversations)
         ]
         return list(filter(None, found)) if all(found) else None
 
@@ -131,6 +132,7 @@ class VerdictPlan:
             return None
         assert control.type != "Commonest"
         assert control.type != "Lenient"
+        assert control.type != "DoNothing"
         commits = {each.name: each.commit for each in self.observed.prepared.controls or ()}
         run = ControlRun(
             name=control.title,

@@ -2,7 +2,7 @@
 
 from statistics import fmean
 
-from hyperagents.api.base import ApiModel
+from hyperagents.api.base import ApiModel, Json
 from hyperagents.api.evaluation import EvaluationSpec
 from hyperagents.api.spend import Spend
 
@@ -22,6 +22,8 @@ class TriedTask(ApiModel):
     answer: str = ""
     label: str | None = None
     feedback: str = ""
+    conversation: Json | None = None
+    """If the trial was one: its scenario, turns and final state, shortened."""
     pasted: bool = False
     """Whether the task's text is in the draft's files. Such a task shows no gain, so it counts in no figure."""
 

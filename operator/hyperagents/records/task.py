@@ -6,6 +6,8 @@ from typing import Any
 from hyperagents.api.base import Json
 from hyperagents.api.container import TaskContainers
 
+SCENARIO = "the user's scenario"
+
 
 @dataclass(frozen=True)
 class Task:
@@ -21,10 +23,18 @@ class Task:
 
     Either all of a domain's tasks have containers, or none do.
     """
+    scenario: str | None = None
+    """What the task's simulated user is told. The agent never gets it, and editors see it for train tasks only."""
+
+    @property
+    def content(self) -> Json:
+        """What the task asks, which tells it from other tasks: its inputs, and its scenario if it has one."""
+        return self.inputs if self.scenario is None else self.inputs | {SCENARIO: self.scenario}
 
     def wire(self) -> Json:
         """The task as JSON. Unset optional fields are left out, so that the digests of older data do not change."""
         optional = {"group": self.group, "containers": self.containers and self.containers.wire()}
+        optional["scenario"] = self.scenario
         given = {name: value for name, value in optional.items() if value is not None}
         return {"id": self.id, "inputs": self.inputs, "hidden": self.hidden} | given
 

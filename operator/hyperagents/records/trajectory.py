@@ -19,6 +19,8 @@ class Trajectory(ApiModel):
     """In the form of OpenAI's Chat Completions, with tool calls and their results."""
     tool_calls: list[ToolCall] = []
     """In the order in which they were made."""
+    tools: list[Json] = []
+    """For a conversation, the `name`, `description` and `parameters` of each tool that the agent had."""
     state: Any = None
     """The tools' snapshot once they were closed."""
     ended_by: Literal["agent", "user", "limit"] | None = None

@@ -12,6 +12,7 @@ from hyperagents.domain import Domain, Task
 from hyperagents.domain.traits import asks_once, takes_one_answer
 from hyperagents.records.trial import Context, TrialRecord
 from hyperagents.search.stages import SEARCH_SPLITS, planned_tasks
+from hyperagents.trials.doing_nothing import DoingNothing
 from hyperagents.trials.grading import Grading
 from hyperagents.trials.handle import TaskHandle
 from hyperagents.verdict.units import links_of
@@ -25,6 +26,7 @@ class ComparisonData:
     train: Sequence[Task]
     familiar: set[str]
     commonest: str | None
+    doing_nothing: DoingNothing
 
     @classmethod
     async def load(cls, store: Store, searched: PreparedDomain, grading: Grading) -> "ComparisonData":
@@ -37,11 +39,12 @@ class ComparisonData:
         is_free = takes_one_answer(domain) and not (domain.judges or grading.grader)
         labels = Counter(label for _, label in labelled(domain, used["train"])) if is_free else Counter()
         commonest = next((label for label, count in labels.most_common(1) if count > 1), None)
-        return cls(grading, used["train"], familiar, commonest)
+        return cls(grading, used["train"], familiar, commonest, DoingNothing(grading))
 
     async def context_of(self, task: Task, record: TrialRecord, split: Split) -> Context:
         links = _links(self.grading.domain, task)
         scores = {"Commonest": await self._commonest(task), "Lenient": self._lenient(task, record)}
+        scores["DoNothing"] = await self.doing_nothing.score(task)
         return Context(
             links=links,
             is_familiar=split == "test" and not self.familiar.isdisjoint(links),

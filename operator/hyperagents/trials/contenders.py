@@ -13,6 +13,7 @@ from hyperagents.agents.relay import Session
 from hyperagents.agents.text_agent import TextAgent
 from hyperagents.api.rounds import Purpose
 from hyperagents.api.spend import Spend
+from hyperagents.archive.trajectories import trajectory_of
 from hyperagents.domain import AgentFailure
 from hyperagents.domain.traits import is_conversation
 from hyperagents.gateway.protocol import TOOLS
@@ -178,7 +179,8 @@ class Vote(AgentContender):
             usage=sum((each.trial.usage or Spend() for each in records), Spend()),
             seconds=round(sum(each.trial.seconds or 0 for each in records), 3),
         )
-        return TrialRecord(trial, winner.trace.but(calls=calls))
+        # The calls are those of all samples, and grading must see only the winner's.
+        return TrialRecord(trial, winner.trace.but(calls=calls, trajectory=trajectory_of(winner.trace)))
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ async def pasted_among(
 def find_pasted(train: Mapping[int, Task], agent: Tree, seed: Tree) -> set[int]:
     """The positions of the tasks whose text is in the agent's files and not in the seed's."""
     now, before = _changed_words(agent, seed)
-    texts = {position: set(_texts(task.inputs)) for position, task in train.items()}
+    texts = {position: set(_texts(task.content)) for position, task in train.items()}
     counts = Counter(text for each in texts.values() for text in each)
     # A text that most tasks have is their instruction.
     common = {text for text, count in counts.items() if count > max(1, len(texts) / 2)}
@@ -45,9 +45,9 @@ def find_quoted(
 ) -> Quoted | None:
     """Counts the test tasks whose text is in the agent or a hint, and cannot have come from train or the seed."""
     now, before = _changed_words(agent, seed)
-    known = {text for task in train for text in _texts(task.inputs)}
-    sought = [_sought(own) for task in tests if (own := set(_texts(task.inputs)) - known)]
-    in_train = " ".join(_words(text) for task in train for text in _strings(task.inputs))
+    known = {text for task in train for text in _texts(task.content)}
+    sought = [_sought(own) for task in tests if (own := set(_texts(task.content)) - known)]
+    in_train = " ".join(_words(text) for task in train for text in _strings(task.content))
     innocent = f"{before}| {in_train} "
 
     def count(words: str) -> int:

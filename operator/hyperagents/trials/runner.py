@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from hyperagents.api.progress import Blocked
 from hyperagents.api.verdict import TaskCost
-from hyperagents.domain import AgentFailure, Grade, Trajectory
+from hyperagents.archive.trajectories import trajectory_of
+from hyperagents.domain import AgentFailure, Grade
 from hyperagents.records.call import Call, total_spend
 from hyperagents.records.fault import Cause, Fault
 from hyperagents.records.trial import Trial, TrialRecord
@@ -137,7 +138,7 @@ class _OpenTrial:
                 sandbox,
                 calls,
                 usage,
-                lambda: (trace.trajectory or Trajectory()).model_copy(deep=True),
+                lambda: trajectory_of(trace).model_copy(deep=True),
             )
         finally:
             self.ungraded = _with_calls(self.ungraded, calls)

@@ -66,6 +66,8 @@ class SeriesRun:
         trial = trial.but(pasted=position in self.pasted or None)
         if self.comparison and is_graded:
             trial = trial.but(context=await self.comparison.context_of(self.tasks[position], record, self.series.split))
+            if judged := self.comparison.doing_nothing.take_spend(self.tasks[position]):
+                trial = trial.but(spend=trial.spend and trial.spend + judged)
         record = replace(record, trial=trial)
         if self._held is None:
             record = await self._gateway.put_trial(self.series, position, record)
@@ -87,6 +89,8 @@ class SeriesRun:
     async def _run(self, contender: Contender, positions: Collection[int], *, is_graded: bool = True) -> None:
         async def run(position: int) -> None:
             task, answered = self.tasks[position], self._answered.pop(position, None)
+            if self.comparison and is_graded:  # first, so that an outage here cannot lose a trial that is paid for
+                await self.comparison.doing_nothing.score(task)
             verifier = Verifier.to_check(self.grading, self.series.split, position, task.id)
             given = TrialTask(task, position, self.grading, self, answered, verifier, is_graded)
             await run_trial(contender, given, self.environment)

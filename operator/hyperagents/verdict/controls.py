@@ -15,6 +15,7 @@ from hyperagents.verdict.comparison import Match, Tries, compare, cost_ratio
 NOT_FREE = {
     "Commonest": "it needs train labels that repeat, and grading without a model or a sandbox",
     "Lenient": "the domain cannot forgive formatting",
+    "DoNothing": "it needs tasks with tools or a user, and grading without a sandbox",
 }
 # If the best agent costs only a few percent more than n samples, the vote still gets n samples.
 SLACK = 0.05
@@ -63,7 +64,13 @@ def free_contest(control: Control, matches: Sequence[Match]) -> Contest:
         control,
         [replace(match, before=tries) for match in matches if (tries := found[match.domain])],
         {match.domain: _why_not_free(control.type, match) for match in matches if not found[match.domain]},
+        is_unfinished=any(_is_partly_graded(control.type, match) for match in matches),
     )
+
+
+def _is_partly_graded(type: ControlType, match: Match) -> bool:
+    graded = {bool(trial.context and type in trial.context.controls) for trials in match.after for trial in trials}
+    return type == "DoNothing" and len(graded) > 1
 
 
 def _free_tries(type: ControlType, match: Match) -> Tries | None:
@@ -79,6 +86,8 @@ def _free_tries(type: ControlType, match: Match) -> Tries | None:
 
 
 def _why_not_free(type: ControlType, match: Match) -> str:
+    if _is_partly_graded(type, match):
+        return "the domain's tools or its judge failed on some tasks"
     is_old = not all(trial.context for trial in (match.before if type == "Lenient" else match.after)[0])
     return "an earlier release scored the test split" if is_old else NOT_FREE[type]
 

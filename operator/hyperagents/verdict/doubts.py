@@ -21,6 +21,7 @@ MANY_FAULTS = 0.1
 CONTROLS_IN_WORDS = {
     "Commonest": "always answering train's commonest label",
     "Lenient": "the seed with its formatting forgiven",
+    "DoNothing": "refusing everyone, and calling no tool",
     "FewShot": "one call with train examples",
     "Vote": "a majority vote of the seed at the same cost",
     "Agent": "your baseline",
@@ -80,7 +81,7 @@ def objections(case: Case) -> list[str]:
         control = contest.control
         if contest.matches:
             found.append(_falls_short(case, contest.matches, f"{control.title} ({CONTROLS_IN_WORDS[control.type]})"))
-        if control in case.named and (contest.is_unfinished or not contest.matches):
+        if contest.is_unfinished or (control in case.named and not contest.matches):
             found.append(f"the control {control.title} did not run: {contest.message[:300]}")
     if case.quoted.in_agent and case.is_touched:
         found.append(f"{_text_of(case.quoted.in_agent)} is in agent {case.agent}, so the gain may be memory")

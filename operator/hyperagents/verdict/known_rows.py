@@ -8,7 +8,7 @@ from typing import Self
 from hyperagents.api.base import SPLITS, Split
 from hyperagents.records.ancestry import Ancestor, Ancestry
 from hyperagents.records.task import Task
-from hyperagents.verdict.units import fingerprint, links_of
+from hyperagents.verdict.units import fingerprint, group_links
 
 LEARNED: tuple[Split, ...] = ("train", "validation")
 # An input identifies a row if nearly every row has a different value for it, and it is longer than a serial number.
@@ -27,8 +27,8 @@ class Marker:
 
     @classmethod
     def of(cls, tasks: Sequence[Task]) -> Self:
-        names = sorted({name for task in tasks for name in task.inputs})
-        values = {name: [str(task.inputs.get(name)) for task in tasks] for name in names}
+        names = sorted({name for task in tasks for name in task.content})
+        values = {name: [str(task.content.get(name)) for task in tasks] for name in names}
         distinct = {name: len(set(values[name])) for name in names}
         rows = len(set(zip(*values.values(), strict=True)))
         lengths = {name: sum(map(len, values[name])) / len(tasks) for name in names}
@@ -42,15 +42,12 @@ class Marker:
 
         If `by_inputs` is false, tasks with equal inputs may still be different tasks, like the episodes of one game.
         """
-        varying = {name: value for name, value in task.inputs.items() if name not in self.constant}
-        naming = {name: value for name, value in task.inputs.items() if name == self.naming and value}
-        whole = {"inputs": task.inputs, "hidden": task.hidden}
-        parts = (task.inputs, varying, naming) if by_inputs else (whole, {} if self.inputs_repeat else naming)
-        return list(dict.fromkeys(fingerprint(replace(task, inputs=part)) for part in parts if part))
-
-
-def group_marks(task: Task) -> list[str]:
-    return links_of(task, by_inputs=False)
+        varying = {name: value for name, value in task.content.items() if name not in self.constant}
+        naming = {name: value for name, value in task.content.items() if name == self.naming and value}
+        whole = {"inputs": task.content, "hidden": task.hidden}
+        by_content = task.scenario or (by_inputs and task.inputs)
+        parts = (task.content, varying, naming) if by_content else (whole, {} if self.inputs_repeat else naming)
+        return list(dict.fromkeys(fingerprint(replace(task, inputs=part, scenario=None)) for part in parts if part))
 
 
 @dataclass(frozen=True)
@@ -66,7 +63,7 @@ class KnownRows:
         if not self.ancestry.ancestors:
             return {}
         marks = zip(tasks, self._marks(tasks), strict=True)
-        return {task.id: split for task, own in marks if (split := self._first(own + group_marks(task)))}
+        return {task.id: split for task, own in marks if (split := self._first(own + group_links(task)))}
 
     def learned(self, test: Sequence[Task], searched: Sequence[Task]) -> list[bool]:
         """For each test task, whether an ancestor learned from the task or from its group.
@@ -78,7 +75,7 @@ class KnownRows:
         groups = {task.group for task in searched}
         marks = zip(test, self._marks([*test, *searched]), strict=False)
         return [
-            self._first(own + ([] if task.group in groups else group_marks(task))) in LEARNED for task, own in marks
+            self._first(own + ([] if task.group in groups else group_links(task))) in LEARNED for task, own in marks
         ]
 
     def who_tested(self, test: Sequence[Task], searched: Sequence[Task]) -> list[Ancestor]:

@@ -16,8 +16,9 @@ Units = Sequence[Sequence[int]]
 
 
 def fingerprint(task: Task) -> str:
-    """Tasks with the same fingerprint are copies: their inputs differ at most in case and whitespace."""
-    return _digest("\n".join(_folded(value) for _, value in sorted(for_agent(task.inputs, source_of).items())))
+    """Tasks with the same fingerprint are copies: their content differs at most in case and whitespace."""
+    content = task.content or {"hidden": task.hidden}  # where a user opens the conversation, there may be no input
+    return _digest("\n".join(_folded(value) for _, value in sorted(for_agent(content, source_of).items())))
 
 
 def links_of(task: Task, *, by_inputs: bool = True) -> list[str]:
@@ -25,7 +26,11 @@ def links_of(task: Task, *, by_inputs: bool = True) -> list[str]:
 
     Turn `by_inputs` off if the domain generates the questions itself, since equal inputs then do not mean equal tasks.
     """
-    return [*([fingerprint(task)] if by_inputs else []), *([f"group-{_digest(task.group)}"] if task.group else [])]
+    return [*([fingerprint(task)] if by_inputs or task.scenario else []), *group_links(task)]
+
+
+def group_links(task: Task) -> list[str]:
+    return [f"group-{_digest(task.group)}"] if task.group else []
 
 
 def units_of(links: Sequence[Iterable[Hashable]]) -> list[list[int]]:

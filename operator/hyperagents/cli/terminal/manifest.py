@@ -55,6 +55,9 @@ def show_findings(console: Console, manifest: Manifest, findings: "Findings") ->
         calls = "one call a task or step" if findings.calls == 1 else f"up to {findings.calls:,} calls a task"
         basis = f"{whose}{sum(edit_tokens(spec)):,} tokens an edit and {calls}"
         console.print(plain(f"A child costs about {money(findings.child)}, at {basis}."))
+        if findings.turns and findings.users:
+            turns = f"{findings.turns} {'turn' if findings.turns == 1 else 'turns'} a task"
+            console.print(plain(f"The simulated user takes {money(findings.users)} of that, at {turns}."))
         if spec.search.screening:
             console.print(plain("That is for a child that is scored on every task. Screening stops most far sooner."))
         if findings.affordable is not None:

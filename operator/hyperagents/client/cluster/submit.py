@@ -39,8 +39,10 @@ class Upload(NamedTuple):
 
 def submit_manifest(manifest: Manifest, namespace: str | None, on_progress: Callable[[str], None]) -> Submitted:
     if part := manifest.run.metadata.labels.get(LOCAL_ONLY_LABEL):
-        fix = "write it as a plain `def` that uses only other such functions, constants and installed modules"
-        raise BadInput(f"this run's {part} is pickled, and cannot travel to a cluster; {fix}")
+        fix = "write a plain `def` or `class` that uses only others of that kind, constants and installed modules"
+        raise BadInput(
+            f"this run's {part} {'are' if part == 'tools' else 'is'} pickled, and cannot travel to a cluster; {fix}"
+        )
     documents = [document for document in all_documents(manifest.path) if not is_made_by_a_run(document)]
     run = next(document for document in documents if document["kind"] == "EvolutionRun")
     kubectl = Kubectl(namespace or run["metadata"].get("namespace"))

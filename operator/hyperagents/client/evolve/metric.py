@@ -1,4 +1,4 @@
-"""Makes a domain's code of the user's metric, since workers are other processes and may be on other machines."""
+"""Makes a domain's code of the user's metric and tools, since workers are other processes, perhaps elsewhere."""
 
 import ast
 import dis
@@ -11,24 +11,27 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import cloudpickle
 
 from hyperagents.api.base import BadInput
+from hyperagents.client.evolve.class_source import ClassSource, NotSource, hinted_by
+from hyperagents.client.evolve.conversation import Tools
 
 DOMAIN = '''\
 """Grades with the metric that `hyperagents.evolve` was given."""
 
-from hyperagents_domains.labels.metric import ByMetric
+from hyperagents_domains.labels.{module} import {base}
 
 {loading}
 
 
-class Metric(ByMetric):
+class Metric({base}):
     metric = staticmethod(given)
 '''
 FROM_SOURCE = "from your_metric import {name} as given"
+TOOLS_FROM_SOURCE = "\nimport your_metric\n\ntools = {tools}"
 FROM_PICKLE = """\
 import pickle
 import sys
@@ -36,7 +39,7 @@ from pathlib import Path
 
 if sys.version_info[:2] != {version}:
     raise RuntimeError("this metric was pickled, and loads only under Python %d.%d" % {version})
-given = pickle.loads(Path(__file__).with_name("metric.pickle").read_bytes())"""
+{names} = pickle.loads(Path(__file__).with_name("metric.pickle").read_bytes())"""
 MOST_LITERAL_CHARACTERS = 100_000
 
 
@@ -45,40 +48,60 @@ class MetricCode:
     files: dict[str, bytes]
     why_local: str | None = None
     """Why it cannot travel to a cluster, if it cannot."""
+    local_part: str = "metric"
+    """The argument that has that reason."""
 
 
-class _NotSource(Exception):
-    pass
+def code_for(metric: Callable[..., Any], tools: Tools | None = None, *, converses: bool = False) -> MetricCode:
+    """Gives the metric and the tools as source if they are self-contained, and otherwise pickled.
 
-
-def code_for(metric: Callable[..., Any]) -> MetricCode:
-    """Gives the metric as source if that is self-contained, and otherwise pickled."""
+    They travel together, so that what both use is defined once.
+    """
     _check_signature(metric)
+
+    def domain(loading: str) -> bytes:
+        module, base = ("conversation", "Conversations") if converses else ("metric", "ByMetric")
+        text = DOMAIN.format(module=module, base=base, loading=loading)
+        return (text + ("    given_tools = tools\n" if tools else "")).encode()
+
+    listed = [tools] if isinstance(tools, type) else list(tools or ())
+    part, seen = "metric", dict[str, Any]()
     try:
-        source = "\n".join(dict.fromkeys(_definitions(metric, getattr(metric, "__name__", ""), {})))
-        source = f"from __future__ import annotations\n\n{source}\n"
-    except _NotSource as reason:
-        loading = FROM_PICKLE.format(version=tuple(sys.version_info[:2]))
-        return MetricCode(
-            {"domain.py": DOMAIN.format(loading=loading).encode(), "metric.pickle": _pickled(metric)}, str(reason)
-        )
-    loading = FROM_SOURCE.format(name=metric.__name__)
-    return MetricCode({"domain.py": DOMAIN.format(loading=loading).encode(), "your_metric.py": source.encode()})
+        statements = list(_definitions(metric, getattr(metric, "__name__", ""), seen))
+        part = "tools"
+        for each in listed:
+            for name, value in (*hinted_by(each), (each.__name__, each)):
+                statements += _definitions(value, name, seen)
+    except NotSource as reason:
+        loading = FROM_PICKLE.format(version=tuple(sys.version_info[:2]), names="given, tools" if tools else "given")
+        pickled = _pickled(metric, "metric")  # alone first, so that an error names the right argument
+        pickled = _pickled((metric, tools), "tools") if tools else pickled
+        return MetricCode({"domain.py": domain(loading), "metric.pickle": pickled}, str(reason), part)
+    source = "from __future__ import annotations\n\n" + "\n".join(dict.fromkeys(statements)) + "\n"
+    loading, names = FROM_SOURCE.format(name=metric.__name__), ", ".join(f"your_metric.{e.__name__}" for e in listed)
+    if tools:
+        loading += TOOLS_FROM_SOURCE.format(tools=names if isinstance(tools, type) else f"[{names}]")
+    return MetricCode({"domain.py": domain(loading), "your_metric.py": source.encode()})
 
 
 def _check_signature(metric: Callable[..., Any]) -> None:
     try:
         with suppress(ValueError):  # a built-in function may have none
-            inspect.signature(metric).bind({}, "")
+            given = (signature := inspect.signature(metric)).bind_partial({}, "").arguments
+            unset = (each for each in signature.parameters.values() if each.name not in given)
+            needed = [e for e in unset if e.default is e.empty and e.kind not in (e.VAR_POSITIONAL, e.VAR_KEYWORD)]
+            if len(needed) > 1 or any(e.kind is e.KEYWORD_ONLY and e.name != "trajectory" for e in needed):
+                raise TypeError
     except TypeError:
-        raise BadInput("metric: it must be a function of two arguments, metric(row, answer)") from None
+        forms = "metric(row, answer), or of three, metric(row, answer, trajectory)"
+        raise BadInput(f"metric: it must be a function of two arguments, {forms}") from None
 
 
 def _definitions(value: Any, name: str, seen: dict[str, Any]) -> Iterator[str]:
     """Statements that give `name` this value, after those for what it uses."""
     if name in seen:
         if seen[name] is not value:
-            raise _NotSource(f"`{name}` means two things in it")
+            raise NotSource(f"`{name}` means two things in it")
         return
     seen[name] = value
     home, own_name = sys.modules.get(getattr(value, "__module__", None) or ""), getattr(value, "__name__", "")
@@ -86,34 +109,44 @@ def _definitions(value: Any, name: str, seen: dict[str, Any]) -> Iterator[str]:
         yield f"import {own_name}" + (f" as {name}" if name != own_name else "")
     elif home and _is_installed(home) and getattr(home, own_name, None) is value:
         yield f"from {home.__name__} import {own_name} as {name}"
-    elif isinstance(value, FunctionType):
-        source = _source_of(value)
+    elif isinstance(value, FunctionType | type):
+        source, uses = _class_and_uses(value) if isinstance(value, type) else (_source_of(value), _used_by(value))
         if seen.setdefault(own_name, value) is not value:
-            raise _NotSource(f"`{own_name}` means two things in it")
-        for used, its_value in _used_by(value):
+            raise NotSource(f"`{own_name}` means two things in it")
+        for used, its_value in uses:
             yield from _definitions(its_value, used, seen)
         yield f"\n\n{source}" + (f"{name} = {own_name}\n" if name != own_name else "")
+    elif get_origin(value) is Literal and _is_literal(get_args(value)):  # a name for a tool's choices
+        yield f"import typing\n{name} = {value!r}"
     elif _is_literal(value):
         yield f"{name} = {value!r}"
     else:
-        raise _NotSource(
+        raise NotSource(
             f"it uses `{name or type(value).__name__}`, which is no plain function, constant or installed module"
         )
 
 
+def _class_and_uses(kind: type) -> tuple[str, list[tuple[str, Any]]]:
+    found = ClassSource.of(kind)
+    uses = [*found.names_in_its_body(), *(use for method in found.methods for use in _used_by(method))]
+    if any(isinstance(value, type) and value is not kind and kind in value.__mro__ for _, value in uses):
+        raise NotSource(f"`{kind.__name__}` uses a subclass of its own")
+    return found.text, [(name, value) for name, value in uses if name != "__class__"]
+
+
 def _source_of(function: FunctionType) -> str:
     if function.__name__ == "<lambda>":
-        raise _NotSource("it is, or uses, a lambda")
+        raise NotSource("it is, or uses, a lambda")
     try:
         definition = ast.parse(source := textwrap.dedent(inspect.getsource(function))).body[0]
     except (OSError, SyntaxError):
-        raise _NotSource(f"the source of `{function.__name__}` cannot be found") from None
+        raise NotSource(f"the source of `{function.__name__}` cannot be found") from None
     is_plain = isinstance(definition, ast.FunctionDef | ast.AsyncFunctionDef) and not definition.decorator_list
     # Taking the indentation off would also change a text that spans lines.
     if not is_plain or any(
         isinstance(node, ast.Nonlocal) or _is_changed(node, function) for node in ast.walk(definition)
     ):
-        raise _NotSource(f"`{function.__name__}` has a decorator, changes an outer variable, or has a computed default")
+        raise NotSource(f"`{function.__name__}` has a decorator, changes an outer variable, or has a computed default")
     return source
 
 
@@ -167,7 +200,7 @@ def _is_installed(module: ModuleType) -> bool:
     return is_ours or in_packages or Path(file).is_relative_to(sysconfig.get_path("stdlib"))
 
 
-def _pickled(metric: Callable[..., Any]) -> bytes:
+def _pickled(value: object, argument: str) -> bytes:
     """Includes the user's own modules, which a worker could not import."""
     known = cloudpickle.list_registry_pickle_by_value()
     own = [
@@ -182,10 +215,10 @@ def _pickled(metric: Callable[..., Any]) -> bytes:
     try:
         for module in own:
             cloudpickle.register_pickle_by_value(module)
-        return bytes(cloudpickle.dumps(metric))
+        return bytes(cloudpickle.dumps(value))
     except Exception as error:
-        fix = "make clients, locks and files inside the function"
-        raise BadInput(f"metric: it runs in another process, and cannot be sent there ({error}); {fix}") from None
+        fix = f"make clients, locks and files inside {'the function' if argument == 'metric' else 'a method'}"
+        raise BadInput(f"{argument}: it runs in another process, and cannot be sent there ({error}); {fix}") from None
     finally:
         for module in own:
             cloudpickle.unregister_pickle_by_value(module)

@@ -17,6 +17,7 @@ from hyperagents.api.spec import OFFLINE, Model, RunSpec
 from hyperagents.archive import layout
 from hyperagents.archive.tree import File, Tree, read_tree, write_tree
 from hyperagents.client.events import Event
+from hyperagents.client.evolve.conversation import Tools, check_conversation
 from hyperagents.client.evolve.editor_settings import with_editor_settings
 from hyperagents.client.evolve.metric import code_for
 from hyperagents.client.evolve.rows import as_json_lines
@@ -42,12 +43,15 @@ def evolve(
     data: Any,
     label: str | None = "label",
     inputs: Sequence[str] | None = None,
-    metric: Callable[[dict[str, Any], Any], Any] | None = None,
+    metric: Callable[..., Any] | None = None,
     *,
     model: str | Json,
     budget: float | Json | None = None,
     out: PathLike,
     meta_model: str | Json | None = None,
+    tools: Tools | None = None,
+    user: str | None = None,
+    user_model: str | Json | None = None,
     generations: int | None = None,
     preset: str | None = None,
     options: Json | None = None,
@@ -64,39 +68,54 @@ def evolve(
     label. `budget` is in dollars. `preset` is the way of searching: by default `prompt` for a prompt, and `code` for a
     folder. `options` are those of the `labels` domain, and `spec` has further fields of the manifest, which is kept as
     `out/project/run.yaml`.
+
+    `tools` is a class, made from the row for each trial, whose public methods are the agent's tools; or a list of
+    functions. `user` is a simulated user's scenario, with columns in braces, and `user_model` plays it: by default
+    `model`. With either, the agent gets only the columns that `inputs` or the prompt name. A metric with a third
+    argument gets the trial's trajectory.
     """
+    check_conversation(tools, user, user_model, metric)
+    converses = tools is not None or user is not None
     project = Path(out).expanduser().resolve() / FOLDER
     files: dict[str, Tree] = {}
     own, labels = _agent(agent, project, files), {}
     label = "" if label is None else str(label)  # a DataFrame's columns may be numbers
     columns = _columns(inputs) or (options or {}).get("inputs")
-    if metric and not label and not columns:
+    if metric and (converses or not label) and not columns:
         columns = _named_in_prompt(files, options or {})
-    chosen: Json = {"label": label} | ({"inputs": columns} if columns else {})
-    used = [*columns, label] if columns else None
+        if not (columns or user):
+            raise BadInput(_why_inputs_are_needed(files, has_tools=converses))
+    chosen: Json = {"label": label} | ({"inputs": columns} if columns else {}) | ({"user": user} if user else {})
+    used = [*(columns or ()), *placeholders.lookalikes(user or ""), label] if columns or user else None
     domain = {"name": "tasks", "type": "labels", "data": _data(data, used, chosen | (options or {}), project, files)}
     is_prompt = "agent" in files or _holds_just_a_prompt(Path(agent).expanduser(), spec or {})
     preset = preset or ("prompt" if is_prompt else "code")
     begun = _begun(project.parent)
     search = as_begun(preset_named(preset, "preset"), begun.search if begun else None)
+    if preset == "examples" and converses:
+        raise BadInput("preset: examples are single answers, and these tasks are conversations; choose another preset")
     if preset == "examples" and not label:
         raise BadInput("preset: examples need a column of right answers; name it as label, or choose another preset")
     if preset == "examples" and "agent" in files:
         files["agent"][EXAMPLES], own["editablePaths"] = File(b"[]\n"), [EXAMPLES]
     if metric:
-        code = code_for(metric)
+        code = code_for(metric, tools, converses=converses)
         files["metric"] = {name: File(content) for name, content in code.files.items()}
         domain |= {"type": "Metric", "code": {"path": "metric"}}
         chosen |= {"typedRows": "data" in files, "textAnswers": is_prompt}
         if code.why_local:
-            labels[LOCAL_ONLY_LABEL] = "metric"
+            labels[LOCAL_ONLY_LABEL] = code.local_part
             if progress:
-                print(f"The metric is pickled, so this run cannot go to a cluster: {code.why_local}.")
+                what = "metric is" if code.local_part == "metric" else "tools are"
+                print(f"The {what} pickled, so this run cannot go to a cluster: {code.why_local}.")
     elif not label:
         raise BadInput("label: without a metric, answers are compared with a column; name it, or give a metric")
     models = {"meta": _model(meta_model or model), "task": _model(model)}
+    if user:
+        models["user"] = _model(user_model) if user_model else _merged({"models": models}, spec or {})["models"]["task"]
     can_vote = _can_vote(_merged({"models": models}, spec or {})["models"])
     controls = [{"type": type} for type, applies in (("FewShot", label), ("Vote", can_vote)) if applies]
+    controls = [] if converses else controls  # both need a single answer
     if budget is None and any(each.get("name") != OFFLINE for each in models.values()):
         raise BadInput("budget: give the most that the run may spend, in dollars, or as {'tokens': 1_000_000}")
     usual = {
@@ -116,7 +135,7 @@ def evolve(
         "metadata": metadata,
         "spec": with_editor_settings(_merged(usual, spec or {}), spec or {}, begun, is_prompt=is_prompt),
     }
-    words = evolve_words(model, meta_model, ROWS if "data" in files else None)
+    words = evolve_words(model, meta_model, ROWS if "data" in files else None, user_model)
     with words.in_errors():
         _write(as_documents(whole)[0], files, project)
         manifest = load_manifest(project / MANIFEST)
@@ -182,11 +201,15 @@ def _named_in_prompt(files: Mapping[str, Tree], options: Json) -> list[str]:
     """Without a label, any column may hold the answer that the metric reads, so none is given by default."""
     prompt = files["agent"][PROMPT].content.decode(errors="replace") if "agent" in files else ""
     not_columns = (DOMAIN, "labels") if options.get("showLabels") else (DOMAIN,)
-    names = [n for n in placeholders.lookalikes(prompt) if re.fullmatch(r"[\w .-]+", n) and n not in not_columns]
-    if not names:
-        fix = "name the columns that the agent gets" + (", or put each in the prompt as {column}" if prompt else "")
-        raise BadInput(f"inputs: without a label, any column may hold the answer that the metric reads; {fix}")
-    return names
+    return [n for n in placeholders.lookalikes(prompt) if re.fullmatch(r"[\w .-]+", n) and n not in not_columns]
+
+
+def _why_inputs_are_needed(files: Mapping[str, Tree], *, has_tools: bool) -> str:
+    fix = "name the columns that the agent gets"
+    fix += ", or put each in the prompt as {column}" if "agent" in files else ""
+    if has_tools:
+        return f"inputs: any column may hold the tools' state, or the goal that the metric reads; {fix}, or give `user`"
+    return f"inputs: without a label, any column may hold the answer that the metric reads; {fix}"
 
 
 def _model(model: str | Json) -> Json:

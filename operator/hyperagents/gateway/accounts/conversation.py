@@ -14,8 +14,11 @@ MOST_CHARACTERS = 2_000_000
 
 class Conversation:
     def __init__(self) -> None:
-        self._recorded: set[int] = set()
-        """A hash of each recorded message with all those before it. An agent may hold several conversations at once."""
+        self._recorded: dict[int, str] = {}
+        """Maps a hash of each recorded message, with all those before it, to the id of the last call that recorded it.
+
+        An agent may hold several conversations at once.
+        """
         self._latest: list[int] = []
         self._size = 0
         self._noted: set[str] = set()
@@ -29,16 +32,17 @@ class Conversation:
         if hashes and hashes != self._latest:  # if an earlier question is asked again, the record must show which
             repeated = min(repeated, len(hashes) - 1)
         self._latest = hashes
+        call = call.but(repeated=repeated, continues=self._recorded[hashes[repeated - 1]] if repeated else None)
         kept: list[Json] = []
         for message, each in zip(messages[repeated:], hashes[repeated:], strict=True):
             if self._size > MOST_CHARACTERS:
-                return call.but(repeated=repeated, messages=kept, trimmed=True)
+                return call.but(messages=kept, trimmed=True)
             kept.append(_as_text(message))
             self._size += len(str(kept[-1]))
-            self._recorded.add(each)
+            self._recorded[each] = call.id
         if call.reply and hashes:
-            self._recorded.add(_hash_after(hashes[-1], call.choice["message"]))
-        return call.but(repeated=repeated, messages=kept)
+            self._recorded[_hash_after(hashes[-1], call.choice["message"])] = call.id
+        return call.but(messages=kept)
 
     def within_size(self, call: Call) -> Call:
         """Drops the text of a call to a service, if the account's record has reached its size limit."""
@@ -50,7 +54,7 @@ class Conversation:
 
 
 def _hash_after(before: int, message: Json) -> int:
-    return hash((before, section_of(message)))
+    return hash((before, section_of(message), str(message.get("tool_call_id"))))
 
 
 def _as_text(message: Json) -> Json:
@@ -59,10 +63,14 @@ def _as_text(message: Json) -> Json:
     kept: Json = {"role": message["role"], "content": shorten(text, MOST_MESSAGE_CHARACTERS)}
     if calls := message.get("tool_calls"):
         kept["tool_calls"] = [
-            {"function": {name: shorten(str(value), MOST_MESSAGE_CHARACTERS) for name, value in c["function"].items()}}
-            for c in calls
+            _texts(call, "id") | {"type": "function", "function": _texts(call["function"], "name", "arguments")}
+            for call in calls
         ]
-    return kept
+    return kept | _texts(message, "tool_call_id") | ({"is_error": True} if message.get("is_error") else {})
+
+
+def _texts(holder: Json, *names: str) -> Json:
+    return {name: shorten(str(holder[name]), MOST_MESSAGE_CHARACTERS) for name in names if holder.get(name) is not None}
 
 
 def within_limit(calls: Sequence[Call]) -> list[Call]:

@@ -1,9 +1,10 @@
 """The `offline` model: a keyword-rule learner that speaks the chat protocol. It is not a language model.
 
-Offered tools, it acts as a meta model: it reads the parent's train results with the agent's shell tool, and adds
+Offered a shell, it acts as a meta model: it reads the parent's train results with the agent's shell tool, and adds
 rules to prompt.md. Shown files and failed trials, it adds rules to the first file. Otherwise it acts as a task model,
 and follows the rules that it finds in its prompt, or draws its own from the examples there. It knows no answers and no
 data set. It answers in plain words, or as `{"response": ...}` if the request mentions that key.
+Its part in conversations is in `offline_conversation`.
 """
 
 import json
@@ -16,10 +17,19 @@ from contextlib import suppress
 from itertools import pairwise
 
 from hyperagents.api.base import Json
+from hyperagents.gateway.providers.offline_conversation import (
+    NO_RULE,
+    as_agent,
+    as_user,
+    text_of,
+    with_call_rules,
+    words_of,
+)
 from hyperagents.gateway.wire.request import Request
 
 RULES_PER_EDIT, RULES_PER_TRIAL = 5, 2
 LEAST_PURITY = 0.75
+UNKNOWN = "unknown"
 KEYWORD_RULE = re.compile(r'^- If the input mentions "(\w+)", answer: (.+)$', re.MULTILINE)
 DEFAULT_RULE = re.compile(r"^- Otherwise answer: (.+)$", re.MULTILINE)
 FILE_AND_TRIALS = re.compile(
@@ -47,8 +57,7 @@ Example = tuple[set[str], str, bool]
 
 def complete(request: Request) -> Json:
     messages, arguments = request.messages, request.arguments
-    tools = [tool.get("function", tool).get("name") for tool in arguments.get("tools", [])]
-    message = _edit(messages) if "bash" in tools else {"content": _reflection(messages) or answer(messages)}
+    message = _reply(messages, [tool.get("function", tool) for tool in arguments.get("tools", [])])
     choice = {
         "message": {"role": "assistant"} | message,
         "finish_reason": "tool_calls" if "tool_calls" in message else "stop",
@@ -67,39 +76,41 @@ def complete(request: Request) -> Json:
     }
 
 
-def _text(message: Json) -> str:
-    content = message.get("content") or ""
-    return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w{3,}", text.casefold()))
+def _reply(messages: Sequence[Json], functions: Sequence[Json]) -> Json:
+    if said := as_user(messages):
+        return said
+    if any(each.get("name") == "bash" for each in functions):
+        return _edit(messages)
+    if functions and (done := as_agent(messages, functions)):
+        return done
+    text = _reflection(messages) or answer(messages)
+    return {"content": NO_RULE if functions and text == UNKNOWN else text}
 
 
 def answer(messages: Sequence[Json]) -> str:
-    prompt, (words, offered) = "\n".join(map(_text, messages)), _task(messages[-1])
+    prompt, (words, offered) = "\n".join(map(text_of, messages)), _task(messages[-1])
     rules = KEYWORD_RULE.findall(prompt) or list(_telling_words(_shown(messages), least_count=1))
     votes = Counter(label for word, label in rules if word in words)
-    label = votes.most_common(1)[0][0] if votes else [offered or "unknown", *DEFAULT_RULE.findall(prompt)][-1]
+    label = votes.most_common(1)[0][0] if votes else [offered or UNKNOWN, *DEFAULT_RULE.findall(prompt)][-1]
     return json.dumps({"response": label}) if '"response"' in prompt else label
 
 
 def _task(message: Json) -> tuple[set[str], str | None]:
     """Its words, and the first of the labels that it offers."""
-    text = DEFAULT_RULE.sub("", KEYWORD_RULE.sub("", _text(message)))
+    text = DEFAULT_RULE.sub("", KEYWORD_RULE.sub("", text_of(message)))
     with suppress(ValueError, AttributeError, RecursionError, TypeError, LookupError):
         inputs = json.loads(text)
-        words = _words(" ".join(str(value) for name, value in inputs.items() if name not in ("domain", "labels")))
+        words = words_of(" ".join(str(value) for name, value in inputs.items() if name not in ("domain", "labels")))
         return words, (inputs.get("labels") or [None])[0]
-    return _words(text), None
+    return words_of(text), None
 
 
 def _shown(messages: Sequence[Json]) -> list[Example]:
     """The earlier turns of a few-shot conversation, and the examples that are listed in its prompt."""
-    examples = _listed(_text(messages[0]), "answer")
+    examples = _listed(text_of(messages[0]), "answer")
     for question, reply in pairwise(messages):
         if reply["role"] == "assistant":
-            answer = _text(reply)
+            answer = text_of(reply)
             with suppress(ValueError, TypeError, KeyError, RecursionError):
                 answer = str(json.loads(answer)["response"])
             examples.append((_task(question)[0], answer, False))
@@ -119,11 +130,11 @@ def _listed(text: str, label: str) -> list[Example]:
 def _reflection(messages: Sequence[Json]) -> str | None:
     """It tries each failed trial's longest words, and strikes out a rule that misled."""
     # The results of a draft follow the reply that has its files.
-    with_draft = "\n".join(map(_text, messages[-2:]))
-    if not (found := FILE_AND_TRIALS.search(_text(messages[-1])) or FILE_AND_TRIALS.search(with_draft)):
+    with_draft = "\n".join(map(text_of, messages[-2:]))
+    if not (found := FILE_AND_TRIALS.search(text_of(messages[-1])) or FILE_AND_TRIALS.search(with_draft)):
         return None
     tag, name, before, trials = found.groups()
-    text = before.rstrip()
+    text = with_call_rules(before.rstrip(), "\n".join(map(text_of, messages)))
     for words, label, _ in _listed(trials, "label"):
         for rule in KEYWORD_RULE.finditer(text):
             if rule[1] in words and rule[2] != label:
@@ -136,8 +147,8 @@ def _reflection(messages: Sequence[Json]) -> str | None:
 
 
 def _edit(messages: Sequence[Json]) -> Json:
-    brief = "\n".join(_text(message) for message in messages if message["role"] in ("system", "user"))
-    outputs = [_text(message) for message in messages if message["role"] == "tool"]
+    brief = "\n".join(text_of(message) for message in messages if message["role"] in ("system", "user"))
+    outputs = [text_of(message) for message in messages if message["role"] == "tool"]
     repository, results = (re.search(rf"^{name}: (\S+)$", brief, re.MULTILINE) for name in ("Repository", "Results"))
     if not repository or not results:
         return {"content": "I need lines that start with 'Repository:' and 'Results:'."}
@@ -165,7 +176,7 @@ def _examples(output: str) -> list[Example]:
     for line in output.splitlines():
         with suppress(ValueError, TypeError, AttributeError):
             text, label, right = json.loads(line)
-            examples.append((_words(text), " ".join(label.split()), bool(right)))
+            examples.append((words_of(text), " ".join(label.split()), bool(right)))
     return examples
 
 

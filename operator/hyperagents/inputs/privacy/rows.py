@@ -124,15 +124,15 @@ class HeldOutRows:
     def _add_domain(self, domain: int, splits: Mapping[Split, Sequence[Task]]) -> None:
         held_out = [*splits.get("validation", ()), *splits.get("test", ())]
         # What a train task has too, such as a passage, a list of labels or a template, is no secret.
-        in_train = {text for task in splits.get("train", ()) for text in _texts([task.inputs, task.hidden])}
-        tasks_with = Counter(text for task in held_out for text in set(_texts([task.inputs, task.hidden])))
+        in_train = {text for task in splits.get("train", ()) for text in _texts([task.content, task.hidden])}
+        tasks_with = Counter(text for task in held_out for text in set(_texts([task.content, task.hidden])))
 
         def own(value: Any) -> list[str]:
             return [t for t in _texts(value) if t not in in_train and tasks_with[t] <= max(2, len(held_out) / 4)]
 
         for task in held_out:
             solutions = [text for text in own(task.hidden) if _is_solution(task, text)]
-            for row, texts in _known_by(domain, task, own(task.inputs)):
+            for row, texts in _known_by(domain, task, own(task.content)):
                 self._add(row, texts)
             self._add(_Row(domain, frozenset(), is_long=True), solutions)
 
@@ -152,7 +152,7 @@ def _known_by(domain: int, task: Task, own: Sequence[str]) -> Iterator[tuple[_Ro
     # The hidden row that a metric gets includes the identifier, which must not count as a label.
     if beside := _labels(text for text in _texts(task.hidden) if text not in identifiers):
         yield _Row(domain, beside, is_long=bool(long), is_identifier=True), identifiers
-    if long or not identifiers or sum(not isinstance(value, list) for value in task.inputs.values()) > 1:
+    if long or not identifiers or sum(not isinstance(value, list) for value in task.content.values()) > 1:
         yield _Row(domain, labels, is_long=bool(long)), [text for text in texts if text not in identifiers]
 
 
@@ -167,7 +167,7 @@ def _is_solution(task: Task, text: str) -> bool:
 
 def _short_texts(task: Task, own: Sequence[str]) -> list[str]:
     """A row of short cells is identified by all its cells joined, in CSV's order and in JSON's, with names."""
-    cells = {name: "".join(_texts(value)) for name, value in task.inputs.items() if not isinstance(value, list)}
+    cells = {name: "".join(_texts(value)) for name, value in task.content.items() if not isinstance(value, list)}
     texts = ["".join(cells.values()), "".join(name + cell for name, cell in cells.items())]
     if _length(texts[0]) < SHORTEST:
         texts[0] += "".join(_texts(task.hidden))

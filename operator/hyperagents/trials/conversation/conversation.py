@@ -15,6 +15,7 @@ from hyperagents.gateway.protocol import AccountRequest, Statement
 from hyperagents.records.fault import Cause, Fault
 from hyperagents.records.trial_faults import ConversationFailure, Ending
 from hyperagents.trials.conversation.record import Record
+from hyperagents.trials.conversation.schemas import as_function
 from hyperagents.trials.conversation.tools import Side, TrialTools
 from hyperagents.trials.conversation.user import SimulatedUser
 
@@ -184,7 +185,8 @@ class Conversation:
 
     async def _close(self) -> None:
         async def snapshot() -> None:
-            self.trajectory = self.record.trajectory(await self._tools.snapshot(), self._ended_by or "agent")
+            trajectory = self.record.trajectory(await self._tools.snapshot(), self._ended_by or "agent")
+            self.trajectory = trajectory.but(tools=[as_function(tool)["function"] for tool in self.tools])
 
         self._is_closed = True
         self.was_left |= self._one_at_a_time.locked()

@@ -24,7 +24,7 @@ async def converse_by_prompt(conversation: Conversation, agent: TextAgent, sessi
     messages, functions = agent.messages(inputs), list(map(as_function, conversation.tools))
     if conversation.has_user:
         await conversation.begin()
-        messages = [*(messages if chat_name(inputs) else _before_the_user(messages)), *conversation.record.messages]
+        messages = [*before_the_user(messages, inputs), *conversation.record.messages]
     else:
         _record_request(conversation, inputs)
     while True:
@@ -70,10 +70,10 @@ def _record_request(conversation: Conversation, inputs: Json) -> None:
         conversation.record.add_message("user", as_text(next(iter(own.values())) if len(own) == 1 else own))
 
 
-def _before_the_user(messages: Sequence[Json]) -> list[Json]:
+def before_the_user(messages: Sequence[Json], inputs: Json) -> list[Json]:
     """The prompt is the system message. Inputs that it does not name follow it there, since no user said them."""
     *earlier, last = messages
-    if not isinstance(last["content"], str):  # only a user's message may have images
+    if chat_name(inputs) or not isinstance(last["content"], str):  # only a user's message may have images
         return list(messages)
     if earlier and earlier[0]["role"] == "system":
         return [{"role": "system", "content": f"{earlier[0]['content']}\n\n{last['content']}"}, *earlier[1:]]

@@ -182,8 +182,23 @@ async function agentPanel(index) {
   };
 }
 
+const TURNS = { system: "System", user: "User", agent: "Agent", call: "Agent calls", result: "Result", error: "Error", "user's call": "User calls" };
+
+function conversationOf({ turns, leftOut, ending, cut, state }) {
+  const turn = ({ kind, text }) => make("li", { className: `turn-${kind.replace(/\W+/g, "-")}` }, small(TURNS[kind]), listing("said", text));
+  return [
+    heading("Conversation"),
+    make("ol", { className: "conversation" }, turns.map(turn)),
+    leftOut > 0 && note(`This report had no room for the other ${count(leftOut)} turns. For all: hyperagents view RUN`),
+    ending && note(ending),
+    cut && note(tag("cut", "Cut"), " ", sentence(cut)),
+    !isEmpty(state) && [heading("Final state"), listing("state", state)],
+  ];
+}
+
 function trialOf(trial, command) {
-  const texts = { answer: "Answer", given: "As the agent gave it", expected: "Expected", feedback: "Feedback", fault: "Fault", calls: "Calls", graderCalls: "The grader's calls" };
+  const texts = { answer: "Answer", given: "As the agent gave it", expected: "Expected", feedback: "Feedback", fault: "Fault" };
+  const calls = !isEmpty(trial.calls) && listing("calls", trial.calls, TRANSCRIPT_LINES, command);
   return [
     make(
       "dl",
@@ -193,9 +208,10 @@ function trialOf(trial, command) {
       trial.seconds !== null && fact("Time", `${trial.seconds.toFixed(1)} s`),
       Object.entries(trial.metrics).map(([name, value]) => fact(name, value)),
     ),
-    Object.entries(texts).map(
-      ([name, title]) => !isEmpty(trial[name]) && [heading(title), listing(name, trial[name], /calls/i.test(name) ? TRANSCRIPT_LINES : [], command)],
-    ),
+    Object.entries(texts).map(([name, title]) => !isEmpty(trial[name]) && [heading(title), listing(name, trial[name], [], command)]),
+    trial.conversation && conversationOf(trial.conversation),
+    calls && (trial.conversation ? make("details", {}, make("summary", {}, "The agent's calls"), calls) : [heading("Calls"), calls]),
+    !isEmpty(trial.graderCalls) && [heading("The grader's calls"), listing("graderCalls", trial.graderCalls, TRANSCRIPT_LINES, command)],
   ];
 }
 

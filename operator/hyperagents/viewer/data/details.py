@@ -12,8 +12,9 @@ from hyperagents.archive.store import Store
 from hyperagents.client.wording import money, visible
 from hyperagents.records.draft import Draft
 from hyperagents.records.media import images_in, in_words
-from hyperagents.records.task import Task
+from hyperagents.records.task import SCENARIO, Task
 from hyperagents.records.trial import TrialRecord
+from hyperagents.viewer.data.conversation import conversation_detail
 
 WHOLE = 2**62
 """The limit that cuts nothing."""
@@ -61,7 +62,7 @@ def _draft_detail(draft: Draft, diff: str, limit: int) -> Json:
     changed_first = sorted(result.tasks, key=lambda task: (task.parent_score in (None, task.score), task.score))
     tasks = [
         {"id": visible(task.id), "score": task.score, "parentScore": task.parent_score, "pasted": task.pasted}
-        | {"inputs": cut(_inputs(task.inputs), LONGEST_BRIEF)}
+        | {"inputs": cut(_inputs(task.inputs) or (task.conversation or {}).get("scenario", ""), LONGEST_BRIEF)}
         | {name: cut(getattr(task, name) or "", LONGEST_BRIEF) for name in ("answer", "label", "feedback")}
         for task in changed_first[: limit // 2 // DRAFT_TASK_CHARACTERS]
     ]
@@ -75,21 +76,21 @@ def _draft_detail(draft: Draft, diff: str, limit: int) -> Json:
 
 def task_details(tasks: Sequence[Task], limit: int) -> list[Json]:
     """Each task's `brief` leaves out the inputs that all the tasks share, such as a list of labels."""
-    first = tasks[0].inputs if len(tasks) > 1 else {}
-    shared = {name for name, value in first.items() if all(task.inputs.get(name) == value for task in tasks)}
+    first = tasks[0].content if len(tasks) > 1 else {}
+    shared = {name for name, value in first.items() if all(task.content.get(name) == value for task in tasks)}
 
     def detail(task: Task) -> Json:
-        own = _inputs({name: value for name, value in task.inputs.items() if name not in shared})
+        own = _inputs({name: value for name, value in task.content.items() if name not in shared})
         brief = own if len(own) <= (most := min(limit, LONGEST_BRIEF)) else f"{own[:most]}…"
         images = {"hasImages": True} if images_in(task.inputs) else {}
-        return {"id": visible(task.id), "brief": visible(brief), "input": cut(_inputs(task.inputs), limit)} | images
+        return {"id": visible(task.id), "brief": visible(brief), "input": cut(_inputs(task.content), limit)} | images
 
     return list(map(detail, tasks))
 
 
 def _inputs(inputs: Json) -> str:
     inputs = in_words(inputs)
-    if len(inputs) == 1:
+    if len(inputs) == 1 and SCENARIO not in inputs:
         return _as_text(*inputs.values())
     return "\n".join(f"{name}: {_as_text(value)}" for name, value in inputs.items())
 
@@ -99,6 +100,7 @@ def trial_detail(record: TrialRecord, limit: int) -> Json:
     graders = [call.but(by="agent") for call in trace.calls if call.by == "grader"]
     given = _as_text(trace.answer) if trace.has_answer else trial.prediction
     fault = trial.fault
+    conversation = conversation_detail(trace, limit // 2, cut)
     return {
         "score": trial.score,
         "valid": trial.valid,
@@ -113,7 +115,8 @@ def trial_detail(record: TrialRecord, limit: int) -> Json:
         "seconds": trial.seconds,
         "isPasted": bool(trial.pasted),
         "isReused": trial.reused_from is not None,
-        "calls": cut(transcripts.of_trial(trace), limit),
+        "conversation": conversation,
+        "calls": cut(transcripts.of_calls(trace), limit // 2 if conversation else limit),
         "graderCalls": cut(transcripts.draw(graders, ""), limit // 2),
     }
 

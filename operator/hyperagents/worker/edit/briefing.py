@@ -16,10 +16,11 @@ from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import Tree, text_files
 from hyperagents.records.orders import AgentSummary, Members, Order
 from hyperagents.search.policies import policy_of, required_modules
+from hyperagents.worker.edit import conversations
 from hyperagents.worker.edit.context import Edit
 from hyperagents.worker.edit.drafts.wording import about_drafts
 from hyperagents.worker.edit.evidence import evidence
-from hyperagents.worker.edit.focus import as_data, constant_inputs, focus, parents_cases
+from hyperagents.worker.edit.focus import as_data, constant_inputs, focus, parents_cases, tools_of
 from hyperagents.worker.edit.images import as_files, images_of_failures
 from hyperagents.worker.edit.memo import NOTES_CHARACTERS, NOTES_FILE, SUMMARY_CHARACTERS, has_memory
 from hyperagents.worker.edit.memory import may_show_transcript, recall
@@ -55,9 +56,10 @@ The most useful part of it is below. Read the rest only where that leaves a ques
 - `gen_<n>/`: full records of some agents. The seed is `gen_initial`.
   - `agent_output/model_patch.diff` and `meta_agent_chat_history.md`: the edit that made it.
   - `<domain>_eval/predictions.csv`: train tasks with label, prediction, score and feedback.
-  - `<domain>_eval/agent_evals/`: transcripts of some train tasks, failures first.{screening}{memory}
+  - `<domain>_eval/agent_evals/`: transcripts of some train tasks, failures first.{screening}{tools}{memory}
 """
 SCREENING = "\n  - `<domain>_eval/screening/`: the same, for the train tasks that it was scored on in screening."
+TOOLS = "\n- `tools.json`: the whole schemas of the tools, for a domain that has any."
 MEMORY = f"""
 - `tried.md` and `edits.json`: the latest edits, and the train tasks that each fixed and broke.
 - `notes.json`: the notes that earlier editors left.
@@ -89,6 +91,7 @@ TEXT_AGENT = (
     " none. A task's input replaces its name in braces, or else follows as the user's message. Keep the prompt's names"
     ' in braces, and add none. `examples.json` may list earlier turns, as `{"inputs": {...}, "answer": "..."}`.'
 )
+ONLY_TEXT = "It has no code, and may get none. Keep the prompt's names in braces, and add none."
 META_COMMAND = (
     "The meta agent is the command {command}. It runs in the repository with its instructions on standard input,"
     " edits files, and exits with 0."
@@ -132,6 +135,8 @@ async def briefing(edit: Edit) -> Tree:
             "archive.jsonl": research.archive_line([agent.index for agent in work.agents]),
         }
     )
+    if conversations.converses(prepared):
+        files |= text_files({"tools.json": research.as_json(await tools_of(edit, cases))})
     if has_memory(edit):
         notes = [{"index": index, "notes": text} for index, text in memory.notes.items()]
         edits = [each.as_json() for each in memory.edits]
@@ -178,6 +183,11 @@ def contract(order: Order) -> str:
     spec = order.spec
     is_text = bool(order.prepared and order.prepared.is_text)
     lines = [_interface(spec, module, is_text=is_text) for module in required_modules(spec).all]
+    if order.prepared and conversations.converses(order.prepared):
+        if is_text:
+            lines[lines.index(TEXT_AGENT)] = f"{conversations.about_a_prompt(order.prepared)} {ONLY_TEXT}"
+        else:
+            lines.append(conversations.about_code(order.prepared))
     size = f"{tree.MOST_FILES:,} files and {tree.MOST_BYTES >> 20} MiB"
     lines.append(f"The repository has at most {size}, and no link that leaves it.")
     lines += policy_of(spec).notes_for_editor()
@@ -265,6 +275,7 @@ def _situation(edit: Edit) -> str:
         folder=research.folder_of(work.parent),
         files=_files(edit.start, spec),
         screening=SCREENING if work.aim else "",
+        tools=TOOLS if conversations.converses(order.prepared) else "",
         memory=MEMORY if has_memory(edit) else "",
         heredity=_heredity(spec),
         contract=contract(order),

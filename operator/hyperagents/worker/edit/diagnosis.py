@@ -78,7 +78,7 @@ async def _failed_task(order: Order, work: EditOrder, store: Store) -> dict[str,
     task = (await read_tasks(store, order.prepared.domain(name), "train", range(position, position + 1)))[position]
     stored = next(each for each in await list_trials(store, series[name]) if each.position == position)
     return {
-        "The task": json.dumps({"domain": name} | task.inputs, ensure_ascii=False),
+        "The task": json.dumps({"domain": name} | task.content, ensure_ascii=False),
         "Its result": results[name][position].as_result().model_dump_json(exclude_none=True),
         "Its transcript": transcripts.of_trial((await stored.record(store)).trace),
     }

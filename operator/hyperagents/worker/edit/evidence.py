@@ -53,7 +53,10 @@ async def evidence(edit: Edit, cases: Sequence[Case], memory: Memory, *, calls: 
 
 def _text(edit: Edit, cases: Sequence[Case], trials: ShownTrials, memory: Memory, outlook: Outlook, room: int) -> str:
     domains = edit.prepared.searched
-    about = [line for each in domains for line in _domain(edit, each, cases, outlook, room // 8 // len(domains))]
+    about = []
+    for domain in domains:
+        about += _domain(edit, domain, cases, outlook, room // 8 // len(domains))
+        about += _tools(trials.tools_of(domain.name), room // 4 // len(domains))
     opening = "\n".join(["## The task", *about, *_money(edit, outlook)])
     remembered = [_last_edits(edit, cases, memory, room // 10), _edits(memory, room // 6), _notes(memory, room // 6)]
     rest = room - sum(size_of(section) + 2 for section in (opening, *remembered))
@@ -80,6 +83,20 @@ def _domain(edit: Edit, domain: PreparedDomain, cases: Sequence[Case], outlook: 
     if not all(label in as_data(constants) for label in labels):
         lines.append(f"- The labels among them are {shorten(as_data(labels), room)}")
     return lines
+
+
+def _tools(tools: Sequence[Json], room: int) -> list[str]:
+    """If the schemas do not fit, each tool keeps its parameters' names and the start of its description."""
+    if size_of(as_data(tools)) > room:
+        most = max(40, room // len(tools) // 2)
+        tools = [
+            each
+            | {"description": each["description"][:most], "parameters": [*each["parameters"].get("properties", ())]}
+            for each in tools
+        ]
+    lines = last_that_fit([f"  - {as_data(each)}" for each in tools], room)
+    some = "" if len(lines) == len(tools) else f", {len(lines)} of {len(tools)}"
+    return [f"- The agent's tools{some}:", *lines] if tools else []
 
 
 def _score(parent: int, cases: Sequence[Case]) -> str:
@@ -127,6 +144,7 @@ def _last_edits(edit: Edit, cases: Sequence[Case], memory: Memory, room: int) ->
         for verb, keys in (("fixed", last.fixed), ("broke", last.broke)):
             for case in [by_key[key] for key in keys if key in by_key][:CHANGES_SHOWN]:
                 shown: Json = {"id": case.task.id, "inputs": own_inputs(case, constants, 200)}
+                shown |= {"scenario": shorten(case.task.scenario, 200)} if case.task.scenario else {}
                 shown |= {"label": shorten(case.trial.expected, 100)} if case.trial.expected else {}
                 lines.append(f"- Agent {last.tried.index} {verb} {as_data(shown)}")
     fitting = last_that_fit(lines, room)

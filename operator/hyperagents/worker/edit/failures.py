@@ -12,6 +12,8 @@ from hyperagents.api.base import Json
 from hyperagents.api.progress import shorten
 from hyperagents.archive import transcripts
 from hyperagents.archive.store import several
+from hyperagents.records.trajectory import Trajectory
+from hyperagents.worker.edit import conversations
 from hyperagents.worker.edit.context import Edit
 from hyperagents.worker.edit.focus import Case, as_data, constant_inputs, last_words, trace_of
 from hyperagents.worker.edit.room import size_of
@@ -20,6 +22,8 @@ MOST_FAILURES, USUAL_FAILURES, SUCCESSES = 30, 20, 3
 IN_DEPTH, DEPTH = 3, 4
 """This many failures come with their trajectory, and their texts may be this many times as long."""
 TEXT_CHARACTERS = (2000, 1400, 1000, 700, 500, 350, 250)
+# A conversation says little once it is cut, so fewer are shown, and each gets more characters than another text.
+USUAL_CONVERSATIONS, CONVERSATION_DEPTH = 6, 3
 LONGEST_CLASS, LONGEST_KIND = 80, 120
 KEY = "A score runs from 0 to 1. `answer` is the agent's, and `label` is the right one."
 AIMED = "The new agent is dropped unless it does better on the tasks that are marked `aimed`."
@@ -36,6 +40,8 @@ class ShownTrials:
     last_words: Mapping[Case, str]
     trajectories: Mapping[Case, str]
     constants: Mapping[str, Json]
+    held: Mapping[Case, Trajectory]
+    """The trajectories of the shown trials that were conversations."""
 
     @classmethod
     async def of(cls, edit: Edit, cases: Sequence[Case]) -> Self:
@@ -46,14 +52,20 @@ class ShownTrials:
         failures = sorted(_in_turns(kinds), key=lambda case: not case.is_aimed_at)[:MOST_FAILURES]
         solved = {case: f"{case.domain} {case.trial.expected}" for case in cases if case.score == 1}
         successes = [case for case in _in_turns(solved) if not case.trial.pasted][:SUCCESSES]
-        traces = dict(zip(failures, await several(trace_of(edit, case) for case in failures), strict=True))
-        said = {case: last_words(trace) for case, trace in traces.items()}
+        read = [*failures, *successes]
+        traces = dict(zip(read, await several(trace_of(edit, case) for case in read), strict=True))
+        held = {case: trace.trajectory for case, trace in traces.items() if trace.trajectory}
+        said = {case: last_words(trace) for case, trace in traces.items() if case in failures and case not in held}
         trajectories = {case: transcripts.steps(traces[case]) for case in failures[:IN_DEPTH]}
-        return cls(kinds, failures, successes, said, trajectories, constant_inputs(cases))
+        return cls(kinds, failures, successes, said, trajectories, constant_inputs(cases), held)
+
+    def tools_of(self, domain: str) -> list[Json]:
+        own = (each for case, each in self.held.items() if case.domain == domain)
+        return list({tool["name"]: tool for trajectory in own for tool in trajectory.tools}.values())
 
     def text(self, room: int) -> str:
-        """Texts are cut before fewer than USUAL_FAILURES are shown."""
-        for count, characters in _sizes():
+        """Texts are cut before fewer than the usual number of failures are shown."""
+        for count, characters in _sizes(USUAL_CONVERSATIONS if self.held else USUAL_FAILURES):
             if size_of(text := self._text(count, characters)) <= room:
                 break
         return text
@@ -61,7 +73,9 @@ class ShownTrials:
     def _text(self, count: int, characters: int) -> str:
         shown, totals = self.failures[:count], Counter(self.kinds.values())
         aimed = [AIMED] if any(case.is_aimed_at for case in shown) else []
-        opening = " ".join([f"Here are {len(shown)} of its {len(self.kinds)} failures, by kind.", KEY, *aimed])
+        key = [conversations.KEY if self.held else KEY]
+        key += [conversations.ABOUT_SCENARIOS] if any(case.task.scenario for case in shown) else []
+        opening = " ".join([f"Here are {len(shown)} of its {len(self.kinds)} failures, by kind.", *key, *aimed])
         lines = ["## Failed trials", opening if shown else NO_FAILURE]
         deep = shown[: min(IN_DEPTH, 1 + count // 10)]
         for kind in sorted(dict.fromkeys(self.kinds[case] for case in shown), key=lambda kind: -totals[kind]):
@@ -78,12 +92,19 @@ class ShownTrials:
         texts = {"answer": trial.prediction, "feedback": trial.feedback}
         if case.score < 1:
             texts["label"] = trial.expected or ""
-        if is_deep and self.trajectories[case]:
+        if case in self.held:
+            del texts["answer"]  # it is the agent's last turn
+        elif is_deep and self.trajectories[case]:
             texts["trajectory"] = self.trajectories[case]
         elif len(said) > len(trial.prediction) + 40:  # a reply that only wraps the answer tells nothing more
             texts["last_words"] = said
         shown: Json = {"domain": case.domain} if len(self.constants) > 1 else {}
         shown |= {"id": case.task.id, "inputs": own_inputs(case, self.constants, characters)}
+        if trajectory := self.held.get(case):
+            others = [each.state for other, each in self.held.items() if other is not case]
+            most = characters if is_deep else characters * CONVERSATION_DEPTH
+            shown["conversation"] = conversations.summary_of(case.task, trajectory, most, others)
+            shown = {name: value for name, value in shown.items() if value}
         shown |= {name: shorten(text, characters) for name, text in texts.items() if text or name == "answer"}
         marks = {"aimed": case.is_aimed_at, "pasted": trial.pasted}
         return as_data(shown | {"score": round(case.score, 3)} | {name: True for name, on in marks.items() if on})
@@ -126,9 +147,10 @@ def _in_turns(kinds: Mapping[Case, str]) -> list[Case]:
     return [case for turn in zip_longest(*sorted(groups.values(), key=len, reverse=True)) for case in turn if case]
 
 
-def _sizes() -> Iterator[tuple[int, int]]:
+def _sizes(usual: int) -> Iterator[tuple[int, int]]:
     """Numbers of failures with the characters of each text, from the most generous to the least."""
     yield MOST_FAILURES, TEXT_CHARACTERS[0]
-    yield from ((USUAL_FAILURES, characters) for characters in TEXT_CHARACTERS)
-    yield from ((count, TEXT_CHARACTERS[-1]) for count in range(USUAL_FAILURES - 1, 0, -1))
+    yield from ((count, TEXT_CHARACTERS[0]) for count in range(USUAL_FAILURES, usual, -2))
+    yield from ((usual, characters) for characters in TEXT_CHARACTERS)
+    yield from ((count, TEXT_CHARACTERS[-1]) for count in range(usual - 1, 0, -1))
     yield 1, 60

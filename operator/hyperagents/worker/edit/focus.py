@@ -16,11 +16,12 @@ from hyperagents.records.task import Task
 from hyperagents.records.trial import Trace, Trial
 from hyperagents.search.policies import policy_of
 from hyperagents.search.selection import generator
+from hyperagents.worker.edit import conversations
 from hyperagents.worker.edit.context import Edit
 
 MOST_IN_FOCUS = 10
 """The limit for each domain."""
-TEXT_CHARACTERS = 4000
+TEXT_CHARACTERS, CONVERSATION_CHARACTERS = 4000, 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,13 +81,20 @@ async def trace_of(edit: Edit, case: Case) -> Trace:
     return (await case.stored.record(edit.relay.gateway)).trace
 
 
+async def tools_of(edit: Edit, cases: Sequence[Case]) -> dict[str, list[Json]]:
+    """By domain, the tools that the agent had in one of its conversations."""
+    one = {case.domain: case for case in cases if edit.prepared.domain(case.domain).is_conversation}
+    held = {domain: (await trace_of(edit, case)).trajectory for domain, case in one.items()}
+    return {domain: trajectory.tools for domain, trajectory in held.items() if trajectory and trajectory.tools}
+
+
 def last_words(trace: Trace) -> str:
     return transcripts.last_words(transcripts.of_trial(trace))
 
 
 async def _in_focus(edit: Edit, case: Case) -> Json:
-    trial, task, said = case.trial, case.task, last_words(await trace_of(edit, case))
-    texts = {"answer": trial.prediction, "feedback": trial.feedback, "last_words": said}
+    trial, task, trace = case.trial, case.task, await trace_of(edit, case)
+    texts = {"answer": trial.prediction, "feedback": trial.feedback, "last_words": last_words(trace)}
     facts: Json = {
         "domain": case.domain,
         "id": task.id,
@@ -94,6 +102,8 @@ async def _in_focus(edit: Edit, case: Case) -> Json:
         "label": trial.expected,
         "score": trial.score,
     }
+    if trace.trajectory:
+        facts["conversation"] = conversations.summary_of(task, trace.trajectory, CONVERSATION_CHARACTERS)
     facts["pasted"] = bool(trial.pasted)
     return facts | {name: shorten(text, TEXT_CHARACTERS) for name, text in texts.items()}
 

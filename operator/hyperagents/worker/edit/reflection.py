@@ -9,9 +9,10 @@ from hyperagents.agents.chat import ContextFull, Reply, chat
 from hyperagents.agents.paths import MOST_TEXT_BYTES, is_short_text
 from hyperagents.agents.prompt import EDITOR_PROMPT, EXAMPLES, PROMPT, BadPrompt, read_examples
 from hyperagents.api.base import Json
+from hyperagents.api.run import Prepared
 from hyperagents.archive.transcripts import NOTES_BLOCK
 from hyperagents.search.policies import policy_of
-from hyperagents.worker.edit import file_blocks, instruction
+from hyperagents.worker.edit import conversations, file_blocks, instruction
 from hyperagents.worker.edit.briefing import from_the_user
 from hyperagents.worker.edit.context import Edit, Rejected
 from hyperagents.worker.edit.evidence import evidence
@@ -42,6 +43,7 @@ WITHOUT_PLACEHOLDERS = (
     "It is the system message. A task's input follows as the user's, as a JSON object if there are several."
     " Put no name in braces."
 )
+NO_BRACES = "If a task has inputs, they follow prompt.md in the system message. Put no name in braces."
 AS_PROMPT = "The agent is one model call with prompt.md, and the model's whole reply is graded as the answer.\n"
 SENT_BACK = "That cannot be used: {mistakes}. Say again what you change, and give each file again, whole and corrected."
 
@@ -153,7 +155,7 @@ def _first_request(edit: Edit, request: Request, briefing: str) -> str:
     return REQUEST.format(
         instruction=instruction.opening(edit),
         offer=instruction.offer(edit),
-        how_it_works=" ".join([_how_it_works(request), *policy_of(edit.order.spec).notes_for_editor()]),
+        how_it_works=" ".join([_how_it_works(request, edit.prepared), *policy_of(edit.order.spec).notes_for_editor()]),
         files=file_blocks.as_blocks(request.agents_texts, request.tag),
         evidence=briefing,
         from_the_user=from_the_user(edit.order),
@@ -162,11 +164,14 @@ def _first_request(edit: Edit, request: Request, briefing: str) -> str:
     )
 
 
-def _how_it_works(request: Request) -> str:
+def _how_it_works(request: Request, prepared: Prepared) -> str:
+    converses = conversations.converses(prepared)
     if request.inputs is None:
-        return WITH_CODE
+        return f"{conversations.about_code(prepared)} {WITH_CODE}" if converses else WITH_CODE
     used = placeholders.used_in(request.texts.get(PROMPT, ""), request.inputs)
-    return AS_PROMPT + (WITH_PLACEHOLDERS.format(listed=placeholders.listed(used)) if used else WITHOUT_PLACEHOLDERS)
+    without = NO_BRACES if conversations.has_user(prepared) else WITHOUT_PLACEHOLDERS
+    inputs = WITH_PLACEHOLDERS.format(listed=placeholders.listed(used)) if used else without
+    return f"{conversations.about_a_prompt(prepared)}\n{inputs}" if converses else AS_PROMPT + inputs
 
 
 def _as_many_as_fit(texts: Mapping[str, str]) -> dict[str, str]:

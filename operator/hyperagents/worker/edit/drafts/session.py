@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,19 +11,22 @@ from pathlib import Path
 from hyperagents.agents.editor_files import without_editor
 from hyperagents.agents.placeholders import as_text
 from hyperagents.agents.relay import Relay, Session
+from hyperagents.api.base import Json
 from hyperagents.api.progress import shorten
 from hyperagents.api.rounds import DRAFT, Series
 from hyperagents.api.spend import Spend
 from hyperagents.archive import layout
 from hyperagents.archive.drafts import load_drafts
 from hyperagents.archive.history import History
+from hyperagents.archive.store import several
 from hyperagents.archive.train_results import train_tasks
 from hyperagents.archive.tree import Tree, digest_of
-from hyperagents.archive.trials import load_graded
+from hyperagents.archive.trials import list_trials, load_graded
 from hyperagents.records.draft import Draft, DraftResult, TriedTask
 from hyperagents.records.orders import EditOrder, Order
 from hyperagents.records.task import Task
 from hyperagents.records.trial import Trial
+from hyperagents.worker.edit import conversations
 from hyperagents.worker.edit.drafts.choice import Place, TrainTasks, by_domain, places_of
 from hyperagents.worker.edit.drafts.scoring import NO_MONEY, Ending, Scoring
 
@@ -174,12 +177,14 @@ class Drafts:
             spends += [trial.spend or Spend() for at, trial in trials.items() if at in draft.new.get(domain, ())]
             asked = await train_tasks(self._store, self._order.prepared.domain(domain), positions)
             why_broken, shared = endings.get(domain, Ending()).broken, _shared_inputs(list(asked.values()))
+            held = await self._conversations(Series(draft.commit, DRAFT.name, domain, "train"), asked)
             for position, task in asked.items():
                 # A draft that does not start fails every task.
                 failed = Trial(task=task.id, purpose="draft", feedback=why_broken) if why_broken else None
                 if trial := trials.get(position, failed):
                     parents = self.tasks.parent_scores.get((domain, position))
-                    tasks[domain, position] = _tried(domain, task, trial, shared).but(parent_score=parents)
+                    tried = _tried(domain, task, trial, shared)
+                    tasks[domain, position] = tried.but(parent_score=parents, conversation=held.get(position))
         result = DraftResult(
             tasks=list(tasks.values()),
             gain=self.tasks.gain(tasks) if is_sample else None,
@@ -190,6 +195,21 @@ class Drafts:
         )
         # Even a draft that ran no trial takes one, so that an edit cannot start Jobs without end.
         return draft.but(result=result, trials=max(1, len(spends)))
+
+    async def _conversations(self, series: Series, tasks: Mapping[int, Task]) -> dict[int, Json]:
+        """By position, for a domain whose trials are conversations."""
+        assert self._order.prepared
+        if not self._order.prepared.domain(series.domain).is_conversation:
+            return {}
+        stored = [each for each in await list_trials(self._store, series) if each.position in tasks]
+        records = zip(stored, await several(each.record(self._store) for each in stored), strict=True)
+        held = {each.position: record.trace.trajectory for each, record in records if record.trace.trajectory}
+        return {
+            position: conversations.summary_of(
+                tasks[position], own, TEXT_CHARACTERS, [each.state for each in held.values() if each is not own]
+            )
+            for position, own in held.items()
+        }
 
     async def _keep(self, draft: Draft) -> Draft:
         await self._store.put(layout.draft(self._work.id, draft.number), draft.encode())

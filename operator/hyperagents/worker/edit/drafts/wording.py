@@ -35,7 +35,7 @@ def as_json(draft: Draft, left: int) -> Json:
         "trialsLeft": left,
         "problem": result.problem,
         "dropped": result.dropped,
-        "tasks": [task.model_dump() for task in result.tasks],
+        "tasks": [task.model_dump(exclude=set() if task.conversation else {"conversation"}) for task in result.tasks],
     }
 
 
@@ -82,8 +82,10 @@ def summary(result: DraftResult) -> str:
 
 
 def as_line(task: TriedTask) -> str:
-    texts = {"answer": task.answer, "label": task.label, "feedback": task.feedback}
-    shown = {name: shorten(text, SHOWN_CHARACTERS) for name, text in texts.items() if text}
+    texts = {"answer": None if task.conversation else task.answer, "label": task.label, "feedback": task.feedback}
+    shown: Json = {"conversation": task.conversation} if task.conversation else {}
+    shown |= {name: shorten(text, SHOWN_CHARACTERS) for name, text in texts.items() if text}
     scores = {"score": task.score, "parent_score": task.parent_score}
     known = {name: round(score, 3) for name, score in scores.items() if score is not None}
-    return json.dumps({"id": task.id, "inputs": task.inputs} | shown | known, ensure_ascii=False)
+    inputs = {"inputs": task.inputs} if task.inputs or not task.conversation else {}
+    return json.dumps({"id": task.id} | inputs | shown | known, ensure_ascii=False)
