@@ -123,3 +123,34 @@ def test_a_command_gets_an_image_as_a_file(tmp_path, provider):
 def test_litellms_table_speaks_only_for_hosted_models():
     assert vision.listed_vision(Model(name="openai/gpt-4o")) is True
     assert vision.listed_vision(Model(name="openai/gpt-4o", api_base="http://127.0.0.1:1/v1")) is None
+
+
+def test_an_image_reaches_an_agent_with_tools_and_a_user_in_trials_and_drafts(tmp_path, provider):
+    def file_under(letter: str) -> str:
+        """Files the scan."""
+        return "Filed."
+
+    def metric(row, answer, trajectory):
+        return [call.arguments["letter"] for call in trajectory.tool_calls] == [row["label"]]
+
+    def answer(request):
+        messages = request["messages"]
+        if request["model"] == "meta":
+            return replying("stop", '<file name="prompt.md">Look, and file it.</file>')
+        if request["model"] == "user":
+            return replying("stop", "[END]" if len(messages) > 2 else "Please file my scan.")
+        if messages[-1]["role"] == "tool" or not numbers_in(messages):
+            return replying("stop", "Done.")
+        letter = "ab"[numbers_in(messages)[0] % 2] if "Look" in messages[0]["content"] else "a"
+        function = {"name": "file_under", "arguments": json.dumps({"letter": letter})}
+        message = {"role": "assistant", "tool_calls": [{"id": "1", "type": "function", "function": function}]}
+        return replying("tool_calls", message=message)
+
+    provider.fault_for = answer
+    talk = {"tools": [file_under], "user": "{wish}", "user_model": provider.model("user"), "metric": metric}
+    rows = [row | {"wish": f"You want scan {n} filed."} for n, row in enumerate(ROWS)]
+    run = evolve("File it.", provider, tmp_path / "out", rows, inputs=["scan"], **talk)
+    assert (run.verdict.seed_score, run.verdict.best_score) == (0.5, 1)
+    assert [row["score"] for row in run.trials().to_pylist() if row["purpose"] == "draft"] == [1] * 4
+    assert sorted(numbers_in(asked(provider, "meta")[0])) == [1, 3]
+    assert not any(map(numbers_in, asked(provider, "user")))
