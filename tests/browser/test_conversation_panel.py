@@ -1,6 +1,8 @@
-"""A trial as a conversation, in a saved report."""
+"""A trial as a conversation, and a task's images, in a saved report."""
 
 import hyperagents
+from support.images import square
+from support.manifests import BUDGET
 
 
 class Shop:
@@ -27,3 +29,12 @@ def test_the_turns_the_cut_and_the_state_are_shown_as_text(workplace, visit):
     assert (page.locator("dialog b, dialog img").count(), "B7" in page.locator("pre.state").text_content()) == (0, True)
     page = visit(f"{report.as_uri()}#trial/tasks/train/0/{order.index('1')}")
     page.get_by_text("The middle of the result is left out in tool_calls[0]").wait_for()
+
+
+def test_a_tasks_image_is_drawn(workplace, provider, visit):
+    rows = [{"scan": square(7), "label": "a", "split": "train"}]
+    given = {"model": provider.model("task"), "budget": BUDGET, "generations": 0}
+    hyperagents.evolve("Sort.", rows, out=workplace.out, **given)
+    workplace.command("report", workplace.out, "--out", report := workplace.folder / "report.html")
+    image = visit(f"{report.as_uri()}#trial/tasks/train/0/0").locator("img.task-image")
+    assert image.evaluate("image => image.decode().then(() => image.naturalWidth)") == square(7).width
