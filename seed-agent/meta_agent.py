@@ -21,6 +21,17 @@ have not seen, and check that the code still imports. When you are done, reply w
 {situation}"""
 
 
+def images_of_failures(results: Path) -> list[Message]:
+    """The run lists some only if tasks have images and this model sees them."""
+    listing = results / "images.json"
+    captions = json.loads(listing.read_text(encoding="utf-8")) if listing.exists() else {}
+    parts: list[Message] = []
+    for path, caption in captions.items():
+        url = f"data:image/{Path(path).suffix[1:]};base64,{base64.b64encode((results / path).read_bytes()).decode()}"
+        parts += [{"type": "text", "text": caption}, {"type": "image_url", "image_url": {"url": url}}]
+    return parts
+
+
 class MetaAgent:
     def __init__(self, model: str, chat_history_file: str = "") -> None:
         self.model = model
@@ -32,14 +43,3 @@ class MetaAgent:
         )
         os.chdir(repo_path)
         run_with_tools(self.model, instruction, images=images_of_failures(Path(eval_path)))
-
-
-def images_of_failures(results: Path) -> list[Message]:
-    """The run lists some only if tasks have images and this model sees them."""
-    listing = results / "images.json"
-    captions = json.loads(listing.read_text(encoding="utf-8")) if listing.exists() else {}
-    parts: list[Message] = []
-    for path, caption in captions.items():
-        url = f"data:image/{Path(path).suffix[1:]};base64,{base64.b64encode((results / path).read_bytes()).decode()}"
-        parts += [{"type": "text", "text": caption}, {"type": "image_url", "image_url": {"url": url}}]
-    return parts
