@@ -73,7 +73,8 @@ def test_the_tutorial_gains_and_beats_doing_nothing(tmp_path):
     assert [(call.name, call.arguments) for call in run.trajectory("1").tool_calls] == [("replace", {"order": "A0"})]
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     printed = tutorials.follow(blocks, tmp_path, os.environ | {"PATH": path})
-    assert "## tool call\n\nreplace(order='A0')" in printed
+    assert "## tool call\n\nreplace(order='A3')" in printed
+    assert "Task 10 of tasks, train" in printed
     assert "user: offline" in printed
 
 

@@ -226,6 +226,22 @@ def improving(history, **spec):
     return world
 
 
+def test_events_tell_when_an_estimate_is_measured_and_when_an_agent_is_the_best_again(history, tmp_path):
+    search = {"parentSelection": {"type": "Climb"}, "screening": {"failures": 0}}
+    world, events, told = DrawnWorld(history, generations=1, search=search), Events(), []
+    world.sizes, world.solves = SIZES | {"validation": 20}, lambda index, split, position: index or position % 2
+    for _ in range(12):
+        if world.play(rounds=1).status.best:
+            told += [event.message for event in events.new_in(world.loaded_from(tmp_path)) if event.agent is not None]
+    assert [said.partition(";")[0] for said in told if said.startswith("Agent 1")] == [
+        "Agent 1, from 0: 1.000 (estimated from 10 of 20 tasks)",
+        "Agent 1, from 0: 1.000",
+    ]
+    world.edit(steering={"quarantine": [1]})
+    told += [event.message for event in events.new_in(world.loaded_from(tmp_path))]
+    assert [said for said in told if said.startswith("The best")] == [f"The best is agent {n}" for n in (0, 1, 0)]
+
+
 def test_a_quarantined_best_is_at_once_not_the_best_and_its_verdict_is_outdated_until_it_is_released(history, tmp_path):
     run = improving(history, generations=2, search={"parentSelection": {"type": "Latest"}}).play().loaded_from(tmp_path)
     before = run.status

@@ -52,6 +52,6 @@ def _so_far(run: Run) -> Iterator[tuple[Hashable, Event]]:
     for spec, own in ((each.spec, each.status) for each in run.objects.generations if each.status.phase == "Done"):
         who = f"Agent {spec.index}, from {spec.parent}" if spec.index else "The seed"
         said = [score_in_words(own) or own.outcome, own.message and gist(own.message)]
-        # An agent that is scored on more tasks is reported again if its score changes.
-        identity = spec.index, own.revision, own.outcome, own.score
+        # An agent that is scored on more tasks is reported again if its score changes, or is no longer an estimate.
+        identity = spec.index, own.revision, own.outcome, own.score, own.is_estimated
         yield identity, Event("agent", f"{who}: {'; '.join(filter(None, said))}", run, spec.index, own.score)
