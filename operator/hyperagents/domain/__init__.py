@@ -6,7 +6,17 @@ from hyperagents.api.errors import did_you_mean
 from hyperagents.api.spec import Stage
 from hyperagents.domain.conversation import Tool, Toolbox, ToolError, User
 from hyperagents.domain.images import Image
-from hyperagents.domain.interface import AgentFailure, Dataset, Domain, Grade, GraderFailure, Guess, Handle, Options
+from hyperagents.domain.interface import (
+    AgentFailure,
+    Dataset,
+    Domain,
+    Grade,
+    GraderFailure,
+    Guess,
+    Handle,
+    Options,
+    RatedAnswer,
+)
 from hyperagents.records.task import Task
 from hyperagents.records.trajectory import ToolCall, Trajectory
 from hyperagents.records.trial import TaskResult
@@ -26,6 +36,7 @@ __all__ = [
     "Handle",
     "Image",
     "Options",
+    "RatedAnswer",
     "Split",
     "Stage",
     "Task",

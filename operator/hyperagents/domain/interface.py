@@ -23,6 +23,18 @@ class Options(ApiModel):
 
 
 @dataclass(frozen=True)
+class RatedAnswer:
+    """An answer that a person rated. The run grades it before the search, to check the judge against people."""
+
+    task: Task
+    """It must hold nothing that gives the rating away, such as this answer as the reference."""
+    answer: Any
+    is_approved: bool
+    comment: str = ""
+    trajectory: Trajectory = field(default_factory=Trajectory)
+
+
+@dataclass(frozen=True)
 class Dataset:
     splits: Mapping[Split, Sequence[Task]]
     """Stages take tasks from the front, so put each split in a fair order."""
@@ -41,6 +53,8 @@ class Dataset:
     """By id, why a task in the data was left out of every split. It is shown if a `taskList` names the task."""
     files: Sequence[Path] = ()
     """The files that were read beside a table, such as its images. `submit` uploads them with it."""
+    rated: Sequence[RatedAnswer] = ()
+    """Answers to train and validation tasks that people rated, in a fair order."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +84,8 @@ class Grade:
     """For a task in containers, a sign that the verifier itself failed. The run then checks the reference answer."""
     excuse: str = ""
     """For a reference answer, why it could not run properly. Its low score is then not blamed on the verifier."""
+    caution: str = ""
+    """Why this score may mislead, in words that are the same for every task. The verdict says it if it is common."""
 
 
 class AgentFailure(Exception):

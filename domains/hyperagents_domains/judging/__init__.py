@@ -1,0 +1,1 @@
+"""Grading by a model, for any domain."""

@@ -1,0 +1,1 @@
+"""The `traces` domain: tasks from the recorded conversations of an agent in production."""

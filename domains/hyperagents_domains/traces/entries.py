@@ -1,0 +1,58 @@
+"""What every format of traces is read into, one JSON object at a time: spans, and ratings of them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from hyperagents.api.base import Json
+from hyperagents.domain import ToolCall
+
+
+@dataclass(frozen=True)
+class Span:
+    """One step of a trace. Spans with the same trace and id are parts of one, and their lists are joined in order."""
+
+    id: str
+    trace: str
+    kind: Literal["model", "tool", "other"]
+    parent: str | None = None
+    conversation: str | None = None
+    """The session or thread, which may cover many traces."""
+    started: float | None = None
+    """In seconds since 1970."""
+    request: Sequence[Json] = ()
+    """The messages that went in, in the form of OpenAI's Chat Completions, with the system prompt."""
+    reply: Sequence[Json] = ()
+    """The messages that came out."""
+    tools: Sequence[Json] = ()
+    """The `name`, `description` and `parameters` of each tool that the model was offered."""
+    tool_call: ToolCall | None = None
+    """For a tool's span."""
+    tool_call_id: str | None = None
+    model: str | None = None
+    response_id: str | None = None
+    """The provider's id for the reply, by which a rating may name it."""
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class Rating:
+    about: str
+    """The id of a span, a reply, a trace or a conversation."""
+    name: str
+    value: float | bool | str | None = None
+    comment: str = ""
+    correction: str | None = None
+    """The reply that a person wrote in place of the agent's."""
+    is_automatic: bool = False
+    """Set if the export says that a model or a program gave it, and not a person."""
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    recognizes: Callable[[Json], bool]
+    read: Callable[[Json], Iterable[Span | Rating]]
+    """Raises BadInput, with a message that goes on from the name of the object's place in the file."""
+    how_to_export_content: str
+    """The fix for an export whose spans have no messages."""

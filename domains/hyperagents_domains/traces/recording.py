@@ -1,0 +1,33 @@
+"""A recorded conversation, whatever format it came in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hyperagents.api.base import Json
+from hyperagents.domain import Trajectory
+from hyperagents_domains.traces.entries import Rating
+
+
+@dataclass(frozen=True)
+class Turn:
+    """All that the agent did between one message of the user's and the next."""
+
+    system: str
+    """The system prompt, or an empty text."""
+    before: Sequence[Json]
+    """The conversation so far, without the system prompt. It ends with a message of the user's."""
+    reply: Trajectory
+    """The agent's messages and tool calls in this turn, with their results, and the tools that it was offered."""
+    ratings: Sequence[Rating] = ()
+    model: str | None = None
+
+
+@dataclass(frozen=True)
+class Recording:
+    id: str
+    """It stays the same in a later export. Where the format has no ids, it is a digest of the opening."""
+    started: float | None
+    """In seconds since 1970, if the format has times."""
+    position: int
+    """Its place among the export's conversations."""
+    turns: Sequence[Turn]
