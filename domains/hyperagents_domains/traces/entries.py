@@ -33,6 +33,14 @@ class Span:
     response_id: str | None = None
     """The provider's id for the reply, by which a rating may name it."""
     failed: bool = False
+    is_aside: bool = False
+    """Set for a guardrail or an evaluator. Nothing in it or below it is the agent's turn."""
+    user: str | None = None
+    """Who the agent spoke with. Traces with no session are joined only if this is the same."""
+    follows: str | None = None
+    """The `response_id` of the reply that this request goes on from, where the provider keeps the history."""
+    earlier_replies: Sequence[int] = ()
+    """For a transcript: the places in `request` of the agent's messages that are recorded turns too."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,8 @@ class Rating:
     """The reply that a person wrote in place of the agent's."""
     is_automatic: bool = False
     """Set if the export says that a model or a program gave it, and not a person."""
+    is_average: bool = False
+    """Set for a summary of ratings, which gives way to the ratings themselves where the export has them too."""
 
 
 @dataclass(frozen=True)
