@@ -21,7 +21,8 @@ from hyperagents.domain import (
     TaskResult,
 )
 from hyperagents_domains.imo_grading.domain import FULL_MARKS, POINTS
-from hyperagents_domains.labels.scorers import as_text, fence, judges_mark, normal
+from hyperagents_domains.judging.marks import fence, judges_mark
+from hyperagents_domains.labels.scorers import as_text, normal
 from hyperagents_domains.labels.splits import as_given, in_fair_order
 from hyperagents_domains.tables import Row, read_splits
 
@@ -81,7 +82,7 @@ class ImoProof(Domain):
         if self.has_grader:
             mark = await _graders_mark(handle, case)
         else:
-            mark, _ = await judges_mark(handle, JUDGE_PROMPT.format(fence=fence(), **case), POINTS)
+            mark, _ = await judges_mark(handle, JUDGE_PROMPT.format(fence=fence(), **case), POINTS, as_text(answer))
         # Give only the mark: the judge's reasons quote the reference solution, which a meta agent could then store.
         return Grade(POINTS[mark] / FULL_MARKS, feedback=f"Marked as {mark}.")
 

@@ -11,8 +11,9 @@ from pydantic import Field
 
 from hyperagents.agents import placeholders
 from hyperagents.domain import BadInput, Dataset, Handle, Task, User, did_you_mean
+from hyperagents_domains.labels.domain import NO_LABEL
 from hyperagents_domains.labels.inputs import InputReader
-from hyperagents_domains.labels.metric import NO_LABEL, ByMetric, MetricOptions
+from hyperagents_domains.labels.metric import ByMetric, MetricOptions
 from hyperagents_domains.tables import Row, Table, column_key, read_splits
 
 USUAL_LABEL = "label"

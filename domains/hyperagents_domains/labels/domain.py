@@ -9,12 +9,14 @@ from typing import Any, ClassVar, Self
 
 from hyperagents.domain import BadInput, Dataset, Domain, Grade, Guess, Handle, Split, Task, TaskResult
 from hyperagents.records.media import images_in, is_chat
+from hyperagents_domains.judging.rubric import grade_by_rubric
 from hyperagents_domains.labels import lenient, scorers
 from hyperagents_domains.labels.cells import are_wrapped, as_list, read_labels
 from hyperagents_domains.labels.guess import guess_options
 from hyperagents_domains.labels.inputs import InputReader, is_chat_column, with_last_turns_as_labels
 from hyperagents_domains.labels.notes import data_notes, leak_notes, option_hints
 from hyperagents_domains.labels.options import LabelsOptions
+from hyperagents_domains.labels.ratings import rated_answers
 from hyperagents_domains.labels.report import classification_report
 from hyperagents_domains.labels.splits import (
     are_classes,
@@ -30,6 +32,7 @@ __all__ = ["Classification", "Labels", "LabelsOptions"]
 
 SHOWN_LABELS = "labels"
 MOST_SHOWN_LABELS = 1000
+NO_LABEL = ""
 
 
 class Classification(Domain):
@@ -45,7 +48,7 @@ class Classification(Domain):
     def lenient_score(self, task: Task, answer: Any) -> float | None:
         return lenient.exact(answer, right_answers(task), self.facts["classes"], **self._matching)
 
-    def expected(self, task: Task) -> str:
+    def expected(self, task: Task) -> str | None:
         return str(right_answers(task)[0])
 
     async def reference_answer(self, task: Task, handle: Handle) -> Any:
@@ -66,6 +69,16 @@ class Labels(Classification):
     def judges(self) -> Sequence[str]:
         return ["judge"] if self.options.scorer == "judge" else []
 
+    @property
+    def _has_only_a_rubric(self) -> bool:
+        return self.compares_labels and not self.options.label
+
+    def expected(self, task: Task) -> str | None:
+        return None if self._has_only_a_rubric else super().expected(task)
+
+    async def reference_answer(self, task: Task, handle: Handle) -> Any:
+        return None if self._has_only_a_rubric else await super().reference_answer(task, handle)
+
     def guess_options(self, data: Path) -> Sequence[Guess]:
         return guess_options(data, self.options)
 
@@ -74,8 +87,8 @@ class Labels(Classification):
         if data is None:
             raise BadInput("data: this domain needs a table; name a CSV, JSON Lines, xlsx or Parquet file")
         options.check()
-        if self.compares_labels and not options.label:
-            raise BadInput("options.label: it is empty; name the column that has the right answers")
+        if self._has_only_a_rubric:
+            _check_without_label(options)
         table, fixed = read_splits(data, options.required_columns, options.reading)
         inputs = self._inputs(table)
         reader = InputReader(data, table.rows, inputs, options)
@@ -99,19 +112,23 @@ class Labels(Classification):
         if fixed and not splits["validation"]:
             fix = "to take one from train, set options.validationShare: 0.2"
             notes.append(f"there is no validation split, so the best agent is chosen on rows it learned from; {fix}")
-        notes += data_notes(splits, labels if self.compares_labels else Counter())
+        notes += data_notes(splits, labels if self.compares_labels and options.label else Counter())
         dataset = Dataset(
             self._with_labels_shown(splits, tasks) if options.show_labels else splits,
             facts=facts,
             notes=notes,
             origins=[*table.origins, self._columns_used(table, inputs, reader.image_columns)],
         )
-        return reader.images.finished(dataset)
+        dataset = reader.images.finished(dataset)
+        return replace(dataset, rated=rated_answers(table.rows, dataset, options))
 
     async def grade(self, task: Task, answer: Any, handle: Handle) -> Grade:
         options, right = self.options, right_answers(task)
         if options.scorer == "judge":
-            return await scorers.judged(answer, task, options.rubric, options.scale, handle)
+            references = right if options.label else ()
+            return await grade_by_rubric(
+                handle, options.rubric, task=task, answer=answer, references=references, scale=options.scale
+            )
         if options.scorer == "fields":
             return scorers.fields(answer, scorers.as_object(task.hidden) or {}, keep_case=options.case_sensitive)
         if options.scorer == "numeric":
@@ -154,9 +171,12 @@ class Labels(Classification):
         images = self.options.images
         if images is None and all(example.inputs.values()):
             images = [n for n, value in example.inputs.items() if not is_chat(value) and images_in({n: value})]
-        return type(self)(self.options.but(inputs=inputs, files=None, id=None, sheet=sheet, chat=chat, images=images))
+        unrated = self.options.but(rated_answer=None, rating=None)
+        return type(self)(unrated.but(inputs=inputs, files=None, id=None, sheet=sheet, chat=chat, images=images))
 
     def labels_of(self, rows: Sequence[Row]) -> Sequence[str | list[str]]:
+        if not self.options.label:
+            return [NO_LABEL] * len(rows)
         return read_labels(with_last_turns_as_labels(rows, self.options.label), self.options)
 
     def _unwrapped(self, answer: Any) -> Any:
@@ -168,10 +188,14 @@ class Labels(Classification):
         options, label = self.options, column_key(self.options.label)
         # Where the label is the last turn of a chat, the turns before it are an input.
         hidden = [] if is_chat_column(table.rows, options.label) else [label]
-        others = (*hidden, column_key(options.id or ""), column_key(options.group or ""), SPLIT_COLUMN)
+        rated = [column_key(name) for name in (options.rated_answer, options.rating) if name]
+        others = (*hidden, *rated, column_key(options.id or ""), column_key(options.group or ""), SPLIT_COLUMN)
         inputs = options.inputs or [name for key, name in table.columns.items() if key not in others]
         if hidden and label in map(column_key, inputs):
             raise BadInput(f"options.inputs: {options.label!r} is the label and gives the answer away; remove it")
+        if given := [name for name in (*inputs, options.label) if column_key(name) in rated]:
+            fix = "leave it out of options.inputs and options.label"
+            raise BadInput(f"options.ratedAnswer: {given[0]!r} is for checking the judge, and nothing else; {fix}")
         if "domain" in inputs:
             raise BadInput("options.inputs: every task has its own `domain` input; leave that column out, or rename it")
         if options.show_labels and SHOWN_LABELS in inputs:
@@ -210,7 +234,7 @@ class Labels(Classification):
 
     def _with_labels_shown(self, splits: Mapping[Split, list[Task]], tasks: Sequence[Task]) -> dict[Split, list[Task]]:
         spelled: dict[str, str] = {}
-        for label in map(self.expected, tasks):
+        for label in (str(right_answers(task)[0]) for task in tasks):
             spelled.setdefault(scorers.normal(label, keep_case=self.options.case_sensitive), label)
         if len(spelled) > min(MOST_SHOWN_LABELS, len(tasks) / 2):
             raise BadInput(
@@ -227,8 +251,18 @@ class Labels(Classification):
             "inputs": listed(inputs, 30),
             "images": listed(images, 30),
             "label": options.label,
+            "rated answers": options.rating and f"{options.rated_answer}, by {options.rating}",
             "id": options.id,
             "group": options.group,
             "not used": listed([name for key, name in table.columns.items() if key not in used], 30),
         }
         return "; ".join(f"{role}: {names}" for role, names in roles.items() if names)
+
+
+def _check_without_label(options: LabelsOptions) -> None:
+    if not (options.scorer == "judge" and options.rubric):
+        fix = "name the column that has the right answers, or set scorer: judge and a rubric"
+        raise BadInput(f"options.label: it is empty; {fix}")
+    for option in ("extract", "alternatives", "showLabels"):
+        if options.wire().get(option):
+            raise BadInput(f"options.{option}: it has no effect without a label; name one, or remove it")

@@ -20,7 +20,6 @@ from hyperagents_domains.labels.options import LabelsOptions
 from hyperagents_domains.labels.scorers import as_text
 from hyperagents_domains.tables import Row, read_splits
 
-NO_LABEL = ""
 # A score may be outside 0 to 1 by this much, from rounding in sums and cosines, even in float32.
 ROUNDING = 1e-4
 
@@ -54,6 +53,8 @@ class ByMetric(Labels):
             raise BadInput(
                 "options.inputs: without a label, any column may hold the answer; name those that the agent gets"
             )
+        if self.options.rating:
+            raise BadInput("options.rating: ratings check a judge, and a metric grades here; remove it or the metric")
         dataset = super().load(data, seed)
         assert data
         return self._with_rows(dataset, data)
@@ -75,7 +76,7 @@ class ByMetric(Labels):
             fix = "fix it, or start a new run with a higher metricSeconds in options"
             raise GraderFailure(f"the metric did not return within {self.options.metric_seconds:g} s; {fix}") from None
 
-    def expected(self, task: Task) -> str | None:  # type: ignore[override]
+    def expected(self, task: Task) -> str | None:
         """While the table is being divided into splits, `hidden` is still only the label."""
         return (task.hidden["label"] or None) if isinstance(task.hidden, dict) else super().expected(task)
 
@@ -87,9 +88,6 @@ class ByMetric(Labels):
 
     def report(self, results: Sequence[TaskResult]) -> dict[str, Any]:
         return {}
-
-    def labels_of(self, rows: Sequence[Row]) -> Sequence[str | list[str]]:
-        return super().labels_of(rows) if self.options.label else [NO_LABEL] * len(rows)
 
     def _with_rows(self, dataset: Dataset, data: Path) -> Dataset:
         options = self.options

@@ -15,6 +15,8 @@ SCORERS_OF = {
     "relativeTolerance": ["numeric"],
     "rubric": ["judge"],
     "scale": ["judge"],
+    "ratedAnswer": ["judge"],
+    "rating": ["judge"],
     "caseSensitive": ["exact", "fields"],
     "alternatives": ["exact", "numeric", "judge"],
     "showLabels": ["exact", "numeric", "judge"],
@@ -46,6 +48,8 @@ class LabelsOptions(Options):
     relative_tolerance: Annotated[float, Field(ge=0)] = 0
     rubric: str | None = None
     scale: Annotated[list[int], Field(min_length=2, max_length=2)] | None = None
+    rated_answer: str | None = None
+    rating: str | None = None
 
     @property
     def reading(self) -> Reading:
@@ -57,6 +61,7 @@ class LabelsOptions(Options):
         named = [("label", self.label), *(("inputs", each) for each in self.inputs or ())]
         named += [("images", each) for each in self.images or ()]
         named += [(option, column) for option, column in (("id", self.id), ("group", self.group)) if column]
+        named += [("ratedAnswer", self.rated_answer or ""), ("rating", self.rating or "")]
         return {column: f"options.{option}" for option, column in named if column}
 
     def cap(self, split: Split) -> int | None:
@@ -68,6 +73,9 @@ class LabelsOptions(Options):
             if given.get(option) and self.scorer not in scorers:
                 fix = f"set scorer: {' or '.join(scorers)}, or remove it"
                 raise BadInput(f"options.{option}: it has no effect on this scorer; {fix}")
+        if bool(self.rated_answer) != bool(self.rating):
+            fix = "name the column of earlier answers as ratedAnswer, and that of people's verdicts as rating"
+            raise BadInput(f"options.{'rating' if self.rating else 'ratedAnswer'}: it is one of a pair; {fix}")
         if self.scale and self.scale[0] >= self.scale[1]:
             raise BadInput("options.scale: give the worst mark and then the best, which is higher, as in [1, 5]")
         try:
