@@ -14,6 +14,7 @@ class Span:
 
     id: str
     trace: str
+    """Empty if the export does not say. The span then belongs to its parent's trace."""
     kind: Literal["model", "tool", "other"]
     parent: str | None = None
     conversation: str | None = None
@@ -42,6 +43,16 @@ class Span:
     earlier_replies: Sequence[int] = ()
     """For a transcript: the places in `request` of the agent's messages that are recorded turns too."""
 
+    @property
+    def names(self) -> set[str]:
+        """All by which a rating or another span may refer to it."""
+        earlier = (earlier_reply_name(self.id, place) for place in self.earlier_replies)
+        return {name for name in (self.id, self.trace, self.conversation, self.response_id, *earlier) if name}
+
+
+def earlier_reply_name(span_id: str, place: int) -> str:
+    return f"{span_id}/{place}"
+
 
 @dataclass(frozen=True)
 class Rating:
@@ -54,8 +65,8 @@ class Rating:
     """The reply that a person wrote in place of the agent's."""
     is_automatic: bool = False
     """Set if the export says that a model or a program gave it, and not a person."""
-    is_average: bool = False
-    """Set for a summary of ratings, which gives way to the ratings themselves where the export has them too."""
+    is_summary: bool = False
+    """Set for a copy or an average of ratings. It is dropped if the export has the ratings themselves."""
 
 
 @dataclass(frozen=True)

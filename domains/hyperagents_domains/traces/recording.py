@@ -25,7 +25,7 @@ class Turn:
 @dataclass(frozen=True)
 class Recording:
     id: str
-    """It stays the same in a later export. Where the format has no ids, it is a digest of the opening."""
+    """It stays the same in a later export. Where the format has no ids, it is a digest of its first line."""
     started: float | None
     """In seconds since 1970, if the format has times."""
     position: int

@@ -86,7 +86,7 @@ def request_in(value: Any) -> list[Json]:
 
 
 def reply_in(value: Any) -> list[Json]:
-    """The messages in a response's body, a function's result, or the agent's plain text. Of several choices, the first."""
+    """The messages in a response's body, a function's result, or plain text. Of several choices, the first."""
     body = parsed(value)
     if not isinstance(body, dict):
         return chat_messages(body) or chat_messages(body, "assistant") or _plain_reply(value if body else None)

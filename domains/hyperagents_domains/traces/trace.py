@@ -1,0 +1,198 @@
+"""Picks out of one trace the model calls in which the agent answers the user.
+
+A trace also has calls that check, route, give a title or judge, the calls of sub-agents, and spans that describe one
+call twice.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from hyperagents.api.base import Json
+from hyperagents_domains.traces.entries import Span
+from hyperagents_domains.traces.exchanges import (
+    Exchange,
+    answer_in,
+    exchanges_of,
+    question_in,
+    said_in,
+    split_at_question,
+)
+from hyperagents_domains.traces.formats.messages import as_text, text_of
+
+# A shorter text turns up in another by chance.
+QUOTE_CHARACTERS = 12
+# A quotation is looked for in so many later exchanges, which keeps the work linear.
+QUOTED_WITHIN = 20
+
+
+class Trace:
+    def __init__(self, spans: Sequence[Span]) -> None:
+        """`spans` are in the order in which they started."""
+        self.spans = spans
+        self._by_id = {span.id: span for span in spans}
+        self._above = {span.id: list(self._ancestors(span)) for span in spans}
+        own = [span for span in spans if not any(each.is_aside for each in (span, *self._above[span.id]))]
+        complete = [span for span in own if span.request and _has_reply(span) and not span.failed]
+        models = [span for span in complete if span.kind == "model"]
+        # Calls below a tool are a sub-agent's, unless the whole agent runs as somebody's tool.
+        roots = [span for span in complete if span.kind == "other" and question_in(span.request) is not None]
+        level = min(map(self._tools_above, models + roots), default=0)
+        roots = [span for span in roots if self._tools_above(span) == level]
+        self._root = min(roots, key=lambda span: len(self._above[span.id]), default=None)
+        self.tool_spans = [s for s in own if s.kind == "tool" and s.tool_call and self._tools_above(s) == level]
+        candidates = self._once_each([span for span in models if self._tools_above(span) == level])
+        self.calls = self._agents_calls(candidates) or self._calls_of_roots(roots)
+        own_replies = [call.reply for call in self.calls]
+        self.side_calls = [
+            span
+            for span in spans
+            if span.kind == "model" and _has_reply(span) and not span.failed and self._is_side(span, own_replies)
+        ]
+        self.asides = {span.id for span in spans} - {span.id for span in own}
+
+    def above(self, span: Span) -> Sequence[Span]:
+        return self._above[span.id]
+
+    def why_unusable(self) -> str:
+        if any(span.failed for span in self.spans):
+            return "traces in which the agent failed"
+        if not any(span.request or span.reply for span in self.spans):
+            return NO_CONTENT
+        return NO_REPLY if any(span.request for span in self.spans) else NO_QUESTION
+
+    def _ancestors(self, span: Span) -> Iterator[Span]:
+        seen = {span.id}
+        while span.parent in self._by_id and span.parent not in seen:
+            span = self._by_id[span.parent]
+            seen.add(span.id)
+            yield span
+
+    def _tools_above(self, span: Span) -> int:
+        return sum(each.kind == "tool" for each in self._above[span.id])
+
+    def _is_side(self, span: Span, own_replies: Sequence[Sequence[Json]]) -> bool:
+        answer = answer_in(span.reply)
+        return span.reply not in own_replies and not (answer and answer in map(answer_in, own_replies))
+
+    def _once_each(self, calls: Sequence[Span]) -> list[Span]:
+        """Of spans that describe one call, the one that says most. A span around several calls is not itself one."""
+        kept = {call.id: call for call in calls}
+        inside: dict[str, list[str]] = {}
+        for call in calls:
+            if outer := next((each for each in self._above[call.id] if each.id in kept), None):
+                inside.setdefault(outer.id, []).append(call.id)
+        for outer_id in sorted(inside, key=lambda each: -len(self._above[each])):
+            outer = kept.pop(outer_id)
+            below = [each for each in inside[outer_id] if each in kept]
+            inside[outer_id] = below + [deeper for each in inside[outer_id] for deeper in inside.get(each, ())]
+            below = [each for each in dict.fromkeys(inside[outer_id]) if each in kept]
+            for each in below:
+                kept[each] = _fuller(kept[each], outer, is_same_call=len(below) == 1)
+        once: list[Span] = []
+        for call in kept.values():  # two instrumentations may also record a call side by side
+            if (
+                once
+                and (said_in(once[-1].request), once[-1].reply) == (said_in(call.request), call.reply)
+                and (len(split_at_question(once[-1].request)[1]) == len(split_at_question(call.request)[1]))
+            ):
+                once[-1] = _fuller(once[-1], call, is_same_call=True)
+            else:
+                once.append(call)
+        return once
+
+    def _agents_calls(self, calls: Sequence[Span]) -> list[Span]:
+        exchanges = exchanges_of(calls)
+        if len(exchanges) <= 1:
+            only = exchanges[0] if exchanges else None
+            return list(calls) if only and not self._is_beside_root(only) else []
+        main = max(enumerate(exchanges), key=lambda each: self._likelihood(each[0], exchanges))[1]
+        if self._is_beside_root(main):
+            return []
+        # One trace may hold several turns. They share a history, or the system prompt where none is resent.
+        turns = {main}
+        for earlier, later in pairwise(each for each in exchanges if each.system == main.system):
+            is_next = ("user", earlier.question) in later.history and earlier.question != later.question
+            if is_next or (main.system and not self._root and earlier.question != later.question):
+                turns |= {earlier, later}
+        turns |= {
+            each for each in exchanges if {("user", each.question), ("assistant", each.answer)} <= {*main.history}
+        }
+        return [call for each in exchanges if each in turns for call in each.calls]
+
+    def _is_beside_root(self, exchange: Exchange) -> bool:
+        """The root's reply came from elsewhere: from a call that has no span, or from the application itself."""
+        if not self._root or not (shown := answer_in(self._root.reply)) or not exchange.answer:
+            return False
+        asked = question_in(self._root.request) or ""
+        is_verdict = len(exchange.answer) < len(shown) / 2 and not exchange.history and len(exchange.calls) == 1
+        return is_verdict and not _quotes(shown, exchange.answer) and asked in (exchange.question or "")
+
+    def _likelihood(self, place: int, exchanges: Sequence[Exchange]) -> tuple[float, ...]:
+        """The signs that an exchange is the agent's own, strongest first."""
+        exchange, root = exchanges[place], self._root
+        shown, asked = (answer_in(root.reply), question_in(root.request)) if root else ("", None)
+        texts = [text_of(message) for message in exchange.calls[0].request]
+        nearby = [
+            each for each in exchanges[max(0, place - QUOTED_WITHIN) : place + QUOTED_WITHIN] if each is not exchange
+        ]
+        given = [each for each in exchanges[max(0, place - QUOTED_WITHIN) : place] if each.system != exchange.system]
+        # The agent's next turn also has the last reply in its request, but as a message of its own history.
+        reviews = any(
+            _quotes(text, each.answer)
+            for each in given
+            if ("assistant", each.answer) not in exchange.history
+            for text in texts
+        )
+        return (
+            bool(shown) and shown == exchange.answer,
+            _quotes(shown, exchange.answer) or _quotes(exchange.answer, shown),
+            exchange.question is not None,
+            not reviews,
+            any(call.tools or "tool_calls" in call.reply[-1] for call in exchange.calls),
+            exchange.question == asked,
+            not any(
+                _quotes(exchange.question, each.question) and exchange.question != each.question for each in nearby
+            ),
+            bool(exchange.history),
+            not exchange.answer.startswith("{"),
+            len(exchange.answer),
+        )
+
+    def _calls_of_roots(self, roots: Sequence[Span]) -> list[Span]:
+        """Where no model's span has content, the topmost spans that have stand for the agent's calls."""
+        ids = {span.id for span in roots}
+        calls = []
+        for root in (span for span in roots if not any(each.id in ids for each in self._above[span.id])):
+            reply = split_at_question(root.reply)[1]
+            if not any("tool_calls" in message for message in reply):
+                below = [span for span in self.tool_spans if root in self._above[span.id]]
+                reply = [*map(_as_request_for, below), *reply]
+            calls.append(replace(root, reply=reply))
+        return calls
+
+
+NO_CONTENT = "traces with no message content"
+NO_REPLY = "traces with no reply of the agent's"
+NO_QUESTION = "replies to no message of the user's"
+
+
+def _has_reply(span: Span) -> bool:
+    return any(message["role"] == "assistant" for message in split_at_question(span.reply)[1])
+
+
+def _quotes(text: str | None, quoted: str | None) -> bool:
+    return bool(text and quoted and len(quoted) >= QUOTE_CHARACTERS and quoted in text)
+
+
+def _fuller(call: Span, other: Span, is_same_call: bool) -> Span:
+    if is_same_call and len(other.request) > len(call.request):
+        call = replace(call, request=other.request, reply=other.reply)
+    return replace(call, tools=call.tools or other.tools, model=call.model or other.model)
+
+
+def _as_request_for(span: Span) -> Json:
+    assert span.tool_call
+    function = {"name": span.tool_call.name, "arguments": as_text(span.tool_call.arguments)}
+    call = {"id": span.tool_call_id or "", "type": "function", "function": function}
+    return {"role": "assistant", "content": None, "tool_calls": [call]}
