@@ -1,7 +1,7 @@
 """Checks a manifest without running it, and estimates what its budget buys."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -37,6 +37,7 @@ from hyperagents.inputs.manifest import Manifest
 from hyperagents.inputs.other_agents import check_members
 from hyperagents.inputs.privacy.ignored import notices
 from hyperagents.inputs.privacy.private import Private
+from hyperagents.inputs.recipients import recipients
 from hyperagents.records.media import ImagePart, for_agent, in_words
 from hyperagents.records.orders import PrepareOrder
 from hyperagents.records.task import Task
@@ -65,6 +66,8 @@ class Findings:
     unread: list[str]
     """The fields of sources that are not on this machine."""
     warnings: list[str]
+    recipients: Mapping[str, Sequence[str]]
+    """By provider or host, the roles in which it will be sent the data's text."""
     child: Spend | None
     """About what a child costs, if all the data was read."""
     affordable: int | None
@@ -129,8 +132,9 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
         if each.containers and not each.sizes["test"]:
             warnings.append(f"{each.name} has no test task, so no verdict will cover it; see its sizes and taskList")
     domains = [_as_read(domain, prompt) for domain in loaded]
+    sent_to = recipients(spec, [each.domain for each in loaded])
     if len(loaded) < len(spec.domains):
-        return Findings(domains, unread, warnings, None, None, selected=selected)
+        return Findings(domains, unread, warnings, sent_to, None, None, selected=selected)
     scoring = sum(
         (scoring_cost(spec, domain, _planned(domain, split)) for domain in loaded for split in SEARCH_SPLITS), Spend()
     )
@@ -142,7 +146,7 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
     affordable = min(bought, default=None)
     turns, verdict = max(usual_turns(each.domain) for each in loaded), plan_verdict(spec, loaded)
     users = sum((users_cost(spec, each, _planned(each, split)) for each in loaded for split in SEARCH_SPLITS), Spend())
-    return Findings(domains, unread, warnings, child, affordable, verdict, calls, selected, turns, users)
+    return Findings(domains, unread, warnings, sent_to, child, affordable, verdict, calls, selected, turns, users)
 
 
 def _as_read(loaded: LoadedDomain, prompt: Prompt | None) -> ReadDomain:

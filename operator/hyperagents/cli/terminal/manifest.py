@@ -44,6 +44,9 @@ def show_findings(console: Console, manifest: Manifest, findings: "Findings") ->
         _show_domain(console, domain)
     for line in findings.selected:
         console.print(plain(f"{line[0].upper()}{line[1:]}."))
+    if findings.recipients:
+        named = (f"{who} ({', '.join(roles)})" for who, roles in findings.recipients.items())
+        console.print(plain(f"The data's text will be sent to {'; '.join(named)}."))
     for warning in findings.warnings:
         console.print(plain(f"warning: {warning}.", "yellow"))
     for field in findings.unread:
