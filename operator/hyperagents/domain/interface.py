@@ -209,6 +209,13 @@ class Domain(ABC):
         """For `eval --data`: further tasks like the run's `example`. All are scored, whatever their split."""
         return self.load(data, 0)
 
+    def masked_copy(self, data: Path, seed: int) -> bytes | None:
+        """For data that may hold credentials: a file without them, from which `load` makes the same tasks.
+
+        `submit` uploads it in place of the data.
+        """
+        return None
+
     def recognizes(self, data: Path) -> bool:
         """For `init`: whether the data is plainly meant for this domain, even if it has faults."""
         return False

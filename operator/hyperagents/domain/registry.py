@@ -17,13 +17,17 @@ ENTRY_POINTS = "hyperagents.domains"
 
 def make_domain(spec: DomainSpec, code: Path | None, where: str) -> Domain:
     """`code` is a folder of Python files, and `where` the path of the domain's field, for messages."""
-    kind = spec.type or spec.name
-    found = _in_code(code, kind, where, named=spec.type is not None) if code else _installed(kind, where)
+    kind, found = spec.type or spec.name, domain_class(spec, code, where)
     if spec.grader and not found.takes_grader:
         raise BadInput(f"{where}.grader: the domain {kind!r} has no use for one; remove it")
     domain = found(parse(found.options_type, spec.options, f"{where}.options"))
     domain.has_grader = spec.grader is not None
     return domain
+
+
+def domain_class(spec: DomainSpec, code: Path | None, where: str) -> type[Domain]:
+    kind = spec.type or spec.name
+    return _in_code(code, kind, where, named=spec.type is not None) if code else _installed(kind, where)
 
 
 def judges_of(domain: Domain) -> list[str]:

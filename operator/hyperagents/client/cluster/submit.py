@@ -4,7 +4,7 @@ import base64
 import contextlib
 import tarfile
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -12,6 +12,7 @@ from typing import IO, Any, NamedTuple
 from hyperagents.api.base import LOCAL_ONLY_LABEL, BadInput, Json
 from hyperagents.api.progress import Blocked
 from hyperagents.api.source import Source
+from hyperagents.api.spec import RunSpec
 from hyperagents.archive import layout
 from hyperagents.archive.parts import put_file
 from hyperagents.archive.tree import Tree, entries_to_upload, write_tree
@@ -23,6 +24,7 @@ from hyperagents.inputs import mounts, other_agents, seed
 from hyperagents.inputs.agent_folder import from_source
 from hyperagents.inputs.datasets import load_domain
 from hyperagents.inputs.manifest import Manifest, all_documents, is_made_by_a_run
+from hyperagents.inputs.masked_data import masked_data
 from hyperagents.inputs.privacy.ignored import notices
 from hyperagents.inputs.privacy.keys import marks_of_run, secret_names
 from hyperagents.inputs.privacy.private import Private
@@ -77,8 +79,13 @@ def _local_sources(
     others = {field: source for field, source in sources.items() if field not in (*mounted, *agents)}
     paths = {field: fetch(source, field, settings, scratch).path for field, source in others.items()}
     packers: dict[str, Upload] = {}
-    datasets = _datasets(manifest, settings, scratch, say if agents or mounted else lambda _: None)
+    copies = _masked_copies(spec, paths, settings, scratch)
+    datasets = _datasets(spec, copies, settings, scratch, say if agents or mounted else lambda _: None)
     for field, path in paths.items():
+        if field in copies:
+            say(f"In place of {field}, a copy with its credentials masked is uploaded.")
+            packers[field] = Upload(partial(pack, copies[field]))
+            continue
         found = select(path.resolve(), Private.of(settings), kind="code" if field.endswith(".code") else "data")
         entries = (
             [each for each in entries_to_upload(path) if not found.lacks(str(each.relative_to(path)))]
@@ -113,11 +120,32 @@ def secrets_in_cluster(kubectl: Kubectl, names: Iterable[str]) -> Iterator[dict[
             yield {key: base64.b64decode(text) for key, text in kubectl.get("secret", name).get("data", {}).items()}
 
 
+def _masked_copies(
+    spec: RunSpec, paths: Mapping[str, Path], settings: SourceSettings, scratch: Path
+) -> dict[str, Path]:
+    """By the field of its data, the file that a domain wants uploaded in the data's place."""
+    copies = {}
+    for index, domain in enumerate(spec.domains):
+        where, folder = f"spec.domains[{index}]", scratch / f"masked-{index}"
+        if (field := f"{where}.data") in paths:
+            folder.mkdir()
+            if (content := masked_data(domain, paths[field], where, settings, folder)) is not None:
+                copies[field] = folder / "masked"
+                copies[field].touch()
+                copies[field].chmod(0o644)  # the upload's digest must not depend on the umask
+                copies[field].write_bytes(content)
+    return copies
+
+
 def _datasets(
-    manifest: Manifest, settings: SourceSettings, scratch: Path, say: Callable[[str], None]
+    spec: RunSpec, copies: Mapping[str, Path], settings: SourceSettings, scratch: Path, say: Callable[[str], None]
 ) -> dict[str, Dataset]:
     """By the field of its data, those of the domains that this machine can read. The prepare Job later checks all."""
-    spec, datasets = manifest.run.spec, {}
+    datasets, domains = {}, list(spec.domains)
+    for index, domain in enumerate(domains):
+        if copy := copies.get(f"spec.domains[{index}].data"):  # it has the same tasks, and is quicker to read
+            domains[index] = domain.but(data=Source(path=str(copy)))
+    spec = spec.but(domains=domains)
     (scratch := scratch / "domains").mkdir()
     for index, domain in enumerate(spec.domains):
         if all(source.is_local for source in (domain.data, domain.code, domain.task_list, domain.wheels) if source):
