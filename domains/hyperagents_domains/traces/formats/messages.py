@@ -1,7 +1,8 @@
 """Turns the messages and tools that traces embed into the form of OpenAI's Chat Completions.
 
-It knows OpenAI's Chat Completions and Responses, Anthropic, LangChain, Gemini, and the `parts` of OpenTelemetry GenAI.
-Any value may be JSON in a string. A call or result with no id gets an empty one. Reasoning is left out.
+It knows OpenAI's Chat Completions and Responses, Anthropic, Bedrock, LangChain, Gemini, and the `parts` of OpenTelemetry
+GenAI. Any value may be JSON in a string. A call or result with no id gets an empty one. Reasoning is left
+out.
 """
 
 import json
@@ -178,13 +179,13 @@ def _from_parts(role: str, content: Any, fields: Json) -> list[Json]:
     for part in parts:
         if not isinstance(part, dict):
             said.append({"type": "text", "text": as_text(part)})
-        elif call := first(part, "function_call", "functionCall") or (part.get("type") in CALL_TYPES and part):
+        elif call := first(part, "function_call", "functionCall", "toolUse") or (part.get("type") in CALL_TYPES and part):
             calls.append(_call(as_object(call)))
-        elif result := first(part, "function_response", "functionResponse") or (
+        elif result := first(part, "function_response", "functionResponse", "toolResult") or (
             part.get("type") in RESULT_TYPES and part
         ):
             results.append(_result(as_object(result)))
-        elif part.get("type") not in REASONING_TYPES and not part.get("thought"):
+        elif part.get("type") not in REASONING_TYPES and not (part.get("thought") or "reasoningContent" in part):
             said.append(_content_part(part))
     if role == "tool" and not results:
         return [_result({**fields, "id": None, "content": content})]
@@ -227,7 +228,7 @@ def _call(call: Json) -> Json:
     function = as_object(call.get("function")) or call
     name = as_text(first(function, "name", "toolName", "tool_name"))
     arguments = as_text(first(function, "arguments", "args", "input")) or "{}"
-    call_id = as_text(first(call, "call_id", "toolCallId", "tool_call_id", "id"))
+    call_id = as_text(first(call, "call_id", "toolCallId", "toolUseId", "tool_call_id", "id"))
     return {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
 
 
@@ -236,5 +237,7 @@ def _result(result: Json) -> Json:
     if isinstance(content, list) and content and all(isinstance(each, dict) and "type" in each for each in content):
         texts = [first(each, "text", "content") for each in content if each["type"] in ("text", "input_text")]
         content = "\n".join(map(as_text, texts)) if len(texts) == len(content) else content
-    call_id = first(result, "tool_call_id", "tool_use_id", "call_id", "toolCallId", "id")
+    elif isinstance(content, list) and content and all(isinstance(each, dict) and [*each] == ["text"] for each in content):
+        content = "\n".join(as_text(each["text"]) for each in content)
+    call_id = first(result, "tool_call_id", "tool_use_id", "call_id", "toolCallId", "toolUseId", "id")
     return {"role": "tool", "tool_call_id": as_text(call_id), "content": as_text(content)}
