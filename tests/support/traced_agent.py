@@ -47,7 +47,9 @@ def record(provider, folder, orders, key):
     """Writes a folder for each way of tracing. Each has the agent's conversations, with two turns each."""
     provider.fault_for, usual = production_model, provider.fault_for
     variables = {name: value for name, value in os.environ.items() if not name.startswith(("OTEL_", "OPENINFERENCE_"))}
-    subprocess.run([sys.executable, "-P", __file__, provider.url, folder, json.dumps(orders), key], check=True, env=variables)
+    subprocess.run(
+        [sys.executable, "-P", __file__, provider.url, folder, json.dumps(orders), key], check=True, env=variables
+    )
     provider.fault_for = usual
     provider.requests.clear()
 

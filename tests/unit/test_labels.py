@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hyperagents.domain import BadInput
-from hyperagents_domains.labels.domain import Labels, LabelsOptions
 from hyperagents_domains.judging.marks import last_word
+from hyperagents_domains.labels.domain import Labels, LabelsOptions
 from hyperagents_domains.tables import read_table
 from hyperagents_domains.tables import table as table_module
 

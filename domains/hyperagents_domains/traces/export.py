@@ -16,13 +16,13 @@ from hyperagents_domains.tables.table import listed
 from hyperagents_domains.traces.assembly import UNATTACHED, assemble
 from hyperagents_domains.traces.entries import Format, Rating, Span
 from hyperagents_domains.traces.files import MAX_DEPTH, ExportFile
-from hyperagents_domains.traces.formats import langfuse, langsmith, openai
+from hyperagents_domains.traces.formats import langfuse, langsmith, openai, otel
 from hyperagents_domains.traces.index import Conversation, Index, Place, key_of
 from hyperagents_domains.traces.recording import Recording
 from hyperagents_domains.traces.trace import NO_CONTENT, NO_QUESTION, NO_REPLY
 
 # The first that recognizes an object reads it.
-FORMATS: list[Format] = [langfuse.FORMAT, langsmith.FORMAT, openai.FORMAT]
+FORMATS: list[Format] = [otel.FORMAT, langfuse.FORMAT, langsmith.FORMAT, openai.FORMAT]
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".gz")
 SAMPLE_RECORDS = 50
 SAMPLE_FILES = 20
@@ -163,8 +163,8 @@ def _entries(found: Format, record: Json, place: str) -> list[Span | Rating]:
         raise BadInput(f"data: {place} {error}") from None
     except RecursionError:
         raise BadInput(f"data: {place} is nested more than {MAX_DEPTH} levels deep; delete it") from None
-    except (TypeError, AttributeError, KeyError, ValueError) as error:
-        raise BadInput(f"data: {place} does not have the shape of {found.name} ({error}); fix or delete it") from None
+    except (TypeError, AttributeError, KeyError, ValueError):  # its words may quote a credential
+        raise BadInput(f"data: {place} does not have the shape of {found.name}; fix or delete it") from None
 
 
 def _files_in(path: Path) -> list[tuple[Path, str]]:

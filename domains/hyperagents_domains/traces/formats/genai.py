@@ -117,9 +117,9 @@ def _request(attributes: Json) -> list[Json]:
 
 
 def _reply(attributes: Json) -> list[Json]:
-    # Each output message is one choice, unless an agent's span lists its steps there.
+    # Several output messages are the items of one reply, unless the request asked for several choices.
     if outputs := parsed(attributes.get("gen_ai.output.messages")):
-        are_choices = isinstance(outputs, list) and as_text(attributes.get("gen_ai.request.choice.count")) not in "1"
+        are_choices = isinstance(outputs, list) and attributes.get("gen_ai.request.choice.count", 1) != 1
         return chat_messages(outputs[:1] if are_choices else outputs, "assistant")
     if completions := listed(attributes, "gen_ai.completion"):
         return chat_messages(_flattened(completions[0], "assistant"))
@@ -185,4 +185,5 @@ def _tool_call(attributes: Json, otel: OtelSpan) -> ToolCall:
     arguments = first(attributes, "gen_ai.tool.call.arguments", f"{ADK}.tool_call_args", "traceloop.entity.input")
     result = first(attributes, "gen_ai.tool.call.result", f"{ADK}.tool_response", "traceloop.entity.output")
     arguments = said.get("gen_ai.tool.message") if arguments is None else arguments
-    return ToolCall(name, arguments_of(arguments), said.get(CHOICE) if result is None else result, otel.failed)
+    result = said.get(CHOICE) if result is None else result
+    return ToolCall(name=name, arguments=arguments_of(arguments), result=result, is_error=otel.failed)

@@ -1,8 +1,8 @@
 """Turns the messages and tools that traces embed into the form of OpenAI's Chat Completions.
 
-It knows OpenAI's Chat Completions and Responses, Anthropic, Bedrock, LangChain, Gemini, and the `parts` of OpenTelemetry
-GenAI. Any value may be JSON in a string. A call or result with no id gets an empty one. Reasoning is left
-out.
+It knows OpenAI's Chat Completions and Responses, Anthropic, Bedrock, LangChain, Gemini, and the `parts` of
+OpenTelemetry GenAI. Any value may be JSON in a string. A call or result with no id gets an empty one. Reasoning is
+left out.
 """
 
 import json
@@ -179,7 +179,9 @@ def _from_parts(role: str, content: Any, fields: Json) -> list[Json]:
     for part in parts:
         if not isinstance(part, dict):
             said.append({"type": "text", "text": as_text(part)})
-        elif call := first(part, "function_call", "functionCall", "toolUse") or (part.get("type") in CALL_TYPES and part):
+        elif call := first(part, "function_call", "functionCall", "toolUse") or (
+            part.get("type") in CALL_TYPES and part
+        ):
             calls.append(_call(as_object(call)))
         elif result := first(part, "function_response", "functionResponse", "toolResult") or (
             part.get("type") in RESULT_TYPES and part
@@ -237,7 +239,11 @@ def _result(result: Json) -> Json:
     if isinstance(content, list) and content and all(isinstance(each, dict) and "type" in each for each in content):
         texts = [first(each, "text", "content") for each in content if each["type"] in ("text", "input_text")]
         content = "\n".join(map(as_text, texts)) if len(texts) == len(content) else content
-    elif isinstance(content, list) and content and all(isinstance(each, dict) and [*each] == ["text"] for each in content):
+    elif (
+        isinstance(content, list)
+        and content
+        and all(isinstance(each, dict) and [*each] == ["text"] for each in content)
+    ):
         content = "\n".join(as_text(each["text"]) for each in content)
     call_id = first(result, "tool_call_id", "tool_use_id", "call_id", "toolCallId", "toolUseId", "id")
     return {"role": "tool", "tool_call_id": as_text(call_id), "content": as_text(content)}

@@ -31,7 +31,7 @@ def read_span(otel: OtelSpan, general: Span) -> Span:
         name = as_text(first(attributes, "tool.name", "gen_ai.tool.name")) or otel.name
         call = general.tool_call if given is None and made is None else None
         call_id = as_text(first(attributes, "tool.id", "tool_call.id")) or general.tool_call_id
-        call = call or ToolCall(name, arguments_of(given), made, otel.failed)
+        call = call or ToolCall(name=name, arguments=arguments_of(given), result=made, is_error=otel.failed)
         return replace(general, kind="tool", tool_call=call, tool_call_id=call_id)
     if kind == "LLM":
         body = as_object(given) | as_object(attributes.get("llm.invocation_parameters"))

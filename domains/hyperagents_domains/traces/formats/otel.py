@@ -2,20 +2,12 @@
 
 from collections.abc import Iterator
 
-from hyperagents.api.base import BadInput, Json
+from hyperagents.api.base import Json
 from hyperagents_domains.traces.entries import Format, Rating, Span
 from hyperagents_domains.traces.formats import genai, openinference, otlp
 
 
-def read(record: Json) -> list[Span | Rating]:
-    try:
-        return list(_entries(record))
-    except (AttributeError, KeyError, TypeError, ValueError):  # the error's own words may quote a credential
-        fix = "export it again, with the collector's file exporter"
-        raise BadInput(f"has a span or log record that is not in the form of OTLP JSON; {fix}") from None
-
-
-def _entries(record: Json) -> Iterator[Span | Rating]:
+def read(record: Json) -> Iterator[Span | Rating]:
     for otel in otlp.spans_in(record):
         span = genai.read_span(otel)
         yield (span := openinference.read_span(otel, span) if openinference.KIND in otel.attributes else span)
@@ -31,7 +23,7 @@ FORMAT = Format(
     "OpenTelemetry",
     otlp.is_telemetry,
     read,
-    "set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only where the agent runs (older instrumentations take"
-    " `true`, and write log records, which the export must include). With OpenInference, unset OPENINFERENCE_HIDE_INPUTS"
-    " and OPENINFERENCE_HIDE_OUTPUTS",
+    "set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only where the agent runs. Older instrumentations "
+    "take `true`, and write log records, which must be in one folder with the spans. With OpenInference, unset "
+    "OPENINFERENCE_HIDE_INPUTS and OPENINFERENCE_HIDE_OUTPUTS",
 )
