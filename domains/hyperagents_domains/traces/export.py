@@ -19,7 +19,7 @@ from hyperagents_domains.traces.files import MAX_DEPTH, ExportFile
 from hyperagents_domains.traces.formats import langfuse, langsmith, openai, otel
 from hyperagents_domains.traces.index import Conversation, Index, Place, key_of
 from hyperagents_domains.traces.recording import Recording
-from hyperagents_domains.traces.trace import NO_CONTENT, NO_QUESTION, NO_REPLY
+from hyperagents_domains.traces.trace import NO_CONTENT, NO_MODEL, NO_QUESTION, NO_REPLY
 
 # The first that recognizes an object reads it.
 FORMATS: list[Format] = [otel.FORMAT, langfuse.FORMAT, langsmith.FORMAT, openai.FORMAT]
@@ -145,7 +145,7 @@ class Export:
 
     def _nothing_usable(self, found: Format) -> BadInput:
         reasons = [f"{count:,} {reason}" for reason, count in self.skipped.most_common()]
-        if self.skipped[NO_CONTENT] or not reasons:
+        if self.skipped[NO_CONTENT] or self.skipped.keys() <= {NO_MODEL}:
             return BadInput(f"data: {self.path.name} has no message content; {found.how_to_export_content}")
         lacks_messages = self.skipped[NO_REPLY] or self.skipped[NO_QUESTION]
         fix = found.how_to_export_content if lacks_messages else "export a period in which the agent answered users"

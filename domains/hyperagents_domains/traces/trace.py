@@ -55,6 +55,8 @@ class Trace:
         return self._above[span.id]
 
     def why_unusable(self) -> str:
+        if not any(span.kind != "other" or span.request or span.reply for span in self.spans):
+            return NO_MODEL
         if any(span.failed for span in self.spans):
             return "traces in which the agent failed"
         if not any(span.request or span.reply for span in self.spans):
@@ -173,6 +175,7 @@ class Trace:
 
 
 NO_CONTENT = "traces with no message content"
+NO_MODEL = "traces with no model call"
 NO_REPLY = "traces with no reply of the agent's"
 NO_QUESTION = "replies to no message of the user's"
 
