@@ -20,6 +20,8 @@ from hyperagents_domains.traces.formats.messages import (
 from hyperagents_domains.traces.formats.otlp import OtelSpan, listed
 
 KIND = "openinference.span.kind"
+# smolagents records roles of its own, and sends them to the model as these.
+SENT_AS = {"tool-call": "assistant", "tool-response": "user"}
 OLDER_CALL = {"name": "name", "arguments": "arguments_json"}
 
 
@@ -47,7 +49,8 @@ def read_span(otel: OtelSpan, general: Span) -> Span:
             follows=as_text(body.get("previous_response_id")) or general.follows,
         )
     if kind in ("AGENT", "CHAIN"):
-        return replace(general, request=general.request or request_in(given), reply=general.reply or reply_in(made))
+        reply = _messages(listed(attributes, "llm.output_messages")) or general.reply or reply_in(made)
+        return replace(general, request=general.request or request_in(given), reply=reply)
     return replace(general, is_aside=kind in ("GUARDRAIL", "EVALUATOR"))
 
 
@@ -79,9 +82,10 @@ def _message(fields: Json) -> Json:
         part for part in listed(fields, "message.contents") if "tool_call.function.name" in part
     ]
     parts = [part for each in listed(fields, "message.contents") if (part := _part(each))]
+    parts += [each[""] for each in listed(fields, "message.content") if "" in each]
     older_call = {key: fields.get(f"message.function_call_{name}") for key, name in OLDER_CALL.items()}
     return {
-        "role": fields.get("message.role"),
+        "role": SENT_AS.get(role := as_text(fields.get("message.role")), role),
         "content": fields.get("message.content") or parts,
         "tool_call_id": fields.get("message.tool_call_id"),
         "tool_calls": [_call(call) for call in calls],
