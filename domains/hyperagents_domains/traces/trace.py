@@ -146,8 +146,11 @@ class Trace:
             if ("assistant", each.answer) not in exchange.history
             for text in texts
         )
+        # Some instrumentations put a sub-agent beside the tool that runs it, and not below.
+        results = (text_of(m).strip() for each in nearby for m in each.calls[-1].request if m["role"] == "tool")
         return (
             bool(shown) and shown == exchange.answer,
+            not (exchange.answer and exchange.answer in results),
             _quotes(shown, exchange.answer) or _quotes(exchange.answer, shown),
             exchange.question is not None,
             not reviews,
