@@ -192,3 +192,28 @@ def test_a_damaged_span_is_named_by_its_line_and_not_quoted(tmp_path):
     with pytest.raises(BadInput, match=r"line 2 of traces\.jsonl does not have the shape of OpenTelemetry") as raised:
         turns_in(tmp_path, spans(span(1, ANSWERING)), spans(span(2, CHAT, startTimeUnixNano="hunter22")))
     assert "hunter22" not in str(raised.value)
+
+
+def test_a_tool_keeps_the_parameters_that_only_one_span_of_the_call_has(tmp_path):
+    request = {"config": {"tools": [{"function_declarations": [shop.TOOL]}]}, "contents": PROMPTS}
+    outer = {"gen_ai.request.model": "m", "gcp.vertex.agent.llm_request": json.dumps(request)}
+    outer["gcp.vertex.agent.llm_response"] = json.dumps({"content": {"role": "model", "parts": [{"text": SAID}]}})
+    inner = ANSWERING | {"gen_ai.tool.definitions": json.dumps([shop.TOOL | {"parameters": None}])}
+    (turn,) = turns_in(tmp_path, spans(span(1, outer), span(2, inner, parentSpanId=f"{1:016x}")))
+    assert turn.reply.tools == [shop.TOOL]
+
+
+def test_a_sub_agent_beside_its_tool_is_not_taken_for_the_agent(tmp_path):
+    def call(number, request, reply, tool):
+        lists = {"input.messages": request, "output.messages": [reply], "tool.definitions": [{"name": tool}]}
+        return span(number, CHAT | {f"gen_ai.{name}": json.dumps(value) for name, value in lists.items()})
+
+    asks, found = {"role": "assistant", "tool_calls": [CALL]}, "After a long search, I found it in Depot 0."
+    delegated = [{"role": "system", "content": "Search."}, {"role": "user", "content": "Find 7."}]
+    result = {"role": "tool", "tool_call_id": "call_7", "content": found}
+    calls = [
+        call(1, PROMPTS, asks, "track"),
+        call(2, delegated, {"role": "assistant", "content": found}, "search"),
+        call(3, [*PROMPTS, asks, result], {"role": "assistant", "content": SAID}, "track"),
+    ]
+    assert [turn.reply.messages[-1]["content"] for turn in turns_in(tmp_path, spans(*calls))] == [SAID]

@@ -61,7 +61,10 @@ def trajectory_of(exchange: Exchange, later: Sequence[Json], tool_spans: list[Sp
             call.is_error = span.tool_call.is_error or span.failed
             if call.result is None and span.tool_call.result is not None:
                 call.result = as_text(span.tool_call.result)
-    tools = {tool["name"]: tool for call in exchange.calls for tool in call.tools}
+    tools: dict[str, Json] = {}
+    for tool in (tool for call in exchange.calls for tool in call.tools):
+        if tool["name"] not in tools or tool["parameters"].get("properties"):  # some spans leave the parameters out
+            tools[tool["name"]] = tool
     made = [
         ToolCall(
             name=call.signature[0], arguments=call.signature[1], result=parsed(call.result), is_error=call.is_error

@@ -194,7 +194,11 @@ def _quotes(text: str | None, quoted: str | None) -> bool:
 def _fuller(call: Span, other: Span, is_same_call: bool) -> Span:
     if is_same_call and len(other.request) > len(call.request):
         call = replace(call, request=other.request, reply=other.reply)
-    return replace(call, tools=call.tools or other.tools, model=call.model or other.model)
+    return replace(
+        call,
+        tools=[*call.tools, *other.tools] if is_same_call else call.tools or other.tools,
+        model=call.model or other.model,
+    )
 
 
 def _as_request_for(span: Span) -> Json:
