@@ -12,6 +12,7 @@ import editor_verdict
 import on_cluster
 import overhead
 import search
+import trace_export
 import turn_cpu
 import verdict
 import viewer
@@ -31,6 +32,7 @@ LOCAL = {
     "turn-cpu": turn_cpu.main,
     "pass-cpu": overhead.pass_cpu,
     "memory": overhead.memory,
+    "traces": trace_export.main,
     "edit": embedded.edit_start,
     "parallel": embedded.parallel_children,
     "gepa": against_gepa.main,

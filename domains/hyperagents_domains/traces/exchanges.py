@@ -32,7 +32,7 @@ def system_in(messages: Sequence[Json]) -> str:
 
 
 def said_in(messages: Sequence[Json]) -> list[tuple[str, str]]:
-    """The user's messages and the agent's final replies, which every way of resending a history keeps alike."""
+    """The user's messages and the agent's final replies, without what agents vary when they resend a history."""
     kept = (each for each in messages if each["role"] in ("user", "assistant") and "tool_calls" not in each)
     return [(message["role"], text_of(message).strip()) for message in kept]
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from hyperagents.api.base import Json
 from hyperagents_domains.traces.entries import Rating, Span
+from hyperagents_domains.traces.exchanges import question_in, said_in
 from hyperagents_domains.traces.formats.messages import text_of
 
 TABLES = {
@@ -23,6 +24,9 @@ TABLES = {
     "links": "name, trace",  # the trace belongs with the one that has this name
     "sessions": "name, trace",
     "histories": "history, started, is_end, is_distinctive, trace",
+    # Where a call's request and its reply come apart, each adds its half to the history that the call ends with.
+    "requests": "span, half, started, is_distinctive, trace",
+    "replies": "span, half",
 }
 BATCH = 5_000
 # Many people open with the same few words, and get the same reply. Once they have written this much, they differ.
@@ -71,8 +75,8 @@ class Index:
             rows["links"] += [(_digest(name), key) for name in linked if name]
             if entry.conversation:
                 rows["sessions"].append((_digest(entry.conversation), key))
-            elif entry.request and entry.reply:
-                rows["histories"] += [(*row, key) for row in _histories(entry)]
+            elif entry.kind != "tool":
+                self._add_histories(entry, key)
         if len(rows["spans"]) + len(rows["ratings"]) >= BATCH:
             self._store()
 
@@ -83,6 +87,8 @@ class Index:
             CREATE INDEX by_name ON names (name, trace);
             CREATE TABLE traces (trace INTEGER PRIMARY KEY, number INTEGER);
             INSERT INTO traces SELECT trace, min(rowid) FROM spans GROUP BY trace;
+            INSERT INTO histories SELECT requests.half + replies.half, started, true, is_distinctive, trace
+                FROM requests JOIN replies USING (span);
         """)
         self._database.create_function("conversation", 1, self._join_traces().first_of, deterministic=True)
         rows = self._database.execute("""
@@ -103,6 +109,21 @@ class Index:
     def ratings_of_nothing(self) -> int:
         query = "SELECT count(*) FROM ratings WHERE NOT EXISTS (SELECT 1 FROM names WHERE name = ratings.name)"
         return int(self._database.execute(query).fetchone()[0])
+
+    def _add_histories(self, span: Span, key: int) -> None:
+        """Notes the history that a call goes on from, and the one that it ends with."""
+        rows, request, reply, started = self._rows, span.request, span.reply, span.started or 0
+        if replies := [place for place, message in enumerate(request) if message["role"] == "assistant"]:
+            earlier = request[: replies[-1] + 1]
+            rows["histories"].append((_history(earlier, span.user), started, False, _is_distinctive(earlier), key))
+        if request and reply:
+            whole = reply if question_in(reply) is not None else [*request, *reply]
+            rows["histories"].append((_history(whole, span.user), started, True, _is_distinctive(whole), key))
+        elif request:
+            half = _opening(request, span.user)
+            rows["requests"].append((_digest(span.id), half, started, _is_distinctive(request), key))
+        elif reply:
+            rows["replies"].append((_digest(span.id), _ending(reply[-1])))
 
     def _store(self) -> None:
         for table, rows in self._rows.items():
@@ -174,24 +195,21 @@ def _continuations(rows: Sequence[tuple[int, int, int]]) -> Iterable[tuple[int, 
             yield last, trace
 
 
-def _histories(span: Span) -> Iterator[tuple[int, float, bool, bool]]:
-    """The history that this call goes on from, and the one that it ends with."""
-    replies = [place for place, message in enumerate(span.request) if message["role"] == "assistant"]
-    earlier = span.request[: replies[-1] + 1] if replies else ()
-    whole = span.reply if span.reply[: len(span.request)] == span.request else [*span.request, *span.reply]
-    for is_end, messages in ((False, earlier), (True, whole)):
-        if messages:
-            written = sum(len(text_of(message)) for message in messages if message["role"] == "user")
-            yield _history(messages, span.user), span.started or 0, is_end, written >= DISTINCTIVE_CHARACTERS
+def _is_distinctive(messages: Sequence[Json]) -> bool:
+    return sum(len(text_of(message)) for message in messages if message["role"] == "user") >= DISTINCTIVE_CHARACTERS
 
 
 def _history(messages: Sequence[Json], user: str | None) -> int:
-    # System prompts vary with the date, and many agents drop finished tool calls from the history.
-    said = [
-        text_of(each).strip() for each in messages if each["role"] in ("user", "assistant") and "tool_calls" not in each
-    ]
-    calls = [f"{call['id']} {call['function']['name']}" for call in messages[-1].get("tool_calls", ())]
-    return _digest("\0".join([user or "", *said, *calls]))
+    return _opening(messages[:-1], user) + _ending(messages[-1])
+
+
+def _opening(messages: Sequence[Json], user: str | None) -> int:
+    return _digest("\0".join([user or "", *(text for _, text in said_in(messages))])) // 4
+
+
+def _ending(message: Json) -> int:
+    calls = [f"{call['id']} {call['function']['name']}" for call in message.get("tool_calls", ())]
+    return _digest("\0".join(calls) or text_of(message).strip()) // 4
 
 
 def _digest(text: str) -> int:

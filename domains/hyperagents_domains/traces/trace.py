@@ -4,6 +4,7 @@ A trace also has calls that check, route, give a title or judge, the calls of su
 call twice.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -17,13 +18,18 @@ from hyperagents_domains.traces.exchanges import (
     question_in,
     said_in,
     split_at_question,
+    system_in,
 )
-from hyperagents_domains.traces.formats.messages import as_text, text_of
+from hyperagents_domains.traces.formats.messages import as_object, as_text, text_of
 
 # A shorter text turns up in another by chance.
 QUOTE_CHARACTERS = 12
-# A quotation is looked for in so many later exchanges, which keeps the work linear.
+# A quotation is looked for in so many nearby exchanges, which keeps the work linear.
 QUOTED_WITHIN = 20
+NO_CONTENT = "traces with no message content"
+NO_MODEL = "traces with no model call"
+NO_REPLY = "traces with no reply of the agent's"
+NO_QUESTION = "replies to no message of the user's"
 
 
 class Trace:
@@ -42,7 +48,7 @@ class Trace:
         self._root = min(roots, key=lambda span: len(self._above[span.id]), default=None)
         self.tool_spans = [s for s in own if s.kind == "tool" and s.tool_call and self._tools_above(s) == level]
         candidates = self._once_each([span for span in models if self._tools_above(span) == level])
-        self.calls = self._agents_calls(candidates) or self._calls_of_roots(roots)
+        self.calls = [*map(self._with_instructions, self._agents_calls(candidates))] or self._calls_of_roots(roots)
         own_replies = [call.reply for call in self.calls]
         self.side_calls = [
             span
@@ -82,22 +88,15 @@ class Trace:
         kept = {call.id: call for call in calls}
         inside: dict[str, list[str]] = {}
         for call in calls:
-            if outer := next((each for each in self._above[call.id] if each.id in kept), None):
+            for outer in (each for each in self._above[call.id] if each.id in kept):
                 inside.setdefault(outer.id, []).append(call.id)
-        for outer_id in sorted(inside, key=lambda each: -len(self._above[each])):
-            outer = kept.pop(outer_id)
-            below = [each for each in inside[outer_id] if each in kept]
-            inside[outer_id] = below + [deeper for each in inside[outer_id] for deeper in inside.get(each, ())]
-            below = [each for each in dict.fromkeys(inside[outer_id]) if each in kept]
-            for each in below:
-                kept[each] = _fuller(kept[each], outer, is_same_call=len(below) == 1)
+        for outer_id, ids in inside.items():
+            outer, innermost = kept.pop(outer_id), [each for each in ids if each not in inside]
+            for each in innermost:
+                kept[each] = _fuller(kept[each], outer, is_same_call=len(innermost) == 1)
         once: list[Span] = []
         for call in kept.values():  # two instrumentations may also record a call side by side
-            if (
-                once
-                and (said_in(once[-1].request), once[-1].reply) == (said_in(call.request), call.reply)
-                and (len(split_at_question(once[-1].request)[1]) == len(split_at_question(call.request)[1]))
-            ):
+            if once and _content(once[-1]) == _content(call):
                 once[-1] = _fuller(once[-1], call, is_same_call=True)
             else:
                 once.append(call)
@@ -123,12 +122,22 @@ class Trace:
         return [call for each in exchanges if each in turns for call in each.calls]
 
     def _is_beside_root(self, exchange: Exchange) -> bool:
-        """The root's reply came from elsewhere: from a call that has no span, or from the application itself."""
+        """Whether the root shows that this is not the turn: its reply is a verdict, or its request was not recorded."""
         if not self._root or not (shown := answer_in(self._root.reply)) or not exchange.answer:
             return False
-        asked = question_in(self._root.request) or ""
-        is_verdict = len(exchange.answer) < len(shown) / 2 and not exchange.history and len(exchange.calls) == 1
-        return is_verdict and not _quotes(shown, exchange.answer) and asked in (exchange.question or "")
+        asked, question = question_in(self._root.request) or "", exchange.question or ""
+        if asked not in question:
+            return len(question) < QUOTE_CHARACTERS and question not in asked and not exchange.history
+        is_brief = len(exchange.answer) < len(shown) / 2 and not exchange.history and len(exchange.calls) == 1
+        return is_brief and not _has_words(shown, exchange.answer)
+
+    def _with_instructions(self, call: Span) -> Span:
+        """Some frameworks record the system prompt and the tools only on the agent's span."""
+        above = self._above[call.id]
+        if not system_in(call.request) and (system := next(filter(None, (system_in(s.request) for s in above)), None)):
+            call = replace(call, request=[{"role": "system", "content": system}, *call.request])
+        tools = call.tools or next((each.tools for each in above if each.tools), ())
+        return call if tools is call.tools or not tools else replace(call, tools=tools)
 
     def _likelihood(self, place: int, exchanges: Sequence[Exchange]) -> tuple[float, ...]:
         """The signs that an exchange is the agent's own, strongest first."""
@@ -177,18 +186,22 @@ class Trace:
         return calls
 
 
-NO_CONTENT = "traces with no message content"
-NO_MODEL = "traces with no model call"
-NO_REPLY = "traces with no reply of the agent's"
-NO_QUESTION = "replies to no message of the user's"
-
-
 def _has_reply(span: Span) -> bool:
     return any(message["role"] == "assistant" for message in split_at_question(span.reply)[1])
 
 
+def _content(call: Span) -> tuple[object, ...]:
+    return said_in(call.request), len(split_at_question(call.request)[1]), call.reply
+
+
 def _quotes(text: str | None, quoted: str | None) -> bool:
     return bool(text and quoted and len(quoted) >= QUOTE_CHARACTERS and quoted in text)
+
+
+def _has_words(text: str, answer: str) -> bool:
+    """Whether the application put the answer into the text. Of a structured answer, any one value counts."""
+    values = [value for value in as_object(answer).values() if isinstance(value, str) and value] or [answer]
+    return any(re.search(rf"(?<!\w){re.escape(value)}(?!\w)", text, re.IGNORECASE) for value in values)
 
 
 def _fuller(call: Span, other: Span, is_same_call: bool) -> Span:

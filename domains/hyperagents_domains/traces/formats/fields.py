@@ -78,9 +78,11 @@ def tool_step(tool: str, arguments: Any, output: Any, error: Any) -> tuple[ToolC
     result, call_id = parsed(output), None
     if isinstance(result, dict) and (messages := chat_messages(result)) and messages[0]["role"] == "tool":
         result, call_id = parsed(messages[0]["content"]), messages[0]["tool_call_id"] or None
+    if (arguments := arguments_of(arguments)).keys() == {"input"}:
+        arguments = as_object(arguments["input"]) or arguments
     if error and not result:
         result = as_text(error)
-    return ToolCall(name=tool, arguments=arguments_of(arguments), result=result, is_error=bool(error)), call_id
+    return ToolCall(name=tool, arguments=arguments, result=result, is_error=bool(error)), call_id
 
 
 def _own_object(value: Any) -> str:

@@ -3,6 +3,7 @@
 Blob storage writes a field as `trace_id`, and the others as `traceId`.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -34,6 +35,8 @@ OTHER_LISTS = {
     *("input", "output", "metadata", "tags", "traceTags", "trace_tags", "scores", "observations", "comments"),
     *("toolCalls", "tool_calls", "toolCallNames", "tool_call_names", "toolDefinitions", "tool_definitions"),
 }
+# Some instrumentations record a request as one text, with a role before each message.
+ROLE_LINE = re.compile(r"^(system|developer|user|assistant|tool): ", re.MULTILINE)
 
 
 def recognizes(record: Json) -> bool:
@@ -138,7 +141,7 @@ def _observation(row: Json) -> Span:
     body, answer = as_object(given), as_object(output)
     holders = (body, as_object(body.get("config")), metadata, answer, as_object(row.get("modelParameters")))
     tools = [each["content"] for each in listed] or next((each["tools"] for each in holders if each.get("tools")), None)
-    request = step_request([each for each in given if each not in listed] if listed else given, is_whole=True)
+    request = _request([each for each in given if each not in listed] if listed else given)
     if isinstance(system := answer.get("instructions"), str) and not any(each["role"] == "system" for each in request):
         request.insert(0, {"role": "system", "content": system})  # the Responses API echoes it
     return Span(
@@ -151,6 +154,17 @@ def _observation(row: Json) -> Span:
         follows=name(answer.get("previous_response_id")),
         **common,
     )
+
+
+def _request(given: Any) -> list[Json]:
+    if isinstance(given, str) and ROLE_LINE.match(given):
+        pieces = ROLE_LINE.split(given)[1:]
+        pairs = zip(pieces[::2], map(str.strip, pieces[1::2]), strict=True)
+        given = [{"role": role, "content": text} for role, text in pairs if text != "None"]
+    listed = as_object(given).get("messages")
+    if isinstance(listed, list) and all(isinstance(each, str) and each.startswith("role=") for each in listed):
+        return []  # Python's own printing of the objects, which cannot be read back
+    return step_request(given, is_whole=True)
 
 
 def _defines_tool(message: Json) -> bool:

@@ -75,8 +75,7 @@ def _run(row: Json, parent: str | None) -> Span:
     call = call_id = None
     if kind in ("tool", ""):  # a patch does not say what it completes
         result = outputs["output"] if outputs.keys() == {"output"} else outputs or None
-        arguments = as_object(inputs["input"]) or inputs if inputs.keys() == {"input"} else inputs
-        call, call_id = tool_step(as_text(row.get("name")), arguments, result, row.get("error"))
+        call, call_id = tool_step(as_text(row.get("name")), inputs, result, row.get("error"))
     is_whole, settings = kind == "llm" or not parent, as_object(extra.get("invocation_params"))
     return Span(
         id=as_text(first(row, "id", "run_id")),

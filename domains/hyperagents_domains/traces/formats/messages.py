@@ -103,13 +103,15 @@ def reply_in(value: Any) -> list[Json]:
 
 
 def model_reply_in(value: Any) -> list[Json]:
-    """As `reply_in`, for what a model wrote: an object that is not a response's body is its structured answer."""
+    """As `reply_in`, for what a model wrote: JSON that is not a response's body is its structured answer."""
     body = parsed(value)
     wrappers = ("choices", "candidates", "generations", "messages", "tool_calls", "completion", "parts", "error")
     if isinstance(body, dict) and body and not (_role_of(body) or any(key in body for key in wrappers)):
         inner = first(body, "output", "outputs", "message", "content")
         is_wrapped = inner is not None and (len(body) == 1 or isinstance(inner, dict | list) or "usage" in body)
         return (reply_in(inner) if is_wrapped else []) or _plain_reply(value)
+    if isinstance(body, list) and body and not chat_messages(body) and not all(map(_is_text_part, body)):
+        return _plain_reply(value)
     return reply_in(value)
 
 
@@ -141,6 +143,10 @@ def _within(body: Json, keys: tuple[str, ...]) -> Any:
     return next(iter(body.values())) if len(body) == 1 and "parts" not in body else None
 
 
+def _is_text_part(part: Any) -> bool:
+    return isinstance(part, dict) and part.get("type") in ("text", "output_text", *REASONING_TYPES)
+
+
 def _plain_reply(value: Any) -> list[Json]:
     return [{"role": "assistant", "content": as_text(value)}] if value else []
 
@@ -160,10 +166,20 @@ def _messages(value: Any, role: str | None) -> list[Json]:
             return _from_parts(ROLES[value[0]], value[1], {})
         if role and not any(isinstance(each, list) or (isinstance(each, dict) and _role_of(each)) for each in value):
             return _from_parts(role, value, {})
-        return [message for each in value for message in _messages(each, role)]
+        messages, called = list[Json](), set[str]()
+        for each in value:
+            if (
+                isinstance(each, dict) and as_text(each.get("role")) in called
+            ):  # LangChain.js gives a result its tool's name
+                each = each | {"role": "tool"}
+            messages += (found := _messages(each, role))
+            called |= {call["function"]["name"] for message in found for call in message.get("tool_calls", ())} - {
+                *ROLES
+            }
+        return messages
     if not isinstance(value, dict):
         return _from_parts(role, as_text(value), {}) if role else []
-    if not (named := _role_of(value)) and value.get("type") in (*CALL_TYPES, *RESULT_TYPES):
+    if not (named := _role_of(value)) and (_is_call(value) or value.get("type") in RESULT_TYPES):
         return _from_parts("assistant", [value], {})
     if not (role := named or role):
         return []
@@ -174,14 +190,14 @@ def _messages(value: Any, role: str | None) -> list[Json]:
 
 
 def _from_parts(role: str, content: Any, fields: Json) -> list[Json]:
+    if isinstance(content, str) and content.startswith('[{"function":'):  # Koog writes calls as their JSON
+        content = parsed(content)
     parts = content if isinstance(content, list) else [content] if content is not None else []
     said, calls, results = list[Json](), list[Json](), list[Json]()
     for part in parts:
         if not isinstance(part, dict):
             said.append({"type": "text", "text": as_text(part)})
-        elif call := first(part, "function_call", "functionCall", "toolUse") or (
-            part.get("type") in CALL_TYPES and part
-        ):
+        elif call := first(part, "function_call", "functionCall", "toolUse") or (_is_call(part) and part):
             calls.append(_call(as_object(call)))
         elif result := first(part, "function_response", "functionResponse", "toolResult") or (
             part.get("type") in RESULT_TYPES and part
@@ -224,6 +240,13 @@ def _content_part(part: Json) -> Json:
     if "text" in part or kind == "text":
         return {"type": "text", "text": as_text(first(part, "text", "content"))}
     return {"type": "text", "text": f"[{media or kind}]" if media or kind else as_text(part)}
+
+
+def _is_call(part: Json) -> bool:
+    is_chat_call = part.get("type") == "function" and "arguments" in as_object(part.get("function"))
+    return (
+        part.get("type") in CALL_TYPES or is_chat_call or ("type" not in part and {"toolCallId", "toolName"} <= {*part})
+    )
 
 
 def _call(call: Json) -> Json:

@@ -1,0 +1,358 @@
+"""The readers of Langfuse, LangSmith and OpenAI chat, and the files that exports come in."""
+
+import csv
+import gzip
+import io
+import json
+import tracemalloc
+
+import pytest
+
+from hyperagents.domain import BadInput
+from hyperagents_domains.traces import export as export_module
+from hyperagents_domains.traces import files, index
+from hyperagents_domains.traces.export import Export, format_of, is_fine_tuning_file
+from hyperagents_domains.traces.formats.messages import model_reply_in, request_in
+from support.exports import (
+    ORDER_TOOL,
+    agent,
+    calls,
+    langfuse_score,
+    observation,
+    outline,
+    ratings_of,
+    read,
+    result,
+    system,
+    user,
+    write_lines,
+)
+
+QUESTION, ANSWER = "Où est ma commande? 📦", 'It left today.\nIts name is "A1".'
+CHAT = [user(QUESTION), agent(ANSWER)]
+A1 = {"id": "A1"}
+TOOL_USE = [system("Help."), user("Hi"), calls("order", A1), result("sent")]
+
+
+def as_csv(rows):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({k: json.dumps(v) if isinstance(v, dict | list) else v for k, v in row.items()} for row in rows)
+    return text.getvalue()
+
+
+def langchain(kind, **fields):
+    return {"lc": 1, "type": "constructor", "id": ["langchain", "schema", "messages", kind], "kwargs": fields}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        json.dumps({"messages": TOOL_USE}),
+        {
+            "instructions": "Help.",
+            "input": [
+                {"role": "user", "content": [{"type": "input_text", "text": "Hi"}]},
+                {"type": "reasoning", "summary": []},
+                {"type": "function_call", "id": "fc", "call_id": "c1", "name": "order", "arguments": json.dumps(A1)},
+                {"type": "function_call_output", "call_id": "c1", "output": "sent"},
+            ],
+        },
+        {
+            "system": [{"type": "text", "text": "Help."}],
+            "messages": [
+                user("Hi"),
+                agent(
+                    [
+                        {"type": "thinking", "thinking": "Hm"},
+                        {"type": "tool_use", "id": "c1", "name": "order", "input": A1},
+                    ]
+                ),
+                user([{"type": "tool_result", "tool_use_id": "c1", "content": [{"type": "text", "text": "sent"}]}]),
+            ],
+        },
+        [
+            [
+                langchain("SystemMessage", content="Help."),
+                {"type": "human", "data": {"content": "Hi"}},
+                langchain("AIMessage", content="", tool_calls=[{"name": "order", "args": A1, "id": "c1"}]),
+                {"type": "tool", "content": "sent", "tool_call_id": "c1", "id": "another"},
+            ]
+        ],
+        {
+            "config": {"system_instruction": {"parts": [{"text": "Help."}]}},
+            "contents": [
+                {"role": "user", "parts": [{"text": "Hi"}]},
+                {"role": "model", "parts": [{"functionCall": {"id": "c1", "name": "order", "args": A1}}]},
+                {"role": "user", "parts": [{"functionResponse": {"id": "c1", "name": "order", "response": "sent"}}]},
+            ],
+        },
+    ],
+    ids=["chat", "responses", "anthropic", "langchain", "gemini"],
+)
+def test_every_shape_of_request_gives_the_same_messages(body):
+    assert request_in(body) == TOOL_USE
+
+
+@pytest.mark.parametrize("answer", ['{"answer": "no", "reason": "late"}', '["a", "b"]', '[{"type": "invoice"}]', "42"])
+def test_a_models_structured_answer_stays_whole(answer):
+    assert model_reply_in(answer) == [agent(answer)]
+
+
+def test_a_fine_tuning_line_has_a_turn_for_each_reply_that_has_weight(tmp_path):
+    example = [user("An example"), agent("Not to be learned") | {"weight": 0}]
+    messages = [system("Help."), *example, *TOOL_USE[1:], agent("Sent.") | {"thumbs": "down"}, *CHAT, user("Bye")]
+    line = {"messages": messages, "tools": [{"type": "function", "function": ORDER_TOOL}]}
+    [recording], export = read(write_lines(tmp_path / "chats.jsonl", [line]))
+    assert (export.format, outline([recording])) == ("OpenAI chat", [[("Hi", "Sent."), (QUESTION, ANSWER)]])
+    first, second = recording.turns
+    assert (first.reply.tool_calls[0].result, first.reply.tools) == ("sent", [ORDER_TOOL])
+    assert (ratings_of(first), ratings_of(second), len(second.before)) == ([("thumbs", "down")], [], 7)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"thumbs": "down", "comment": "Wrong order.", "correction": "It is late."},
+        {"feedback": {"thumbs": "down", "comment": "Wrong order.", "correction": agent("It is late.")}},
+        {"metadata": {"thumbs": "down", "comment": "Wrong order."}, "correction": "It is late."},
+    ],
+)
+def test_a_teams_own_fields_are_ratings(tmp_path, fields):
+    line = {"messages": CHAT, "conversation_id": 7, "timestamp": "2026-01-01T01:00:00+01:00", "model": "m"} | fields
+    [recording], _ = read(write_lines(tmp_path / "log.jsonl", [line]))
+    assert (recording.id, recording.started, recording.turns[0].model) == ("7", 1767225600, "m")
+    [rating] = recording.turns[0].ratings
+    assert (rating.name, rating.value, rating.comment, rating.correction) == (
+        "thumbs",
+        "down",
+        "Wrong order.",
+        "It is late.",
+    )
+
+
+def test_responses_that_follow_one_another_are_one_conversation(tmp_path):
+    def line(number, text, **more):
+        output = [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": f"A{number}"}]}]
+        return {"request": {"model": "m", "input": text, **more}, "response": {"id": f"r{number}", "output": output}}
+
+    lines = [line(1, "Q1"), line(2, "Q2"), line(3, "Q3", previous_response_id="r1")]
+    recordings, _ = read(write_lines(tmp_path / "log.jsonl", lines))
+    assert outline(recordings) == [[("Q1", "A1"), ("Q3", "A3")], [("Q2", "A2")]]
+    assert recordings[0].turns[1].before == [user("Q1"), agent("A1"), user("Q3")]
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        ({"messages": CHAT}, "OpenAI chat"),
+        ({"messages": CHAT, "thumbs": "up"}, "OpenAI chat"),
+        ({"messages": CHAT[:1], "response": ANSWER, "timestamp": 1}, "OpenAI chat"),
+        ({"messages": CHAT, "label": "good", "timestamp": 1}, None),
+        ({"messages": CHAT, "topic": "orders"}, None),
+        ({"messages": CHAT[:1], "topic": "orders", "timestamp": 1}, None),
+        ({"messages": CHAT[:1], "response": ANSWER}, None),
+        ({"messages": ["a", "b"], "rating": 3}, None),
+        ({"request": "Refund", "response": "No", "model": "m"}, None),
+        ({"id": 1, "timestamp": 1, "session_id": "s", "input": "a", "output": "b", "tags": "x"}, None),
+        ({"id": 1, "trace_id": "t", "type": "bug", "name": "a", "value": 1}, None),
+        ({"key": "a", "value": "b", "comment": "c", "data": [{"id": 1}]}, None),
+    ],
+)
+def test_a_table_is_not_taken_for_traces(tmp_path, row, expected):
+    path = write_lines(tmp_path / "data.jsonl", [row] * 3)
+    assert format_of(path) == expected
+    assert is_fine_tuning_file(path) == (list(row) == ["messages"])
+
+
+@pytest.mark.parametrize("content", [b"", b"\0\xff\xfe" * 9, b"\x1f\x8bno", b"[" * 9999, b'a,b\n"1', b"PAR1\x80", None])
+def test_recognizing_never_raises(tmp_path, content):
+    if content is not None:
+        (tmp_path / "data.jsonl").write_bytes(content)
+    assert format_of(tmp_path / "data.jsonl") is None
+
+
+def test_langfuses_blob_export_is_a_folder_of_zipped_files(tmp_path):
+    time, ids = "2026-01-01 00:00:00.000000", {"project_id": "p", "trace_id": "t"}
+    trace = {"id": "t", "timestamp": time, "project_id": "p", "session_id": "s", "bookmarked": False, "input": None}
+    call = {"id": "g", "type": "GENERATION", "start_time": time, "input": json.dumps(CHAT[:1]), "output": ANSWER}
+    scores = [
+        {"name": "thumbs", "value": 0, "data_type": "BOOLEAN", "string_value": "False", "source": "API"},
+        {"name": "tone", "value": 0, "data_type": "CATEGORICAL", "string_value": "rude", "source": "EVAL"},
+    ]
+    for kind, rows in {"traces": [trace], "observations": [call | ids], "scores": [s | ids for s in scores]}.items():
+        (tmp_path / kind).mkdir()
+        (tmp_path / kind / "2026-01-01.csv.gz").write_bytes(gzip.compress(as_csv(rows).encode()))
+    [recording], export = read(tmp_path)
+    assert (format_of(tmp_path), recording.id, outline([recording])) == ("Langfuse", "s", [[(QUESTION, ANSWER)]])
+    ratings = [(each.name, each.value, each.is_automatic) for each in recording.turns[0].ratings]
+    assert ratings == [("thumbs", False, False), ("tone", "rude", True)]
+    assert export.origins[1] == "scores/2026-01-01.csv.gz: 0 spans or lines, 2 ratings"
+
+
+@pytest.mark.parametrize("write", [as_csv, json.dumps])
+def test_langfuses_table_of_traces_has_a_column_for_each_score(tmp_path, write):
+    row = {"id": "t", "timestamp": "2026-01-01T00:00:00.000Z", "sessionId": None, "bookmarked": False, "public": False}
+    row |= {"tags": ["prod"], "input": QUESTION, "output": ANSWER, "comments": [], "thumbs": [0], "tone": None}
+    (tmp_path / "export").write_text(write([row]))
+    [recording], _ = read(tmp_path / "export")
+    assert (outline([recording]), ratings_of(recording.turns[0])) == ([[(QUESTION, ANSWER)]], [("thumbs", 0)])
+
+
+def test_langfuses_api_pages_with_a_correction(tmp_path):
+    subject = {"subject": {"kind": "observation", "id": "g", "traceId": "t1"}}
+    scores = [langfuse_score(True, kind="BOOLEAN"), langfuse_score("It is late.", "output", "CORRECTION")]
+    pages = [[observation("g", json.dumps(CHAT[:1]), json.dumps(CHAT[1]))], [each | subject for each in scores], []]
+    [recording], _ = read(write_lines(tmp_path / "pages.json", [{"data": page, "meta": {}} for page in pages]))
+    assert [(each.value, each.correction) for each in recording.turns[0].ratings] == [
+        (True, None),
+        (None, "It is late."),
+    ]
+
+
+def test_langsmith_runs_with_children_threads_and_feedback(tmp_path):
+    def run(number, thread, **fields):
+        child = {
+            "id": f"llm{number}",
+            "run_type": "llm",
+            "inputs": {"messages": [[langchain("HumanMessage", content="Q")]]},
+        }
+        child["outputs"] = {"generations": [[{"text": "", "message": langchain("AIMessage", content=f"A{number}")}]]}
+        root = {"id": f"r{number}", "trace_id": f"r{number}", "run_type": "chain", "session_id": "the project"}
+        return root | {"extra": {"metadata": {"thread_id": thread}}, "child_runs": [child]} | fields
+
+    feedback = {"run_id": "r1", "key": "thumbs", "score": 0, "comment": "Late.", "correction": {"output": "Better"}}
+    statistics = {"thumbs": {"n": 1, "avg": 0}, "tone": {"n": 1, "avg": None, "values": {"rude": 1}}}
+    judged = {"run_id": "llm3", "key": "correct", "score": True, "feedback_source": {"type": "model"}}
+    lines = [run(1, "a", feedback_stats=statistics), run(2, "a"), run(3, "b"), feedback, judged]
+    (first, second), export = read(write_lines(tmp_path / "runs.jsonl", lines))
+    assert (export.format, outline([first, second])) == ("LangSmith", [[("Q", "A1"), ("Q", "A2")], [("Q", "A3")]])
+    ratings = [(each.name, each.value, each.comment, each.correction) for each in first.turns[0].ratings]
+    assert ratings == [("tone", "rude", "", None), ("thumbs", 0, "Late.", "Better")]
+    assert second.turns[0].ratings[0].is_automatic
+
+
+def test_langsmith_posts_and_patches_with_no_trace_ids_or_threads(tmp_path):
+    def post(name, kind, inputs, parent=None):
+        return {
+            "operation": "post",
+            "id": name,
+            "name": name,
+            "run_type": kind,
+            "inputs": inputs,
+            "parent_run_id": parent,
+        }
+
+    def patch(name, **fields):
+        return {"operation": "patch", "id": name, "end_time": "2026-01-01T00:00:00"} | fields
+
+    lines = [
+        post("one", "chain", {"messages": CHAT[:1]}),
+        post("order", "tool", A1, "one"),
+        post("two", "llm", {"messages": [*CHAT, user("Thanks")]}),
+        patch("order", error="No such order", outputs={}),
+        patch("one", outputs={"messages": CHAT}),
+        patch("two", outputs={"choices": [{"message": agent("Bye")}]}),
+    ]
+    [recording], _ = read(write_lines(tmp_path / "runs.jsonl", lines))
+    assert outline([recording]) == [[(QUESTION, ANSWER), ("Thanks", "Bye")]]
+    [call] = recording.turns[0].reply.tool_calls
+    assert (call.name, call.arguments, call.result, call.is_error) == ("order", A1, "No such order", True)
+
+
+ROWS = [observation(f"g{n}", [user(f"{QUESTION} {n}")], ANSWER, trace=f"t{n}") for n in range(9)]
+LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
+SAVED = {
+    "bom, crlf and blank lines": ("\ufeff" + LINES.replace("\n", "\r\n\r\n")).encode(),
+    "no last newline": LINES.strip().encode(),
+    "utf-16": LINES.encode("utf-16"),
+    "zipped utf-16": gzip.compress(LINES.encode("utf-16")),
+    "indented array": json.dumps(ROWS, indent=2, ensure_ascii=False).encode(),
+    "indented objects": "\n".join(json.dumps(row, indent=2) for row in ROWS).encode(),
+    "csv from windows": as_csv(ROWS).replace("\n", "\r\n").encode("utf-8-sig"),
+    "csv in utf-16": as_csv(ROWS).encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_file_gives_the_same_however_it_was_saved(tmp_path, monkeypatch, form):
+    monkeypatch.setattr(files, "BLOCK", 64)  # so that records and characters straddle blocks
+    monkeypatch.setattr(export_module, "BATCH_BYTES", 3000)
+    (tmp_path / "saved").write_bytes(SAVED[form])
+    assert read(tmp_path / "saved")[0] == read(write_lines(tmp_path / "plain", ROWS))[0]
+    assert format_of(tmp_path / "saved") == "Langfuse"
+
+
+def test_half_of_an_emoji_is_replaced(tmp_path):
+    path = write_lines(tmp_path / "cut.jsonl", [observation("g", json.dumps([user("📦 \ud83d")]), "📦 \ud83d")])
+    assert outline(read(path)[0]) == [[("📦 \ufffd", "📦 \ufffd")]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (LINES[:-30], "cut off in the record at line 9, .*; delete that last line, or export it again"),
+        (LINES[:-30] + "\n", "cut off in the record at line 9"),
+        (json.dumps(ROWS)[:-1], "cut off .* finished; export it again"),
+        (as_csv(ROWS)[:-9], "cut off in the record at line 18"),
+        (gzip.compress(LINES.encode())[:-20], "gzip file that is cut off or damaged; download it again"),
+        (LINES[:-30] + "\n" + LINES, "the record at line 9 of traces.jsonl is not JSON .*; fix or delete it"),
+        (
+            LINES + json.dumps({"messages": CHAT}),
+            "line 1 of traces.jsonl is Langfuse, and line 10 .* OpenAI chat; keep one",
+        ),
+        (json.dumps(observation("g")), "has no message content; export the observations with their input and output"),
+        (json.dumps(langfuse_score(1, traceId="t")), "has Langfuse scores, but not the traces .*; .* in one folder"),
+        (json.dumps({"messages": CHAT[:1]}), "only 1 traces with no reply of the agent's; log each request"),
+        (json.dumps({"messages": CHAT, "timestamp": "01/02/2026"}), "line 1 .* has the time '01/02/2026'; write times"),
+        (LINES + '{"a":' * 100_000 + "\n", "line 10 of traces.jsonl is nested more than 100 levels deep"),
+        ("text,label\na,b\n", "has no traces; give an export in one of these formats: .*Langfuse"),
+        ("", "has no traces"),
+    ],
+    ids=lambda value: "",
+)
+def test_a_bad_export_gets_its_cause_and_fix(tmp_path, content, message):
+    (tmp_path / "traces.jsonl").write_bytes(content if isinstance(content, bytes) else content.encode())
+    with pytest.raises(BadInput, match=message):
+        read(tmp_path / "traces.jsonl")
+
+
+def test_limits_on_a_record_and_a_conversation(tmp_path, monkeypatch):
+    path = write_lines(
+        tmp_path / "traces.jsonl", [*ROWS, observation("long", [user("x" * 9000)], ANSWER, trace="long")]
+    )
+    monkeypatch.setattr(export_module, "MAX_CONVERSATION_BYTES", 5000)
+    assert read(path)[1].skipped == {export_module.TOO_LARGE: 1}
+    monkeypatch.setattr(files, "BLOCK", 1000)
+    monkeypatch.setattr(files, "MAX_OBJECT_BYTES", 5000)
+    with pytest.raises(BadInput, match=r"line 10 of traces\.jsonl is larger than"):
+        read(path)
+
+
+def test_memory_holds_a_batch_and_not_the_export(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "BLOCK", 2**16)
+    monkeypatch.setattr(export_module, "BATCH_BYTES", 2**18)
+    lines = [
+        observation(f"g{turn}-{n}", [user(f"{turn} " * 20_000)], ANSWER, trace=f"t{turn}-{n}", sessionId=f"s{n}")
+        for turn in range(2)
+        for n in range(100)
+    ]
+    path = write_lines(tmp_path / "traces.jsonl", lines)
+    tracemalloc.start()
+    try:
+        assert [len(recording.turns) for recording in Export(path).conversations()] == [2] * 100
+        assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 4
+    finally:
+        tracemalloc.stop()
+
+
+def test_the_index_stores_only_numbers(tmp_path, monkeypatch):
+    stored = []
+    monkeypatch.setattr(
+        index.Index, "close", lambda self: stored.extend(self._database.iterdump()) or self._database.close()
+    )
+    read(write_lines(tmp_path / "traces.jsonl", ROWS))
+    inserts = [line for line in stored if line.startswith("INSERT")]
+    assert inserts
+    assert not [line for line in inserts if "'" in line]
