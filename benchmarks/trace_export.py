@@ -80,8 +80,8 @@ def main(megabytes: Sequence[int] = MEGABYTES) -> None:
             assert turns == TURNS * conversations
             lines, parsing, _ = measure(PARSE, path)
         print(
-            f"An export of {written:,.0f} MB and {lines:,} lines: {cpu:.1f} s of CPU, {1000 * cpu / written:.0f} ms for "
-            f"each MB, and a peak of {peak:.0f} MB; against {parsing:.1f} s to parse its lines",
+            f"An export of {written:,.0f} MB and {lines:,} lines: {cpu:.1f} s of CPU, {1000 * cpu / written:.0f} ms "
+            f"for each MB, and a peak of {peak:.0f} MB; against {parsing:.1f} s to parse its lines",
             flush=True,
         )
 

@@ -113,6 +113,25 @@ def test_a_sub_agent_and_a_guardrail_are_not_the_turn(reading):
     assert [turn.reply.messages for turn in recording.turns] == [[call, result("Sent."), agent(ANSWER)]]
 
 
+def test_a_check_is_not_the_turn_when_the_agents_own_call_failed(reading):
+    recordings, export = reading(
+        observation("check", [system("Is it safe?"), user(QUESTION)], "safe"),
+        observation("main", [PROMPT, user(QUESTION)], None, level="ERROR"),
+        observation("failed", [PROMPT, user(QUESTION)], None, trace="t2", level="ERROR"),
+        observation("retry", [PROMPT, user(QUESTION)], ANSWER, trace="t2"),
+    )
+    assert (outline(recordings), export.skipped) == ([[(QUESTION, ANSWER)]], {"traces in which the agent failed": 1})
+
+
+def test_the_next_turns_history_shows_which_reply_the_user_saw(reading):
+    recordings, _ = reading(
+        observation("check", [system("Is it safe?"), user(QUESTION)], "It breaks none of the rules."),
+        observation("main", [PROMPT, user(QUESTION)], "Sent."),
+        observation("next", [PROMPT, user(QUESTION), agent("Sent."), user("Thanks")], "Bye", trace="t2"),
+    )
+    assert outline(recordings) == [[(QUESTION, "Sent."), ("Thanks", "Bye")]]
+
+
 def test_a_title_with_a_trace_of_its_own_does_not_take_the_sessions_rating(reading):
     [recording], _ = reading(
         observation("main", [PROMPT, user(QUESTION)], ANSWER, sessionId="s"),

@@ -95,7 +95,8 @@ def _traces(spans: Sequence[Span]) -> dict[str, Trace]:
             seen.add(top.id)
         trace = top.trace or top.parent or top.id
         by_trace.setdefault(trace, []).append(span if span.trace else replace(span, trace=trace))
-    return {trace: Trace(own) for trace, own in by_trace.items()}
+    resent = {text for span in spans for role, text in said_in(span.request) if role == "assistant"}
+    return {trace: Trace(own, resent) for trace, own in by_trace.items()}
 
 
 def _by_history(lines: Sequence[Span]) -> Sequence[Span]:
@@ -190,7 +191,7 @@ class _Turns:
     def _is_about_last_turn(self, exchange: Exchange) -> bool:
         """A title or a review that has a trace of its own: it quotes the last turn, under another system prompt."""
         last = self._last
-        if not last or exchange.history or exchange.system == last.system:
+        if not last or exchange.history or exchange.system == last.system or exchange.question == last.question:
             return False
         texts = [text for text in (last.question, last.answer) if text and len(text) >= QUOTE_CHARACTERS]
         return any(text in (exchange.question or "") for text in texts) and not exchange.calls[0].tools

@@ -5,7 +5,7 @@ call twice.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -33,9 +33,9 @@ NO_QUESTION = "replies to no message of the user's"
 
 
 class Trace:
-    def __init__(self, spans: Sequence[Span]) -> None:
-        """`spans` are in the order in which they started."""
-        self.spans = spans
+    def __init__(self, spans: Sequence[Span], resent: Container[str]) -> None:
+        """`spans` are in the order in which they started. `resent` has the replies in the conversation's histories."""
+        self.spans, self._resent = spans, resent
         self._by_id = {span.id: span for span in spans}
         self._above = {span.id: list(self._ancestors(span)) for span in spans}
         own = [span for span in spans if not any(each.is_aside for each in (span, *self._above[span.id]))]
@@ -103,12 +103,12 @@ class Trace:
         return once
 
     def _agents_calls(self, calls: Sequence[Span]) -> list[Span]:
-        exchanges = exchanges_of(calls)
-        if len(exchanges) <= 1:
-            only = exchanges[0] if exchanges else None
-            return list(calls) if only and not self._is_beside_root(only) else []
-        main = max(enumerate(exchanges), key=lambda each: self._likelihood(each[0], exchanges))[1]
-        if self._is_beside_root(main):
+        if not (exchanges := exchanges_of(calls)):
+            return []
+        main = exchanges[0]
+        if len(exchanges) > 1:
+            main = exchanges[max(range(len(exchanges)), key=lambda place: self._likelihood(place, exchanges))]
+        if self._is_beside_root(main) or self._is_before_failure(main):
             return []
         # One trace may hold several turns. They share a history, or the system prompt where none is resent.
         turns = {main}
@@ -130,6 +130,16 @@ class Trace:
             return len(question) < QUOTE_CHARACTERS and question not in asked and not exchange.history
         is_brief = len(exchange.answer) < len(shown) / 2 and not exchange.history and len(exchange.calls) == 1
         return is_brief and not _has_words(shown, exchange.answer)
+
+    def _is_before_failure(self, exchange: Exchange) -> bool:
+        """Whether this looks like a check, after which the agent's own call failed."""
+        last = next((span for span in reversed(self.spans) if span.kind == "model"), None)
+        if not last or not last.failed or self._root or exchange.answer in self._resent:
+            return False
+        is_retry = (system_in(last.request), question_in(last.request)) == (exchange.system, exchange.question)
+        is_about_it = any(_quotes(text_of(message), exchange.answer) for message in last.request)
+        is_verdict = exchange.answer.startswith("{") or 0 < len(exchange.answer) < QUOTE_CHARACTERS
+        return is_verdict and len(exchange.calls) == 1 and not (is_retry or is_about_it)
 
     def _with_instructions(self, call: Span) -> Span:
         """Some frameworks record the system prompt and the tools only on the agent's span."""
@@ -163,6 +173,7 @@ class Trace:
             _quotes(shown, exchange.answer) or _quotes(exchange.answer, shown),
             exchange.question is not None,
             not reviews,
+            exchange.answer in self._resent,
             any(call.tools or "tool_calls" in call.reply[-1] for call in exchange.calls),
             exchange.question == asked,
             not any(
