@@ -11,7 +11,7 @@ from hyperagents.agents.placeholders import as_text, filled, used_in
 from hyperagents.agents.turns import chat_name, conversation, text_inputs, turns_for
 from hyperagents.api.base import Json
 from hyperagents.archive.tree import Tree, file_at
-from hyperagents.records.media import ImagePart, for_agent, format_of, in_words
+from hyperagents.records.media import ImagePart, for_agent, format_of, in_words, is_recorded
 
 PROMPT, EXAMPLES = "prompt.md", "examples.json"
 EXAMPLE_IMAGES = "example-images"
@@ -72,7 +72,7 @@ class Prompt:
             else:
                 turns = turns_for(self._filled_for(own, inputs), own, with_chat=False)
             examples.append([*turns, {"role": "assistant", "content": as_text(example["answer"])}])
-        prompt = filled(self.text, in_words(inputs))
+        prompt = filled(self.text, in_words(fillable(inputs)))
         if not following:
             return [*chain(*examples), *turns_for(prompt, inputs, with_chat=False)]
         turns = turns_for(_question(texts, is_plain=is_plain), inputs, with_chat=bool(chat_name(following)))
@@ -80,12 +80,17 @@ class Prompt:
 
     def _following(self, inputs: Json) -> Json:
         """The inputs that the prompt does not name."""
-        used = used_in(self.text, inputs)
+        used = used_in(self.text, fillable(inputs))
         return {name: value for name, value in inputs.items() if name not in used and name != DOMAIN}
 
     def _filled_for(self, own: Json, task: Json) -> str:
         shared = {name: min(as_text(value), AS_IN_THE_TASK, key=len) for name, value in in_words(task).items()}
         return filled(self.text, shared | in_words(own))
+
+
+def fillable(inputs: Json) -> Json:
+    """The inputs that a prompt may name in braces."""
+    return {} if any(map(is_recorded, inputs.values())) else inputs
 
 
 def _question(inputs: Json, *, is_plain: bool) -> str:

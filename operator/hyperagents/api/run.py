@@ -84,6 +84,8 @@ class PreparedDomain(ApiModel):
     """What you should know about the data."""
     cautions: list[str] | None = None
     """Ways in which the domain's scores could mislead. They become cautions in the verdict."""
+    rubric: str | None = None
+    """What grading looks for in every answer. Editors read it."""
     containers: ContainerSummary | None = None
     """Set if the domain's tasks run in containers of their own."""
     takes_one_answer: bool | None = None

@@ -13,6 +13,7 @@ ENDINGS = {
     "user": "The user ended it.",
     "agent": "The agent ended it.",
     "limit": "It was stopped at its limit of turns or calls.",
+    "tool": "Its last tool call got no result, and ended it.",
 }
 
 

@@ -4,7 +4,7 @@ from hyperagents.api.base import BadInput, Split
 from hyperagents.api.container import Container, TaskContainers
 from hyperagents.api.errors import did_you_mean
 from hyperagents.api.spec import Stage
-from hyperagents.domain.conversation import Tool, Toolbox, ToolError, User
+from hyperagents.domain.conversation import EndTurn, Tool, Toolbox, ToolError, User
 from hyperagents.domain.images import Image
 from hyperagents.domain.interface import (
     AgentFailure,
@@ -30,6 +30,7 @@ __all__ = [
     "Container",
     "Dataset",
     "Domain",
+    "EndTurn",
     "Grade",
     "GraderFailure",
     "Guess",

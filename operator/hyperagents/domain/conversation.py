@@ -21,6 +21,13 @@ class ToolError(Exception):
     """A tool refuses a call. The caller reads the message and goes on. Any other exception is the domain's fault."""
 
 
+class EndTurn(Exception):
+    """A tool ends the agent's turn, which is no fault of the agent's.
+
+    The call is recorded without a result, the agent is stopped, and the trial is graded with `ended_by` set to `tool`.
+    """
+
+
 @dataclass(frozen=True)
 class Tool:
     """A tool whose schema is given, and does not come from type hints."""

@@ -22,12 +22,17 @@ class _Described(Domain):
         super().__init__(Options())
         vars(self).update({name: getattr(domain, name) for name in SETTINGS})
         self._judges, self._cautions = list(domain.judges), list(domain.cautions)
+        self._rubric = domain.rubric
         self._has_tools, self._has_user = domain.has_tools, domain.has_user
         self._expected = {task.id: domain.expected(task) for task in train}
 
     @property
     def judges(self) -> Sequence[str]:
         return self._judges
+
+    @property
+    def rubric(self) -> str | None:
+        return self._rubric
 
     @property
     def cautions(self) -> Sequence[str]:

@@ -188,6 +188,11 @@ class Domain(ABC):
         return ()
 
     @property
+    def rubric(self) -> str | None:
+        """What grading looks for in every answer, in words that editors may read."""
+        return None
+
+    @property
     def cautions(self) -> Sequence[str]:
         """How a score in this domain could mislead. Every verdict lists these."""
         return ()
@@ -219,6 +224,10 @@ class Domain(ABC):
     def recognizes(self, data: Path) -> bool:
         """For `init`: whether the data is plainly meant for this domain, even if it has faults."""
         return False
+
+    def recorded_prompt(self, data: Path) -> str | None:
+        """For `init`: the prompt that the agent had when this data was recorded, if the data shows it."""
+        return None
 
     def guess_options(self, data: Path) -> Sequence[Guess]:
         """For `init`: the options that this data seems to need, beyond those that are set."""

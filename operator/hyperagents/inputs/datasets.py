@@ -37,7 +37,7 @@ from hyperagents.search.policies import policy_of
 from hyperagents.search.stages import check_stages
 from hyperagents.verdict.known_rows import KnownRows
 
-MOST_NOTES = 10
+MOST_NOTES, MOST_RUBRIC_CHARACTERS = 10, 4000
 
 
 @dataclass(frozen=True)
@@ -186,6 +186,7 @@ def load_here(
         worker_image=domain.worker_image,
         notes=[shorten(note, 300) for note in dataset.notes[:MOST_NOTES]],
         cautions=list(domain.cautions) or None,
+        rubric=domain.rubric and shorten(domain.rubric, MOST_RUBRIC_CHARACTERS),
         containers=containers,
         takes_one_answer=takes_one_answer(domain),
         asks_once=asks_once(domain),

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from hyperagents.agents import placeholders
 from hyperagents.agents.command_line import named_files
 from hyperagents.agents.paths import editable_text, in_words, may_change
-from hyperagents.agents.prompt import DOMAIN, EXAMPLES, PROMPT, TASK_AGENT, BadPrompt, Prompt, is_text
+from hyperagents.agents.prompt import DOMAIN, EXAMPLES, PROMPT, TASK_AGENT, BadPrompt, Prompt, fillable, is_text
 from hyperagents.api.base import BadInput
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.spec import RunSpec
@@ -69,8 +69,8 @@ def check_settings(spec: RunSpec) -> None:
 
 
 def input_names(tasks: Sequence[Splits]) -> list[set[str]]:
-    """The names of each domain's inputs."""
-    return [{name for split in splits.values() for task in split for name in task.inputs} for splits in tasks]
+    """For each domain, the names of the inputs that a prompt may have in braces."""
+    return [{name for split in splits.values() for task in split for name in fillable(task.inputs)} for splits in tasks]
 
 
 def check_placeholders(tree: Tree, inputs: Sequence[Collection[str]], where: str) -> list[str]:
@@ -100,8 +100,8 @@ def check_placeholders(tree: Tree, inputs: Sequence[Collection[str]], where: str
     if not unfilled:
         return notices
     sent = f"the model gets {placeholders.listed(unfilled)} as it is written in the prompt"
-    filled = in_words([f"{{{name}}}" for name in shared or [DOMAIN]])
-    return [*notices, f"{where}: {sent}. Only these are filled in: {filled}"]
+    filled = in_words([f"{{{name}}}" for name in shared])
+    return [*notices, f"{where}: {sent}" + (f". Only these are filled in: {filled}" if shared else "")]
 
 
 def _input_meant(name: str, inputs: Sequence[str]) -> str | None:

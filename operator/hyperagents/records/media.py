@@ -41,6 +41,10 @@ class Turns(list[Json]):
     """A chat as an agent gets it: its messages."""
 
 
+class RecordedTurns(Turns):
+    """A chat from production. The prompt stands in for one that was sent there, so nothing in it is a placeholder."""
+
+
 def format_of(content: bytes) -> str | None:
     found = SIGNATURE.match(content)
     return found.lastgroup if found else None
@@ -61,13 +65,18 @@ def source_of(image: Json) -> str:
     return str(image.get("source", image["sha256"]))
 
 
-def stored_chat(messages: list[Json]) -> Json:
-    return {"type": "chat", "messages": messages}
+def stored_chat(messages: list[Json], *, recorded: bool = False) -> Json:
+    return {"type": "chat", "messages": messages} | ({"recorded": True} if recorded else {})
+
+
+def is_recorded(value: Any) -> bool:
+    """Whether it is a chat from production, as it is stored or as an agent gets it."""
+    return isinstance(value, RecordedTurns) or (is_chat(value) and "recorded" in value)
 
 
 def is_chat(value: Any) -> bool:
     """Whether it is a stored chat."""
-    if not (isinstance(value, dict) and value.keys() == {"type", "messages"} and value["type"] == "chat"):
+    if not (isinstance(value, dict) and value.keys() - {"recorded"} == {"type", "messages"} and value["type"] == "chat"):
         return False
     messages = value["messages"]
     return isinstance(messages, list) and all(isinstance(each, dict) and "role" in each for each in messages)
@@ -84,9 +93,9 @@ def with_images(value: Any, change: Callable[[Json], Any]) -> Any:
         return message | {"content": list(map(changed, parts))} if isinstance(parts, list) else message
 
     if is_chat(value):
-        return stored_chat(list(map(in_message, value["messages"])))
+        return value | {"messages": list(map(in_message, value["messages"]))}
     if isinstance(value, Turns):
-        return Turns(map(in_message, value))
+        return type(value)(map(in_message, value))
     return list(map(changed, value)) if isinstance(value, list) else changed(value)
 
 
@@ -100,7 +109,11 @@ def images_in(inputs: Mapping[str, Any]) -> list[Json]:
 def for_agent(inputs: Mapping[str, Any], part_of: Callable[[Json], Any]) -> Json:
     """The inputs with each chat as Turns, and each image as `part_of` gives it."""
     changed = {name: with_images(value, part_of) for name, value in inputs.items()}
-    return {name: Turns(value["messages"]) if is_chat(value) else value for name, value in changed.items()}
+    return {name: _as_turns(value) if is_chat(value) else value for name, value in changed.items()}
+
+
+def _as_turns(chat: Json) -> Turns:
+    return (RecordedTurns if is_recorded(chat) else Turns)(chat["messages"])
 
 
 def in_words(inputs: Mapping[str, Any]) -> Json:

@@ -25,6 +25,8 @@ class Task:
     """
     scenario: str | None = None
     """What the task's simulated user is told. The agent never gets it, and editors see it for train tasks only."""
+    complaint: str | None = None
+    """What a person objected to in an earlier answer. The agent never gets it, and editors see it for train tasks."""
 
     @property
     def content(self) -> Json:
@@ -34,7 +36,7 @@ class Task:
     def wire(self) -> Json:
         """The task as JSON. Unset optional fields are left out, so that the digests of older data do not change."""
         optional = {"group": self.group, "containers": self.containers and self.containers.wire()}
-        optional["scenario"] = self.scenario
+        optional |= {"scenario": self.scenario, "complaint": self.complaint}
         given = {name: value for name, value in optional.items() if value is not None}
         return {"id": self.id, "inputs": self.inputs, "hidden": self.hidden} | given
 

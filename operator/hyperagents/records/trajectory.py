@@ -23,7 +23,7 @@ class Trajectory(ApiModel):
     """For a conversation, the `name`, `description` and `parameters` of each tool that the agent had."""
     state: Any = None
     """The tools' snapshot once they were closed."""
-    ended_by: Literal["agent", "user", "limit"] | None = None
-    """For a conversation: who ended it, or `limit` if it ran out of turns."""
+    ended_by: Literal["agent", "user", "limit", "tool"] | None = None
+    """For a conversation: who ended it, or `limit` if it ran out of turns. With `tool`, the last call has no result."""
     cut: str | None = None
     """Where the record was cut at a size limit. None if it is whole."""

@@ -41,7 +41,9 @@ class Conversation:
         self._calls_made = self._written = 0
         self._is_closed = False
         self._failure: Blocked | ConversationFailure | None = None
-        self._ended_by: Literal["user", "limit"] | None = None
+        self._ended_by: Literal["user", "limit", "tool"] | None = None
+        self.turn_ended = asyncio.Event()
+        """Set once a tool has ended the agent's turn."""
         self.record = Record()
         self._fault: Fault | None = None
         """Set once the agent has exceeded a limit of the conversation."""
@@ -93,7 +95,8 @@ class Conversation:
                 return ToolCall(name=name[:100], result=OVER, is_error=True, by=by)
             return await self._call_tool(name, arguments, by, remark)
 
-        self._count(len(name) + len(arguments) + len(remark), calls=1)
+        if not self.turn_ended.is_set():
+            self._count(len(name) + len(arguments) + len(remark), calls=1)
         return await self._step(call)
 
     async def say(self, text: str, *, by_tool: bool = False) -> str | None:
@@ -124,8 +127,14 @@ class Conversation:
         return replace(ending, gave_up=ending.gave_up or (self.was_left and self.users_statement.waited))
 
     async def _call_tool(self, name: str, arguments: str, by: Side, remark: str = "") -> ToolCall:
-        self.record.add_call(call := await self._tools.call(name, arguments, by), remark)
-        return call
+        call = await self._tools.call(name, arguments, by)
+        if not self._tools.has_ended_turn:
+            self.record.add_call(call, remark)
+            return call
+        self.record.add_unanswered_call(call, remark)
+        self._ended_by = "tool"
+        self.turn_ended.set()
+        return call.but(result=OVER, is_error=True)
 
     async def _hear_user(self, heard: str | None) -> str:
         assert self._user

@@ -39,7 +39,12 @@ class Record:
                 {"role": "tool", "tool_call_id": id, "content": result},
             ]
 
-    def trajectory(self, state: Any, ended_by: Literal["agent", "user", "limit"]) -> Trajectory:
+    def add_unanswered_call(self, call: ToolCall, remark: str = "") -> None:
+        self.add_call(call, remark)
+        if call.by == "agent":
+            self.messages.pop()
+
+    def trajectory(self, state: Any, ended_by: Literal["agent", "user", "limit", "tool"]) -> Trajectory:
         cut = ", ".join(f"tool_calls[{number}]" for number in self._cut)
         cut = f"the middle of the result is left out in {cut}" if cut else ""
         return Trajectory(

@@ -10,7 +10,7 @@ from pydantic_core import from_json, to_json
 
 from hyperagents.api.base import BadInput, Json
 from hyperagents.api.progress import shorten
-from hyperagents.domain import Domain, Task, Tool, Toolbox, ToolCall, ToolError, User
+from hyperagents.domain import Domain, EndTurn, Task, Tool, Toolbox, ToolCall, ToolError, User
 from hyperagents.records.trial_faults import ConversationFailure
 from hyperagents.runtime.threads import Hung, OwnThread
 from hyperagents.trials.conversation.schemas import checked_arguments, toolbox_of
@@ -25,6 +25,7 @@ class TrialTools:
         self._toolbox = Toolbox(())
         self.of: dict[Side, Sequence[Tool]] = {"agent": (), "user": ()}
         self.user: User | None = None
+        self.has_ended_turn = False
 
     async def open(self) -> None:
         # Tools often change the data that they are made from, and the same task is run and graded again.
@@ -48,6 +49,9 @@ class TrialTools:
             result = await self._run(
                 f"Its tool {name}", lambda: tool.call(checked_arguments(tool, own)), may_refuse=True
             )
+        except EndTurn:
+            self.has_ended_turn = True
+            return call
         except ToolError as error:
             return call.but(result=shorten(str(error), 10_000), is_error=True)
         return call.but(result=_stored(result, f"The result of its tool {name}")[0])
@@ -79,7 +83,7 @@ class TrialTools:
             fix = "fix it, or raise the domain's tool_seconds"
             raise ConversationFailure(f"{what} did not return within {self._domain.tool_seconds:g} s; {fix}") from None
         except Exception as error:
-            if may_refuse and isinstance(error, ToolError):
+            if may_refuse and isinstance(error, ToolError | EndTurn):
                 raise
             if isinstance(error, BadInput):
                 raise ConversationFailure(f"{what} failed: {error}") from None

@@ -1,5 +1,6 @@
 """How each kind of agent takes its turns in a conversation. The answer is the last thing that the agent says."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from hyperagents.agents.relay import Session
 from hyperagents.agents.text_agent import TextAgent
 from hyperagents.agents.turns import chat_name
 from hyperagents.api.base import Json
-from hyperagents.records.media import in_words
+from hyperagents.records.media import in_words, is_recorded
 from hyperagents.trials.conversation.conversation import Conversation
 from hyperagents.trials.conversation.schemas import as_function
 from hyperagents.trials.conversation.tool_turns import tool_message
@@ -32,6 +33,8 @@ async def converse_by_prompt(conversation: Conversation, agent: TextAgent, sessi
         messages.append(reply.message)
         for number, asked in enumerate(reply.tool_calls):
             made = await conversation.call_tool(asked.name, asked.arguments, remark="" if number else reply.text)
+            if conversation.turn_ended.is_set():
+                return reply.text
             messages.append(tool_message(asked, made))
         if not reply.tool_calls:
             heard = await conversation.say(reply.text) if reply.text else None
@@ -56,7 +59,10 @@ async def converse_by_asking(
     elif not conversation.record.messages:
         await conversation.begin()
     while True:
-        answer = await ask(inputs | _history(conversation.record.messages) if conversation.has_user else inputs)
+        asked = ask(inputs | _history(conversation.record.messages) if conversation.has_user else inputs)
+        answer = await _until_turn_ends(conversation, asked)
+        if conversation.turn_ended.is_set():
+            return answer
         text = "" if answer is None else as_text(answer).strip()
         heard = await conversation.say(text) if text else None
         if heard is None or conversation.is_over:
@@ -64,9 +70,23 @@ async def converse_by_asking(
         await end_process()
 
 
+async def _until_turn_ends(conversation: Conversation, asked: Awaitable[Any]) -> Any:
+    """The agent's answer. Once a tool ends the turn, the agent is stopped, and what it does meanwhile does not count."""
+    answer, ended = asyncio.ensure_future(asked), asyncio.ensure_future(conversation.turn_ended.wait())
+    try:
+        await asyncio.wait([answer, ended], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        answer.cancel()
+        ended.cancel()
+        await asyncio.gather(answer, ended, return_exceptions=True)
+    return "" if conversation.turn_ended.is_set() else answer.result()
+
+
 def _record_request(conversation: Conversation, inputs: Json) -> None:
-    """Without a user, the task's input is the user's message."""
-    if own := {name: value for name, value in in_words(inputs).items() if name != DOMAIN}:
+    """Without a user, the task's input is the user's message. Of a recorded chat, that is its last message."""
+    if chat := next(filter(is_recorded, in_words(inputs).values()), None):
+        conversation.record.add_message("user", as_text(chat[-1]["content"]))
+    elif own := {name: value for name, value in in_words(inputs).items() if name != DOMAIN}:
         conversation.record.add_message("user", as_text(next(iter(own.values())) if len(own) == 1 else own))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from hyperagents.agents.editor_files import editor_version, with_editor_of
-from hyperagents.agents.prompt import DOMAIN
+from hyperagents.agents.prompt import fillable, DOMAIN
 from hyperagents.agents.relay import Relay, Session
 from hyperagents.agents.transplant import Transplant, transplant
 from hyperagents.api.progress import Blocked, Reason
@@ -116,7 +116,8 @@ class Edit:
         if not self.prepared.is_text:
             return None
         firsts = [await read_tasks(self.relay.gateway, each, "train", range(1)) for each in self.prepared.searched]
-        return {DOMAIN, *(name for tasks in firsts for task in tasks.values() for name in task.inputs)}
+        given = ({DOMAIN: ""} | task.inputs for tasks in firsts for task in tasks.values())
+        return {name for inputs in given for name in fillable(inputs)}
 
     async def run(self, editor: Callable[[], Awaitable[None]]) -> Fault | None:
         """Runs the editor on the edit's account. A limit is no fault, since the edits made by then become the child."""

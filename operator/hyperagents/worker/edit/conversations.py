@@ -7,6 +7,7 @@ from hyperagents.api.base import Json
 from hyperagents.api.progress import shorten
 from hyperagents.api.run import Prepared
 from hyperagents.archive.turns import as_text, turns_of
+from hyperagents.records.media import in_words
 from hyperagents.records.task import Task
 from hyperagents.records.trajectory import Trajectory
 
@@ -57,12 +58,26 @@ def summary_of(task: Task, trajectory: Trajectory, characters: int, other_states
     shown["turns"] = _fitted([f"{turn.kind}: {turn.text}" for turn in turns_of(trajectory)], characters)
     if trajectory.ended_by == "limit":
         shown["stopped"] = "at its limit of turns or calls"
+    elif trajectory.ended_by == "tool":
+        shown["stopped"] = "at its last call, which got no result. That is no fault, and the call itself was graded"
     if (state := trajectory.state) is not None:
         name = "state"
         if len(as_text(state)) > characters // 2 and (unusual := _unusual(state, other_states)) != state:
             name, state = "state_where_unlike_other_trials", unusual
         shown[name] = state if len(as_text(state)) <= characters // 2 else shorten(as_text(state), characters // 2)
     return shown | ({"cut": shorten(trajectory.cut, 200)} if trajectory.cut else {})
+
+
+def turns_in(chat: Json, characters: int) -> list[str]:
+    """A stored chat, in about that many characters."""
+    messages = [each | {"content": _text_of(each.get("content"))} for each in in_words({"": chat})[""]]
+    return _fitted([f"{turn.kind}: {turn.text}" for turn in turns_of(Trajectory(messages=messages))], characters)
+
+
+def _text_of(content: Any) -> Any:
+    if not isinstance(content, list):
+        return content
+    return "\n".join(part["text"] if isinstance(part, dict) else part for part in content)
 
 
 def _fitted(turns: list[str], characters: int) -> list[str]:

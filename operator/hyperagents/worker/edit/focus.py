@@ -104,6 +104,8 @@ async def _in_focus(edit: Edit, case: Case) -> Json:
     }
     if trace.trajectory:
         facts["conversation"] = conversations.summary_of(task, trace.trajectory, CONVERSATION_CHARACTERS)
+    if task.complaint:
+        facts["complaint"] = task.complaint
     facts["pasted"] = bool(trial.pasted)
     return facts | {name: shorten(text, TEXT_CHARACTERS) for name, text in texts.items()}
 

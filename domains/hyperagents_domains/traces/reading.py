@@ -1,0 +1,105 @@
+"""Reads an export into a sample of masked turns, and says what it found there."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from hyperagents.api.progress import shorten
+from hyperagents_domains.tables import listed
+from hyperagents_domains.traces.export import Export
+from hyperagents_domains.traces.options import TracesOptions
+from hyperagents_domains.traces.prompts import shared_prompt
+from hyperagents_domains.traces.ratings import Feedback, Standing
+from hyperagents_domains.traces.sample import STANDINGS, Sample
+from hyperagents_domains.traces.survey import Survey
+from hyperagents_domains.traces.tasks import MaskedTurn, TurnReader
+
+
+class Reading:
+    """It passes over the export a second time, since the survey decides which turns are rare enough to keep."""
+
+    def __init__(self, data: Path, survey: Survey, feedback: Feedback, options: TracesOptions, seed: int) -> None:
+        self._export, self._survey, self._feedback = Export(data), survey, feedback
+        self._reader, self._sample = TurnReader(survey.agent.tools.offered_in), Sample(options.sample, seed)
+        for recording in self._export.conversations():
+            for turn in filter(survey.takes, recording.turns):
+                self._sample.offer(recording, turn, feedback.opinion_of(turn))
+        drawn = self._sample.drawn()
+        self._untimed = len({each.conversation for each in drawn if not each.age[0]})
+        self.turns: list[MaskedTurn] = self._reader.read(drawn)
+
+    @property
+    def images(self) -> list[bytes]:
+        return list(self._reader.images.values())
+
+    @cached_property
+    def conversations(self) -> int:
+        return len({turn.conversation for turn in self.turns})
+
+    @cached_property
+    def prompt(self) -> str:
+        """A long conversation counts no more than a short one."""
+        prompts = dict.fromkeys((turn.conversation, turn.system) for turn in self.turns if turn.system.strip())
+        return shared_prompt([prompt for _, prompt in prompts])
+
+    def origins(self) -> Iterator[str]:
+        agent = self._survey.agent
+        yield from self._export.origins
+        yield f"{agent.conversations:,} conversations with {agent.turns:,} turns, of which {len(self.turns):,} are tasks"
+        if self._feedback.name:
+            yield self._feedback.in_words()
+        if self._sample.seen.keys() - {"unrated"}:
+            yield "turns: " + ", ".join(f"{self._sample.seen[each]:,} {each}" for each in STANDINGS)
+        if names := sorted({tool["name"] for turn in self.turns for tool in turn.tools}):
+            yield f"tools, replayed from the recording: {listed(names)}"
+        if count := self._reader.masker.count:
+            yield f"credentials that were masked: {count:,}"
+
+    def notes(self) -> Iterator[str]:
+        ratings = self._survey.agent.ratings
+        if other_agents := self._other_agents():
+            # A cut could leave a part of a credential that the masker no longer knows.
+            prompts = self._reader.masker.masked([each.prompt for each in self._survey.others[:2]])
+            named = " and ".join(repr(shorten(" ".join(each.split()), 50)) for each in prompts)
+            such = f", such as {named}" if named else ""
+            yield f"warning: {other_agents}{such}; options.agent chooses another"
+        unused = [name for name in ratings.names if name != self._feedback.name]
+        if not self._feedback.name and unused:
+            yield f"warning: no rating is used; to use one of {listed(unused, 5)}, name it in options.feedback"
+        elif not self._sample.seen.keys() - {"unrated"}:
+            fix = "if the ratings are in another file, give a folder that holds both"
+            yield f"no reply was rated by a person, so none is a reference and the judge cannot be checked; {fix}"
+        elif unused:
+            yield f"these ratings are not used: {listed(unused, 5)}"
+        if skipped := self._export.skipped + self._reader.skipped:
+            yield from (f"skipped {count:,}: {reason}" for reason, count in skipped.most_common())
+        if ratings.automatic:
+            yield f"scores that a model or a program gave are not used: {listed(sorted(ratings.automatic), 5)}"
+        if self._untimed == self.conversations:
+            yield "the export has no times, so the last conversations in the file are taken to be the newest"
+        elif self._untimed:
+            yield f"{self._untimed:,} conversations have no time, and are taken to be the oldest"
+        if inferred := self._survey.agent.tools.inferred:
+            yield f"the export does not define these tools, so their parameters come from their calls: {listed(inferred)}"
+
+    def cautions(self) -> Iterator[str]:
+        ours, theirs = Counter(turn.standing for turn in self.turns), self._sample.seen
+        if _mix(ours) != _mix(theirs):
+            yield (
+                f"its sample keeps rare ratings, so a score is not production's rate: its {ours.total():,} tasks are "
+                f"{_mix(ours)}, and the {theirs.total():,} recorded turns are {_mix(theirs)}"
+            )
+        if other_agents := self._other_agents():
+            yield other_agents
+
+    def _other_agents(self) -> str | None:
+        ours, all = self._survey.agent.turns, self._survey.everyone.turns
+        if ours == all:
+            return None
+        return f"{all - ours:,} of the export's {all:,} turns are left out, since they have another agent's system prompt"
+
+
+def _mix(counts: Counter[Standing]) -> str:
+    shares = {each: 100 * counts[each] / counts.total() for each in STANDINGS if counts[each]}
+    return ", ".join(f"{share:.{2 if share < 10 else 3}g}% {each}" for each, share in shares.items())

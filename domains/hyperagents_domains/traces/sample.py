@@ -1,0 +1,64 @@
+"""Draws a bounded sample from a stream of turns. A hash decides, so more data changes the sample as little as it can."""
+
+import hashlib
+import heapq
+import json
+from collections import Counter
+from dataclasses import dataclass
+
+from hyperagents_domains.traces.ratings import Opinion, Standing
+from hyperagents_domains.traces.recording import Recording, Turn
+
+STANDINGS: tuple[Standing, ...] = ("rejected", "approved", "unrated")
+
+
+@dataclass(frozen=True)
+class Drawn:
+    conversation: str
+    mark: str
+    """Tells the turn from the others of its conversation, even in an export that lacks the earlier ones."""
+    age: tuple[float, int]
+    """Sorts conversations from the oldest to the newest."""
+    turn: Turn
+    opinion: Opinion
+
+
+class Sample:
+    def __init__(self, size: int, seed: int) -> None:
+        self._size, self._seed = size, seed
+        self._heaps: dict[Standing, list[int]] = {each: [] for each in STANDINGS}
+        self._kept: dict[Standing, dict[int, Drawn]] = {each: {} for each in STANDINGS}
+        self.seen: Counter[Standing] = Counter()
+
+    def offer(self, recording: Recording, turn: Turn, opinion: Opinion) -> None:
+        """A turn that the export has twice is kept once."""
+        self.seen[opinion.standing] += 1
+        said = [message.get("content") for message in (*turn.before[-1:], *turn.reply.messages)]
+        mark = _digest(turn.system, len(turn.before), said)[:8]
+        rank = int(_digest(self._seed, recording.id, mark), 16)
+        heap, kept = self._heaps[opinion.standing], self._kept[opinion.standing]
+        if rank in kept:
+            return
+        kept[rank] = Drawn(recording.id, mark, (recording.started or 0, recording.position), turn, opinion)
+        heapq.heappush(heap, -rank)
+        if len(heap) > self._size:
+            del kept[-heapq.heappop(heap)]
+
+    def drawn(self) -> list[Drawn]:
+        """Rejected turns get a third of the places, or their share of production if that is more. So do approved ones."""
+        taken: dict[int, Drawn] = {}
+        for standing in ("rejected", "approved"):
+            places = max(self._size // 3, self._size * self.seen[standing] // max(1, self.seen.total()))
+            self._take(standing, places, taken)
+        for standing in reversed(STANDINGS):
+            self._take(standing, self._size, taken)
+        return [taken[rank] for rank in sorted(taken)]
+
+    def _take(self, standing: Standing, places: int, taken: dict[int, Drawn]) -> None:
+        kept = self._kept[standing]
+        for rank in sorted(kept.keys() - taken.keys())[: min(places, self._size - len(taken))]:
+            taken[rank] = kept[rank]
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values).encode()).hexdigest()
