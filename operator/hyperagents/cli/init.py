@@ -14,13 +14,16 @@ app = typer.Typer()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Your project's folder.")] = Path(),
     data: Annotated[
-        Path | None, typer.Option(help="The tasks: a table, a folder with one for each split, or Harbor tasks.")
+        Path | None, typer.Option(help="A table, a folder with one for each split, traces, or Harbor tasks.")
     ] = None,
     label: Annotated[str | None, typer.Option(help="The column with the right answer.")] = None,
     inputs: Annotated[list[str] | None, typer.Option("--input", help="A column for the agent. Repeat it.")] = None,
     columns: Annotated[list[str] | None, typer.Option("--column", help="Without a header, each column's name.")] = None,
     encoding: Annotated[str | None, typer.Option(help="The table's encoding.")] = None,
     sheet: Annotated[str | None, typer.Option(help="The table's sheet, in an xlsx file.")] = None,
+    traces: Annotated[bool, typer.Option("--traces", help="Read the data as traces, and not as a table.")] = False,
+    feedback: Annotated[str | None, typer.Option(help="In traces, the name of people's rating.")] = None,
+    rubric: Annotated[str | None, typer.Option(help="For traces, what the judge looks for in a reply.")] = None,
     kind: Annotated[
         str | None, typer.Option(help="The agent: prompt, class, python, node, claude, codex or seed.")
     ] = None,
@@ -30,7 +33,7 @@ def init(
     preset: Annotated[str | None, typer.Option(help="The search: prompt, examples, code or paper.")] = None,
     out: Annotated[Path | None, typer.Option(help="A new file. Default: run.yaml in DIR.")] = None,
 ) -> None:
-    """Write a manifest for your agent and your table of tasks."""
+    """Write a manifest for your agent and your table of tasks, or your traces."""
     from hyperagents.api.base import BadInput
     from hyperagents.api.progress import Blocked
     from hyperagents.cli.terminal.console import open_console, plain
@@ -39,8 +42,9 @@ def init(
     from hyperagents.inputs.validate import validate
 
     named = {"label": label, "inputs": inputs, "columns": columns, "encoding": encoding, "sheet": sheet}
+    named |= {"feedback": feedback, "rubric": rubric}
     options = {option: value for option, value in named.items() if value}
-    draft = write_manifest(folder, Given(data, options, kind, command, model, usd, out, preset))
+    draft = write_manifest(folder, Given(data, options, kind, command, model, usd, out, preset, traces))
 
     console = open_console()
     console.print(plain(f"Wrote {draft.path}, with these guesses:", "bold"))

@@ -41,7 +41,7 @@ RUN_WORDS = Words(FLAGS)
 
 
 def evolve_words(
-    model: str | Json, meta_model: str | Json | None, rows_file: str | None, user_model: str | Json | None = None
+    model: str | Json, meta_model: str | Json | None, rows_file: str | None, user_model: str | Json | None = None, judge_model: str | Json | None = None,
 ) -> Words:
     """The names for `evolve`. A field without its own argument is named through `spec`.
 
@@ -59,7 +59,8 @@ def evolve_words(
         "spec.models.task.name": "model" if isinstance(model, str) else 'model["name"]',
         "spec.models.meta": meta,
         "spec.models.meta.name": meta if isinstance(meta_model or model, str) else f'{meta}["name"]',
-        "spec.models.judge": meta,
+        "spec.models.judge": "judge_model" if judge_model else meta,
+        "spec.models.secondJudge": "second_judge",
         "spec.models.user": user,
         "spec.models.user.name": user if isinstance(user_model or model, str) else f'{user}["name"]',
         f"{domain}.options.user": "user",

@@ -225,6 +225,10 @@ class Domain(ABC):
         """For `init`: whether the data is plainly meant for this domain, even if it has faults."""
         return False
 
+    def columns(self, data: Path) -> Sequence[str]:
+        """For `evolve`: the names of the data's columns, if it is a table."""
+        return ()
+
     def recorded_prompt(self, data: Path) -> str | None:
         """For `init`: the prompt that the agent had when this data was recorded, if the data shows it."""
         return None

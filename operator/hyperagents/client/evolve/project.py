@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from hyperagents.archive.tree import File, Tree, read_tree, write_tree
 from hyperagents.client.events import Event
 from hyperagents.client.evolve.conversation import Tools, check_conversation
 from hyperagents.client.evolve.editor_settings import with_editor_settings
+from hyperagents.client.evolve.judging import check_rubric, has_column, only_column, reads_as_traces, trace_lines
 from hyperagents.client.evolve.metric import code_for
 from hyperagents.client.evolve.rows import as_json_lines
 from hyperagents.client.python_words import evolve_words
@@ -29,19 +30,31 @@ from hyperagents.embedded.isolation import SandboxFlags
 from hyperagents.gateway.providers.unsent import will_drop_temperature
 from hyperagents.inputs.files import with_moved_sources
 from hyperagents.inputs.init.draft import model_entry
+from hyperagents.inputs.init.traces import TRACES
 from hyperagents.inputs.manifest import load_manifest, manifest_of
 from hyperagents.reconcile.driver import check_unchanged
 from hyperagents.search.presets import as_begun, preset_named, usual_children
 from hyperagents.verdict.controls import why_no_vote
 
 FOLDER, MANIFEST, ROWS = "project", "run.yaml", "rows.jsonl"
+AS_A_TABLE = (
+    "warning: the data holds traces. With `label` it is read as a table, so its ratings are ignored, and even a reply "
+    "that people rejected may become a right answer. Leave out `label`, or give traces=False."
+)
 PathLike = str | os.PathLike[str]
+
+
+class _Default(str):
+    """Tells a default from the same text when the caller gives it."""
+
+
+USUAL_LABEL = _Default("label")
 
 
 def evolve(
     agent: PathLike,
     data: Any,
-    label: str | None = "label",
+    label: str | None = USUAL_LABEL,
     inputs: Sequence[str] | None = None,
     metric: Callable[..., Any] | None = None,
     *,
@@ -52,6 +65,10 @@ def evolve(
     tools: Tools | None = None,
     user: str | None = None,
     user_model: str | Json | None = None,
+    rubric: str | None = None,
+    judge_model: str | Json | None = None,
+    second_judge: str | Json | None = None,
+    traces: bool | None = None,
     generations: int | None = None,
     preset: str | None = None,
     options: Json | None = None,
@@ -60,7 +77,7 @@ def evolve(
     progress: bool = True,
     no_sandbox: bool = False,
 ) -> Run:
-    """Improves a prompt, or the agent in a folder, on a table. Call it again with the same `out` to go on.
+    """Improves a prompt, or the agent in a folder, on a table or traces. Call it again with the same `out` to go on.
 
     `data` is a list of dicts, a DataFrame or a file. The agent gets the columns `inputs`, by default all but `label`.
     Without a label, `inputs` or the prompt's placeholders must name them.
@@ -73,28 +90,47 @@ def evolve(
     functions. `user` is a simulated user's scenario, with columns in braces, and `user_model` plays it: by default
     `model`. With either, the agent gets only the columns that `inputs` or the prompt name. A metric with a third
     argument gets the trial's trajectory.
+
+    With a `rubric`, a judge grades the answers, and a table needs no label. `judge_model` is by default `meta_model`.
+    A `second_judge` grades only for the verdict. Traces are recognised by their content, unless `label`, `inputs` or
+    `metric` is given, or `traces` is True or False. `options` are then those of the `traces` domain.
     """
+    check_rubric(rubric, metric, options := dict(options or {}))
+    data = [dict(row) if isinstance(row, Mapping) else row for row in data] if isinstance(data, Iterator) else data
+    named_label = None if label is USUAL_LABEL else label or None
+    for_tables = {"label": named_label, "inputs": inputs, "metric": metric, "tools": tools, "user": user}
+    is_traces = reads_as_traces(data, traces, for_tables, options)
+    if rubric:
+        options |= {"rubric": rubric} if is_traces else {"scorer": "judge", "rubric": rubric}
+    is_judged = is_traces or options.get("scorer") == "judge"
+    if not is_judged and (unused := "judge_model" if judge_model else "second_judge" if second_judge else None):
+        raise BadInput(f"{unused}: no judge grades these answers; give a rubric too, or remove it")
+    if rubric and label is USUAL_LABEL and not is_traces and not has_column(data, label, options):
+        label = None
     check_conversation(tools, user, user_model, metric)
     converses = tools is not None or user is not None
     project = Path(out).expanduser().resolve() / FOLDER
     files: dict[str, Tree] = {}
     own, labels = _agent(agent, project, files), {}
     label = "" if label is None else str(label)  # a DataFrame's columns may be numbers
-    columns = _columns(inputs) or (options or {}).get("inputs")
-    if metric and (converses or not label) and not columns:
-        columns = _named_in_prompt(files, options or {})
+    columns = _columns(inputs) or options.get("inputs")
+    if (metric or (is_judged and not is_traces)) and (converses or not label) and not columns:
+        columns = _named_in_prompt(files, options) or ([] if metric else only_column(data, options))
         if not (columns or user):
-            raise BadInput(_why_inputs_are_needed(files, has_tools=converses))
+            raise BadInput(_why_inputs_are_needed(files, has_tools=converses, is_judged=is_judged))
     chosen: Json = {"label": label} | ({"inputs": columns} if columns else {}) | ({"user": user} if user else {})
     used = [*(columns or ()), *placeholders.lookalikes(user or ""), label] if columns or user else None
-    domain = {"name": "tasks", "type": "labels", "data": _data(data, used, chosen | (options or {}), project, files)}
+    if is_traces:
+        chosen, domain = {}, {"name": TRACES, "type": TRACES, "data": _data(data, used, None, project, files)}
+    else:
+        domain = {"name": "tasks", "type": "labels", "data": _data(data, used, chosen | options, project, files)}
     is_prompt = "agent" in files or _holds_just_a_prompt(Path(agent).expanduser(), spec or {})
     preset = preset or ("prompt" if is_prompt else "code")
     begun = _begun(project.parent)
     search = as_begun(preset_named(preset, "preset"), begun.search if begun else None)
     if preset == "examples" and converses:
         raise BadInput("preset: examples are single answers, and these tasks are conversations; choose another preset")
-    if preset == "examples" and not label:
+    if preset == "examples" and not (label or is_traces):
         raise BadInput("preset: examples need a column of right answers; name it as label, or choose another preset")
     if preset == "examples" and "agent" in files:
         files["agent"][EXAMPLES], own["editablePaths"] = File(b"[]\n"), [EXAMPLES]
@@ -108,13 +144,18 @@ def evolve(
             if progress:
                 what = "metric is" if code.local_part == "metric" else "tools are"
                 print(f"The {what} pickled, so this run cannot go to a cluster: {code.why_local}.")
-    elif not label:
-        raise BadInput("label: without a metric, answers are compared with a column; name it, or give a metric")
+    elif not (label or is_judged):
+        fix = "name it, or give a metric or a rubric"
+        raise BadInput(f"label: without a metric, answers are compared with a column; {fix}")
     models = {"meta": _model(meta_model or model), "task": _model(model)}
     if user:
         models["user"] = _model(user_model) if user_model else _merged({"models": models}, spec or {})["models"]["task"]
+    if is_judged:
+        models["judge"] = _model(judge_model) if judge_model else models["meta"]
+    if second_judge:
+        models["secondJudge"] = _model(second_judge)
     can_vote = _can_vote(_merged({"models": models}, spec or {})["models"])
-    controls = [{"type": type} for type, applies in (("FewShot", label), ("Vote", can_vote)) if applies]
+    controls = [{"type": type} for type, applies in (("FewShot", label or is_traces), ("Vote", can_vote)) if applies]
     controls = [] if converses else controls  # both need a single answer
     if budget is None and any(each.get("name") != OFFLINE for each in models.values()):
         raise BadInput("budget: give the most that the run may spend, in dollars, or as {'tokens': 1_000_000}")
@@ -122,11 +163,11 @@ def evolve(
         "generations": usual_children(search) if generations is None else generations,
         "preflight": "Strict",
         "budget": {} if budget is None else dict(budget) if isinstance(budget, Mapping) else {"usd": budget},
-        "models": models | ({"judge": models["meta"]} if (options or {}).get("scorer") == "judge" else {}),
+        "models": models,
         "agent": own,
         "search": search,
         "verdict": {"controls": controls},
-        "domains": [domain | {"options": chosen | (options or {})}],
+        "domains": [domain | {"options": chosen | options}],
     }
     metadata = {"name": _name(project.parent)} | ({"labels": labels} if labels else {})
     whole = {
@@ -135,7 +176,9 @@ def evolve(
         "metadata": metadata,
         "spec": with_editor_settings(_merged(usual, spec or {}), spec or {}, begun, is_prompt=is_prompt),
     }
-    words = evolve_words(model, meta_model, ROWS if "data" in files else None, user_model)
+    words = evolve_words(model, meta_model, ROWS if "data" in files else None, user_model, judge_model)
+    if progress and named_label and not metric and traces is None and reads_as_traces(data, None, {}, {}):
+        print(AS_A_TABLE)
     with words.in_errors():
         _write(as_documents(whole)[0], files, project)
         manifest = load_manifest(project / MANIFEST)
@@ -176,7 +219,8 @@ def _holds_just_a_prompt(folder: Path, spec: Json) -> bool:
     return (folder / PROMPT).exists() and not (has_command or (folder / TASK_AGENT).exists())
 
 
-def _data(data: Any, used: Sequence[str] | None, options: Json, project: Path, files: dict[str, Tree]) -> Json:
+def _data(data: Any, used: Sequence[str] | None, options: Json | None, project: Path, files: dict[str, Tree]) -> Json:
+    """`options` are a table's, and None for traces."""
     if isinstance(data, str) and re.match(r"https?://", data):
         return {"url": data}
     if isinstance(data, str | os.PathLike):
@@ -184,7 +228,7 @@ def _data(data: Any, used: Sequence[str] | None, options: Json, project: Path, f
             raise BadInput(f"data: there is no file or folder {path}; name one, or give the rows themselves")
         return _source(path, project)
     images: Tree = {}
-    rows = as_json_lines(data, used, images, options)
+    rows = trace_lines(data) if options is None else as_json_lines(data, used, images, options)
     files["data"] = images | {ROWS: File(rows)}
     return {"path": f"data/{ROWS}"}
 
@@ -204,11 +248,13 @@ def _named_in_prompt(files: Mapping[str, Tree], options: Json) -> list[str]:
     return [n for n in placeholders.lookalikes(prompt) if re.fullmatch(r"[\w .-]+", n) and n not in not_columns]
 
 
-def _why_inputs_are_needed(files: Mapping[str, Tree], *, has_tools: bool) -> str:
+def _why_inputs_are_needed(files: Mapping[str, Tree], *, has_tools: bool, is_judged: bool) -> str:
     fix = "name the columns that the agent gets"
     fix += ", or put each in the prompt as {column}" if "agent" in files else ""
     if has_tools:
         return f"inputs: any column may hold the tools' state, or the goal that the metric reads; {fix}, or give `user`"
+    if is_judged:
+        return f"inputs: without a label, any column may hold an answer or its rating; {fix}"
     return f"inputs: without a label, any column may hold the answer that the metric reads; {fix}"
 
 

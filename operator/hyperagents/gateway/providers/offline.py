@@ -4,7 +4,7 @@ Offered a shell, it acts as a meta model: it reads the parent's train results wi
 rules to prompt.md. Shown files and failed trials, it adds rules to the first file. Otherwise it acts as a task model,
 and follows the rules that it finds in its prompt, or draws its own from the examples there. It knows no answers and no
 data set. It answers in plain words, or as `{"response": ...}` if the request mentions that key.
-Its part in conversations is in `offline_conversation`.
+Its part in conversations is in `offline_conversation`, and as a judge in `offline_judge`.
 """
 
 import json
@@ -25,6 +25,7 @@ from hyperagents.gateway.providers.offline_conversation import (
     with_call_rules,
     words_of,
 )
+from hyperagents.gateway.providers.offline_judge import as_judge
 from hyperagents.gateway.wire.request import Request
 
 RULES_PER_EDIT, RULES_PER_TRIAL = 5, 2
@@ -32,6 +33,7 @@ LEAST_PURITY = 0.75
 UNKNOWN = "unknown"
 KEYWORD_RULE = re.compile(r'^- If the input mentions "(\w+)", answer: (.+)$', re.MULTILINE)
 DEFAULT_RULE = re.compile(r"^- Otherwise answer: (.+)$", re.MULTILINE)
+SHOULD_SAY = re.compile(r'\bshould (?:say|mention|have said|have mentioned):? "([^"]+)"', re.IGNORECASE)
 FILE_AND_TRIALS = re.compile(
     r'^<(file(?:-\d+)?) name="(.+)">\n((?s:.*?))</\1>\n(?s:.*?)^## Failed trials\n((?s:.*?))(?:^## |\Z)',
     re.MULTILINE,
@@ -77,6 +79,8 @@ def complete(request: Request) -> Json:
 
 
 def _reply(messages: Sequence[Json], functions: Sequence[Json]) -> Json:
+    if mark := as_judge(text_of(messages[0])):
+        return {"content": mark}
     if said := as_user(messages):
         return said
     if any(each.get("name") == "bash" for each in functions):
@@ -121,10 +125,23 @@ def _listed(text: str, label: str) -> list[Example]:
     """The lines of JSON that have inputs and a label."""
     examples = []
     for line in text.split("\n"):
-        with suppress(ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        with suppress(ValueError, TypeError, LookupError, AttributeError, RecursionError):
             found = json.loads(line)
-            examples.append((_task({"content": json.dumps(found["inputs"])})[0], " ".join(found[label].split()), False))
+            examples.append((_words_in(found["inputs"]), " ".join((found.get(label) or _wanted(found)).split()), False))
     return examples
+
+
+def _words_in(inputs: Json) -> set[str]:
+    """Of a conversation, only the user's last message counts, as it does when the model answers."""
+    for value in inputs.values():
+        if isinstance(value, list) and value and str(value[-1]).startswith("user: "):
+            return words_of(value[-1].removeprefix("user: "))
+    return _task({"content": json.dumps(inputs)})[0]
+
+
+def _wanted(trial: Json) -> str:
+    """What a complaint or a judge says that the answer should say. Raises LookupError."""
+    return str(SHOULD_SAY.findall(f"{trial.get('complaint')} {trial.get('feedback')}")[0])
 
 
 def _reflection(messages: Sequence[Json]) -> str | None:

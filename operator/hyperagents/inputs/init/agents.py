@@ -87,8 +87,8 @@ def find_agent(home: Project, kind: str | None, command: str | None, remarks: Re
         raise BadInput(f"--kind: {kind!r} is unknown; use one of: {', '.join(KINDS)}, seed")
     below = [Project(home.folder / top) for top in dict.fromkeys(n.split("/")[0] for n in home.files if "/" in n)]
     found = [each for each in _agents_in(home) if kind in (None, each.kind)]
-    if not any(map(_is_sure, found)):
-        found += [e for project in below for e in _agents_in(project) if kind in (None, e.kind) and _is_sure(e)]
+    if not any(map(is_sure, found)):
+        found += [e for project in below for e in _agents_in(project) if kind in (None, e.kind) and is_sure(e)]
     if not found and kind in (None, "prompt"):
         found = [FoundAgent(project, "prompt", PROMPT) for project in (home, *below) if _is_just_a_prompt(project)]
     if kind in KINDS and not found:
@@ -97,7 +97,7 @@ def find_agent(home: Project, kind: str | None, command: str | None, remarks: Re
         return None
     # Prefer an agent that we are sure of: many programs have an AGENTS.md for their developers, and many folders have
     # some script.
-    best, *others = sorted(found, key=lambda each: not _is_sure(each))
+    best, *others = sorted(found, key=lambda each: not is_sure(each))
     if others and best.kind != "class":
         rivals = some([f"{_place(each, home)} ({_flag(each, best)})" for each in others])
         remarks.doubts.append(f"The agent is taken to be {_place(best, home)}, but could be {rivals}.")
@@ -160,7 +160,7 @@ def _entries(project: Project) -> list[str]:
     return [name for name in entries if name not in ("task_agent.py", "meta_agent.py")]
 
 
-def _is_sure(agent: FoundAgent) -> bool:
+def is_sure(agent: FoundAgent) -> bool:
     """False for a program that seems to call no model."""
     if agent.kind not in ("python", "node"):
         return True
@@ -210,7 +210,7 @@ def _command(agent: FoundAgent, inputs: list[str], remarks: Remarks) -> Line:
             f"{agent.mark} seems to read neither standard input nor arguments. Have it read the task as JSON from "
             "standard input, or give --command."
         )
-    if not _is_sure(agent):
+    if not is_sure(agent):
         remarks.doubts.append(f"{agent.mark} seems to call no model. If it is not your agent, give --kind seed.")
     remarks.guesses.append(f"Agent: the program `{' '.join(argv)}`; {why}.")
     return Line("command", argv, why)

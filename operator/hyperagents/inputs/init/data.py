@@ -20,6 +20,7 @@ TRAIN = re.compile(r"(?<![a-z])train(ing)?(?![a-z])", re.IGNORECASE)
 LIKE_TASKS = re.compile(r"task|data|eval|test|example|question|label|case|bench|gold", re.IGNORECASE)
 MOST_TRIED = 12
 FLAGS = {"label": "--label", "inputs": "--input", "columns": "--column", "encoding": "--encoding", "sheet": "--sheet"}
+FLAGS |= {"feedback": "--feedback", "rubric": "--rubric"}
 
 
 @dataclass(frozen=True)

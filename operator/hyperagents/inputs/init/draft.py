@@ -17,6 +17,7 @@ from hyperagents.inputs.init.data import DOMAIN_TYPE, FLAGS, FoundData, find_dat
 from hyperagents.inputs.init.lines import Line, Remarks, some, source_at
 from hyperagents.inputs.init.models import PROVIDERS, choose_models, has_price, key_variable
 from hyperagents.inputs.init.project import Project
+from hyperagents.inputs.init.traces import INPUT, TRACES, FoundTraces, are_traces, find_traces, new_agent, own_agent, write_seed
 from hyperagents.search.presets import PRESETS, preset_named, usual_children
 
 FILE_NAME = "run.yaml"
@@ -40,6 +41,7 @@ class Given:
     usd: float | None = None
     out: Path | None = None
     preset: str | None = None
+    traces: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,11 @@ def write_manifest(folder: Path, given: Given) -> Draft:
     home, remarks = Project(folder.resolve()), Remarks()
     agent = find_agent(home, given.kind, given.command, remarks)
     # A flag about columns means that the data is a table of labels, so do not look for a benchmark.
-    benchmark = None if given.options else find_benchmark(home, given.data, remarks)
+    benchmark = None if given.options or given.traces else find_benchmark(home, given.data, remarks)
+    traces = None if benchmark else find_traces(home, given.data, given.options, given.traces, remarks)
+    unwritten = None
+    if traces and not (agent := own_agent(agent, traces, bool(given.kind or given.command), remarks)):
+        agent = unwritten = new_agent(home, traces, remarks)
     if benchmark and agent and agent.kind == "prompt" and not given.kind:  # a prompt alone cannot solve such tasks
         agent = None
     if not agent:
@@ -72,11 +78,13 @@ def write_manifest(folder: Path, given: Given) -> Draft:
         remarks.guesses.append(f"Agent: the built-in seed, which {seed}. For your own, give --command.")
     if agent and benchmark:
         check_agent(agent, benchmark)
-    data = benchmark or _table(home, agent, given, remarks)
+    data = benchmark or traces or _table(home, agent, given, remarks)
     text = _text(home, agent, data, given, path.parent.resolve(), remarks)
+    if traces and unwritten:
+        write_seed(unwritten, traces)
     with path.open("x", encoding="utf-8") as file:
         file.write(text)
-    is_taken = (agent and agent.project == home) or (benchmark and benchmark.path.resolve() == home.folder)
+    is_taken = (agent and agent.project == home) or ((benchmark or traces) and data.path.resolve() == home.folder)
     output_folder = home.folder.parent / f"{home.folder.name}-run" if is_taken else home.folder / "out"
     return Draft(path, remarks, output_folder, benchmark is not None)
 
@@ -88,23 +96,31 @@ def _table(home: Project, agent: FoundAgent | None, given: Given, remarks: Remar
             f"the tables of the splits lie among the agent's own files in {data.path}, where it could read the labels; "
             "move them into a folder of their own, such as data/, or name one table with --data"
         )
+    if given.options and are_traces(data.path):
+        remarks.doubts.append(
+            f"{data.path.name} holds traces. As a table, its ratings are ignored, and even a reply that people rejected "
+            f"may become a right answer. To read it as traces, leave out {FLAGS[next(iter(given.options))]}."
+        )
     if agent and (readable := [path.name for path in data.others if path.is_relative_to(agent.project.folder)]):
         remarks.doubts.append(f"Agents can read {some(readable)}. Move out of their folder whatever holds answers.")
     return data
 
 
 def _text(
-    home: Project, agent: FoundAgent | None, data: FoundData | Benchmark, given: Given, base: Path, remarks: Remarks
+    home: Project, agent: FoundAgent | None, data: FoundData | FoundTraces | Benchmark, given: Given, base: Path, remarks: Remarks
 ) -> str:
     models = choose_models(agent, home, given.model, remarks)
     if isinstance(data, Benchmark):
         type, options, values = data.type, list[Line](), Json(inputs=[INPUTS[data.type]])
         if models["task"] == OFFLINE:
             remarks.doubts.append("The offline model cannot use a shell, so it solves no such task. Give --model.")
+    elif isinstance(data, FoundTraces):
+        type, options = TRACES, _option_lines(data, given.options, remarks, is_seed=False)
+        values = {"inputs": [INPUT], "scorer": "judge"}
     else:
         type, options = DOMAIN_TYPE, _option_lines(data, given.options, remarks, is_seed=not agent)
         values = {line.key: line.value for line in options}
-    is_table = type == DOMAIN_TYPE
+    is_in_words = not isinstance(data, Benchmark)
     own = []
     if agent:
         own.append(Line("source", source_at(agent.project.folder, base)))
@@ -114,18 +130,18 @@ def _text(
     if values.get("scorer") == "judge":
         models["judge"] = models["meta"]
         if models["judge"] == OFFLINE:
-            remarks.doubts.append("The offline model cannot judge answers. Give --model.")
+            remarks.doubts.append("The offline model judges only by comparing words. For a real judge, give --model.")
     is_tool = agent is not None and agent.kind in TOOLS
-    is_prompt = agent.kind == "prompt" if agent else is_table
+    is_prompt = agent.kind == "prompt" if agent else is_in_words
     preset = given.preset or ("prompt" if is_tool or is_prompt else "code")
     search = preset_named(preset, "--preset")
     if not given.preset:
         remarks.guesses.append(f"The search is the preset {preset}. --preset chooses among {', '.join(PRESETS)}.")
     if is_prompt and search.get("metaAgent") == {"method": "Reflection"}:
         own.append(Line("editorPaths", [EDITOR_PROMPT], "the editor's own instruction, which it may improve"))
-    long_winded = ("task",) if is_tool or not is_table else ()
+    long_winded = ("task",) if is_tool or not is_in_words else ()
     domain = [
-        Line("name", _name(data.path.stem, "tasks")),
+        Line("name", TRACES if type == TRACES else _name(data.path.stem, "tasks")),
         Line("type", type),
         Line("data", source_at(data.path, base)),
     ]
@@ -147,7 +163,7 @@ def _text(
             *(["  agent:", *_indented(4, own)] if own else []),
             *([f"  search:  # the preset {preset}"] if search else []),
             *_indented(4, [Line(setting, value) for setting, value in search.items()]),
-            *(CONTROLS if is_table else []),
+            *(CONTROLS if is_in_words else []),
             "  domains:",
             f"    - {domain[0].text()}",
             *_indented(6, domain[1:]),
@@ -158,7 +174,7 @@ def _text(
     )
 
 
-def _option_lines(data: FoundData, given: Json, remarks: Remarks, *, is_seed: bool) -> list[Line]:
+def _option_lines(data: FoundData | FoundTraces, given: Json, remarks: Remarks, *, is_seed: bool) -> list[Line]:
     lines = [Line(option, value) for option, value in given.items()]
     for guess in data.guesses:
         if guess.option == "showLabels" and not is_seed:
