@@ -79,6 +79,13 @@ class Labels(Classification):
     async def reference_answer(self, task: Task, handle: Handle) -> Any:
         return None if self._has_only_a_rubric else await super().reference_answer(task, handle)
 
+    @property
+    def rubric(self) -> str | None:
+        return self.options.rubric
+
+    def columns(self, data: Path) -> Sequence[str]:
+        return list(read_splits(data, {}, self.options.reading)[0].columns.values())
+
     def guess_options(self, data: Path) -> Sequence[Guess]:
         return guess_options(data, self.options)
 

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -37,8 +38,9 @@ from hyperagents.search.presets import as_begun, preset_named, usual_children
 from hyperagents.verdict.controls import why_no_vote
 
 FOLDER, MANIFEST, ROWS = "project", "run.yaml", "rows.jsonl"
+RECORDED_REPLIES = ("output", "outputs", "response", "completion", "reply")
 AS_A_TABLE = (
-    "warning: the data holds traces. With `label` it is read as a table, so its ratings are ignored, and even a reply "
+    "The data holds traces. With `label` it is read as a table, so its ratings are ignored, and even a reply "
     "that people rejected may become a right answer. Leave out `label`, or give traces=False."
 )
 PathLike = str | os.PathLike[str]
@@ -177,8 +179,8 @@ def evolve(
         "spec": with_editor_settings(_merged(usual, spec or {}), spec or {}, begun, is_prompt=is_prompt),
     }
     words = evolve_words(model, meta_model, ROWS if "data" in files else None, user_model, judge_model)
-    if progress and named_label and not metric and traces is None and reads_as_traces(data, None, {}, {}):
-        print(AS_A_TABLE)
+    if label in RECORDED_REPLIES and traces is None and reads_as_traces(data, None, {}, {}):
+        warnings.warn(AS_A_TABLE, stacklevel=2)
     with words.in_errors():
         _write(as_documents(whole)[0], files, project)
         manifest = load_manifest(project / MANIFEST)
