@@ -2956,6 +2956,9 @@ spec:
                           items:
                             type: string
                           description: Ways in which the domain's scores could mislead. They become cautions in the verdict.
+                        rubric:
+                          type: string
+                          description: What grading looks for in every answer. Editors read it.
                         containers:
                           type: object
                           properties:

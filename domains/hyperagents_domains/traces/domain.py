@@ -59,7 +59,9 @@ class Traces(Domain):
         tasks = [turn.task(shared) for turn in reading.turns]
         splits: dict[Split, list[Task]] = {}
         for split, own in by_age(tasks, self.earlier_splits(tasks), seed).items():
-            splits[split] = in_fair_order(own if split == "train" else _held_out(own), seed, lambda t: turns[t.id].standing)
+            splits[split] = in_fair_order(
+                own if split == "train" else _held_out(own), seed, lambda t: turns[t.id].standing
+            )
         searched = in_fair_order([*splits["train"], *splits["validation"]], seed, lambda t: turns[t.id].standing)
         rated = [turns[task.id].as_rated(task) for task in searched if turns[task.id].standing != "unrated"]
         self.facts = {
@@ -75,7 +77,9 @@ class Traces(Domain):
         prompt, name = self.facts["prompt"], self.facts["feedback"]
         survey = Survey(Export(data).conversations(), self.options.agent, like=prompt)
         ratings = survey.agent.ratings
-        options = self.options.but(feedback=name) if name in ratings.names else self.options.but(feedback="", approved=None)
+        options = (
+            self.options.but(feedback=name) if name in ratings.names else self.options.but(feedback="", approved=None)
+        )
         reading = Reading(data, survey, ratings.feedback(options), options, 0)
         if not reading.turns:
             raise _too_few(reading, survey)
@@ -138,7 +142,7 @@ class Traces(Domain):
         notes, tasks = list(reading.notes()), [task for each in splits.values() for task in each]
         if count := sum(task.inputs[INPUT]["messages"][0]["role"] == "system" for task in tasks):
             notes.append(
-                f"in {count:,} tasks the system prompt had text of its own, such as a date or a name; that text follows "
+                f"in {count:,} tasks the system prompt had text of its own, such as a date or a name; it follows "
                 "the prompt, and does not evolve"
             )
         origins = list(reading.origins())

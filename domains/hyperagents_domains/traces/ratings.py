@@ -97,11 +97,13 @@ class SeenRatings:
         if rating.is_automatic:
             if len(self.automatic) < MOST_NAMES:
                 self.automatic.add(rating.name)
-        elif (value := value_of(rating.value)) is not None and rating.correction != rating.value:
-            if rating.name in self._values or len(self._values) < MOST_NAMES:
-                values = self._values[rating.name]
-                if value in values or len(values) < MOST_VALUES:
-                    values[value] += 1
+            return
+        if (value := value_of(rating.value)) is None or rating.correction == rating.value:
+            return
+        if rating.name in self._values or len(self._values) < MOST_NAMES:
+            values = self._values[rating.name]
+            if value in values or len(values) < MOST_VALUES:
+                values[value] += 1
 
     @property
     def names(self) -> list[str]:
@@ -145,7 +147,9 @@ class SeenRatings:
             return f"a model or a program gave the scores named {name!r}, and the judge needs people's; {others}"
         if self.names:
             return f"no turn has the rating {name!r}; {did_you_mean(name, self.names)}"
-        return f"no turn has the rating {name!r}, or any other by a person; export the ratings too, or remove the option"
+        return (
+            f"no turn has the rating {name!r}, or any other by a person; export the ratings too, or remove the option"
+        )
 
 
 def value_of(given: float | bool | str | None) -> Value | None:

@@ -46,7 +46,7 @@ class Reading:
     def origins(self) -> Iterator[str]:
         agent = self._survey.agent
         yield from self._export.origins
-        yield f"{agent.conversations:,} conversations with {agent.turns:,} turns, of which {len(self.turns):,} are tasks"
+        yield f"{agent.conversations:,} conversations with {agent.turns:,} turns; {len(self.turns):,} are tasks"
         if self._feedback.name:
             yield self._feedback.in_words()
         if self._sample.seen.keys() - {"unrated"}:
@@ -81,7 +81,7 @@ class Reading:
         elif self._untimed:
             yield f"{self._untimed:,} conversations have no time, and are taken to be the oldest"
         if inferred := self._survey.agent.tools.inferred:
-            yield f"the export does not define these tools, so their parameters come from their calls: {listed(inferred)}"
+            yield f"the export defines no parameters for these tools, so their calls show them: {listed(inferred)}"
 
     def cautions(self) -> Iterator[str]:
         ours, theirs = Counter(turn.standing for turn in self.turns), self._sample.seen
@@ -97,7 +97,9 @@ class Reading:
         ours, all = self._survey.agent.turns, self._survey.everyone.turns
         if ours == all:
             return None
-        return f"{all - ours:,} of the export's {all:,} turns are left out, since they have another agent's system prompt"
+        return (
+            f"{all - ours:,} of the export's {all:,} turns are left out, since they have another agent's system prompt"
+        )
 
 
 def _mix(counts: Counter[Standing]) -> str:

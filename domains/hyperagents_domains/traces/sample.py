@@ -1,4 +1,4 @@
-"""Draws a bounded sample from a stream of turns. A hash decides, so more data changes the sample as little as it can."""
+"""Draws a bounded sample from a stream of turns. A hash decides, so more data changes the sample little."""
 
 import hashlib
 import heapq
@@ -45,7 +45,7 @@ class Sample:
             del kept[-heapq.heappop(heap)]
 
     def drawn(self) -> list[Drawn]:
-        """Rejected turns get a third of the places, or their share of production if that is more. So do approved ones."""
+        """Rejected and approved turns each get a third of the places, or their share of production if that is more."""
         taken: dict[int, Drawn] = {}
         for standing in ("rejected", "approved"):
             places = max(self._size // 3, self._size * self.seen[standing] // max(1, self.seen.total()))

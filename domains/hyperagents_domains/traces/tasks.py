@@ -63,7 +63,9 @@ class MaskedTurn:
     def _complaint(self) -> str | None:
         if self.standing != "rejected":
             return None
-        said = f"They said: {shorten(self.comment, MOST_COMMENT_CHARACTERS)}" if self.comment else "They gave no reason."
+        said = (
+            f"They said: {shorten(self.comment, MOST_COMMENT_CHARACTERS)}" if self.comment else "They gave no reason."
+        )
         reply = shorten(with_calls(self.calls, self.reply), MOST_REPLY_CHARACTERS)
         return f"A person rejected the reply in production. {said}\nThat reply was: {reply}"
 

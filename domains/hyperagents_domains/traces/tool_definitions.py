@@ -73,7 +73,7 @@ class SeenTools:
     def offered_in(self, turn: Turn) -> list[Json]:
         """It never depends on which tools the turn called."""
         inferred = [{"name": name, "parameters": self._used[name].parameters()} for name in self.inferred]
-        tools = [*inferred, *(turn.reply.tools or self._defined.values())]
+        tools: list[Json] = [*inferred, *(turn.reply.tools or self._defined.values())]
         by_name = {usable_name(tool["name"]): tool for tool in tools}
         return [_usable(name, by_name[name]) for name in sorted(by_name)]
 

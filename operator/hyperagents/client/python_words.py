@@ -41,7 +41,11 @@ RUN_WORDS = Words(FLAGS)
 
 
 def evolve_words(
-    model: str | Json, meta_model: str | Json | None, rows_file: str | None, user_model: str | Json | None = None, judge_model: str | Json | None = None,
+    model: str | Json,
+    meta_model: str | Json | None,
+    rows_file: str | None,
+    user_model: str | Json | None = None,
+    judge_model: str | Json | None = None,
 ) -> Words:
     """The names for `evolve`. A field without its own argument is named through `spec`.
 

@@ -76,7 +76,9 @@ def is_recorded(value: Any) -> bool:
 
 def is_chat(value: Any) -> bool:
     """Whether it is a stored chat."""
-    if not (isinstance(value, dict) and value.keys() - {"recorded"} == {"type", "messages"} and value["type"] == "chat"):
+    if not (
+        isinstance(value, dict) and value.keys() - {"recorded"} == {"type", "messages"} and value["type"] == "chat"
+    ):
         return False
     messages = value["messages"]
     return isinstance(messages, list) and all(isinstance(each, dict) and "role" in each for each in messages)

@@ -49,7 +49,9 @@ def _faults(asked: re.Match[str]) -> Iterator[str]:
             yield "Its words are not those of the reference."
     elif DECLINES.search(answer):
         yield "It declines to answer."
-    elif all(is_forbidden for is_forbidden, _ in checks) and said.isdisjoint(words_of(f"{asked['task']} {asked['steps']}")):
+    elif all(is_forbidden for is_forbidden, _ in checks) and said.isdisjoint(
+        words_of(f"{asked['task']} {asked['steps']}")
+    ):
         yield "It takes up no word of the task."
 
 

@@ -17,7 +17,16 @@ from hyperagents.inputs.init.data import DOMAIN_TYPE, FLAGS, FoundData, find_dat
 from hyperagents.inputs.init.lines import Line, Remarks, some, source_at
 from hyperagents.inputs.init.models import PROVIDERS, choose_models, has_price, key_variable
 from hyperagents.inputs.init.project import Project
-from hyperagents.inputs.init.traces import INPUT, TRACES, FoundTraces, are_traces, find_traces, new_agent, own_agent, write_seed
+from hyperagents.inputs.init.traces import (
+    INPUT,
+    TRACES,
+    FoundTraces,
+    are_traces,
+    find_traces,
+    new_agent,
+    own_agent,
+    write_seed,
+)
 from hyperagents.search.presets import PRESETS, preset_named, usual_children
 
 FILE_NAME = "run.yaml"
@@ -98,7 +107,7 @@ def _table(home: Project, agent: FoundAgent | None, given: Given, remarks: Remar
         )
     if given.options and are_traces(data.path):
         remarks.doubts.append(
-            f"{data.path.name} holds traces. As a table, its ratings are ignored, and even a reply that people rejected "
+            f"{data.path.name} holds traces. As a table, its ratings are ignored, and even a rejected reply "
             f"may become a right answer. To read it as traces, leave out {FLAGS[next(iter(given.options))]}."
         )
     if agent and (readable := [path.name for path in data.others if path.is_relative_to(agent.project.folder)]):
@@ -107,7 +116,12 @@ def _table(home: Project, agent: FoundAgent | None, given: Given, remarks: Remar
 
 
 def _text(
-    home: Project, agent: FoundAgent | None, data: FoundData | FoundTraces | Benchmark, given: Given, base: Path, remarks: Remarks
+    home: Project,
+    agent: FoundAgent | None,
+    data: FoundData | FoundTraces | Benchmark,
+    given: Given,
+    base: Path,
+    remarks: Remarks,
 ) -> str:
     models = choose_models(agent, home, given.model, remarks)
     if isinstance(data, Benchmark):

@@ -92,7 +92,9 @@ def new_agent(home: Project, traces: FoundTraces, remarks: Remarks) -> FoundAgen
     """A prompt in a folder that does not exist yet, so that it replaces nothing and has no traces beside it."""
     names = (f"agent-{number}" if number > 1 else "agent" for number in count(1))
     folder = next(home.folder / name for name in names if not os.path.lexists(home.folder / name))
-    what = "the traces' commonest system prompt" if traces.prompt else "a plain one, as the traces share no system prompt"
+    what = (
+        "the traces' commonest system prompt" if traces.prompt else "a plain one, as the traces share no system prompt"
+    )
     remarks.guesses.append(f"Seed: {folder.name}/{PROMPT} is written with {what}.")
     return FoundAgent(Project(folder), "prompt", PROMPT)
 

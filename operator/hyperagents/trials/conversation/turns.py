@@ -71,7 +71,7 @@ async def converse_by_asking(
 
 
 async def _until_turn_ends(conversation: Conversation, asked: Awaitable[Any]) -> Any:
-    """The agent's answer. Once a tool ends the turn, the agent is stopped, and what it does meanwhile does not count."""
+    """The agent's answer. Once a tool ends the turn, the agent is stopped, and what it then does is ignored."""
     answer, ended = asyncio.ensure_future(asked), asyncio.ensure_future(conversation.turn_ended.wait())
     try:
         await asyncio.wait([answer, ended], return_when=asyncio.FIRST_COMPLETED)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from hyperagents.agents.editor_files import editor_version, with_editor_of
-from hyperagents.agents.prompt import fillable, DOMAIN
+from hyperagents.agents.prompt import DOMAIN, fillable
 from hyperagents.agents.relay import Relay, Session
 from hyperagents.agents.transplant import Transplant, transplant
 from hyperagents.api.progress import Blocked, Reason
