@@ -10,7 +10,7 @@ from aiohttp import web
 from mcp import Client
 
 from hyperagents.api.progress import Blocked
-from hyperagents.domain import Tool, Toolbox
+from hyperagents.domain import EndTurn, Grade, Tool, Toolbox
 from hyperagents.gateway.protocol import tools_path
 from hyperagents.records.fault import Cause
 from hyperagents.sandbox.http import HttpRequest
@@ -210,3 +210,24 @@ async def test_a_task_without_tools_has_nothing_at_the_address(trial_of):
         return str(await status_at(address))
 
     assert (await trial_of(Parity, agent)).trace.answer == "404"
+
+
+async def test_a_tool_that_ends_the_turn_stops_the_agent_without_blame(trial_of):
+    def end(arguments):
+        raise EndTurn
+
+    class Ending(Shop):
+        def tools(self, task):
+            return [Tool("end", "", {"type": "object"}, end)]
+
+        async def grade(self, task, answer, handle):
+            return Grade(handle.trajectory.ended_by == "tool")
+
+    async def agent(inputs, address):
+        async with Client(address) as client:
+            while True:
+                await client.call_tool("end", {"order": "A1"})
+
+    found = await trial_of(Ending, agent)
+    assert (found.trial.score, found.trial.fault, found.trace.answer) == (1, None, "")
+    assert [(each.arguments, each.result) for each in found.trace.trajectory.tool_calls] == [({"order": "A1"}, None)]

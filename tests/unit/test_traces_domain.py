@@ -21,6 +21,7 @@ from hyperagents_domains.traces.options import TracesOptions
 from hyperagents_domains.traces.prompts import facts_in, key_of, pieces_of, shared_prompt
 from support.chat_logs import SYSTEM, chat, used, write
 from support.conversations import calls, prompted
+from support.gateway import PRICE
 from support.provider import is_probe, replying
 from support.trials import bench_for
 
@@ -254,9 +255,8 @@ async def test_a_recorded_call_is_replayed_and_any_other_ends_the_turn(load, gat
 
     provider.fault_for = reply_to
     domain, dataset = load(with_tools())
-    bench = await bench_for(await gateway())
-    spec = bench.grading.spec
-    grading = replace(bench.grading, domain=domain, spec=spec.but(models=spec.models | {"judge": spec.models["task"]}))
+    bench = await bench_for(await gateway(others={"judge": provider.model("judge", price=PRICE, maxOutputTokens=100)}))
+    grading = replace(bench.grading, domain=domain)
     finished = await run_trial(prompted(), TrialTask(by_number(dataset)[0], 0, grading), bench.environment())
     trial, trajectory = finished.record.trial, finished.record.trace.trajectory
     assert (trial.score, trial.fault, finished.grade.caution) == (1, None, "" if is_recorded else NOT_RECORDED)
