@@ -208,7 +208,7 @@ def test_other_agents_are_left_out_aloud_and_can_be_chosen(load):
     assert by_number(load(unlike)[1])[1].inputs["messages"]["messages"][0]["content"] == "bee bees"
 
 
-def test_credentials_are_masked_in_everything_that_is_kept(load):
+def test_credentials_are_masked_in_everything_that_is_kept(load, tmp_path):
     key = "sk-proj-" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7" * 3
     step = used("login", {"api_key": key}, f"ok {key}")
     lines = [
@@ -217,6 +217,9 @@ def test_credentials_are_masked_in_everything_that_is_kept(load):
     domain, dataset = load(lines)
     assert key[8:30] not in repr([dataset, domain.facts])
     assert "credentials that were masked: 1" in dataset.origins
+    (tmp_path / "copy").write_bytes(copy := domain.masked_copy(tmp_path / "traces.jsonl", 0))
+    assert key[8:30].encode() not in copy
+    assert Traces(TracesOptions()).load(tmp_path / "copy", 0) == dataset
 
 
 def test_more_traces_are_read_as_the_runs_own_were(load, tmp_path):

@@ -10,6 +10,7 @@ from hyperagents.domain import BadInput, Dataset, Domain, Grade, Guess, Handle, 
 from hyperagents_domains.judging.rubric import grade_by_rubric
 from hyperagents_domains.labels.splits import in_fair_order
 from hyperagents_domains.traces.export import Export
+from hyperagents_domains.traces.extract import Extract
 from hyperagents_domains.traces.options import LEAST_CONVERSATIONS, TracesOptions
 from hyperagents_domains.traces.prompts import has_values, key_of, pieces_of
 from hyperagents_domains.traces.ratings import Feedback
@@ -50,45 +51,43 @@ class Traces(Domain):
     def load(self, data: Path | None, seed: int) -> Dataset:
         if data is None:
             raise BadInput("data: this domain needs an export of traces; name its file or folder")
-        survey = self._survey(data)
-        feedback = survey.agent.ratings.feedback(self.options)
-        reading = Reading(data, survey, feedback, self.options, seed)
-        if reading.conversations < LEAST_CONVERSATIONS:
-            raise _too_few(reading, survey)
-        shared, turns = set(map(key_of, pieces_of(reading.prompt))), {turn.id: turn for turn in reading.turns}
-        tasks = [turn.task(shared) for turn in reading.turns]
-        splits: dict[Split, list[Task]] = {}
-        for split, own in by_age(tasks, self.earlier_splits(tasks), seed).items():
-            splits[split] = in_fair_order(
-                own if split == "train" else _held_out(own), seed, lambda t: turns[t.id].standing
-            )
-        searched = in_fair_order([*splits["train"], *splits["validation"]], seed, lambda t: turns[t.id].standing)
+        found = self._extract(data, seed)
+        shared, turns = set(map(key_of, pieces_of(found.prompt))), {turn.id: turn for turn in found.turns}
+
+        def in_order(tasks: Sequence[Task]) -> list[Task]:
+            return in_fair_order(tasks, seed, lambda task: turns[task.id].standing)
+
+        tasks = [turn.task(shared) for turn in found.turns]
+        dealt = by_age(tasks, self.earlier_splits(tasks), seed)
+        splits = {split: in_order(own if split == "train" else _held_out(own)) for split, own in dealt.items()}
+        searched = in_order([*splits["train"], *splits["validation"]])
         rated = [turns[task.id].as_rated(task) for task in searched if turns[task.id].standing != "unrated"]
         self.facts = {
-            "prompt": reading.prompt,
-            "feedback": feedback.name,
-            "hasTools": bool(survey.agent.tools),
-            "cautions": list(reading.cautions()),
+            "prompt": found.prompt,
+            "feedback": found.feedback,
+            "hasTools": found.has_tools,
+            "cautions": found.cautions,
         }
-        return replace(self._dataset(splits, reading), rated=rated)
+        return replace(self._dataset(splits, found), rated=rated)
 
     def load_more(self, data: Path, example: Task) -> Dataset:
         """New traces may have several agents, no ratings, or a newer prompt."""
         prompt, name = self.facts["prompt"], self.facts["feedback"]
         survey = Survey(Export(data).conversations(), self.options.agent, like=prompt)
         ratings = survey.agent.ratings
-        options = (
-            self.options.but(feedback=name) if name in ratings.names else self.options.but(feedback="", approved=None)
-        )
-        reading = Reading(data, survey, ratings.feedback(options), options, 0)
-        if not reading.turns:
-            raise _too_few(reading, survey)
-        if survey.agent.tools and not self.has_tools:
+        feedback = ratings.feedback(self.options.but(feedback=name)) if name in ratings.names else Feedback()
+        found = Reading(data, survey, feedback, self.options, 0).extract()
+        if not found.turns:
+            raise _too_few(found)
+        if found.has_tools and not self.has_tools:
             raise BadInput("data: these traces have tools, and the run's own had none; start a new run on them")
         # What is the same in all of a few new conversations may still be a fact, such as the date.
-        newer = [piece for piece in pieces_of(reading.prompt) if prompt and not has_values(piece)]
-        shared = set(map(key_of, [*pieces_of(prompt), *newer]))
-        return self._dataset({"test": _held_out([turn.task(shared) for turn in reading.turns])}, reading)
+        newer = [piece for piece in pieces_of(found.prompt) if prompt and not has_values(piece)]
+        shared = set(map(key_of, [*pieces_of(prompt), *(newer if found.conversations > 1 else ())]))
+        return self._dataset({"test": _held_out([turn.task(shared) for turn in found.turns])}, found)
+
+    def masked_copy(self, data: Path, seed: int) -> bytes:
+        return self._extract(data, seed).encode()
 
     def recognizes(self, data: Path) -> bool:
         return are_traces(data)
@@ -99,7 +98,7 @@ class Traces(Domain):
         guessed = {guess.option: guess.value for guess in self.guess_options(data)}
         with suppress(BadInput):  # `load` reports it, once there is a manifest to correct
             feedback = survey.agent.ratings.feedback(self.options.but(**guessed))
-        return Reading(data, survey, feedback, self.options, 0).prompt or None
+        return Reading(data, survey, feedback, self.options, 0).extract().prompt or None
 
     def guess_options(self, data: Path) -> Sequence[Guess]:
         given, guesses = self.options.model_fields_set, []
@@ -133,20 +132,27 @@ class Traces(Domain):
                 await handle.call_tool(call.name, call.arguments)
         return reference
 
+    def _extract(self, data: Path, seed: int) -> Extract:
+        if not (found := Extract.stored_in(data)):
+            survey = self._survey(data)
+            found = Reading(data, survey, survey.agent.ratings.feedback(self.options), self.options, seed).extract()
+        if found.conversations < LEAST_CONVERSATIONS:
+            raise _too_few(found)
+        return found
+
     def _survey(self, data: Path) -> Survey:
         if data not in self._surveys:
             self._surveys[data] = Survey(Export(data).conversations(), self.options.agent)
         return self._surveys[data]
 
-    def _dataset(self, splits: Mapping[Split, Sequence[Task]], reading: Reading) -> Dataset:
-        notes, tasks = list(reading.notes()), [task for each in splits.values() for task in each]
+    def _dataset(self, splits: Mapping[Split, Sequence[Task]], found: Extract) -> Dataset:
+        notes, tasks = list(found.notes), [task for each in splits.values() for task in each]
         if count := sum(task.inputs[INPUT]["messages"][0]["role"] == "system" for task in tasks):
             notes.append(
                 f"in {count:,} tasks the system prompt had text of its own, such as a date or a name; it follows "
                 "the prompt, and does not evolve"
             )
-        origins = list(reading.origins())
-        return Dataset(splits, facts=self.facts, notes=notes, origins=origins, attachments=reading.images)
+        return Dataset(splits, facts=self.facts, notes=notes, origins=found.origins, attachments=found.images)
 
 
 def _held_out(tasks: Sequence[Task]) -> list[Task]:
@@ -157,11 +163,10 @@ def _recorded_calls(task: Task) -> list[ToolCall]:
     return list(map(ToolCall.model_validate, task.hidden["calls"]))
 
 
-def _too_few(reading: Reading, survey: Survey) -> BadInput:
-    found = f"{reading.conversations} usable conversation{'' if reading.conversations == 1 else 's'}"
-    whose = "" if survey.agent.turns == survey.everyone.turns else " of this agent's"
-    skipped = "".join(f"; {note}" for note in reading.notes() if note.startswith("skipped"))
+def _too_few(found: Extract) -> BadInput:
+    count = f"{found.conversations} usable conversation{'' if found.conversations == 1 else 's'}"
+    lost = "".join(f"; {note}" for note in found.notes if note.startswith("skipped") or "left out" in note)
     return BadInput(
-        f"data: it has {found}{whose}{skipped}. Train, validation and test each need conversations of their own, so "
+        f"data: it has {count}{lost}. Train, validation and test each need conversations of their own, so "
         f"export at least {LEAST_CONVERSATIONS}, and about 100 for a verdict that can show a gain"
     )

@@ -2,18 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
 from pathlib import Path
 
 from hyperagents.api.progress import shorten
 from hyperagents_domains.tables import listed
 from hyperagents_domains.traces.export import Export
+from hyperagents_domains.traces.extract import Extract
 from hyperagents_domains.traces.options import TracesOptions
-from hyperagents_domains.traces.prompts import shared_prompt
 from hyperagents_domains.traces.ratings import Feedback, Standing
 from hyperagents_domains.traces.sample import STANDINGS, Sample
 from hyperagents_domains.traces.survey import Survey
-from hyperagents_domains.traces.tasks import MaskedTurn, TurnReader
+from hyperagents_domains.traces.tasks import TurnReader
 
 
 class Reading:
@@ -27,36 +26,27 @@ class Reading:
                 self._sample.offer(recording, turn, feedback.opinion_of(turn))
         drawn = self._sample.drawn()
         self._untimed = len({each.conversation for each in drawn if not each.age[0]})
-        self.turns: list[MaskedTurn] = self._reader.read(drawn)
+        self._turns = self._reader.read(drawn)
 
-    @property
-    def images(self) -> list[bytes]:
-        return list(self._reader.images.values())
+    def extract(self) -> Extract:
+        notes, images = list(self._notes()), list(self._reader.images.values())
+        name, has_tools = self._feedback.name, bool(self._survey.agent.tools)
+        return Extract(self._turns, images, name, has_tools, list(self._origins()), notes, list(self._cautions()))
 
-    @cached_property
-    def conversations(self) -> int:
-        return len({turn.conversation for turn in self.turns})
-
-    @cached_property
-    def prompt(self) -> str:
-        """A long conversation counts no more than a short one."""
-        prompts = dict.fromkeys((turn.conversation, turn.system) for turn in self.turns if turn.system.strip())
-        return shared_prompt([prompt for _, prompt in prompts])
-
-    def origins(self) -> Iterator[str]:
+    def _origins(self) -> Iterator[str]:
         agent = self._survey.agent
         yield from self._export.origins
-        yield f"{agent.conversations:,} conversations with {agent.turns:,} turns; {len(self.turns):,} are tasks"
+        yield f"{agent.conversations:,} conversations with {agent.turns:,} turns; {len(self._turns):,} are tasks"
         if self._feedback.name:
             yield self._feedback.in_words()
         if self._sample.seen.keys() - {"unrated"}:
             yield "turns: " + ", ".join(f"{self._sample.seen[each]:,} {each}" for each in STANDINGS)
-        if names := sorted({tool["name"] for turn in self.turns for tool in turn.tools}):
+        if names := sorted({tool["name"] for turn in self._turns for tool in turn.tools}):
             yield f"tools, replayed from the recording: {listed(names)}"
         if count := self._reader.masker.count:
             yield f"credentials that were masked: {count:,}"
 
-    def notes(self) -> Iterator[str]:
+    def _notes(self) -> Iterator[str]:
         ratings = self._survey.agent.ratings
         if other_agents := self._other_agents():
             # A cut could leave a part of a credential that the masker no longer knows.
@@ -76,15 +66,15 @@ class Reading:
             yield from (f"skipped {count:,}: {reason}" for reason, count in skipped.most_common())
         if ratings.automatic:
             yield f"scores that a model or a program gave are not used: {listed(sorted(ratings.automatic), 5)}"
-        if self._untimed == self.conversations:
+        if self._untimed >= len({turn.conversation for turn in self._turns}):
             yield "the export has no times, so the last conversations in the file are taken to be the newest"
         elif self._untimed:
             yield f"{self._untimed:,} conversations have no time, and are taken to be the oldest"
         if inferred := self._survey.agent.tools.inferred:
             yield f"the export defines no parameters for these tools, so their calls show them: {listed(inferred)}"
 
-    def cautions(self) -> Iterator[str]:
-        ours, theirs = Counter(turn.standing for turn in self.turns), self._sample.seen
+    def _cautions(self) -> Iterator[str]:
+        ours, theirs = Counter(turn.standing for turn in self._turns), self._sample.seen
         if _mix(ours) != _mix(theirs):
             yield (
                 f"its sample keeps rare ratings, so a score is not production's rate: its {ours.total():,} tasks are "

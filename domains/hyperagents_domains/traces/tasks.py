@@ -49,7 +49,7 @@ class MaskedTurn:
         hidden = {
             "references": list(filter(None, [self.correction, is_approved and self.reply])),
             "areCallsApproved": is_approved,
-            "calls": [call.model_dump(mode="json") for call in self.calls],
+            "calls": [call.model_dump() for call in self.calls],
             "tools": self.tools,
         }
         chat = stored_chat([*facts, *self.before], recorded=True)

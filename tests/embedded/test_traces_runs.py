@@ -1,0 +1,73 @@
+"""Whole runs on traces: the tutorial, and what the editor, the agent and the judge get to see."""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+
+import hyperagents
+from hyperagents.inputs.init.models import PROVIDERS, key_variable
+from support import tutorials
+from support.chat_logs import SYSTEM, chat, used, write
+from support.conversations import calls
+from support.manifests import ROOT
+from support.provider import is_probe, replying
+
+
+def test_the_tutorial_reaches_a_verdict_with_no_key_and_no_editing(tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    environment = {name: value for name, value in os.environ.items() if name not in map(key_variable, PROVIDERS)}
+    environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    printed = tutorials.follow(tutorials.blocks("docs/tutorials/traces.md"), tmp_path, environment)
+    run = hyperagents.load(tmp_path / "desk/out")
+    assert (run.verdict.result, run.verdict.convincing) == ("Improved", False)
+    assert run.prompt.startswith("You work at the help desk of Lamplight")
+    assert "up approves; down rejects" in printed
+    assert "+- If the input mentions" in printed
+
+
+def test_the_editor_reads_the_rubric_the_calls_and_only_the_complaints_of_train(tmp_path, provider):
+    def reply_to(request):
+        text = json.dumps(request["messages"])
+        if is_probe(request):
+            return None
+        if request["model"] == "editor":
+            return replying("stop", '<file name="prompt.md">\nLook the order up.\n</file>')
+        if request["model"] == "judge":
+            answer = text.rpartition("The answer to judge")[2]
+            is_bad = "calls refund" in answer or re.search(r"reply \d*[13579]\.", answer)
+            return replying("stop", "It refunds too soon.\nINCORRECT" if is_bad else "Fine.\nCORRECT")
+        if request["messages"][-1]["role"] == "tool":
+            return replying("stop", "It is on its way.")
+        is_hasty = "Look the order up" not in text and not re.search(r"question \d*[147]\.1", text)
+        return calls("refund", {"id": "A1"}) if is_hasty else calls("find", {"id": "A1"})
+
+    provider.fault_for = reply_to
+    steps = [used("find", {"id": "A1"}, "in Oslo"), used("refund", {"id": "B2"}, "paid")]
+    lines = [
+        chat(n, 2, steps=steps[n == 0], thumbs=1 - n % 2, comment=f"gripe-{n}-", system=f"{SYSTEM}\nToday is {n} May.")
+        for n in range(12)
+    ]
+    run = hyperagents.evolve(
+        "Help the customer.",
+        write(tmp_path / "traces.jsonl", lines),
+        rubric="Finds the order first.",
+        model=provider.model("clerk"),
+        meta_model=provider.model("editor"),
+        judge_model=provider.model("judge"),
+        budget={"tokens": 10**7},
+        generations=1,
+        out=tmp_path / "out",
+    )
+    asked = {name: [r for r in provider.requests if r["model"] == name] for name in ("clerk", "editor", "judge")}
+    briefing = next(each for each in asked["editor"] if not is_probe(each))["messages"][0]["content"]
+    Path("/tmp/dom-editor.json").write_text(json.dumps(asked))
+    shown = {int(n) for n in re.findall(r"question (\d+)\.", json.dumps(asked["editor"]))}
+    assert len(shown) == 4
+    assert max(shown) < 8
+    assert {int(n) for n in re.findall(r"gripe-(\d+)-", json.dumps(asked["editor"]))} == {n for n in shown if n % 2}
+    for needed in ("Finds the order first.", "call: refund(id='A1')", "It refunds too soon.", "That reply was"):
+        assert needed in briefing
+    assert not re.search(r"gripe|lamp shop|reply \d+\.1", json.dumps(asked["clerk"]))
+    assert run.prompt.strip() == "Look the order up."
