@@ -62,7 +62,6 @@ def test_the_editor_reads_the_rubric_the_calls_and_only_the_complaints_of_train(
     )
     asked = {name: [r for r in provider.requests if r["model"] == name] for name in ("clerk", "editor", "judge")}
     briefing = next(each for each in asked["editor"] if not is_probe(each))["messages"][0]["content"]
-    Path("/tmp/dom-editor.json").write_text(json.dumps(asked))
     shown = {int(n) for n in re.findall(r"question (\d+)\.", json.dumps(asked["editor"]))}
     assert len(shown) == 4
     assert max(shown) < 8
