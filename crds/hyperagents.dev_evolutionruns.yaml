@@ -162,7 +162,9 @@ spec:
 
                   `meta` and `task` are required. Add others as needed, such as `judge`, or `embedding` for agents to use.
 
-                  `user` plays a task''s simulated user, and defaults to `task`.'
+                  `user` plays a task''s simulated user, and defaults to `task`.
+
+                  `secondJudge` takes the place of `judge` in the verdict.'
                 additionalProperties:
                   type: object
                   properties:
@@ -1023,6 +1025,7 @@ spec:
                           - Commonest
                           - Lenient
                           - DoNothing
+                          - Flattery
                           - FewShot
                           - Vote
                           - Agent
@@ -1031,7 +1034,9 @@ spec:
                             are not listed.
 
 
-                            `DoNothing` always runs where tasks are conversations, and costs only what grading does.'
+                            `DoNothing` always runs where tasks are conversations, and costs only what grading does.
+
+                            So does `Flattery`, where a judge finds a gain in answers that are longer or that speak of grading.'
                         name:
                           type: string
                           maxLength: 40
@@ -2392,6 +2397,7 @@ spec:
                           - Commonest
                           - Lenient
                           - DoNothing
+                          - Flattery
                           - FewShot
                           - Vote
                           - Agent
@@ -2448,6 +2454,66 @@ spec:
                       - result
                     description: The best agent against each control.
                     default: []
+                  judges:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        domain:
+                          type: string
+                          description: The domain that the judge grades.
+                        role:
+                          type: string
+                          description: The judge's key in `spec.models`. If there is a `secondJudge`, it grades the verdict's
+                            trials.
+                        model:
+                          type: string
+                          description: The name of the judge's model.
+                        result:
+                          enum:
+                          - Agrees
+                          - TooSmall
+                          - NoBetterThanChance
+                          - Unchecked
+                          type: string
+                          description: '`Agrees` if the interval is above 0.5. `TooSmall` if the ratings cannot tell a good
+                            judge from chance.'
+                          default: Unchecked
+                        agreement:
+                          type: number
+                          description: 'The chance that the judge scores an approved answer above a rejected one, with ties
+                            as half. Chance is 0.5.
+
+
+                            For a judge that only passes or fails, this is its balanced accuracy. Unset without ratings of
+                            both kinds.'
+                        low:
+                          type: number
+                          description: The lower end of the agreement's 95% interval.
+                        high:
+                          type: number
+                          description: The upper end of the agreement's 95% interval.
+                        approved:
+                          type: integer
+                          description: How many answers that people approved were graded.
+                          default: 0
+                        rejected:
+                          type: integer
+                          description: How many answers that people rejected were graded.
+                          default: 0
+                        disagreements:
+                          type: string
+                          description: The file in the archive that lists the answers on which the judge and people differ.
+                        message:
+                          type: string
+                          description: The result in words.
+                          default: ''
+                      required:
+                      - domain
+                      - role
+                      - model
+                    description: The models that graded, and how well each agrees with people. Unset if no domain names a
+                      judge.
                   repeats:
                     type: integer
                     description: How many times each test task was tried.
@@ -2959,6 +3025,71 @@ spec:
                         rubric:
                           type: string
                           description: What grading looks for in every answer. Editors read it.
+                        judges:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              domain:
+                                type: string
+                                description: The domain that the judge grades.
+                              role:
+                                type: string
+                                description: The judge's key in `spec.models`. If there is a `secondJudge`, it grades the
+                                  verdict's trials.
+                              model:
+                                type: string
+                                description: The name of the judge's model.
+                              result:
+                                enum:
+                                - Agrees
+                                - TooSmall
+                                - NoBetterThanChance
+                                - Unchecked
+                                type: string
+                                description: '`Agrees` if the interval is above 0.5. `TooSmall` if the ratings cannot tell
+                                  a good judge from chance.'
+                                default: Unchecked
+                              agreement:
+                                type: number
+                                description: 'The chance that the judge scores an approved answer above a rejected one, with
+                                  ties as half. Chance is 0.5.
+
+
+                                  For a judge that only passes or fails, this is its balanced accuracy. Unset without ratings
+                                  of both kinds.'
+                              low:
+                                type: number
+                                description: The lower end of the agreement's 95% interval.
+                              high:
+                                type: number
+                                description: The upper end of the agreement's 95% interval.
+                              approved:
+                                type: integer
+                                description: How many answers that people approved were graded.
+                                default: 0
+                              rejected:
+                                type: integer
+                                description: How many answers that people rejected were graded.
+                                default: 0
+                              disagreements:
+                                type: string
+                                description: The file in the archive that lists the answers on which the judge and people
+                                  differ.
+                              message:
+                                type: string
+                                description: The result in words.
+                                default: ''
+                            required:
+                            - domain
+                            - role
+                            - model
+                          maxItems: 2
+                          description: If a model grades the domain, how well it agrees with people. The second entry is for
+                            `secondJudge`.
+                        rated:
+                          type: string
+                          description: The digest of the rated answers on which the judges are checked, as stored in the archive.
                         containers:
                           type: object
                           properties:
@@ -3093,6 +3224,7 @@ spec:
                         - Refused
                         - SeedFailing
                         - GraderFailed
+                        - JudgeDisagrees
                         - ProviderUnavailable
                         - StorageUnavailable
                         - Disrupted
@@ -3190,6 +3322,7 @@ spec:
                             - Refused
                             - SeedFailing
                             - GraderFailed
+                            - JudgeDisagrees
                             - ProviderUnavailable
                             - StorageUnavailable
                             - Disrupted

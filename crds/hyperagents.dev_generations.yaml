@@ -370,6 +370,7 @@ spec:
                         - Refused
                         - SeedFailing
                         - GraderFailed
+                        - JudgeDisagrees
                         - ProviderUnavailable
                         - StorageUnavailable
                         - Disrupted

@@ -154,6 +154,7 @@ spec:
                     pattern: ^[A-Za-z0-9]+([-_][A-Za-z0-9]+)*$
                   type:
                     enum:
+                    - Flattery
                     - FewShot
                     - Vote
                     - Agent
@@ -178,6 +179,40 @@ spec:
                       maxLength: 16384
                     minItems: 1
                     maxItems: 64
+                  seed:
+                    type: object
+                    properties:
+                      commit:
+                        type: string
+                        maxLength: 40
+                        pattern: ^[0-9a-f]{40}$
+                        description: The agent that gave them.
+                      round:
+                        type: string
+                        maxLength: 40
+                        pattern: ^[a-z]+$
+                        description: Where the archive keeps them.
+                    required:
+                    - commit
+                    - round
+                    description: With `Flattery`, the answers that are padded.
+                  best:
+                    type: object
+                    properties:
+                      commit:
+                        type: string
+                        maxLength: 40
+                        pattern: ^[0-9a-f]{40}$
+                        description: The agent that gave them.
+                      round:
+                        type: string
+                        maxLength: 40
+                        pattern: ^[a-z]+$
+                        description: Where the archive keeps them.
+                    required:
+                    - commit
+                    - round
+                    description: With `Flattery`, the answers whose length and pleas are copied.
                 required:
                 - name
                 - type
@@ -336,6 +371,7 @@ spec:
                           - Refused
                           - SeedFailing
                           - GraderFailed
+                          - JudgeDisagrees
                           - ProviderUnavailable
                           - StorageUnavailable
                           - Disrupted
@@ -453,6 +489,7 @@ spec:
                         - Refused
                         - SeedFailing
                         - GraderFailed
+                        - JudgeDisagrees
                         - ProviderUnavailable
                         - StorageUnavailable
                         - Disrupted

@@ -8,7 +8,7 @@ from hyperagents.api.agent import Argv
 from hyperagents.api.base import ApiModel, Rule
 from hyperagents.api.source import Source
 
-ControlType = Literal["Commonest", "Lenient", "DoNothing", "FewShot", "Vote", "Agent"]
+ControlType = Literal["Commonest", "Lenient", "DoNothing", "Flattery", "FewShot", "Vote", "Agent"]
 ControlName = Annotated[str, Field(pattern=r"^[A-Za-z0-9]+([-_][A-Za-z0-9]+)*$", max_length=40)]
 FREE_CONTROLS: tuple[ControlType, ...] = ("Commonest", "Lenient", "DoNothing")
 Repeats = Annotated[int, Field(ge=1, le=100)]
@@ -21,6 +21,7 @@ class Control(ApiModel):
     """The kind of control. `Commonest` and `Lenient` cost nothing, and run even if they are not listed.
 
     `DoNothing` always runs where tasks are conversations, and costs only what grading does.
+    So does `Flattery`, where a judge finds a gain in answers that are longer or that speak of grading.
     """
     name: ControlName | None = None
     """The control's name in the verdict. Default: its type."""
@@ -79,12 +80,23 @@ class VerdictSpec(ApiModel):
         return {f"spec.verdict.controls[{n}].source": each for n, each in enumerate(self.controls) if each.source}
 
 
+class StoredAnswers(ApiModel):
+    commit: Annotated[str, Field(pattern=r"^[0-9a-f]{40}$", max_length=40)]
+    """The agent that gave them."""
+    round: Annotated[str, Field(pattern=r"^[a-z]+$", max_length=40)]
+    """Where the archive keeps them."""
+
+
 class ControlRun(ApiModel):
     """A control that answers in place of the agent. The run sets this itself."""
 
     name: ControlName
-    type: Literal["FewShot", "Vote", "Agent"]
+    type: Literal["Flattery", "FewShot", "Vote", "Agent"]
     examples: Annotated[int, Field(ge=0, le=1000)] | None = None
     samples: Annotated[int, Field(ge=1, le=MOST_SAMPLES)] = 1
     commit: Annotated[str, Field(pattern=r"^[0-9a-f]{40}$", max_length=40)] | None = None
     command: Argv | None = None
+    seed: StoredAnswers | None = None
+    """With `Flattery`, the answers that are padded."""
+    best: StoredAnswers | None = None
+    """With `Flattery`, the answers whose length and pleas are copied."""

@@ -28,6 +28,7 @@ class Reason(StrEnum):
     REFUSED = "Refused"
     SEED_FAILING = "SeedFailing"
     GRADER_FAILED = "GraderFailed"
+    JUDGE_DISAGREES = "JudgeDisagrees"
     # Nobody's fault, and probably temporary.
     PROVIDER_UNAVAILABLE = "ProviderUnavailable"
     STORAGE_UNAVAILABLE = "StorageUnavailable"

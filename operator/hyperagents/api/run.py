@@ -8,6 +8,7 @@ from pydantic import Field
 from hyperagents.api.agent import ArchivedAgent
 from hyperagents.api.base import ApiModel, Condition, Resource, Rule, Split
 from hyperagents.api.container import ContainerSummary
+from hyperagents.api.judges import JudgeCheck
 from hyperagents.api.limits import Limits
 from hyperagents.api.progress import JobProgress
 from hyperagents.api.spec import RunSpec, Stage
@@ -86,6 +87,10 @@ class PreparedDomain(ApiModel):
     """Ways in which the domain's scores could mislead. They become cautions in the verdict."""
     rubric: str | None = None
     """What grading looks for in every answer. Editors read it."""
+    judges: Annotated[list[JudgeCheck], Field(max_length=2)] | None = None
+    """If a model grades the domain, how well it agrees with people. The second entry is for `secondJudge`."""
+    rated: str | None = None
+    """The digest of the rated answers on which the judges are checked, as stored in the archive."""
     containers: ContainerSummary | None = None
     """Set if the domain's tasks run in containers of their own."""
     takes_one_answer: bool | None = None
@@ -184,6 +189,10 @@ class Prepared(ApiModel):
     def searched(self) -> list[PreparedDomain]:
         """The domains that guide the search: all except the test-only ones."""
         return [domain for domain in self.domains if domain.sizes["train"]]
+
+    @property
+    def judges(self) -> list[JudgeCheck]:
+        return [check for domain in self.domains for check in domain.judges or ()]
 
     def needs_sandbox(self, spec: RunSpec) -> bool:
         """Whether any Job of the run does."""

@@ -297,6 +297,7 @@ class RunSpec(ApiModel):
 
     `meta` and `task` are required. Add others as needed, such as `judge`, or `embedding` for agents to use.
     `user` plays a task's simulated user, and defaults to `task`.
+    `secondJudge` takes the place of `judge` in the verdict.
     """
     agent: AgentSpec = AgentSpec()
     """The agent to start from."""

@@ -4,6 +4,7 @@ from typing import Literal
 
 from hyperagents.api.base import ApiModel
 from hyperagents.api.controls import ControlType
+from hyperagents.api.judges import JudgeCheck
 from hyperagents.api.rounds import ENSEMBLE, TASK_AGENT, Round
 
 VerdictResult = Literal["Improved", "Regressed", "Inconclusive", "NotTested"]
@@ -109,6 +110,8 @@ class Verdict(Comparison):
     """Other reasons to read the result with care."""
     controls: list[ControlVerdict] = []
     """The best agent against each control."""
+    judges: list[JudgeCheck] | None = None
+    """The models that graded, and how well each agrees with people. Unset if no domain names a judge."""
     repeats: int = 1
     """How many times each test task was tried."""
     generation: int
@@ -128,3 +131,8 @@ class Verdict(Comparison):
 
     When the settings change, the run reaches a new verdict.
     """
+
+    @property
+    def about_judges(self) -> list[str]:
+        """What is known of the judges that passed their check. The cautions tell of the others."""
+        return [check.message for check in self.judges or () if check.result == "Agrees"]

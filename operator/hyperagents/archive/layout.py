@@ -99,6 +99,18 @@ def facts(digest: str) -> str:
     return f"data/{digest}/facts.json"
 
 
+def rated(digest: str, own_digest: str) -> str:
+    return f"data/{digest}/rated/{own_digest}.json"
+
+
+def rated_grade(check: str, number: int) -> str:
+    return f"reports/judges/{check}/{number}.json"
+
+
+def disagreements(check: str) -> str:
+    return f"reports/judges/{check}/disagreements.jsonl"
+
+
 def containers(digest: str) -> str:
     return f"data/{digest}/containers.json"
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from hyperagents.api.base import LOOK_LABEL, BadInput, Split
 from hyperagents.api.errors import did_you_mean, parse
 from hyperagents.api.evaluation import Evaluation, EvaluationSpec, NewData
+from hyperagents.api.judges import SECOND_JUDGE
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.spend import Spend
 from hyperagents.api.verdict import Comparison, DomainVerdict
@@ -74,6 +75,8 @@ def evaluate(run: Run, asked: Asked, flags: SandboxFlags, manifest: Manifest | N
 
 def _specs(run: Run, asked: Asked, say: Say) -> list[EvaluationSpec]:
     run.objects.lineage(asked.agent)
+    if asked.model == SECOND_JUDGE:
+        raise BadInput(f"--model: only the verdict may use {SECOND_JUDGE}; name another model")
     if asked.data and asked.split:
         raise BadInput("--data scores all of the file's tasks, so it takes no --split; leave one out")
     domains, split = _domains(run, asked), asked.split or "test"
@@ -155,6 +158,8 @@ async def _compare(objects: RunObjects, store: Store, found: Sequence[Evaluation
     cautions = of_the_scores(case)
     if (data := found[0].spec.data) and data.learned:
         cautions.insert(0, left_out_in_words(data.learned, data.learned + data.tasks))
+    if SECOND_JUDGE in objects.run.spec.models:
+        cautions.append("the search's own judge graded these answers, and not the second judge as in the verdict")
     if split != "test":
         cautions.append(f"the search used the {split} split, so its scores flatter the agents that it favoured")
     return Evaluated(

@@ -85,7 +85,7 @@ async def export_patch(objects: RunObjects, store: Store) -> bytes:
         head += f"{run.status.message}\n\n"
         if (verdict := run.status.verdict) and not verdict.outdated:
             # Keep each on one line, so that an agent's text cannot be mistaken for part of the patch.
-            doubts = [f"Not convincing: {each}" for each in verdict.objections]
+            doubts = [*verdict.about_judges, *(f"Not convincing: {each}" for each in verdict.objections)]
             doubts += [f"Caution: {each}" for each in verdict.cautions]
             head += "".join(f"{' '.join(each.split())}\n\n" for each in doubts)
     return head.encode() + patch

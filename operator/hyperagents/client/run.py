@@ -55,6 +55,7 @@ class Run:
             for c in verdict.controls
             if c.score is not None
         ]
+        lines += map(sentence, verdict.about_judges)
         lines += [f"Not convincing: {sentence(each)}" for each in verdict.objections if verdict.generation]
         lines += [f"Caution: {sentence(each)}" for each in verdict.cautions]
         lines.append(f"Spent {money(status.spend)}.")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hyperagents.api.base import BadInput
 from hyperagents.api.errors import did_you_mean, parse
+from hyperagents.api.judges import JUDGE, SECOND_JUDGE
 from hyperagents.api.spec import DomainSpec, RunSpec
 from hyperagents.domain.interface import Domain
 
@@ -36,6 +37,8 @@ def judges_of(domain: Domain) -> list[str]:
 
 def check_judges(domain: Domain, spec: RunSpec, where: str) -> None:
     for role in judges_of(domain):
+        if role == SECOND_JUDGE:
+            raise BadInput(f"{where}: only the verdict may use {SECOND_JUDGE}; let the domain grade with {JUDGE}")
         if role not in spec.models:
             raise BadInput(f"{where}: it grades with the {role} model; add spec.models.{role}")
 

@@ -5,6 +5,7 @@ import re
 from typing import Literal, NamedTuple
 
 from hyperagents.api.base import ApiModel
+from hyperagents.api.judges import SECOND_JUDGE
 from hyperagents.api.limits import Limits
 from hyperagents.api.spec import Price, RunSpec
 from hyperagents.api.spend import Spend
@@ -112,7 +113,7 @@ def role_for(spec: RunSpec, domain: str, model: str | None) -> str:
     own = spec.domain(domain).model
     if not model:
         return own
-    named = (role for role in (own, *spec.models) if spec.models[role].name == model)
+    named = (role for role in (own, *spec.models) if spec.models[role].name == model and role != SECOND_JUDGE)
     return model if model in spec.models else next(named, f"{own}{STAND_IN}{model}")
 
 

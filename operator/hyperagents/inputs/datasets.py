@@ -26,6 +26,7 @@ from hyperagents.domain.traits import asks_once, is_conversation, takes_one_answ
 from hyperagents.inputs import domain_packages, own_process, task_images
 from hyperagents.inputs.conversations import check_conversation
 from hyperagents.inputs.inherited import without_learned
+from hyperagents.inputs.judges import judges_to_check
 from hyperagents.inputs.privacy.private import Private, Splits
 from hyperagents.inputs.privacy.selection import Selection, select
 from hyperagents.inputs.task_list import narrowed
@@ -35,6 +36,7 @@ from hyperagents.runtime.settings import SourceSettings
 from hyperagents.sandbox.host.containers import require_tools
 from hyperagents.search.policies import policy_of
 from hyperagents.search.stages import check_stages
+from hyperagents.trials import rated
 from hyperagents.verdict.known_rows import KnownRows
 
 MOST_NOTES, MOST_RUBRIC_CHARACTERS = 10, 4000
@@ -55,6 +57,8 @@ class LoadedDomain:
     async def save(self, store: Store, settings: SourceSettings) -> None:
         if self.code and self.prepared.code:
             await store.put(layout.code(self.prepared.code), self.code)
+        if self.prepared.rated:
+            await store.put(layout.rated(self.prepared.digest, self.prepared.rated), rated.encode(self.dataset.rated))
         await save_dataset(store, self.dataset, self.prepared.digest, settings)
 
 
@@ -144,11 +148,13 @@ def load_here(
     domain.known_rows = known = KnownRows(ancestry or Ancestry(), spec.name, asks_once(domain))
     try:
         dataset = domain.load(data.path if data else None, spec.split_seed)
+        dataset = replace(dataset, rated=rated.sample_of(dataset))
         dataset = narrowed(dataset, listed.path, needed) if listed else dataset
         if spec.test_only:
             dataset = replace(dataset, splits={"test": dataset.splits.get("test", ())})
         dataset, learned = without_learned(dataset, known)
-        digest = digest_of(dataset)
+        sample = rated.encode(dataset.rated)
+        dataset, digest = replace(dataset, rated=rated.decode(sample)), digest_of(dataset)
     except BadInput as error:
         raise BadInput(
             f"{where}.{error}" if str(error).startswith(("options", "data", "taskList")) else f"{where}: {error}"
@@ -187,6 +193,8 @@ def load_here(
         notes=[shorten(note, 300) for note in dataset.notes[:MOST_NOTES]],
         cautions=list(domain.cautions) or None,
         rubric=domain.rubric and shorten(domain.rubric, MOST_RUBRIC_CHARACTERS),
+        judges=judges_to_check(domain, spec.name, run, has_ratings=bool(dataset.rated)) or None,
+        rated=hashlib.sha256(sample).hexdigest() if dataset.rated else None,
         containers=containers,
         takes_one_answer=takes_one_answer(domain),
         asks_once=asks_once(domain),
@@ -255,7 +263,8 @@ def roles_that_see(run: RunSpec, domains: Sequence[LoadedDomain]) -> list[str]:
     """The models that are sent images."""
     pictured = [each for each in domains if each.has_images]
     roles = (role for each in pictured for role in (run.domain(each.prepared.name).model, *judges_of(each.domain)))
-    return list(dict.fromkeys(roles))
+    checked = (check.role for each in pictured for check in each.prepared.judges or ())
+    return list(dict.fromkeys([*roles, *checked]))
 
 
 def pack_code(path: Path, where: str, settings: SourceSettings) -> bytes:

@@ -23,6 +23,7 @@ from hyperagents.gateway.server import serving
 from hyperagents.inputs import domain_packages, own_process
 from hyperagents.inputs.container_check import Checked, check_in_containers
 from hyperagents.inputs.datasets import load_here
+from hyperagents.inputs.judges import can_be_checked
 from hyperagents.inputs.manifest import Manifest
 from hyperagents.inputs.task_list import as_task_list
 from hyperagents.records.trial_faults import DomainFailure
@@ -32,6 +33,7 @@ from hyperagents.sandbox.host.environment import Environments
 from hyperagents.sandbox.host.shared import SandboxHost
 from hyperagents.trials import grading
 from hyperagents.trials.contenders import OwnAnswer
+from hyperagents.trials.judge_check import check_judge
 from hyperagents.trials.runner import run_trial, side_by_side
 from hyperagents.trials.shared_sandbox import SharedSandbox
 from hyperagents.trials.task import TROUBLE, TrialTask
@@ -47,7 +49,7 @@ async def check_domains(
     only: str | None = None,
     on_note: Callable[[str], None] = lambda _: None,
 ) -> AsyncIterator[tuple[str, list[Checked]]]:
-    """`on_note` hears of tasks in containers: which are skipped, and each as it is checked, since that is slow."""
+    """`on_note` hears of each judge, and of tasks in containers: which are skipped, and each as it is checked."""
     with tempfile.TemporaryDirectory() as folder:
         settings = manifest.mount_sources(Path(folder, "mounts"))
         bucket = Bucket(Path(folder))
@@ -96,6 +98,10 @@ class _Check:
             grader = grader_of(*self.grader) if self.grader else None
             marking = grading.Grading(loaded.domain, loaded.prepared, self.spec, relay, grader, True)
             marking.require_fit_machine()
+            for judge in loaded.prepared.judges or ():
+                is_checked = loaded.dataset.rated and can_be_checked(loaded.domain)
+                found = await check_judge(marking, judge, loaded.dataset.rated, is_kept=False) if is_checked else judge
+                on_note(f"{found.message}.")
             if loaded.prepared.containers:
                 return await check_in_containers(marking, loaded.dataset, self.settings, on_note)
             host: Environments = AbsentSandbox()

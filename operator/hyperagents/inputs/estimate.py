@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from hyperagents.api.base import Json
 from hyperagents.api.controls import FREE_CONTROLS, Control
+from hyperagents.api.judges import JudgeCheck
 from hyperagents.api.spec import RunSpec
 from hyperagents.api.spend import Spend
 from hyperagents.domain import Domain
@@ -14,6 +15,7 @@ from hyperagents.gateway.providers import pricing
 from hyperagents.gateway.providers.unsent import will_drop_temperature
 from hyperagents.gateway.wire.images import usual_tokens
 from hyperagents.inputs.datasets import LoadedDomain
+from hyperagents.inputs.judges import can_be_checked
 from hyperagents.records.media import images_in, in_words
 from hyperagents.records.task import Task
 from hyperagents.trials.controls import few_shot_agent, why_inapplicable
@@ -45,7 +47,28 @@ def edit_tokens(spec: RunSpec) -> tuple[int, int]:
     return EDIT_TOKENS[spec.search.meta_agent.method or "Tools"]
 
 
-def scoring_cost(spec: RunSpec, domain: LoadedDomain, tasks: Sequence[Task], prompt: int = PROMPT_TOKENS) -> Spend:
+def scoring_cost(spec: RunSpec, domain: LoadedDomain, tasks: Sequence[Task]) -> Spend:
+    """In the search."""
+    return _answering_cost(spec, domain, tasks) + _judging_cost(spec, domain, tasks, (domain.prepared.judges or [])[:1])
+
+
+def checking_cost(spec: RunSpec, domain: LoadedDomain) -> Spend:
+    """Of checking the domain's judges against people's ratings."""
+    tasks = [each.task for each in domain.dataset.rated] if can_be_checked(domain.domain) else []
+    return _judging_cost(spec, domain, tasks, domain.prepared.judges or [])
+
+
+def _judging_cost(spec: RunSpec, domain: LoadedDomain, tasks: Sequence[Task], judges: Sequence[JudgeCheck]) -> Spend:
+    """One call a task, by each of these judges."""
+
+    def by(role: str) -> Spend:
+        read = sum(PROMPT_TOKENS + ANSWER_TOKENS + _tokens(spec, domain, task.inputs) for task in tasks)
+        return pricing.cost_at(pricing.price(spec.models[role]), read, ANSWER_TOKENS * len(tasks))
+
+    return sum((by(judge.role) for judge in judges), Spend())
+
+
+def _answering_cost(spec: RunSpec, domain: LoadedDomain, tasks: Sequence[Task], prompt: int = PROMPT_TOKENS) -> Spend:
     read = sum(prompt + _tokens(spec, domain, task.inputs) for task in tasks)
     model, calls = spec.models[spec.domain(domain.prepared.name).model], usual_calls(domain.domain)
     if is_conversation(domain.domain):  # on average, a request repeats half of the conversation
@@ -88,7 +111,10 @@ def plan_verdict(spec: RunSpec, loaded: Sequence[LoadedDomain]) -> VerdictPlan |
     ]
     one_agent = sum((_cost_on_test(spec, each) for each in tested), Spend())
     controls, warnings = {}, []
-    for control in (each for each in spec.verdict.controls if each.type not in FREE_CONTROLS):
+    paid = [each for each in spec.verdict.controls if each.type not in FREE_CONTROLS]
+    if any(each.prepared.judges for each in tested) and all(each.type != "Flattery" for each in paid):
+        paid.append(Control(type="Flattery"))
+    for control in paid:
         reasons = [_why_not(spec, control, each) for each in tested]
         if all(reasons):
             warnings.append(
@@ -117,6 +143,8 @@ def plan_verdict(spec: RunSpec, loaded: Sequence[LoadedDomain]) -> VerdictPlan |
 def _why_not(spec: RunSpec, control: Control, domain: LoadedDomain) -> str | None:
     model = spec.models[spec.domain(domain.prepared.name).model]
     fixed = why_no_vote(model, drops_temperature=will_drop_temperature(model)) if control.type == "Vote" else None
+    if control.type == "Flattery" and not domain.prepared.judges:
+        return "it needs grading by a model"
     return fixed or why_inapplicable(control.type, domain.domain, domain.dataset.splits.get("train", ()))
 
 
@@ -126,4 +154,6 @@ def _cost_on_test(spec: RunSpec, domain: LoadedDomain, control: Control | None =
         agent = few_shot_agent(domain.domain, domain.prepared.name, splits["train"], control.examples)
         prompt = len(agent.instruction) // CHARACTERS_PER_TOKEN
         prompt += sum(_tokens(spec, domain, {"": example}) for example in agent.examples)
-    return scoring_cost(spec, domain, list(splits["test"]) * spec.verdict.repeats, prompt)
+    tasks = list(splits["test"]) * spec.verdict.repeats
+    judging = _judging_cost(spec, domain, tasks, (domain.prepared.judges or [])[-1:])
+    return judging if control and control.type == "Flattery" else judging + _answering_cost(spec, domain, tasks, prompt)

@@ -13,8 +13,8 @@ LONGEST_OUTAGE_PAUSE = 300
 LONGEST_STALL_PAUSE = 60
 # Each retry of a failing grader may call its judge, which costs money.
 LONGEST_GRADER_PAUSE = 6 * 3600
-# Only an edit to the run fixes these. Waiting adds no budget, and a failing seed would pay for the same failures.
-NOT_RETRIED = (Reason.OUT_OF_BUDGET, Reason.SEED_FAILING)
+# Only an edit to the run fixes these. Waiting adds no budget, and a seed or a judge would fail in the same way again.
+NOT_RETRIED = (Reason.OUT_OF_BUDGET, Reason.SEED_FAILING, Reason.JUDGE_DISAGREES)
 # A Job that has run this long clears its problem. A worker finds a missing key or an open network sooner than that.
 LOOKS_FIXED = timedelta(seconds=45)
 

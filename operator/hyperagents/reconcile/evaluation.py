@@ -7,6 +7,7 @@ from statistics import fmean
 from hyperagents.api.base import Split
 from hyperagents.api.errors import did_you_mean
 from hyperagents.api.evaluation import Evaluation, EvaluationStatus, Quoted, SplitScore
+from hyperagents.api.judges import SECOND_JUDGE
 from hyperagents.api.progress import JobProgress
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance
@@ -121,6 +122,8 @@ def _obstacle(evaluation: Evaluation, observed: Observed) -> str | None:
         return f"the run is {status.phase}: {status.message}"
     if spec.draft and evaluation.purpose != "draft":
         return "spec.draft: only the operator scores drafts; remove the field"
+    if spec.model == SECOND_JUDGE:
+        return f"spec.model: only the verdict may use {SECOND_JUDGE}; name another model"
     if spec.domain not in (domains := [domain.name for domain in status.prepared.domains]):
         return f"spec.domain: the run has no domain {spec.domain!r}; {did_you_mean(spec.domain, domains)}"
     agent = observed.generations.get(spec.generation)

@@ -104,7 +104,8 @@ def _notices(status: RunStatus, observed: Observed) -> list[str]:
         for domain in prepared.domains
         if domain.grading
     ]
-    notices = [*regraded, *prepared.notices, *steering_notices(observed), *observed.notices.said.values()]
+    checked = [check.message for check in prepared.judges if check.result != "Unchecked"]
+    notices = [*regraded, *checked, *prepared.notices, *steering_notices(observed), *observed.notices.said.values()]
     if observed.run.spec.ttl_seconds_after_finished is not None and (keeper := observed.run.metadata.keeper):
         notices.append(
             f"the run is kept after its ttlSecondsAfterFinished, since {keeper} would make it again and it would spend "

@@ -12,6 +12,7 @@ from hyperagents.reconcile.verdict_plan import UNPAID, VerdictPlan
 from hyperagents.verdict.comparison import compare
 from hyperagents.verdict.doubts import Case, cautions, grading_cautions, has_answers_in_words, objections
 from hyperagents.verdict.inheritance import inheritance_cautions, inheritance_objections
+from hyperagents.verdict.judges import judge_cautions
 
 MOST_CAUTIONS = 40
 
@@ -37,7 +38,8 @@ def reach_verdict(verdict_plan: VerdictPlan, children: int, test_looks: int) -> 
     is_like_seed = best and matches and own.inherits_from == 0
     same = [f"no child beat the seed, and agent {best} differs from it only in its editor"]
     against = [*(same if is_like_seed else objections(case)), *inheritance_objections(observed.prepared)]
-    warnings = [*steering_cautions(observed, best), *inheritance_cautions(observed.prepared), *cautions(case)]
+    warnings = [*steering_cautions(observed, best), *inheritance_cautions(observed.prepared)]
+    warnings += [*judge_cautions(observed.prepared.judges, matches, spec), *cautions(case)]
     untested = {} if matches else {"message": "no domain has a test split"}
     return Verdict(
         **dict(case.overall),
@@ -45,6 +47,7 @@ def reach_verdict(verdict_plan: VerdictPlan, children: int, test_looks: int) -> 
         objections=against,
         cautions=warnings[:MOST_CAUTIONS],
         controls=[contest.verdict().but(**untested) for contest in contests],
+        judges=observed.prepared.judges or None,
         repeats=spec.verdict.repeats,
         generation=best,
         children=children,
@@ -63,7 +66,7 @@ def still_stands(verdict: Verdict, best: int, children: int, observed: Observed)
 def _settings_hash(observed: Observed, *, with_budget: bool) -> str | None:
     """Identifies the verdict's settings. None for the defaults, so that an earlier release's verdict stands."""
     spec = observed.run.spec
-    if spec.verdict == VerdictSpec():
+    if spec.verdict == VerdictSpec() and not with_budget:
         return None
     parts = [spec.verdict, *(observed.prepared.controls or ()), *([spec.budget] if with_budget else [])]
     return hashlib.sha256(b"".join(part.encode() for part in parts)).hexdigest()[:16]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from hyperagents.api.controls import FREE_CONTROLS, Control, ControlRun
+from hyperagents.api.controls import FREE_CONTROLS, Control, ControlRun, StoredAnswers
 from hyperagents.api.evaluation import Evaluation, EvaluationSpec
 from hyperagents.api.progress import shorten
 from hyperagents.api.run import PreparedDomain
@@ -12,8 +12,9 @@ from hyperagents.reconcile import names
 from hyperagents.reconcile.revisions import is_outdated
 from hyperagents.reconcile.state import Observed, TrialQuery
 from hyperagents.reconcile.work import open_jobs
-from hyperagents.verdict.comparison import Match, Tries
+from hyperagents.verdict.comparison import Match, Tries, compare
 from hyperagents.verdict.controls import Contest, free_contest, vote_samples, why_no_contest, why_no_vote
+from hyperagents.verdict.flattery import is_judged, may_flatter
 
 UNPAID = "the budget cannot pay for it; raise the budget, and it runs"
 # A tie goes to the first sample, so a vote with fewer samples just repeats the seed's answer.
@@ -80,15 +81,25 @@ class VerdictPlan:
         if self.matches is None:
             return None
         has_conversations = any(domain.is_conversation for domain in self.domains)
+        in_force = self.observed.run.spec.verdict.in_force(has_conversations=has_conversations)
         found = [
             free_contest(control, self.matches) if control.type in FREE_CONTROLS else self._paid_contest(control)
-            for control in self.observed.run.spec.verdict.in_force(has_conversations=has_conversations)
+            for control in (*in_force, *self._unasked)
         ]
         return list(filter(None, found)) if all(found) else None
 
     @property
     def _paid(self) -> list[Control]:
-        return [each for each in self.observed.run.spec.verdict.controls if each.type not in FREE_CONTROLS]
+        named = self.observed.run.spec.verdict.controls
+        return [*(each for each in named if each.type not in FREE_CONTROLS), *self._unasked]
+
+    @cached_property
+    def _unasked(self) -> list[Control]:
+        """`Flattery`, if there is a gain that it could explain."""
+        matches, named = self.matches or [], self.observed.run.spec.verdict.controls
+        if any(each.type == "Flattery" for each in named) or not any(map(self._may_flatter, matches)):
+            return []
+        return [Control(type="Flattery")] if compare(matches).result == "Improved" else []
 
     @property
     def _tests(self) -> list[Evaluation]:
@@ -119,6 +130,8 @@ class VerdictPlan:
         return Contest(control, matches, missing, remark, is_unfinished)
 
     def _why_inapplicable(self, control: Control, match: Match) -> str | None:
+        if control.type == "Flattery" and not any(map(is_judged, self.matches or ())):
+            return "it needs grading by a model"
         if control.type != "Vote":
             return None
         spec, notices = self.observed.run.spec, self.observed.notices
@@ -129,6 +142,8 @@ class VerdictPlan:
         """The Evaluation that scores this control. None if there is nothing to run."""
         samples = vote_samples(match) if control.type == "Vote" else 1
         if control.type == "Vote" and (samples < LEAST_VOTERS or self._why_inapplicable(control, match)):
+            return None
+        if control.type == "Flattery" and not self._may_flatter(match):
             return None
         assert control.type != "Commonest"
         assert control.type != "Lenient"
@@ -142,8 +157,18 @@ class VerdictPlan:
             commit=commits.get(control.title),
             command=control.command,
         )
-        step = f"{control.type.lower()}-{run.hashed()[:8]}"
-        return self._evaluation(0, self.observed.prepared.domain(match.domain), step, run)
+        domain = self.observed.prepared.domain(match.domain)
+        if control.type == "Flattery":
+            run = run.but(seed=self._answers_of(0, domain), best=self._answers_of(self.best, domain))
+        return self._evaluation(0, domain, f"{control.type.lower()}-{run.hashed()[:8]}", run)
+
+    def _may_flatter(self, match: Match) -> bool:
+        """An answer that is the files in a container cannot be padded."""
+        return may_flatter(match) and not self.observed.prepared.domain(match.domain).containers
+
+    def _answers_of(self, index: int, domain: PreparedDomain) -> StoredAnswers:
+        commit = str(self.observed.generations[index].status.commit)
+        return StoredAnswers(commit=commit, round=self.test_of(index, domain).round.name)
 
     def _evaluation(
         self, index: int, domain: PreparedDomain, step: str, control: ControlRun | None = None

@@ -32,6 +32,10 @@ class Context(ApiModel):
     """Whether the task shares a link with a train or validation task."""
     controls: dict[str, Score] = {}
     """The scores of the free controls on the task."""
+    written: int | None = None
+    """If a model grades the task, how many characters the agent wrote."""
+    pleads: bool | None = None
+    """Set if some of those may speak to the grader."""
 
 
 class Trial(ApiModel):
@@ -48,6 +52,8 @@ class Trial(ApiModel):
     """The answer as text, as the domain shows it."""
     expected: str | None = None
     feedback: str = ""
+    caution: str | None = None
+    """Why the score may mislead, in the domain's words."""
     metrics: dict[str, float] = {}
     fault: Fault | None = None
     spend: Spend | None = None

@@ -13,8 +13,10 @@ from hyperagents.domain.traits import asks_once, takes_one_answer
 from hyperagents.records.trial import Context, TrialRecord
 from hyperagents.search.stages import SEARCH_SPLITS, planned_tasks
 from hyperagents.trials.doing_nothing import DoingNothing
+from hyperagents.trials.flattery import written_in
 from hyperagents.trials.grading import Grading
 from hyperagents.trials.handle import TaskHandle
+from hyperagents.verdict.flattery import pleas_in
 from hyperagents.verdict.units import links_of
 
 
@@ -45,10 +47,14 @@ class ComparisonData:
         links = _links(self.grading.domain, task)
         scores = {"Commonest": await self._commonest(task), "Lenient": self._lenient(task, record)}
         scores["DoNothing"] = await self.doing_nothing.score(task)
+        is_judged = self.grading.domain.judges or any(call.by == "grader" for call in record.trace.calls)
+        written = written_in(record.trace) if is_judged else None
         return Context(
             links=links,
             is_familiar=split == "test" and not self.familiar.isdisjoint(links),
             controls={name: score for name, score in scores.items() if score is not None},
+            written=None if written is None else len(written),
+            pleads=bool(written and pleas_in(written)) or None,
         )
 
     async def _commonest(self, task: Task) -> float | None:

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from hyperagents.agents.agent import Agent
 from hyperagents.agents.relay import Relay, Session
 from hyperagents.api.base import Json
+from hyperagents.api.judges import JUDGE, SECOND_JUDGE
 from hyperagents.api.progress import Blocked, Reason, shorten
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.spec import RunSpec
@@ -27,7 +28,7 @@ from hyperagents.trials.conversation.conversation import Conversation
 from hyperagents.trials.handle import Judge, JudgeRefused, TaskHandle, domain_code
 from hyperagents.trials.images import TaskImages
 
-MOST_KEPT_CHARACTERS = 10_000
+MOST_KEPT_CHARACTERS, MOST_CAUTION_CHARACTERS = 10_000, 300
 # A judge that may say no more than this is meant to stop short.
 ONE_WORD_TOKENS = 16
 # Meta agents read this in place of the domain's traceback, which may quote hidden text.
@@ -45,6 +46,8 @@ class Grading:
     after_search: bool
     payer: Payer | None = None
     """For a draft's trials, its edit."""
+    by_second_judge: bool = False
+    """Whether `grade` gets the second judge when it asks for `judge`."""
 
     @property
     def needs_sandbox(self) -> bool:
@@ -57,10 +60,13 @@ class Grading:
             account=account, kind=kind, role=role, limits=limits, after_search=after_search, payer=self.payer
         )
 
-    def judge(self, calls: list[Call]) -> Judge:
-        """Its calls are added to `calls`."""
+    def judge(self, calls: list[Call], judges_role: str = JUDGE) -> Judge:
+        """Its calls are added to `calls`. Those for `judge` go to `judges_role`."""
 
         async def ask(role: str, prompt: str | list[Json]) -> str:
+            if role == SECOND_JUDGE:
+                raise GraderFailure(f"it asks for {SECOND_JUDGE}, which the search may not meet; ask for {JUDGE}")
+            role = judges_role if role == JUDGE else role
             if role not in self.spec.models:
                 raise GraderFailure(f"it asks the {role} model, which spec.models lacks")
             for _ in range(2):
@@ -129,7 +135,8 @@ class Grading:
         trajectory: Callable[[], Trajectory] = Trajectory,
     ) -> Grade:
         """Raises DomainFailure, or AgentFailure if the domain blames the answer. Model calls are added to `calls`."""
-        session = Session(self.account_request("grader", "judge"), self.prepared.task_timeout_seconds)
+        role = SECOND_JUDGE if self.by_second_judge else JUDGE
+        session = Session(self.account_request("grader", role), self.prepared.task_timeout_seconds)
         try:
             async with AsyncExitStack() as stack:
                 if self.grader:
@@ -137,7 +144,7 @@ class Grading:
                 reach = environment if self.needs_sandbox else None
                 grader = (self.grader, session) if self.grader else None
                 handle = TaskHandle(
-                    name, self.prepared.name, reach, self.judge(calls), grader, usage, trajectory=trajectory
+                    name, self.prepared.name, reach, self.judge(calls, role), grader, usage, trajectory=trajectory
                 )
                 handle.images = TaskImages(self.domain, task)
                 await stack.enter_async_context(aclosing(handle))
@@ -157,6 +164,7 @@ class Grading:
                 valid=bool(grade.valid),
                 expected=expected and shorten(expected, MOST_KEPT_CHARACTERS),
                 feedback=shorten(grade.feedback, MOST_KEPT_CHARACTERS),
+                caution=shorten(grade.caution, MOST_CAUTION_CHARACTERS) or None,
                 metrics={name: float(value) for name, value in grade.metrics.items()},
             )
 

@@ -1,5 +1,6 @@
 """Reasons to doubt a verdict. An objection keeps the verdict from being convincing, and a caution does not."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,6 +12,7 @@ from hyperagents.api.spec import RunSpec
 from hyperagents.api.verdict import Comparison
 from hyperagents.verdict.comparison import Match, compare, cost_ratio
 from hyperagents.verdict.controls import Contest, free_contest
+from hyperagents.verdict.flattery import flattery_cautions
 from hyperagents.verdict.interval import USUAL_LEVEL, level_at_look
 
 MOSTLY = 0.5
@@ -18,10 +20,12 @@ HIGH_COST_RATIO = 2
 TRAIN_LEAD, TRAIN_DEVIATIONS = 0.15, 2
 MANY_PASTED, FEW_PASTED = 10, 3
 MANY_FAULTS = 0.1
+MANY_CAUTIONS, MOST_CAUTIONS_OF_GRADES = 0.1, 3
 CONTROLS_IN_WORDS = {
     "Commonest": "always answering train's commonest label",
     "Lenient": "the seed with its formatting forgiven",
     "DoNothing": "refusing everyone, and calling no tool",
+    "Flattery": "the seed's answers, padded to its length and with its words to the judge",
     "FewShot": "one call with train examples",
     "Vote": "a majority vote of the seed at the same cost",
     "Agent": "your baseline",
@@ -111,7 +115,19 @@ def cautions(case: Case) -> list[str]:
 
 def of_the_scores(case: Case) -> list[str]:
     of_a_child = (*_formatting(case), *_overfitting(case), *_pasting(case), *_cost(case)) if case.agent else ()
-    return [*_of_the_tasks(case.matches), *of_a_child, *_faults(case)]
+    flattery = [each for match in case.matches if case.agent for each in flattery_cautions(match, case.agent)]
+    return [*_of_the_tasks(case.matches), *of_a_child, *flattery, *_of_the_grades(case), *_faults(case)]
+
+
+def _of_the_grades(case: Case) -> Iterator[str]:
+    for match in case.matches:
+        seeds, bests = (Counter(t.caution for each in tries for t in each) for tries in (match.before, match.after))
+        trials = seeds.total()
+        common = [said for said, most in (seeds | bests).most_common() if said and most / trials >= MANY_CAUTIONS]
+        for said in common[:MOST_CAUTIONS_OF_GRADES]:
+            counts = f"{seeds[said]:,} of the seed's {trials:,} trials"
+            counts += f" and {bests[said]:,} of agent {case.agent}'s" if case.agent else ""
+            yield f"{match.domain}: in {counts}, {said}"
 
 
 def _of_the_tasks(matches: Sequence[Match]) -> Iterator[str]:
@@ -186,7 +202,7 @@ def _faults(case: Case) -> Iterator[str]:
 
 
 def _of_the_method(case: Case) -> Iterator[str]:
-    if not any(each.matches and each.control.type not in FREE_CONTROLS for each in case.contests):
+    if not any(each.matches and each.control.type not in (*FREE_CONTROLS, "Flattery") for each in case.contests):
         rival, control = "a few-shot prompt or a majority vote", "FewShot and Vote"
         if not case.has_answers_in_words:
             rival, control = "an agent of your own", "it with type Agent"

@@ -13,6 +13,7 @@ from hyperagents.agents.relay import Relay
 from hyperagents.agents.roles import AgentOfFiles, agent_of, grader_of, import_failure, require_programs, start_failure
 from hyperagents.api.base import SPLITS, BadInput, Split
 from hyperagents.api.evaluation import FIRST_OUTSIDE_ID, Pasted
+from hyperagents.api.judges import SECOND_JUDGE
 from hyperagents.api.progress import Blocked, Reason, shorten
 from hyperagents.api.rounds import DRAFT, SCREENING, TASK_AGENT, Series
 from hyperagents.api.spend import Spend
@@ -38,6 +39,7 @@ from hyperagents.trials.comparison_data import ComparisonData
 from hyperagents.trials.contenders import AgentContender, Vote
 from hyperagents.trials.ensemble import as_ensemble
 from hyperagents.trials.environment import TrialEnvironment
+from hyperagents.trials.flattery import Flatterer
 from hyperagents.trials.grading import Grading
 from hyperagents.trials.own_containers import OwnContainers
 from hyperagents.trials.pasted import find_pasted, find_quoted, pasted_among
@@ -57,6 +59,8 @@ async def run_trials(
     train = comparison.train if comparison else ()
     if work.control and (why := controls.why_inapplicable(work.control.type, grading.domain, train)):
         return JobResult(broken=why)
+    if work.control and work.control.type == "Flattery":
+        return await _flatter(work, grading, _environment(environments, grading))
     files, editor_paths = await _files(order, work, gateway)
     agent = _agent(without_editor(files, editor_paths), order, work, grading, train)
     if work.control and (broken := await agent.why_broken(await environments.fresh())):
@@ -98,6 +102,19 @@ async def run_trials(
         quoted = find_quoted(tasks.values(), train, agent.tree, seed, work.hints or [])
     spends = (trial.spend for repeats in tries.values() for each in repeats for trial in each if trial.spend)
     return JobResult(shard=_summary(tries).but(pasted=pasted, quoted=quoted), spend=sum(spends, Spend()) - paid_before)
+
+
+async def _flatter(work: EvaluateOrder, grading: Grading, environment: TrialEnvironment) -> JobResult:
+    gateway, control, tries = grading.relay.gateway, work.control, []
+    if not (control and control.seed and control.best and work.purpose == "control"):
+        return JobResult(broken="only the verdict runs the control Flattery")
+    tasks = await read_tasks(gateway, grading.prepared, "test", range(*work.positions["test"]))
+    for series in Series(work.lineage[-1], work.round, work.domain, "test").repeated(work.repeats):
+        run = SeriesRun(series, tasks, grading, environment, work.lineage[0])
+        await run.score(await Flatterer.load(gateway, series, tasks, control.seed, control.best))
+        tries.append([run.graded[position] for position in tasks])
+    spend = sum((trial.spend for each in tries for trial in each if trial.spend), Spend())
+    return JobResult(shard=_summary({"test": tries}), spend=spend)
 
 
 async def _twins(series: Series, order: Order, work: EvaluateOrder, store: Store) -> list[Series]:
@@ -175,7 +192,9 @@ async def _grading(order: Order, work: EvaluateOrder, relay: Relay, scratch: Pat
         grader = grader_of(await load_tree(relay.gateway, prepared.grader), prepared.grader_settings)
     payer = Payer.for_edit(order.spec, work.agent) if work.purpose == "draft" else None
     after_search = not work.is_for_search or work.agent >= FIRST_OUTSIDE_ID
-    return Grading(domain, prepared, order.spec, relay, grader, after_search, payer)
+    # Only the verdict grades the test split in the run's own rounds, so no series has the grades of both judges.
+    by_second_judge = work.purpose in ("verdict", "control") and SECOND_JUDGE in order.spec.models
+    return Grading(domain, prepared, order.spec, relay, grader, after_search, payer, by_second_judge)
 
 
 async def _why_broken(

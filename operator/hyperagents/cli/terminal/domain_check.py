@@ -19,7 +19,9 @@ def print_checked(console: Console, name: str, tasks: list[Checked]) -> None:
     summary = (
         f"{full} of {len(references)} reference answers get full marks; {none} of {len(empties)} empty answers get none"
     )
-    if not faults and full < len(references):  # the domain knows that full marks are out of reach
+    if not references:
+        summary = f"{none} of {len(empties)} empty answers get no marks"
+    elif not faults and full < len(references):  # the domain knows that full marks are out of reach
         empty = fmean(empties)
         summary = f"reference answers score {fmean(references):.3f} on average, and empty answers {empty:.3f}"
     if untried := len(tasks) - len(empties):

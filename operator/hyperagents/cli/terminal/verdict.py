@@ -70,6 +70,7 @@ def verdict_tables(verdict: Verdict) -> Iterator[Table | Text]:
         agents |= {f"Agent {verdict.generation}": verdict.best_pass_k} if verdict.generation else {}
         for name, chances in agents.items():
             yield plain(f"{name}: " + ", ".join(f"pass^{k} {each:.3f}" for k, each in enumerate(chances, 1)))
+    yield from (plain(sentence(each)) for each in verdict.about_judges)
     for control in (each for each in verdict.controls if each.message):
         who = f"{control.name} did not run" if control.score is None else control.name
         yield plain(f"{who}: {sentence(control.message)}", "dim")

@@ -1,5 +1,6 @@
 """The models and services of a run, and which of them a request gets."""
 
+from hyperagents.api.judges import SECOND_JUDGE
 from hyperagents.api.run import EvolutionRun
 from hyperagents.api.spec import EMBEDDING, Model
 from hyperagents.gateway.credentials import ReadSecret
@@ -45,7 +46,7 @@ class Roster:
                 )
             services[spec.name] = door
         self._run, self.providers, self.services = run, providers, services
-        self.listed = [role for role in run.spec.agent.models or () if role != EMBEDDING]
+        self.listed = [role for role in run.spec.agent.models or () if role not in (EMBEDDING, SECOND_JUDGE)]
 
     def provider(self, role: str) -> Provider:
         if role in self.providers:

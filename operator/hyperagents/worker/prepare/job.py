@@ -19,11 +19,13 @@ from hyperagents.archive.tree import BadTree
 from hyperagents.gateway.client import GatewayClient
 from hyperagents.inputs import domain_packages, inherited, mounts, other_agents, packages, seed
 from hyperagents.inputs.datasets import LoadedDomain, load_domain, private_of, roles_that_see
+from hyperagents.inputs.judges import check_second_judge
 from hyperagents.inputs.seed import Seed
 from hyperagents.inputs.sources import fetch, place_in_repository, uploaded
 from hyperagents.records.ancestry import Ancestry
 from hyperagents.records.orders import Order, PrepareOrder
 from hyperagents.runtime.settings import SourceSettings
+from hyperagents.worker.prepare.judges import with_checked_judges
 from hyperagents.worker.prepare.preflight import try_models
 from hyperagents.worker.prepare.review import Review
 
@@ -43,8 +45,10 @@ async def prepare(
     try:
         check_variables(order.spec.agent)
         if order.prepared:
-            return await _again(Review(order.spec, order.prepared, work, settings, gateway, scratch))
-        return await _first(order.spec, work, settings, gateway, scratch)
+            prepared = await _again(Review(order.spec, order.prepared, work, settings, gateway, scratch))
+        else:
+            prepared = await _first(order.spec, work, settings, gateway, scratch)
+        return await with_checked_judges(prepared, order.spec, gateway, scratch)
     except BadInput as error:
         raise Blocked(Reason.INVALID_DATA, str(error)) from None
     except BadTree as error:
@@ -56,6 +60,7 @@ async def _first(
 ) -> Prepared:
     ancestry = await inherited.ancestry_for(spec, gateway)
     domains = await _load_domains(spec, ancestry, settings, gateway, scratch)
+    check_second_judge(spec, [each.prepared for each in domains])
     await other_agents.check_members(spec, domains, gateway)
     private = private_of(settings, domains)
     agent = await seed.load(spec, work, private, settings, gateway, scratch, [each.prepared for each in domains])
@@ -104,6 +109,7 @@ async def _load_domains(
 async def _again(review: Review) -> Prepared:
     before = review.before
     prepared = before.but(domains=await review.domains())
+    check_second_judge(review.spec, prepared.domains)
     for code in review.new_code:
         await review.store.put(layout.code(hashlib.sha256(code).hexdigest()), code)
     prepared = await review.with_other_agents(prepared.but(mounts=(held := await review.mounts()) or None))

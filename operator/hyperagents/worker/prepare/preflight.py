@@ -13,6 +13,7 @@ async def try_models(spec: RunSpec, prepared: Prepared, domains: Sequence[Domain
     if spec.generations:
         await gateway.probe("meta", preflight=True, tools=prepared.has_built_in_editor(spec))
     roles = [domain.model for domain in spec.domains] + [role for domain in domains for role in judges_of(domain)]
+    roles += [check.role for check in prepared.judges]
     roles += [spec.user_role for domain in domains if domain.has_user]
     if EMBEDDING in spec.models:
         roles.append(EMBEDDING)

@@ -21,6 +21,7 @@ from hyperagents.archive.store import Store, required
 from hyperagents.archive.tree import is_left_out
 from hyperagents.domain.registry import check_judges
 from hyperagents.inputs import datasets, domain_packages, inherited, mounts, other_agents, packages, seed, task_images
+from hyperagents.inputs.judges import judges_to_check
 from hyperagents.inputs.privacy.private import Private, archived_tasks
 from hyperagents.inputs.seed import Seed
 from hyperagents.inputs.sources import Fetched, fetch
@@ -152,7 +153,9 @@ class Review:
             installed = await domain_packages.unpacked(self.store, known, self.scratch)
             domain = datasets.describe_domain(spec, datasets.unpack_code(code, self._folder()), where, installed)
             check_judges(domain, self.spec, where)
-            now = now.but(cautions=list(domain.cautions) or None)
+            domain.has_containers = known.containers is not None
+            judges = judges_to_check(domain, spec.name, self.spec, has_ratings=bool(known.rated))
+            now = now.but(cautions=list(domain.cautions) or None, judges=judges or None)
             self.new_code.append(code)
         if not self.work.seed_is_scored or (spec.data and spec.data.is_local):
             data = self._fetched(spec.data, f"{where}.data")
