@@ -26,6 +26,7 @@ from hyperagents.inputs.agent_folder import from_source
 from hyperagents.inputs.datasets import LoadedDomain, load_domain, private_of, roles_that_see, select_code
 from hyperagents.inputs.estimate import (
     VerdictPlan,
+    checking_cost,
     edit_tokens,
     plan_verdict,
     scoring_cost,
@@ -33,6 +34,7 @@ from hyperagents.inputs.estimate import (
     usual_calls,
     usual_turns,
 )
+from hyperagents.inputs.judges import check_second_judge
 from hyperagents.inputs.manifest import Manifest
 from hyperagents.inputs.other_agents import check_members
 from hyperagents.inputs.privacy.ignored import notices
@@ -81,6 +83,8 @@ class Findings:
     """The most messages that the estimates assume for a simulated user."""
     users: Spend | None = None
     """The simulated users' part of `child`."""
+    checking: Spend | None = None
+    """About what it costs to check the judges against people's ratings."""
 
 
 def validate(manifest: Manifest, *, fetch: bool) -> Findings:
@@ -102,6 +106,7 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
                 check_judges(make_domain(domain, None, where), spec, where)
             if domain.stages:
                 check_stages(domain.stages, f"{where}.stages")
+        check_second_judge(spec, [each.prepared for each in loaded])
         private, selections = private_of(settings, loaded), {}
         if "spec.agent.source" not in unread and borrowed:
             agent = asyncio.run(_checked_seed(manifest, borrowed, loaded, private, settings, folder))
@@ -139,14 +144,18 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
         (scoring_cost(spec, domain, _planned(domain, split)) for domain in loaded for split in SEARCH_SPLITS), Spend()
     )
     child = scoring + pricing.cost_at(pricing.price(spec.models["meta"]), *edit_tokens(spec))
-    limits = ((spec.budget.usd, scoring.usd, child.usd), (spec.budget.tokens, scoring.tokens, child.tokens))
+    checking = sum((checking_cost(spec, domain) for domain in loaded), Spend())
+    start = scoring + checking
+    limits = ((spec.budget.usd, start.usd, child.usd), (spec.budget.tokens, start.tokens, child.tokens))
     share = 1 - spec.budget.verdict_share
     bought = [max(0, int((limit * share - first) / each)) for limit, first, each in limits if limit and each]
     calls = max(usual_calls(each.domain) for each in loaded)
     affordable = min(bought, default=None)
     turns, verdict = max(usual_turns(each.domain) for each in loaded), plan_verdict(spec, loaded)
     users = sum((users_cost(spec, each, _planned(each, split)) for each in loaded for split in SEARCH_SPLITS), Spend())
-    return Findings(domains, unread, warnings, sent_to, child, affordable, verdict, calls, selected, turns, users)
+    return Findings(
+        domains, unread, warnings, sent_to, child, affordable, verdict, calls, selected, turns, users, checking=checking
+    )
 
 
 def _as_read(loaded: LoadedDomain, prompt: Prompt | None) -> ReadDomain:

@@ -61,6 +61,8 @@ def show_findings(console: Console, manifest: Manifest, findings: "Findings") ->
         if findings.turns and findings.users:
             turns = f"{findings.turns} {'turn' if findings.turns == 1 else 'turns'} a task"
             console.print(plain(f"The simulated user takes {money(findings.users)} of that, at {turns}."))
+        if findings.checking and findings.checking.tokens:
+            console.print(plain(f"Checking the judge against people's ratings costs about {money(findings.checking)}."))
         if spec.search.screening:
             console.print(plain("That is for a child that is scored on every task. Screening stops most far sooner."))
         if findings.affordable is not None:

@@ -22,6 +22,7 @@ from hyperagents.worker.edit.drafts.wording import about_drafts
 from hyperagents.worker.edit.evidence import evidence
 from hyperagents.worker.edit.focus import as_data, constant_inputs, focus, parents_cases, tools_of
 from hyperagents.worker.edit.images import as_files, images_of_failures
+from hyperagents.worker.edit.judged import notes_on_judges
 from hyperagents.worker.edit.memo import NOTES_CHARACTERS, NOTES_FILE, SUMMARY_CHARACTERS, has_memory
 from hyperagents.worker.edit.memory import may_show_transcript, recall
 from hyperagents.worker.edit.room import size_of
@@ -190,7 +191,7 @@ def contract(order: Order) -> str:
             lines.append(conversations.about_code(order.prepared))
     size = f"{tree.MOST_FILES:,} files and {tree.MOST_BYTES >> 20} MiB"
     lines.append(f"The repository has at most {size}, and no link that leaves it.")
-    lines += policy_of(spec).notes_for_editor()
+    lines += [*policy_of(spec).notes_for_editor(), *notes_on_judges(order.prepared)]
     if spec.agent.editable_paths:
         editable = ", ".join(spec.agent.editable_paths)
         lines.append(f"Only these paths may be changed, added or removed: {editable}. Changes elsewhere are dropped.")

@@ -18,6 +18,7 @@ from hyperagents.worker.edit.context import Edit, Rejected
 from hyperagents.worker.edit.evidence import evidence
 from hyperagents.worker.edit.focus import parents_cases
 from hyperagents.worker.edit.images import after_text, images_of_failures
+from hyperagents.worker.edit.judged import notes_on_judges
 from hyperagents.worker.edit.memo import has_memory, leave_notes
 from hyperagents.worker.edit.memory import recall
 from hyperagents.worker.edit.placeholder_changes import placeholder_mistakes
@@ -152,10 +153,11 @@ def _take(edit: Edit, request: Request, reply: Reply) -> tuple[dict[str, str], l
 
 
 def _first_request(edit: Edit, request: Request, briefing: str) -> str:
+    remarks = [*policy_of(edit.order.spec).notes_for_editor(), *notes_on_judges(edit.prepared)]
     return REQUEST.format(
         instruction=instruction.opening(edit),
         offer=instruction.offer(edit),
-        how_it_works=" ".join([_how_it_works(request, edit.prepared), *policy_of(edit.order.spec).notes_for_editor()]),
+        how_it_works=" ".join([_how_it_works(request, edit.prepared), *remarks]),
         files=file_blocks.as_blocks(request.agents_texts, request.tag),
         evidence=briefing,
         from_the_user=from_the_user(edit.order),
