@@ -30,7 +30,7 @@ def outcomes(approved, rejected, passes_approved, passes_rejected, runs=100):
     """Of judges that pass each kind of answer with these chances."""
     generator, kinds = random.Random(0), [True] * approved + [False] * rejected
     chances = {True: passes_approved, False: passes_rejected}
-    samples = ([Graded(generator.random() < chances[k], k, n) for n, k in enumerate(kinds)] for _ in range(runs))
+    samples = ([Graded(float(generator.random() < chances[k]), k, n) for n, k in enumerate(kinds)] for _ in range(runs))
     return Counter(agreement_of(each).result for each in samples)
 
 
