@@ -7,6 +7,8 @@ import pytest
 
 import hyperagents
 from hyperagents.api.base import BadInput
+from hyperagents.cli.exits import STALLED
+from hyperagents.client.start import as_documents
 from support.manifests import BUDGET
 from support.provider import is_probe, replying
 
@@ -47,7 +49,11 @@ def script(provider, child):
     provider.fault_for = reply
 
 
-def run(folder, provider, judge, *, child="KNOWS", second=None, rated=False, rubric="Gives the code.", **spec):
+def run(folder, *arguments, **keywords):
+    return hyperagents.run(spec_for(folder, *arguments, **keywords), folder / "out", progress=False)
+
+
+def spec_for(folder, provider, judge, *, child="KNOWS", second=None, rated=False, rubric="Gives the code.", **spec):
     script(provider, child)
     rows = [
         {"text": f"question {n}", "split": split, "old": "No idea." if n % 2 else f"code-{n}.", "thumb": 1 - n % 2}
@@ -67,7 +73,7 @@ def run(folder, provider, judge, *, child="KNOWS", second=None, rated=False, rub
         "search": {"metaAgent": {"method": "Reflection"}},
         "domains": [{"name": "codes", "type": "labels", "data": {"path": folder / "rows.jsonl"}, "options": options}],
     }
-    return hyperagents.run(usual | spec, folder / "out", progress=False)
+    return usual | spec
 
 
 def asked(provider, model):
@@ -121,3 +127,54 @@ def test_a_second_judge_is_refused_where_it_would_grade_nothing(tmp_path, provid
     domain = {"name": "codes", "type": "labels", "data": {"path": tmp_path / "rows.jsonl"}, "options": {"label": "old"}}
     with pytest.raises(BadInput, match="secondJudge: no domain grades with a judge"):
         run(tmp_path, provider, "sound", second="other", domains=[domain])
+
+
+def test_the_commands_and_the_page_tell_of_the_check(workplace, provider):
+    workplace.write(as_documents(spec_for(workplace.folder, provider, "lax", rated=True)))
+    assert "Checking the judge against people's ratings costs about" in workplace.command("validate", "run.yaml")
+    assert "no better than chance" in workplace.command("domain", "check", "run.yaml", code=STALLED)
+    workplace.write(documents := as_documents(spec_for(workplace.folder, provider, "sound", rated=True)))
+    checked = workplace.command("domain", "check", "run.yaml")
+    assert "36 of 36 empty answers get no marks" in checked
+    workplace.run(documents)
+    workplace.command("report", "out", "-o", "page.html")
+    for said in (checked, workplace.output, (workplace.folder / "page.html").read_text()):
+        assert "its agreement with people is 1.00 (95% interval" in " ".join(said.split())
+
+
+OWN_DOMAIN = """
+from hyperagents.domain import Dataset, Domain, Grade, RatedAnswer, Task, Trajectory
+
+class Codes(Domain):
+    judges = ("judge",)
+
+    def load(self, data, seed):
+        tasks = [Task(str(n), {"text": f"question {n}"}) for n in range(36)]
+        said = lambda n: Trajectory(messages=[{"role": "assistant", "content": "" if n % 2 else f"code-{n}."}])
+        rated = [RatedAnswer(tasks[n], "", n % 2 == 0, trajectory=said(n)) for n in range(20)]
+        return Dataset({"train": tasks[:12], "validation": tasks[12:20], "test": tasks[20:]}, rated=rated)
+
+    def tools(self, task):
+        return Codes.Tools()
+
+    class Tools:
+        def wait(self) -> str:
+            "Waits."
+
+    async def grade(self, task, answer, handle):
+        said = handle.trajectory.messages[-1]["content"]
+        return Grade(PASSES and "INCORRECT" not in await handle.judge(f"{task.inputs}\\n=== a ===\\n{said}\\n=== a ==="))
+"""
+
+
+def test_a_judge_of_trajectories_is_tested_for_flattery_and_checked_again_when_its_code_changes(tmp_path, provider):
+    def run_with(passes):
+        (tmp_path / "codes.py").write_text(f"PASSES = {passes}{OWN_DOMAIN}")
+        domains = [{"name": "codes", "code": {"path": tmp_path / "codes.py"}}]
+        return run(tmp_path, provider, "wordy", child="PADS", domains=domains, verdict={"repeats": 2})
+
+    verdict = run_with(True).verdict
+    assert (verdict.result, verdict.judges[0].result, verdict.convincing) == ("Improved", "Agrees", False)
+    assert [(each.name, each.score) for each in verdict.controls[-2:]] == [("DoNothing", 0), ("Flattery", 1)]
+    with pytest.raises(hyperagents.RunStopped, match="no better than chance"):
+        run_with(False)
