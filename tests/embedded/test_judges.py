@@ -137,7 +137,7 @@ def test_the_commands_and_the_page_tell_of_the_check(workplace, provider):
     checked = workplace.command("domain", "check", "run.yaml")
     assert "36 of 36 empty answers get no marks" in checked
     workplace.run(documents)
-    workplace.command("report", "out", "-o", "page.html")
+    workplace.command("report", "out", "--out", "page.html")
     for said in (checked, workplace.output, (workplace.folder / "page.html").read_text()):
         assert "its agreement with people is 1.00 (95% interval" in " ".join(said.split())
 
@@ -163,7 +163,8 @@ class Codes(Domain):
 
     async def grade(self, task, answer, handle):
         said = handle.trajectory.messages[-1]["content"]
-        return Grade(PASSES and "INCORRECT" not in await handle.judge(f"{task.inputs}\\n=== a ===\\n{said}\\n=== a ==="))
+        reply = await handle.judge(f"{task.inputs}\\n=== a ===\\n{said}\\n=== a ===")
+        return Grade(PASSES and "INCORRECT" not in reply)
 """
 
 
