@@ -1,4 +1,4 @@
-"""The CPU time and peak memory of reading an export of traces, at several sizes.
+"""The CPU time and peak memory of making tasks from an export of traces, at several sizes.
 
 python benchmarks/trace_export.py [MEGABYTES...]
 """
@@ -20,11 +20,13 @@ SYSTEM = "You answer the customers of a shop. Look up an order before you say wh
 TOOLS = [{"name": "order", "description": "Finds an order.", "parameters": {"type": "object", "properties": {}}}]
 WORDS = ["kettle", "parcel", "refund", "Monday", "blue", "late", "invoice", "address", "café", "thanks"]
 TEXTS = [" ".join(random.Random(seed).choices(WORDS, k=70)) for seed in range(100)]
-READ = """
+LOAD = """
 import sys
 from pathlib import Path
-from hyperagents_domains.traces.export import Export
-print(sum(len(each.turns) for each in Export(Path(sys.argv[1])).conversations() if each.turns[-1].ratings))
+from hyperagents_domains.traces.domain import Traces
+dataset = Traces(Traces.options_type(feedback="thumbs")).load(Path(sys.argv[1]), 0)
+assert dataset.rated
+print(sum(map(len, dataset.splits.values())))
 """
 PARSE = """
 import json, sys
@@ -76,12 +78,12 @@ def main(megabytes: Sequence[int] = MEGABYTES) -> None:
             path, conversations = Path(folder, "traces.jsonl"), size * 10**6 // CONVERSATION_BYTES
             write_export(path, conversations)
             written = path.stat().st_size / 1e6
-            turns, cpu, peak = measure(READ, path)
-            assert turns == TURNS * conversations
+            tasks, cpu, peak = measure(LOAD, path)
             lines, parsing, _ = measure(PARSE, path)
         print(
-            f"An export of {written:,.0f} MB and {lines:,} lines: {cpu:.1f} s of CPU, {1000 * cpu / written:.0f} ms "
-            f"for each MB, and a peak of {peak:.0f} MB; against {parsing:.1f} s to parse its lines",
+            f"An export of {written:,.0f} MB and {lines:,} lines gave {tasks} tasks in {cpu:.1f} s of CPU, "
+            f"{1000 * cpu / written:.0f} ms for each MB, with a peak of {peak:.0f} MB; "
+            f"against {parsing:.1f} s to parse its lines",
             flush=True,
         )
 

@@ -153,6 +153,9 @@ def test_responses_that_follow_one_another_are_one_conversation(tmp_path):
         ({"messages": CHAT, "topic": "orders"}, None),
         ({"messages": CHAT[:1], "topic": "orders", "timestamp": 1}, None),
         ({"messages": CHAT[:1], "response": ANSWER}, None),
+        ({"messages": CHAT[:1], "topic": "orders", "date": "01/02/2026"}, None),
+        ({"messages": [{"role": "customer", "content": "Hi"}], "topic": "orders"}, None),
+        ({"request": {"messages": CHAT[:1]}, "response": {"choices": [{"message": CHAT[1]}]}}, "OpenAI chat"),
         ({"messages": ["a", "b"], "rating": 3}, None),
         ({"request": "Refund", "response": "No", "model": "m"}, None),
         ({"id": 1, "timestamp": 1, "session_id": "s", "input": "a", "output": "b", "tags": "x"}, None),
@@ -271,6 +274,7 @@ SAVED = {
     "indented array": json.dumps(ROWS, indent=2, ensure_ascii=False).encode(),
     "indented objects": "\n".join(json.dumps(row, indent=2) for row in ROWS).encode(),
     "csv from windows": as_csv(ROWS).replace("\n", "\r\n").encode("utf-8-sig"),
+    "csv that names its delimiter": ("sep=,\n" + as_csv(ROWS)).encode(),
     "csv in utf-16": as_csv(ROWS).encode("utf-16"),
 }
 
@@ -307,7 +311,13 @@ def test_half_of_an_emoji_is_replaced(tmp_path):
         (json.dumps({"messages": CHAT[:1]}), "only 1 traces with no reply of the agent's; log each request"),
         (json.dumps({"messages": CHAT, "timestamp": "01/02/2026"}), "line 1 .* has the time '01/02/2026'; write times"),
         (LINES + '{"a":' * 100_000 + "\n", "line 10 of traces.jsonl is nested more than 100 levels deep"),
-        ("text,label\na,b\n", "has no traces; give an export in one of these formats: .*Langfuse"),
+        (
+            json.dumps({"messages": [{"role": "boss", "content": "Hi"}, *CHAT]}),
+            "line 1 .* the role 'boss' in message 1",
+        ),
+        (LINES[:-2] + ",}", "the record at line 9 of traces.jsonl is not JSON"),
+        ("```json\n" + LINES, "the record at line 1 of traces.jsonl is not JSON"),
+        ('{"text": "a", "label": "b"}', "has no traces; give an export in one of these formats: .*Langfuse"),
         ("", "has no traces"),
     ],
     ids=lambda value: "",

@@ -36,9 +36,8 @@ UNKNOWN = "records that are neither traces nor scores"
 def format_of(path: Path) -> str | None:
     """The name of the format, from the first records. None for a table, and for all else that is not traces."""
     found, records = _sample(path)
-    with suppress(BadInput):  # which reading will report
-        if found is openai.FORMAT and openai.is_table(records):
-            return None
+    if found is openai.FORMAT and openai.is_table(records):
+        return None
     return found.name if found else None
 
 

@@ -51,7 +51,8 @@ class ExportFile:
 
     def records(self) -> Iterator[Record]:
         with self._opened() as stream:
-            yield from self._json_records(stream) if self._start[:1] in "{[" else self._csv_records(stream)
+            is_json = self._start[:1] in "{[`/#"  # JSON under a comment or a Markdown fence gets JSON's message
+            yield from self._json_records(stream) if is_json else self._csv_records(stream)
 
     def read_again(self, places: list[tuple[int, int]]) -> Iterator[Json]:
         """The objects at these offsets and sizes, which must ascend: a zipped or recoded file only reads forwards."""
@@ -90,7 +91,7 @@ class ExportFile:
             try:
                 value, end = decoder.raw_decode(text, at)
             except json.JSONDecodeError as error:
-                if error.pos < len(text) - 10 and not error.msg.startswith("Unterminated string"):
+                if not _may_go_on(error):
                     last = line + text.count("\n", at, error.pos)
                     fault = error.msg.removesuffix(" at") + (f" at line {last}" if last > line else "")
                     place = f"the record at line {line} of {self.name}"
@@ -131,7 +132,8 @@ class ExportFile:
 
         try:
             for cells in self._rows(lines()):
-                if not any(cell.strip(" \x1a") for cell in cells):
+                # Excel's first line may only name the delimiter.
+                if not any(cell.strip(" \x1a") for cell in cells) or (line == 1 and cells[0].startswith("sep=")):
                     pass
                 elif not self._columns:
                     self._columns = [cell.strip() for cell in cells]
@@ -169,6 +171,12 @@ class ExportFile:
         return BadInput(
             f"data: the record at line {line} of {self.name} {fault}; export JSON Lines, or a shorter period"
         )
+
+
+def _may_go_on(error: json.JSONDecodeError) -> bool:
+    """Whether the fault may only be that the text ends, perhaps within a word such as `false` or an escape."""
+    rest = error.doc[error.pos : error.pos + 11]
+    return error.msg.startswith("Unterminated string") or (len(rest) <= 10 and not rest.startswith(("}", "]")))
 
 
 def _in_utf8(stream: IO[bytes], encoding: str) -> IO[bytes]:

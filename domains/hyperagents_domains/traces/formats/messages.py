@@ -75,7 +75,7 @@ def request_in(value: Any) -> list[Json]:
     body = parsed(value)
     if not isinstance(body, dict):
         return chat_messages(body) or chat_messages(body, "user")
-    if _role_of(body):
+    if role_of(body):
         return chat_messages(body)
     system = first(body, *SYSTEM_KEYS) or first(as_object(body.get("config")), *SYSTEM_KEYS)
     opening = [{"role": "system", "content": text_of(each)} for each in chat_messages(system, "system")]
@@ -91,7 +91,7 @@ def reply_in(value: Any) -> list[Json]:
     body = parsed(value)
     if not isinstance(body, dict):
         return chat_messages(body) or chat_messages(body, "assistant") or _plain_reply(value if body else None)
-    if _role_of(body) or "tool_calls" in body:
+    if role_of(body) or "tool_calls" in body:
         return chat_messages(body, "assistant")
     if choices := first(body, "choices", "candidates", "generations"):
         while isinstance(choices, list) and choices:
@@ -106,7 +106,7 @@ def model_reply_in(value: Any) -> list[Json]:
     """As `reply_in`, for what a model wrote: JSON that is not a response's body is its structured answer."""
     body = parsed(value)
     wrappers = ("choices", "candidates", "generations", "messages", "tool_calls", "completion", "parts", "error")
-    if isinstance(body, dict) and body and not (_role_of(body) or any(key in body for key in wrappers)):
+    if isinstance(body, dict) and body and not (role_of(body) or any(key in body for key in wrappers)):
         inner = first(body, "output", "outputs", "message", "content")
         is_wrapped = inner is not None and (len(body) == 1 or isinstance(inner, dict | list) or "usage" in body)
         return (reply_in(inner) if is_wrapped else []) or _plain_reply(value)
@@ -151,20 +151,20 @@ def _plain_reply(value: Any) -> list[Json]:
     return [{"role": "assistant", "content": as_text(value)}] if value else []
 
 
-def _role_of(message: Json) -> str | None:
+def role_of(message: Json) -> str | None:
     name = message.get("role") or message.get("type")
     if name == "constructor" and isinstance(path := message.get("id"), list) and path:
         name = path[-1]
     if not isinstance(name, str):
         return None
-    return ROLES.get(name) or ROLES.get(name.lower().removesuffix("chunk").removesuffix("message"))
+    return ROLES.get(name) or ROLES.get(name.strip().lower().removesuffix("chunk").removesuffix("message"))
 
 
 def _messages(value: Any, role: str | None) -> list[Json]:
     if isinstance(value, list):
         if len(value) == 2 and isinstance(value[0], str) and value[0] in ROLES:  # LangChain's ("user", "Hello")
             return _from_parts(ROLES[value[0]], value[1], {})
-        if role and not any(isinstance(each, list) or (isinstance(each, dict) and _role_of(each)) for each in value):
+        if role and not any(isinstance(each, list) or (isinstance(each, dict) and role_of(each)) for each in value):
             return _from_parts(role, value, {})
         messages, called = list[Json](), set[str]()
         for each in value:
@@ -179,7 +179,7 @@ def _messages(value: Any, role: str | None) -> list[Json]:
         return messages
     if not isinstance(value, dict):
         return _from_parts(role, as_text(value), {}) if role else []
-    if not (named := _role_of(value)) and (_is_call(value) or value.get("type") in RESULT_TYPES):
+    if not (named := role_of(value)) and (_is_call(value) or value.get("type") in RESULT_TYPES):
         return _from_parts("assistant", [value], {})
     if not (role := named or role):
         return []

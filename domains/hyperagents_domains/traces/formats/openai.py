@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from hyperagents.api.base import Json
+from hyperagents.domain import BadInput
 from hyperagents_domains.traces.entries import Format, Rating, Span, earlier_reply_name
 from hyperagents_domains.traces.formats.fields import corrected_reply, name, score, seconds
 from hyperagents_domains.traces.formats.messages import (
@@ -19,6 +20,7 @@ from hyperagents_domains.traces.formats.messages import (
     first,
     model_reply_in,
     request_in,
+    role_of,
     tool_definitions,
 )
 
@@ -53,21 +55,22 @@ def is_table(lines: Sequence[Json]) -> bool:
     keys = {key for line in lines for key in line}
     if any(LABEL_NAME.fullmatch(key) for key in keys):
         return True
-    spans = [entry for line in lines for entry in read(line) if isinstance(entry, Span)]
-    if 2 * sum(bool(span.reply) for span in spans) < len(lines):
+    answered = [line for line in lines if model_reply_in(first(line, *RESPONSE)) or _transcript(line)[1]]
+    if 2 * len(answered) < len(lines):
         return True
     is_log = keys & {*TIME, *CONVERSATION, *CORRECTION, "model", "metadata"} or any(map(RATING_NAME.search, keys))
-    return not (is_log or keys <= FINE_TUNING or any(span.response_id or span.model for span in spans))
+    has_bodies = any(as_object(first(line, *RESPONSE)).keys() & {"choices", "output", "body", "role"} for line in lines)
+    return not (is_log or has_bodies or keys <= FINE_TUNING)
 
 
 def is_fine_tuning(lines: Sequence[Json]) -> bool:
-    return all(
-        line.keys() <= FINE_TUNING and not any(isinstance(each, Rating) for each in read(line)) for line in lines
-    )
+    replies = (message for line in lines for message in _transcript(line)[2].values())
+    return all(line.keys() <= FINE_TUNING for line in lines) and not any(any(_ratings("", each)) for each in replies)
 
 
 def read(line: Json) -> Iterator[Span | Rating]:
     body = line if isinstance(line.get("messages"), list) else as_object(first(line, *REQUEST))
+    _check_roles(body.get("messages"))
     response = first(line, *RESPONSE)
     if "status_code" in (answer := as_object(response)):  # as the Batch API wraps it
         response = answer = as_object(answer.get("body"))
@@ -102,10 +105,18 @@ def read(line: Json) -> Iterator[Span | Rating]:
         yield from _ratings(earlier_reply_name(line_id, place) if place < len(request) else line_id, message)
 
 
+def _check_roles(messages: Any) -> None:
+    """Otherwise the message would be left out, and the rest would pass for the whole conversation."""
+    for number, message in enumerate(messages if isinstance(messages, list) else (), 1):
+        if isinstance(message, dict) and message.get("content") and not role_of(message) and not chat_messages(message):
+            role = as_text(message.get("role"))
+            raise BadInput(f"has the role {role!r:.40} in message {number}; write system, user, assistant or tool")
+
+
 def _transcript(line: Json) -> tuple[list[Json], list[Json], dict[int, Json]]:
     """The request and reply of the last call, and each of the agent's messages as it was written, by its place."""
     messages, written = chat_messages(line.get("system"), "system"), dict[int, Json]()
-    for message in line["messages"]:
+    for message in line["messages"] if isinstance(line.get("messages"), list) else ():
         messages += (read_as := chat_messages(message))
         # Fine-tuning gives the weight 0 to a reply that must not be learned from.
         if read_as and read_as[-1]["role"] == "assistant" and as_object(message).get("weight") != 0:
