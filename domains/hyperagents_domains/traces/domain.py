@@ -87,7 +87,7 @@ class Traces(Domain):
         return self._dataset({"test": _held_out([turn.task(shared) for turn in found.turns])}, found)
 
     def masked_copy(self, data: Path, seed: int) -> bytes:
-        return self._extract(data, seed).encode()
+        return self._extract(data, seed).encode(self.options, seed)
 
     def recognizes(self, data: Path) -> bool:
         return are_traces(data)
@@ -133,7 +133,7 @@ class Traces(Domain):
         return reference
 
     def _extract(self, data: Path, seed: int) -> Extract:
-        if not (found := Extract.stored_in(data)):
+        if not (found := Extract.stored_in(data, self.options, seed)):
             survey = self._survey(data)
             found = Reading(data, survey, survey.agent.ratings.feedback(self.options), self.options, seed).extract()
         if found.conversations < LEAST_CONVERSATIONS:

@@ -7,7 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+from hyperagents.api.base import Json
 from hyperagents.domain import BadInput, ToolCall
+from hyperagents_domains.traces.options import TracesOptions
 from hyperagents_domains.traces.prompts import shared_prompt
 from hyperagents_domains.traces.tasks import MaskedTurn
 
@@ -35,15 +37,16 @@ class Extract:
         prompts = dict.fromkeys((turn.conversation, turn.system) for turn in self.turns if turn.system.strip())
         return shared_prompt([prompt for _, prompt in prompts])
 
-    def encode(self) -> bytes:
+    def encode(self, options: TracesOptions, seed: int) -> bytes:
         stored = {name: getattr(self, name) for name in self.__dataclass_fields__} | {
             "turns": [vars(turn) | {"calls": [call.model_dump() for call in turn.calls]} for turn in self.turns],
             "images": [base64.b64encode(each).decode() for each in self.images],
+            "drawnWith": _settings(options, seed),
         }
         return HEADER + json.dumps(stored).encode()
 
     @classmethod
-    def stored_in(cls, path: Path) -> Self | None:
+    def stored_in(cls, path: Path, options: TracesOptions, seed: int) -> Self | None:
         """None if the path is an export."""
         if not path.is_file():
             return None
@@ -52,10 +55,21 @@ class Extract:
                 return None
             try:
                 stored = json.load(file)
+                earlier = stored.pop("drawnWith")
+                changed = [name for name, value in _settings(options, seed).items() if earlier[name] != value]
                 turns = [
                     each | {"calls": list(map(ToolCall.model_validate, each["calls"]))} for each in stored["turns"]
                 ]
                 images = list(map(base64.b64decode, stored["images"]))
-                return cls(**stored | {"turns": [MaskedTurn(**each) for each in turns], "images": images})
-            except (ValueError, KeyError, TypeError):
+                found = cls(**stored | {"turns": [MaskedTurn(**each) for each in turns], "images": images})
+            except (ValueError, KeyError, TypeError, AttributeError):
                 raise BadInput(f"data: {path.name} is a damaged copy of some traces; submit the export again") from None
+        if changed:
+            raise BadInput(f"data: it is a masked sample, drawn with another {changed[0]}; give the export itself")
+        return found
+
+
+def _settings(options: TracesOptions, seed: int) -> Json:
+    """Those that decide which turns are drawn, and how they are rated."""
+    chosen = options.model_dump(mode="json", exclude={"rubric"})
+    return {f"options.{name}": value for name, value in chosen.items()} | {"splitSeed": seed}

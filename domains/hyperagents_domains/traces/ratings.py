@@ -12,6 +12,7 @@ from hyperagents.domain import BadInput, did_you_mean
 from hyperagents_domains.tables import listed
 from hyperagents_domains.traces.entries import Rating
 from hyperagents_domains.traces.formats.messages import text_of
+from hyperagents_domains.traces.masking import Masker
 from hyperagents_domains.traces.options import TracesOptions
 from hyperagents_domains.traces.recording import Turn
 
@@ -153,12 +154,12 @@ class SeenRatings:
 
 
 def value_of(given: float | bool | str | None) -> Value | None:
-    """A number, or plain words in lower case. None if it says nothing."""
+    """A number, or plain words in lower case. None if it says nothing. Messages quote it, so it is masked."""
     if given is None or isinstance(given, bool):
         return None if given is None else str(given).lower()
     with suppress(ValueError, OverflowError):
         return number if math.isfinite(number := float(given)) else None
-    return _words(str(given))[:80] or None
+    return _words(Masker().masked(str(given)))[:80] or None
 
 
 def _words(text: str) -> str:

@@ -1,6 +1,8 @@
 """Makes tasks of the turns in a sample. Nothing leaves here unmasked."""
 
 import hashlib
+import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -21,6 +23,7 @@ from hyperagents_domains.traces.tool_definitions import usable_name
 
 INPUT = "messages"
 MOST_COMMENT_CHARACTERS = MOST_REPLY_CHARACTERS = 1500
+DIGEST = re.compile(r"[0-9a-f]{16}")
 NO_RESULT = "(The result was not recorded.)"
 
 
@@ -91,17 +94,23 @@ class TurnReader:
 
     def _conversation(self, id: str, drawn: Sequence[Drawn]) -> Iterator[MaskedTurn]:
         drawn = sorted(drawn, key=lambda each: each.opinion.standing == "rejected")
-        masked_id, *turns = self.masker.masked([id, *map(self._as_json, drawn)])
-        if masked_id != id or len(id) > 100:
-            id = hashlib.sha256(id.encode(errors="replace")).hexdigest()[:16]
+        raw = list(map(self._as_json, drawn))
+        masked_id, *turns = self.masker.masked([id, *raw])
+        # With a digest of unmasked text, a reader of the masked text could check guesses of a password.
+        has_secret = turns != raw
+        if masked_id != id or (has_secret and DIGEST.fullmatch(id)):
+            id = _digest([drawn[0].age[0], turns[0]["before"][:1]])
+        elif len(id) > 100:
+            id = _digest(id)
         for each, turn in zip(drawn, turns, strict=True):
+            mark = _digest([turn[part] for part in ("system", "before", "reply")])[:8] if has_secret else each.mark
             try:
                 turn["before"] = list(map(self._with_stored_images, turn["before"]))
             except BadInput:
                 self.skipped["turns with an image that the export does not hold, or that cannot be read"] += 1
                 continue
             turn["calls"] = [ToolCall(**call) for call in turn["calls"]]
-            yield MaskedTurn(f"{id}-{each.mark}", id, each.opinion.standing, **turn)
+            yield MaskedTurn(f"{id}-{mark}", id, each.opinion.standing, **turn)
 
     def _as_json(self, drawn: Drawn) -> Json:
         turn, said = drawn.turn, [each for each in drawn.turn.reply.messages if each["role"] == "assistant"]
@@ -130,6 +139,10 @@ class TurnReader:
         image = Image.of(from_data_url(part.get("image_url", {}).get("url", "")))
         self.images[image.input["sha256"]] = image.content
         return image.input
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
 
 
 def _sendable(messages: Sequence[Json]) -> Iterator[Json]:

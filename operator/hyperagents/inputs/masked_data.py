@@ -17,7 +17,7 @@ from hyperagents.runtime.settings import SourceSettings
 def masked_data(spec: DomainSpec, data: Path, where: str, settings: SourceSettings, scratch: Path) -> bytes | None:
     """None if the domain's data needs no masking, or if the domain's code cannot run on this machine."""
     if not spec.code:
-        return _masked(spec, None, data, where)
+        return masked_here(spec, None, data, where)
     if not all(source.is_local for source in (spec.code, spec.wheels) if source):
         return None
     try:
@@ -25,11 +25,12 @@ def masked_data(spec: DomainSpec, data: Path, where: str, settings: SourceSettin
         packages = domain_packages.install_cached(spec, where, settings, scratch) if spec.requirements else None
     except (BadInput, Blocked):  # it may need the cluster's image, or a ConfigMap there
         return None
-    mask = partial(_masked, spec, unpack_code(files, scratch), data, where)
+    mask = partial(masked_here, spec, unpack_code(files, scratch), data, where)
     return own_process.call(packages, mask) if packages else mask()
 
 
-def _masked(spec: DomainSpec, code: Path | None, data: Path, where: str) -> bytes | None:
+def masked_here(spec: DomainSpec, code: Path | None, data: Path, where: str) -> bytes | None:
+    """This process must have the domain's packages."""
     try:
         if domain_class(spec, code, where).masked_copy is Domain.masked_copy:
             return None

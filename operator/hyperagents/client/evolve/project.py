@@ -33,7 +33,9 @@ from hyperagents.inputs.files import with_moved_sources
 from hyperagents.inputs.init.draft import model_entry
 from hyperagents.inputs.init.traces import TRACES
 from hyperagents.inputs.manifest import load_manifest, manifest_of
+from hyperagents.inputs.masked_data import masked_here
 from hyperagents.reconcile.driver import check_unchanged
+from hyperagents.runtime.scratch import scratch_folder
 from hyperagents.search.presets import as_begun, preset_named, usual_children
 from hyperagents.verdict.controls import why_no_vote
 
@@ -182,7 +184,10 @@ def evolve(
     if label in RECORDED_REPLIES and traces is None and reads_as_traces(data, None, {}, {}):
         warnings.warn(AS_A_TABLE, stacklevel=2)
     with words.in_errors():
-        _write(as_documents(whole)[0], files, project)
+        document = as_documents(whole)[0]
+        if is_traces and "data" in files:
+            files["data"] = _masked(files["data"], manifest_of([document], project / MANIFEST).run.spec)
+        _write(document, files, project)
         manifest = load_manifest(project / MANIFEST)
         return run_to_end(manifest, project.parent, SandboxFlags(no_sandbox), words, on_event, progress=progress)
 
@@ -233,6 +238,14 @@ def _data(data: Any, used: Sequence[str] | None, options: Json | None, project: 
     rows = trace_lines(data) if options is None else as_json_lines(data, used, images, options)
     files["data"] = images | {ROWS: File(rows)}
     return {"path": f"data/{ROWS}"}
+
+
+def _masked(data: Tree, spec: RunSpec) -> Tree:
+    """The rows as the run's folder may keep them."""
+    with scratch_folder() as scratch:
+        (scratch / ROWS).write_bytes(data[ROWS].content)
+        content = masked_here(spec.domains[0], None, scratch / ROWS, "spec.domains[0]")
+    return data if content is None else {ROWS: File(content)}
 
 
 def _source(path: Path, project: Path) -> Json:
