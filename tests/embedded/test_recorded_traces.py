@@ -38,7 +38,7 @@ def everything_in(folder):
 
 
 def test_an_agent_evolves_from_the_traces_that_it_recorded(tmp_path, provider, workplace):
-    shop.record(provider, tmp_path, {"span_only": 60, "event_only": 64}, KEY)
+    shop.record(provider, tmp_path, {"span_only": 45, "event_only": 48}, KEY)
     assert KEY in everything_in(tmp_path / "span_only")
     provider.fault_for = scripted
     run = hyperagents.evolve(
@@ -52,11 +52,12 @@ def test_an_agent_evolves_from_the_traces_that_it_recorded(tmp_path, provider, w
         generations=1,
         out=tmp_path / "out",
     )
-    print(run.verdict)
+    verdict = run.verdict
+    assert (verdict.result, verdict.seed_score, verdict.best_score, verdict.objections) == ("Improved", 0.5, 1, [])
     assert ADVICE in (run.save(tmp_path / "best") / "prompt.md").read_text()
 
     said = workplace.command("eval", tmp_path / "out", "best", "--data", tmp_path / "event_only")
-    print(said)
+    assert "credentials that were masked: 1" in said
     workplace.command("export", tmp_path / "out", "--git", tmp_path / "out/agents")
     assert {request["model"] for request in provider.requests} == {"clerk", "editor", "grader"}
     for text in (everything_in(tmp_path / "out"), json.dumps(provider.requests)):

@@ -13,7 +13,7 @@ from hyperagents.inputs.init.draft import Given, write_manifest
 from hyperagents.inputs.manifest import load_manifest
 from hyperagents.inputs.validate import validate
 from hyperagents_domains.judging.rubric import grade_by_rubric
-from support.chat_logs import SYSTEM, chat, write
+from support.chat_logs import SYSTEM, chat, write, used
 from support.layouts import write_files
 
 RATED = [chat(n, thumbs=n % 2) for n in range(6)]
@@ -151,3 +151,13 @@ async def test_the_offline_judge_compares_words(rubric, references, answer, scor
     task = Task("1", {"text": "How long is the warranty?"})
     grade = await grade_by_rubric(OfflineJudge(), rubric, task=task, answer=answer, references=references)
     assert grade.score == score
+
+
+@pytest.mark.parametrize(
+    ("fields", "controls"),
+    [({"thumbs": 1}, ["FewShot", "Vote"]), ({}, ["Vote"]), ({"thumbs": 1, "steps": used("track", {}, "Oslo")}, [])],
+)
+def test_only_controls_that_can_run_on_the_traces_are_named(spec_of, tmp_path, fields, controls):
+    lines = [chat(n, **fields) for n in range(6)]
+    for spec in (drafted(tmp_path, lines)[0], spec_of(lines)):
+        assert [each.type for each in spec.verdict.controls] == controls

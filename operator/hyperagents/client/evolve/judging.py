@@ -3,7 +3,7 @@
 import json
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from hyperagents.api.base import BadInput, Json
 from hyperagents.api.spec import DomainSpec
 from hyperagents.client.evolve.rows import as_json_lines
 from hyperagents.domain.registry import make_domain
-from hyperagents.inputs.init.traces import are_traces
+from hyperagents.inputs.init.traces import are_traces, controls_for
 
 READING_OPTIONS = ("files", "sheet", "encoding", "columns")
 TABLE_OPTIONS = ("label", "inputs", "scorer", "chat", "columns")
@@ -73,6 +73,15 @@ def trace_lines(data: Any) -> bytes:
         return "".join(f"{json.dumps(dict(row))}\n" for row in data).encode() or as_json_lines(data)
     except (TypeError, ValueError, RecursionError):
         return as_json_lines(data)
+
+
+def controls_of_traces(data: Any, options: Json) -> Sequence[str]:
+    """An address is fetched only by the run, so no control is known to apply to it."""
+    if isinstance(data, str | os.PathLike):
+        return controls_for(path, options) if os.path.exists(path := Path(data).expanduser()) else []
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder) / "rows.jsonl").write_bytes(trace_lines(data))
+        return controls_for(path, options)
 
 
 def _are_rows_of_traces(data: Any) -> bool:

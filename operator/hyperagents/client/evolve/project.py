@@ -20,7 +20,7 @@ from hyperagents.archive.tree import File, Tree, read_tree, write_tree
 from hyperagents.client.events import Event
 from hyperagents.client.evolve.conversation import Tools, check_conversation
 from hyperagents.client.evolve.editor_settings import with_editor_settings
-from hyperagents.client.evolve.judging import check_rubric, has_column, only_column, reads_as_traces, trace_lines
+from hyperagents.client.evolve.judging import check_rubric, controls_of_traces, has_column, only_column, reads_as_traces, trace_lines
 from hyperagents.client.evolve.metric import code_for
 from hyperagents.client.evolve.rows import as_json_lines
 from hyperagents.client.python_words import evolve_words
@@ -161,6 +161,9 @@ def evolve(
     can_vote = _can_vote(_merged({"models": models}, spec or {})["models"])
     controls = [{"type": type} for type, applies in (("FewShot", label or is_traces), ("Vote", can_vote)) if applies]
     controls = [] if converses else controls  # both need a single answer
+    if is_traces:
+        applicable = controls_of_traces(data, options)
+        controls = [each for each in controls if each["type"] in applicable]
     if budget is None and any(each.get("name") != OFFLINE for each in models.values()):
         raise BadInput("budget: give the most that the run may spend, in dollars, or as {'tokens': 1_000_000}")
     usual = {

@@ -4,6 +4,7 @@ import math
 import os
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from hyperagents.inputs.init.project import Project
 from hyperagents.inputs.init.traces import (
     INPUT,
     TRACES,
+    USUAL_CONTROLS,
     FoundTraces,
     are_traces,
     find_traces,
@@ -32,10 +34,6 @@ from hyperagents.search.presets import PRESETS, preset_named, usual_children
 FILE_NAME = "run.yaml"
 DEFAULT_USD, DEFAULT_TOKENS = 20, 10_000_000
 KEYS_SECRET = "llm-keys"
-CONTROLS = (
-    "  verdict:  # cheaper things that the best agent must beat too",
-    "    controls: [{type: FewShot}, {type: Vote}]",
-)
 
 
 @dataclass(frozen=True)
@@ -115,6 +113,11 @@ def _table(home: Project, agent: FoundAgent | None, given: Given, remarks: Remar
     return data
 
 
+def _control_lines(types: Sequence[str]) -> list[str]:
+    listed = ", ".join(f"{{type: {type}}}" for type in types)
+    return ["  verdict:  # cheaper things that the best agent must beat too", f"    controls: [{listed}]"] if types else []
+
+
 def _text(
     home: Project,
     agent: FoundAgent | None,
@@ -135,6 +138,7 @@ def _text(
         type, options = DOMAIN_TYPE, _option_lines(data, given.options, remarks, is_seed=not agent)
         values = {line.key: line.value for line in options}
     is_in_words = not isinstance(data, Benchmark)
+    controls = data.controls if isinstance(data, FoundTraces) else USUAL_CONTROLS if is_in_words else ()
     own = []
     if agent:
         own.append(Line("source", source_at(agent.project.folder, base)))
@@ -177,7 +181,7 @@ def _text(
             *(["  agent:", *_indented(4, own)] if own else []),
             *([f"  search:  # the preset {preset}"] if search else []),
             *_indented(4, [Line(setting, value) for setting, value in search.items()]),
-            *(CONTROLS if is_in_words else []),
+            *_control_lines(controls),
             "  domains:",
             f"    - {domain[0].text()}",
             *_indented(6, domain[1:]),

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hyperagents.agents.prompt import PROMPT
 from hyperagents.api.base import BadInput, Json
+from hyperagents.api.controls import ControlType
 from hyperagents.api.spec import DomainSpec
 from hyperagents.domain import Guess
 from hyperagents.domain.registry import make_domain
@@ -16,11 +17,13 @@ from hyperagents.inputs.init.agents import TOOLS, FoundAgent, is_sure
 from hyperagents.inputs.init.data import FLAGS, MOST_TRIED, candidates, with_flags
 from hyperagents.inputs.init.lines import Remarks, some
 from hyperagents.inputs.init.project import Project
+from hyperagents.trials.controls import why_inapplicable
 
 TRACES = "traces"
 """The domain's type, and its name too: a later run knows a conversation by its id only under the same name."""
 INPUT = "messages"
 OWN_OPTIONS = ("feedback", "rubric")
+USUAL_CONTROLS: tuple[ControlType, ...] = ("FewShot", "Vote")
 PLAIN_PROMPT = "You are a helpful assistant."
 TEXT_SUFFIXES = (".md", ".txt", ".yaml", ".yml", ".j2", ".prompt")
 MOST_TEXTS = 100
@@ -31,10 +34,21 @@ class FoundTraces:
     path: Path
     guesses: Sequence[Guess]
     prompt: str | None
+    controls: Sequence[ControlType]
 
 
 def are_traces(path: Path) -> bool:
     return make_domain(DomainSpec(name=TRACES), None, "init").recognizes(path)
+
+
+def controls_for(path: Path, options: Json) -> list[ControlType]:
+    """Those of the usual controls that can run on these traces. With one that cannot, no gain would be convincing."""
+    try:
+        domain = make_domain(DomainSpec(name=TRACES, options=options), None, "init")
+        train = domain.load(path, 0).splits["train"]
+    except BadInput:  # the run reports it
+        return []
+    return [type for type in USUAL_CONTROLS if not why_inapplicable(type, domain, train)]
 
 
 def find_traces(home: Project, given: Path | None, options: Json, forced: bool, remarks: Remarks) -> FoundTraces | None:
@@ -57,7 +71,9 @@ def find_traces(home: Project, given: Path | None, options: Json, forced: bool, 
         remarks.doubts.append(f"The tasks could also be {some(rivals)}. {fix}.")
     domain = make_domain(DomainSpec(name=TRACES, options=options), None, "init")
     try:
-        return FoundTraces(path, domain.guess_options(path), domain.recorded_prompt(path))
+        guesses = domain.guess_options(path)
+        controls = controls_for(path, options | {guess.option: guess.value for guess in guesses})
+        return FoundTraces(path, guesses, domain.recorded_prompt(path), controls)
     except BadInput as error:
         raise BadInput(with_flags(str(error))) from None
 
