@@ -102,3 +102,9 @@ def test_the_library_gets_a_long_line_in_windows_and_no_key_is_lost_between_them
     assert masker.count == 1000
     assert max(lengths) <= masking.WINDOW
     assert sum(lengths) < 2 * len(text)
+
+
+@pytest.mark.parametrize("depth", [700, 5000])
+def test_json_that_is_too_deep_to_walk_is_masked_as_text(depth):
+    key = "ghp_" + noise(36)
+    assert key not in Masker().masked("[" * depth + json.dumps(key) + "]" * depth)

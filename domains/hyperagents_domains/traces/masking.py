@@ -9,6 +9,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import redact_secret
@@ -63,12 +64,10 @@ class Masker:
     def masked(self, value: Any) -> Any:
         """A copy of a JSON value. Give it a whole conversation: a secret found in one part is masked in all parts."""
         secrets: set[str] = set()
-        places: dict[tuple[str, str], list[Place]] = {}
+        places = cache(lambda text, key: _joined(list(_places(text, key))))
 
         def find(text: str, key: str) -> str:
-            if (text, key) not in places:
-                places[text, key] = _joined(list(_places(text, key)))
-                secrets.update(text[start:end] for start, end in places[text, key])
+            secrets.update(text[start:end] for start, end in places(text, key))
             return text
 
         _changed(value, find)
@@ -76,7 +75,7 @@ class Masker:
             return value
         self._seen.update(map(_digest, secrets))
         repeats = _Repeats(secrets)
-        return _changed(value, lambda text, key: _with_masks(text, [*places[text, key], *repeats.places(text)]))
+        return _changed(value, lambda text, key: _with_masks(text, [*places(text, key), *repeats.places(text)]))
 
 
 def _changed(value: Any, change: Change, key: str = "") -> Any:
@@ -89,7 +88,7 @@ def _changed(value: Any, change: Change, key: str = "") -> Any:
     if not isinstance(value, str):
         return value
     if value.lstrip().startswith(("{", "[")):
-        with suppress(ValueError):
+        with suppress(ValueError, RecursionError):  # then it is searched as text
             held = json.loads(value, parse_constant=str)
             changed = _changed(held, change, key)
             return value if changed == held else json.dumps(changed, ensure_ascii=False)
