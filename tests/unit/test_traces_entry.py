@@ -13,7 +13,7 @@ from hyperagents.inputs.init.draft import Given, write_manifest
 from hyperagents.inputs.manifest import load_manifest
 from hyperagents.inputs.validate import validate
 from hyperagents_domains.judging.rubric import grade_by_rubric
-from support.chat_logs import SYSTEM, chat, write, used
+from support.chat_logs import SYSTEM, chat, used, write
 from support.layouts import write_files
 
 RATED = [chat(n, thumbs=n % 2) for n in range(6)]

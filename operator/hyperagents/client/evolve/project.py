@@ -20,7 +20,14 @@ from hyperagents.archive.tree import File, Tree, read_tree, write_tree
 from hyperagents.client.events import Event
 from hyperagents.client.evolve.conversation import Tools, check_conversation
 from hyperagents.client.evolve.editor_settings import with_editor_settings
-from hyperagents.client.evolve.judging import check_rubric, controls_of_traces, has_column, only_column, reads_as_traces, trace_lines
+from hyperagents.client.evolve.judging import (
+    check_rubric,
+    controls_of_traces,
+    has_column,
+    only_column,
+    reads_as_traces,
+    trace_lines,
+)
 from hyperagents.client.evolve.metric import code_for
 from hyperagents.client.evolve.rows import as_json_lines
 from hyperagents.client.python_words import evolve_words

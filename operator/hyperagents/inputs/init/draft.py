@@ -115,7 +115,9 @@ def _table(home: Project, agent: FoundAgent | None, given: Given, remarks: Remar
 
 def _control_lines(types: Sequence[str]) -> list[str]:
     listed = ", ".join(f"{{type: {type}}}" for type in types)
-    return ["  verdict:  # cheaper things that the best agent must beat too", f"    controls: [{listed}]"] if types else []
+    return (
+        ["  verdict:  # cheaper things that the best agent must beat too", f"    controls: [{listed}]"] if types else []
+    )
 
 
 def _text(
