@@ -46,8 +46,8 @@ def history_of(messages: Sequence[Json]) -> list[Json]:
 def trajectory_of(exchange: Exchange, later: Sequence[Json], tool_spans: list[Span]) -> Trajectory:
     """`later` is the next turn's request. The tool spans that it uses are removed from `tool_spans`."""
     steps = _steps(split_at_question(exchange.calls[0].request)[1])
-    for call, following in zip(exchange.calls, [*exchange.calls[1:], None], strict=True):
-        reply, resent = split_at_question(call.reply)[1], split_at_question(call.request)[1]
+    for asked, following in zip(exchange.calls, [*exchange.calls[1:], None], strict=True):
+        reply, resent = split_at_question(asked.reply)[1], split_at_question(asked.request)[1]
         own = _steps(reply[len(resent) :] if len(reply) > len(resent) and reply[: len(resent)] == resent else reply)
         if following:
             _take_results(own, split_at_question(following.request)[1], is_same_turn=True)

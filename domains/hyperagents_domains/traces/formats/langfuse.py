@@ -140,7 +140,7 @@ def _observation(row: Json) -> Span:
     listed = [each for each in _objects(given) if each.get("role") == "tool" and _defines_tool(each)]
     body, answer = as_object(given), as_object(output)
     holders = (body, as_object(body.get("config")), metadata, answer, as_object(row.get("modelParameters")))
-    tools = [each["content"] for each in listed] or next((each["tools"] for each in holders if each.get("tools")), None)
+    tools = [each["content"] for each in listed] or next((each["tools"] for each in holders if each.get("tools")), [])
     request = _request([each for each in given if each not in listed] if listed else given)
     if isinstance(system := answer.get("instructions"), str) and not any(each["role"] == "system" for each in request):
         request.insert(0, {"role": "system", "content": system})  # the Responses API echoes it
