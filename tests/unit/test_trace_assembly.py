@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from hyperagents_domains.traces import assembly
 from hyperagents_domains.traces import export as export_module
 from hyperagents_domains.traces.assembly import REPEATED, SIDE_CALLS, TOO_DEEP, UNATTACHED
 from support.exports import (
@@ -62,7 +63,7 @@ def test_calls_with_no_ids_get_their_own_results_and_errors(reading):
     )
     reply = recording.turns[0].reply
     assert [(call.result, call.is_error) for call in reply.tool_calls] == [("sent", False), ("No such order", True)]
-    assert [message.get("tool_call_id") for message in reply.messages] == [None, "call_1", "call_2"]
+    assert [message.get("tool_call_id") for message in reply.messages] == [None, "call_0_1", "call_0_2"]
 
 
 @pytest.mark.parametrize("parent", ["outer", None])
@@ -172,6 +173,17 @@ def test_a_turn_has_the_whole_history_however_much_was_resent(reading, resent, i
     [recording], _ = reading(*reversed(lines))
     assert (recording.id, recording.started) == ("s", lines[0]["startTime"])
     assert [turn.before for turn in recording.turns] == [said[: n + 1] for n in range(0, 8, 2)]
+
+
+def test_a_restored_history_is_bounded_and_is_one_that_providers_accept(reading, monkeypatch):
+    monkeypatch.setattr(assembly, "MAX_RESTORED", 10)
+    lines = []
+    for n in range(5):
+        lines.append(observation(f"r{n}", f"Q{n}", f"A{n}", "SPAN", trace=f"t{n}", sessionId="s"))
+        lines.append(observation("order", {}, "sent", "TOOL", trace=f"t{n}", parent=f"r{n}"))
+    before = reading(*lines)[0][0].turns[-1].before
+    assert [message["content"] for message in before] == ["Q2", None, "sent", "A2", "Q3", None, "sent", "A3", "Q4"]
+    assert before[2]["tool_call_id"] == before[1]["tool_calls"][0]["id"] != before[6]["tool_call_id"]
 
 
 def test_a_reply_that_was_asked_for_again_is_not_in_the_history(reading):

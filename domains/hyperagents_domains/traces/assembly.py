@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
+from itertools import dropwhile
 from typing import Any
 
 from hyperagents.api.base import Json
@@ -160,17 +161,17 @@ class _Turns:
         return numbers
 
     def _add(self, exchange: Exchange, later: Sequence[Json]) -> int | None:
-        first = exchange.calls[0]
-        reply = trajectory_of(exchange, later, self._tool_spans[first.trace])
+        first, number = exchange.calls[0], len(self._turns)
+        reply = trajectory_of(exchange, later, self._tool_spans[first.trace], number)
         if _is_too_deep([reply.tools, [[call.arguments, call.result] for call in reply.tool_calls]]):
             self._skipped[TOO_DEEP] += 1
             return None
-        before = history_of([*self._left_out_of(exchange), *split_at_question(first.request)[0]])
+        before = [*self._left_out_of(exchange), *history_of(split_at_question(first.request)[0], number)]
         self._turns.append(Turn(exchange.system, before, reply, model=first.model))
         self._last = exchange
         self._resends_history |= bool(exchange.history)
-        self._by_content[exchange.question, exchange.answer] = len(self._turns) - 1
-        return len(self._turns) - 1
+        self._by_content[exchange.question, exchange.answer] = number
+        return number
 
     def _left_out_of(self, exchange: Exchange) -> Sequence[Json]:
         """The start of the conversation, if the request has only its last messages."""
@@ -179,7 +180,9 @@ class _Turns:
         last = self._turns[-1]
         if not exchange.history and said_in(last.before) == [("user", exchange.question)]:
             return ()  # the first message again, whose recorded reply the agent must not see
-        so_far = [*last.before, *last.reply.messages][-MAX_RESTORED:]
+        so_far = [*last.before, *history_of(last.reply.messages, len(self._turns))]
+        if len(so_far) > MAX_RESTORED:
+            so_far = list(dropwhile(lambda message: message["role"] != "user", so_far[-MAX_RESTORED:]))
         if not exchange.history:
             return so_far
         said = [place for place, message in enumerate(so_far) if said_in([message])]

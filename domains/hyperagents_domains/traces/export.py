@@ -113,12 +113,12 @@ class Export:
     def _batches(self, conversations: Iterable[Conversation]) -> Iterator[list[Conversation]]:
         batch, weight = list[Conversation](), 0
         for conversation in conversations:
-            if conversation.weight > MAX_CONVERSATION_BYTES:
+            # However short a line is, the objects that are made of it take room.
+            if (own := conversation.weight + 1000 * len(conversation.places)) > MAX_CONVERSATION_BYTES:
                 self.skipped[TOO_LARGE] += 1
                 continue
             batch.append(conversation)
-            # However short a line is, the objects that are made of it take room.
-            if (weight := weight + conversation.weight + 1000 * len(conversation.places)) >= BATCH_BYTES:
+            if (weight := weight + own) >= BATCH_BYTES:
                 yield batch
                 batch, weight = [], 0
         yield batch
@@ -146,6 +146,9 @@ class Export:
         reasons = [f"{count:,} {reason}" for reason, count in self.skipped.most_common()]
         if self.skipped[NO_CONTENT] or self.skipped.keys() <= {NO_MODEL}:
             return BadInput(f"data: {self.path.name} has no message content; {found.how_to_export_content}")
+        if self.skipped[TOO_LARGE]:
+            fix = "give each conversation a session id of its own, or none"
+            return BadInput(f"data: {self.path.name} has only {listed(reasons)}; {fix}")
         lacks_messages = self.skipped[NO_REPLY] or self.skipped[NO_QUESTION]
         fix = found.how_to_export_content if lacks_messages else "export a period in which the agent answered users"
         return BadInput(f"data: {self.path.name} has no turn that can be used, only {listed(reasons)}; {fix}")

@@ -35,15 +35,15 @@ class _Step:
             found[0].result = result["content"]
 
 
-def history_of(messages: Sequence[Json]) -> list[Json]:
+def history_of(messages: Sequence[Json], turn: int) -> list[Json]:
     """Messages that a provider accepts: no system prompt, and no call without its result or result without its call."""
     steps = _steps([message for message in messages if message["role"] != "system"])
     for step in steps:
         step.calls = [call for call in step.calls if call.result is not None]
-    return list(_messages(steps, "earlier"))
+    return list(_messages(steps, f"earlier_{turn}"))
 
 
-def trajectory_of(exchange: Exchange, later: Sequence[Json], tool_spans: list[Span]) -> Trajectory:
+def trajectory_of(exchange: Exchange, later: Sequence[Json], tool_spans: list[Span], turn: int) -> Trajectory:
     """`later` is the next turn's request. The tool spans that it uses are removed from `tool_spans`."""
     steps = _steps(split_at_question(exchange.calls[0].request)[1])
     for asked, following in zip(exchange.calls, [*exchange.calls[1:], None], strict=True):
@@ -71,7 +71,7 @@ def trajectory_of(exchange: Exchange, later: Sequence[Json], tool_spans: list[Sp
         )
         for call in calls
     ]
-    return Trajectory(messages=list(_messages(steps, "call")), tool_calls=made, tools=list(tools.values()))
+    return Trajectory(messages=list(_messages(steps, f"call_{turn}")), tool_calls=made, tools=list(tools.values()))
 
 
 def _steps(messages: Sequence[Json]) -> list[_Step]:
@@ -112,6 +112,7 @@ def _span_of(call: _Call, spans: Sequence[Span]) -> Span | None:
 
 
 def _messages(steps: Sequence[_Step], id_prefix: str) -> Iterator[Json]:
+    """A call with no id gets one that no other in the conversation has, as providers require."""
     numbers = count(1)
     for step in steps:
         message = {"role": step.message["role"], "content": step.message.get("content")}
