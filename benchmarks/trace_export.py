@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-MEGABYTES = (50, 200, 1000)
+MEGABYTES = (50, 1000)
 TURNS = 3
 CONVERSATION_BYTES = 26_900
 SYSTEM = "You answer the customers of a shop. Look up an order before you say where it is. " * 25
