@@ -68,5 +68,6 @@ def test_the_editor_reads_the_rubric_the_calls_and_only_the_complaints_of_train(
     assert {int(n) for n in re.findall(r"gripe-(\d+)-", json.dumps(asked["editor"]))} == {n for n in shown if n % 2}
     for needed in ("Finds the order first.", "call: refund(id='A1')", "It refunds too soon.", "That reply was"):
         assert needed in briefing
+    assert '"label": "[calls ' in briefing
     assert not re.search(r"gripe|lamp shop|reply \d+\.1", json.dumps(asked["clerk"]))
     assert run.prompt.strip() == "Look the order up."

@@ -231,6 +231,32 @@ def test_more_traces_are_read_as_the_runs_own_were(load, tmp_path):
     assert by_number(more)[20].inputs["messages"]["messages"][0]["content"] == "Today is 9 June."
 
 
+def test_schemas_that_a_provider_would_refuse_are_repaired(load):
+    tools = [
+        {"name": "find", "parameters": {"type": "OBJECT", "properties": {"id": {"type": "STRING"}}}},
+        {"name": "count", "parameters": {"properties": {"most": {"type": "int"}}}},
+    ]
+    domain, dataset = load([chat(n, steps=used("count", {"most": 2}, "2"), tools=tools) for n in range(3)])
+    offered = {tool.name: tool.parameters["properties"] for tool in domain.tools(tasks_of(dataset)[0])}
+    assert offered == {"count": {"most": {"type": "number"}}, "find": {"id": {"type": "string"}}}
+
+
+def test_a_models_scores_are_not_peoples(load):
+    def observed(n):
+        span = {"id": f"o{n}", "traceId": f"t{n}", "type": "GENERATION", "startTime": f"2026-03-02T10:0{n}:00Z"}
+        yield span | {"input": chat(n)["messages"][:-1], "output": f"reply {n}"}
+        for name, source, value in (("thumbs", "API", 0), ("helpfulness", "EVAL", 1)):
+            score = {"id": f"{name}{n}", "traceId": f"t{n}", "dataType": "NUMERIC"}
+            yield score | {"name": name, "source": source, "value": value}
+
+    lines = [line for n in range(3) for line in observed(n)]
+    domain, dataset = load(lines)
+    assert [domain.expected(task) for task in tasks_of(dataset)] == [None] * 3
+    assert [each.is_approved for each in dataset.rated] == [False] * 2
+    with pytest.raises(BadInput, match="a model or a program gave the scores named 'helpfulness'"):
+        load(lines, feedback="helpfulness")
+
+
 def with_tools():
     lookup = used("orders.find", {"id": "A1", "full": True}, "in Oslo")
     return [chat(0, steps=lookup, thumbs=1), chat(1, steps=used("refund", {"id": "B2"}, "paid")), chat(2)]

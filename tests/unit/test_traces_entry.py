@@ -128,6 +128,13 @@ def test_evolve_warns_if_recorded_replies_become_labels(spec_of):
         assert spec_of(rows, label="output").domains[0].type == "labels"
 
 
+def test_rows_of_traces_are_masked_before_evolve_stores_them(spec_of, tmp_path):
+    key = "sk-proj-" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7" * 3
+    spec_of([chat(n, system=f"Log in with {key}", thumbs=1) for n in range(3)])
+    stored = "".join(file.read_text() for file in (tmp_path / "out").rglob("*") if file.is_file())
+    assert ("Log in with" in stored, key[8:30] in stored) == (True, False)
+
+
 class OfflineJudge:
     async def judge(self, prompt):
         return offline._reply([{"role": "user", "content": prompt}], [])["content"]

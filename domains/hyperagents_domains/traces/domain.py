@@ -114,23 +114,20 @@ class Traces(Domain):
     async def grade(self, task: Task, answer: Any, handle: Handle) -> Grade:
         steps = handle.trajectory.tool_calls if self.has_tools else []
         unfinished = self.has_tools and handle.trajectory.ended_by == "tool"
-        references = task.hidden["references"]
-        if task.hidden["areCallsApproved"] and (calls := _recorded_calls(task)):
-            *corrections, reply = references or [""]
-            references = [*corrections, with_calls(calls, reply)]
+        references = _references(task)
         grade = await grade_by_rubric(
             handle, self.rubric, task=task, answer=answer, references=references, steps=steps, unfinished=unfinished
         )
         return replace(grade, caution=NOT_RECORDED) if unfinished else grade
 
     def expected(self, task: Task) -> str | None:
-        return next(iter(task.hidden["references"]), None)
+        return next(iter(_references(task)), None)
 
     async def reference_answer(self, task: Task, handle: Handle) -> Any:
-        if (reference := self.expected(task)) and task.hidden["areCallsApproved"]:
+        if (approved := task.hidden["approved"]) is not None:
             for call in _recorded_calls(task):
                 await handle.call_tool(call.name, call.arguments)
-        return reference
+        return task.hidden["correction"] or approved
 
     def _extract(self, data: Path, seed: int) -> Extract:
         if not (found := Extract.stored_in(data, self.options, seed)):
@@ -157,6 +154,12 @@ class Traces(Domain):
 
 def _held_out(tasks: Sequence[Task]) -> list[Task]:
     return [replace(task, complaint=None) for task in tasks]
+
+
+def _references(task: Task) -> list[str]:
+    """An approved reply comes with the tool calls that led to it."""
+    correction, approved = task.hidden["correction"], task.hidden["approved"]
+    return list(filter(None, [correction, approved is not None and with_calls(_recorded_calls(task), approved)]))
 
 
 def _recorded_calls(task: Task) -> list[ToolCall]:

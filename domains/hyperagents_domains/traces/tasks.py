@@ -48,10 +48,9 @@ class MaskedTurn:
     def task(self, shared: Collection[str]) -> Task:
         """`shared` are the keys of the system prompt's pieces that the evolving prompt replaces."""
         facts = [{"role": "system", "content": text}] if (text := facts_in(self.system, shared)) else []
-        is_approved = self.standing == "approved"
         hidden = {
-            "references": list(filter(None, [self.correction, is_approved and self.reply])),
-            "areCallsApproved": is_approved,
+            "approved": self.reply if self.standing == "approved" else None,
+            "correction": self.correction,
             "calls": [call.model_dump() for call in self.calls],
             "tools": self.tools,
         }
@@ -59,7 +58,7 @@ class MaskedTurn:
         return Task(self.id, {INPUT: chat}, hidden, group=self.conversation, complaint=self._complaint())
 
     def as_rated(self, task: Task) -> RatedAnswer:
-        blind = replace(task, hidden=task.hidden | {"references": [], "areCallsApproved": False}, complaint=None)
+        blind = replace(task, hidden=task.hidden | {"approved": None, "correction": None}, complaint=None)
         calls = Trajectory(tool_calls=self.calls, ended_by="tool" if self.is_unfinished else "agent")
         return RatedAnswer(blind, self.reply, self.standing == "approved", self.comment, calls)
 

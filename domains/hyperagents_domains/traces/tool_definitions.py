@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from hyperagents.api.base import Json
 from hyperagents_domains.traces.recording import Turn
@@ -75,7 +76,12 @@ class SeenTools:
         inferred = [{"name": name, "parameters": self._used[name].parameters()} for name in self.inferred]
         tools: list[Json] = [*inferred, *(turn.reply.tools or self._defined.values())]
         by_name = {usable_name(tool["name"]): tool for tool in tools}
-        return [_usable(name, by_name[name]) for name in sorted(by_name)]
+        return [self._usable(name, by_name[name]) for name in sorted(by_name)]
+
+    def _usable(self, name: str, tool: Json) -> Json:
+        given = _as_json_schema(json.dumps(tool.get("parameters")))
+        parameters = given or self._used.get(tool["name"], _Usage()).parameters()
+        return {"name": name, "description": str(tool.get("description") or ""), "parameters": parameters}
 
 
 def _calls_in(turn: Turn) -> Iterator[tuple[str, Json]]:
@@ -91,11 +97,14 @@ def _schema_of(value: object) -> Json:
     return {"type": TYPES.get(type(value), "string")}
 
 
-def _usable(name: str, tool: Json) -> Json:
-    parameters = tool.get("parameters")
-    parameters = parameters if isinstance(parameters, dict) else {}
-    return {
-        "name": name,
-        "description": str(tool.get("description") or ""),
-        "parameters": {"properties": {}} | parameters | {"type": "object"},
-    }
+@lru_cache(maxsize=2 * MOST_TOOLS)
+def _as_json_schema(given: str) -> Json | None:
+    """None if it is no JSON Schema, which a provider would refuse."""
+    from jsonschema.validators import validator_for  # slow to import
+
+    # Gemini writes its types in capitals.
+    schema = json.loads(re.sub(r'(?<="type": ")[A-Z]+(?=")', lambda found: found[0].lower(), given))
+    if not isinstance(schema, dict):
+        return None
+    kind = validator_for(schema := {"properties": {}} | schema | {"type": "object"})
+    return schema if kind(kind.META_SCHEMA).is_valid(schema) else None

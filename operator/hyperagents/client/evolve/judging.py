@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -47,6 +48,9 @@ def reads_as_traces(data: Any, forced: bool | None, for_tables: Mapping[str, obj
 
 
 def has_column(data: Any, name: str, options: Json) -> bool:
+    if isinstance(data, str) and re.match(r"https?://", data):
+        fix = "name it as label, give label=None if it has none, or give traces=True"
+        raise BadInput(f"label: only the run fetches this data, so it is not known whether it has a label; {fix}")
     return name in (each.strip().casefold() for each in _columns_of(data, options))
 
 
@@ -70,7 +74,7 @@ def _columns_of(data: Any, options: Json) -> list[str]:
 def trace_lines(data: Any) -> bytes:
     """Rows that JSON can hold are written just as they are."""
     try:
-        return "".join(f"{json.dumps(dict(row))}\n" for row in data).encode() or as_json_lines(data)
+        return "".join(f"{json.dumps(dict(row), allow_nan=False)}\n" for row in data).encode() or as_json_lines(data)
     except (TypeError, ValueError, RecursionError):
         return as_json_lines(data)
 

@@ -14,7 +14,7 @@ from hyperagents.records.trajectory import Trajectory
 LEAST_TURN_CHARACTERS = 120
 KEY = (
     "A score runs from 0 to 1. A `conversation` has its `turns` in order, with the agent's tool calls and their"
-    " results, and the tools' final `state`, which the agent never sees."
+    " results, and any final `state` of the tools, which the agent never sees."
 )
 ABOUT_SCENARIOS = "Only the simulated user knows its `scenario`: the agent learns just what the user says."
 WITH_USER = (
@@ -26,7 +26,7 @@ WITHOUT_USER = (
     "The agent is a model that gets prompt.md and the task, and calls tools until it replies without a call."
     " That reply is its answer."
 )
-GRADED = "What it does and says is graded, and so is the state that it leaves."
+GRADED = "What it does and says is graded, and so is any state that it leaves."
 FOR_CODE = (
     "In {domains}, a task is a conversation. The task agent reaches its tools over MCP at `$HYPERAGENTS_TOOLS`."
     " If there is a simulated user, it gets the turns so far as the inputs `messages` and `conversation`, and speaks"

@@ -45,6 +45,10 @@ WITHOUT_PLACEHOLDERS = (
     " Put no name in braces."
 )
 NO_BRACES = "If a task has inputs, they follow prompt.md in the system message. Put no name in braces."
+AS_WRITTEN = (
+    "prompt.md is the system message, and the task's conversation follows it as turns. It is sent as it is written:"
+    " nothing in braces is filled in, so add no placeholder."
+)
 AS_PROMPT = "The agent is one model call with prompt.md, and the model's whole reply is graded as the answer.\n"
 SENT_BACK = "That cannot be used: {mistakes}. Say again what you change, and give each file again, whole and corrected."
 
@@ -171,7 +175,7 @@ def _how_it_works(request: Request, prepared: Prepared) -> str:
     if request.inputs is None:
         return f"{conversations.about_code(prepared)} {WITH_CODE}" if converses else WITH_CODE
     used = placeholders.used_in(request.texts.get(PROMPT, ""), request.inputs)
-    without = NO_BRACES if conversations.has_user(prepared) else WITHOUT_PLACEHOLDERS
+    without = NO_BRACES if conversations.has_user(prepared) else WITHOUT_PLACEHOLDERS if request.inputs else AS_WRITTEN
     inputs = WITH_PLACEHOLDERS.format(listed=placeholders.listed(used)) if used else without
     return f"{conversations.about_a_prompt(prepared)}\n{inputs}" if converses else AS_PROMPT + inputs
 
