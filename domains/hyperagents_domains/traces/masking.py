@@ -41,6 +41,8 @@ OTHER_FORMS = [
         r"(?:(?:\s|\\+[rn])*+[A-Za-z0-9+/=]{0,15}(?:\s|\\+[rn])*+-----END [A-Z ]{0,40}-----)?)"
     ),
     re.compile(r"(?<![\w-])(eyJ[\w-]{8,}+\.eyJ[\w-]++\.[\w-]*+)"),
+    # The library knows these keys only at their usual lengths, and one may be cut off.
+    re.compile(r"(?<![\w-])(sk-(?=[\w-]*\d)(?=[\w-]*[A-Z])[\w-]{32,}+)"),
     re.compile(r"(?:AccountKey|SharedAccessKey|[?&]sig)=([A-Za-z0-9+/%]{20,}+=*)"),
     re.compile(r"://[^\s:/@]{0,256}+:([^\s/@]{1,256}+)@"),
 ]
