@@ -14,7 +14,7 @@ from hyperagents_domains.labels import lenient, scorers
 from hyperagents_domains.labels.cells import are_wrapped, as_list, read_labels
 from hyperagents_domains.labels.guess import guess_options
 from hyperagents_domains.labels.inputs import InputReader, is_chat_column, with_last_turns_as_labels
-from hyperagents_domains.labels.notes import data_notes, leak_notes, option_hints
+from hyperagents_domains.labels.notes import data_notes, leak_notes, option_hints, rating_notes
 from hyperagents_domains.labels.options import LabelsOptions
 from hyperagents_domains.labels.ratings import rated_answers
 from hyperagents_domains.labels.report import classification_report
@@ -115,7 +115,8 @@ class Labels(Classification):
             facts["wrapped"] = True
 
         hints = option_hints(tasks, options, has_classes=has_classes) if self.compares_labels else ()
-        notes = [*leak_notes(tasks), *reader.notes, *hints, *table.notes]
+        notes = [*rating_notes(table.columns.values(), options), *leak_notes(tasks)]
+        notes += [*reader.notes, *hints, *table.notes]
         if fixed and not splits["validation"]:
             fix = "to take one from train, set options.validationShare: 0.2"
             notes.append(f"there is no validation split, so the best agent is chosen on rows it learned from; {fix}")

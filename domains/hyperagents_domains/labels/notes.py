@@ -14,12 +14,24 @@ from hyperagents_domains.labels.scorers import as_object, normal, number
 from hyperagents_domains.labels.splits import label_of, right_answers
 
 FEW_TEST_TASKS = 30
+REPLY_NAMES = ("output", "outputs", "response", "completion", "reply")
+RATING_NAME = re.compile(r"thumb|feedback|rating|vote|^scores?$", re.IGNORECASE)
 Splits = Mapping[Split, Sequence[Task]]
 
 
 def leak_notes(tasks: Sequence[Task]) -> Iterator[str]:
     for column, how in leaks(tasks).items():
         yield f"warning: the input {column!r:.60} {how}, so an agent can copy it; leave it out of options.inputs"
+
+
+def rating_notes(columns: Iterable[str], options: LabelsOptions) -> Iterator[str]:
+    """A flattened log looks like a table whose right answers are the agent's replies."""
+    ratings = [name for name in columns if RATING_NAME.search(name)]
+    if ratings and options.label.casefold() in REPLY_NAMES:
+        yield (
+            f"warning: {ratings[0]!r:.40} seems to rate {options.label!r}, and even a rejected reply is taken as right; "
+            "keep only the approved rows, or use a rubric with options.ratedAnswer and options.rating"
+        )
 
 
 def leaks(tasks: Sequence[Task]) -> dict[str, str]:
