@@ -74,6 +74,13 @@ def test_init_doubts_a_prompt_that_did_not_make_the_traces(tmp_path, prompt, is_
     assert (spec.agent.source.path, "may be another agent" in doubts) == ("bot", is_doubted)
 
 
+def test_a_flattened_log_is_not_silently_taken_for_right_answers(tmp_path):
+    rows = "".join(f"question {n},reply {n},{n % 2}\n" for n in range(6))
+    write_files(tmp_path, {"log.csv": f"input,output,thumbs\n{rows}"})
+    findings = validate(load_manifest(write_manifest(tmp_path, Given(model="offline")).path), fetch=False)
+    assert "'thumbs' seems to rate 'output'" in findings.domains[0].prepared.notes[0]
+
+
 def test_init_refuses_flags_that_contradict_each_other(tmp_path):
     with pytest.raises(BadInput, match="--traces is for traces, and --label for a table"):
         drafted(tmp_path, RATED, traces=True, options={"label": "thumbs"})

@@ -159,7 +159,7 @@ def _held_out(tasks: Sequence[Task]) -> list[Task]:
 def _references(task: Task) -> list[str]:
     """An approved reply comes with the tool calls that led to it."""
     correction, approved = task.hidden["correction"], task.hidden["approved"]
-    return list(filter(None, [correction, approved is not None and with_calls(_recorded_calls(task), approved)]))
+    return list(filter(None, [correction, None if approved is None else with_calls(_recorded_calls(task), approved)]))
 
 
 def _recorded_calls(task: Task) -> list[ToolCall]:

@@ -150,7 +150,10 @@ def _text(
     if values.get("scorer") == "judge":
         models["judge"] = models["meta"]
         if models["judge"] == OFFLINE:
-            remarks.doubts.append("The offline model judges only by comparing words. For a real judge, give --model.")
+            remarks.doubts.append(
+                "The offline model judges only by comparing words. If it disagrees with people's ratings, the run "
+                "stalls. For a real judge, give --model."
+            )
     is_tool = agent is not None and agent.kind in TOOLS
     is_prompt = agent.kind == "prompt" if agent else is_in_words
     preset = given.preset or ("prompt" if is_tool or is_prompt else "code")
