@@ -29,7 +29,7 @@ def rating_notes(columns: Iterable[str], options: LabelsOptions) -> Iterator[str
     ratings = [name for name in columns if RATING_NAME.search(name)]
     if ratings and options.label.casefold() in REPLY_NAMES:
         yield (
-            f"warning: {ratings[0]!r:.40} seems to rate {options.label!r}, and even a rejected reply is taken as right; "
+            f"warning: {ratings[0]!r:.40} seems to rate {options.label!r}, and a rejected reply is taken as right; "
             "keep only the approved rows, or use a rubric with options.ratedAnswer and options.rating"
         )
 

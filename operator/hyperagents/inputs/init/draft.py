@@ -33,6 +33,8 @@ from hyperagents.search.presets import PRESETS, preset_named, usual_children
 
 FILE_NAME = "run.yaml"
 DEFAULT_USD, DEFAULT_TOKENS = 20, 10_000_000
+# By then the offline model has turned a sample's complaints into rules, and later children change nothing.
+OFFLINE_CHILDREN = 6
 KEYS_SECRET = "llm-keys"
 
 
@@ -162,6 +164,7 @@ def _text(
         remarks.guesses.append(f"The search is the preset {preset}. --preset chooses among {', '.join(PRESETS)}.")
     if is_prompt and search.get("metaAgent") == {"method": "Reflection"}:
         own.append(Line("editorPaths", [EDITOR_PROMPT], "the editor's own instruction, which it may improve"))
+    children = OFFLINE_CHILDREN if type == TRACES and models["meta"] == OFFLINE else usual_children(search)
     long_winded = ("task",) if is_tool or not is_in_words else ()
     domain = [
         Line("name", TRACES if type == TRACES else _name(data.path.stem, "tasks")),
@@ -178,7 +181,7 @@ def _text(
             "kind: EvolutionRun",
             Line("metadata", {"name": _name(home.folder.name, "my-agent")}).text(),
             "spec:",
-            f"  generations: {usual_children(search)}  # children to attempt",
+            f"  generations: {children}  # children to attempt",
             "  preflight: Strict  # stall if the agent crashes on every task, before any child is paid for",
             *_indented(2, _budget(models, given.usd)),
             "  models:  # meta edits the agent, and task answers its calls",
