@@ -13,6 +13,8 @@ from hyperagents.inputs.init.draft import Given, write_manifest
 from hyperagents.inputs.manifest import load_manifest
 from hyperagents.inputs.validate import validate
 from hyperagents_domains.judging.rubric import grade_by_rubric
+from hyperagents_domains.traces.domain import Traces
+from hyperagents_domains.traces.options import TracesOptions
 from support.chat_logs import SYSTEM, chat, used, write
 from support.layouts import write_files
 
@@ -21,6 +23,7 @@ CLASSES = [
     {"messages": [{"role": "user", "content": f"ticket {n}"}, {"role": "assistant", "content": ("a", "b")[n % 2]}]}
     for n in range(9)
 ]
+FLAT = [{"input": f"Where is order {n}?", "output": f"Order {n} has left."} for n in range(9)]
 UNRATED = [{"messages": chat(n)["messages"]} for n in range(6)]
 
 
@@ -48,6 +51,8 @@ def spec_of(tmp_path, monkeypatch):
         (RATED, {}, "traces"),
         (UNRATED, {}, "traces"),
         (CLASSES, {}, "labels"),
+        (FLAT, {}, "labels"),
+        ([row | {"thumbs": n % 2} for n, row in enumerate(FLAT)], {}, "traces"),
         (CLASSES, {"traces": True}, "traces"),
         (UNRATED, {"options": {"label": "messages"}}, "labels"),
     ],
@@ -74,10 +79,11 @@ def test_init_doubts_a_prompt_that_did_not_make_the_traces(tmp_path, prompt, is_
     assert (spec.agent.source.path, "may be another agent" in doubts) == ("bot", is_doubted)
 
 
-def test_a_flattened_log_is_not_silently_taken_for_right_answers(tmp_path):
+def test_a_flat_log_that_is_forced_to_be_a_table_gets_a_warning(tmp_path):
     rows = "".join(f"question {n},reply {n},{n % 2}\n" for n in range(6))
     write_files(tmp_path, {"log.csv": f"input,output,thumbs\n{rows}"})
-    findings = validate(load_manifest(write_manifest(tmp_path, Given(model="offline")).path), fetch=False)
+    draft = write_manifest(tmp_path, Given(options={"label": "output"}, model="offline"))
+    findings = validate(load_manifest(draft.path), fetch=False)
     assert "'thumbs' seems to rate 'output'" in findings.domains[0].prepared.notes[0]
 
 
@@ -175,3 +181,13 @@ def test_only_controls_that_can_run_on_the_traces_are_named(spec_of, tmp_path, f
     lines = [chat(n, **fields) for n in range(6)]
     for spec in (drafted(tmp_path, lines)[0], spec_of(lines)):
         assert [each.type for each in spec.verdict.controls] == controls
+
+
+def test_a_rejected_reply_of_a_flat_log_is_no_right_answer(tmp_path):
+    rows = [f"Where is order {n}?,Reply {n},{('down', 'up', '')[n % 3]}" for n in range(9)]
+    (path := tmp_path / "log.csv").write_text("\n".join(["question,response,thumbs", *rows]))
+    domain = Traces(TracesOptions())
+    assert domain.recognizes(path)
+    tasks = [task for split in domain.load(path, 0).splits.values() for task in split]
+    assert len(tasks) == 9
+    assert sorted(filter(None, map(domain.expected, tasks))) == ["Reply 1", "Reply 4", "Reply 7"]

@@ -1,5 +1,6 @@
 """OpenAI chat JSON Lines: a conversation on each line, as for fine-tuning, or a request with its response.
 
+A flat log, with a question and its reply in two columns, is read as a conversation of one turn.
 The format has no ratings, so the team's own fields count as ratings, each under its name.
 """
 
@@ -26,6 +27,9 @@ from hyperagents_domains.traces.formats.messages import (
 
 REQUEST = ("request", "request_body", "body")
 RESPONSE = ("response", "response_body", "completion", "reply")
+QUESTION = ("input", "question", "query", "prompt", "user_message")
+REPLY = ("output", "response", "completion", "reply")
+SYSTEM = ("system", "system_prompt")
 TIME = ("timestamp", "created_at", "createdAt", "created", "start_time", "startTime", "time", "ts", "date")
 CONVERSATION = ("conversation_id", "conversationId", "session_id", "sessionId", "thread_id", "threadId", "chat_id")
 USER = ("user_id", "userId", "user")
@@ -46,14 +50,25 @@ LABEL_NAME = re.compile(
 
 
 def recognizes(line: Json) -> bool:
-    request = as_object(first(line, *REQUEST))
+    request = as_object(first(line := _unflattened(line), *REQUEST))
     return isinstance(line.get("messages"), list) or "messages" in request or {"input", "model"} <= request.keys()
+
+
+def _unflattened(line: Json) -> Json:
+    question, reply = first(line, *QUESTION), first(line, *REPLY)
+    if "messages" in line or not (isinstance(question, str) and isinstance(reply, str)):
+        return line
+    messages = [{"role": "user", "content": question}, {"role": "assistant", "content": reply}]
+    others = {key: value for key, value in line.items() if key not in (*QUESTION, *REPLY, *SYSTEM)}
+    return others | {"system": first(line, *SYSTEM), "messages": messages}
 
 
 def is_table(lines: Sequence[Json]) -> bool:
     """Whether these lines are rather a table's rows, with a conversation in one column and its label in another."""
+    is_flat, lines = any(_unflattened(line) is not line for line in lines), list(map(_unflattened, lines))
     keys = {key for line in lines for key in line}
-    if any(LABEL_NAME.fullmatch(key) for key in keys):
+    # Only a rating shows that a flat table's replies are not its right answers.
+    if any(LABEL_NAME.fullmatch(key) for key in keys) or (is_flat and not any(map(RATING_NAME.search, keys))):
         return True
     answered = [line for line in lines if model_reply_in(first(line, *RESPONSE)) or _transcript(line)[1]]
     if 2 * len(answered) < len(lines):
@@ -69,6 +84,7 @@ def is_fine_tuning(lines: Sequence[Json]) -> bool:
 
 
 def read(line: Json) -> Iterator[Span | Rating]:
+    line = _unflattened(line)
     body = line if isinstance(line.get("messages"), list) else as_object(first(line, *REQUEST))
     _check_roles(body.get("messages"))
     response = first(line, *RESPONSE)
