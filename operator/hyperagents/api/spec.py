@@ -299,6 +299,8 @@ class RunSpec(ApiModel):
     `user` plays a task's simulated user, and defaults to `task`.
     `secondJudge` takes the place of `judge` in the verdict.
     """
+    continues: ArchivedRun | None = None
+    """An earlier run that this one succeeds. Its best agent is this run's seed."""
     agent: AgentSpec = AgentSpec()
     """The agent to start from."""
     search: Search = Search()

@@ -15,6 +15,7 @@ LEDGER = "ledger.json"
 NOTICES = "notices.json"
 MEMBERS = "members.json"
 ANCESTRY = "ancestry.json"
+LINE = "line.json"
 TRIALS, CALLS, DRAFTS = "trials", "calls", "drafts"
 # The embedded engine holds this lock while it runs.
 LOCK = ".lock"
