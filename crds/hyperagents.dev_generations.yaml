@@ -99,6 +99,51 @@ spec:
               addedCommit:
                 type: string
                 description: The archived commit with the files that the person gave.
+              inherited:
+                type: object
+                properties:
+                  run:
+                    type: string
+                    description: The earlier run's name.
+                  index:
+                    type: integer
+                    description: The agent's index in that run.
+                  isEditorOnly:
+                    type: boolean
+                    description: Set if only that agent's editor was inherited. It has the seed's task agent, and is never
+                      a parent.
+                  isSteered:
+                    type: boolean
+                    description: Set if a person's edit or hint went into it.
+                  credit:
+                    type: object
+                    properties:
+                      version:
+                        type: string
+                        description: The editor's version.
+                      children:
+                        type: integer
+                        description: How many children it made.
+                      gained:
+                        type: number
+                        description: What they gained, in units of a usual gain.
+                      paid:
+                        type: number
+                        description: What they cost, in units of a usual child.
+                    required:
+                    - version
+                    - children
+                    - gained
+                    - paid
+                    description: What its editor has earned so far.
+                required:
+                - run
+                - index
+                description: Which agent it was in the run that this run continues. No edit of this run made it.
+              number:
+                type: integer
+                description: In a successor, its index counted from the start of the line of runs. It chooses the tasks to
+                  aim at.
             required:
             - run
             - index
@@ -373,6 +418,7 @@ spec:
                         - JudgeDisagrees
                         - ProviderUnavailable
                         - StorageUnavailable
+                        - EarlierRunUnfinished
                         - Disrupted
                         - Interrupted
                         type: string

@@ -374,6 +374,7 @@ spec:
                           - JudgeDisagrees
                           - ProviderUnavailable
                           - StorageUnavailable
+                          - EarlierRunUnfinished
                           - Disrupted
                           - Interrupted
                           type: string
@@ -492,6 +493,7 @@ spec:
                         - JudgeDisagrees
                         - ProviderUnavailable
                         - StorageUnavailable
+                        - EarlierRunUnfinished
                         - Disrupted
                         - Interrupted
                         type: string

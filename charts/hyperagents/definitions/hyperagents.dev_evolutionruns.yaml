@@ -269,6 +269,28 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                   required:
                   - name
+              continues:
+                type: object
+                properties:
+                  run:
+                    type: string
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    description: A run in this namespace. Cluster only.
+                  archive:
+                    type: string
+                    minLength: 1
+                    maxLength: 2048
+                    description: The `status.archive` of a run in this namespace. Under the embedded engine, the run's output
+                      folder.
+                x-kubernetes-validations:
+                - rule: has(self.run) != has(self.archive)
+                  message: set exactly one of run and archive
+                description: 'An earlier run that this one succeeds, with more data or another model. Its best agent is this
+                  run''s seed.
+
+
+                  On a cluster, this run waits until that one has finished.'
               agent:
                 type: object
                 properties:
@@ -360,7 +382,10 @@ spec:
                       have a meta agent.
 
 
-                      Default: the built-in seed.'
+                      Default: the built-in seed. With `continues` it is not the seed. If it differs from the seed, the best
+                      agent must
+
+                      beat it too.'
                     x-kubernetes-validations:
                     - rule: '[has(self.url), has(self.git), has(self.configMap), has(self.persistentVolumeClaim), has(self.path),
                         has(self.upload)].exists_one(given, given)'
@@ -2164,6 +2189,8 @@ spec:
               message: each of agent.models must be a key of models; add it there
             - rule: '!has(self.agent.metaCommand) || !has(self.search.metaAgent.method)'
               message: agent.metaCommand takes the place of search.metaAgent.method; remove one of them
+            - rule: '!(has(self.continues) && has(self.agent.fromRun))'
+              message: continues and agent.fromRun each name the seed; remove one of them
             - rule: self.domains.exists(d, !d.testOnly)
               message: every domain is testOnly, so nothing guides the search; add one that is not
           status:
@@ -2721,7 +2748,8 @@ spec:
                       to the model.'
                   agentSource:
                     type: string
-                    description: The commit or digest of `agent.source`, or the commit that `agent.fromRun` chose.
+                    description: The commit or digest of `agent.source`, or the commit that `agent.fromRun` or `continues`
+                      chose.
                   agentFolder:
                     type: string
                     description: 'The folder of a `path` source within its git repository, if any.
@@ -3153,6 +3181,130 @@ spec:
                       - sandboxImage
                       - workerImage
                     maxItems: 16
+                  inheritance:
+                    type: object
+                    properties:
+                      seed:
+                        type: object
+                        properties:
+                          run:
+                            type: string
+                            description: The earlier run's name.
+                          index:
+                            type: integer
+                            description: The agent's index in that run.
+                          isEditorOnly:
+                            type: boolean
+                            description: Set if only that agent's editor was inherited. It has the seed's task agent, and
+                              is never a parent.
+                          isSteered:
+                            type: boolean
+                            description: Set if a person's edit or hint went into it.
+                          credit:
+                            type: object
+                            properties:
+                              version:
+                                type: string
+                                description: The editor's version.
+                              children:
+                                type: integer
+                                description: How many children it made.
+                              gained:
+                                type: number
+                                description: What they gained, in units of a usual gain.
+                              paid:
+                                type: number
+                                description: What they cost, in units of a usual child.
+                            required:
+                            - version
+                            - children
+                            - gained
+                            - paid
+                            description: What its editor has earned so far.
+                        required:
+                        - run
+                        - index
+                        description: Which agent the seed was.
+                      agents:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            origin:
+                              type: object
+                              properties:
+                                run:
+                                  type: string
+                                  description: The earlier run's name.
+                                index:
+                                  type: integer
+                                  description: The agent's index in that run.
+                                isEditorOnly:
+                                  type: boolean
+                                  description: Set if only that agent's editor was inherited. It has the seed's task agent,
+                                    and is never a parent.
+                                isSteered:
+                                  type: boolean
+                                  description: Set if a person's edit or hint went into it.
+                                credit:
+                                  type: object
+                                  properties:
+                                    version:
+                                      type: string
+                                      description: The editor's version.
+                                    children:
+                                      type: integer
+                                      description: How many children it made.
+                                    gained:
+                                      type: number
+                                      description: What they gained, in units of a usual gain.
+                                    paid:
+                                      type: number
+                                      description: What they cost, in units of a usual child.
+                                  required:
+                                  - version
+                                  - children
+                                  - gained
+                                  - paid
+                                  description: What its editor has earned so far.
+                              required:
+                              - run
+                              - index
+                            earlierCommit:
+                              type: string
+                              description: Its commit in the earlier run.
+                            commit:
+                              type: string
+                              description: Its commit in this run, whose parent is the seed's.
+                            tree:
+                              type: string
+                            taskFiles:
+                              type: string
+                            editor:
+                              type: string
+                          required:
+                          - origin
+                          - earlierCommit
+                          - commit
+                          - tree
+                        maxItems: 8
+                        description: The other inherited agents. They get the indexes from 1.
+                        default: []
+                      earlierChildren:
+                        type: integer
+                        description: How many agents the earlier runs made. Random draws go on from there, so that they are
+                          not repeated.
+                        default: 0
+                      firstSeed:
+                        type: string
+                        description: The commit of the seed with which the line of runs began.
+                      source:
+                        type: string
+                        description: A digest of `agent.source`, if it was read.
+                    required:
+                    - seed
+                    - firstSeed
+                    description: With `continues`, the agents that come from the earlier run.
                   inheritedLooks:
                     type: integer
                     description: How many times the seed's earlier runs looked at these test tasks. Included in `verdict.testLooks`.
@@ -3227,6 +3379,7 @@ spec:
                         - JudgeDisagrees
                         - ProviderUnavailable
                         - StorageUnavailable
+                        - EarlierRunUnfinished
                         - Disrupted
                         - Interrupted
                         type: string
@@ -3325,6 +3478,7 @@ spec:
                             - JudgeDisagrees
                             - ProviderUnavailable
                             - StorageUnavailable
+                            - EarlierRunUnfinished
                             - Disrupted
                             - Interrupted
                             type: string
@@ -3414,6 +3568,9 @@ spec:
           message: metadata.name may have 63 characters at most; shorten it
         - rule: '!has(oldSelf.status.prepared) || (self.spec.randomSeed == oldSelf.spec.randomSeed)'
           message: spec.randomSeed cannot change once the run has begun; undo the edit or start a new run
+        - rule: '!has(oldSelf.status.prepared) || ((has(self.spec.continues) ? has(oldSelf.spec.continues) && self.spec.continues
+            == oldSelf.spec.continues : !has(oldSelf.spec.continues)))'
+          message: spec.continues cannot change once the run has begun; undo the edit or start a new run
         - rule: '!has(oldSelf.status.prepared) || ((has(self.spec.search.parentSelection) ? has(oldSelf.spec.search.parentSelection)
             && self.spec.search.parentSelection == oldSelf.spec.search.parentSelection : !has(oldSelf.spec.search.parentSelection))
             && (has(self.spec.search.metaAgent) ? has(oldSelf.spec.search.metaAgent) && self.spec.search.metaAgent == oldSelf.spec.search.metaAgent

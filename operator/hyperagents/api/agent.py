@@ -73,7 +73,8 @@ class AgentSpec(ApiModel):
     source: Source | None = None
     """A folder with `task_agent.py`, the files that `command` needs, or just `prompt.md`. It may have a meta agent.
 
-    Default: the built-in seed.
+    Default: the built-in seed. With `continues` it is not the seed. If it differs from the seed, the best agent must
+    beat it too.
     """
     from_run: Transfer | None = None
     """An agent of another run, in place of `source`."""

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from hyperagents.api.base import ApiModel, ObjectName, Resource
 from hyperagents.api.evaluation import ScoreTable
+from hyperagents.api.inheritance import Origin
 from hyperagents.api.progress import JobProgress
 from hyperagents.api.rounds import ENSEMBLE, TASK_AGENT, Round
 from hyperagents.api.spend import Spend
@@ -29,6 +30,10 @@ class GenerationSpec(ApiModel):
     """The agent's name in `steering.add`, if a person made it."""
     added_commit: str | None = None
     """The archived commit with the files that the person gave."""
+    inherited: Origin | None = None
+    """Which agent it was in the run that this run continues. No edit of this run made it."""
+    number: int | None = None
+    """In a successor, its index counted from the start of the line of runs. It chooses the tasks to aim at."""
 
 
 class Screen(ApiModel):
@@ -146,6 +151,16 @@ class Generation(Resource):
     kind: Literal["Generation"] = "Generation"
     spec: GenerationSpec
     status: GenerationStatus = GenerationStatus()
+
+    @property
+    def is_child(self) -> bool:
+        """Whether this run made it, so that it is neither the seed nor inherited."""
+        return bool(self.spec.index) and not self.spec.inherited
+
+    @property
+    def is_steered(self) -> bool:
+        """Whether a person's edit or hint went into it."""
+        return bool(self.spec.added or self.status.hinted or (self.spec.inherited and self.spec.inherited.is_steered))
 
     @property
     def task_agent(self) -> int:

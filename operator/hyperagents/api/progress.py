@@ -32,6 +32,7 @@ class Reason(StrEnum):
     # Nobody's fault, and probably temporary.
     PROVIDER_UNAVAILABLE = "ProviderUnavailable"
     STORAGE_UNAVAILABLE = "StorageUnavailable"
+    EARLIER_RUN_UNFINISHED = "EarlierRunUnfinished"
     DISRUPTED = "Disrupted"
     """The cluster removed the Pod."""
     INTERRUPTED = "Interrupted"
@@ -49,7 +50,13 @@ class Reason(StrEnum):
 
     @property
     def is_transient(self) -> bool:
-        return self in (Reason.PROVIDER_UNAVAILABLE, Reason.STORAGE_UNAVAILABLE, Reason.DISRUPTED, Reason.INTERRUPTED)
+        return self in (
+            Reason.PROVIDER_UNAVAILABLE,
+            Reason.STORAGE_UNAVAILABLE,
+            Reason.EARLIER_RUN_UNFINISHED,
+            Reason.DISRUPTED,
+            Reason.INTERRUPTED,
+        )
 
 
 class Problem(ApiModel):

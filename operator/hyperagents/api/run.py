@@ -8,6 +8,7 @@ from pydantic import Field
 from hyperagents.api.agent import ArchivedAgent
 from hyperagents.api.base import ApiModel, Condition, Resource, Rule, Split
 from hyperagents.api.container import ContainerSummary
+from hyperagents.api.inheritance import Inheritance
 from hyperagents.api.judges import JudgeCheck
 from hyperagents.api.limits import Limits
 from hyperagents.api.progress import JobProgress
@@ -154,7 +155,7 @@ class Prepared(ApiModel):
     is_text: bool | None = None
     """Set if the seed is a text agent: a prompt with no code of its own, which the worker sends to the model."""
     agent_source: str | None = None
-    """The commit or digest of `agent.source`, or the commit that `agent.fromRun` chose."""
+    """The commit or digest of `agent.source`, or the commit that `agent.fromRun` or `continues` chose."""
     agent_folder: str | None = None
     """The folder of a `path` source within its git repository, if any.
 
@@ -173,6 +174,8 @@ class Prepared(ApiModel):
     agent_settings: str | None = None
     """A digest of the commands, variables, models, mounts and services that the seed is tried with."""
     domains: Annotated[list[PreparedDomain], Field(max_length=16)]
+    inheritance: Inheritance | None = None
+    """With `continues`, the agents that come from the earlier run."""
     inherited_looks: int | None = None
     """How many times the seed's earlier runs looked at these test tasks. Included in `verdict.testLooks`."""
     lost_ancestor: str | None = None
@@ -203,7 +206,8 @@ class Prepared(ApiModel):
         """Whether the seed uses the built-in meta agent, whose requests include tools."""
         if spec.agent.meta_command or not spec.search.meta_agent.uses_tools:
             return False
-        return not (spec.agent.source or spec.agent.from_run) or f"{spec.search.meta_agent.module}.py" in self.added
+        is_built_in = not (spec.agent.source or spec.agent.from_run or spec.continues)
+        return is_built_in or f"{spec.search.meta_agent.module}.py" in self.added
 
     def domain(self, name: str) -> PreparedDomain:
         return next(domain for domain in self.domains if domain.name == name)

@@ -300,7 +300,10 @@ class RunSpec(ApiModel):
     `secondJudge` takes the place of `judge` in the verdict.
     """
     continues: ArchivedRun | None = None
-    """An earlier run that this one succeeds. Its best agent is this run's seed."""
+    """An earlier run that this one succeeds, with more data or another model. Its best agent is this run's seed.
+
+    On a cluster, this run waits until that one has finished.
+    """
     agent: AgentSpec = AgentSpec()
     """The agent to start from."""
     search: Search = Search()
@@ -340,6 +343,11 @@ class RunSpec(ApiModel):
             "!has(self.agent.metaCommand) || !has(self.search.metaAgent.method)",
             lambda spec: not (spec.agent.meta_command and spec.search.meta_agent.method),
             "agent.metaCommand takes the place of search.metaAgent.method; remove one of them",
+        ),
+        Rule(
+            "!(has(self.continues) && has(self.agent.fromRun))",
+            lambda spec: not (spec.continues and spec.agent.from_run),
+            "continues and agent.fromRun each name the seed; remove one of them",
         ),
         Rule(
             "self.domains.exists(d, !d.testOnly)",
@@ -416,6 +424,7 @@ class RunSpec(ApiModel):
     def other_runs(self) -> dict[str, ArchivedRun]:
         """Every other run that this run uses, by the path of its field."""
         found: dict[str, ArchivedRun | None] = {"spec.agent.fromRun": self.agent.from_run}
+        found["spec.continues"] = self.continues
         found["spec.search.ensemble.fromRun"] = self.search.ensemble.from_run if self.search.ensemble else None
         found |= {f"spec.domains[{index}].grader": domain.grader for index, domain in enumerate(self.domains)}
         return {field: other for field, other in found.items() if other}
@@ -429,6 +438,7 @@ class RunSpec(ApiModel):
         others = [each.wire() for each in (*self.verdict.agents_by_field().values(), *self.steering.add)]
         return {field: wire.get(field) for field in ("randomSeed", "agent", "search")} | {
             **({"otherAgents": others} if others else {}),
+            **({"continues": self.continues.wire()} if self.continues else {}),
             "sandbox.image": self.sandbox.image,
             "models": {role: (model.name, model.parameters) for role, model in self.models.items()},
             "domains": {d.name: d.but(sandbox=SandboxSpec(image=d.sandbox.image)).wire() for d in self.domains},
@@ -439,7 +449,7 @@ class RunSpec(ApiModel):
         part = self.prepared_part()
         fields = ("randomSeed", "search", "models", *(["agent"] if seed_is_scored else []))
         domains = {domain.name: domain.model_dump(exclude=set(FREE_DOMAIN_FIELDS)) for domain in self.domains}
-        return {field: part[field] for field in fields} | {"domains": domains}
+        return {field: part[field] for field in fields} | {"domains": domains, "continues": self.continues}
 
 
 FREE_DOMAIN_FIELDS = ("sandbox", "worker_image", "code", "grader", "allow_hosts", "unchecked_tasks")
@@ -468,6 +478,7 @@ def fixed_rules() -> dict[str, str]:
     search_fields = [str(f.alias) for name, f in Search.model_fields.items() if name != "patience"]
     return {
         "randomSeed": "self.spec.randomSeed == oldSelf.spec.randomSeed",
+        "continues": same("continues", "self.spec", "oldSelf.spec"),
         "search": " && ".join(same(field, "self.spec.search", "oldSelf.spec.search") for field in search_fields),
         "agent": "(!has(oldSelf.status.best) && oldSelf.status.children == 0) || self.spec.agent == oldSelf.spec.agent",
         "models": "size(self.spec.models) == size(oldSelf.spec.models) && "

@@ -3,7 +3,6 @@
 Commits are made from trees in memory, so no file of an agent's is ever read as git configuration.
 """
 
-import hashlib
 import os
 import tempfile
 import time
@@ -15,13 +14,13 @@ from git import GitCommandError
 
 from hyperagents.archive import layout
 from hyperagents.archive.isolated_git import IsolatedGit
+from hyperagents.archive.packs import joined_pack
 from hyperagents.archive.store import Damaged, Store, require, several
 from hyperagents.archive.tree import BadTree, File, Tree
 
 AUTHOR = "HyperAgents <agents@hyperagents.invalid>"
 BRANCH = "refs/heads/main"
 PLAIN, RUNNABLE, LINK = "100644", "100755", "120000"
-PACK_SIGNATURE = b"PACK\0\0\0\2"
 # The user's own settings (hooks, filters, signing) must not shape an archive.
 NEUTRAL = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_TERMINAL_PROMPT": "0"}
 
@@ -42,7 +41,9 @@ class History:
 
     async def load(self, store: Store, commits: Sequence[str]) -> None:
         """Each commit's parent must come before it."""
-        keys = [layout.bundle(commit) for commit in commits]
+        await self.load_bundles(store, [layout.bundle(commit) for commit in commits])
+
+    async def load_bundles(self, store: Store, keys: Sequence[str]) -> None:
         bundles = await several(require(store, key) for key in keys)
         for number, (key, bundle) in enumerate(zip(keys, bundles, strict=True)):
             # The first may be large, so it stays packed. The others go one by one only to find a damaged one.
@@ -58,16 +59,10 @@ class History:
 
     def _unpack_together(self, bundles: Sequence[bytes]) -> bool:
         """Runs git once, however long the lineage is. False if a bundle is damaged."""
-        count, objects = 0, []
-        for bundle in bundles:
-            # After a bundle's header comes a pack: its signature, a count, the objects, and a checksum.
-            pack = bundle.partition(b"\n\n")[2]
-            if not pack.startswith(PACK_SIGNATURE) or pack != _with_checksum(pack[:-20]):
-                return False
-            count += int.from_bytes(pack[8:12])
-            objects.append(pack[12:-20])
+        if not (pack := joined_pack(bundles)):
+            return False
         with tempfile.TemporaryFile() as stream:
-            stream.write(_with_checksum(b"".join([PACK_SIGNATURE, count.to_bytes(4), *objects])))
+            stream.write(pack)
             stream.seek(0)
             try:
                 self.git.unpack_objects("-q", istream=stream)
@@ -133,10 +128,6 @@ class History:
     def _bytes(self, *arguments: str) -> bytes:
         output = self.git.execute(["git", *arguments], stdout_as_string=False, strip_newline_in_stdout=False)
         return bytes(output)
-
-
-def _with_checksum(pack: bytes) -> bytes:
-    return pack + hashlib.sha1(pack, usedforsecurity=False).digest()
 
 
 async def load_tree(store: Store, lineage: Sequence[str]) -> Tree:

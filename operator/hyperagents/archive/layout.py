@@ -16,6 +16,8 @@ NOTICES = "notices.json"
 MEMBERS = "members.json"
 ANCESTRY = "ancestry.json"
 LINE = "line.json"
+LEGACY = "legacy/summary.json"
+HERITAGE = "inherited/heritage.json"
 TRIALS, CALLS, DRAFTS = "trials", "calls", "drafts"
 # The embedded engine holds this lock while it runs.
 LOCK = ".lock"
@@ -74,6 +76,10 @@ def draft(child: int, number: int) -> str:
 
 def bundle(commit: str) -> str:
     return f"commits/{commit}.bundle"
+
+
+def joined_bundles(digest: str) -> str:
+    return f"legacy/{digest}.pack"
 
 
 def patch(commit: str) -> str:

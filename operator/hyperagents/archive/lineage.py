@@ -78,13 +78,13 @@ async def _copy_origin(
     source = find(agent, field)
     objects = await _open(source, field, finished=agent.generation is None)
     if objects.run.spec.agent.command and not ours.command:
-        raise _other_command(objects, field)
+        raise other_command(objects.run, field)
     lineage = await _copy_lineage(source, objects, _choose(objects, agent, field), target)
-    await target.put(layout.ANCESTRY, (await _ancestry_through(find, source, objects.run, field)).encode())
+    await target.put(layout.ANCESTRY, (await ancestry_through(find, source, objects.run, field)).encode())
     return lineage, _editor_paths(objects)
 
 
-async def _ancestry_through(find: Find, source: Bucket, run: EvolutionRun, field: str) -> Ancestry:
+async def ancestry_through(find: Find, source: Bucket, run: EvolutionRun, field: str) -> Ancestry:
     """The ancestors of `run`, followed by `run` itself."""
     earlier = await ancestry_of(find, source, run, field)
     return earlier.but(ancestors=[*earlier.ancestors, await as_ancestor(source, run)])
@@ -99,12 +99,12 @@ async def ancestry_of(find: Find, source: Store, run: EvolutionRun, field: str) 
         earlier = await _open(place := find(origin, field), field, finished=False)
         has_seed = any(agent.status.commit == run.status.prepared.agent_source for agent in earlier.generations)
         if has_seed and earlier.run.metadata.uid != run.metadata.uid:  # another run may have that name by now
-            return await _ancestry_through(find, place, earlier.run, field)
+            return await ancestry_through(find, place, earlier.run, field)
     return Ancestry(lost=origin.run or origin.archive)
 
 
-def _other_command(objects: RunObjects, field: str) -> BadInput:
-    name, command = objects.run.name, objects.run.spec.agent.command
+def other_command(other: EvolutionRun, field: str) -> BadInput:
+    name, command = other.name, other.spec.agent.command
     if not command:
         return BadInput(f"{field}: the agents of {name} are Python classes; remove spec.agent.command")
     fix = f"set spec.agent.command to {json.dumps(command)[:400]}, with that run's env and mounts"
@@ -148,7 +148,7 @@ async def _copy_members(find: Find, other: ArchivedRun, count: int, ours: AgentS
     if TASK_AGENT not in policy_of(objects.run.spec).rounds:
         raise BadInput(f"{field}: the run {objects.run.name} scored no task agent; name the run that it drew on")
     if ours.command != objects.run.spec.agent.command:  # the members answer the test split here
-        raise _other_command(objects, field)
+        raise other_command(objects.run, field)
     prepared = objects.run.status.prepared
     assert prepared
     members = []

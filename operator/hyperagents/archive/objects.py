@@ -79,11 +79,16 @@ class RunObjects:
         return {"apiVersion": "v1", "kind": "List", "metadata": {"resourceVersion": ""}, "items": items}
 
 
-async def load_objects(bucket: Bucket) -> RunObjects:
+async def load_run(bucket: Bucket) -> EvolutionRun:
+    """As it was stored. `load_objects` also brings its best agent up to date."""
     await check_format(bucket, bucket.location)
     if (stored := await bucket.get(layout.RUN)) is None:
         raise BadInput(f"{bucket.location} holds no run yet; start it first")
-    run = parsed(layout.RUN, stored, read_run)
+    return parsed(layout.RUN, stored, read_run)
+
+
+async def load_objects(bucket: Bucket) -> RunObjects:
+    run = await load_run(bucket)
     generations = await several(read(bucket, key, Generation) for key in await bucket.keys("objects/generations"))
     evaluations = await several(read(bucket, key, Evaluation) for key in await bucket.keys("objects/evaluations"))
     return RunObjects(

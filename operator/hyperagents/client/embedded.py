@@ -92,7 +92,11 @@ def _may_need_no_sandbox(manifest: Manifest) -> bool:
     spec, prepared = manifest.run.spec, manifest.run.status.prepared
     if prepared:
         return not prepared.needs_sandbox(spec)
-    if spec.agent.command or spec.has_sandboxed_search or not (spec.agent.source or spec.agent.from_run):
+    if (
+        spec.agent.command
+        or spec.has_sandboxed_search
+        or not (spec.agent.source or spec.agent.from_run or spec.continues)
+    ):
         return False
     sources = filter(None, (spec.agent.source, *(each.source for each in spec.verdict.controls)))
     return not any(_has_task_agent(source, manifest) for source in sources)

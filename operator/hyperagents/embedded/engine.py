@@ -8,9 +8,11 @@ from pathlib import Path
 
 from hyperagents.api.base import BadInput
 from hyperagents.api.evaluation import Evaluation
+from hyperagents.api.progress import Blocked, Reason
 from hyperagents.archive import layout
-from hyperagents.archive.objects import RunObjects, load_objects
+from hyperagents.archive.objects import RunObjects, load_objects, load_run
 from hyperagents.archive.store import Bucket
+from hyperagents.archive.succession import open_earlier
 from hyperagents.embedded.platform import LocalPlatform, admitted
 from hyperagents.embedded.steering import ManifestWatch, as_remembered, keep_key_marks, take_inbox, with_manifests_acts
 from hyperagents.inputs.files import digest_of_files, with_moved_sources
@@ -40,10 +42,29 @@ async def run_embedded(
 ) -> RunObjects:
     if manifest.run.spec.resume_from:
         raise BadInput("spec.resumeFrom works only on a cluster; remove it, and give the earlier run's folder as --out")
+    if manifest.run.spec.continues:
+        await _check_earlier_run(manifest, out)
     with claim(out):
         platform = LocalPlatform(manifest, await _applied(manifest, out), out, sandbox)
         keep_key_marks(out, manifest.key_marks())
         return await _drive(platform, out, show, ManifestWatch(manifest, say))
+
+
+async def _check_earlier_run(manifest: Manifest, out: Path) -> None:
+    """Before anything is written. An unfinished run is not waited for, since its process may be gone."""
+    earlier = manifest.run.spec.continues
+    if earlier and earlier.archive and out.is_relative_to((manifest.folder / earlier.archive).resolve()):
+        raise BadInput(
+            f"--out: {out} belongs to the run that this one continues, which never changes; name a new folder"
+        )
+    if (out / layout.RUN).exists() and (await load_run(Bucket(out))).status.prepared:
+        return
+    try:
+        await open_earlier(manifest.run, manifest.archive_of)
+    except Blocked as blocked:
+        if blocked.problem.reason is not Reason.EARLIER_RUN_UNFINISHED:
+            raise
+        raise BadInput(f"{blocked}; wait for it, or if it was stopped, start it again and let it finish") from None
 
 
 async def steer_at_rest(out: Path) -> bool:

@@ -20,7 +20,8 @@ Splits = Mapping[Split, Sequence[Task]]
 async def ancestry_for(spec: RunSpec, store: Store) -> Ancestry:
     """Checks the spec first, since a `fromRun` that was removed before the seed was scored leaves its record behind."""
     ensemble = spec.search.ensemble
-    return await read_ancestry(store) if spec.agent.from_run or (ensemble and ensemble.from_run) else Ancestry()
+    has_ancestors = spec.continues or spec.agent.from_run or (ensemble and ensemble.from_run)
+    return await read_ancestry(store) if has_ancestors else Ancestry()
 
 
 def without_learned(dataset: Dataset, known: KnownRows) -> tuple[Dataset, int]:

@@ -20,7 +20,7 @@ from hyperagents.api.spec import RunSpec
 from hyperagents.archive.history import load_tree
 from hyperagents.archive.store import Store
 from hyperagents.archive.tree import BadTree, Tree, check_tree, file_at
-from hyperagents.inputs import editor_paths, text_agents
+from hyperagents.inputs import editor_paths, heritage, text_agents
 from hyperagents.inputs.agent_folder import from_source
 from hyperagents.inputs.editor_paths import EDITORS
 from hyperagents.inputs.privacy import ignored
@@ -50,6 +50,7 @@ class Seed:
     """Of the user's folder, if it came from one."""
     is_text: bool = False
     editor_paths: Sequence[str] = ()
+    inherited: heritage.Inherited | None = None
 
     def all_notices(self) -> list[str]:
         return [*self.notices, *(ignored.notices(self.selection, "the agent") if self.selection else ())]
@@ -69,7 +70,7 @@ async def load(
     if not found.is_text:
         _check_conversations(found.tree, spec, domains)
         return found
-    where = FIELD if spec.agent.source else "spec.agent.fromRun"
+    where = heritage.FIELD if spec.continues else FIELD if spec.agent.source else "spec.agent.fromRun"
     text_agents.check_domains(domains, where)
     text_agents.check_settings(spec)
     notices = text_agents.check_placeholders(found.tree, text_agents.input_names(private.tasks), where)
@@ -104,6 +105,8 @@ async def _read(
     task_files: Mapping[str, str],
 ) -> Seed:
     """`task_files` take the place of the built-in task agent's."""
+    if spec.continues:
+        return _of_successor(await heritage.read_inherited(store), spec)
     if transfer := spec.agent.from_run:
         tree, first = await load_tree(store, work.origin), await load_tree(store, work.origin[:1])
         reset = list(PARTS[transfer.reset]) if transfer.reset else []
@@ -114,12 +117,7 @@ async def _read(
         if command := {"TaskAgent": spec.agent.command, "MetaAgent": spec.agent.meta_command}.get(transfer.reset or ""):
             reset += named_files(command, first)
         tree = restored(tree, first, reset)
-        # The other run's search may have had code of its own, such as a meta agent with tools.
-        unused = text_agents.unused_code(tree, spec) if text_agents.is_text_agent(tree, spec) else []
-        tree = {path: file for path, file in tree.items() if path not in unused}
-        seed = completed(tree, work.origin[-1], spec, work.origin_editor_paths)
-        notice = f"spec.agent.fromRun: this search runs none of the agent's code, so it leaves out {in_words(unused)}"
-        return replace(seed, notices=[*seed.notices, notice]) if unused else seed
+        return _of_other_run(tree, work.origin[-1], spec, work.origin_editor_paths, "spec.agent.fromRun")
     if not spec.agent.source:
         tree = built_in() | {path: shipped()[own] for own, path in task_files.items()}
         tree = {path: file for path, file in tree.items() if not spec.command_for(path.removesuffix(".py"))}
@@ -128,6 +126,21 @@ async def _read(
     return replace(
         completed(found.tree, found.commit or f"sha256:{_digest(found.tree)}", spec), selection=found.selection
     )
+
+
+def _of_other_run(tree: Tree, commit: str, spec: RunSpec, its_editor_paths: Sequence[str] | None, where: str) -> Seed:
+    # The other run's search may have had code of its own, such as a meta agent with tools.
+    unused = text_agents.unused_code(tree, spec) if text_agents.is_text_agent(tree, spec) else []
+    seed = completed({path: file for path, file in tree.items() if path not in unused}, commit, spec, its_editor_paths)
+    notice = f"{where}: this search runs none of the agent's code, so it leaves out {in_words(unused)}"
+    return replace(seed, notices=[*seed.notices, notice]) if unused else seed
+
+
+def _of_successor(inherited: heritage.Inherited, spec: RunSpec) -> Seed:
+    earlier, best = inherited.heritage.prepared, inherited.files_of(inherited.best)
+    seed = _of_other_run(best, inherited.best.commit, spec, earlier.editor_paths, heritage.FIELD)
+    added = sorted(path for path in seed.tree if path in earlier.added or path not in best)
+    return replace(seed, added=added, notices=[*seed.notices, *inherited.heritage.notices], inherited=inherited)
 
 
 def _digest(tree: Tree) -> str:

@@ -13,8 +13,8 @@ from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.source import Source
 from hyperagents.api.spend import Spend
-from hyperagents.archive.lineage import copy_borrowed
 from hyperagents.archive.store import Bucket
+from hyperagents.archive.succession import copy_from_other_runs
 from hyperagents.archive.transcripts import section_of
 from hyperagents.domain.registry import check_judges, make_domain
 from hyperagents.domain.traits import asks_once
@@ -95,7 +95,7 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
     loaded, agent = [], None
     with scratch_folder() as folder:
         settings, store = manifest.mount_sources(folder / "mounts"), Bucket(folder)
-        borrowed = None if elsewhere else asyncio.run(copy_borrowed(manifest.run, manifest.archive_of, store))
+        borrowed = None if elsewhere else asyncio.run(copy_from_other_runs(manifest.run, manifest.archive_of, store))
         ancestry = asyncio.run(inherited.ancestry_for(spec, store))
         for index, domain in enumerate(spec.domains):
             where = f"spec.domains[{index}]"

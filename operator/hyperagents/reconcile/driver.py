@@ -13,9 +13,9 @@ from hyperagents.api.spec import fixed_message
 from hyperagents.archive import layout
 from hyperagents.archive.containers import ContainerTable, read_containers
 from hyperagents.archive.journal import read_balance
-from hyperagents.archive.lineage import copy_borrowed
 from hyperagents.archive.objects import load_objects
 from hyperagents.archive.store import Bucket, copy_keys, mark_format, read, several
+from hyperagents.archive.succession import copy_from_other_runs, open_earlier
 from hyperagents.archive.trials import require_graded
 from hyperagents.reconcile import names
 from hyperagents.reconcile.conditions import in_phase, stalled
@@ -89,6 +89,9 @@ class Driver:
         self._unconfirmed.clear()
         if await self._restore_generations(observed, bucket):
             return True
+        if run.spec.continues and not (run.status.prepared or run.spec.suspend or observed.jobs):
+            # Before the gateway starts, or a successor that waits could hold the place that the earlier run needs.
+            await open_earlier(run, partial(self._platform.find, run))
 
         changed, refusal = False, None
         for action in plan(await self._with_archive(observed, bucket)):
@@ -139,7 +142,7 @@ class Driver:
             case StartJob(name, make_order):
                 order = make_order()
                 if isinstance(order.work, PrepareOrder):
-                    order = order.but(work=await copy_borrowed(run, partial(self._platform.find, run), bucket))
+                    order = order.but(work=await copy_from_other_runs(run, partial(self._platform.find, run), bucket))
                     await self._copy_uploads(run, bucket)
                 order = await self._with_containers(order, bucket)
                 await bucket.put(layout.order(name), order.pack())

@@ -12,7 +12,7 @@ from hyperagents.reconcile.gathering import EvaluationFailed, Finished, Pending,
 from hyperagents.reconcile.revisions import with_seeds_files
 from hyperagents.reconcile.state import Action, Observed, StartJob, status_change
 from hyperagents.reconcile.work import is_being_scored, open_jobs
-from hyperagents.records.orders import AgentSummary, EditOrder, Order, Tried
+from hyperagents.records.orders import EDITS_LISTED, NOTES_LISTED, AgentSummary, EditOrder, Order, Tried
 from hyperagents.search.policies import next_stage
 from hyperagents.search.policy import Check, Policy, Population, Stop
 from hyperagents.search.scores import with_own_score
@@ -20,7 +20,6 @@ from hyperagents.search.stages import best_on_train, failed_gate, has_stage
 
 # How many agents' full records a meta agent gets.
 SHOWN_ANCESTORS, SHOWN_BEST, SHOWN_NEWEST = 4, 2, 2
-EDITS_LISTED, NOTES_LISTED = 30, 30
 
 Next = tuple[GenerationStatus, list[Action]]
 

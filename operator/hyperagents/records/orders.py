@@ -16,6 +16,9 @@ from hyperagents.api.run import GraderSettings, Prepared, PreparedDomain
 from hyperagents.api.spec import DEFAULT_SANDBOX, Resources, RunSpec, SandboxSpec, in_bytes
 from hyperagents.api.spend import Spend
 
+# How many of the latest edits, and of their notes, an editor is told of.
+EDITS_LISTED, NOTES_LISTED = 30, 30
+
 
 class AgentSummary(ApiModel):
     """All that a meta agent may know of an agent's standing: nothing here comes from validation or test."""

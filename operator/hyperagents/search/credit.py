@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from hyperagents.api.generation import Generation
+from hyperagents.api.inheritance import EditorCredit
 from hyperagents.api.spend import Spend
 
 FAILED = ("NoChange", "Broken", "NoGain")
@@ -40,6 +41,12 @@ class Editor:
         return [turn.gain for turn in self.turns if turn.gain]
 
     @property
+    def inherited(self) -> EditorCredit | None:
+        """What it earned in earlier runs."""
+        earned = (each.spec.inherited.credit for each in self.carriers if each.spec.inherited)
+        return next((each for each in earned if each and each.version == self.version), None)
+
+    @property
     def spend(self) -> Spend:
         return sum((turn.child.status.spend for turn in self.turns), Spend())
 
@@ -61,7 +68,7 @@ def _gains(agents: Mapping[int, Generation]) -> dict[int, Gain]:
     gains: dict[int, Gain] = {}
     for index, agent in sorted(agents.items()):
         status, parent = agent.status, agents.get(agent.spec.parent or 0)
-        if not index or not parent or status.outcome in (None, "Unscored"):
+        if not agent.is_child or not parent or status.outcome in (None, "Unscored"):
             continue
         is_dropped_link = status.score is None and (status.rank or 0) < (parent.status.rank or 0)
         if status.outcome in FAILED or status.changed_only_editor or is_dropped_link:

@@ -17,7 +17,7 @@ from hyperagents.archive.parts import get_file
 from hyperagents.archive.store import Store
 from hyperagents.archive.tree import BadTree
 from hyperagents.gateway.client import GatewayClient
-from hyperagents.inputs import domain_packages, inherited, mounts, other_agents, packages, seed
+from hyperagents.inputs import domain_packages, heritage, inherited, mounts, other_agents, packages, seed
 from hyperagents.inputs.datasets import LoadedDomain, load_domain, private_of, roles_that_see
 from hyperagents.inputs.judges import check_second_judge
 from hyperagents.inputs.seed import Seed
@@ -133,7 +133,10 @@ async def _with_seed(
             f"\n\nIt replaces {prepared.seed_commit}." if prepared.seed_commit else ""
         )
         await history.save(store, commit := history.commit(agent.tree, None, message), None)
-        tree = history.tree_id(commit)
+        tree, folder = history.tree_id(commit), place_in_repository(spec.agent.source, settings)
+        if agent.inherited:
+            inheritance = await heritage.save_agents(agent.inherited, spec, agent.editor_paths, history, commit, store)
+            prepared, folder = prepared.but(inheritance=inheritance), folder or agent.inherited.heritage.agent_folder
     installed = await asyncio.to_thread(install) if spec.agent.requirements else None
     request = packages.request_digest(spec.agent)
     return prepared.but(
@@ -144,7 +147,7 @@ async def _with_seed(
         editor_paths=list(agent.editor_paths) or None,
         is_text=agent.is_text or None,
         agent_source=agent.source,
-        agent_folder=place_in_repository(spec.agent.source, settings),
+        agent_folder=folder,
         added=list(agent.added),
         agent_settings=seed.settings_digest(spec.agent, prepared.mounts or ()),
         packages=await packages.save(store, installed, request, spec.agent.python_version) if installed else None,

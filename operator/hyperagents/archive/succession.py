@@ -1,0 +1,133 @@
+"""Copies what a successor inherits from the run that it continues. That run's archive is only read."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from hyperagents.api.base import BadInput
+from hyperagents.api.progress import Blocked, Reason, shorten
+from hyperagents.api.run import EvolutionRun
+from hyperagents.archive import layout
+from hyperagents.archive.legacy import stamp_of, sum_up
+from hyperagents.archive.line import read_line
+from hyperagents.archive.lineage import Find, ancestry_through, copy_borrowed, other_command
+from hyperagents.archive.objects import load_objects, load_run
+from hyperagents.archive.store import Bucket, Damaged, Store, copy_keys, read
+from hyperagents.records.legacy import Heritage, Legacy
+from hyperagents.records.line import EarlierRun, Line
+from hyperagents.records.orders import PrepareOrder
+
+FIELD = "spec.continues"
+MOST_RUNS = 100
+"""A longer line keeps its first run and its latest ones."""
+
+
+async def copy_from_other_runs(run: EvolutionRun, find: Find, target: Store) -> PrepareOrder:
+    """Once a successor has begun, it never reads the earlier archive again."""
+    order = await copy_borrowed(run, find, target)
+    if run.status.prepared:
+        return order
+    if run.spec.continues:
+        source, earlier = await open_earlier(run, find)
+        try:
+            await _copy_inherited(run, find, source, earlier, target)
+        except Damaged as damage:
+            raise BadInput(f"{FIELD}: in the run {earlier.name}, {damage}") from None
+    elif (await read_line(target)).runs:  # the field was removed before the run began
+        await target.put(layout.LINE, Line().encode())
+    return order
+
+
+async def _copy_inherited(run: EvolutionRun, find: Find, source: Bucket, earlier: EvolutionRun, target: Store) -> None:
+    assert earlier.status.prepared
+    earlier, legacy = await _copy_legacy(source, earlier, target)
+    line = await _copy_line(source, earlier, target)
+    await target.put(layout.ANCESTRY, (await ancestry_through(find, source, earlier, FIELD)).encode())
+    assert earlier.status.prepared
+    heritage = Heritage(
+        run=earlier.name,
+        legacy=legacy,
+        prepared=earlier.status.prepared,
+        agent_folder=_agent_folder(earlier),
+        first_seed=line.runs[0].seed,
+        notices=list(_about_kept_steering(run, earlier)),
+    )
+    await target.put(layout.HERITAGE, heritage.encode())
+
+
+async def open_earlier(run: EvolutionRun, find: Find) -> tuple[Bucket, EvolutionRun]:
+    """Raises Blocked while the earlier run is still going, and BadInput if it cannot be continued as it is."""
+    assert run.spec.continues
+    source = find(run.spec.continues, FIELD)
+    try:
+        earlier = await load_run(source)
+    except (BadInput, Damaged) as error:
+        raise BadInput(f"{FIELD}: {error}") from None
+    name, status = earlier.name, earlier.status
+    if run.spec.continues.run == run.name or source.location == run.status.archive:
+        raise BadInput(f"{FIELD}: a run cannot continue itself; name the earlier run, or give this one another name")
+    # On a cluster, an edit may be about to resume its search.
+    is_edited = run.spec.continues.run and status.phase == "Succeeded" and not earlier.is_over
+    if status.phase in ("Pending", "Running") or is_edited:
+        raise Blocked(Reason.EARLIER_RUN_UNFINISHED, f"{FIELD}: the run {name} has not finished")
+    if fix := _FIXES.get(status.phase):
+        raise BadInput(f"{FIELD}: the run {name} is {status.phase} ({shorten(status.message, 300)}); {fix}")
+    if earlier.spec.agent.command and not run.spec.agent.command:
+        raise other_command(earlier, FIELD)
+    return source, earlier
+
+
+_FIXES = {
+    "Stalled": "fix that and let it finish, or continue the run before it",
+    "Suspended": "let it finish, with fewer generations if you like, or continue the run before it",
+    "Failed": "it has no agent to continue from, so fix its seed, or continue the run before it",
+}
+
+
+async def _copy_legacy(source: Bucket, earlier: EvolutionRun, target: Store) -> tuple[EvolutionRun, Legacy]:
+    """Reads every agent only if the stored summary is missing or out of date. The run's status may then be, too."""
+    with suppress(Damaged):
+        if (stored := await read(source, layout.LEGACY, Legacy)) and stored.stamp == stamp_of(earlier):
+            await copy_keys(source, stored.history, target)
+            return earlier, stored
+    objects = await load_objects(source)
+    return objects.run, await sum_up(objects, source, target)
+
+
+async def _copy_line(source: Bucket, earlier: EvolutionRun, target: Store) -> Line:
+    status = earlier.status
+    assert status.prepared
+    finished = status.condition("Complete")
+    latest = EarlierRun(
+        name=earlier.name,
+        uid=earlier.metadata.uid,
+        archive=source.location,
+        finished_at=finished.last_transition_time if finished else None,
+        models={role: model.name for role, model in earlier.spec.models.items()},
+        seed=status.prepared.seed_commit,
+        added=status.prepared.added,
+        verdict=status.verdict,
+        spend=status.spend,
+    )
+    first, *later = [*(await read_line(source)).runs, latest]
+    line = Line(runs=[first, *later[1 - MOST_RUNS :]])
+    await copy_keys(source, {layout.bundle(each.seed) for each in line.runs}, target)
+    await target.put(layout.LINE, line.encode())
+    return line
+
+
+def _agent_folder(earlier: EvolutionRun) -> str | None:
+    if (source := earlier.spec.agent.source) and source.git:
+        return source.sub_path or "."
+    return earlier.status.prepared.agent_folder if earlier.status.prepared else None
+
+
+def _about_kept_steering(run: EvolutionRun, earlier: EvolutionRun) -> Iterator[str]:
+    """A manifest that was copied from the earlier run may still name that run's agents."""
+    ours, theirs = run.spec.steering, earlier.spec.steering
+    if set(ours.quarantine) & set(theirs.quarantine):
+        yield (
+            f"spec.steering.quarantine now names agents of this run. Those that were quarantined in {earlier.name} "
+            "are not inherited anyway, so remove their numbers"
+        )
+    if kept := [each.name for each in ours.add if each in theirs.add]:
+        yield f"spec.steering.add: {kept[0]} was added to {earlier.name} too. Its parent is now an agent of this run"
