@@ -21,6 +21,7 @@ from hyperagents.cli import (
     scores,
     steer,
     submit,
+    successor,
     tree,
     validate,
     verify,
@@ -38,6 +39,7 @@ app = typer.Typer(
 app.add_typer(demo.app)
 app.add_typer(init.app)
 app.add_typer(run.app)
+app.add_typer(successor.app)
 app.add_typer(validate.app)
 app.add_typer(get.app)
 app.add_typer(scores.app)

@@ -31,6 +31,7 @@ def demo(
     from hyperagents.cli import quickstart
     from hyperagents.cli.terminal.console import open_console, plain
     from hyperagents.cli.terminal.embedded import exit_code, run_with_progress, suggest
+    from hyperagents.cli.terminal.manifest import open_manifest
     from hyperagents.client.export import export_git
     from hyperagents.embedded.isolation import SandboxFlags
     from hyperagents.viewer.page import render_page
@@ -52,7 +53,7 @@ def demo(
     console = open_console()
     limit = "".join(f", budget {value:,} {name}" for name, value in budget.items())
     console.print(plain(f"Evolving an agent that routes synthetic support tickets (model {model}{limit})."))
-    run = run_with_progress(console, file, archive, SandboxFlags(no_sandbox))
+    run = run_with_progress(console, open_manifest(console, file), archive, SandboxFlags(no_sandbox))
     if run.status.phase == "Succeeded":
         run.read(export_git, agents)
         report.write_text(render_page(run), encoding="utf-8")

@@ -24,10 +24,11 @@ def run(
     """
     from hyperagents.cli.terminal.console import open_console
     from hyperagents.cli.terminal.embedded import exit_code, run_with_progress, suggest
+    from hyperagents.cli.terminal.manifest import open_manifest
     from hyperagents.embedded.isolation import SandboxFlags
 
     console = open_console()
-    ended = run_with_progress(console, file, out, SandboxFlags(no_sandbox, rootfs))
+    ended = run_with_progress(console, open_manifest(console, file), out, SandboxFlags(no_sandbox, rootfs))
     if ended.status.phase == "Succeeded":
         folder, agents = shlex.quote(str(out)), shlex.quote(f"{out}-agents")
         suggest(console, "Write a report:", f"hyperagents report {folder}")

@@ -29,7 +29,7 @@ from hyperagents.runtime.settings import SandboxSettings
 TICK_SECONDS = 1
 
 
-class _Taken(BadInput):
+class FolderInUse(BadInput):
     pass
 
 
@@ -72,7 +72,7 @@ async def steer_at_rest(out: Path) -> bool:
     try:
         with claim(out):
             await take_inbox((await load_objects(Bucket(out))).run, out)
-    except _Taken:
+    except FolderInUse:
         return False
     return True
 
@@ -132,7 +132,7 @@ def claim(out: Path) -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise _Taken(f"--out: another `hyperagents run` is at work in {out}; wait for it, or stop it") from None
+            raise FolderInUse(f"--out: another `hyperagents run` is at work in {out}; wait for it, or stop it") from None
         yield
 
 

@@ -13,7 +13,7 @@ from hyperagents.client import cost as costs
 from hyperagents.client import family, progress, wording
 from hyperagents.client.editors import editor_rows
 from hyperagents.client.renewal import how_to_renew
-from hyperagents.client.restart import evolves_manifest
+from hyperagents.client.restart import kept_manifest
 from hyperagents.client.run import Run
 from hyperagents.viewer import agents
 from hyperagents.viewer.data.grid import sheets
@@ -66,7 +66,7 @@ def run_state(run: Run, cost: costs.Cost, has_engine: bool | None) -> Json:
         result=result,
         verdict=(verdict := current_verdict(run)),
         renewal=how_to_renew(status, run.location),
-        is_by_evolve=bool(evolves_manifest(run.location)),
+        is_by_evolve=bool(kept_manifest(run.location)) and not run.spec.continues,
         is_stopped=is_stopped,
         has_estimates=any(each.status.is_estimated for each in objects.generations),
         facts=facts,

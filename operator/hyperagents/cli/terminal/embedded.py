@@ -1,4 +1,4 @@
-"""An embedded run with live progress, for `run` and `demo`."""
+"""An embedded run with live progress, for `run`, `continue` and `demo`."""
 
 import contextlib
 from pathlib import Path
@@ -7,16 +7,16 @@ from rich.console import Console
 
 from hyperagents.cli import exits
 from hyperagents.cli.terminal.console import plain
-from hyperagents.cli.terminal.manifest import open_manifest
 from hyperagents.cli.terminal.progress import Progress
 from hyperagents.cli.terminal.status import ending
 from hyperagents.client.embedded import run_manifest, users_evaluations
 from hyperagents.client.run import Run
 from hyperagents.embedded.isolation import SandboxFlags
+from hyperagents.inputs.manifest import Manifest
 
 
-def run_with_progress(console: Console, file: Path, out: Path, flags: SandboxFlags) -> Run:
-    manifest, progress = open_manifest(console, file), Progress(console)
+def run_with_progress(console: Console, manifest: Manifest, out: Path, flags: SandboxFlags) -> Run:
+    progress = Progress(console)
     with progress.live if console.is_terminal else contextlib.nullcontext():
         run = run_manifest(manifest, out, flags, lambda notice: console.print(plain(notice, "yellow")), progress.show)
     for evaluation in users_evaluations(run):

@@ -18,6 +18,7 @@ from hyperagents.archive.parts import put_file
 from hyperagents.archive.tree import Tree, entries_to_upload, write_tree
 from hyperagents.client.blocking import run_blocking
 from hyperagents.client.cluster.kubectl import Kubectl, KubectlFailed, Submitted
+from hyperagents.client.fields import set_field
 from hyperagents.domain import Dataset
 from hyperagents.domain.images import BadImage
 from hyperagents.inputs import mounts, other_agents, seed
@@ -39,7 +40,8 @@ class Upload(NamedTuple):
     sub_path: str | None = None
 
 
-def submit_manifest(manifest: Manifest, namespace: str | None, on_progress: Callable[[str], None]) -> Submitted:
+def submit_manifest(manifest: Manifest, namespace: str | None, on_progress: Callable[[str], None], *, only_new: bool = False) -> Submitted:
+    """With `only_new`, the API server refuses a run whose name is taken."""
     if part := manifest.run.metadata.labels.get(LOCAL_ONLY_LABEL):
         fix = "write a plain `def` or `class` that uses only others of that kind, constants and installed modules"
         raise BadInput(
@@ -60,8 +62,9 @@ def submit_manifest(manifest: Manifest, namespace: str | None, on_progress: Call
                         write(packed)
                         on_progress(f"Uploading {field}: {packed.tell():,} bytes")
                         digest = run_blocking(put_file(uploads, layout.upload, packed))
-                        _replace(run, field, Source(upload=digest, sub_path=sub_path))
-    return Submitted(manifest.run.name, kubectl.namespace, kubectl.send("apply", documents).strip())
+                        set_field(run, field, Source(upload=digest, sub_path=sub_path).wire())
+    said = kubectl.send("create", documents, "--save-config") if only_new else kubectl.send("apply", documents)
+    return Submitted(manifest.run.name, kubectl.namespace, said.strip())
 
 
 def _local_sources(
@@ -192,11 +195,3 @@ def _foreign_links(field: str, folder: Path, entries: Sequence[Path]) -> Iterato
     foreign = [each for each in entries if each.is_symlink() and not each.resolve().is_relative_to(folder.resolve())]
     if names := [str(each.relative_to(folder)) for each in foreign]:
         yield f"the upload of {field} has what links lead to outside it: {named(names)}"
-
-
-def _replace(run: Json, field: str, source: Source) -> None:
-    *steps, last = field.replace("[", ".").replace("]", "").split(".")
-    parent: Any = run
-    for step in steps:
-        parent = parent[int(step) if step.isdigit() else step]
-    parent[last] = source.wire()

@@ -30,6 +30,11 @@ from hyperagents.client.evolve.judging import (
 )
 from hyperagents.client.evolve.metric import code_for
 from hyperagents.client.evolve.rows import as_json_lines
+from hyperagents.client.evolve.data import ROWS, masked, rows_as_files
+from hyperagents.client.evolve.successor import evolve_successor, refuse_changes
+from hyperagents.client.fields import merged
+from hyperagents.client.project import FOLDER, MANIFEST, begun_spec, name_for
+from hyperagents.client.successor.request import Request
 from hyperagents.client.python_words import evolve_words
 from hyperagents.client.run import Run, load
 from hyperagents.client.start import as_documents, run_to_end
@@ -46,7 +51,6 @@ from hyperagents.runtime.scratch import scratch_folder
 from hyperagents.search.presets import as_begun, preset_named, usual_children
 from hyperagents.verdict.controls import why_no_vote
 
-FOLDER, MANIFEST, ROWS = "project", "run.yaml", "rows.jsonl"
 RECORDED_REPLIES = ("output", "outputs", "response", "completion", "reply")
 AS_A_TABLE = (
     "The data holds traces. With `label` it is read as a table, so its ratings are ignored, and even a reply "
@@ -63,13 +67,13 @@ USUAL_LABEL = _Default("label")
 
 
 def evolve(
-    agent: PathLike,
-    data: Any,
+    agent: PathLike | Run,
+    data: Any = None,
     label: str | None = USUAL_LABEL,
     inputs: Sequence[str] | None = None,
     metric: Callable[..., Any] | None = None,
     *,
-    model: str | Json,
+    model: str | Json | None = None,
     budget: float | Json | None = None,
     out: PathLike,
     meta_model: str | Json | None = None,
@@ -105,9 +109,26 @@ def evolve(
     With a `rubric`, a judge grades the answers, and a table needs no label. `judge_model` is by default `meta_model`.
     A `second_judge` grades only for the verdict. Traces are recognised by their content, unless `label`, `inputs` or
     `metric` is given, or `traces` is True or False. `options` are then those of the `traces` domain.
+
+    With a Run as `agent`, the new run is its successor, and has its settings and a fresh budget of the same size.
+    `data` is then the whole data or only the new rows. It, `model`, `meta_model`, `budget`, `generations` and `spec`
+    are optional changes.
     """
-    check_rubric(rubric, metric, options := dict(options or {}))
     data = [dict(row) if isinstance(row, Mapping) else row for row in data] if isinstance(data, Iterator) else data
+    limits = None if budget is None else dict(budget) if isinstance(budget, Mapping) else {"usd": budget}
+    if isinstance(agent, Run):
+        of_tasks: Json = {"label": None if label is USUAL_LABEL else label or "", "inputs": _columns(inputs) or None}
+        of_tasks |= {"metric": metric, "tools": tools, "user": user, "rubric": rubric, "traces": traces}
+        others = {"user_model": user_model, "judge_model": judge_model, "second_judge": second_judge}
+        refuse_changes(agent, {**of_tasks, **others, "preset": preset, "options": options})
+        request = Request(model=model, meta_model=meta_model, generations=generations, budget=limits, spec=spec or {})
+        folder, flags = Path(out).expanduser(), SandboxFlags(no_sandbox)
+        return evolve_successor(agent, data, request, folder, flags, on_event, progress=progress)
+    if data is None:
+        raise BadInput("data: give a list of dicts, a DataFrame or a file; only a successor of a Run needs none")
+    if model is None:
+        raise BadInput("model: give one such as 'openai/gpt-6-luna'; only a successor of a Run needs none")
+    check_rubric(rubric, metric, options := dict(options or {}))
     named_label = None if label is USUAL_LABEL else label or None
     for_tables = {"label": named_label, "inputs": inputs, "metric": metric, "tools": tools, "user": user}
     is_traces = reads_as_traces(data, traces, for_tables, options)
@@ -137,7 +158,7 @@ def evolve(
         domain = {"name": "tasks", "type": "labels", "data": _data(data, used, chosen | options, project, files)}
     is_prompt = "agent" in files or _holds_just_a_prompt(Path(agent).expanduser(), spec or {})
     preset = preset or ("prompt" if is_prompt else "code")
-    begun = _begun(project.parent)
+    begun = begun_spec(project.parent)
     search = as_begun(preset_named(preset, "preset"), begun.search if begun else None)
     if preset == "examples" and converses:
         raise BadInput("preset: examples are single answers, and these tasks are conversations; choose another preset")
@@ -160,12 +181,12 @@ def evolve(
         raise BadInput(f"label: without a metric, answers are compared with a column; {fix}")
     models = {"meta": _model(meta_model or model), "task": _model(model)}
     if user:
-        models["user"] = _model(user_model) if user_model else _merged({"models": models}, spec or {})["models"]["task"]
+        models["user"] = _model(user_model) if user_model else merged({"models": models}, spec or {})["models"]["task"]
     if is_judged:
         models["judge"] = _model(judge_model) if judge_model else models["meta"]
     if second_judge:
         models["secondJudge"] = _model(second_judge)
-    can_vote = _can_vote(_merged({"models": models}, spec or {})["models"])
+    can_vote = _can_vote(merged({"models": models}, spec or {})["models"])
     controls = [{"type": type} for type, applies in (("FewShot", label or is_traces), ("Vote", can_vote)) if applies]
     controls = [] if converses else controls  # both need a single answer
     if is_traces:
@@ -176,19 +197,19 @@ def evolve(
     usual = {
         "generations": usual_children(search) if generations is None else generations,
         "preflight": "Strict",
-        "budget": {} if budget is None else dict(budget) if isinstance(budget, Mapping) else {"usd": budget},
+        "budget": limits or {},
         "models": models,
         "agent": own,
         "search": search,
         "verdict": {"controls": controls},
         "domains": [domain | {"options": chosen | options}],
     }
-    metadata = {"name": _name(project.parent)} | ({"labels": labels} if labels else {})
+    metadata = {"name": name_for(project.parent)} | ({"labels": labels} if labels else {})
     whole = {
         "apiVersion": API_VERSION,
         "kind": "EvolutionRun",
         "metadata": metadata,
-        "spec": with_editor_settings(_merged(usual, spec or {}), spec or {}, begun, is_prompt=is_prompt),
+        "spec": with_editor_settings(merged(usual, spec or {}), spec or {}, begun, is_prompt=is_prompt),
     }
     words = evolve_words(model, meta_model, ROWS if "data" in files else None, user_model, judge_model)
     if label in RECORDED_REPLIES and traces is None and reads_as_traces(data, None, {}, {}):
@@ -196,16 +217,10 @@ def evolve(
     with words.in_errors():
         document = as_documents(whole)[0]
         if is_traces and "data" in files:
-            files["data"] = _masked(files["data"], manifest_of([document], project / MANIFEST).run.spec)
+            files["data"] = masked(files["data"], manifest_of([document], project / MANIFEST).run.spec.domains[0])
         _write(document, files, project)
         manifest = load_manifest(project / MANIFEST)
         return run_to_end(manifest, project.parent, SandboxFlags(no_sandbox), words, on_event, progress=progress)
-
-
-def _begun(out: Path) -> RunSpec | None:
-    """The spec of the run in this folder, if it has begun."""
-    run = load(out) if (out / layout.RUN).exists() else None
-    return run.spec if run and run.status.prepared else None
 
 
 def _agent(agent: PathLike, project: Path, files: dict[str, Tree]) -> Json:
@@ -244,18 +259,8 @@ def _data(data: Any, used: Sequence[str] | None, options: Json | None, project: 
         if not (path := Path(data).expanduser()).exists():
             raise BadInput(f"data: there is no file or folder {path}; name one, or give the rows themselves")
         return _source(path, project)
-    images: Tree = {}
-    rows = trace_lines(data) if options is None else as_json_lines(data, used, images, options)
-    files["data"] = images | {ROWS: File(rows)}
+    files["data"] = rows_as_files(data, used, options)
     return {"path": f"data/{ROWS}"}
-
-
-def _masked(data: Tree, spec: RunSpec) -> Tree:
-    """The rows as the run's folder may keep them."""
-    with scratch_folder() as scratch:
-        (scratch / ROWS).write_bytes(data[ROWS].content)
-        content = masked_here(spec.domains[0], None, scratch / ROWS, "spec.domains[0]")
-    return data if content is None else {ROWS: File(content)}
 
 
 def _source(path: Path, project: Path) -> Json:
@@ -295,15 +300,6 @@ def _can_vote(models: Any) -> bool:
     except (ValidationError, TypeError):  # the check of the whole manifest will say what is wrong
         return False
     return not why_no_vote(model, drops_temperature=will_drop_temperature(model))
-
-
-def _name(out: Path) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", out.name.lower())[:50].strip("-") or "evolve"
-
-
-def _merged(usual: Json, given: Json) -> Json:
-    both = (name for name in given if isinstance(given[name], Mapping) and isinstance(usual.get(name), Mapping))
-    return usual | dict(given) | {name: _merged(usual[name], given[name]) for name in both}
 
 
 def _holds(folder: Path, tree: Tree) -> bool:
