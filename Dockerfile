@@ -1,6 +1,6 @@
 # The two trusted images, chosen with --build-arg PART:
 #   operator   holds cluster credentials, so it has neither litellm nor git
-#   worker     runs the Jobs' main container and the gateways
+#   worker     runs the Jobs' main container, the gateways, and `hyperagents continue` on a schedule
 ARG BASE_IMAGE=debian:trixie-slim@sha256:3a39a0592364683e6bab97937b72cad5a8fa6dcbbee90edb3bb48c7f8e94f258
 FROM $BASE_IMAGE AS python
 RUN apt-get update \
@@ -27,10 +27,11 @@ RUN pip install --no-cache-dir --no-compile --require-hashes --only-binary :all:
  && python3 -m compileall -q -j 0 -x '/(tests|kubernetes|litellm/proxy)/' /opt/hyperagents/lib \
  && if [ "$PART" = worker ]; then LITELLM_LOCAL_MODEL_COST_MAP=True python3 -c 'import litellm'; \
     else python3 -c 'import kopf, kubernetes.aio.client, kubernetes.aio.config, kubernetes.aio.utils'; fi
-# skopeo looks up the digests of tasks' images. Of swebench only the grading is used, which needs none of its dependencies.
+# skopeo looks up the digests of tasks' images, and a schedule's `hyperagents continue` needs kubectl.
+# Of swebench only the grading is used, which needs none of its dependencies.
 COPY requirements/swebench.txt /tmp/swebench.txt
 RUN if [ "$PART" = worker ]; then \
-      apt-get update && apt-get install -y --no-install-recommends skopeo && rm -rf /var/lib/apt/lists/* \
+      apt-get update && apt-get install -y --no-install-recommends kubectl skopeo && rm -rf /var/lib/apt/lists/* \
       && pip install --no-cache-dir --no-deps --require-hashes --only-binary :all: -r /tmp/swebench.txt; \
     fi
 COPY --from=wheel /wheel /wheel

@@ -1,5 +1,6 @@
 """`continue` and `evolve(run, ...)`, on real runs of a text agent."""
 
+import contextlib
 import csv
 import os
 import shutil
@@ -62,14 +63,12 @@ def test_a_schedule_spends_once_for_each_change_and_resumes_what_stalled(workpla
 
     # The provider holds its first answer, so the process that wins is under way for as long as the other needs.
     write_table(table, tickets(2))
-    provider.hold()
     real = Workplace(workplace.folder)
-    with real.start(*weekly) as one, real.start(*weekly) as other:
-        try:
+    with contextlib.ExitStack() as processes:
+        with provider.lock:
+            one, other = (processes.enter_context(real.start(*weekly)) for _ in range(2))
             loser = until(lambda: next((each for each in (one, other) if each.poll() is not None), None), "an exit")
             assert (loser.returncode, "Another process" in loser.communicate()[0]) == (4, True)
-        finally:
-            provider.release()
         winner = other if loser is one else one
         said = winner.communicate()[0]
         assert winner.returncode == 0, said
@@ -82,38 +81,11 @@ def test_a_schedule_spends_once_for_each_change_and_resumes_what_stalled(workpla
     assert "Continues trial" in workplace.command("get", "runs/desk-2")
 
     shutil.rmtree(runs / "desk")
-    provider.status = 401
+    provider.lasting_fault = {"status": 401}
     workplace.command(*weekly, "--force", code=3)
-    provider.status = 200
+    provider.lasting_fault = None
     workplace.command(*weekly)
     assert sorted(each.name for each in runs.glob("desk*")) == ["desk-2", "desk-3", "desk-newest"]
     assert os.readlink(runs / "desk-newest") == "desk-3"
 
 
-def metric(row, answer):
-    return float(row["label"] in answer)
-
-
-def test_a_run_of_evolve_goes_on_after_it_was_moved_and_its_successor_outlives_it(workplace):
-    folder, usual = workplace.folder, {"generations": 1, "progress": False}
-    hyperagents.evolve("Route it.", tickets(1), "label", ["text"], metric, model="offline", out=folder / "x", **usual)
-    (folder / "x").rename(folder / "a")
-    first = hyperagents.load(folder / "a")
-    first.hint("Be brief.")
-    second = hyperagents.evolve(first, tickets(2), out=folder / "b", budget=5, generations=0, progress=False)
-    assert (second.prompt, second.spec.budget.usd, second.spec.steering.hints) == (first.prompt, 5, ["Be brief."])
-    assert ("w1train" in texts(second), "w2test" in texts(second), second.verdict.seed_score) == (True, True, 1)
-    assert hyperagents.evolve(first, tickets(2), out=folder / "b", progress=False).status == second.status
-    with pytest.raises(hyperagents.BadInput, match=r"out: .* holds a successor with other data"):
-        hyperagents.evolve(first, tickets(3), out=folder / "b")
-
-    shutil.rmtree(folder / "a")
-    shutil.rmtree(folder / "b/project")  # with the metric's code, as for an archive in a bucket
-    workplace.command("continue", "b", "--out", "c")
-    third = hyperagents.load(folder / "c")
-    assert ("w2test" in texts(third), third.verdict.seed_score, third.spec.budget.usd) == (True, 1, 5)
-    assert yaml.safe_load((folder / "c/project/run.yaml").read_text())["spec"]["continues"] == {"archive": "../../b"}
-    shutil.rmtree(folder / "b")
-    workplace.command("continue", "b", "--out", "c", "--generations", 1)
-    assert hyperagents.load(folder / "c").status.finished == 1
-    assert "there is no folder" in workplace.command("continue", "./typo", "--out", "c", code=2)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from hyperagents.api.generation import Generation, GenerationStatus
 from hyperagents.api.rounds import ENSEMBLE, TASK_AGENT, Round
+from hyperagents.api.run import EvolutionRun
 from hyperagents.api.spec import OFFLINE, RunSpec
 from hyperagents.api.spend import Spend
 from hyperagents.api.steering import Act
@@ -44,6 +45,14 @@ def visible(text: str) -> str:
 
 def uses_offline(spec: RunSpec) -> bool:
     return any(model.name == OFFLINE for model in spec.models.values())
+
+
+def earlier_run(run: EvolutionRun) -> str | None:
+    """The run that this one continues."""
+    if run.status.prepared and run.status.prepared.inheritance:
+        seed = run.status.prepared.inheritance.seed
+        return f"{seed.run}, whose agent {seed.index} is the seed"
+    return (run.spec.continues.run or run.spec.continues.archive) if run.spec.continues else None
 
 
 def dollars(usd: float) -> str:

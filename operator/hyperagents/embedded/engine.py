@@ -132,7 +132,9 @@ def claim(out: Path) -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise FolderInUse(f"--out: another `hyperagents run` is at work in {out}; wait for it, or stop it") from None
+            raise FolderInUse(
+                f"--out: another `hyperagents run` is at work in {out}; wait for it, or stop it"
+            ) from None
         yield
 
 

@@ -18,6 +18,7 @@ from hyperagents.client.wording import (
     OFFLINE_NOTICE,
     act_in_words,
     duration,
+    earlier_run,
     edit_remarks,
     gist,
     money,
@@ -104,4 +105,6 @@ def ending(run: Run) -> Group:
 
 def overview(run: Run) -> Group:
     lines = [_line_in(run, each) for each in run.objects.generations]
+    if earlier := earlier_run(run.objects.run):
+        lines.insert(0, plain(f"Continues {earlier}."))
     return Group(*lines, *map(act_line, run.status.steered), *map(notice_line, run.status.notices), ending(run))

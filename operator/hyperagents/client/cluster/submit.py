@@ -7,9 +7,9 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
-from hyperagents.api.base import LOCAL_ONLY_LABEL, BadInput, Json
+from hyperagents.api.base import LOCAL_ONLY_LABEL, BadInput
 from hyperagents.api.progress import Blocked
 from hyperagents.api.source import Source
 from hyperagents.api.spec import RunSpec
@@ -40,7 +40,9 @@ class Upload(NamedTuple):
     sub_path: str | None = None
 
 
-def submit_manifest(manifest: Manifest, namespace: str | None, on_progress: Callable[[str], None], *, only_new: bool = False) -> Submitted:
+def submit_manifest(
+    manifest: Manifest, namespace: str | None, on_progress: Callable[[str], None], *, only_new: bool = False
+) -> Submitted:
     """With `only_new`, the API server refuses a run whose name is taken."""
     if part := manifest.run.metadata.labels.get(LOCAL_ONLY_LABEL):
         fix = "write a plain `def` or `class` that uses only others of that kind, constants and installed modules"

@@ -14,11 +14,12 @@ from pydantic import ValidationError
 from hyperagents.agents import placeholders
 from hyperagents.agents.prompt import DOMAIN, EXAMPLES, PROMPT, TASK_AGENT
 from hyperagents.api.base import API_VERSION, LOCAL_ONLY_LABEL, BadInput, Json
-from hyperagents.api.spec import OFFLINE, Model, RunSpec
+from hyperagents.api.spec import OFFLINE, Model
 from hyperagents.archive import layout
 from hyperagents.archive.tree import File, Tree, read_tree, write_tree
 from hyperagents.client.events import Event
 from hyperagents.client.evolve.conversation import Tools, check_conversation
+from hyperagents.client.evolve.data import ROWS, masked, rows_as_files
 from hyperagents.client.evolve.editor_settings import with_editor_settings
 from hyperagents.client.evolve.judging import (
     check_rubric,
@@ -26,18 +27,15 @@ from hyperagents.client.evolve.judging import (
     has_column,
     only_column,
     reads_as_traces,
-    trace_lines,
 )
 from hyperagents.client.evolve.metric import code_for
-from hyperagents.client.evolve.rows import as_json_lines
-from hyperagents.client.evolve.data import ROWS, masked, rows_as_files
 from hyperagents.client.evolve.successor import evolve_successor, refuse_changes
 from hyperagents.client.fields import merged
 from hyperagents.client.project import FOLDER, MANIFEST, begun_spec, name_for
-from hyperagents.client.successor.request import Request
 from hyperagents.client.python_words import evolve_words
 from hyperagents.client.run import Run, load
 from hyperagents.client.start import as_documents, run_to_end
+from hyperagents.client.successor.request import Request
 from hyperagents.embedded.engine import claim
 from hyperagents.embedded.isolation import SandboxFlags
 from hyperagents.gateway.providers.unsent import will_drop_temperature
@@ -45,9 +43,7 @@ from hyperagents.inputs.files import with_moved_sources
 from hyperagents.inputs.init.draft import model_entry
 from hyperagents.inputs.init.traces import TRACES
 from hyperagents.inputs.manifest import load_manifest, manifest_of
-from hyperagents.inputs.masked_data import masked_here
 from hyperagents.reconcile.driver import check_unchanged
-from hyperagents.runtime.scratch import scratch_folder
 from hyperagents.search.presets import as_begun, preset_named, usual_children
 from hyperagents.verdict.controls import why_no_vote
 

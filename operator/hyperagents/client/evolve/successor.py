@@ -10,7 +10,6 @@ from hyperagents.agents import placeholders
 from hyperagents.api.base import BadInput, Json
 from hyperagents.api.source import Source
 from hyperagents.api.spec import DomainSpec
-from hyperagents.archive.tree import Tree
 from hyperagents.client.events import Event
 from hyperagents.client.evolve.data import ROWS, masked, rows_as_files
 from hyperagents.client.locate import InCluster

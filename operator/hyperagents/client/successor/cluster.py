@@ -69,7 +69,7 @@ def _without_agents(run: EvolutionRun, namespace: str | None) -> Run:
 
 def _identity(data: Source | None) -> str | None:
     if not (data and data.path):
-        return data and data.url
+        return data.url if data else None
     with scratch_folder() as scratch:
         return fetch(data, "--data", SourceSettings(mounts=scratch, manifest_folder=scratch), scratch).identity
 

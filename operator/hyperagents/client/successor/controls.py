@@ -61,7 +61,9 @@ async def _train_tasks(objects: RunObjects, store: Store, asked: DomainSpec) -> 
 
 def _why_no_vote(spec: RunSpec) -> str | None:
     models = (spec.models[domain.model] for domain in spec.domains)
-    return next(filter(None, (why_no_vote(each, drops_temperature=will_drop_temperature(each)) for each in models)), None)
+    return next(
+        filter(None, (why_no_vote(each, drops_temperature=will_drop_temperature(each)) for each in models)), None
+    )
 
 
 def _has(spec: RunSpec, type: ControlType) -> bool:

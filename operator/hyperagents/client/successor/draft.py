@@ -143,7 +143,9 @@ def _afresh(earlier: Run, say: Say) -> RunSpec:
 def _with_models(spec: RunSpec, earlier: Run, request: Request, say: Say) -> RunSpec:
     assert earlier.status.prepared
     if request.model is not None:
-        spec = controls.for_new_model(models.with_task_model(spec, earlier.status.prepared, request.model), earlier, say)
+        spec = controls.for_new_model(
+            models.with_task_model(spec, earlier.status.prepared, request.model), earlier, say
+        )
     return spec if request.meta_model is None else models.with_meta_model(spec, request.meta_model)
 
 

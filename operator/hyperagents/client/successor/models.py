@@ -48,7 +48,9 @@ def _chosen(spec: RunSpec, role: str, asked: str | Json, where: str) -> Model:
     new = stand_in(own, asked)
     if asked == OFFLINE:
         return new
-    kin = [each for each in spec.models.values() if each.name != OFFLINE and provider_of(each.name) == provider_of(asked)]
+    kin = [
+        each for each in spec.models.values() if each.name != OFFLINE and provider_of(each.name) == provider_of(asked)
+    ]
     if own not in kin:
         # Another role may already say how this provider, or this very model, is reached.
         known = next((each for each in kin if each.name == asked), kin[0] if kin else None)

@@ -98,7 +98,7 @@ class Carrier:
     def _manifest_places(self) -> list[Path]:
         """Where the earlier manifest is or was, the likeliest first."""
         status, folder = self.earlier.status, folder_of(self.earlier)
-        places = [self.given and self.given.path, kept_manifest(self.earlier.location)]
+        places = [self.given.path if self.given else None, kept_manifest(self.earlier.location)]
         if status.local_arguments and not self._is_on_cluster:
             began = Path(status.local_arguments[0])
             if folder and status.archive:  # the whole project may have been moved or copied, as in CI
@@ -119,16 +119,16 @@ class Carrier:
         return next((d for d in documents if d["kind"] == "ConfigMap" and d["metadata"]["name"] == name), None)
 
 
-async def _archived(objects: RunObjects, store: Store, spec: RunSpec, where: str) -> Tree | None:
-    """A domain's code or a baseline."""
+async def _archived(objects: RunObjects, store: Store, spec: RunSpec, where: str) -> Tree:
+    """A domain's code or a baseline. Empty for any other source."""
     prepared = objects.run.status.prepared
     assert prepared
     if control := spec.verdict.agents_by_field().get(where):
         commit = next((each.commit for each in prepared.controls or () if each.name == control.title), None)
-        return await load_tree(store, [commit]) if commit else None
+        return await load_tree(store, [commit]) if commit else {}
     codes = {f"spec.domains[{index}].code": prepared.domain(each.name).code for index, each in enumerate(spec.domains)}
     if not (digest := codes.get(where)):
-        return None
+        return {}
     with scratch_folder() as scratch:
         folder = unpack_code(await require(store, layout.code(digest)), scratch)
-        return read_tree(folder) if folder else None
+        return read_tree(folder) if folder else {}
