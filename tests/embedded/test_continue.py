@@ -7,7 +7,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-import yaml
 
 import hyperagents
 from support.command import Workplace, until
@@ -87,5 +86,3 @@ def test_a_schedule_spends_once_for_each_change_and_resumes_what_stalled(workpla
     workplace.command(*weekly)
     assert sorted(each.name for each in runs.glob("desk*")) == ["desk-2", "desk-3", "desk-newest"]
     assert os.readlink(runs / "desk-newest") == "desk-3"
-
-
