@@ -1,20 +1,93 @@
 """A run that continues an earlier one."""
 
 import json
+import shutil
 
 import pytest
+import yaml
 
-from support.manifests import agent_files, documents
+import hyperagents
+from hyperagents.archive import succession
+from support.manifests import BUDGET, ROOT, TABLE, documents
+from support.provider import replying, serving
 
-pytestmark = [pytest.mark.in_process, pytest.mark.usefixtures("sandboxed")]
+pytestmark = pytest.mark.in_process
+SEARCH = {"metaAgent": {"method": "Reflection"}, "editorSelection": "Gain"}
+PROMPT = "Say whether the number is even or odd."
 
 
-def test_first(workplace):
-    workplace.run(documents(agent=agent_files(), generations=1), out="a")
-    run = documents(generations=0)
-    run[0]["spec"]["continues"] = {"archive": "a"}
-    status = workplace.run(run, out="b").status
-    assert (
-        status["prepared"]["inheritance"]["seed"]["run"]
-        == json.loads((workplace.folder / "b/line.json").read_text())["runs"][0]["name"]
-    )
+def files_in(folder):
+    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*") if path.is_file()}
+
+
+def origins(objects):
+    return [(each["spec"].get("inherited") or {}).get("index") for each in objects.generations]
+
+
+@pytest.mark.usefixtures("sandboxed")
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_run_of_any_format_is_continued_and_never_changed(workplace, version):
+    shutil.unpack_archive(ROOT / f"tests/archives/{version}.tar.gz", workplace.folder)
+    (workplace.folder / "out").rename(earlier := workplace.folder / "a")
+    before = files_in(earlier)
+    run, *others = yaml.safe_load_all((workplace.folder / "run.yaml").read_text())
+    run["spec"] |= {"continues": {"archive": "a"}, "generations": 0, "search": {}}
+
+    objects = workplace.run([run, *others], out="b")
+    assert (objects.scores, origins(objects)) == ([0.5, 0.25], [1, 0])
+    assert (objects.status["children"], objects.status["finished"], objects.status["outcomes"]) == (0, 0, {})
+    assert "inherited: agent 0 of" in workplace.command("get", "b")
+    # The manifest still names the folder that the earlier run began with.
+    assert "differs from the earlier run's best agent in" in workplace.output
+    assert {c["name"]: c.get("score") for c in objects.status["verdict"]["controls"]}["Production"] == 0.25
+    assert files_in(earlier) == before
+
+    shutil.rmtree(earlier)
+    assert "is whole" in workplace.command("verify", "b")
+    (line,) = json.loads((workplace.out / "line.json").read_text())["runs"]
+    (workplace.out / f"commits/{line['seed']}.bundle").unlink()
+    assert "the seed of the earlier run" in workplace.command("verify", "b", code=1)
+
+
+def test_editors_remember_along_the_line_but_not_what_left_train(workplace, monkeypatch):
+    def week(out, replies, table=TABLE, **spec):
+        models = {"meta": provider.model("plain"), "task": {"name": "offline"}}
+        run = documents(out, table=table, generations=len(replies), models=models, budget=BUDGET, search=SEARCH, **spec)
+        run[0]["spec"]["agent"] = {"source": {"path": "agent"}, "editorPaths": ["editor.md"]}
+        provider.faults = [replying("stop", each) for each in replies]
+        return workplace.run(run, out=out)
+
+    def edit(mark, notes):
+        return f'I add {mark}.\n\n<notes>{notes}</notes>\n<file name="prompt.md">\n{PROMPT} {mark}\n</file>'
+
+    (workplace.folder / ".git").mkdir()
+    (workplace.folder / "agent").mkdir()
+    (workplace.folder / "agent/prompt.md").write_text(PROMPT)
+    with serving() as provider:
+        first = week("a", [edit("ONE", "Be terse."), edit("TWO", "Mind number 001."), edit("THREE", "A bad idea.")])
+        assert first.outcomes == ["Scored"] * 4
+        workplace.command("steer", "a", "--quarantine", 3)
+        without = TABLE.replace("number 001,odd,train", "number 101,odd,train")
+        second = week("b", [edit("FOUR", "Second week.")], table=without, continues={"archive": "a"})
+        asked = json.dumps(provider.last["body"])
+        assert origins(second) == [0, 1, 2, None]
+        assert all(each in asked for each in ("Be terse.", "I add ONE.", "in the last run, which your agent lacks"))
+        assert not any(each in asked for each in ("number 001", "A bad idea.", "THREE"))
+        assert second.status["notices"] == [
+            "spec.continues: 1 of the earlier notes and summaries quote a task that is not in train, "
+            "so editors do not see them"
+        ]
+        assert hyperagents.load(workplace.out).editors()["children"].to_pylist() == [1]
+
+        shutil.rmtree(workplace.folder / "a")
+        shutil.rmtree(workplace.folder / "agent")
+        monkeypatch.setattr(succession, "load_objects", None)  # b's own summary is enough
+        third = week("c", [edit("FIVE", "")], table=without, continues={"archive": "b"})
+        asked = json.dumps(provider.last["body"])
+        assert 'Written 2 runs ago: \\"Be terse.' in asked
+        assert "Second week." in asked
+    prepared = third.status["prepared"]
+    assert (prepared["added"], prepared["agentFolder"], "controls" in prepared) == (["editor.md"], "agent", False)
+    assert prepared["inheritance"]["seed"]["credit"]["children"] == 4
+    assert "spec.agent.source no longer exists" in workplace.command("validate", "run.yaml")
+    assert [each["name"] for each in json.loads((workplace.out / "line.json").read_text())["runs"]] == ["a", "b"]

@@ -22,6 +22,8 @@ REFUSED_SPECS = [
     ({"search": {"ensemble": {"fromRun": {}}}}, "exactly one of run and archive"),
     ({"agent": {"fromRun": {"run": "a", "generation": 1, "choose": "Best"}}}, "generation or choose"),
     ({"agent": {"fromRun": {"run": "a"}, "source": {"path": "a"}}}, "source or fromRun"),
+    ({"continues": {"run": "a"}, "agent": {"fromRun": {"run": "a"}}}, "each name the seed"),
+    ({"continues": {}}, "exactly one of run and archive"),
     ({"agent": {"requirements": ["mine @ git+https://example.org/mine"]}}, "agent.requirements"),
     ({"agent": {"requirements": ["--no-binary=:all:"]}}, "agent.requirements"),
     ({"agent": {"pythonVersion": "3.12"}}, "serve requirements"),
@@ -54,6 +56,7 @@ ALLOWED_EDITS = [
 ]
 REFUSED_EDITS = [
     ("randomSeed", 1),
+    ("continues", {"run": "another"}),
     ("agent", {"instructions": "be brief"}),
     ("search", {"metaAgent": {"timeoutSeconds": 5}}),
     ("models.task.parameters", {"temperature": 1}),

@@ -13,6 +13,8 @@ ControlName = Annotated[str, Field(pattern=r"^[A-Za-z0-9]+([-_][A-Za-z0-9]+)*$",
 FREE_CONTROLS: tuple[ControlType, ...] = ("Commonest", "Lenient", "DoNothing")
 Repeats = Annotated[int, Field(ge=1, le=100)]
 DEFAULT_EXAMPLES = 32
+PRODUCTION = "Production"
+"""The control that a successor makes of its `agent.source`."""
 MOST_SAMPLES = 64
 
 

@@ -1,5 +1,6 @@
 """The Generation kind: one agent of a run."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, ClassVar, Literal
 
@@ -158,6 +159,14 @@ class Generation(Resource):
         return bool(self.spec.index) and not self.spec.inherited
 
     @property
+    def is_by_editor(self) -> bool:
+        return self.is_child and not self.spec.added
+
+    @property
+    def number(self) -> int:
+        return self.spec.index if self.spec.number is None else self.spec.number
+
+    @property
     def is_steered(self) -> bool:
         """Whether a person's edit or hint went into it."""
         return bool(self.spec.added or self.status.hinted or (self.spec.inherited and self.spec.inherited.is_steered))
@@ -166,3 +175,8 @@ class Generation(Resource):
     def task_agent(self) -> int:
         """The agent that made its task agent: itself, unless its edit changed only the editor."""
         return self.spec.index if self.status.inherits_from is None else self.status.inherits_from
+
+
+def earlier_index(ancestry: Sequence[Generation]) -> int | None:
+    """The index that the nearest inherited ancestor had in the earlier run. `ancestry` begins with the seed."""
+    return next((each.spec.inherited.index for each in reversed(ancestry) if each.spec.inherited), None)

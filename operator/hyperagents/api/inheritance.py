@@ -52,10 +52,12 @@ class Inheritance(ApiModel):
     seed: Origin
     """Which agent the seed was."""
     agents: Annotated[list[InheritedAgent], Field(max_length=8)] = []
-    """The other inherited agents. They get the indexes from 1."""
+    """The other inherited agents."""
     earlier_children: int = 0
     """How many agents the earlier runs made. Random draws go on from there, so that they are not repeated."""
     first_seed: str
     """The commit of the seed with which the line of runs began."""
     source: str | None = None
     """A digest of `agent.source`, if it was read."""
+    has_baseline: bool | None = None
+    """Set if `agent.source` differs from the seed. The verdict then has it as the control `Production`."""

@@ -167,8 +167,8 @@ class Prepared(ApiModel):
     """What `agent.requirements` installed."""
     mounts: Annotated[list[PreparedMount], Field(max_length=8)] | None = None
     """What `agent.mounts` hold."""
-    controls: Annotated[list[PreparedAgent], Field(max_length=8)] | None = None
-    """The baselines in `verdict.controls`, as archived."""
+    controls: Annotated[list[PreparedAgent], Field(max_length=9)] | None = None
+    """The baselines in `verdict.controls`, and a successor's `agent.source` if it is one, as archived."""
     additions: Annotated[list[PreparedAgent], Field(max_length=64)] | None = None
     """The edits in `steering.add`, as archived."""
     agent_settings: str | None = None
@@ -196,6 +196,10 @@ class Prepared(ApiModel):
     @property
     def judges(self) -> list[JudgeCheck]:
         return [check for domain in self.domains for check in domain.judges or ()]
+
+    def number_of(self, index: int) -> int:
+        """An agent's index, counted from the start of the line of runs."""
+        return index + (self.inheritance.earlier_children if self.inheritance else 0)
 
     def needs_sandbox(self, spec: RunSpec) -> bool:
         """Whether any Job of the run does."""
@@ -250,6 +254,8 @@ class RunStatus(ApiModel):
     """Where everything about the run is stored. The archive stays when the run is deleted."""
     children: int = 0
     """The number of children that have been started."""
+    inherited: int | None = None
+    """The number of agents besides the seed that came from the earlier run. They are not children."""
     finished: int = 0
     """The number of children that have an outcome."""
     outcomes: dict[str, int] = {}
@@ -290,6 +296,10 @@ class RunStatus(ApiModel):
     @property
     def seed_is_scored(self) -> bool:
         return self.best is not None or self.children > 0
+
+    @property
+    def newest_index(self) -> int:
+        return self.children + (self.inherited or 0)
 
     def condition(self, type: str) -> Condition | None:
         return next((condition for condition in self.conditions if condition.type == type), None)

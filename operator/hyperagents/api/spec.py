@@ -366,6 +366,11 @@ class RunSpec(ApiModel):
         return all(model.name == OFFLINE for model in self.models.values())
 
     @property
+    def task_models(self) -> list[str]:
+        """The names of the models that answer the searched tasks."""
+        return sorted({self.models[domain.model].name for domain in self.domains if not domain.test_only})
+
+    @property
     def user_role(self) -> str:
         """The key of the model that plays simulated users."""
         return "user" if "user" in self.models else "task"

@@ -18,6 +18,7 @@ ANCESTRY = "ancestry.json"
 LINE = "line.json"
 LEGACY = "legacy/summary.json"
 HERITAGE = "inherited/heritage.json"
+PAST = "reports/past.json"
 TRIALS, CALLS, DRAFTS = "trials", "calls", "drafts"
 # The embedded engine holds this lock while it runs.
 LOCK = ".lock"

@@ -3,12 +3,13 @@
 import hashlib
 from collections.abc import Sequence
 
+from hyperagents.api.generation import Generation, earlier_index
 from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import layout
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.packs import joined_pack
 from hyperagents.archive.store import Damaged, Store, copy_keys, require, several
-from hyperagents.records.legacy import Legacy
+from hyperagents.records.legacy import LeftAgent, Legacy
 from hyperagents.records.orders import EDITS_LISTED, NOTES_LISTED, Tried
 from hyperagents.search.inventory import Inventory
 from hyperagents.search.legacy import left_by
@@ -19,13 +20,11 @@ BUNDLES_JOINED = 100
 
 
 def stamp_of(run: EvolutionRun) -> str:
-    """Changes with anything that can change what a successor inherits."""
+    """Changes with whatever can change the legacy while the run stays `Succeeded`, such as a quarantine."""
     status, prepared = run.status, run.status.prepared
     assert prepared
     facts = (run.name, sorted(run.spec.steering.quarantine), status.children, status.finished, status.best)
-    return hashlib.sha256(repr((facts, status.spend, prepared.seed_commit, prepared.revision)).encode()).hexdigest()[
-        :16
-    ]
+    return hashlib.sha256(repr((facts, prepared.seed_commit, prepared.revision)).encode()).hexdigest()[:16]
 
 
 async def store_legacy(objects: RunObjects, store: Store) -> None:
@@ -48,13 +47,18 @@ async def sum_up(objects: RunObjects, source: Store, target: Store) -> Legacy:
     noted = [each for each in edits if each.status.left_notes][-NOTES_LISTED:]
     return Legacy(
         stamp=stamp_of(run),
-        leaders=leaders,
+        leaders=[_with_descent(each, objects.ancestry(each.origin.index)) for each in leaders],
         editors=editors,
         history=[history[0], *[await _join(source, part, target) for part in parts]],
-        agents=(prepared.inheritance.earlier_children if prepared.inheritance else 0) + len(objects.generations) - 1,
+        agents=prepared.number_of(len(objects.generations) - 1),
         tried=[Tried.of(each, objects.agent(each.spec.parent or 0)) for each in ended],
         noted={each.spec.index: job for each in noted if (job := each.status.edit.finished_job)},
     )
+
+
+def _with_descent(agent: LeftAgent, ancestry: Sequence[Generation]) -> LeftAgent:
+    edits = [each.spec.index for each in ancestry if each.is_child]
+    return agent.but(edits=edits[-EDITS_LISTED:], root=earlier_index(ancestry))
 
 
 async def _join(source: Store, keys: Sequence[str], target: Store) -> str:

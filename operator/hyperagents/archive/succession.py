@@ -11,6 +11,7 @@ from hyperagents.archive.legacy import stamp_of, sum_up
 from hyperagents.archive.line import read_line
 from hyperagents.archive.lineage import Find, ancestry_through, copy_borrowed, other_command
 from hyperagents.archive.objects import load_objects, load_run
+from hyperagents.archive.past import copy_past
 from hyperagents.archive.store import Bucket, Damaged, Store, copy_keys, read
 from hyperagents.records.legacy import Heritage, Legacy
 from hyperagents.records.line import EarlierRun, Line
@@ -49,6 +50,7 @@ async def _copy_inherited(run: EvolutionRun, find: Find, source: Bucket, earlier
         prepared=earlier.status.prepared,
         agent_folder=_agent_folder(earlier),
         first_seed=line.runs[0].seed,
+        past=await copy_past(source, earlier, legacy, target),
         notices=list(_about_kept_steering(run, earlier)),
     )
     await target.put(layout.HERITAGE, heritage.encode())

@@ -1,16 +1,17 @@
 """All that the search knows of one agent on train, from its stages and from screening."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from hyperagents.api.rounds import Round, Series
 from hyperagents.api.run import PreparedDomain
 from hyperagents.archive import layout
 from hyperagents.archive.research import MOST_TASKS
-from hyperagents.archive.store import Store, several
+from hyperagents.archive.store import Store, read, several
 from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.trials import StoredTrial, list_trials
+from hyperagents.records.orders import EditResult, JobResult
 from hyperagents.records.task import Task
 
 
@@ -18,6 +19,23 @@ class TrainScore(NamedTuple):
     task: str
     score: float
     is_pasted: bool
+
+
+TaskKey = tuple[str, int]
+"""A domain, and a position in its train split."""
+Scores = Mapping[TaskKey, TrainScore]
+
+
+async def edit_result(store: Store, job: str) -> EditResult:
+    result = await read(store, layout.result(job), JobResult)
+    return (result and result.edit) or EditResult()
+
+
+async def scores_by_task(
+    store: Store, commit: str, domains: Sequence[PreparedDomain], rounds: Sequence[Round]
+) -> Scores:
+    by_domain = {each.name: await train_scores(store, commit, each, rounds) for each in domains}
+    return {(name, position): score for name, each in by_domain.items() for position, score in each.items()}
 
 
 async def train_trials(store: Store, commit: str, domain: PreparedDomain, rounds: Sequence[Round]) -> list[StoredTrial]:

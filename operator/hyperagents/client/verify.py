@@ -20,7 +20,10 @@ from hyperagents.archive.objects import RunObjects, load_objects
 from hyperagents.archive.parts import PartsReader, get_file
 from hyperagents.archive.store import Bucket, Damaged, Store, read, required, several
 from hyperagents.archive.trials import StoredTrial, list_trials, require_graded
+from hyperagents.records.ancestry import Ancestry
+from hyperagents.records.line import Line
 from hyperagents.records.orders import JobResult, Notices
+from hyperagents.records.past import Past
 from hyperagents.search.policies import policy_of
 
 
@@ -62,7 +65,9 @@ async def _faults(objects: RunObjects, store: Store) -> AsyncIterator[str]:
     for control in prepared.controls or ():
         if await store.get(layout.bundle(control.commit)) is None:
             yield f"the control {control.name}: {layout.bundle(control.commit)} is missing"
-    if missing := set(range(objects.run.status.children + 1)) - {each.spec.index for each in objects.generations}:
+    async for lost in _inheritance_faults(prepared, store):
+        yield lost
+    if missing := set(range(objects.run.status.newest_index + 1)) - {each.spec.index for each in objects.generations}:
         yield f"{layout.generation(min(missing))} is missing"
     with tempfile.TemporaryDirectory() as folder, History(Path(folder)) as history:
         for agent in objects.generations:
@@ -86,6 +91,22 @@ async def _faults(objects: RunObjects, store: Store) -> AsyncIterator[str]:
                 await required(store, layout.result(job), JobResult.model_validate_json)
             except Damaged as damage:
                 yield str(damage)
+
+
+async def _inheritance_faults(prepared: Prepared, store: Store) -> AsyncIterator[str]:
+    if not prepared.inheritance:
+        return
+    try:
+        line = await required(store, layout.LINE, Line.model_validate_json)
+        await required(store, layout.ANCESTRY, Ancestry.model_validate_json)
+        await required(store, layout.PAST, Past.model_validate_json)
+    except Damaged as damage:
+        yield str(damage)
+        return
+    with tempfile.TemporaryDirectory() as folder, History(Path(folder)) as history:
+        for earlier in line.runs:
+            if fault := await _commit_fault(earlier.seed, history, store):
+                yield f"the seed of the earlier run {earlier.name}: {fault}"
 
 
 def _digests(prepared: Prepared) -> Iterable[tuple[str, str, list[tuple[bytes, str]]]]:

@@ -81,7 +81,8 @@ def _others(inherited: Inherited, spec: RunSpec, paths: EditorPaths, seed: Tree)
     if not policy_of(spec).keeps_archive:
         return
     legacy, kept = inherited.heritage.legacy, [seed]
-    for left in legacy.leaders[1:]:
+    # By index, since editors must not learn how they ranked on validation.
+    for left in sorted(legacy.leaders[1:], key=lambda each: each.origin.index):
         tree = _as_edit_of(seed, inherited.files_of(left), inherited, spec, paths)
         if tree and _task_files(tree, paths) not in (_task_files(each, paths) for each in kept):
             kept.append(tree)

@@ -21,7 +21,7 @@ from hyperagents.domain.traits import asks_once
 from hyperagents.gateway.providers import pricing, vision
 from hyperagents.gateway.providers.models import check_model
 from hyperagents.gateway.providers.retirement import retirement_warning
-from hyperagents.inputs import inherited, mounts, other_agents, seed
+from hyperagents.inputs import inherited, mounts, other_agents, production, seed
 from hyperagents.inputs.agent_folder import from_source
 from hyperagents.inputs.datasets import LoadedDomain, load_domain, private_of, roles_that_see, select_code
 from hyperagents.inputs.estimate import (
@@ -92,7 +92,7 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
     unread = [field for field, source in spec.sources().items() if not _can_read(source, manifest, fetch)]
     elsewhere = [field for field, other in spec.other_runs().items() if other.run or "://" in str(other.archive)]
     check_variables(spec.agent)
-    loaded, agent = [], None
+    loaded, agent, about_source = [], None, list[str]()
     with scratch_folder() as folder:
         settings, store = manifest.mount_sources(folder / "mounts"), Bucket(folder)
         borrowed = None if elsewhere else asyncio.run(copy_from_other_runs(manifest.run, manifest.archive_of, store))
@@ -111,6 +111,10 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
         if "spec.agent.source" not in unread and borrowed:
             agent = asyncio.run(_checked_seed(manifest, borrowed, loaded, private, settings, folder))
             selections["the agent"] = agent.selection
+            if spec.continues and spec.agent.source:
+                about_source = production.read(spec, agent, private, settings, folder).notices
+        elif production.is_gone(spec, manifest.folder):
+            about_source = [production.GONE]
         elif spec.agent.source and seed.FIELD not in unread:
             selections["the agent"] = from_source(spec, seed.FIELD, private, settings, folder).selection
         for where, mount in spec.agent.mounts_by_field().items():
@@ -125,7 +129,7 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
         selected = [line for what, each in selections.items() if each for line in notices(each, what, in_full=True)]
     unread += elsewhere
     prompt = Prompt.of(agent.tree) if agent and agent.is_text else None
-    warnings = list(agent.notices) if agent and prompt else []
+    warnings = [*(agent.notices if agent and (prompt or spec.continues) else ()), *about_source]
     for role, model in spec.models.items():
         check_model(role, model, spec.budget)
         if warning := retirement_warning(model.name, date.today()):

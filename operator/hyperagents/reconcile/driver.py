@@ -1,5 +1,6 @@
 """Drives one run on a platform: observe, ask the reconcilers, carry out."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -13,8 +14,9 @@ from hyperagents.api.spec import fixed_message
 from hyperagents.archive import layout
 from hyperagents.archive.containers import ContainerTable, read_containers
 from hyperagents.archive.journal import read_balance
-from hyperagents.archive.objects import load_objects
-from hyperagents.archive.store import Bucket, copy_keys, mark_format, read, several
+from hyperagents.archive.legacy import stamp_of, store_legacy
+from hyperagents.archive.objects import RunObjects, load_objects
+from hyperagents.archive.store import Bucket, Damaged, copy_keys, mark_format, read, several
 from hyperagents.archive.succession import copy_from_other_runs, open_earlier
 from hyperagents.archive.trials import require_graded
 from hyperagents.reconcile import names
@@ -51,6 +53,7 @@ class Driver:
         self._containers: dict[str, ContainerTable] = {}
         self._recorded_generation = 0
         self._archived: list[Evaluation] | None = None
+        self._legacy_stamp: str | None = None
         self._refusal: Problem | None = None
         self._unconfirmed: dict[str, Object] = {}
         """Objects that were archived, but whose status write then failed. The next pass corrects their records."""
@@ -96,6 +99,8 @@ class Driver:
         changed, refusal = False, None
         for action in plan(await self._with_archive(observed, bucket)):
             try:
+                if isinstance(action, WriteStatus) and isinstance(action.after, EvolutionRun):
+                    await self._leave_legacy(action.after, observed, bucket)
                 await self._carry_out(action, run, bucket)
                 changed |= isinstance(action, Create | WriteStatus)
             except Blocked as blocked:
@@ -104,6 +109,17 @@ class Driver:
                 refusal = refusal or blocked.problem
         self._refusal = refusal
         return changed
+
+    async def _leave_legacy(self, run: EvolutionRun, observed: Observed, bucket: Bucket) -> None:
+        """Once for each time that the search ends. It reads every agent."""
+        if run.status.phase != "Succeeded":
+            self._legacy_stamp = None
+            return
+        if self._legacy_stamp == (stamp := stamp_of(run)):
+            return
+        with suppress(Damaged):  # the run has its result anyway, and a successor reports the damage
+            await store_legacy(RunObjects(run, [each for _, each in sorted(observed.generations.items())], []), bucket)
+        self._legacy_stamp = stamp
 
     async def _with_archive(self, observed: Observed, bucket: Bucket) -> Observed:
         # A worker settles the ledger, stores its result, and then ends. Read in reverse, so that no step is missed.
@@ -184,7 +200,8 @@ class Driver:
             # With the same sources there is nothing to prepare, so mark the new run's prepare Job as finished.
             is_prepared = earlier.run.status.prepared and earlier.run.spec.prepared_part() == run.spec.prepared_part()
             prepare = JobProgress(finished_job=names.prepare_job(run, 0) if is_prepared else None)
-            status = earlier.run.status.but(children=newest, prepare=prepare)
+            inherited = sum(not each.is_child for each in earlier.generations[1:])
+            status = earlier.run.status.but(children=newest - inherited, inherited=inherited or None, prepare=prepare)
         else:
             await mark_format(bucket)
         status = status.but(archive=place.location, observed_generation=run.metadata.generation)
@@ -249,7 +266,7 @@ def _as_observed(resource: Object, observed: Observed) -> Object | None:
 
 def _missing_or_pending(observed: Observed) -> list[int]:
     """The indexes of the agents whose archived record may be ahead of the platform's object."""
-    newest, inventory = observed.run.status.children, observed.inventory
+    newest, inventory = observed.run.status.newest_index, observed.inventory
     pending = [agent.spec.index for agent in inventory.agents_where(_is_pending) if agent.spec.index <= newest]
     return sorted([*pending, *takewhile(lambda index: index <= newest, inventory.unused_indexes())])
 

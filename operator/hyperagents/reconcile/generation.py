@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from functools import partial
 
 from hyperagents.api.evaluation import Evaluation
-from hyperagents.api.generation import Generation, GenerationStatus, Outcome
+from hyperagents.api.generation import Generation, GenerationStatus, Outcome, earlier_index
 from hyperagents.api.run import PreparedDomain
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance
 from hyperagents.reconcile.gathering import EvaluationFailed, Finished, Pending, gather
+from hyperagents.reconcile.inherited import inherited_agents, with_inherited_files
 from hyperagents.reconcile.revisions import with_seeds_files
 from hyperagents.reconcile.state import Action, Observed, StartJob, status_change
 from hyperagents.reconcile.work import is_being_scored, open_jobs
@@ -89,6 +90,8 @@ def _edit(generation: Generation, observed: Observed) -> Next:
     status, parent = generation.status.but(revision=observed.prepared.revision), generation.spec.parent
     if parent is None:
         return with_seeds_files(status, observed.prepared).but(phase="Evaluating"), []
+    if origin := generation.spec.inherited:
+        return with_inherited_files(status, origin, observed).but(phase="Evaluating"), []
     job = names.edit_job(generation, status.edit.attempt)
     step = advance(status.edit, job, observed)
     spend = status.spend - status.edit.spend + step.progress.spend
@@ -183,7 +186,8 @@ def _finish(generation: Generation, stop: Stop, population: Population, observed
     if check := policy.last_check(generation, stop.outcome, population):
         return _run_check(check, generation, observed)
     rank = policy.rank(population.domains, status) if stop.estimate is None else stop.estimate
-    inherits = "it changed only the editor, so it has its parent's trials" if status.changed_only_editor else ""
+    is_editors_edit = status.changed_only_editor and generation.is_child
+    inherits = "it changed only the editor, so it has its parent's trials" if is_editors_edit else ""
     return _done(status.but(ranked_by=rank), stop.outcome, "; ".join(filter(None, (inherits, stop.message))))
 
 
@@ -203,21 +207,22 @@ def edit_order(index: int, parent: int, observed: Observed) -> Order:
     added = {n: each.spec.added_commit for n, each in everyone if each.spec.added and n <= index}
     best = best_on_train(observed.prepared.searched, agents, SHOWN_BEST)
     shown |= {agent.index for agent in best + agents[-SHOWN_NEWEST:]}
-    remembered = [each for n, each in everyone if n and n not in observed.quarantined]
+    remembered = [each for n, each in everyone if each.is_child and n not in observed.quarantined]
     if not observed.policy.keeps_archive:
         agents, shown, remembered = [agent for agent in agents if agent.index == parent], {parent}, []
     ended = [each for each in remembered if each.status.outcome]
     earlier = [each for each in ended[:-EDITS_LISTED] if each.spec.index == parent] + ended[-EDITS_LISTED:]
     noted = [each for each in remembered if each.status.left_notes][-NOTES_LISTED:]
-    child = observed.generations.get(index)
+    child, inherited = observed.generations.get(index), inherited_agents(observed)
     aim = observed.policy.aim(child, observed.prepared.searched) if child else {}
     work = EditOrder(
         index=index,
         parent=parent,
         lineage=observed.lineage(parent),
         editor=None if not child or child.spec.editor_from is None else observed.lineage(child.spec.editor_from),
-        iterations_left=max(0, spec.generations + len(added) - index),
+        iterations_left=max(0, spec.generations + len(added) + len(inherited) - index),
         given=added.get(index),
+        earlier_index=earlier_index(observed.ancestry(parent)),
         aim={domain: (tasks.start, tasks.stop) for domain, tasks in aim.items()},
         tried=[Tried.of(each, observed.generations[each.spec.parent or 0]) for each in earlier],
         noted={each.spec.index: job for each in noted if (job := each.status.edit.finished_job)},

@@ -39,6 +39,9 @@ def child_metadata(run: EvolutionRun, name: str) -> Metadata:
 
 
 def new_generation(run: EvolutionRun, spec: GenerationSpec) -> Generation:
+    if (prepared := run.status.prepared) and prepared.inheritance:
+        origin = spec.inherited if spec.index else prepared.inheritance.seed
+        spec = spec.but(number=prepared.number_of(spec.index), inherited=origin)
     return Generation(metadata=child_metadata(run, f"{run.name}-{spec.index}"), spec=spec.but(run=run.name))
 
 

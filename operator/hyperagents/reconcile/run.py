@@ -10,6 +10,7 @@ from hyperagents.api.run import RunPhase, RunStatus
 from hyperagents.reconcile import names
 from hyperagents.reconcile.attempts import advance, current_problem
 from hyperagents.reconcile.conditions import in_phase, stalled, with_condition
+from hyperagents.reconcile.inherited import inherited_agents, next_to_inherit
 from hyperagents.reconcile.looks import count_looks
 from hyperagents.reconcile.parents import begin_work
 from hyperagents.reconcile.revisions import FIXED_IN_SOURCES, READ_AGAIN_AFTER, preparing_again, with_prepared
@@ -119,9 +120,11 @@ def _search(status: RunStatus, work: list[OpenJob], population: Population, obse
     may_be_fixed = any(each.problem and each.problem.reason in FIXED_IN_SOURCES for each in work)
     if may_be_fixed and (not status.prepared_at or observed.now - status.prepared_at > READ_AGAIN_AFTER):
         status = preparing_again(status)
-    children, outcomes = len(observed.generations) - bool(seed), observed.inventory.count_agents(_outcome_of_child)
+    inherited, outcomes = inherited_agents(observed), observed.inventory.count_agents(_outcome_of_child)
+    children = len(observed.generations) - bool(seed) - len(inherited)
     status = with_best(status, observed.policy, population).but(
         children=max(status.children, children),
+        inherited=max(status.inherited or 0, len(inherited)) or None,
         finished=sum(outcomes.values()),
         outcomes=outcomes,
         looks=count_looks(observed),
@@ -143,6 +146,11 @@ def _search(status: RunStatus, work: list[OpenJob], population: Population, obse
     patience_ended = is_out_of_patience(best.generation, observed)
     must_stop = is_out_of_budget or patience_ended
     slots, to_make = (0, 0) if must_stop else (run.spec.parallelism - len(in_flight), wanted - children)
+    heir = next_to_inherit(observed)
+    # Children wait for the inherited agents, since one of those may be the parent to choose.
+    if (heir or any(not each.status.outcome for each in inherited)) and not (must_stop or observed.is_past_deadline):
+        first = [Create(heir)] if heir and slots > 0 else []
+        return _Decision(status, "Running", "Searching", "scoring the inherited agents", affordable, first)
     addition = next_addition(observed)
     if addition and not observed.is_past_deadline:  # alone in its pass, since it takes the next index
         return _Decision(
@@ -154,16 +162,15 @@ def _search(status: RunStatus, work: list[OpenJob], population: Population, obse
         return _conclude(status, best.generation, DEADLINE_REACHED, work, observed)
     status = status.but(selection=choosing)
     if is_done:
-        ending = (
-            "GenerationsDone" if status.finished >= wanted else "PatienceEnded" if patience_ended else "BudgetSpent"
-        )
+        is_complete = status.finished >= wanted and not heir and all(each.status.outcome for each in inherited)
+        ending = "GenerationsDone" if is_complete else "PatienceEnded" if patience_ended else "BudgetSpent"
         return _conclude(status, best.generation, ending, work, observed)
     message = f"{status.finished} of {wanted} children finished, {len(in_flight)} in flight"
     return _Decision(status, "Running", "Searching", message, affordable, actions)
 
 
 def _outcome_of_child(agent: Generation) -> Outcome | None:
-    return agent.status.outcome if agent.spec.index else None
+    return agent.status.outcome if agent.is_child else None
 
 
 def _with_unproductive(status: RunStatus, observed: Observed) -> RunStatus:

@@ -98,7 +98,7 @@ def judged_children(observed: Observed) -> Sequence[Generation]:
 
 def _index_if_judged(agent: Generation) -> int | None:
     is_judged = agent.status.outcome not in (None, "Unscored") and not agent.status.changed_only_editor
-    return agent.spec.index if agent.spec.index and is_judged else None
+    return agent.spec.index if agent.is_child and is_judged else None
 
 
 def is_out_of_patience(best: int, observed: Observed) -> bool:
@@ -108,7 +108,7 @@ def is_out_of_patience(best: int, observed: Observed) -> bool:
 
 
 def is_steered(observed: Observed, best: int) -> bool:
-    return any(each.spec.added or each.status.hinted for each in observed.ancestry(best))
+    return any(each.is_steered for each in observed.ancestry(best))
 
 
 def steering_cautions(observed: Observed, best: int) -> list[str]:
@@ -118,6 +118,8 @@ def steering_cautions(observed: Observed, best: int) -> list[str]:
         said.append(f"a person edited agent {best}'s lineage by hand, in agent {', '.join(added[-8:])}")
     if hinted := [str(each.spec.index) for each in line if each.status.hinted]:
         said.append(f"a person gave hints to agent {best}'s lineage, in the making of agent {', '.join(hinted[-8:])}")
+    if origins := [each.spec.inherited for each in line[1:] if each.spec.inherited and each.is_steered]:
+        said.append(f"a person's edit or hint went into {origins[0].in_words}, which agent {best} comes from")
     if late := [str(each.spec.index) for each in line if _follows_reveal(each, observed)]:
         said.append(
             f"a person's edit or hint went into agent {', '.join(late[-8:])} after the test split was revealed, "

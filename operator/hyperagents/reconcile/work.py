@@ -120,7 +120,7 @@ def _unfinished_jobs(observed: Observed) -> list[OpenJob]:
 
 
 def _is_due_for_edit(agent: Generation, observed: Observed) -> bool:
-    if not agent.spec.index or agent.status.commit:
+    if not agent.is_child or agent.status.commit:
         return False
     return observed.policy.first_check(agent, observed.prepared.searched) is None
 

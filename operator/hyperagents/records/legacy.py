@@ -4,6 +4,7 @@ from hyperagents.api.base import ApiModel
 from hyperagents.api.inheritance import Origin
 from hyperagents.api.run import Prepared
 from hyperagents.records.orders import Tried
+from hyperagents.records.past import Past
 
 
 class LeftAgent(ApiModel):
@@ -11,6 +12,10 @@ class LeftAgent(ApiModel):
     commit: str
     editor_commit: str | None = None
     """Set if its own editor came from a quarantined agent. It then gets the editor of this commit."""
+    edits: list[int] = []
+    """The latest edits that it descends from, itself included."""
+    root: int | None = None
+    """If its run is a successor too, the index that its inherited ancestor had in the run before."""
 
 
 class Legacy(ApiModel):
@@ -39,4 +44,6 @@ class Heritage(ApiModel):
     prepared: Prepared
     agent_folder: str | None = None
     first_seed: str
+    past: Past
+    """Its positions are those of the earlier run's tasks. Editors see only what the prepare Job makes of it."""
     notices: list[str] = []

@@ -141,6 +141,8 @@ class EditOrder(ApiModel):
     """The agents whose full records the meta agent gets, with the Job that made each."""
     given: str | None = None
     """The commit of a person's edit, which takes the place of a meta agent's."""
+    earlier_index: int | None = None
+    """In a successor, the index that the parent, or its inherited ancestor, had in the earlier run."""
     aim: dict[str, tuple[int, int]] = {}
     """By domain, the train tasks that the child must do better on: the first, and one past the last."""
     tried: list[Tried] = []
@@ -237,6 +239,9 @@ class Order(ApiModel):
         control = work.control
         is_code_baseline = control and control.commit and (control.command or control.commit not in text_baselines)
         return bool(prepared.domain(work.domain).grader or is_code_baseline)
+
+    def number_of(self, index: int) -> int:
+        return self.prepared.number_of(index) if self.prepared else index
 
     def for_verifier(self) -> Self:
         """As if the agent ran in its task's verifier, so that `sandbox` describes that container."""

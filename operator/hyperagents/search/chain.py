@@ -59,7 +59,7 @@ class Chain(Extension):
 
     def stop(self, agent: Generation, population: Population) -> Stop | None:
         status, parent = agent.status, agent.spec.parent
-        if status.stages > 1 or parent is None or agent.spec.added:
+        if status.stages > 1 or parent is None or not agent.is_by_editor:
             return None
         domains, inherited = population.domains, population.agents[parent].status.rank or 0
         own = score_so_far(domains, status.domains)

@@ -49,7 +49,8 @@ class Clade(Extension):
                 moves.append(ScoreFurther(chosen))
             elif indexes:
                 index, children, scored = indexes.pop(0), children + 1, scored + _batch_size(domains, 0)
-                moves.append(MakeChild(index, draw_parent(candidates, generator(self.random_seed, index))))
+                draw = generator(self.random_seed, population.number_of(index))
+                moves.append(MakeChild(index, draw_parent(candidates, draw)))
         return moves
 
     def stop(self, agent: Generation, population: Population) -> Stop:

@@ -49,7 +49,8 @@ class EditorTurns(Extension):
         turns = {version: credit[version].children for version in carriers}
         for place, move in enumerate(moves):
             if isinstance(move, MakeChild):
-                version = _draw(records, turns, random.Random(f"{self.random_seed}/editor/{move.index}"))
+                generator = random.Random(f"{self.random_seed}/editor/{population.number_of(move.index)}")
+                version = _draw(records, turns, generator)
                 turns[version] += 1
                 moves[place] = replace(move, editor=carriers[version].spec.index)
         return moves

@@ -23,7 +23,7 @@ class Paper(Policy):
     ) -> list[Move]:
         moves: list[Move] = []
         for index in unused:
-            parent = draw_parent(candidates, self.rule, self.random_seed, index)
+            parent = draw_parent(candidates, self.rule, self.random_seed, population.number_of(index))
             candidates = [replace(c, children=c.children + 1) if c.index == parent else c for c in candidates]
             moves.append(MakeChild(index, parent))
         return moves

@@ -31,7 +31,9 @@ class Pareto(Extension):
             won = tasks_won({index: population.selection_scores[index, domain.name] for index in known})
             for index, count in won.items():
                 weights[index] += domain.weight * count / sum(won.values())
-        return [MakeChild(index, draw_parent(weights, self.random_seed, index)) for index in unused]
+        return [
+            MakeChild(index, draw_parent(weights, self.random_seed, population.number_of(index))) for index in unused
+        ]
 
 
 def _rank(agent: Generation, quarantined: frozenset[int]) -> tuple[float, int] | None:

@@ -106,7 +106,8 @@ def best_agent(policy: Policy, population: Population) -> Generation | None:
 
 def possible_parents(policy: Policy, population: Population) -> list[Candidate]:
     """This reads every agent, so it is only for a pass that has a choice to make."""
-    agents, ranks_on_partial_scores = population.agents.values(), policy.traits.ranks_on_partial_scores
+    agents = [agent for agent in population.agents.values() if agent.is_child]
+    ranks_on_partial_scores = policy.traits.ranks_on_partial_scores
     begun = Counter(agent.spec.parent for agent in agents if agent.status.outcome != "Unscored")
     failed = Counter(agent.spec.parent for agent in agents if agent.status.outcome in ("NoChange", "Broken"))
     return [
@@ -127,8 +128,9 @@ def possible_parents(policy: Policy, population: Population) -> list[Candidate]:
 def _fitness(
     agent: Generation, policy: Policy, domains: Sequence[PreparedDomain], quarantined: frozenset[int]
 ) -> float | None:
-    """The one rule for who may be a parent: an agent that has a fitness and is not quarantined."""
-    return None if agent.spec.index in quarantined else policy.fitness(agent, domains)
+    """The one rule for who may be a parent: an agent of its own that has a fitness and is not quarantined."""
+    is_only_an_editor = agent.spec.inherited and agent.spec.inherited.is_editor_only
+    return None if agent.spec.index in quarantined or is_only_an_editor else policy.fitness(agent, domains)
 
 
 def merit_of(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from hyperagents.api.evaluation import EvaluationSpec, ScoreTable
 from hyperagents.api.generation import Generation, GenerationStatus, Outcome
-from hyperagents.api.rounds import TASK_AGENT, Round
+from hyperagents.api.rounds import SCREENING, TASK_AGENT, Round
 from hyperagents.api.run import PreparedDomain
 from hyperagents.records.orders import AgentSummary
 from hyperagents.search.inventory import Inventory
@@ -29,6 +29,10 @@ class Population:
     @property
     def agents(self) -> Mapping[int, Generation]:
         return self.inventory.agents
+
+    def number_of(self, index: int) -> int:
+        """What seeds the draws for this child. In a successor it is not the index, or they would be repeated."""
+        return index + (seed.number if (seed := self.agents.get(0)) else 0)
 
     def best_on_train(self, count: int) -> list[AgentSummary]:
         """The best agents that are not quarantined, best first."""
@@ -117,6 +121,11 @@ class Policy(ABC):
     def staged_round(self) -> Round:
         """The round in which agents go through their stages."""
         return self.traits.rounds[0]
+
+    @property
+    def train_rounds(self) -> list[Round]:
+        """The rounds whose train trials editors see."""
+        return [self.staged_round, *(each for each in self.rounds if each == SCREENING)]
 
     @property
     def uses_selectors(self) -> bool:

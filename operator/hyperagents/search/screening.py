@@ -27,7 +27,7 @@ class Screening(Extension):
         return self._tasks_for(child, screen.doublings, domains) if screen else {}
 
     def first_check(self, agent: Generation, domains: Sequence[PreparedDomain]) -> Check | Stop | None:
-        if not agent.spec.index or agent.spec.added:  # the seed and a person's edit aim at no task
+        if not agent.is_by_editor:  # only an editor aims at tasks
             return None
         screen = agent.status.screen or Screen()
         if screen.parent is None:
@@ -63,7 +63,7 @@ class Screening(Extension):
         return Check("screen", "screening", evaluations, record)
 
     def _tasks_for(self, child: Generation, doublings: int, domains: Sequence[PreparedDomain]) -> dict[str, range]:
-        return {d.name: aimed_at(child.spec.index, self.tasks, doublings, planned_tasks(d, "train")) for d in domains}
+        return {d.name: aimed_at(child.number, self.tasks, doublings, planned_tasks(d, "train")) for d in domains}
 
 
 def aimed_at(child: int, tasks: int, doublings: int, size: int) -> range:

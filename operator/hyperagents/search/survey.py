@@ -66,5 +66,5 @@ def tasks_to_add(wanted: int, failed: float, scored: int) -> int:
 
 
 def _from_aim(child: Generation, aimed_tasks: int, count: int, size: int) -> range:
-    first = min(aimed_at(child.spec.index, aimed_tasks, 0, size).start, max(0, size - count))
+    first = min(aimed_at(child.number, aimed_tasks, 0, size).start, max(0, size - count))
     return range(first, min(size, first + count))

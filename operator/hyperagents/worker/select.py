@@ -43,7 +43,7 @@ async def _ask(agent: Agent, environment: Environment, order: Order, work: Selec
         "archive": [research.id_of(each.index) for each in work.agents],
         "output_dir": f"{environment.root}/results",
         "domains": [domain.name for domain in order.prepared.searched],
-        "random_seed": f"{order.spec.random_seed}/{work.index}",
+        "random_seed": f"{order.spec.random_seed}/{order.number_of(work.index)}",
     }
     async with agent.running(environment, None) as selector:
         answer = await selector.call(arguments)

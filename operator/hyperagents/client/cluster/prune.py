@@ -59,7 +59,13 @@ class Archives:
         return True
 
     def _in_use(self) -> set[str]:
-        return set(_named_archives(self.runs()))
+        return set(_named_archives([_without_predecessor(run) for run in self.runs()]))
+
+
+def _without_predecessor(run: Json) -> Json:
+    """A successor that has begun has copied all that it needs of the earlier archive."""
+    has_begun = run.get("status", {}).get("prepared")
+    return run | {"spec": run.get("spec", {}) | {"continues": None}} if has_begun else run
 
 
 def _named_archives(value: object) -> Iterator[str]:

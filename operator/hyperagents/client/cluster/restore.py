@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from hyperagents.api.base import API_VERSION, BadInput
-from hyperagents.archive.layout import INBOX, LOCK
+from hyperagents.archive.layout import INBOX, LOCK, RUN
 from hyperagents.archive.objects import load_objects
 from hyperagents.archive.store import Bucket, copy_keys
 from hyperagents.client.blocking import run_blocking
@@ -31,7 +31,13 @@ def restore_run(archive: str, name: str | None, namespace: str | None, on_progre
         except BadInput as error:
             raise BadInput(f"{error}\nIf that name is taken, delete that run or give --name") from None
         if not is_home:
-            keys = [key for key in run_blocking(source.keys("")) if key != LOCK and not key.startswith(INBOX)]
-            on_progress(f"Copying {len(keys):,} files to {location}")
-            run_blocking(copy_keys(source, keys, open_bucket(location)))
+            copy_archive(source, open_bucket(location), location, on_progress)
     return Submitted(name or earlier.name, namespace, kubectl.send("create", run, "--save-config").strip())
+
+
+def copy_archive(source: Bucket, target: Bucket, location: str, on_progress: Callable[[str], None]) -> None:
+    """The run's record goes last, so that a copy which was cut short holds no run."""
+    keys = [key for key in run_blocking(source.keys("")) if key not in (LOCK, RUN) and not key.startswith(INBOX)]
+    on_progress(f"Copying {len(keys) + 1:,} files to {location}")
+    run_blocking(copy_keys(source, keys, target))
+    run_blocking(copy_keys(source, [RUN], target))

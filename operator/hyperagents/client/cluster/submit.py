@@ -5,6 +5,7 @@ import contextlib
 import tarfile
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -13,15 +14,16 @@ from hyperagents.api.base import LOCAL_ONLY_LABEL, BadInput
 from hyperagents.api.progress import Blocked
 from hyperagents.api.source import Source
 from hyperagents.api.spec import RunSpec
-from hyperagents.archive import layout
+from hyperagents.archive import layout, succession
 from hyperagents.archive.parts import put_file
 from hyperagents.archive.tree import Tree, entries_to_upload, write_tree
 from hyperagents.client.blocking import run_blocking
 from hyperagents.client.cluster.kubectl import Kubectl, KubectlFailed, Submitted
 from hyperagents.client.fields import set_field
+from hyperagents.client.cluster.restore import copy_archive
 from hyperagents.domain import Dataset
 from hyperagents.domain.images import BadImage
-from hyperagents.inputs import mounts, other_agents, seed
+from hyperagents.inputs import mounts, other_agents, production, seed
 from hyperagents.inputs.agent_folder import from_source
 from hyperagents.inputs.datasets import load_domain
 from hyperagents.inputs.manifest import Manifest, all_documents, is_made_by_a_run
@@ -53,8 +55,14 @@ def submit_manifest(
     run = next(document for document in documents if document["kind"] == "EvolutionRun")
     kubectl = Kubectl(namespace or run["metadata"].get("namespace"))
     for field, other in manifest.run.spec.other_runs().items():
-        if other.archive and "://" not in other.archive:
+        if other.archive and "://" not in other.archive and field != succession.FIELD:
             raise BadInput(f"{field}.archive is a folder here; `hyperagents restore` it first, and name it with `run`")
+    if production.is_gone(spec := manifest.run.spec, manifest.folder):
+        on_progress(f"{production.GONE}.")
+        del run["spec"]["agent"]["source"]
+        manifest = replace(manifest, run=manifest.run.but(spec=spec.but(agent=spec.agent.but(source=None))))
+    if spec.continues and spec.continues.archive and "://" not in spec.continues.archive:
+        run["spec"]["continues"] = {"archive": _upload_earlier_run(manifest, kubectl, on_progress)}
     with scratch_folder() as scratch:
         if local := _local_sources(manifest, kubectl, scratch, on_progress):
             with kubectl.store() as open_bucket:
@@ -67,6 +75,16 @@ def submit_manifest(
                         set_field(run, field, Source(upload=digest, sub_path=sub_path).wire())
     said = kubectl.send("create", documents, "--save-config") if only_new else kubectl.send("apply", documents)
     return Submitted(manifest.run.name, kubectl.namespace, said.strip())
+
+
+def _upload_earlier_run(manifest: Manifest, kubectl: Kubectl, say: Callable[[str], None]) -> str:
+    """Copies its folder beside the namespace's archives, unless it is there already, and returns that place."""
+    source, earlier = run_blocking(succession.open_earlier(manifest.run, manifest.archive_of))
+    location = f"{kubectl.home()}/{earlier.name}-{earlier.hashed()[:8]}"
+    with kubectl.store() as open_bucket:
+        if run_blocking(open_bucket(location).get(layout.RUN)) is None:
+            copy_archive(source, open_bucket(location), location, say)
+    return location
 
 
 def _local_sources(

@@ -131,7 +131,7 @@ async def briefing(edit: Edit) -> Tree:
         {
             README_FILE: f"{_situation(edit)}\n{longest}{about_images}{from_the_user(edit.order)}",
             "index.json": research.as_json(index),
-            "tried.md": "".join(f"{each.as_line(SUMMARY_CHARACTERS)}\n" for each in memory.edits),
+            "tried.md": "".join(f"{each.as_line(SUMMARY_CHARACTERS)}\n" for each in memory.all_edits),
             "focus.json": research.as_json(await focus(edit, cases)),
             "archive.jsonl": research.archive_line([agent.index for agent in work.agents]),
         }
@@ -139,8 +139,7 @@ async def briefing(edit: Edit) -> Tree:
     if conversations.converses(prepared):
         files |= text_files({"tools.json": research.as_json(await tools_of(edit, cases))})
     if has_memory(edit):
-        notes = [{"index": index, "notes": text} for index, text in memory.notes.items()]
-        edits = [each.as_json() for each in memory.edits]
+        notes, edits = memory.all_notes, [each.as_json() for each in memory.all_edits]
         files |= text_files(
             {"edits.json": research.as_json(edits), "notes.json": research.as_json(notes), NOTES_FILE: ""}
         )

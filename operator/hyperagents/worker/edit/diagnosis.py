@@ -72,7 +72,7 @@ async def _failed_task(order: Order, work: EditOrder, store: Store) -> dict[str,
     results = {name: await load_graded(store, each) for name, each in series.items()}
     failed = {name: [p for p, trial in each.items() if trial.score != 1] for name, each in results.items()}
     pool = {name: each for name, each in failed.items() if each} or {name: list(each) for name, each in results.items()}
-    draw = generator(order.spec.random_seed, -work.index)
+    draw = generator(order.spec.random_seed, -order.number_of(work.index))
     name = draw.choice(list(pool))
     position = draw.choice(pool[name])
     task = (await read_tasks(store, order.prepared.domain(name), "train", range(position, position + 1)))[position]

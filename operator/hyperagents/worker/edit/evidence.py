@@ -16,7 +16,7 @@ from hyperagents.worker.edit.context import Edit
 from hyperagents.worker.edit.failures import ShownTrials, classes_of, own_inputs
 from hyperagents.worker.edit.focus import Case, as_data, constant_inputs
 from hyperagents.worker.edit.memo import SUMMARY_CHARACTERS
-from hyperagents.worker.edit.memory import Memory, cost_in_words
+from hyperagents.worker.edit.memory import Memory, cost_in_words, runs_ago
 from hyperagents.worker.edit.room import last_that_fit, room_for, size_of
 
 SHRINKAGES = (1, 4, 16)
@@ -64,11 +64,22 @@ def _text(edit: Edit, cases: Sequence[Case], trials: ShownTrials, memory: Memory
     for domain in domains:
         about += _domain(edit, domain, cases, outlook, room // 8 // len(domains))
         about += _tools(trials.tools_of(domain.name), room // 4 // len(domains))
-    opening = "\n".join(["## The task", *about, *_money(edit, outlook)])
+    opening = "\n".join(["## The task", *about, *_succession(edit, memory), *_money(edit, outlook)])
     remembered = [_last_edits(edit, cases, memory, room // 10), _edits(memory, room // 6), _notes(memory, room // 6)]
     rest = room - sum(size_of(section) + 2 for section in (opening, *remembered))
     text = "\n\n".join(filter(None, [opening, trials.text(rest), *remembered]))
     return text.encode(errors="replace").decode() + "\n"
+
+
+def _succession(edit: Edit, memory: Memory) -> list[str]:
+    if not memory.past:
+        return []
+    lines = ["This run continues an earlier one. Tasks and labels may have changed since, so trust the trials below."]
+    if memory.past.models != edit.order.spec.task_models:
+        lines.append(f"Its task model was {', '.join(memory.past.models)}, so what failed then may work now.")
+    if memory.past.edits or memory.past.notes:
+        lines.append("The numbers of agents and tasks that its editors quote are not those of this run.")
+    return [" ".join(lines)]
 
 
 def _domain(edit: Edit, domain: PreparedDomain, cases: Sequence[Case], outlook: Outlook, room: int) -> list[str]:
@@ -164,13 +175,17 @@ def _last_edits(edit: Edit, cases: Sequence[Case], memory: Memory, room: int) ->
 
 def _edits(memory: Memory, room: int) -> str:
     room = min(room, MOST_EDITS_BYTES)
-    lines = last_that_fit([each.as_line(min(SUMMARY_CHARACTERS, room // 2)) for each in memory.edits], room)
+    lines = last_that_fit([each.as_line(min(SUMMARY_CHARACTERS, room // 2)) for each in memory.all_edits], room)
     opening = f"The latest {len(lines)}. Do not pay to learn the same thing again."
     return "\n".join(["## Earlier edits", opening, *lines]) if lines else ""
 
 
+def _when(note: Json) -> str:
+    return f"Written {runs_ago(note['runs_ago'])}" if "runs_ago" in note else f"With agent {note['index']}"
+
+
 def _notes(memory: Memory, room: int) -> str:
     room = min(room, MOST_NOTES_BYTES)
-    notes = [f"- With agent {index}: {as_data(shorten(text, room // 2))}" for index, text in memory.notes.items()]
+    notes = [f"- {_when(each)}: {as_data(shorten(each['notes'], room // 2))}" for each in memory.all_notes]
     lines = last_that_fit(notes, room)
     return "\n".join(["## Notes", UNTRUSTED, *lines]) if lines else ""

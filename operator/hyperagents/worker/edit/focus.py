@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from hyperagents.api.base import Json
 from hyperagents.api.progress import shorten
-from hyperagents.api.rounds import SCREENING, Round
+from hyperagents.api.rounds import Round
 from hyperagents.api.run import PreparedDomain
 from hyperagents.archive import transcripts
 from hyperagents.archive.store import several
@@ -40,8 +40,7 @@ class Case:
 
 
 def train_rounds(edit: Edit) -> list[Round]:
-    policy = policy_of(edit.order.spec)
-    return [policy.staged_round, *(each for each in policy.rounds if each == SCREENING)]
+    return policy_of(edit.order.spec).train_rounds
 
 
 async def parents_cases(edit: Edit) -> list[Case]:
@@ -52,7 +51,7 @@ async def parents_cases(edit: Edit) -> list[Case]:
 async def _cases(edit: Edit, domain: PreparedDomain) -> list[Case]:
     store, aim = edit.relay.gateway, range(*edit.work.aim.get(domain.name, (0, 0)))
     stored = await train_trials(store, edit.work.lineage[-1], domain, train_rounds(edit))
-    generator(edit.order.spec.random_seed, edit.work.index).shuffle(stored)
+    generator(edit.order.spec.random_seed, edit.prepared.number_of(edit.work.index)).shuffle(stored)
     tasks = await train_tasks(store, domain, {each.position for each in stored})
     trials = zip(stored, await several(each.trial(store) for each in stored), strict=True)
     return [Case(domain.name, tasks[each.position], trial, each, each.position in aim) for each, trial in trials]

@@ -13,16 +13,16 @@ from hyperagents.api.base import Json
 from hyperagents.api.progress import shorten
 from hyperagents.api.spend import Spend
 from hyperagents.archive import layout
-from hyperagents.archive.store import parsed, read, several
-from hyperagents.archive.train_results import TrainScore, train_scores
-from hyperagents.records.orders import EditResult, JobResult, Memo, Order, Tried
+from hyperagents.archive.past import read_past
+from hyperagents.archive.store import parsed, several
+from hyperagents.archive.train_results import Scores, TaskKey, TrainScore, edit_result, scores_by_task
+from hyperagents.records.orders import EditResult, Memo, Order, Tried
+from hyperagents.records.past import Past, PastEdit
 from hyperagents.worker.edit.context import Edit
 from hyperagents.worker.edit.focus import as_data, train_rounds
+from hyperagents.worker.edit.memo import has_memory
 
 MOST_IDS = 10
-TaskKey = tuple[str, int]
-"""A domain, and a position in its train split."""
-Scores = Mapping[TaskKey, TrainScore]
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,15 @@ class EarlierEdit:
     """Why the edit itself made no child, or a broken one."""
     before: Scores
     after: Scores
+    runs_ago: int = 0
+    is_in_parent: bool = False
+    """For an edit of an earlier run, whether the agent that is being edited descends from it."""
+
+    @classmethod
+    def of(cls, past: PastEdit, earlier_index: int | None) -> "EarlierEdit":
+        before = {(e.domain, e.position): TrainScore(e.task, e.before, is_pasted=False) for e in past.scores}
+        after = {(e.domain, e.position): TrainScore(e.task, e.after, is_pasted=False) for e in past.scores}
+        return cls(past.tried, past.memo, past.problem, before, after, past.runs_ago, earlier_index in past.kept_by)
 
     @property
     def shared(self) -> list[TaskKey]:
@@ -59,6 +68,8 @@ class EarlierEdit:
         facts |= {"tasks": len(self.shared), "parent_score": self._mean(self.before), "score": self._mean(self.after)}
         for name, keys in (("fixed", self.fixed), ("broke", self.broke)):
             facts[name] = [{"domain": key[0], "id": self.after[key].task} for key in keys]
+        if self.runs_ago:
+            facts |= {"runs_ago": self.runs_ago, "in_your_agent": self.is_in_parent}
         return facts | {"pasted": self.pasted}
 
     def as_line(self, summary_characters: int) -> str:
@@ -73,7 +84,10 @@ class EarlierEdit:
             facts.append(f"{self.pasted} train tasks are pasted into it, and do not count")
         if self.problem:
             facts.append(as_data(self.problem))
-        parts = [f"- Agent {tried.index}, from {tried.parent}, {tried.outcome} ({'; '.join(facts) or 'no scores'})."]
+        which = f"Agent {tried.index}, from {tried.parent}"
+        if self.runs_ago:  # its index would be taken for one of this run's
+            which = f"An edit {runs_ago(self.runs_ago)}, which your agent {'has' if self.is_in_parent else 'lacks'}"
+        parts = [f"- {which}, {tried.outcome} ({'; '.join(facts) or 'no scores'})."]
         if self.memo.files:
             parts.append(f"Changed {as_data(in_words(self.memo.files))}.")
         if tried.spend and tried.spend.tokens:
@@ -96,6 +110,24 @@ class Memory:
     """The oldest first."""
     notes: Mapping[int, str]
     """By the agent whose edit left them."""
+    past: Past | None = None
+    """Of the runs that this one continues."""
+    earlier_index: int | None = None
+
+    @property
+    def all_edits(self) -> list[EarlierEdit]:
+        past = self.past.edits if self.past else ()
+        return [*(EarlierEdit.of(each, self.earlier_index) for each in past), *self.edits]
+
+    @property
+    def all_notes(self) -> list[Json]:
+        past = self.past.notes if self.past else ()
+        older = [{"index": each.index, "notes": each.text, "runs_ago": each.runs_ago} for each in past]
+        return [*older, *({"index": index, "notes": text} for index, text in self.notes.items())]
+
+
+def runs_ago(count: int) -> str:
+    return "in the last run" if count == 1 else f"{count} runs ago"
 
 
 def cost_in_words(spend: Spend) -> str:
@@ -105,25 +137,21 @@ def cost_in_words(spend: Spend) -> str:
 async def recall(edit: Edit) -> Memory:
     store, work, rounds = edit.relay.gateway, edit.work, train_rounds(edit)
 
-    async def result_of(job: str) -> EditResult:
-        result = await read(store, layout.result(job), JobResult)
-        return (result and result.edit) or EditResult()
-
-    async def scores_of(commit: str) -> Scores:
-        by_domain = {each.name: await train_scores(store, commit, each, rounds) for each in edit.prepared.searched}
-        return {(name, position): score for name, each in by_domain.items() for position, score in each.items()}
-
     jobs = list({*work.noted.values(), *(each.job for each in work.tried if each.job)})
     commits = list({commit for each in work.tried if each.commit for commit in (each.commit, each.parent_commit or "")})
-    results = dict(zip(jobs, await several(map(result_of, jobs)), strict=True))
-    scores = dict(zip(commits, await several(map(scores_of, commits)), strict=True))
+    results = dict(zip(jobs, await several(edit_result(store, job) for job in jobs), strict=True))
+    found = await several(scores_by_task(store, commit, edit.prepared.searched, rounds) for commit in commits)
+    scores = dict(zip(commits, found, strict=True))
     edits = []
     for each in work.tried:
         result = results.get(each.job or "", EditResult())
         memo = result.memo or Memo(summary=each.summary or "")
         before, after = (scores.get(commit or "", {}) for commit in (each.parent_commit, each.commit))
         edits.append(EarlierEdit(each, memo, shorten(result.message, 400), before, after))
-    return Memory(edits, {index: left.notes for index, job in work.noted.items() if (left := results[job].memo)})
+    notes = {index: left.notes for index, job in work.noted.items() if (left := results[job].memo)}
+    # `eval --editor` compares editors that start with no memory.
+    has_past = edit.prepared.inheritance and has_memory(edit) and not work.outside_id
+    return Memory(edits, notes, await read_past(store) if has_past else None, work.earlier_index)
 
 
 async def may_show_transcript(edit: Edit, job: str) -> bool:

@@ -17,7 +17,17 @@ from hyperagents.archive.parts import get_file
 from hyperagents.archive.store import Store
 from hyperagents.archive.tree import BadTree
 from hyperagents.gateway.client import GatewayClient
-from hyperagents.inputs import domain_packages, heritage, inherited, mounts, other_agents, packages, seed
+from hyperagents.inputs import (
+    domain_packages,
+    heritage,
+    inherited,
+    mounts,
+    other_agents,
+    packages,
+    past,
+    production,
+    seed,
+)
 from hyperagents.inputs.datasets import LoadedDomain, load_domain, private_of, roles_that_see
 from hyperagents.inputs.judges import check_second_judge
 from hyperagents.inputs.seed import Seed
@@ -82,11 +92,17 @@ async def _first(
     prepared = inherited.with_looks(prepared, ancestry, {each.prepared.name: each.dataset.splits for each in domains})
     prepared = await other_agents.with_other_agents(prepared, spec, private, settings, gateway, scratch)
     prepared = await _with_seed(prepared, agent, spec, settings, gateway, scratch)
+    if spec.continues and spec.agent.source:
+        found = await asyncio.to_thread(production.read, spec, agent, private, settings, scratch)
+        prepared = await production.with_production(prepared, found, spec, gateway, scratch)
+        prepared = prepared.but(notices=[*found.notices, *prepared.notices])
     await try_models(spec, prepared, [each.domain for each in domains], gateway)
     for role in roles_that_see(spec, domains):
         await gateway.probe(role, preflight=True, images=True)
     for domain in domains:
         await domain.save(gateway, settings)
+    if spec.continues:
+        prepared = prepared.but(notices=[*prepared.notices, *await past.save_past(prepared, gateway)])
     return prepared.but(notices=prepared.notices[:MOST_NOTICES])
 
 
@@ -116,6 +132,8 @@ async def _again(review: Review) -> Prepared:
     if agent := await review.new_seed(held):
         prepared = await inherited.for_new_seed(prepared, review.spec, review.store)
         prepared = await _with_seed(prepared, agent, review.spec, review.settings, review.store, review.scratch)
+    if review.spec.continues:
+        prepared = await review.with_production(prepared)
     has_new_grader = any(domain.grading != before.domain(domain.name).grading for domain in prepared.domains)
     return prepared.but(revision=before.revision + bool(agent or has_new_grader), notices=review.notices[:MOST_NOTICES])
 

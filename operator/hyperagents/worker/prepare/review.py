@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hyperagents.api.base import BadInput
+from hyperagents.api.controls import PRODUCTION
 from hyperagents.api.progress import Blocked, shorten
 from hyperagents.api.run import Prepared, PreparedDomain, PreparedMount
 from hyperagents.api.source import Source
@@ -20,7 +21,17 @@ from hyperagents.archive.history import load_tree
 from hyperagents.archive.store import Store, required
 from hyperagents.archive.tree import is_left_out
 from hyperagents.domain.registry import check_judges
-from hyperagents.inputs import datasets, domain_packages, inherited, mounts, other_agents, packages, seed, task_images
+from hyperagents.inputs import (
+    datasets,
+    domain_packages,
+    inherited,
+    mounts,
+    other_agents,
+    packages,
+    production,
+    seed,
+    task_images,
+)
 from hyperagents.inputs.judges import judges_to_check
 from hyperagents.inputs.privacy.private import Private, archived_tasks
 from hyperagents.inputs.seed import Seed
@@ -93,7 +104,8 @@ class Review:
     async def new_seed(self, held: Sequence[PreparedMount]) -> Seed | None:
         """Call it after `domains`, which finds the files that must stay out of the agent."""
         agent, is_scored = self.spec.agent, self.work.seed_is_scored
-        if not self._has_all_data or (is_scored and not (agent.source and agent.source.is_local)):
+        is_local = agent.source and agent.source.is_local
+        if not self._has_all_data or (is_scored and (self.spec.continues or not is_local)):
             return None
         try:
             found = await seed.load(
@@ -130,6 +142,36 @@ class Review:
             return None
         self.notices.append("the seed has changed, and the new one is used")
         return found
+
+    async def with_production(self, prepared: Prepared) -> Prepared:
+        """Once the seed is scored, the baseline stays. Merging this run's own result must not change its verdict."""
+        before, now, source = self.before.inheritance, prepared.inheritance, self.spec.agent.source
+        assert before
+        assert now
+        prepared = prepared.but(inheritance=now.but(has_baseline=None, source=None))
+        if not source:
+            return prepared
+        if self._has_all_data and not self.work.seed_is_scored:
+            found = await self._production(prepared)
+            self.notices += found.notices
+            return await production.with_production(prepared, found, self.spec, self.store, self._folder())
+        if self._has_all_data and source.is_local:
+            try:
+                if (await self._production(prepared)).digest != before.source:
+                    self._keep_archived(f"{seed.FIELD} has changed since the seed was scored")
+            except (BadInput, Blocked) as error:
+                self._keep_archived(str(error))
+        prepared = prepared.but(inheritance=now.but(has_baseline=None, source=before.source))
+        if not before.has_baseline:
+            self.notices += [] if before.source else [production.GONE]
+            return prepared
+        self.notices.append(production.baseline_notice())
+        return production.with_baseline(prepared, next(e for e in self.before.controls or () if e.name == PRODUCTION))
+
+    async def _production(self, prepared: Prepared) -> production.Production:
+        tree = await load_tree(self.store, [prepared.seed_commit])
+        agent = Seed(tree, added=prepared.added, editor_paths=prepared.editor_paths or ())
+        return production.read(self.spec, agent, await self._private(), self.settings, self._folder())
 
     async def _domain(self, index: int) -> PreparedDomain:
         spec, where = self.spec.domains[index], f"spec.domains[{index}]"

@@ -92,7 +92,8 @@ class TrainTasks:
     def _in_order(self) -> Iterator[Place]:
         """Failures and successes take turns, and so do domains. Last come the tasks that cannot show a gain."""
         kinds = [self._failed_and_passed(domain.name) for domain in self._domains]
-        draw, aimed = generator(self.order.spec.random_seed, self.work.index), set(self._aimed_at())
+        draw = generator(self.order.spec.random_seed, self.order.number_of(self.work.index))
+        aimed = set(self._aimed_at())
         for kind in chain(*kinds):
             draw.shuffle(kind)
             kind.sort(key=lambda place: place not in aimed)  # screening can then reuse these trials
