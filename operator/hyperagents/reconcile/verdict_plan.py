@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from hyperagents.api.controls import FREE_CONTROLS, Control, ControlRun, StoredAnswers
+from hyperagents.api.controls import FREE_CONTROLS, PRODUCTION, Control, ControlRun, StoredAnswers
 from hyperagents.api.evaluation import Evaluation, EvaluationSpec
 from hyperagents.api.progress import shorten
 from hyperagents.api.run import PreparedDomain
@@ -84,14 +84,21 @@ class VerdictPlan:
         in_force = self.observed.run.spec.verdict.in_force(has_conversations=has_conversations)
         found = [
             free_contest(control, self.matches) if control.type in FREE_CONTROLS else self._paid_contest(control)
-            for control in (*in_force, *self._unasked)
+            for control in (*in_force, *self._production, *self._unasked)
         ]
         return list(filter(None, found)) if all(found) else None
 
     @property
     def _paid(self) -> list[Control]:
         named = self.observed.run.spec.verdict.controls
-        return [*(each for each in named if each.type not in FREE_CONTROLS), *self._unasked]
+        return [*(each for each in named if each.type not in FREE_CONTROLS), *self._production, *self._unasked]
+
+    @property
+    def _production(self) -> list[Control]:
+        """A successor's `agent.source`, if it is not the seed."""
+        inheritance, source = self.observed.prepared.inheritance, self.observed.run.spec.agent.source
+        has_baseline = source and inheritance and inheritance.has_baseline
+        return [Control(type="Agent", name=PRODUCTION, source=source)] if has_baseline else []
 
     @cached_property
     def _unasked(self) -> list[Control]:
