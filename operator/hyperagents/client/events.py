@@ -51,6 +51,8 @@ def _so_far(run: Run) -> Iterator[tuple[Hashable, Event]]:
     yield from ((act.hashed(), Event("steered", act_in_words(act), run, act.agent)) for act in status.steered)
     for spec, own in ((each.spec, each.status) for each in run.objects.generations if each.status.phase == "Done"):
         who = f"Agent {spec.index}, from {spec.parent}" if spec.index else "The seed"
+        if spec.index and spec.inherited:
+            who = f"Agent {spec.index}, inherited ({spec.inherited.in_words})"
         said = [score_in_words(own) or own.outcome, own.message and gist(own.message)]
         # An agent that is scored on more tasks is reported again if its score changes, or is no longer an estimate.
         identity = spec.index, own.revision, own.outcome, own.score, own.is_estimated

@@ -62,7 +62,7 @@ def _points(agents: Iterable[Generation], objects: RunObjects) -> list[SearchPoi
 
 
 def _recent(objects: RunObjects) -> list[Generation]:
-    ended = (each for each in objects.generations if each.spec.index and each.status.outcome)
+    ended = (each for each in objects.generations if each.is_child and each.status.outcome)
     return sorted(ended, key=_finished_at)[-RECENT_CHILDREN:]
 
 

@@ -135,6 +135,8 @@ class Run:
             "editor": pyarrow.string(),
             "made_by": pyarrow.string(),
             "inherits_from": pyarrow.int64(),
+            "earlier_run": pyarrow.string(),
+            "earlier_agent": pyarrow.int64(),
         }
         rows = [
             {
@@ -151,6 +153,8 @@ class Run:
                 "editor": agent.status.editor,
                 "made_by": agent.status.made_by,
                 "inherits_from": agent.status.inherits_from,
+                "earlier_run": agent.spec.inherited and agent.spec.inherited.run,
+                "earlier_agent": agent.spec.inherited and agent.spec.inherited.index,
             }
             for agent in self.objects.generations
         ]

@@ -94,6 +94,8 @@ def edit_remarks(agent: Generation) -> list[str]:
     """What a reader would not expect of the edit that made the agent. Its message says if only the editor changed."""
     spec, status = agent.spec, agent.status
     remarks = [] if spec.editor_from is None else [f"made by {whose(spec.editor_from)}"]
+    if spec.inherited:
+        remarks.append(f"inherited: {spec.inherited.in_words}")
     if status.changed_meta_agent and not status.changed_only_editor:
         remarks.append("changed its editor")
     if pasted := pasted_tasks(status):
