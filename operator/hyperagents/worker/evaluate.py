@@ -82,8 +82,10 @@ async def run_trials(
             await gateway.probe(contender.role, preflight=True, images=True, after_search=grading.after_search)
         for series in Series(work.lineage[-1], work.round, work.domain, split).repeated(work.repeats):
             run = SeriesRun(series, tasks, grading, environment, work.lineage[0], comparison=comparison)
-            if split == "train" and work.is_for_search and work.agent:
-                seed = await load_tree(gateway, work.lineage[:1])
+            inheritance = order.prepared and order.prepared.inheritance
+            if split == "train" and work.is_for_search and (work.agent or inheritance):
+                # A successor's seed may have had tasks pasted into it by an earlier run.
+                seed = await load_tree(gateway, [inheritance.first_seed] if inheritance else work.lineage[:1])
                 run.pasted = await pasted_among(gateway, grading.prepared, tasks, agent.tree, seed)
             if split == "train" and work.purpose == "search" and not is_screening:
                 run.watch = CauseWatch(work, gateway, strict=order.spec.preflight == "Strict")
