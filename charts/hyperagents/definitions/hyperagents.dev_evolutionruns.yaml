@@ -2261,6 +2261,9 @@ spec:
                 type: integer
                 description: The number of children that have been started.
                 default: 0
+              inherited:
+                type: integer
+                description: The number of agents besides the seed that came from the earlier run. They are not children.
               finished:
                 type: integer
                 description: The number of children that have an outcome.
@@ -2843,8 +2846,8 @@ spec:
                       - commit
                       - tree
                       description: 'An agent folder that the user gave in addition to the seed: a baseline or an added edit.'
-                    maxItems: 8
-                    description: The baselines in `verdict.controls`, as archived.
+                    maxItems: 9
+                    description: The baselines in `verdict.controls`, and a successor's `agent.source` if it is one, as archived.
                   additions:
                     type: array
                     items:
@@ -3288,7 +3291,7 @@ spec:
                           - commit
                           - tree
                         maxItems: 8
-                        description: The other inherited agents. They get the indexes from 1.
+                        description: The other inherited agents.
                         default: []
                       earlierChildren:
                         type: integer
@@ -3301,6 +3304,9 @@ spec:
                       source:
                         type: string
                         description: A digest of `agent.source`, if it was read.
+                      hasBaseline:
+                        type: boolean
+                        description: Set if `agent.source` differs from the seed. The verdict then has it as the control `Production`.
                     required:
                     - seed
                     - firstSeed
