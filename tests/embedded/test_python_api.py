@@ -30,7 +30,15 @@ def test_a_loaded_run_gives_what_is_stored(folder, named):
 def test_the_agents_are_a_table_with_null_where_there_is_no_figure(folder):
     table = hyperagents.load(folder).agents()
     columns = ["agent", "parent", "outcome", "score", "commit", "changed_meta_agent", "tokens", "usd", "message"]
-    assert table.column_names == [*columns, "score_basis", "editor", "made_by", "inherits_from"]
+    assert table.column_names == [
+        *columns,
+        "score_basis",
+        "editor",
+        "made_by",
+        "inherits_from",
+        "earlier_run",
+        "earlier_agent",
+    ]
     assert table.select(["agent", "parent", "outcome", "score", "changed_meta_agent"]).to_pydict() == {
         "agent": [0, 1],
         "parent": [None, 0],

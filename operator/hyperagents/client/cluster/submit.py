@@ -19,8 +19,8 @@ from hyperagents.archive.parts import put_file
 from hyperagents.archive.tree import Tree, entries_to_upload, write_tree
 from hyperagents.client.blocking import run_blocking
 from hyperagents.client.cluster.kubectl import Kubectl, KubectlFailed, Submitted
-from hyperagents.client.fields import set_field
 from hyperagents.client.cluster.restore import copy_archive
+from hyperagents.client.fields import set_field
 from hyperagents.domain import Dataset
 from hyperagents.domain.images import BadImage
 from hyperagents.inputs import mounts, other_agents, production, seed
