@@ -21,6 +21,8 @@ PURPOSE_LABEL = f"{GROUP}/purpose"
 LOCAL_ONLY_LABEL = f"{GROUP}/local-only"
 # Evaluations with the same value for this label count as one look at the test split.
 LOOK_LABEL = f"{GROUP}/look"
+# For a run that has only a copy of its agent: the prompt's file, or the folder with a final slash, in its repository.
+AGENT_PATH_ANNOTATION = f"{GROUP}/agent-path"
 # Reading the fields' descriptions from the source would slow every process, and only `make generate` needs them.
 DESCRIBE_VARIABLE = "HYPERAGENTS_DESCRIBE_FIELDS"
 
@@ -113,7 +115,8 @@ class Metadata(ApiModel):
     @classmethod
     def _only_those_that_we_read(cls, annotations: dict[str, str] | None) -> dict[str, str] | None:
         """Drops the annotations that we do not read. They may be large: kubectl's holds a copy of the spec."""
-        return {name: value for name, value in (annotations or {}).items() if name in KEEPERS} or None
+        read = (*KEEPERS, AGENT_PATH_ANNOTATION)
+        return {name: value for name, value in (annotations or {}).items() if name in read} or None
 
     @property
     def keeper(self) -> str | None:

@@ -19,6 +19,7 @@ from hyperagents.cli import (
     restore,
     run,
     scores,
+    ship,
     steer,
     submit,
     successor,
@@ -46,6 +47,7 @@ app.add_typer(scores.app)
 app.add_typer(eval.app)
 app.add_typer(logs.app)
 app.add_typer(compare.app)
+app.add_typer(ship.app)
 app.add_typer(export.app)
 app.add_typer(verify.app)
 app.add_typer(watch.app)

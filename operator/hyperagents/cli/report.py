@@ -21,7 +21,9 @@ class PlotFormat(StrEnum):
 @app.command()
 def report(
     run: RunArgument,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="The page. Default: <run's name>.html.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A .html page or a .md summary. Default: <run's name>.html.")
+    ] = None,
     plots: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write each plot as a file here.")] = None,
     format: Annotated[PlotFormat | None, typer.Option(help="The format of those files. Default: svg.")] = None,
     test_tasks: Annotated[
@@ -29,7 +31,7 @@ def report(
     ] = False,
     namespace: Namespace = None,
 ) -> None:
-    """Write a run's results as one HTML page that needs no network."""
+    """Write a run's results as one HTML page that needs no network, or as the Markdown summary that `ship` writes."""
     from rich.filesize import decimal
 
     from hyperagents.api.base import BadInput
@@ -40,25 +42,29 @@ def report(
         raise BadInput("--format is for the plots' files; add --plots DIR")
     console, loaded = open_console(), load(run, namespace)
     # Imported late, so that a mistyped run is refused at once.
+    from hyperagents.client.ship import summary
     from hyperagents.viewer import page, vega
     from hyperagents.viewer.actions import count_look
     from hyperagents.viewer.plots import all_plots
     from hyperagents.viewer.state import notice
 
     out = out or Path(f"{loaded.name}.html")
+    is_summary = out.suffix.lower() in (".md", ".markdown")
+    if is_summary and test_tasks:
+        raise BadInput("--test-tasks: a Markdown summary quotes no task; write an HTML page, or remove the flag")
     with _writing("--out", out):
-        if out.exists() and not page.may_replace(out):
+        if out.exists() and not (summary if is_summary else page).may_replace(out):
             raise BadInput(f"--out: {out} exists and is not an earlier report; name a new file")
-        if out.suffix.lower() not in (".html", ".htm"):
-            raise BadInput(f"--out: a report is an HTML page; name a file such as {out.stem}.html")
+        if not is_summary and out.suffix.lower() not in (".html", ".htm"):
+            raise BadInput(f"--out: a report is HTML or Markdown; name a file such as {out.stem}.html or {out.stem}.md")
         out.parent.mkdir(parents=True, exist_ok=True)
     if test_tasks:
         count_look(loaded)
         console.print("Counted a look at the test split.")
-    html = page.render_page(loaded, with_test=test_tasks).encode()
+    text = loaded.read(summary.summary_of_run) if is_summary else page.render_page(loaded, with_test=test_tasks)
     with _writing("--out", out):
-        out.write_bytes(html)
-    console.print(plain(f"Wrote {out} ({decimal(len(html))})."), soft_wrap=True)
+        size = out.write_bytes(text.encode())
+    console.print(plain(f"Wrote {out} ({decimal(size)})."), soft_wrap=True)
     if plots:
         drawn, note = all_plots(loaded), notice(loaded.spec)
         as_file = vega.as_png if format == PlotFormat.PNG else vega.as_svg

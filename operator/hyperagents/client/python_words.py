@@ -38,6 +38,15 @@ class Words:
 
 
 RUN_WORDS = Words(FLAGS)
+SHIP_WORDS = Words(
+    {
+        "--repo": "repo",
+        "--branch": "branch",
+        "--path": "path=",
+        "--pr": "pr=True",
+        "--unconvincing": "unconvincing=True",
+    }
+)
 
 
 def evolve_words(

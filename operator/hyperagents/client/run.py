@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     import pyarrow
 
     from hyperagents.client.messages import Asker
+    from hyperagents.client.ship.branch import Shipped
     from hyperagents.records.trajectory import Trajectory
 
 P = ParamSpec("P")
@@ -110,6 +111,29 @@ class Run:
 
         self.read(export_agent, agent_named(self.objects, str(agent)), Path(folder).expanduser())
         return Path(folder).expanduser()
+
+    def ship(
+        self,
+        repo: str | Path,
+        branch: str | None = None,
+        *,
+        agent: int | str = "best",
+        path: str | Path | None = None,
+        pr: bool = False,
+        unconvincing: bool = False,
+    ) -> "Shipped":
+        """Commits the task agent's changes to a new branch of the repository, with the verdict as the message.
+
+        `path` is the agent's folder or prompt file in `repo`, where that is not found. `pr` pushes the branch and opens
+        a pull request. Raises BadInput for a conflict, and without `unconvincing` for an agent that is not convincing.
+        """
+        from hyperagents.client.python_words import SHIP_WORDS
+        from hyperagents.client.ship.branch import Request, ship
+
+        now = load_from(self.location)  # somebody may have quarantined the agent since this object was loaded
+        request = Request(Path(repo).expanduser(), agent_named(now.objects, str(agent)), branch, path, pr, unconvincing)
+        with SHIP_WORDS.in_errors():
+            return now.read(ship, self.location, request)
 
     def to_mlflow(self, experiment: str = "hyperagents") -> str:
         """Logs the run to the MLflow server in MLFLOW_TRACKING_URI, and returns its id there."""
