@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from hyperagents.api.base import BadInput
+from hyperagents.api.base import AGENT_PATH_ANNOTATION, BadInput
 from hyperagents.api.progress import Blocked, Reason, shorten
 from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import layout
@@ -99,6 +99,8 @@ async def _copy_line(source: Bucket, earlier: EvolutionRun, target: Store) -> Li
     status = earlier.status
     assert status.prepared
     finished = status.condition("Complete")
+    before = (await read_line(source)).runs
+    noted = (earlier.metadata.annotations or {}).get(AGENT_PATH_ANNOTATION)
     latest = EarlierRun(
         name=earlier.name,
         uid=earlier.metadata.uid,
@@ -107,10 +109,11 @@ async def _copy_line(source: Bucket, earlier: EvolutionRun, target: Store) -> Li
         models={role: model.name for role, model in earlier.spec.models.items()},
         seed=status.prepared.seed_commit,
         added=status.prepared.added,
+        agent_path=noted or (before[-1].agent_path if before else None),
         verdict=status.verdict,
         spend=status.spend,
     )
-    first, *later = [*(await read_line(source)).runs, latest]
+    first, *later = [*before, latest]
     line = Line(runs=[first, *later[1 - MOST_RUNS :]])
     await copy_keys(source, {layout.bundle(each.seed) for each in line.runs}, target)
     await target.put(layout.LINE, line.encode())

@@ -87,8 +87,13 @@ def place_in_repository(source: Source | None, settings: SourceSettings) -> str 
     if not (source and source.path and settings.manifest_folder):
         return None
     folder = (settings.manifest_folder / os.path.expanduser(source.path) / (source.sub_path or "")).resolve()
-    top = next((each for each in (folder, *folder.parents) if os.path.exists(each / ".git")), None)
-    return str(folder.relative_to(top)) if top and folder.is_dir() else None
+    return path_in_repository(folder) if folder.is_dir() else None
+
+
+def path_in_repository(path: Path) -> str | None:
+    path = path.resolve()
+    top = next((each for each in (path, *path.parents) if os.path.exists(each / ".git")), None)
+    return str(path.relative_to(top)) if top else None
 
 
 def uploaded(digest: str, scratch: Path) -> Path:

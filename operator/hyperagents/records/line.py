@@ -18,6 +18,8 @@ class EarlierRun(ApiModel):
     """The commit of its seed, whose bundle every successor has. The next run's seed is this run's best agent."""
     added: list[str] = []
     """The seed's files that came from the product, and not from the user."""
+    agent_path: str | None = None
+    """The annotation `agent-path` of this run, or else of the newest run before it that had one."""
     verdict: Verdict | None = None
     spend: Spend = Spend()
 

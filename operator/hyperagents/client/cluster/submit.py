@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from hyperagents.api.base import LOCAL_ONLY_LABEL, BadInput
+from hyperagents.api.base import AGENT_PATH_ANNOTATION, LOCAL_ONLY_LABEL, BadInput
 from hyperagents.api.progress import Blocked
 from hyperagents.api.source import Source
 from hyperagents.api.spec import RunSpec
@@ -32,7 +32,7 @@ from hyperagents.inputs.privacy.ignored import notices
 from hyperagents.inputs.privacy.keys import marks_of_run, secret_names
 from hyperagents.inputs.privacy.private import Private
 from hyperagents.inputs.privacy.selection import named, select
-from hyperagents.inputs.sources import fetch
+from hyperagents.inputs.sources import fetch, place_in_repository
 from hyperagents.runtime.scratch import scratch_folder
 from hyperagents.runtime.settings import SourceSettings
 
@@ -64,6 +64,10 @@ def submit_manifest(
     if spec.continues and spec.continues.archive and "://" not in spec.continues.archive:
         run["spec"]["continues"] = {"archive": _upload_earlier_run(manifest, kubectl, on_progress)}
     with scratch_folder() as scratch:
+        here = SourceSettings(mounts=scratch, manifest_folder=manifest.folder)
+        if folder := place_in_repository(manifest.run.spec.agent.source, here):  # for `ship`; the upload cannot say
+            given = run["metadata"].get("annotations") or {}
+            run["metadata"]["annotations"] = {AGENT_PATH_ANNOTATION: f"{folder}/"} | given
         if local := _local_sources(manifest, kubectl, scratch, on_progress):
             with kubectl.store() as open_bucket:
                 uploads = open_bucket(f"{kubectl.home()}/{layout.UPLOADS}")

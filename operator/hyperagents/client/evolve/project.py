@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from hyperagents.agents import placeholders
 from hyperagents.agents.prompt import DOMAIN, EXAMPLES, PROMPT, TASK_AGENT
-from hyperagents.api.base import API_VERSION, LOCAL_ONLY_LABEL, BadInput, Json
+from hyperagents.api.base import AGENT_PATH_ANNOTATION, API_VERSION, LOCAL_ONLY_LABEL, BadInput, Json
 from hyperagents.api.spec import OFFLINE, Model
 from hyperagents.archive import layout
 from hyperagents.archive.tree import File, Tree, read_tree, write_tree
@@ -43,6 +43,7 @@ from hyperagents.inputs.files import with_moved_sources
 from hyperagents.inputs.init.draft import model_entry
 from hyperagents.inputs.init.traces import TRACES
 from hyperagents.inputs.manifest import load_manifest, manifest_of
+from hyperagents.inputs.sources import path_in_repository
 from hyperagents.reconcile.driver import check_unchanged
 from hyperagents.search.presets import as_begun, preset_named, usual_children
 from hyperagents.verdict.controls import why_no_vote
@@ -200,7 +201,9 @@ def evolve(
         "verdict": {"controls": controls},
         "domains": [domain | {"options": chosen | options}],
     }
-    metadata = {"name": name_for(project.parent)} | ({"labels": labels} if labels else {})
+    metadata: Json = {"name": name_for(project.parent)} | ({"labels": labels} if labels else {})
+    if "agent" in files and (noted := _prompt_file_in_repository(agent)):
+        metadata["annotations"] = {AGENT_PATH_ANNOTATION: noted}
     whole = {
         "apiVersion": API_VERSION,
         "kind": "EvolutionRun",
@@ -234,6 +237,10 @@ def _agent(agent: PathLike, project: Path, files: dict[str, Tree]) -> Json:
         raise BadInput("agent: the prompt is empty; give at least a sentence to start from")
     files["agent"] = {PROMPT: File(prompt)}
     return {"source": {"path": "agent"}, "editablePaths": [PROMPT]}
+
+
+def _prompt_file_in_repository(agent: PathLike) -> str | None:
+    return path_in_repository(Path(file)) if os.path.isfile(file := os.path.expanduser(agent)) else None
 
 
 def _is_meant_as_path(text: str) -> bool:
