@@ -28,6 +28,10 @@ class RunObjects:
     def best(self) -> int:
         return self.run.status.best.generation if self.run.status.best else 0
 
+    @property
+    def has_better_task_agent(self) -> bool:
+        return bool(self.best and self.agent(self.best).task_agent)
+
     @cached_property
     def quarantined(self) -> frozenset[int]:
         """The quarantined agents and their descendants."""

@@ -34,4 +34,7 @@ def run(
         suggest(console, "Write a report:", f"hyperagents report {folder}")
         export = f"hyperagents export {folder} --git {agents}"
         suggest(console, "See what the best agent changed:", export, f"git -C {agents} diff gen-0 best")
+        if ended.objects.has_better_task_agent:
+            flag = "" if ended.verdict and ended.verdict.convincing else " --unconvincing"
+            suggest(console, "Commit it to a new branch of yours:", f"hyperagents ship {folder} --repo .{flag}")
     raise typer.Exit(exit_code(ended))

@@ -86,6 +86,9 @@ def run_to_end(
     tell(Event("ended", str(ended), ended))
     if ended.status.phase in ("Stalled", "Failed"):
         raise RunStopped(ended, words)
+    if ended.verdict and ended.objects.has_better_task_agent:
+        flag = "" if ended.verdict.convincing else ", unconvincing=True"
+        display.line(f'To commit it to a new branch of your repository: run.ship("."{flag})')
     return ended
 
 
