@@ -5,6 +5,7 @@ import contextlib
 import pytest
 import yaml
 
+from hyperagents.api.base import AGENT_PATH_ANNOTATION
 from hyperagents.archive import layout
 from hyperagents.archive.parts import get_file
 from hyperagents.archive.store import Bucket
@@ -21,11 +22,17 @@ LINKS = {"file": "n", "folder": "../solution", "nothing": "absent", "itself": "i
 
 
 @pytest.fixture
-def submitted(tmp_path, monkeypatch):
-    bucket, sent, said = Bucket("memory:///"), [], []
+def cluster(monkeypatch):
+    bucket, sent = Bucket("memory:///"), []
     monkeypatch.setattr(Kubectl, "home", lambda _: "home")
     monkeypatch.setattr(Kubectl, "store", lambda _: contextlib.nullcontext(lambda _: bucket))
     monkeypatch.setattr(Kubectl, "send", lambda _, verb, documents: sent.extend(documents) or "")
+    return bucket, sent
+
+
+@pytest.fixture
+def submitted(tmp_path, cluster):
+    (bucket, sent), said = cluster, []
     environment = write_task(tmp_path / "tasks/one", None) / "environment"
     for name in ("Dockerfile", ".env", "old.pyc", "../../../outside"):
         (environment / name).write_text("FROM a")
@@ -56,3 +63,13 @@ def test_the_user_is_told_what_stays_behind_and_what_comes_from_outside(submitte
         "Left out of spec.domains[0].data, as a credential file: 'one/environment/.env'.",
         "The upload of spec.domains[0].data has what links lead to outside it: 'one/environment/far'.",
     ]
+
+
+def test_the_run_keeps_the_place_of_an_uploaded_agent_in_its_repository(cluster, tmp_path):
+    for folder in (".git", "bots/router"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "bots/router/prompt.md").write_text("Route it.")
+    (file := tmp_path / "bots/run.yaml").write_text(yaml.safe_dump(run_document(agent={"source": {"path": "router"}})))
+    submit_manifest(load_manifest(file), None, lambda _: None)
+    file.write_text(yaml.safe_dump_all(cluster[1]))
+    assert load_manifest(file).run.metadata.annotations == {AGENT_PATH_ANNOTATION: "bots/router/"}

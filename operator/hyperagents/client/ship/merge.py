@@ -75,9 +75,8 @@ class Merger:
         entries = {there: self.listing[there] for there in map(place.of, paths) if there in self.listing}
         self.before = repository.files({there: each for there, each in entries.items() if each.mode != SUBMODULE})
         self.theirs = {path: self.before[place.of(path)] for path in paths if place.of(path) in self.before}
-        self.is_new = not any(
-            path in self.theirs for each in (self.agent, *versions.seeds) for path in each.entry_files
-        )
+        entry_files = {PROMPT, *(path for each in versions.seeds for path in each.entry_files)}
+        self.is_new = not entry_files & self.theirs.keys()
         self.base = min(versions.seeds, key=self._distance)
         self.remarks: dict[Remark, list[str]] = defaultdict(list)
         self.conflicts: list[str] = []
@@ -172,7 +171,7 @@ class Merger:
             if is_changed or is_needed:
                 self._say(Remark.IGNORED, path)
             return None
-        if is_users and not self.is_new and not self.agent.is_text:
+        if is_users and not self.is_new:
             if self._was_deleted(path):
                 self.conflicts += [self.place.of(path)] if is_changed else []
                 self._say(Remark.DIFFERS, path)
@@ -190,7 +189,10 @@ class Merger:
     def _was_deleted(self, path: str) -> bool:
         """Otherwise it was never committed."""
         there = self.place.of(path)
-        return there in self._deleted or (self.repository.is_shallow and not self.repository.on_disk(there))
+        if there in self._deleted:
+            return True
+        # A shallow clone cannot tell. `evolve` gives a prompt examples that no repository ever had.
+        return not self.agent.is_text and self.repository.is_shallow and not self.repository.on_disk(there)
 
     @cached_property
     def _deleted(self) -> set[str]:
@@ -228,8 +230,8 @@ class Merger:
         return BOM_UTF8 * has_mark + (content.replace(b"\n", b"\r\n") if has_crlf else content)
 
     def _merged_lines(self, path: str, theirs: bytes, base: bytes, ours: bytes) -> bytes | None:
-        if path == PROMPT and theirs == base + b"\n":  # the prompt was given without its file's last newline
-            base, ours = theirs, ours.removesuffix(b"\n") + b"\n"
+        if path == PROMPT and theirs.endswith(b"\n") and not base.endswith(b"\n"):  # it was stripped when it was read
+            base, ours = base + b"\n", ours.removesuffix(b"\n") + b"\n"
         if theirs in (base, ours):
             return ours
         return self.repository.merged_text(theirs, base, ours)

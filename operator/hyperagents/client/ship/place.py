@@ -13,6 +13,7 @@ from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import layout
 from hyperagents.client.ship.repository import Repository
 from hyperagents.client.ship.versions import Versions
+from hyperagents.records.line import Line
 
 # Where `evolve` keeps its copy of a prompt, in the run's own folder.
 EVOLVES_COPY = ("project", "agent")
@@ -38,34 +39,34 @@ def _at(path: str, *, is_file: bool) -> Place:
     return Place(*posixpath.split(cleaned)) if is_file else Place(cleaned)
 
 
-def recorded_place(run: EvolutionRun) -> Place | None:
-    """Where the agent was when the run began."""
-    if (source := run.spec.agent.source) and source.git:
-        return _at(source.sub_path or "", is_file=False)
-    if noted := (run.metadata.annotations or {}).get(AGENT_PATH_ANNOTATION):
-        place = _at(noted, is_file=not noted.endswith("/"))
-    elif run.status.prepared and run.status.prepared.agent_folder:
-        place = _at(run.status.prepared.agent_folder, is_file=False)
-    else:
-        return None
-    return None if PurePosixPath(place.folder).parts[-2:] == EVOLVES_COPY else place
+def recorded_places(run: EvolutionRun, line: Line) -> list[Place]:
+    """Where the agent was when the run began, or an earlier run did. The likeliest comes first."""
+    source, prepared = run.spec.agent.source, run.status.prepared
+    paths = [
+        source and source.git and f"{source.sub_path or '.'}/",
+        (run.metadata.annotations or {}).get(AGENT_PATH_ANNOTATION),
+        prepared and prepared.agent_folder is not None and f"{prepared.agent_folder}/",
+        line.runs and line.runs[-1].agent_path,
+    ]
+    places = [_at(path, is_file=not path.endswith("/")) for path in paths if isinstance(path, str)]
+    return [each for each in places if PurePosixPath(each.folder).parts[-2:] != EVOLVES_COPY]
 
 
 def find_place(repository: Repository, run: EvolutionRun, versions: Versions, given: str | Path | None) -> Place:
     if given is not None:
         return _named(repository, versions, given)
-    listing, recorded = repository.listing(repository.head), recorded_place(run)
-    if recorded:
-        paths = [recorded.of(path) for seed in versions.seeds for path in seed.entry_files]
+    listing, recorded = repository.listing(repository.head), recorded_places(run, versions.line)
+    for place in recorded:
+        paths = [place.of(path) for seed in versions.seeds for path in seed.entry_files]
         if any(path in listing or os.path.lexists(repository.top / path) for path in paths):
-            return recorded
+            return place
     if len(found := _by_content(repository, versions)) == 1:
         return found[0]
     fix = f"name {'its file or folder' if PROMPT in versions.agent.files else 'its folder'} there with --path"
     if found:
         raise BadInput(f"{repository.top} has the agent in several places ({in_words(list(map(str, found)))}); {fix}")
     if recorded:
-        raise BadInput(f"the agent was at {recorded}, and {repository.top} has none there; check --repo, or {fix}")
+        raise BadInput(f"the agent was at {recorded[0]}, and {repository.top} has none there; check --repo, or {fix}")
     raise BadInput(f"the run does not say where its agent lives, and no file of {repository.top} matches it; {fix}")
 
 

@@ -17,7 +17,7 @@ from hyperagents.archive.store import Store
 from hyperagents.archive.tree import File
 from hyperagents.client import markdown
 from hyperagents.client.ship.merge import Merged, Remark, against_seed
-from hyperagents.client.ship.place import Place, recorded_place
+from hyperagents.client.ship.place import Place, recorded_places
 from hyperagents.client.ship.quotes import quoting
 from hyperagents.client.ship.versions import load_versions
 from hyperagents.client.wording import OFFLINE_NOTICE, ROUND_WORDS, dollars, money, pasted_tasks, sentence, uses_offline
@@ -39,7 +39,7 @@ OF_A_GRADE = re.compile(
 CONTROL_REASONS = re.compile(
     "|".join(map(re.escape, [*NOT_FREE.values(), UNPAID]))
     + r"|it failed on most tasks|at temperature 0 every sample is the same|no domain has a test split"
-    + r"|^\d+( or \d+)* samples? a task"
+    + r"|it needs grading by a model|^\d+( or \d+)* samples? a task"
 )
 
 
@@ -77,7 +77,7 @@ async def summary_of_run(objects: RunObjects, store: Store) -> str:
         opening = f"No verdict yet: {_name(objects)}", f"The run is {run.status.phase}, and no agent has a score."
         return "\n\n".join([*opening, *_costs(objects), f"{SIGNATURE} {markdown.code(run.name)}.\n"])
     versions = await load_versions(objects, store, objects.best)
-    merged = against_seed(versions, recorded_place(run) or Place())
+    merged = against_seed(versions, next(iter(recorded_places(run, versions.line)), Place()))
     return await summary(objects, store, objects.best, merged, versions.line)
 
 

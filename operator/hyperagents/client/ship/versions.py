@@ -14,6 +14,7 @@ from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store, require
 from hyperagents.archive.tree import BadTree, check_tree
 from hyperagents.client.ship.task_files import Version, version_of
+from hyperagents.inputs.editor_paths import KIT
 from hyperagents.records.line import Line
 
 
@@ -48,8 +49,8 @@ async def load_versions(objects: RunObjects, store: Store, index: int) -> Versio
     except BadTree as error:
         raise BadInput(f"agent {index} cannot be shipped: {error}; ship another agent") from None
     ours = {*prepared.added, *(path for each in line.runs for path in each.added)}
-    if not spec.agent.source:  # no run records what a seed has of the built-in one, if that is where it began
-        ours |= shipped().keys()
+    if not spec.agent.source and any(path.startswith(f"{KIT}/") for path in seeds[-1].keys() - ours):
+        ours |= shipped().keys()  # it began as the built-in seed, for which `added` is empty
     versions = [version_of(tree, spec, prepared.editor_paths, ours, seeds[-1]) for tree in (agent, *seeds)]
     return Versions(versions[0], versions[1:], frozenset(ours), line)
 
