@@ -86,7 +86,7 @@ def _named(repository: Repository, versions: Versions, given: str | Path) -> Pla
 def _by_content(repository: Repository, versions: Versions) -> list[Place]:
     """The places where HEAD has an entry file of a seed. Failing that, those where an earlier commit had one."""
     listing, is_text = repository.listing(repository.head), versions.agent.is_text
-    names = {}
+    names: dict[str, str] = {}
     for seed in versions.seeds:
         telling = sorted({*seed.entry_files, PROMPT} & seed.files.keys(), key=lambda p: -len(seed.files[p].content))
         for path in telling[:MOST_ENTRY_FILES]:
