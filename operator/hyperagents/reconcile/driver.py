@@ -1,5 +1,6 @@
 """Drives one run on a platform: observe, ask the reconcilers, carry out."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -45,8 +46,8 @@ from hyperagents.records.trial import Trial
 class Driver:
     """Holds only caches, so a new one can take over at any moment."""
 
-    def __init__(self, platform: Platform) -> None:
-        self._platform = platform
+    def __init__(self, platform: Platform, plan: Callable[[Observed], list[Action]] = plan) -> None:
+        self._platform, self._plan = platform, plan
         self._bucket: Bucket | None = None
         self._results: dict[str, JobResult] = {}
         self._trials: dict[TrialQuery, list[Trial]] = {}
@@ -97,7 +98,7 @@ class Driver:
             await open_earlier(run, partial(self._platform.find, run))
 
         changed, refusal = False, None
-        for action in plan(await self._with_archive(observed, bucket)):
+        for action in self._plan(await self._with_archive(observed, bucket)):
             try:
                 if isinstance(action, WriteStatus) and isinstance(action.after, EvolutionRun):
                     await self._leave_legacy(action.after, observed, bucket)

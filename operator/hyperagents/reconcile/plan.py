@@ -5,7 +5,7 @@ from hyperagents.reconcile.evaluation import reconcile_evaluation
 from hyperagents.reconcile.generation import correct_scores, reconcile_generation
 from hyperagents.reconcile.queries import population_of
 from hyperagents.reconcile.revisions import is_outdated, outdated_agents, reopen_evaluations, start_over
-from hyperagents.reconcile.run import reconcile_run
+from hyperagents.reconcile.run import reconcile_run, reconcile_without_search
 from hyperagents.reconcile.state import Action, Observed, StartJob
 from hyperagents.reconcile.work import is_preparing, open_evaluations
 
@@ -29,6 +29,14 @@ def plan(observed: Observed) -> list[Action]:
     for generation in () if is_late else population.in_flight:
         actions += reconcile_generation(generation, population, observed)
     return _within_cap(actions + reconcile_run(observed, population), observed)
+
+
+def plan_evaluations(observed: Observed) -> list[Action]:
+    """A pass for a run that only prepares and carries out the Evaluations that it is given."""
+    if is_preparing(observed.run):
+        return plan(observed)
+    actions = [action for each in open_evaluations(observed) for action in reconcile_evaluation(each, observed)]
+    return _within_cap(actions + reconcile_without_search(observed), observed)
 
 
 def _within_cap(actions: list[Action], observed: Observed) -> list[Action]:

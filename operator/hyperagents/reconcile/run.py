@@ -78,6 +78,14 @@ def reconcile_run(observed: Observed, population: Population | None) -> list[Act
     ]
 
 
+def reconcile_without_search(observed: Observed) -> list[Action]:
+    """For a prepared run that has no work but its users' Evaluations."""
+    status = _with_phase(_Decision(observed.run.status, "Running", "Scoring", "scoring"), observed)
+    status = status.but(spend=observed.spend, notices=list(observed.notices.said.values()))
+    wanted = {each.name for each in open_jobs(observed)}
+    return [*status_change(observed.run, status), *(DeleteJob(name) for name in observed.jobs if name not in wanted)]
+
+
 def _prepare(status: RunStatus, work: list[OpenJob], observed: Observed) -> _Decision:
     run, before = observed.run, status.prepared
     phase: RunPhase = "Running" if before else "Pending"

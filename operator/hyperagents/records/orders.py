@@ -235,7 +235,7 @@ class Order(ApiModel):
             return True
         if work.type != "evaluate":
             return False
-        text_baselines = [each.commit for each in prepared.controls or () if each.is_text]
+        text_baselines = [prepared.seed_commit, *(each.commit for each in prepared.controls or () if each.is_text)]
         control = work.control
         is_code_baseline = control and control.commit and (control.command or control.commit not in text_baselines)
         return bool(prepared.domain(work.domain).grader or is_code_baseline)
