@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hyperagents.api.base import Split
+from hyperagents.api.rounds import Purpose
 from hyperagents.api.run import PreparedDomain
 from hyperagents.archive.store import Store
 from hyperagents.archive.tasks import read_tasks
@@ -31,7 +32,7 @@ class ComparisonData:
     doing_nothing: DoingNothing
 
     @classmethod
-    async def load(cls, store: Store, searched: PreparedDomain, grading: Grading) -> "ComparisonData":
+    async def load(cls, store: Store, searched: PreparedDomain, grading: Grading, purpose: Purpose) -> "ComparisonData":
         domain, used = grading.domain, {}
         for split in SEARCH_SPLITS:
             used[split] = list(
@@ -41,7 +42,8 @@ class ComparisonData:
         is_free = takes_one_answer(domain) and not (domain.judges or grading.grader)
         labels = Counter(label for _, label in labelled(domain, used["train"])) if is_free else Counter()
         commonest = next((label for label, count in labels.most_common(1) if count > 1), None)
-        return cls(grading, used["train"], familiar, commonest, DoingNothing(grading))
+        # It may cost a judge's calls, and only the verdict reports it.
+        return cls(grading, used["train"], familiar, commonest, DoingNothing(grading, purpose != "evaluation"))
 
     async def context_of(self, task: Task, record: TrialRecord, split: Split) -> Context:
         links = _links(self.grading.domain, task)

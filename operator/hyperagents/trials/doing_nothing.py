@@ -19,6 +19,7 @@ class DoingNothing:
     """No agent and no simulated user runs, so it costs only what grading does."""
 
     grading: Grading
+    is_wanted: bool = True
     _scores: dict[str, float | None] = field(default_factory=dict, init=False)
     _unbooked: dict[str, Spend] = field(default_factory=dict, init=False)
 
@@ -27,7 +28,7 @@ class DoingNothing:
 
     async def score(self, task: Task) -> float | None:
         """None if it does not apply, or cannot be graded. Raises Blocked, as when the budget cannot pay a judge."""
-        if not is_conversation(self.grading.domain) or self.grading.needs_sandbox:
+        if not self.is_wanted or not is_conversation(self.grading.domain) or self.grading.needs_sandbox:
             return None
         if task.id not in self._scores:
             async with self._room:

@@ -55,7 +55,7 @@ async def run_trials(
     await grading.require_fit_sandbox(_for_inspection(environments))
     comparison = None
     if not work.is_for_search:
-        comparison = await ComparisonData.load(gateway, order.prepared.domain(work.domain), grading)
+        comparison = await ComparisonData.load(gateway, order.prepared.domain(work.domain), grading, work.purpose)
     train = comparison.train if comparison else ()
     if work.control and (why := controls.why_inapplicable(work.control.type, grading.domain, train)):
         return JobResult(broken=why)
