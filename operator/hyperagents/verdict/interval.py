@@ -62,6 +62,18 @@ def detectable_gain(units: Sequence[int], weights: Sequence[float]) -> float | N
     return None
 
 
+def times_as_many_to_rule_out(domains: Sequence[Paired], loss: float) -> float | None:
+    """How many times as many units, with the same differences, would rule out this loss. None if too many would."""
+    gains, weights = [Counter(domain.differences) for domain in domains], [domain.weight for domain in domains]
+    times = 1.0
+    while times < 10_000:
+        more = [{difference: count * times for difference, count in each.items()} for each in gains]
+        if _lower_end(more, weights, (1 - USUAL_LEVEL) / 2) > -loss:
+            return times
+        times *= 1.01
+    return None
+
+
 def _lower_end(samples: Sequence[Sample], weights: Sequence[float], tail: float) -> float:
     mean = second = third = 0.0
     for sample, weight in zip(samples, weights, strict=True):
