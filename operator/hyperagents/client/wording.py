@@ -36,11 +36,18 @@ ACTS = {
     "Look": "Test tasks were shown",
 }
 OFFLINE_NOTICE = "The `offline` model is a keyword-rule learner, not a language model."
+# GitHub obeys a log line that begins with `::`, and `##[` anywhere in a line. Azure Pipelines obeys `##vso[`.
+LOG_COMMAND = re.compile(r"^[ \t]*:(?=:)|##(?=(?:vso)?\[)", re.MULTILINE | re.IGNORECASE)
 
 
 def visible(text: str) -> str:
     """Escapes control characters, and characters that hide text or reverse its direction."""
     return re.sub(r"[^\n\t -~]", lambda found: repr(found[0])[1:-1], text)
+
+
+def for_logs(text: str) -> str:
+    """Safe for a terminal, and for the log of a CI service."""
+    return LOG_COMMAND.sub(r"\g<0> ", visible(text))
 
 
 def uses_offline(spec: RunSpec) -> bool:

@@ -102,7 +102,7 @@ def select(
     _walk(found, places, most_files, is_data=is_data)
     if len(found.taken) > most_files:
         return found
-    marks = {*private.key_marks, *(() if is_data else _marks_in_left_out(found))}
+    marks = {*private.key_marks, *(() if is_data else marks_in_left_out(found))}
     searched, with_rows = 0, {}
     for name, info in found.taken.items():
         searched += min(info.st_size, MOST_BYTES)
@@ -164,7 +164,7 @@ def _is_environment(path: Path) -> bool:
     return path.is_dir() and any(os.path.lexists(path / sign) for sign in signs)
 
 
-def _marks_in_left_out(found: Selection) -> Iterator[str]:
+def marks_in_left_out(found: Selection) -> Iterator[str]:
     """Marks the keys that the user keeps in `.env` or in a Secret, so that they are found in other files too."""
     settings = [name for name, why in found.left_out.items() if why in (Why.CREDENTIALS, Why.MANIFEST)]
     manifests = [name for name in found.taken if name.endswith((".yaml", ".yml"))]
