@@ -3,6 +3,7 @@
 import typer
 
 from hyperagents.cli import (
+    check,
     compare,
     cost,
     demo,
@@ -45,6 +46,7 @@ app.add_typer(validate.app)
 app.add_typer(get.app)
 app.add_typer(scores.app)
 app.add_typer(eval.app)
+app.add_typer(check.app)
 app.add_typer(logs.app)
 app.add_typer(compare.app)
 app.add_typer(ship.app)

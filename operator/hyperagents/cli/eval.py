@@ -47,6 +47,7 @@ def evaluate(
     With --editor, its editor and the seed's each make children of the seed, which are scored on validation.
 
     It spends from the run's budget. Exits with 0 when both were scored, 2 on bad input, and 3 when they were not.
+    It exits with 0 on a regression too. To fail on one, use `hyperagents check`.
     """
     from hyperagents.api.base import BadInput
     from hyperagents.cli.terminal.console import open_console, plain, show
