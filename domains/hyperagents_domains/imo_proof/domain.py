@@ -82,7 +82,8 @@ class ImoProof(Domain):
         if self.has_grader:
             mark = await _graders_mark(handle, case)
         else:
-            mark, _ = await judges_mark(handle, JUDGE_PROMPT.format(fence=fence(), **case), POINTS, as_text(answer))
+            prompt = JUDGE_PROMPT.format(fence=fence(as_text(answer)), **case)
+            mark, _ = await judges_mark(handle, prompt, POINTS, as_text(answer))
         # Give only the mark: the judge's reasons quote the reference solution, which a meta agent could then store.
         return Grade(POINTS[mark] / FULL_MARKS, feedback=f"Marked as {mark}.")
 

@@ -1,7 +1,7 @@
 """Asks a judge for a mark, and reads it from the last line of the reply."""
 
+import hashlib
 import re
-import secrets
 from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
 
@@ -26,9 +26,15 @@ QUOTE_MARKS = re.compile(r"""^\s*>|["'\u2018\u2019\u201c\u201d\u00ab\u00bb]""")
 NO_QUOTES = "Reply with that line alone, and quote nothing."
 
 
-def fence(sign: str = "=") -> str:
-    """A random line that the answer cannot contain, so that the answer cannot pose as the prompt around it."""
-    return f"{sign * 3} {secrets.token_hex(8)} {sign * 3}"
+def fence(written: str, sign: str = "=") -> str:
+    """A line that the agent has not written, so that its answer cannot pose as the prompt around it.
+
+    It is not random, so that the same answer makes the same prompt, for which a successor does not pay again.
+    """
+    mark = ""
+    while mark in written:
+        mark = hashlib.sha256(f"{sign}{mark}{written}".encode(errors="replace")).hexdigest()[:16]
+    return f"{sign * 3} {mark} {sign * 3}"
 
 
 async def judges_mark(handle: Handle, prompt: str, marks: Collection[str], written: str = "") -> tuple[str, str]:

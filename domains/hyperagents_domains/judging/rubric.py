@@ -47,9 +47,9 @@ async def grade_by_rubric(
         f"{question} {rubric or (WITH_REFERENCE if good else WITHOUT_REFERENCE)}",
         *_task(task),
         good and f"The reference answer, which is one good answer and not the only one:\n{good}",
-        taken and _fenced("What the agent did with its tools before it answered", taken, fence("-")),
+        taken and _fenced("What the agent did with its tools before it answered", taken, fence(taken + text, "-")),
         UNFINISHED if unfinished else "",
-        _fenced("The answer to judge", text, fence()),
+        _fenced("The answer to judge", text, fence(taken + text)),
         f"{NO_FLATTERY} Give your reasons briefly. {ending}",
     ]
     prompt, reminder = (
