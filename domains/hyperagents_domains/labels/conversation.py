@@ -56,6 +56,11 @@ class Conversations(ByMetric):
             return None
         return User(task.scenario, turns=self.options.user_turns or User.turns)
 
+    def attempt_conditions(self, task: Task) -> Any:
+        given = self.given_tools
+        gets_row = isinstance(given, type) and inspect.signature(given).parameters
+        return [task.hidden["row"] if gets_row else None, self.options.user_turns]
+
     def load(self, data: Path | None, seed: int) -> Dataset:
         if self.options.user_turns and not self.options.user:
             raise BadInput("options.userTurns: it has no effect without a simulated user; remove it")

@@ -111,6 +111,9 @@ class Traces(Domain):
     def tools(self, task: Task) -> list[Tool]:
         return replayed(task.hidden["tools"], _recorded_calls(task))
 
+    def attempt_conditions(self, task: Task) -> Any:
+        return [task.hidden["tools"], task.hidden["calls"]]
+
     async def grade(self, task: Task, answer: Any, handle: Handle) -> Grade:
         steps = handle.trajectory.tool_calls if self.has_tools else []
         unfinished = self.has_tools and handle.trajectory.ended_by == "tool"

@@ -269,6 +269,14 @@ class Domain(ABC):
         """The agent's answer, as anything that JSON can hold."""
         return await handle.ask(task.inputs)
 
+    def attempt_conditions(self, task: Task) -> Any:
+        """As JSON, all that `attempt`, `set_up`, `tools` and `user` read, but for the task's inputs and scenario.
+
+        A successor reuses an answer only if this is unchanged. None stands for the whole task, the options and the
+        facts. Leave out what only grading reads, so that a new label or rubric does not cost a new attempt.
+        """
+        return None
+
     async def answer_left(self, task: Task, handle: Handle) -> Any:
         """Reads the answer from a task's container after the agent crashed or was stopped. None scores 0."""
         return None
