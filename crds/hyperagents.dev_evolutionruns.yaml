@@ -2771,6 +2771,9 @@ spec:
                       digest:
                         type: string
                         description: The digest of the packed files, as stored in the archive.
+                      contents:
+                        type: string
+                        description: A digest of the packages' own files, which is the same whenever the same ones are installed.
                       request:
                         type: string
                         description: A digest of the spec fields that asked for the packages.
@@ -2898,6 +2901,10 @@ spec:
                             digest:
                               type: string
                               description: The digest of the packed files, as stored in the archive.
+                            contents:
+                              type: string
+                              description: A digest of the packages' own files, which is the same whenever the same ones are
+                                installed.
                             request:
                               type: string
                               description: A digest of the spec fields that asked for the packages.

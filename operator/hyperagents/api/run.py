@@ -38,6 +38,8 @@ class GraderSettings(ApiModel):
 class Packages(ApiModel):
     digest: str
     """The digest of the packed files, as stored in the archive."""
+    contents: str | None = None
+    """A digest of the packages' own files, which is the same whenever the same ones are installed."""
     request: str | None = None
     """A digest of the spec fields that asked for the packages."""
     python: str | None = None

@@ -90,10 +90,23 @@ async def save(store: Store, folder: Path, request: str | None = None, python: s
         digest = await put_file(store, layout.packages, packed)
     return Packages(
         digest=digest,
+        contents=_contents_digest(folder),
         request=request,
         python=(python or OUR_PYTHON) if any(folder.rglob("*.so")) else None,
         installed=sorted(path.stem.replace("-", "==") for path in folder.glob("*.dist-info"))[:256],
     )
+
+
+def _contents_digest(folder: Path) -> str:
+    """Leaves out what the installer writes, which holds paths and times: its records, launchers and bytecode."""
+    digest = hashlib.sha256()
+    for path in sorted(each.relative_to(folder) for each in folder.rglob("*") if each.is_file()):
+        if path.parts[0].endswith(".dist-info"):
+            digest.update(f"{path.parts[0]}\0".encode() if path.name == "METADATA" else b"")
+        elif path.parts[0] != "bin" and "__pycache__" not in path.parts:
+            with (folder / path).open("rb") as file:
+                digest.update(bytes(path) + b"\0" + hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
 
 
 def provide_token_tables(host: SandboxHost | ContainerHost) -> None:
