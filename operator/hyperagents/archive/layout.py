@@ -20,6 +20,8 @@ LEGACY = "legacy/summary.json"
 HERITAGE = "inherited/heritage.json"
 PAST = "reports/past.json"
 TRIALS, CALLS, DRAFTS = "trials", "calls", "drafts"
+REUSABLE, JUDGED, SAVINGS = "reusable", "reports/judged", "reports/reused"
+REUSABLE_SOURCES = f"{REUSABLE}/sources.json"
 # The embedded engine holds this lock while it runs.
 LOCK = ".lock"
 # Steering actions that the embedded engine has not applied yet.
@@ -166,6 +168,22 @@ def position_and_grading(key: str) -> tuple[int, int | None] | None:
 
 def reports(of: Series) -> str:
     return f"reports/{of.path}"
+
+
+def reusable(folder: str, name: str, age: int) -> str:
+    return f"{REUSABLE}/{folder}/{name}.{age}"
+
+
+def agent_with(files: str) -> str:
+    return f"reports/agents/{files}"
+
+
+def looked_for(files: str) -> str:
+    return f"{REUSABLE}/looked-for/{files}"
+
+
+def savings(of: Series, first: int, last: int) -> str:
+    return f"{SAVINGS}/{of.path}/{first}-{last}.json"
 
 
 def train_scores(commit: str, domain: str) -> str:

@@ -5,7 +5,7 @@ ungraded one, and each change of the grader adds another.
 """
 
 import json
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 from pydantic_core import PydanticSerializationError
@@ -59,6 +59,15 @@ class StoredTrial:
 async def list_trials(store: Store, series: Series | None = None) -> list[StoredTrial]:
     """Each trial's latest record, in order: of one series, or of the whole run."""
     prefixes = (format1.prefix(series), layout.series(series)) if series else (format1.ROOT, layout.TRIALS)
+    return await _latest_under(store, prefixes)
+
+
+async def list_trials_of(store: Store, commit: str) -> list[StoredTrial]:
+    """Those of one agent and of the controls that stood in for it, without any of format 1."""
+    return await _latest_under(store, [f"{layout.TRIALS}/{commit}"])
+
+
+async def _latest_under(store: Store, prefixes: Iterable[str]) -> list[StoredTrial]:
     found = [stored for prefix in prefixes for key in await store.keys(prefix) if (stored := _stored_at(key))]
     found.sort(key=lambda each: -1 if each.grading is None else each.grading)
     latest = {(each.series, each.position): each for each in found}

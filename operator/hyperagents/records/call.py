@@ -54,6 +54,10 @@ class Call(ApiModel):
     seconds: float = 0
     trimmed: bool = False
     """Whether the call's text is left out, because earlier calls reached the size limit."""
+    question: str | None = None
+    """For a judge's reply that was used, a digest of the model and the prompt."""
+    paid_by: str | None = None
+    """The earlier run that made this call, if it is reused. `spend` is what it cost that run."""
 
     def for_trial(self) -> Self:
         """A copy without the fields that only the gateway needs."""
@@ -91,4 +95,4 @@ class Call(ApiModel):
 
 
 def total_spend(calls: list[Call]) -> Spend:
-    return sum((call.spend for call in calls), Spend())
+    return sum((call.spend for call in calls if not call.paid_by), Spend())

@@ -172,6 +172,8 @@ class EvaluateOrder(ApiModel):
     """How many trials the round has in each split once all the Evaluation's Jobs are done."""
     twin: str | None = None
     """The commit of an agent that is the same to a trial, whose results are reused."""
+    files: str | None = None
+    """If the search is scoring the agent itself, the digest of its task files."""
     answerer: Answerer = "task_agent"
     members: list[Member] = []
     """The ensemble's, unless they come from another run."""

@@ -38,6 +38,32 @@ class Context(ApiModel):
     """Set if some of those may speak to the grader."""
 
 
+class Keys(ApiModel):
+    """Digests of what decided a trial, by which a successor knows whether to reuse it."""
+
+    setup: str
+    """Of the agent, how it is started, its models and its limits."""
+    row: str
+    """Of all in the task that can change the attempt."""
+    label: str
+    """Of the task's hidden part."""
+    consulted: list[str] | None = None
+    """The models that the domain asked during the attempt."""
+    extras: str | None = None
+    """Of those models, and of the limits in force if one stopped the agent."""
+    grade: str | None = None
+    """Of all that can change the grade, if grading took a model or a sandbox."""
+
+
+class Inherited(ApiModel):
+    run: str
+    """The earlier run that paid for the trial."""
+    saved: Spend = Spend()
+    """What the reused calls had cost."""
+    place: str | None = None
+    """Where under `reusable/` it was found."""
+
+
 class Trial(ApiModel):
     """The small part of a trial's record. A figure that archive format 1 lacked is None."""
 
@@ -67,6 +93,9 @@ class Trial(ApiModel):
     context: Context | None = None
     pasted: bool | None = None
     """Set for a train task of the search whose text is in the agent's files and not in the seed's."""
+    keys: Keys | None = None
+    """Unset for a trial that no successor may reuse."""
+    inherited: Inherited | None = None
 
     def as_result(self) -> TaskResult:
         return TaskResult(

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hyperagents.api.base import Split
 from hyperagents.api.rounds import Purpose
@@ -10,13 +10,14 @@ from hyperagents.api.run import PreparedDomain
 from hyperagents.archive.store import Store
 from hyperagents.archive.tasks import read_tasks
 from hyperagents.domain import Domain, Task
-from hyperagents.domain.traits import asks_once, takes_one_answer
+from hyperagents.domain.traits import asks_once, is_conversation, takes_one_answer
 from hyperagents.records.trial import Context, TrialRecord
 from hyperagents.search.stages import SEARCH_SPLITS, planned_tasks
 from hyperagents.trials.doing_nothing import DoingNothing
 from hyperagents.trials.flattery import written_in
 from hyperagents.trials.grading import Grading
 from hyperagents.trials.handle import TaskHandle
+from hyperagents.trials.judge_replies import StoredReplies
 from hyperagents.verdict.flattery import pleas_in
 from hyperagents.verdict.units import links_of
 
@@ -43,7 +44,11 @@ class ComparisonData:
         labels = Counter(label for _, label in labelled(domain, used["train"])) if is_free else Counter()
         commonest = next((label for label, count in labels.most_common(1) if count > 1), None)
         # It may cost a judge's calls, and only the verdict reports it.
-        return cls(grading, used["train"], familiar, commonest, DoingNothing(grading, purpose != "evaluation"))
+        is_wanted = purpose != "evaluation"
+        replies = await StoredReplies.load(store) if is_wanted and is_conversation(domain) else None
+        return cls(
+            grading, used["train"], familiar, commonest, DoingNothing(replace(grading, replies=replies), is_wanted)
+        )
 
     async def context_of(self, task: Task, record: TrialRecord, split: Split) -> Context:
         links = _links(self.grading.domain, task)

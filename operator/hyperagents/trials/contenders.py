@@ -40,6 +40,8 @@ class Attempt:
     purpose: Purpose
     so_far: TrialRecord = field(init=False)
     """The partial record, for when the sandbox or the domain fails."""
+    was_disturbed: bool = field(default=False, init=False)
+    """Whether an outage may have spoiled even the last run, which counts all the same."""
 
     def __post_init__(self) -> None:
         self.so_far = TrialRecord(Trial(task=self.task.task.id, purpose=self.purpose), Trace())
@@ -87,6 +89,7 @@ class AgentContender:
                 break
             if ending.calls or ending.gave_up:  # wait for the outage to end before running again
                 await grading.relay.gateway.probe(self.role, extras=True, after_search=grading.after_search)
+        attempt.was_disturbed |= must_run_again(ending, 0)
         if fault := fault_of(ending):
             return TrialRecord(
                 record.trial.but(fault=fault, prediction=""), record.trace.but(has_answer=False, answer=None)

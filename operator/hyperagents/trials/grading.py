@@ -3,6 +3,7 @@
 import json
 import math
 import secrets
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ from hyperagents.sandbox.host.environment import Environment, Environments
 from hyperagents.trials.conversation.conversation import Conversation
 from hyperagents.trials.handle import Judge, JudgeRefused, TaskHandle, domain_code
 from hyperagents.trials.images import TaskImages
+from hyperagents.trials.judge_replies import Replies, question_digest
 
 MOST_KEPT_CHARACTERS, MOST_CAUTION_CHARACTERS = 10_000, 300
 # A judge that may say no more than this is meant to stop short.
@@ -48,6 +50,8 @@ class Grading:
     """For a draft's trials, its edit."""
     by_second_judge: bool = False
     """Whether `grade` gets the second judge when it asks for `judge`."""
+    replies: Replies | None = None
+    """What judges have said in earlier runs."""
 
     @property
     def needs_sandbox(self) -> bool:
@@ -62,6 +66,7 @@ class Grading:
 
     def judge(self, calls: list[Call], judges_role: str = JUDGE) -> Judge:
         """Its calls are added to `calls`. Those for `judge` go to `judges_role`."""
+        times_asked = Counter(call.question for call in calls)
 
         async def ask(role: str, prompt: str | list[Json]) -> str:
             if role == SECOND_JUDGE:
@@ -69,6 +74,21 @@ class Grading:
             role = judges_role if role == JUDGE else role
             if role not in self.spec.models:
                 raise GraderFailure(f"it asks the {role} model, which spec.models lacks")
+            question = question_digest(self.spec.models[role], prompt)
+            nth = times_asked[question]
+            times_asked[question] += 1
+            if self.replies and (known := await self.replies.find(question, nth)):
+                calls.append(known.but(role=role))
+            else:
+                await pay_for(role, prompt)
+                calls[-1] = calls[-1].but(question=question)
+            used = calls[-1]
+            if self.replies:
+                await self.replies.keep(used, nth)
+            return used.text
+
+        async def pay_for(role: str, prompt: str | list[Json]) -> None:
+            """The last of `calls` then has the reply."""
             for _ in range(2):
                 calls.extend(await self.relay.ask(self.account_request("grader", role).but(limits=None), prompt))
                 if (last := calls[-1]).fault and not last.reply:
@@ -76,7 +96,7 @@ class Grading:
                 limit = self.spec.models[role].max_output_tokens
                 is_one_word = limit is not None and limit <= ONE_WORD_TOKENS and not last.is_blank
                 if not last.is_cut_off or is_one_word:
-                    return last.text
+                    return
             raise GraderFailure(f"twice, {cut_off(last).message}")
 
         return ask

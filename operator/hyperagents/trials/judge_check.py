@@ -15,6 +15,7 @@ from hyperagents.domain import AgentFailure, RatedAnswer
 from hyperagents.records.media import in_words
 from hyperagents.records.trial_faults import DomainFailure
 from hyperagents.trials.grading import MOST_KEPT_CHARACTERS, Grading, as_text, failed
+from hyperagents.trials.judge_replies import StoredReplies
 from hyperagents.trials.rated import encode, unit_numbers
 from hyperagents.trials.runner import side_by_side
 from hyperagents.verdict.agreement import Graded, agreement_of
@@ -52,7 +53,8 @@ async def check_judge(
     grading: Grading, check: JudgeCheck, rated: Sequence[RatedAnswer], *, is_kept: bool
 ) -> JudgeCheck:
     """Raises Blocked if the judge is no better than chance. `is_kept` says that the archive outlives the check."""
-    grading = replace(grading, by_second_judge=check.role == SECOND_JUDGE)
+    replies = await StoredReplies.load(grading.relay.gateway) if is_kept else None
+    grading = replace(grading, by_second_judge=check.role == SECOND_JUDGE, replies=replies)
     name, units = _name(grading, check.role, rated), unit_numbers(rated)
     marks = await _marks(grading, name, rated)
     graded = {n: Graded(mark.score, rated[n].is_approved, units[n]) for n, mark in sorted(marks.items())}

@@ -91,10 +91,15 @@ class _OpenTrial:
                 raise
             record = attempt.so_far
             fault = await self._blame(error, has_ended=record.trace.has_answer or record.trial.fault is not None)
-            return replace(record, trial=record.trial.but(fault=fault))
+            return self._with_keys(replace(record, trial=record.trial.but(fault=fault)), attempt)
+        record = self._with_keys(record, attempt)
         if record.trace.has_answer and self.task.grading.needs_sandbox:  # it may wait long for the sandbox
             return await self.store_answer(record)
         return record
+
+    def _with_keys(self, record: TrialRecord, attempt: Attempt) -> TrialRecord:
+        records = None if attempt.was_disturbed else self.task.records
+        return records.with_keys(self.task.position, record) if records else record
 
     async def store_answer(self, record: TrialRecord) -> TrialRecord:
         """Stores it, so that it is paid for once. If another worker stored an answer first, that one is graded."""

@@ -21,6 +21,9 @@ class Records(Protocol):
     async def store(self, position: int, record: TrialRecord) -> TrialRecord:
         """Returns the stored record. If there already was one, that is kept."""
 
+    def with_keys(self, position: int, attempted: TrialRecord) -> TrialRecord:
+        """Marks a new answer with what decided it, if a successor may reuse it."""
+
     async def seeds_answer(self, position: int) -> Any:
         """None if the seed has given none, or is the contender."""
 

@@ -37,10 +37,13 @@ from hyperagents.trials import controls
 from hyperagents.trials.causes import CauseWatch
 from hyperagents.trials.comparison_data import ComparisonData
 from hyperagents.trials.contenders import AgentContender, Vote
+from hyperagents.trials.earlier import EarlierTrials
 from hyperagents.trials.ensemble import as_ensemble
 from hyperagents.trials.environment import TrialEnvironment
 from hyperagents.trials.flattery import Flatterer
 from hyperagents.trials.grading import Grading
+from hyperagents.trials.judge_replies import StoredReplies
+from hyperagents.trials.keys import KeyMaker, agent_identity
 from hyperagents.trials.own_containers import OwnContainers
 from hyperagents.trials.pasted import find_pasted, find_quoted, pasted_among
 from hyperagents.trials.series import SeriesRun
@@ -70,7 +73,9 @@ async def run_trials(
     if not work.control and (broken := await _why_broken(checked, order, work, grading, environments)):
         return JobResult(broken=broken)
     contender = replace(_contender(agent, order, work), hidden_files=hidden_files(files, editor_paths))
-    environment = _environment(environments, grading)
+    environment, earlier = _environment(environments, grading), _earlier(agent, contender.role, order, work, grading)
+    if work.files and not work.twin:
+        await gateway.put(layout.agent_with(work.files), work.lineage[-1].encode())  # a successor may make it again
 
     tries: dict[Split, list[list[Trial]]] = {}
     is_screening, paid_before = work.round == SCREENING.name, Spend()
@@ -91,7 +96,7 @@ async def run_trials(
                 run.watch = CauseWatch(work, gateway, strict=order.spec.preflight == "Strict")
             is_ensemble = work.answerer == "ensemble"
             answerer = await as_ensemble(contender, work.members, run) if is_ensemble else contender
-            await run.score(answerer, await _twins(series, order, work, gateway))
+            await run.score(answerer, await _twins(series, order, work, gateway), earlier)
             if is_screening:  # an earlier child's screening may already have paid for some of these trials
                 paid_before += sum(filter(None, (run.graded[each].spend for each in run.recalled)), Spend())
             elif work.purpose != "draft":
@@ -111,8 +116,10 @@ async def _flatter(work: EvaluateOrder, grading: Grading, environment: TrialEnvi
     if not (control and control.seed and control.best and work.purpose == "control"):
         return JobResult(broken="only the verdict runs the control Flattery")
     tasks = await read_tasks(gateway, grading.prepared, "test", range(*work.positions["test"]))
+    replies = await StoredReplies.load(gateway)
     for series in Series(work.lineage[-1], work.round, work.domain, "test").repeated(work.repeats):
-        run = SeriesRun(series, tasks, grading, environment, work.lineage[0])
+        own = replace(grading, replies=replace(replies, repeat=series.repeat))
+        run = SeriesRun(series, tasks, own, environment, work.lineage[0])
         await run.score(await Flatterer.load(gateway, series, tasks, control.seed, control.best))
         tries.append([run.graded[position] for position in tasks])
     spend = sum((trial.spend for each in tries for trial in each if trial.spend), Spend())
@@ -127,6 +134,19 @@ async def _twins(series: Series, order: Order, work: EvaluateOrder, store: Store
         drafts = await load_drafts(store, work.agent) if order.spec.search.draft_trials else []
         twins += {replace(series, commit=draft.commit, round=DRAFT.name) for draft in drafts if draft.is_kept}
     return twins
+
+
+def _earlier(
+    agent: AgentOfFiles | FewShotAgent, role: str, order: Order, work: EvaluateOrder, grading: Grading
+) -> EarlierTrials | None:
+    """A user's evaluation is scored afresh, a draft counts in no score, and an ensemble depends on its members too."""
+    assert order.prepared
+    if work.purpose in ("evaluation", "draft") or work.answerer == "ensemble":
+        return None
+    if not (identity := agent_identity(agent, grading, order.prepared)):
+        return None
+    samples = work.control.samples if work.control else 1
+    return EarlierTrials(grading.relay.gateway, KeyMaker(grading, identity, role, samples))
 
 
 def _for_inspection(environments: Environments) -> Environments:
