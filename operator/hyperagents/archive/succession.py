@@ -12,6 +12,7 @@ from hyperagents.archive.line import read_line
 from hyperagents.archive.lineage import Find, ancestry_through, copy_borrowed, other_command
 from hyperagents.archive.objects import load_objects, load_run
 from hyperagents.archive.past import copy_past
+from hyperagents.archive.reusable import copy_reusable
 from hyperagents.archive.store import Bucket, Damaged, Store, copy_keys, read
 from hyperagents.records.legacy import Heritage, Legacy
 from hyperagents.records.line import EarlierRun, Line
@@ -22,8 +23,8 @@ MOST_RUNS = 100
 """A longer line keeps its first run and its latest ones."""
 
 
-async def copy_from_other_runs(run: EvolutionRun, find: Find, target: Store) -> PrepareOrder:
-    """Once a successor has begun, it never reads the earlier archive again."""
+async def copy_from_other_runs(run: EvolutionRun, find: Find, target: Bucket) -> PrepareOrder:
+    """Once a successor has begun, it no longer needs the earlier archive."""
     order = await copy_borrowed(run, find, target)
     if run.status.prepared:
         return order
@@ -38,12 +39,14 @@ async def copy_from_other_runs(run: EvolutionRun, find: Find, target: Store) -> 
     return order
 
 
-async def _copy_inherited(run: EvolutionRun, find: Find, source: Bucket, earlier: EvolutionRun, target: Store) -> None:
+async def _copy_inherited(run: EvolutionRun, find: Find, source: Bucket, earlier: EvolutionRun, target: Bucket) -> None:
     assert earlier.status.prepared
     earlier, legacy = await _copy_legacy(source, earlier, target)
     line = await _copy_line(source, earlier, target)
     await target.put(layout.ANCESTRY, (await ancestry_through(find, source, earlier, FIELD)).encode())
     assert earlier.status.prepared
+    agents = [earlier.status.prepared.seed_commit, *(each.commit for each in (*legacy.editors, *legacy.leaders))]
+    await copy_reusable(source, earlier, agents, target)
     heritage = Heritage(
         run=earlier.name,
         legacy=legacy,

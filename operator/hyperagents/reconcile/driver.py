@@ -17,6 +17,7 @@ from hyperagents.archive.containers import ContainerTable, read_containers
 from hyperagents.archive.journal import read_balance
 from hyperagents.archive.legacy import stamp_of, store_legacy
 from hyperagents.archive.objects import RunObjects, load_objects
+from hyperagents.archive.reusable import copy_for_child
 from hyperagents.archive.store import Bucket, Damaged, copy_keys, mark_format, read, several
 from hyperagents.archive.succession import copy_from_other_runs, open_earlier
 from hyperagents.archive.trials import require_graded
@@ -161,6 +162,10 @@ class Driver:
                 if isinstance(order.work, PrepareOrder):
                     order = order.but(work=await copy_from_other_runs(run, partial(self._platform.find, run), bucket))
                     await self._copy_uploads(run, bucket)
+                elif order.work.type == "evaluate" and order.work.files and (earlier := run.spec.continues):
+                    await copy_for_child(
+                        partial(self._platform.find, run, earlier, "spec.continues"), order.work.files, bucket
+                    )
                 order = await self._with_containers(order, bucket)
                 await bucket.put(layout.order(name), order.pack())
                 await self._platform.start_job(run, name, order)

@@ -15,7 +15,7 @@ from hyperagents.reconcile.looks import is_users_look, look_of
 from hyperagents.reconcile.new_child import make_child, why_no_child
 from hyperagents.reconcile.state import Action, Observed, StartJob, status_change
 from hyperagents.reconcile.steering import hints_ever_given
-from hyperagents.reconcile.twins import twin_for
+from hyperagents.reconcile.twins import files_of, twin_for
 from hyperagents.reconcile.work import is_indispensable
 from hyperagents.records.orders import AgentSummary, EvaluateOrder, Member, Order
 from hyperagents.search.policies import why_cannot_answer
@@ -163,6 +163,7 @@ def _order(evaluation: Evaluation, part: Part, observed: Observed) -> Order:
             split: tasks[-1] + 1 if is_own else len(tasks) for split, tasks in _positions(evaluation, observed).items()
         },
         twin=twin.status.commit if twin else None,
+        files=(files_of(own) or None) if purpose == "search" else None,
         answerer=round.answerer,
         repeats=spec.repeats or 1,
         model=spec.model,
