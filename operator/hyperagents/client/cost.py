@@ -11,6 +11,7 @@ from hyperagents.api.spend import Spend
 from hyperagents.archive.drafts import children_with_drafts, load_drafts
 from hyperagents.archive.journal import read_balance
 from hyperagents.archive.objects import RunObjects
+from hyperagents.archive.reusable import read_savings
 from hyperagents.archive.store import Store, several
 from hyperagents.client.progress import children_affordable
 from hyperagents.client.wording import dollars, money
@@ -41,6 +42,12 @@ class AgentCost(ApiModel):
         return self.edit + self.scoring
 
 
+class Reuse(ApiModel):
+    trials: int
+    saved: Spend
+    """What they had cost the earlier runs."""
+
+
 class Cost(ApiModel):
     total: Spend
     budget: Budget
@@ -48,6 +55,8 @@ class Cost(ApiModel):
     lost: Spend
     by_purpose: dict[str, Spend]
     agents: list[AgentCost]
+    reused: Reuse | None = None
+    """The trials that a successor took from earlier runs. None if they were not read."""
 
     def share(self, part: Spend) -> float:
         """The part's share of the total dollars, or of the total tokens if nothing has a price."""
@@ -118,6 +127,9 @@ async def load_cost_with_drafts(objects: RunObjects, store: Store) -> Cost:
     def spent_by(child: int) -> Spend:
         return _sum(draft.result.spend for draft in drafts.get(child, ()) if draft.result)
 
+    if objects.run.spec.continues:
+        savings = await read_savings(store)
+        cost = cost.but(reused=Reuse(trials=len(savings), saved=_sum(savings)))
     return cost.but(agents=[agent.but(drafts=spent_by(agent.generation)) for agent in cost.agents])
 
 
@@ -146,6 +158,8 @@ def by_purpose(cost: Cost) -> list[tuple[str, Spend]]:
 def in_words(cost: Cost, objects: RunObjects) -> list[str]:
     limits = " and ".join(f"{each.words} ({each.share:.0%})" for each in budget_uses(cost.budget, cost.total))
     lines = [f"Spent {limits}." if limits else f"Spent {money(cost.total)}. The run has no budget."]
+    if reused := cost.reused:
+        lines.append(f"Trials reused from earlier runs: {reused.trials:,}, which had cost {money(reused.saved)}.")
     children = [agent.total for agent in cost.agents if agent.generation and agent.outcome]
     if (whole := _sum(children)).tokens:
         mean = Spend(usd=whole.usd / len(children), tokens=round(whole.tokens / len(children)))

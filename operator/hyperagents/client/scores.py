@@ -110,6 +110,7 @@ def _with_result(title: str, record: TrialRecord) -> str:
     facts = trial.model_dump(include={"score", "valid", "prediction", "expected", "feedback"}) | trial.metrics
     facts["fault"] = trial.fault and f"{trial.fault.owner}, {trial.fault.cause}: {trial.fault.message}"
     facts["pasted"] = trial.pasted
+    facts["reused from"] = trial.inherited and trial.inherited.run
     facts |= {"spend": trial.spend and money(trial.spend), "seconds": trial.seconds}
     lines = [f"{field}: {value}" for field, value in facts.items() if value not in (None, "")]
     return "\n".join([title, "", transcripts.of_trial(record.trace), "## result", "", *lines, ""])

@@ -196,6 +196,10 @@ function conversationOf({ turns, leftOut, ending, cut, state }) {
   ];
 }
 
+function whyFree({ earlierRun, isReused }) {
+  return earlierRun ? `reused from the run ${earlierRun}` : isReused && "reused from an agent with the same task files";
+}
+
 function trialOf(trial, command) {
   const texts = { answer: "Answer", given: "As the agent gave it", expected: "Expected", feedback: "Feedback", fault: "Fault" };
   const calls = !isEmpty(trial.calls) && listing("calls", trial.calls, TRANSCRIPT_LINES, command);
@@ -204,7 +208,7 @@ function trialOf(trial, command) {
       "dl",
       { className: "facts" },
       fact("Score", fixed(trial.score), [trial.valid === false && "the answer is invalid", trial.isPasted && "the task is pasted into the agent's files"].filter(Boolean).join("; ")),
-      trial.spend && fact("Cost", trial.spend, trial.isReused && "reused from an agent with the same task files"),
+      trial.spend && fact("Cost", trial.spend, whyFree(trial)),
       trial.seconds !== null && fact("Time", `${trial.seconds.toFixed(1)} s`),
       Object.entries(trial.metrics).map(([name, value]) => fact(name, value)),
     ),

@@ -115,6 +115,7 @@ def trial_detail(record: TrialRecord, limit: int) -> Json:
         "seconds": trial.seconds,
         "isPasted": bool(trial.pasted),
         "isReused": trial.reused_from is not None,
+        "earlierRun": trial.inherited and visible(trial.inherited.run),
         "conversation": conversation,
         "calls": cut(transcripts.of_calls(trace), limit // 2 if conversation else limit),
         "graderCalls": cut(transcripts.draw(graders, ""), limit // 2),
