@@ -112,7 +112,7 @@ def test_another_model_is_asked_again_and_the_week_after_it_reuses_the_first_wee
     assert weeks.provider.requests == []
     assert scores(third) == scores(weeks.first)
     logs = third.read(task_transcript, 0, "1", None)
-    assert ("reused from: first" in logs, "It is code-0." in logs) == (True, True)
+    assert ("reused from: run in first" in logs, "It is code-0." in logs) == (True, True)
 
 
 def test_other_parameters_are_asked_again(weeks):

@@ -172,8 +172,8 @@ async def test_unused_trials_are_carried_within_bounds_and_other_agents_are_not_
     monkeypatch.setattr(reusable, "MOST_CARRIED", 3)
 
     def bucket(week):
-        (tmp_path / str(week)).mkdir(exist_ok=True)
-        return Bucket(tmp_path / str(week))
+        (tmp_path / f"w{week}").mkdir(exist_ok=True)
+        return Bucket(tmp_path / f"w{week}")
 
     async def go_on(week, rows, **trial):
         for n, row in enumerate(rows):

@@ -95,7 +95,7 @@ async def run_of(store: Store, copy: Copy) -> str:
     return (await required(store, layout.REUSABLE_SOURCES, Sources.model_validate_json)).names[copy.age - 1]
 
 
-async def copy_reusable(source: Store, run: EvolutionRun, commits: Iterable[str], target: Bucket) -> None:
+async def copy_reusable(source: Bucket, run: EvolutionRun, commits: Iterable[str], target: Bucket) -> None:
     """Copies these agents' trials from `run`, with its controls and what it was given itself."""
     if done := await read(target, layout.REUSABLE_SOURCES, Sources):
         if done.uid == run.metadata.uid:
@@ -110,8 +110,14 @@ async def copy_reusable(source: Store, run: EvolutionRun, commits: Iterable[str]
     carried = {each.key: Copy(each.folder, each.name, each.age + 1) for each in older[:MOST_CARRIED]}
     await _copy([(key, each) for key, each in (judged | carried).items() if each.age <= MOST_AGE], source, target)
     earlier = await read(source, layout.REUSABLE_SOURCES, Sources)
-    names = [run.name, *(earlier.names if earlier else ())][:MOST_AGE]
+    names = [_title(run, source), *(earlier.names if earlier else ())][:MOST_AGE]
     await target.put(layout.REUSABLE_SOURCES, Sources(uid=run.metadata.uid, names=names).encode())
+
+
+def _title(run: EvolutionRun, archive: Bucket) -> str:
+    """On one machine, runs in different folders may have the same name."""
+    folder = archive.location.rstrip("/").rpartition("/")[2]
+    return run.name if folder == run.name or "://" in archive.location else f"{run.name} in {folder}"
 
 
 async def copy_for_child(open_source: Callable[[], Bucket], files: str, target: Store) -> None:
