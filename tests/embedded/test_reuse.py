@@ -128,9 +128,12 @@ def test_another_judge_grades_the_stored_answers(weeks):
 def test_a_child_that_is_made_again_its_controls_and_the_judges_check_cost_nothing(weeks):
     rows = [row | {"old": "No." if n % 2 else f"code-{n}.", "thumb": 1 - n % 2} for n, row in enumerate(ROWS)]
     same = {"rows": rows, "options": {"ratedAnswer": "old", "rating": "thumb"}}
-    same |= {"verdict": {"repeats": 2, "controls": [{"type": "FewShot"}]}, "generations": 1}
+    (baseline := weeks.folder / "baseline").mkdir()
+    (baseline / "prompt.md").write_text("Guess.")
+    controls = [{"type": "FewShot"}, {"type": "Agent", "source": {"path": baseline}}]
+    same |= {"verdict": {"repeats": 2, "controls": controls}, "generations": 1}
     gained = weeks.run("gained", **same)
-    assert {"Flattery", "FewShot"} <= {each.name for each in gained.verdict.controls if each.score is not None}
+    assert {"Flattery", "FewShot", "Agent"} <= {each.name for each in gained.verdict.controls if each.score is not None}
     # With the child quarantined, the seed is the best agent again, and the child is not inherited.
     gained.quarantine(1)
     hyperagents.run(gained.objects.run.spec.wire(), weeks.folder / "gained", progress=False)
