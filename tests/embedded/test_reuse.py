@@ -134,6 +134,8 @@ def test_a_child_that_is_made_again_its_controls_and_the_judges_check_cost_nothi
     same |= {"verdict": {"repeats": 2, "controls": controls}, "generations": 1}
     gained = weeks.run("gained", **same)
     assert {"Flattery", "FewShot", "Agent"} <= {each.name for each in gained.verdict.controls if each.score is not None}
+    heir = weeks.run("heir", "gained", **same | {"generations": 0, "verdict": {}})
+    assert (weeks.paid(), heir.agents().num_rows) == ((set(), set()), 2)
     # With the child quarantined, the seed is the best agent again, and the child is not inherited.
     gained.quarantine(1)
     hyperagents.run(gained.objects.run.spec.wire(), weeks.folder / "gained", progress=False)

@@ -84,6 +84,8 @@ class Sources(ApiModel):
     """Of the run that this one continues."""
     names: list[str]
     """By age, starting at 1."""
+    commits: list[str]
+    """Its agents whose trials were copied at the start."""
 
 
 async def list_copies(store: Store, folder: str = "") -> list[Copy]:
@@ -101,8 +103,8 @@ async def copy_reusable(source: Bucket, run: EvolutionRun, commits: Iterable[str
         if done.uid == run.metadata.uid:
             return
         await target.delete(await target.keys(layout.REUSABLE))  # `continues` was changed before the run began
-    taken = set[str]()
-    for commit in dict.fromkeys(commits):
+    taken, commits = set[str](), list(dict.fromkeys(commits))
+    for commit in commits:
         taken |= await copy_trials(source, commit, target)
     judged = {key: Copy(JUDGED, key.rpartition("/")[2], 1) for key in await source.keys(layout.JUDGED)}
     taken.update(each.place for each in judged.values())
@@ -111,7 +113,7 @@ async def copy_reusable(source: Bucket, run: EvolutionRun, commits: Iterable[str
     await _copy([(key, each) for key, each in (judged | carried).items() if each.age <= MOST_AGE], source, target)
     earlier = await read(source, layout.REUSABLE_SOURCES, Sources)
     names = [_title(run, source), *(earlier.names if earlier else ())][:MOST_AGE]
-    await target.put(layout.REUSABLE_SOURCES, Sources(uid=run.metadata.uid, names=names).encode())
+    await target.put(layout.REUSABLE_SOURCES, Sources(uid=run.metadata.uid, names=names, commits=commits).encode())
 
 
 def _title(run: EvolutionRun, archive: Bucket) -> str:
@@ -126,9 +128,10 @@ async def copy_for_child(open_source: Callable[[], Bucket], files: str, target: 
         return
     with suppress(BadInput, Blocked):  # its archive may have been deleted
         source, sources = open_source(), await read(target, layout.REUSABLE_SOURCES, Sources)
-        commit = await source.get(layout.agent_with(files))
-        if commit and sources and (await load_run(source)).metadata.uid == sources.uid:
-            await copy_trials(source, commit.decode(errors="replace"), target)
+        commit = (await source.get(layout.agent_with(files)) or b"").decode(errors="replace")
+        is_new = commit and sources and commit not in sources.commits
+        if is_new and sources and (await load_run(source)).metadata.uid == sources.uid:
+            await copy_trials(source, commit, target)
     await target.put(layout.looked_for(files), b"")
 
 
