@@ -12,6 +12,7 @@ import editor_verdict
 import on_cluster
 import overhead
 import search
+import successors
 import trace_export
 import turn_cpu
 import verdict
@@ -39,6 +40,7 @@ LOCAL = {
     "search": search.main,
     "viewer": viewer.main,
     "verdict": verdict.main,
+    "successors": successors.main,
     "editor-verdict": editor_verdict.main,
 }
 CLUSTER = {

@@ -3180,6 +3180,10 @@ spec:
                           type: integer
                           description: Tasks that were left out of the test split, because an ancestor of the seed learned
                             from them.
+                        freshTestTasks:
+                          type: integer
+                          description: In a successor, how many test tasks no earlier run has looked at. They come first in
+                            the split.
                       required:
                       - name
                       - digest
@@ -3320,7 +3324,8 @@ spec:
                     description: With `continues`, the agents that come from the earlier run.
                   inheritedLooks:
                     type: integer
-                    description: How many times the seed's earlier runs looked at these test tasks. Included in `verdict.testLooks`.
+                    description: How many times the seed's earlier runs looked at any one of these test tasks. Included in
+                      `verdict.testLooks`.
                   lostAncestor:
                     type: string
                     description: 'An earlier run that the seed descends from, but whose archive was not found.

@@ -18,7 +18,8 @@ from hyperagents.trials.task import TrialTask
 from hyperagents.verdict.known_rows import KnownRows
 from hyperagents_domains.traces.domain import NOT_RECORDED, Traces
 from hyperagents_domains.traces.options import TracesOptions
-from hyperagents_domains.traces.prompts import facts_in, key_of, pieces_of, shared_prompt
+from hyperagents_domains.traces.prompts import facts_in, key_of, pieces_of
+from hyperagents_domains.traces.versions import Versions
 from support.chat_logs import SYSTEM, chat, used, write
 from support.conversations import calls, prompted
 from support.gateway import PRICE
@@ -184,7 +185,7 @@ def test_known_conversations_keep_their_split_even_with_more_turns(load):
 )
 def test_a_prompts_instructions_are_told_from_its_facts(prompts, shared, facts):
     assert "".join(pieces_of(prompts[0])) == prompts[0]
-    assert shared_prompt(prompts) == shared
+    assert Versions(prompts).current == shared
     assert facts_in(prompts[0], set(map(key_of, pieces_of(shared)))) == facts
 
 

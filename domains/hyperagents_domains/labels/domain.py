@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+from hyperagents.api.base import Json
 from hyperagents.domain import BadInput, Dataset, Domain, Grade, Guess, Handle, Split, Task, TaskResult
 from hyperagents.records.media import images_in, is_chat
 from hyperagents_domains.judging.rubric import grade_by_rubric
@@ -14,8 +15,10 @@ from hyperagents_domains.labels import lenient, scorers
 from hyperagents_domains.labels.cells import are_wrapped, as_list, read_labels
 from hyperagents_domains.labels.guess import guess_options
 from hyperagents_domains.labels.inputs import InputReader, is_chat_column, with_last_turns_as_labels
+from hyperagents_domains.labels.merging import memory_of, merged
 from hyperagents_domains.labels.notes import data_notes, leak_notes, option_hints, rating_notes
 from hyperagents_domains.labels.options import LabelsOptions
+from hyperagents_domains.labels.placing import Placing
 from hyperagents_domains.labels.ratings import rated_answers
 from hyperagents_domains.labels.report import classification_report
 from hyperagents_domains.labels.splits import (
@@ -33,6 +36,23 @@ __all__ = ["Classification", "Labels", "LabelsOptions"]
 SHOWN_LABELS = "labels"
 MOST_SHOWN_LABELS = 1000
 NO_LABEL = ""
+START_ANEW = "to change that, start a run whose agent is `fromRun`, in place of `continues`"
+
+
+@dataclass(frozen=True)
+class _Chosen:
+    """The rows that a run gets."""
+
+    splits: Mapping[Split, Sequence[Task]]
+    tasks: Sequence[Task]
+    """With those that a cap leaves out."""
+    stored: Sequence[Task]
+    positions: Mapping[str, int]
+    """By id, where the table has a task. A successor has tasks that its table lacks."""
+    memory: Json
+    notes: Sequence[str] = ()
+    lacks_rows: bool = False
+    """Whether earlier runs had more rows, whose labels still count."""
 
 
 class Classification(Domain):
@@ -98,37 +118,110 @@ class Labels(Classification):
             _check_without_label(options)
         table, fixed = read_splits(data, options.required_columns, options.reading)
         inputs = self._inputs(table)
-        reader = InputReader(data, table.rows, inputs, options)
-        tasks = self._tasks(table.rows, inputs, reader)
-        whole = self._splits(tasks, fixed, seed)
-        splits = {split: in_fair_order(each, seed)[: options.cap(split)] for split, each in whole.items()}
+        if self.earlier:
+            inputs = self._earlier_inputs(self.earlier, table, inputs)
+        reader = InputReader(data, table.rows, inputs, self._in_earlier_form(inputs))
+        given = self._tasks(table.rows, inputs, reader)
+        stored = self._as_stored(given, table, data)
+        if self.earlier:
+            chosen = self._added_to(self.earlier, stored, fixed, seed)
+        else:
+            whole = self._splits(given, fixed, seed)
+            capped = {split: in_fair_order(each, seed)[: options.cap(split)] for split, each in whole.items()}
+            positions = {task.id: n for n, task in enumerate(given)}
+            memory = memory_of(whole, len(given), {}, has_own_splits=bool(fixed))
+            chosen = _Chosen(capped, given, stored, positions, memory)
+        splits, tasks = chosen.splits, chosen.tasks
 
         labels = Counter(scorers.normal(self.expected(task), keep_case=options.case_sensitive) for task in tasks)
-        has_classes = options.scorer == "exact" and not options.alternatives and are_classes(labels)
-        facts: dict[str, Any] = {"classes": sorted(labels) if has_classes else None}
-        # Facts are part of the data's digest, so these are left out where they do not apply.
-        if options.case_sensitive:
-            facts["keepCase"] = True
-        if options.scorer == "exact" and any(isinstance(a, FloatText) for task in tasks for a in right_answers(task)):
-            facts["byValue"] = True
-        if self.compares_labels and options.scorer == "exact" and are_wrapped(table.rows, options):
-            facts["wrapped"] = True
-
-        hints = option_hints(tasks, options, has_classes=has_classes) if self.compares_labels else ()
-        notes = [*rating_notes(table.columns.values(), options), *leak_notes(tasks)]
+        facts = self._facts(chosen, labels, table)
+        hints = option_hints(tasks, options, has_classes=bool(facts["classes"])) if self.compares_labels else ()
+        notes = [*chosen.notes, *rating_notes(table.columns.values(), options), *leak_notes(tasks)]
         notes += [*reader.notes, *hints, *table.notes]
         if fixed and not splits["validation"]:
             fix = "to take one from train, set options.validationShare: 0.2"
             notes.append(f"there is no validation split, so the best agent is chosen on rows it learned from; {fix}")
         notes += data_notes(splits, labels if self.compares_labels and options.label else Counter())
+        shown = {SHOWN_LABELS: self._shown_labels(chosen)} if options.show_labels else {}
+        hidden = {task.id: task.hidden for task in chosen.stored}
         dataset = Dataset(
-            self._with_labels_shown(splits, tasks) if options.show_labels else splits,
+            {
+                split: [replace(task, inputs=task.inputs | shown, hidden=hidden[task.id]) for task in each]
+                for split, each in splits.items()
+            },
             facts=facts,
             notes=notes,
             origins=[*table.origins, self._columns_used(table, inputs, reader.image_columns)],
+            memory=chosen.memory,
         )
         dataset = reader.images.finished(dataset)
-        return replace(dataset, rated=rated_answers(table.rows, dataset, options))
+        rows = {id: table.rows[position] for id, position in chosen.positions.items()}
+        return replace(dataset, rated=rated_answers(rows, dataset, options, self.earlier.rated if self.earlier else ()))
+
+    def _facts(self, chosen: "_Chosen", labels: Counter[str], table: Table) -> dict[str, Any]:
+        options, before = self.options, self.earlier.facts if self.earlier else {}
+        facts: dict[str, Any] = {"classes": None}
+        if options.scorer == "exact" and not options.alternatives:
+            unseen = (before.get("classes") or ()) if chosen.lacks_rows else ()
+            facts["classes"] = sorted({*labels, *unseen}) if unseen or are_classes(labels) else None
+        # Facts are part of the data's digest, so these are left out where they do not apply.
+        if options.case_sensitive:
+            facts["keepCase"] = True
+        has_floats = any(isinstance(a, FloatText) for task in chosen.tasks for a in right_answers(task))
+        if options.scorer == "exact" and (has_floats or before.get("byValue")):
+            facts["byValue"] = True
+        if (
+            self.compares_labels
+            and options.scorer == "exact"
+            and (before.get("wrapped") or are_wrapped(table.rows, options))
+        ):
+            facts["wrapped"] = True
+        return facts
+
+    def _as_stored(self, tasks: Sequence[Task], table: Table, data: Path) -> Sequence[Task]:
+        """The rows' tasks with all that is hidden in them. Until they are stored, that is only the label."""
+        return tasks
+
+    def _with_label_only(self, stored: Task) -> Task:
+        return stored
+
+    def _earlier_inputs(self, earlier: Dataset, table: Table, inputs: Sequence[str]) -> list[str]:
+        """The inputs as the earlier run spelled them. Refuses others."""
+        example = _tasks_of(earlier)[0]
+        theirs = [name for name, value in example.inputs.items() if not _is_shown_labels(name, value)]
+        if set(map(column_key, theirs)) != set(map(column_key, inputs)):
+            raise other_columns(inputs, theirs)
+        if isinstance(example.hidden, dict) == self.compares_labels:
+            raise BadInput(f"data: only one of this run and the earlier one has a metric of its own; {START_ANEW}")
+        return theirs
+
+    def _in_earlier_form(self, inputs: Sequence[str]) -> LabelsOptions:
+        """A few new rows may not show which columns hold images or chats."""
+        if not self.earlier:
+            return self.options
+        cells = [(name, task.inputs.get(name)) for task in _tasks_of(self.earlier) for name in inputs]
+        chat = "turns" if any(is_chat(value) for _, value in cells) else "text"
+        images = list({name: None for name, value in cells if not is_chat(value) and images_in({name: value})})
+        return self.options.but(chat=self.options.chat or chat, images=self.options.images or images)
+
+    def _added_to(self, earlier: Dataset, given: Sequence[Task], fixed: Sequence[Split] | None, seed: int) -> "_Chosen":
+        options = self.options
+        before = [
+            replace(task, inputs={name: v for name, v in task.inputs.items() if not _is_shown_labels(name, v)})
+            for task in _tasks_of(earlier)
+        ]
+        merge = merged(given, before, earlier.memory, has_ids=bool(options.id), is_whole=options.whole_data)
+        known, new, spare = (list(map(self._with_label_only, e)) for e in (merge.known, merge.new, merge.spare))
+        own = {id: fixed[position] for id, position in merge.positions.items()} if fixed else {}
+        placing = Placing(earlier, options, seed, self.earlier_splits([*known, *new]), own)
+        homes, everyone = placing.homes(known, new, merge.spare_splits), [*known, *new, *spare]
+        splits, notes = placing.capped(homes, known, new, spare)
+        placed = {task.id for each in splits.values() for task in each}
+        tasks = [*known, *new, *(task for task in spare if task.id in placed)]
+        dealt = as_given(everyone, [homes[task.id] for task in everyone])
+        memory = memory_of(dealt, merge.rows, merge.read, has_own_splits=placing.has_own_splits)
+        stored = [*merge.known, *merge.new, *merge.spare]
+        return _Chosen(splits, tasks, stored, merge.positions, memory, [*merge.notes, *notes], merge.lacks_rows)
 
     async def grade(self, task: Task, answer: Any, handle: Handle) -> Grade:
         options, right = self.options, right_answers(task)
@@ -240,17 +333,21 @@ class Labels(Classification):
             raise BadInput("options.validationShare: the data has a validation split without it; remove it")
         return with_validation(splits, self.options.validation_share, seed, earlier)
 
-    def _with_labels_shown(self, splits: Mapping[Split, list[Task]], tasks: Sequence[Task]) -> dict[Split, list[Task]]:
-        spelled: dict[str, str] = {}
-        for label in (str(right_answers(task)[0]) for task in tasks):
-            spelled.setdefault(scorers.normal(label, keep_case=self.options.case_sensitive), label)
-        if len(spelled) > min(MOST_SHOWN_LABELS, len(tasks) / 2):
+    def _shown_labels(self, chosen: "_Chosen") -> list[str]:
+        """An earlier run's spellings stay, since a change in the list changes every task."""
+        key = partial(scorers.normal, keep_case=self.options.case_sensitive)
+        listed_before = _tasks_of(self.earlier)[0].inputs.get(SHOWN_LABELS) if self.earlier else None
+        before = {key(label): label for label in listed_before} if isinstance(listed_before, list) else {}
+        spelled = dict(before) if chosen.lacks_rows else {}
+        for label in (str(right_answers(task)[0]) for task in chosen.tasks):
+            spelled.setdefault(key(label), before.get(key(label), label))
+        rows = chosen.memory["rows"]
+        if len(spelled) > min(MOST_SHOWN_LABELS, rows / 2):
             raise BadInput(
-                f"options.showLabels: {len(tasks):,} rows have {len(spelled):,} labels, so a list would give answers "
+                f"options.showLabels: {rows:,} rows have {len(spelled):,} labels, so a list would give answers "
                 f"away; it needs two rows a label on average, and {MOST_SHOWN_LABELS:,} labels at most; remove it"
             )
-        shown = {SHOWN_LABELS: [spelled[label] for label in sorted(spelled)]}
-        return {split: [replace(task, inputs=task.inputs | shown) for task in each] for split, each in splits.items()}
+        return [spelled[label] for label in sorted(spelled)]
 
     def _columns_used(self, table: Table, inputs: Sequence[str], images: Sequence[str]) -> str:
         options = self.options
@@ -265,6 +362,20 @@ class Labels(Classification):
             "not used": listed([name for key, name in table.columns.items() if key not in used], 30),
         }
         return "; ".join(f"{role}: {names}" for role, names in roles.items() if names)
+
+
+def other_columns(ours: Sequence[str], theirs: Sequence[str]) -> BadInput:
+    found = f"it has the columns {listed(ours) or 'none'}, and the earlier run's had {listed(theirs) or 'none'}"
+    return BadInput(f"data: {found}; give the same ones, or name them in options.inputs; {START_ANEW}")
+
+
+def _tasks_of(dataset: Dataset) -> list[Task]:
+    return [task for tasks in dataset.splits.values() for task in tasks]
+
+
+def _is_shown_labels(name: str, value: Any) -> bool:
+    """A column of that name has text or images."""
+    return name == SHOWN_LABELS and isinstance(value, list) and all(isinstance(each, str) for each in value)
 
 
 def _check_without_label(options: LabelsOptions) -> None:

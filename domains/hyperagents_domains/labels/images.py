@@ -72,8 +72,12 @@ class ImageReader:
             converted.append("source" in image.input)
             return image.input
 
+        def stored(image: Json) -> Json:
+            """An image that was not read here belongs to an earlier run's task."""
+            return decoded(image["sha256"]) if image["sha256"] in self._found else image
+
         def inputs(given: Mapping[str, object]) -> Json:
-            return {name: with_images(value, lambda each: decoded(each["sha256"])) for name, value in given.items()}
+            return {name: with_images(value, stored) for name, value in given.items()}
 
         splits = {split: [replace(t, inputs=inputs(t.inputs)) for t in each] for split, each in dataset.splits.items()}
         size = sum(map(len, attachments.values())) / 2**20

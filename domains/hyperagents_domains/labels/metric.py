@@ -15,10 +15,10 @@ from pydantic import Field
 
 from hyperagents.domain import BadInput, Dataset, Grade, GraderFailure, Handle, Task, TaskResult
 from hyperagents.runtime.threads import Hung, OwnThread
-from hyperagents_domains.labels.domain import Labels
+from hyperagents_domains.labels.domain import Labels, other_columns
 from hyperagents_domains.labels.options import LabelsOptions
 from hyperagents_domains.labels.scorers import as_text
-from hyperagents_domains.tables import Row, read_splits
+from hyperagents_domains.tables import SPLIT_COLUMN, Row, Table, column_key, read_splits
 
 # A score may be outside 0 to 1 by this much, from rounding in sums and cosines, even in float32.
 ROUNDING = 1e-4
@@ -55,12 +55,12 @@ class ByMetric(Labels):
             )
         if self.options.rating:
             raise BadInput("options.rating: ratings check a judge, and a metric grades here; remove it or the metric")
-        dataset = super().load(data, seed)
-        assert data
-        return self._with_rows(dataset, data)
+        return super().load(data, seed)
 
     def load_more(self, data: Path, example: Task) -> Dataset:
-        return self.for_more(data, example)._with_rows(super().load_more(data, example), data)
+        more, dataset = self.for_more(data, example), super().load_more(data, example)
+        table, _ = read_splits(data, more.options.required_columns, more.options.reading)
+        return replace(dataset, splits={"test": more._as_stored(dataset.splits["test"], table, data)})
 
     async def grade(self, task: Task, answer: Any, handle: Handle) -> Grade:
         given = as_text(answer) if self.options.text_answers else answer
@@ -89,10 +89,20 @@ class ByMetric(Labels):
     def report(self, results: Sequence[TaskResult]) -> dict[str, Any]:
         return {}
 
-    def _with_rows(self, dataset: Dataset, data: Path) -> Dataset:
-        options = self.options
-        table, _ = read_splits(data, options.required_columns, options.reading)
-        is_typed = options.typed_rows and data.suffix == ".jsonl"
+    def _with_label_only(self, stored: Task) -> Task:
+        return replace(stored, hidden=stored.hidden["label"])
+
+    def _earlier_inputs(self, earlier: Dataset, table: Table, inputs: Sequence[str]) -> list[str]:
+        """The metric may read any column that every earlier row had."""
+        theirs = super()._earlier_inputs(earlier, table, inputs)
+        rows = [task.hidden["row"] for tasks in earlier.splits.values() for task in tasks]
+        needed = [name for name in rows[0] if column_key(name) != SPLIT_COLUMN and all(row.get(name) for row in rows)]
+        if not table.columns.keys() >= set(map(column_key, needed)):
+            raise other_columns(list(table.columns.values()), needed)
+        return theirs
+
+    def _as_stored(self, tasks: Sequence[Task], table: Table, data: Path) -> Sequence[Task]:
+        is_typed = self.options.typed_rows and data.suffix == ".jsonl"
         lines = data.read_bytes().splitlines() if is_typed else []
 
         def whole(row: Row) -> Any:
@@ -100,12 +110,8 @@ class ByMetric(Labels):
                 return json.loads(lines[int(row.place.removeprefix("line ")) - 1])
             return {name: row[name] for name in table.columns.values()}
 
-        rows = {row[options.id] if options.id else str(number): row for number, row in enumerate(table.rows, 1)}
-        splits = {
-            split: [replace(task, hidden={"label": self.expected(task), "row": whole(rows[task.id])}) for task in tasks]
-            for split, tasks in dataset.splits.items()
-        }
-        return replace(dataset, splits=splits)
+        rows = zip(tasks, table.rows, strict=True)
+        return [replace(task, hidden={"label": self.expected(task), "row": whole(row)}) for task, row in rows]
 
 
 def _trajectory_parameter(metric: Callable[..., Any]) -> inspect.Parameter | None:

@@ -41,6 +41,7 @@ class LabelsOptions(Options):
 
     per_split: Size | dict[Split, Size] | None = None
     validation_share: Annotated[float, Field(gt=0, lt=1)] | None = None
+    whole_data: bool | None = None
 
     scorer: Literal["exact", "numeric", "judge", "fields"] = "exact"
     case_sensitive: bool = False

@@ -1,6 +1,6 @@
 """Earlier answers in a table, with what people thought of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from hyperagents.domain import BadInput, Dataset, RatedAnswer
 from hyperagents_domains.labels.options import LabelsOptions
@@ -12,12 +12,14 @@ APPROVALS = {
 }
 
 
-def rated_answers(rows: Sequence[Row], dataset: Dataset, options: LabelsOptions) -> list[RatedAnswer]:
-    """Those of the train and validation rows. A row with an empty rating has none."""
+def rated_answers(
+    rows: Mapping[str, Row], dataset: Dataset, options: LabelsOptions, earlier: Sequence[RatedAnswer]
+) -> list[RatedAnswer]:
+    """Those of the train and validation rows, which are given by their tasks' ids. An empty rating gives none."""
     if not (options.rated_answer and options.rating):
         return []
-    rated = {}
-    for number, row in enumerate(rows, 1):
+    rated = {each.task.id: (each.answer, each.is_approved) for each in earlier if each.task.id not in rows}
+    for id, row in rows.items():
         if not (rating := row[options.rating].strip().casefold()):
             continue
         if rating not in APPROVALS:
@@ -26,6 +28,6 @@ def rated_answers(rows: Sequence[Row], dataset: Dataset, options: LabelsOptions)
         if not row[options.rated_answer]:
             fix = "fill it in, or remove the rating"
             raise BadInput(f"data: {row.place} has a rating, and nothing under {options.rated_answer!r}; {fix}")
-        rated[row[options.id] if options.id else str(number)] = row[options.rated_answer], APPROVALS[rating]
+        rated[id] = row[options.rated_answer], APPROVALS[rating]
     searched = (*dataset.splits["train"], *dataset.splits["validation"])
     return [RatedAnswer(task, *rated[task.id]) for task in searched if task.id in rated]

@@ -59,6 +59,14 @@ def by_content(tasks: Sequence[Task]) -> list[Task]:
 def _dealt(
     tasks: Sequence[Task], seed: int, shares: Mapping[Split, float], earlier: Earlier
 ) -> dict[Split, list[Task]]:
+    parts = in_shares(tasks, seed, shares, earlier)
+    # Such as an earlier run's test file, given as the whole data.
+    return in_shares(tasks, seed, shares, {}) if earlier and not parts["train"] else parts
+
+
+def in_shares(
+    tasks: Sequence[Task], seed: int, shares: Mapping[Split, float], earlier: Earlier
+) -> dict[Split, list[Task]]:
     """Assigns bundles of related tasks to splits. A bundle that an earlier run had keeps its split.
 
     Each other bundle goes whole to the split that is furthest below its share, the largest bundles first.
@@ -74,8 +82,6 @@ def _dealt(
     strata = shuffled_strata([bundle[0] for bundle in new.values()], random.Random(seed))
     for bundle in sorted((new[id(first)] for stratum in strata for first in stratum), key=len, reverse=True):
         parts[min(shares, key=lambda split: len(parts[split]) / shares[split])].extend(bundle)
-    if earlier and not parts["train"]:  # such as an earlier run's test file, given as the whole data
-        return _dealt(tasks, seed, shares, {})
     return {split: by_content(part) for split, part in parts.items()}
 
 

@@ -2,7 +2,8 @@
 
 import base64
 import json
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -10,8 +11,8 @@ from typing import Self
 from hyperagents.api.base import Json
 from hyperagents.domain import BadInput, ToolCall
 from hyperagents_domains.traces.options import TracesOptions
-from hyperagents_domains.traces.prompts import shared_prompt
 from hyperagents_domains.traces.tasks import MaskedTurn
+from hyperagents_domains.traces.versions import Versions
 
 HEADER = b'{"hyperagentsTraces": 1}\n'
 
@@ -26,16 +27,28 @@ class Extract:
     origins: list[str]
     notes: list[str]
     cautions: list[str]
+    is_sampled: bool = False
+    """Whether the export has more of the agent's turns."""
+    newest: float = 0
+    """When the export's last conversation began."""
+    conversations_read: int = 0
+    inferred_tools: list[str] = field(default_factory=list)
+    knows_earlier: bool = False
+    """Whether it was drawn for a successor, and so has all of the export's turns that the earlier run had."""
 
     @property
     def conversations(self) -> int:
         return len({turn.conversation for turn in self.turns})
 
     @cached_property
-    def prompt(self) -> str:
+    def versions(self) -> Versions:
+        return Versions(self.prompts_of(self.turns))
+
+    @staticmethod
+    def prompts_of(turns: Iterable[MaskedTurn]) -> list[str]:
         """A long conversation counts no more than a short one."""
-        prompts = dict.fromkeys((turn.conversation, turn.system) for turn in self.turns if turn.system.strip())
-        return shared_prompt([prompt for _, prompt in prompts])
+        prompts = dict.fromkeys((turn.conversation, turn.system) for turn in turns if turn.system.strip())
+        return [prompt for _, prompt in prompts]
 
     def encode(self, options: TracesOptions, seed: int) -> bytes:
         stored = {name: getattr(self, name) for name in self.__dataclass_fields__} | {
@@ -71,5 +84,5 @@ class Extract:
 
 def _settings(options: TracesOptions, seed: int) -> Json:
     """Those that decide which turns are drawn, and how they are rated."""
-    chosen = options.model_dump(mode="json", exclude={"rubric"})
+    chosen = options.model_dump(mode="json", exclude={"rubric", "whole_data"})
     return {f"options.{name}": value for name, value in chosen.items()} | {"splitSeed": seed}

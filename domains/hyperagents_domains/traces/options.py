@@ -24,3 +24,5 @@ class TracesOptions(Options):
     """The most turns that become tasks."""
     agent: Annotated[str, Field(min_length=1)] | None = None
     """Words from the system prompt of the agent to improve, where the export has several agents."""
+    whole_data: bool | None = None
+    """In a successor, whether earlier turns that the export lacks are dropped. By default its overlap decides."""

@@ -1,8 +1,7 @@
-"""Tells an export's agents apart by their system prompts, and an agent's instructions from one conversation's facts."""
+"""Tells an export's agents apart by their system prompts, and takes a prompt apart into sentences."""
 
 import hashlib
 import re
-from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -14,8 +13,14 @@ WORD = re.compile(r"[^\W\d_]+")
 END_CHARACTERS, LEAST_LIKENESS = 250, 0.5
 VALUE = re.compile(r"(?:\S*[\d@]\S*|(?<=\s)[A-Z][^\s]*)(?:\s+(?:\S*[\d@]\S*|[A-Z]\S*))*")
 FIELD = re.compile(r"(\W*\w+(?: \w+){0,3}\W?:)(?: \S+){1,4}")
-# A sentence is filled in if at least this share of the prompts have it with other values.
-LEAST_VARIED_SHARE = 0.05
+MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.?"
+DATE = re.compile(
+    rf"\d{{4}}\D\d\d?\D\d\d?|\d\d?[./]\d\d?[./]\d\d|\d:\d\d|\d(?:st|nd|rd|th|\.)? (?:of )?{MONTH}|{MONTH} \d"
+    r"|\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day\b"
+)
+PRESENT = re.compile(
+    r"\btoday(?: is|'s date|:)|\bcurrent (?:date|time|day)|\b(?:date|time|now)(?: is\b|\W?:)|^\W*it is\b", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -50,38 +55,16 @@ def key_of(piece: str) -> str:
     return hashlib.sha256(piece.strip().encode(errors="replace")).hexdigest()[:12]
 
 
-def shared_prompt(prompts: Sequence[str]) -> str:
-    """The commonest of one agent's prompts, without the sentences that change from one conversation to the next."""
-    if not prompts:
-        return ""
-    counts = Counter(prompts)
-    pieces = {prompt: pieces_of(prompt) for prompt in counts}
-    having = Counter(text for prompt in prompts for text in {piece.strip() for piece in pieces[prompt]})
-    usual = {text for text, count in having.items() if count > len(prompts) / 2}
-    others: dict[str, int] = defaultdict(int)
-    for text in having.keys() - usual:
-        others[_without_values(text)] += having[text]
-    varied = {
-        text
-        for text in usual
-        if min(others[_without_values(text)], len(prompts) - having[text]) >= LEAST_VARIED_SHARE * len(prompts)
-    }
-    fixed = usual - varied
-    fullest = max(counts, key=lambda each: (len(fixed & {p.strip() for p in pieces[each]}), counts[each], each))
-    shared = _joined(pieces[fullest], [piece.strip() in fixed for piece in pieces[fullest]])
-    return shared if WORD.search(shared) else ""
-
-
 def facts_in(prompt: str, shared: Collection[str]) -> str:
     """What this prompt has beyond the pieces with the keys `shared`. A fact keeps the heading that it is under."""
     pieces = pieces_of(prompt)
     own = [key_of(piece) not in shared for piece in pieces]
     are_headings = [bool(re.fullmatch(r"#+ .*|.{1,60}:|<[\w -]+>", piece.strip())) for piece in pieces]
     kept = [is_own or (are_headings[n] and own[n + 1 : n + 2] == [True]) for n, is_own in enumerate(own)]
-    return _joined(pieces, kept)
+    return joined(pieces, kept)
 
 
-def _joined(pieces: Sequence[str], kept: Sequence[bool]) -> str:
+def joined(pieces: Sequence[str], kept: Sequence[bool]) -> str:
     text = ""
     for piece, is_kept in zip(pieces, kept, strict=True):
         if is_kept:
@@ -91,10 +74,14 @@ def _joined(pieces: Sequence[str], kept: Sequence[bool]) -> str:
     return text.strip()
 
 
+def tells_the_date(piece: str) -> bool:
+    return bool(PRESENT.search(piece) and DATE.search(piece))
+
+
 def has_values(piece: str) -> bool:
     return bool(FIELD.fullmatch(piece.strip()) or re.search(r"\d", LIST_NUMBER.sub("", piece, count=1)))
 
 
-def _without_values(text: str) -> str:
+def without_values(text: str) -> str:
     """The same for `Today is 3 May.` and `Today is 9 June.`, and for `Plan: free` and `Plan: gold`."""
     return found[1] if (found := FIELD.fullmatch(text)) else VALUE.sub("_", text)

@@ -33,8 +33,7 @@ class Sample:
     def offer(self, recording: Recording, turn: Turn, opinion: Opinion) -> None:
         """A turn that the export has twice is kept once."""
         self.seen[opinion.standing] += 1
-        said = [message.get("content") for message in (*turn.before[-1:], *turn.reply.messages)]
-        mark = _digest(turn.system, len(turn.before), said)[:8]
+        mark = mark_of(turn)
         rank = int(_digest(self._seed, recording.id, mark), 16)
         heap, kept = self._heaps[opinion.standing], self._kept[opinion.standing]
         if rank in kept:
@@ -58,6 +57,11 @@ class Sample:
         kept = self._kept[standing]
         for rank in sorted(kept.keys() - taken.keys())[: min(places, self._size - len(taken))]:
             taken[rank] = kept[rank]
+
+
+def mark_of(turn: Turn) -> str:
+    said = [message.get("content") for message in (*turn.before[-1:], *turn.reply.messages)]
+    return _digest(turn.system, len(turn.before), said)[:8]
 
 
 def _digest(*values: object) -> str:

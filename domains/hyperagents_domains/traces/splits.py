@@ -10,8 +10,13 @@ from hyperagents.domain import Split, Task, fingerprint
 Conversation = list[Task]
 
 
-def by_age(tasks: Sequence[Task], earlier: Mapping[str, Split], seed: int) -> dict[Split, list[Task]]:
-    """`tasks` begin with the oldest conversation's. `earlier` has, by id, the splits that tasks had in earlier runs."""
+def by_age(
+    tasks: Sequence[Task], earlier: Mapping[str, Split], seed: int, settled: Mapping[str | None, Split] | None = None
+) -> dict[Split, list[Task]]:
+    """`tasks` begin with the oldest conversation's. `earlier` has, by id, the splits that tasks had in earlier runs.
+
+    `settled` has the split of each conversation that a successor carries over.
+    """
     conversations: dict[str | None, Conversation] = defaultdict(list)
     for task in tasks:
         conversations[task.group].append(task)
@@ -22,7 +27,7 @@ def by_age(tasks: Sequence[Task], earlier: Mapping[str, Split], seed: int) -> di
         # A turn that many conversations have, such as a greeting, does not show that an earlier run had this one.
         telling = [task for task in conversation if copies[fingerprint(task)] == 1] or conversation
         had = {earlier.get(task.id) for task in telling}
-        if kept := next((split for split in SPLITS if split in had), None):
+        if kept := (settled or {}).get(conversation[0].group) or next((s for s in SPLITS if s in had), None):
             splits[kept] += conversation
         else:
             new.append(conversation)
@@ -34,7 +39,9 @@ def by_age(tasks: Sequence[Task], earlier: Mapping[str, Split], seed: int) -> di
     # Complaints are rare and only those in train are read, so they are dealt first, beginning with train.
     for conversation in sorted(new, key=lambda each: (not any(task.complaint for task in each), _rank(each, seed))):
         splits["train" if len(splits["train"]) <= len(splits["validation"]) else "validation"] += conversation
-    if earlier and not splits["train"]:  # such as an earlier run's test conversations, given as the whole data
+    if (
+        earlier and not settled and not splits["train"]
+    ):  # such as an earlier run's test conversations, given as the whole data
         return by_age(tasks, {}, seed)
     return splits
 

@@ -40,6 +40,10 @@ class MaskedTurn:
     tools: list[Json]
     comment: str
     correction: str | None
+    started: float = 0
+    position: int = 0
+    """Its conversation's place in the export."""
+    has_masked_id: bool = False
 
     @property
     def is_unfinished(self) -> bool:
@@ -109,6 +113,8 @@ class TurnReader:
                 self.skipped["turns with an image that the export does not hold, or that cannot be read"] += 1
                 continue
             turn["calls"] = [ToolCall(**call) for call in turn["calls"]]
+            has_masked_id = (id, mark) != (each.conversation, each.mark)
+            turn |= {"started": each.age[0], "position": each.age[1], "has_masked_id": has_masked_id}
             yield MaskedTurn(f"{id}-{mark}", id, each.opinion.standing, **turn)
 
     def _as_json(self, drawn: Drawn) -> Json:

@@ -60,6 +60,10 @@ class SeenTools:
         return bool(self._defined or self._used)
 
     @property
+    def names(self) -> set[str]:
+        return self._defined.keys() | self._used.keys()
+
+    @property
     def inferred(self) -> list[str]:
         return sorted(self._used.keys() - self._defined.keys())
 

@@ -106,6 +106,8 @@ class PreparedDomain(ApiModel):
     """For a conversation, whether a text agent can hold it."""
     learned_test_tasks: int | None = None
     """Tasks that were left out of the test split, because an ancestor of the seed learned from them."""
+    fresh_test_tasks: int | None = None
+    """In a successor, how many test tasks no earlier run has looked at. They come first in the split."""
 
     @property
     def has_user(self) -> bool:
@@ -179,7 +181,7 @@ class Prepared(ApiModel):
     inheritance: Inheritance | None = None
     """With `continues`, the agents that come from the earlier run."""
     inherited_looks: int | None = None
-    """How many times the seed's earlier runs looked at these test tasks. Included in `verdict.testLooks`."""
+    """How many times the seed's earlier runs looked at any one of these test tasks. Included in `verdict.testLooks`."""
     lost_ancestor: str | None = None
     """An earlier run that the seed descends from, but whose archive was not found.
 

@@ -1,11 +1,14 @@
 """Reads what a later run must know about this one: each row's split, and the looks at the test split."""
 
+from collections import Counter
+from collections.abc import Sequence
+
 from hyperagents.api.base import SPLITS, Split
 from hyperagents.api.run import EvolutionRun, PreparedDomain
 from hyperagents.archive import layout
 from hyperagents.archive.store import Store, read
 from hyperagents.archive.tasks import read_tasks
-from hyperagents.records.ancestry import Ancestor, Ancestry, KnownTable
+from hyperagents.records.ancestry import Ancestor, Ancestry, KnownTable, ScoredData
 from hyperagents.records.task import Task
 from hyperagents.verdict.known_rows import Marker
 from hyperagents.verdict.units import group_links
@@ -22,7 +25,20 @@ async def as_ancestor(store: Store, run: EvolutionRun) -> Ancestor:
     prepared = run.status.prepared
     assert prepared
     tables = [await _known_table(store, domain) for domain in prepared.domains]
-    return Ancestor(run=run.name, looks=run.status.looks.count - (prepared.inherited_looks or 0), tables=tables)
+    if scored := await read(store, layout.SCORED_DATA, ScoredData):
+        # An `eval --data` on one of the run's own test tasks is among the run's looks already.
+        tested = {mark for table in tables for mark in table.rows["test"]}
+        tables[0] = tables[0].but(looks={mark: n for mark, n in scored.looks.items() if mark not in tested})
+    is_reveal_waiting = run.spec.steering.looks > 0 and not any(act.kind == "Look" for act in run.status.steered)
+    looks = run.status.looks.count - (prepared.inherited_looks or 0) + is_reveal_waiting
+    return Ancestor(run=run.name, looks=looks, tables=tables)
+
+
+async def note_scored(store: Store, tasks: Sequence[Task], *, by_inputs: bool) -> None:
+    """Counts a look at tasks from outside the run's own data."""
+    marker, scored = Marker.of(tasks), await read(store, layout.SCORED_DATA, ScoredData) or ScoredData()
+    marks = sorted({mark for task in tasks for mark in marker.marks(task, by_inputs=by_inputs)})
+    await store.put(layout.SCORED_DATA, ScoredData(looks=Counter(scored.looks) + Counter(marks)).encode())
 
 
 async def _known_table(store: Store, domain: PreparedDomain) -> KnownTable:

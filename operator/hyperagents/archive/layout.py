@@ -15,6 +15,8 @@ LEDGER = "ledger.json"
 NOTICES = "notices.json"
 MEMBERS = "members.json"
 ANCESTRY = "ancestry.json"
+EARLIER_DATA = "earlier-data.json"
+SCORED_DATA = "scored-data.json"
 LINE = "line.json"
 LEGACY = "legacy/summary.json"
 HERITAGE = "inherited/heritage.json"
@@ -103,6 +105,14 @@ def mount(digest: str, part: int) -> str:
 
 def upload(digest: str, part: int) -> str:
     return f"uploads/{digest}/{part}"
+
+
+def data(digest: str) -> str:
+    return f"data/{digest}/"
+
+
+def memory(digest: str) -> str:
+    return f"data/{digest}/memory.json"
 
 
 def facts(digest: str) -> str:

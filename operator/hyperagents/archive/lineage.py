@@ -18,6 +18,7 @@ from hyperagents.records.orders import AgentSummary, Member, Members, PrepareOrd
 from hyperagents.search.best import LEAST_DESCENDANTS, growth_scores
 from hyperagents.search.policies import policy_of
 from hyperagents.search.stages import SEARCH_SPLITS, best_on_train
+from hyperagents.verdict.known_rows import folded
 
 Find = Callable[[ArchivedRun, str], Bucket]
 """Opens another run's archive. The second argument is the path of the field that names the run, for errors."""
@@ -85,9 +86,9 @@ async def _copy_origin(
 
 
 async def ancestry_through(find: Find, source: Bucket, run: EvolutionRun, field: str) -> Ancestry:
-    """The ancestors of `run`, followed by `run` itself."""
+    """The ancestors of `run`, with `run` itself."""
     earlier = await ancestry_of(find, source, run, field)
-    return earlier.but(ancestors=[*earlier.ancestors, await as_ancestor(source, run)])
+    return folded(earlier.but(ancestors=[*earlier.ancestors, await as_ancestor(source, run)]))
 
 
 async def ancestry_of(find: Find, source: Store, run: EvolutionRun, field: str) -> Ancestry:

@@ -10,7 +10,7 @@ from hyperagents.api.agent import ArchivedRun
 from hyperagents.api.base import SPLITS, BadInput
 from hyperagents.api.evaluation import NewData
 from hyperagents.api.run import PreparedDomain
-from hyperagents.archive.ancestry import as_ancestor
+from hyperagents.archive.ancestry import as_ancestor, note_scored
 from hyperagents.archive.lineage import ancestry_of
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Bucket, Store
@@ -54,6 +54,7 @@ async def add_data(
     is_embedded = "://" not in (objects.run.status.archive or "")
     settings = SourceSettings(mounts=Path(os.devnull), manifest_folder=Path.cwd() if is_embedded else None)
     await save_dataset(store, dataset, digest, settings)
+    await note_scored(store, tasks, by_inputs=by_inputs)
     if ancestry.lost:
         say(f"The agent descends from the run {ancestry.lost!r}, which was not found and may have had these tasks")
     testers = replace(known, ancestry=Ancestry(ancestors=[*ancestry.ancestors, own])).who_tested(tasks, ())

@@ -55,6 +55,8 @@ class Dataset:
     """The files that were read beside a table, such as its images. `submit` uploads them with it."""
     rated: Sequence[RatedAnswer] = ()
     """Answers to train and validation tasks that people rated, in a fair order."""
+    memory: Json = field(default_factory=dict)
+    """What the domain must know in a successor, beyond the tasks. It comes back in `Domain.earlier`."""
 
 
 @dataclass(frozen=True)
@@ -174,6 +176,8 @@ class Domain(ABC):
     """For that estimate, how many messages a task's simulated user typically sends."""
     known_rows: KnownRows | None = None
     """The rows of the seed's earlier runs. The run sets this before `load`."""
+    earlier: Dataset | None = None
+    """In a successor, the data of the run that it continues, for `load` to add to. The run sets this too."""
 
     def __init__(self, options: Any) -> None:
         self.options = options

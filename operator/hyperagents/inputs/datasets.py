@@ -25,12 +25,14 @@ from hyperagents.domain.registry import check_judges, judges_of, make_domain
 from hyperagents.domain.traits import asks_once, is_conversation, takes_one_answer, takes_prompt
 from hyperagents.inputs import domain_packages, own_process, task_images
 from hyperagents.inputs.conversations import check_conversation
-from hyperagents.inputs.inherited import without_learned
+from hyperagents.inputs.earlier_data import Earlier
+from hyperagents.inputs.inherited import fresh_first, without_learned
 from hyperagents.inputs.judges import judges_to_check
 from hyperagents.inputs.privacy.private import Private, Splits
 from hyperagents.inputs.privacy.selection import Selection, select
 from hyperagents.inputs.task_list import narrowed
 from hyperagents.records.ancestry import Ancestry
+from hyperagents.records.earlier_data import DataMemory
 from hyperagents.records.media import images_in
 from hyperagents.runtime.settings import SourceSettings
 from hyperagents.sandbox.host.containers import require_tools
@@ -59,6 +61,8 @@ class LoadedDomain:
             await store.put(layout.code(self.prepared.code), self.code)
         if self.prepared.rated:
             await store.put(layout.rated(self.prepared.digest, self.prepared.rated), rated.encode(self.dataset.rated))
+        memory = DataMemory(stages=list(self.dataset.stages), memory=self.dataset.memory)
+        await store.put(layout.memory(self.prepared.digest), memory.encode())
         await save_dataset(store, self.dataset, self.prepared.digest, settings)
 
 
@@ -88,21 +92,27 @@ def load_domain(
     scratch: Path,
     ancestry: Ancestry | None = None,
     packages: Path | None = None,
+    earlier: Earlier | None = None,
 ) -> LoadedDomain:
     """A domain with requirements is loaded in a process of its own, and `domain` then only describes it.
 
     `packages` is the folder with those requirements. Without it, they come from this machine's cache.
     """
     if not (spec := run.domains[index]).requirements:
-        return load_here(run, index, settings, scratch, ancestry)
+        return load_here(run, index, settings, scratch, ancestry, earlier)
     packages = packages or domain_packages.install_cached(spec, f"spec.domains[{index}]", settings, scratch)
-    return own_process.call(packages, partial(_load_described, run, index, settings, scratch, ancestry))
+    return own_process.call(packages, partial(_load_described, run, index, settings, scratch, ancestry, earlier))
 
 
 def _load_described(
-    run: RunSpec, index: int, settings: SourceSettings, scratch: Path, ancestry: Ancestry | None
+    run: RunSpec,
+    index: int,
+    settings: SourceSettings,
+    scratch: Path,
+    ancestry: Ancestry | None,
+    earlier: Earlier | None,
 ) -> LoadedDomain:
-    loaded = load_here(run, index, settings, scratch, ancestry)
+    loaded = load_here(run, index, settings, scratch, ancestry, earlier)
     dataset = as_stored(loaded.dataset)
     loaded.domain.facts = dataset.facts
     return replace(loaded, domain=described(loaded.domain, dataset.splits.get("train", ())), dataset=dataset)
@@ -114,7 +124,8 @@ def as_stored(dataset: Dataset) -> Dataset:
         split: [Task.from_wire(json.loads(json.dumps(task.wire(), allow_nan=False))) for task in tasks]
         for split, tasks in dataset.splits.items()
     }
-    return replace(dataset, splits=splits, facts=json.loads(json.dumps(dataset.facts)))
+    facts, memory = json.loads(json.dumps([dataset.facts, dataset.memory]))
+    return replace(dataset, splits=splits, facts=facts, memory=memory)
 
 
 def describe_domain(spec: DomainSpec, code: Path | None, where: str, packages: Path | None) -> Domain:
@@ -129,7 +140,12 @@ def _make_described(spec: DomainSpec, code: Path | None, where: str) -> Domain:
 
 
 def load_here(
-    run: RunSpec, index: int, settings: SourceSettings, scratch: Path, ancestry: Ancestry | None = None
+    run: RunSpec,
+    index: int,
+    settings: SourceSettings,
+    scratch: Path,
+    ancestry: Ancestry | None = None,
+    earlier: Earlier | None = None,
 ) -> LoadedDomain:
     """This process must have the domain's packages."""
     from hyperagents.inputs.sources import fetch  # only prepare needs its many imports
@@ -146,13 +162,19 @@ def load_here(
         raise Blocked(blocked.problem.reason, f"{blocked}. `hyperagents domain check --write` makes a list") from None
     needed: Split = "test" if spec.test_only else "train"
     domain.known_rows = known = KnownRows(ancestry or Ancestry(), spec.name, asks_once(domain))
+    domain.earlier = earlier.dataset if earlier else None
     try:
-        dataset = domain.load(data.path if data else None, spec.split_seed)
+        if earlier and not data:
+            dataset = earlier.unchanged(spec)
+        else:
+            dataset = domain.load(data.path if data else None, spec.split_seed)
+            dataset = earlier.with_its_images(dataset) if earlier else dataset
         dataset = replace(dataset, rated=rated.sample_of(dataset))
         dataset = narrowed(dataset, listed.path, needed) if listed else dataset
         if spec.test_only:
             dataset = replace(dataset, splits={"test": dataset.splits.get("test", ())})
         dataset, learned = without_learned(dataset, known)
+        dataset, fresh = fresh_first(dataset, known) if run.continues else (dataset, 0)
         sample = rated.encode(dataset.rated)
         dataset, digest = replace(dataset, rated=rated.decode(sample)), digest_of(dataset)
     except BadInput as error:
@@ -180,7 +202,7 @@ def load_here(
     prepared = PreparedDomain(
         name=spec.name,
         digest=digest,
-        source=data.identity if data else None,
+        source=data.identity if data else earlier.domain.prepared.source if earlier else None,
         code=hashlib.sha256(code).hexdigest() if code else None,
         sizes={split: len(dataset.splits.get(split, ())) for split in SPLITS},
         weight=spec.weight,
@@ -201,6 +223,7 @@ def load_here(
         is_conversation=is_conversation(domain) or None,
         takes_prompt=takes_prompt(domain) if is_conversation(domain) else None,
         learned_test_tasks=learned or None,
+        fresh_test_tasks=fresh or None,
     )
     prepared = policy_of(run).staged(prepared)
     return LoadedDomain(domain, dataset, prepared, code, [source.path for source in (data, code_source) if source])

@@ -37,16 +37,20 @@ def without_learned(dataset: Dataset, known: KnownRows) -> tuple[Dataset, int]:
     return replace(dataset, splits={**dataset.splits, "test": fresh}, notes=notes), count
 
 
+def fresh_first(dataset: Dataset, known: KnownRows) -> tuple[Dataset, int]:
+    """Puts first the test tasks that no ancestor looked at, and counts them."""
+    test = dataset.splits.get("test", ())
+    looks = known.looks_at(test, _searched(dataset.splits))
+    ordered = [test[n] for n in sorted(range(len(test)), key=lambda n: looks[n] > 0)]
+    return replace(dataset, splits={**dataset.splits, "test": ordered}), looks.count(0)
+
+
 def with_looks(prepared: Prepared, ancestry: Ancestry, by_domain: Mapping[str, Splits]) -> Prepared:
-    """Adds the test looks of each ancestor that tested any of this run's test tasks. Each ancestor counts once."""
-    testers = [
-        ancestor
-        for domain in prepared.domains
-        for ancestor in KnownRows(ancestry, domain.name, domain.asks_once is not False).who_tested(
-            by_domain[domain.name].get("test", ()), _searched(by_domain[domain.name])
-        )
-    ]
-    looks = sum(ancestor.looks for ancestor in ancestry.ancestors if ancestor in testers)
+    """The test split inherits the looks of the task that has had the most."""
+    looks = 0
+    for domain in prepared.domains:
+        known, splits = KnownRows(ancestry, domain.name, domain.asks_once is not False), by_domain[domain.name]
+        looks = max([looks, *known.looks_at(splits.get("test", ()), _searched(splits))])
     return prepared.but(inherited_looks=looks or None, lost_ancestor=ancestry.lost)
 
 

@@ -24,6 +24,7 @@ from hyperagents.gateway.providers.retirement import retirement_warning
 from hyperagents.inputs import inherited, mounts, other_agents, production, seed
 from hyperagents.inputs.agent_folder import from_source
 from hyperagents.inputs.datasets import LoadedDomain, load_domain, private_of, roles_that_see, select_code
+from hyperagents.inputs.earlier_data import earlier_data
 from hyperagents.inputs.estimate import (
     VerdictPlan,
     checking_cost,
@@ -99,8 +100,9 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
         ancestry = asyncio.run(inherited.ancestry_for(spec, store))
         for index, domain in enumerate(spec.domains):
             where = f"spec.domains[{index}]"
-            if not any(field.startswith(where) for field in unread):
-                loaded.append(load_domain(spec, index, settings, folder, ancestry))
+            if not any(field.startswith(where) for field in unread) and "spec.continues" not in elsewhere:
+                earlier = asyncio.run(earlier_data(spec, index, store))
+                loaded.append(load_domain(spec, index, settings, folder, ancestry, earlier=earlier))
                 continue
             if not (domain.code or domain.worker_image or domain.requirements):
                 check_judges(make_domain(domain, None, where), spec, where)

@@ -29,6 +29,7 @@ def reach_verdict(verdict_plan: VerdictPlan, children: int, test_looks: int) -> 
     has_services, openings = bool(spec.agent.services), list(grading_cautions(observed.prepared.domains, spec))
     case = Case(best, matches, contests, spec.verdict.controls, test_looks, own.domains, pasted, has_services, openings)
     case = replace(case, has_answers_in_words=has_answers_in_words(observed.prepared.domains))
+    case = replace(case, inherited_looks=observed.prepared.inherited_looks or 0)
     quoted = sum(filter(None, (test.status.quoted for test in tests.values())), Quoted())
     case = replace(case, quoted=quoted, is_touched=is_steered(observed, best))
     domains = [

@@ -72,7 +72,7 @@ class VerdictPlan:
             best = self._tries(self.test_of(self.best, domain)) if self.best else seed
             if not (seed and best):
                 return None
-            found.append(Match(domain.name, domain.weight, seed, best))
+            found.append(Match(domain.name, domain.weight, seed, best, domain.fresh_test_tasks or 0))
         return found
 
     @cached_property

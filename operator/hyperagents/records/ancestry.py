@@ -11,9 +11,13 @@ class KnownTable(ApiModel):
     """The fingerprints of the tasks in each split."""
     groups: dict[Split, list[str]]
     """The fingerprints of the tasks' groups in each split."""
+    looks: dict[str, int] | None = None
+    """By fingerprint, the looks at a task or a group, besides the ancestor's own at its whole test split."""
 
 
 class Ancestor(ApiModel):
+    """One run, or several that were folded into one."""
+
     run: str
     looks: int
     """How many times that run looked at its test split, not counting the looks that it inherited."""
@@ -25,3 +29,10 @@ class Ancestry(ApiModel):
     """The oldest first."""
     lost: str | None = None
     """An even earlier run whose rows are unknown: its successor did not record them, and its archive was not found."""
+
+
+class ScoredData(ApiModel):
+    """Tasks that `eval --data` looked at. They are in no split, but a later run may have them in its test split."""
+
+    looks: dict[str, int] = {}
+    """By fingerprint."""

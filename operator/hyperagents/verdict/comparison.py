@@ -22,6 +22,8 @@ class Match:
     before: Tries
     """The trials of the seed, or of a control."""
     after: Tries
+    fresh: int = 0
+    """How many of the tasks, from the first, no earlier run has looked at."""
 
     @cached_property
     def units(self) -> Units:
@@ -48,6 +50,10 @@ class Match:
             [[trial for n, trial in enumerate(trials) if n not in self.familiar] for trials in tries]
             for tries in (self.before, self.after)
         )
+        return replace(self, before=before, after=after, fresh=len(set(range(self.fresh)) - self.familiar))
+
+    def on_fresh_tasks(self) -> "Match":
+        before, after = ([trials[: self.fresh] for trials in tries] for tries in (self.before, self.after))
         return replace(self, before=before, after=after)
 
 

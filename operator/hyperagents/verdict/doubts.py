@@ -54,6 +54,8 @@ class Case:
     """The test tasks whose text is in the agent, or in a hint."""
     is_touched: bool = False
     """Whether a person's edit or hint went into the agent."""
+    inherited_looks: int = 0
+    """The part of `looks` that earlier runs took. A match's fresh tasks have had none of those."""
 
     @cached_property
     def overall(self) -> Comparison:
@@ -62,6 +64,10 @@ class Case:
     @property
     def level(self) -> float:
         return level_at_look(max(1, self.looks))
+
+    @property
+    def own_looks(self) -> int:
+        return max(1, self.looks - self.inherited_looks)
 
 
 def has_answers_in_words(domains: Iterable[PreparedDomain]) -> bool:
@@ -100,13 +106,43 @@ def _text_of(tasks: int) -> str:
 
 def _falls_short(case: Case, matches: Sequence[Match], rival: str) -> str | None:
     found = compare(matches, case.level)
-    if found.result == "Improved":
+    if found.result == "Improved" or _holds_on_fresh_tasks(case, matches):
         return None
-    figures = f"{found.difference:+.3f}, {100 * case.level:.4g}% interval {found.low:+.3f} to {found.high:+.3f}"
+    figures = _figures(found, case.level)
     look = f" at look {case.looks} at the test split" if case.level > USUAL_LEVEL else ""
     if (found.difference or 0) <= 0:
         return f"agent {case.agent} does not beat {rival}: {figures}"
     return f"its lead over {rival} may be luck{look}: {figures}"
+
+
+def _on_fresh_tasks(case: Case, matches: Sequence[Match]) -> Comparison | None:
+    """The second way to convince. Its look and that of the whole split differ, so their error rates stay under 5%."""
+    fresh = [match.on_fresh_tasks() for match in matches if match.fresh]
+    return compare(fresh, level_at_look(case.own_looks)) if fresh and case.inherited_looks else None
+
+
+def _holds_on_fresh_tasks(case: Case, matches: Sequence[Match]) -> bool:
+    """The whole split must show a gain too, so that fresh tasks cannot hide a loss on the others."""
+    fresh = _on_fresh_tasks(case, matches)
+    return bool(fresh and fresh.result == "Improved" and compare(matches).result == "Improved")
+
+
+def _figures(found: Comparison, level: float) -> str:
+    return f"{found.difference:+.3f}, {100 * level:.4g}% interval {found.low:+.3f} to {found.high:+.3f}"
+
+
+def _of_the_evidence(case: Case) -> Iterator[str]:
+    said = f"this is look {case.looks} at the test split, so `convincing` takes a {100 * case.level:.4g}% interval"
+    if not (case.agent and (fresh := _on_fresh_tasks(case, case.matches))):
+        yield said
+        return
+    yield f"{said}, or else a gain that the fresh test tasks also show alone"
+    tasks = "the 1 fresh test task" if fresh.tasks == 1 else f"the {fresh.tasks:,} fresh test tasks"
+    figures = f"at look {case.own_looks}: {_figures(fresh, level_at_look(case.own_looks))}"
+    if compare(case.matches, case.level).result != "Improved" and _holds_on_fresh_tasks(case, case.matches):
+        yield f"the evidence against the seed is {tasks}, {figures}"
+    else:
+        yield f"on {tasks} alone, {figures}"
 
 
 def cautions(case: Case) -> list[str]:
@@ -208,7 +244,7 @@ def _of_the_method(case: Case) -> Iterator[str]:
             rival, control = "an agent of your own", "it with type Agent"
         yield f"no paid control ran, so {rival} may do as well; name {control} in spec.verdict.controls"
     if case.looks > 1:
-        yield f"this is look {case.looks} at the test split, so `convincing` takes a {100 * case.level:.4g}% interval"
+        yield from _of_the_evidence(case)
     if case.has_services:
         yield "agents could reach your services, which may give answers away or keep them from one task to the next"
     yield from case.openings

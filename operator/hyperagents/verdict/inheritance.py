@@ -15,7 +15,12 @@ def inheritance_cautions(prepared: Prepared) -> Iterator[str]:
         if count := domain.learned_test_tasks:
             yield f"{domain.name}: {left_out_in_words(count, count + domain.sizes['test'])}"
     if looks := prepared.inherited_looks:
-        yield f"the seed's earlier runs took {looks} of the looks at these test tasks"
+        tasks = sum(domain.sizes["test"] for domain in prepared.domains)
+        fresh = sum(domain.fresh_test_tasks or 0 for domain in prepared.domains)
+        which = (
+            f"{tasks - fresh:,} of these {tasks:,} test tasks, and none at the others" if fresh else "these test tasks"
+        )
+        yield f"the seed's earlier runs took {looks} of the looks at {which}"
 
 
 def inheritance_objections(prepared: Prepared) -> Iterator[str]:

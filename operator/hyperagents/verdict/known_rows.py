@@ -1,14 +1,15 @@
 """Recognises tasks by their content, so that a run can tell which rows an earlier run had, and in which split."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 from hyperagents.api.base import SPLITS, Split
-from hyperagents.records.ancestry import Ancestor, Ancestry
+from hyperagents.records.ancestry import Ancestor, Ancestry, KnownTable
 from hyperagents.records.task import Task
-from hyperagents.verdict.units import fingerprint, group_links
+from hyperagents.verdict.units import fingerprint, group_links, is_group_link, units_of
 
 LEARNED: tuple[Split, ...] = ("train", "validation")
 # An input identifies a row if nearly every row has a different value for it, and it is longer than a serial number.
@@ -89,6 +90,23 @@ class KnownRows:
             if any(not marks.isdisjoint(table.rows.get("test", ())) for table in ancestor.tables)
         ]
 
+    def looks_at(self, test: Sequence[Task], searched: Sequence[Task]) -> list[int]:
+        """For each test task, how often ancestors looked at it, or at a task that is one unit of evidence with it."""
+        if not self.ancestry.ancestors:
+            return [0] * len(test)
+        counts = Counter[str]()
+        for ancestor in self.ancestry.ancestors:
+            for table in ancestor.tables:
+                own = _looks_in(table, ancestor).items()
+                counts.update({mark: n for mark, n in own if table.domain == self.domain or not is_group_link(mark)})
+        marks = [own + group_links(task) for task, own in zip(test, self._marks([*test, *searched]), strict=False)]
+        looks = [0] * len(test)
+        for unit in units_of(marks):
+            most = max((counts[mark] for position in unit for mark in marks[position]), default=0)
+            for position in unit:
+                looks[position] = most
+        return looks
+
     def _marks(self, tasks: Sequence[Task]) -> list[list[str]]:
         marker = Marker.of(tasks)
         return [marker.marks(task, by_inputs=self.by_inputs) for task in tasks]
@@ -109,3 +127,23 @@ class KnownRows:
                 groups = table.groups.get(split, []) if table.domain == self.domain else []
                 found |= dict.fromkeys([*table.rows.get(split, ()), *groups], split)
         return found
+
+
+def folded(ancestry: Ancestry) -> Ancestry:
+    """The same knowledge with each row once, so that a long line's record grows only by its new rows."""
+    if len(ancestry.ancestors) < 2:
+        return ancestry
+    tables = [(table, ancestor) for ancestor in ancestry.ancestors for table in ancestor.tables]
+    merged = []
+    for domain in dict.fromkeys(table.domain for table, _ in tables):
+        own = [(table, ancestor) for table, ancestor in tables if table.domain == domain]
+        looks = sum((_looks_in(table, ancestor) for table, ancestor in own), Counter[str]())
+        rows = {split: sorted({mark for table, _ in own for mark in table.rows.get(split, ())}) for split in SPLITS}
+        groups = {split: sorted({mark for table, _ in own for mark in table.groups.get(split, ())}) for split in SPLITS}
+        merged.append(KnownTable(domain=domain, rows=rows, groups=groups, looks=dict(sorted(looks.items()))))
+    return ancestry.but(ancestors=[Ancestor(run=ancestry.ancestors[-1].run, looks=0, tables=merged)])
+
+
+def _looks_in(table: KnownTable, ancestor: Ancestor) -> Counter[str]:
+    tested = [*table.rows.get("test", ()), *table.groups.get("test", ())]
+    return Counter(table.looks or {}) + Counter(dict.fromkeys(tested, ancestor.looks))

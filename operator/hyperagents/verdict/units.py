@@ -33,6 +33,10 @@ def group_links(task: Task) -> list[str]:
     return [f"group-{_digest(task.group)}"] if task.group else []
 
 
+def is_group_link(link: str) -> bool:
+    return link.startswith("group-")
+
+
 def units_of(links: Sequence[Iterable[Hashable]]) -> list[list[int]]:
     """Groups tasks into units, given each task's links. Tasks joined by a chain of links are one unit."""
     leaders, first_with = list(range(len(links))), dict[Hashable, int]()

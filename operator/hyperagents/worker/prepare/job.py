@@ -29,6 +29,7 @@ from hyperagents.inputs import (
     seed,
 )
 from hyperagents.inputs.datasets import LoadedDomain, load_domain, private_of, roles_that_see
+from hyperagents.inputs.earlier_data import earlier_data
 from hyperagents.inputs.judges import check_second_judge
 from hyperagents.inputs.seed import Seed
 from hyperagents.inputs.sources import fetch, place_in_repository, uploaded
@@ -117,7 +118,8 @@ async def _load_domains(
             new = await asyncio.to_thread(domain_packages.install, asked, f"spec.domains[{index}]", settings, scratch)
             installed[request] = new, await packages.save(store, new)
         folder, saved = installed.get(request, (None, None))
-        loaded = await asyncio.to_thread(load_domain, spec, index, settings, scratch, ancestry, folder)
+        earlier = await earlier_data(spec, index, store)
+        loaded = await asyncio.to_thread(load_domain, spec, index, settings, scratch, ancestry, folder, earlier)
         domains.append(replace(loaded, prepared=loaded.prepared.but(packages=saved)))
     return domains
 

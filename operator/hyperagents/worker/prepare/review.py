@@ -32,6 +32,7 @@ from hyperagents.inputs import (
     seed,
     task_images,
 )
+from hyperagents.inputs.earlier_data import earlier_data
 from hyperagents.inputs.judges import judges_to_check
 from hyperagents.inputs.privacy.private import Private, archived_tasks
 from hyperagents.inputs.seed import Seed
@@ -223,8 +224,9 @@ class Review:
     async def _compare_tasks(self, index: int, known: PreparedDomain) -> None:
         ancestry = await inherited.ancestry_for(self.spec, self.store)
         installed = await domain_packages.unpacked(self.store, known, self.scratch)
+        earlier = await earlier_data(self.spec, index, self.store)
         try:
-            loaded = datasets.load_domain(self.spec, index, self.settings, self._folder(), ancestry, installed)
+            loaded = datasets.load_domain(self.spec, index, self.settings, self._folder(), ancestry, installed, earlier)
             if loaded.prepared.digest == known.digest:
                 return
         except (BadInput, Blocked):
