@@ -9,17 +9,24 @@ from hyperagents.records.earlier_data import EarlierData, EarlierDomain
 
 async def copy_earlier_data(source: Store, earlier: EvolutionRun, spec: RunSpec, target: Store) -> None:
     """`spec` is the successor's."""
-    assert earlier.status.prepared
     domains = {}
     for ours in spec.domains:
-        if not (theirs := _counterpart(ours, spec, earlier.spec)):
-            continue
-        prepared = earlier.status.prepared.domain(theirs.name)
-        # A domain that never had data makes its own tasks, and tasks in containers are never merged.
-        if (theirs.data or prepared.source) and not (prepared.containers and ours.data):
-            await copy_keys(source, await source.keys(layout.data(prepared.digest)), target)
-            domains[ours.name] = EarlierDomain(prepared=prepared, options=theirs.options)
+        if found := await earlier_domain(source, earlier, spec, ours):
+            await copy_keys(source, await source.keys(layout.data(found.prepared.digest)), target)
+            domains[ours.name] = found
     await target.put(layout.EARLIER_DATA, EarlierData(domains=domains).encode())
+
+
+async def earlier_domain(source: Store, earlier: EvolutionRun, spec: RunSpec, ours: DomainSpec) -> EarlierDomain | None:
+    """None if the successor's domain has no use for the earlier run's tasks."""
+    if not (earlier.status.prepared and (theirs := _counterpart(ours, spec, earlier.spec))):
+        return None
+    prepared = earlier.status.prepared.domain(theirs.name)
+    # A domain that never had data makes its own tasks, and tasks in containers are never merged.
+    if not (theirs.data or prepared.source) or (prepared.containers and ours.data):
+        return None
+    attached = [key.rpartition("/")[2] for key in await source.keys(layout.attachment(prepared.digest, ""))]
+    return EarlierDomain(prepared=prepared, options=theirs.options, attachments=attached)
 
 
 def _counterpart(ours: DomainSpec, spec: RunSpec, earlier: RunSpec) -> DomainSpec | None:

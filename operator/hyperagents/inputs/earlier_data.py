@@ -5,8 +5,10 @@ import json
 from dataclasses import dataclass, replace
 
 from hyperagents.api.base import SPLITS
+from hyperagents.api.run import EvolutionRun
 from hyperagents.api.spec import DomainSpec, RunSpec
 from hyperagents.archive import layout
+from hyperagents.archive.earlier_data import earlier_domain
 from hyperagents.archive.store import Store, read, required, several
 from hyperagents.archive.tasks import read_attachment, read_tasks
 from hyperagents.domain import Dataset
@@ -48,16 +50,25 @@ async def earlier_data(spec: RunSpec, index: int, store: Store) -> Earlier | Non
     record = await read(store, layout.EARLIER_DATA, EarlierData) if spec.continues else None
     if not (record and (domain := record.domains.get(spec.domains[index].name))):
         return None
+    return await _read(store, domain)
+
+
+async def in_own_archive(source: Store, earlier: EvolutionRun, spec: RunSpec, index: int) -> Earlier | None:
+    """For a client, before the successor with this spec has an archive."""
+    domain = await earlier_domain(source, earlier, spec, spec.domains[index])
+    return await _read(source, domain) if domain else None
+
+
+async def _read(store: Store, domain: EarlierDomain) -> Earlier:
     prepared, digest = domain.prepared, domain.prepared.digest
     splits = {
         split: list((await read_tasks(store, prepared, split, range(prepared.sizes[split]))).values())
         for split in SPLITS
     }
-    attached = [key.rpartition("/")[2] for key in await store.keys(layout.attachment(digest, ""))]
     dataset = Dataset(
         splits,
         facts=await required(store, layout.facts(digest), json.loads),
-        attachments=await several(read_attachment(store, digest, each) for each in attached),
+        attachments=await several(read_attachment(store, digest, each) for each in domain.attachments),
         rated=await required(store, layout.rated(digest, prepared.rated), rated.decode) if prepared.rated else (),
     )
     if kept := await read(store, layout.memory(digest), DataMemory):  # formats 1 and 2 have none

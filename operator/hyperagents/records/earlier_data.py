@@ -8,6 +8,8 @@ from hyperagents.api.spec import Stage
 class EarlierDomain(ApiModel):
     prepared: PreparedDomain
     options: Json = {}
+    attachments: list[str] = []
+    """Their digests. A worker may not list them."""
 
 
 class EarlierData(ApiModel):
