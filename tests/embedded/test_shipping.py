@@ -100,7 +100,7 @@ def test_a_branch_is_never_moved(run, repo):
         with pytest.raises(BadInput, match=said):
             run.ship(repo, branch=name)
     repo.git("merge", "--no-edit", first.branch)
-    assert str(run.ship(repo)).startswith("Nothing to ship: HEAD already has")
+    assert str(run.ship(repo)).startswith("Nothing to ship: agent 1 would change nothing")
 
 
 def test_it_merges_and_says_so_and_a_conflict_changes_nothing(run, repo, command):
@@ -173,6 +173,7 @@ def crlf(text):
         ({}, f"\ufeff{EDITED}", f"\ufeff{PROMPT}", BETTER, f"\ufeff{BOTH}"),
         ({}, PROMPT.strip(), PROMPT.strip(), BETTER.strip(), BETTER.strip()),
         ({}, PROMPT, PROMPT.strip(), BETTER.strip(), BETTER),
+        ({}, PROMPT.strip(), PROMPT.strip(), BETTER, BETTER.strip()),
     ],
 )
 def test_a_file_keeps_its_form(make, new_repo, settings, committed, seed, best, stored):
@@ -268,7 +269,7 @@ def test_a_successor_is_shipped_whole_whichever_seed_the_repository_holds(make, 
     seeds = [CODE, CODE | {"prompt.md": EDITED, "a.py": "A"}, CODE | {"prompt.md": BOTH, "b.py": "B"}]
     best = {"prompt.md": BOTH.replace("the ticket", "each ticket")}
     repo, run = new_repo(under("bot", seeds[week])), make(seeds[2], best, earlier=seeds[:2])
-    assert run.ship(repo, "b").notices == []
+    assert ["held an older agent" in each for each in run.ship(repo, "b").notices] == [True] * (week < 2)
     held = repo.git("ls-tree", "--name-only", "b:bot").split()
     assert {path: repo.file("b", f"bot/{path}").decode() for path in held} == seeds[2] | best
     assert "best agent of the run `week-1`" in repo.message("b")

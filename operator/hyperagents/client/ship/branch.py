@@ -76,7 +76,7 @@ async def ship(objects: RunObjects, store: Store, location: RunLocation, request
             raise
         merged = earlier
     if not merged.changes:
-        said = f"Nothing to ship: HEAD already has what agent {index} changed in the task agent, at {place}"
+        said = f"Nothing to ship: agent {index} would change nothing in the task agent that HEAD has at {place}"
         return Shipped(said, notices=_notices(merged))
     if commit and not earlier:
         raise BadInput(f"--branch: {name} exists and holds something else, and it is never moved; name another")

@@ -9,7 +9,7 @@ from enum import StrEnum
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from hyperagents.agents.paths import in_words
+from hyperagents.agents.paths import PROMPT_FILE, in_words
 from hyperagents.agents.prompt import PROMPT
 from hyperagents.api.base import BadInput
 from hyperagents.archive.tree import File
@@ -31,12 +31,13 @@ class Remark(StrEnum):
     """Each is followed by the files that it is about."""
 
     DIFFERS = "The branch differs from the agent that was measured, because the repository has other changes in"
+    OLDER = "The repository held an older agent than the seed, so the commit includes earlier runs' changes in"
     UNCOMMITTED = "The agent was measured with changes that you had not committed, so the commit includes those in"
     IGNORED_ADDED = "Added although git ignores them, because the agent needs them"
     IGNORED = "The branch differs from the agent that was measured, because git ignores"
     GUARDED = "Left out, because they would configure git or CI before any review"
     HELD_BACK = "Left out, because they are the editor's files or notes, and not the task agent's"
-    ENDINGS = "The agent had other line endings or another byte order mark. Yours are kept in"
+    ENDINGS = "Your line endings, last newline and byte order mark are kept, where the agent had others, in"
     OURS = "Added from HyperAgents, because the agent needs them to run"
 
 
@@ -103,6 +104,8 @@ class Merger:
             result = self._result(path, is_ignored=self.place.of(path) in ignored)
             if result != self.theirs.get(path):
                 changes[self.place.of(path)] = result
+                if self.base.whole.get(path) != self.versions.seeds[0].whole.get(path):
+                    self._say(Remark.OLDER, path)
         if conflicts := sorted({*self.conflicts, *self._clashes(changes)}):
             fix = "ship from a commit before that change and merge the branch, or run again from the agent as it is now"
             raise Conflict(
@@ -116,7 +119,8 @@ class Merger:
         return self.base.whole.get(path) != self.agent.files.get(path)
 
     def _say(self, remark: Remark, path: str) -> None:
-        self.remarks[remark].append(self.place.of(path))
+        if (there := self.place.of(path)) not in self.remarks[remark][-1:]:
+            self.remarks[remark].append(there)
 
     def _is_ours_to_change(self, path: str) -> bool:
         there = PurePosixPath(self.place.of(path))
@@ -230,8 +234,12 @@ class Merger:
         return BOM_UTF8 * has_mark + (content.replace(b"\n", b"\r\n") if has_crlf else content)
 
     def _merged_lines(self, path: str, theirs: bytes, base: bytes, ours: bytes) -> bytes | None:
-        if path == PROMPT and theirs.endswith(b"\n") and not base.endswith(b"\n"):  # it was stripped when it was read
-            base, ours = base + b"\n", ours.removesuffix(b"\n") + b"\n"
+        if PROMPT_FILE.search(path) and len({each.endswith(b"\n") for each in (theirs, base, ours)}) > 1:
+            # A program strips a prompt that it reads, and a model ends the one that it writes.
+            if ours.endswith(b"\n") != theirs.endswith(b"\n"):
+                self._say(Remark.ENDINGS, path)
+            merged = self._merged_lines(path, *(each.removesuffix(b"\n") + b"\n" for each in (theirs, base, ours)))
+            return merged if merged is None or theirs.endswith(b"\n") else merged.removesuffix(b"\n")
         if theirs in (base, ours):
             return ours
         return self.repository.merged_text(theirs, base, ours)
