@@ -14,7 +14,7 @@ from hyperagents import BadInput
 from hyperagents.agents.built_in import shipped
 from hyperagents.archive.tree import File
 from support.command import QuickWorkplace
-from support.manifests import ANSWERS, BUDGET, TABLE
+from support.manifests import ANSWERS, BUDGET, ROOT, TABLE
 from support.provider import is_probe, replying
 from support.shipping import COST, TASKS, Repo, finished_run, own_git_settings
 
@@ -146,6 +146,18 @@ def test_only_the_task_agent_goes_in_with_the_files_of_ours_that_it_needs(make, 
     assert "although git ignores them, because the agent needs them: bot/lib/tidy.py." in said
     assert "because git ignores: bot/try.log." in said
     repo.git("fsck", "--strict")
+
+
+def test_a_prompt_that_an_earlier_release_wrapped_in_code_gets_only_the_code_that_it_needs(new_repo, tmp_path):
+    shutil.unpack_archive(ROOT / "tests/archives/0.2.0-evolve-finished.tar.gz", tmp_path / "old")
+    run = hyperagents.load(next((tmp_path / "old").rglob("format.json")).parent)
+    repo = new_repo({"bot/router.txt": (run.save(tmp_path / "seed", "seed") / "prompt.md").read_text()})
+    with pytest.raises(BadInput, match=r"reads prompt\.md"):
+        run.ship(repo, path="bot/router.txt", unconvincing=True)
+    repo.git("mv", "bot/router.txt", "bot/prompt.md")
+    repo.commit({})
+    expected = ["agentkit/__init__.py", "agentkit/llm.py", "prompt.md", "task_agent.py"]
+    assert run.ship(repo, unconvincing=True).files == [f"bot/{path}" for path in expected]
 
 
 def test_an_agent_cannot_configure_ci_or_replace_a_file_that_the_run_never_had(make, new_repo):

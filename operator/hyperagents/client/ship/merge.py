@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from hyperagents.agents.paths import PROMPT_FILE, in_words
-from hyperagents.agents.prompt import PROMPT
+from hyperagents.agents.prompt import PROMPT, TASK_AGENT
 from hyperagents.api.base import BadInput
 from hyperagents.archive.tree import File
 from hyperagents.client.ship.place import Place
@@ -56,7 +56,8 @@ class Merged:
 def against_seed(versions: Versions, place: Place) -> Merged:
     """What shipping would change in a repository that holds the seed as the user gave it."""
     seed, agent = versions.seeds[0], versions.agent
-    before = {place.of(p): file for p, file in seed.files.items() if p not in versions.ours or versions.line.runs}
+    is_held_whole = versions.line.runs or TASK_AGENT in versions.ours
+    before = {place.of(p): file for p, file in seed.files.items() if is_held_whole or p not in versions.ours}
     paths = sorted(agent.files.keys() | (seed.files.keys() - agent.whole.keys()))
     changes = {place.of(p): agent.files.get(p) for p in paths if agent.files.get(p) != before.get(place.of(p))}
     remarks = {

@@ -80,6 +80,8 @@ def _named(repository: Repository, versions: Versions, given: str | Path) -> Pla
         return _at(path, is_file=False)
     if PROMPT not in versions.agent.files or (target.name != PROMPT and target.name in versions.agent.files):
         raise BadInput(f"--path: {given} is a file, and the agent is more than a prompt; name its folder")
+    if target.name != PROMPT and not versions.agent.is_text:
+        raise BadInput(f"--path: the agent has code that reads {PROMPT}, and would not find {given}; name a folder")
     return _at(path, is_file=True)
 
 

@@ -215,7 +215,8 @@ def _tables(verdict: Verdict) -> Iterator[str]:
 
     agent = f"Agent {verdict.generation}"
     rows = [[agent, *figures(verdict.best_score, verdict.best_cost), ""]] if verdict.generation else []
-    rows.append(["Seed", *figures(verdict.seed_score, verdict.seed_cost), f"{verdict.result} {_gain(verdict)}"])
+    lead = f"{verdict.result} {_gain(verdict)}" if verdict.generation else ""
+    rows.append(["Seed", *figures(verdict.seed_score, verdict.seed_cost), lead])
     rows += [
         [markdown.text(each.name), *figures(each.score, each.cost), f"{each.result} {_gain(each)}"]
         for each in verdict.controls

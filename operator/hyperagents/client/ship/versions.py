@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hyperagents.agents.built_in import shipped
+from hyperagents.agents.prompt import EXAMPLES, PROMPT
 from hyperagents.api.base import BadInput
 from hyperagents.archive import layout
 from hyperagents.archive.history import History
@@ -49,8 +50,10 @@ async def load_versions(objects: RunObjects, store: Store, index: int) -> Versio
     except BadTree as error:
         raise BadInput(f"agent {index} cannot be shipped: {error}; ship another agent") from None
     ours = {*prepared.added, *(path for each in line.runs for path in each.added)}
-    if not spec.agent.source and any(path.startswith(f"{KIT}/") for path in seeds[-1].keys() - ours):
-        ours |= shipped().keys()  # it began as the built-in seed, for which `added` is empty
+    # `added` does not cover the built-in seed, nor the copy of it that `evolve` stored beside a prompt in 0.2.0.
+    may_be_built_in = not spec.agent.source or spec.agent.editable_paths in ([PROMPT], [EXAMPLES])
+    if may_be_built_in and any(path.startswith(f"{KIT}/") for path in seeds[-1].keys() - ours):
+        ours |= shipped().keys()
     versions = [version_of(tree, spec, prepared.editor_paths, ours, seeds[-1]) for tree in (agent, *seeds)]
     return Versions(versions[0], versions[1:], frozenset(ours), line)
 
