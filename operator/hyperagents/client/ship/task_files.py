@@ -44,6 +44,8 @@ def version_of(tree: Tree, spec: RunSpec, editor_paths: EditorPaths, ours: Colle
     for module in SEARCH_MODULES:
         editors |= imports.files_of(module, spec.command_for(module), tree)
     entry_files = named_files(command, seen) if command else [TASK_AGENT]
+    if TASK_AGENT in ours and TASK_AGENT in entry_files:  # the user's repository may have only the prompt
+        entry_files.append(PROMPT)
     if not entry_files:  # an installed program, such as a coding CLI, finds its files by itself
         entry_files = [path for path in seen if path not in editors and path not in ours and not NOTES.search(path)]
     needed = _reached([*entry_files, *imports.files_of("task_agent", command, seen)], seen)
