@@ -1,6 +1,8 @@
 """`hyperagents check` in a real repository, with real Jobs and a scripted model."""
 
 import json
+import os
+import subprocess
 
 import pytest
 
@@ -10,6 +12,7 @@ from hyperagents.gateway.providers import provider as gateway_provider
 from hyperagents.records import call_faults
 from support.chat_logs import chat, write
 from support.checked import SPLITS, VALIDATION, Repository, label, number_in, scripted, table
+from support.command import HYPERAGENTS
 from support.manifests import OFFLINE, SOLVE, agent_files, wheel
 from support.provider import is_probe, replying
 
@@ -216,3 +219,31 @@ def test_a_manifest_that_continues_a_run_keeps_that_runs_test_rows_from_the_mode
     assert {str(number_in(each)) for each in asked} == {
         str(int(each["task"].rpartition("-")[2]) - 1) for each in trials if each["split"] == "validation"
     }
+
+
+DOMAIN = """
+import helper
+from hyperagents.domain import Dataset, Domain, Grade, Task
+
+class Parity(Domain):
+    def load(self, data, seed):
+        print("a domain's noise")
+        return Dataset({s: [Task(s, {"text": "number 4"})] for s in ("train", "validation")})
+
+    async def grade(self, task, answer, handle):
+        return Grade(answer == helper.RIGHT)
+"""
+
+
+def test_a_domain_has_its_own_packages_and_prints_nothing_into_the_result(repo, tmp_path):
+    wheel(repo.top / "app" / "wheels", "helper", "RIGHT = 'even'")
+    own = {"code": {"path": "parity.py"}, "requirements": ["helper"], "wheels": {"path": "wheels"}}
+    repo.spec["domains"] = [{"name": "parity", **own}]
+    repo.spec["models"]["task"] = OFFLINE
+    repo.commit({"parity.py": DOMAIN})
+    repo.write({"agent/prompt.md": "Odd or even?"})
+    command = [HYPERAGENTS, "check", "run.yaml", "--baseline", "main", "--format", "json"]
+    variables = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    done = subprocess.run(command, cwd=repo.top / "app", env=variables, capture_output=True, text=True)
+    assert (done.returncode, "a domain's noise" in done.stderr) == (0, True), done.stderr
+    assert json.loads(done.stdout)["overall"]["tasks"] == 1

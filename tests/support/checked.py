@@ -27,8 +27,10 @@ def label(n):
     return ("even", "odd")[n % 2]
 
 
-def table(splits=SPLITS):
-    return "text,label,split\n" + "".join(f"what is number {n:03},{label(n)},{s}\n" for n, s in enumerate(splits))
+def table(splits=SPLITS, first=0):
+    return "text,label,split\n" + "".join(
+        f"what is number {n:03},{label(n)},{s}\n" for n, s in enumerate(splits, first)
+    )
 
 
 def number_in(request):
