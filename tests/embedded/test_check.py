@@ -212,6 +212,9 @@ def test_a_manifest_that_continues_a_run_keeps_that_runs_test_rows_from_the_mode
     trials = hyperagents.run(first, tmp_path / "earlier", progress=False).trials().to_pylist()
     repo.spec["continues"] = {"archive": str(tmp_path / "earlier")}
     repo.commit()
+    data = repo.spec["domains"][0].pop("data")
+    assert repo.check(code=0).json["result"] == "Unchanged"  # it finds the tasks in that run's archive
+    repo.spec["domains"][0]["data"] = data
     repo.write({"agent/prompt.md": "Odd or even?"})
     repo.check(code=0)
     asked = [each for each in provider.requests if not is_probe(each)]

@@ -13,6 +13,7 @@ from hyperagents.client.blocking import run_blocking
 from hyperagents.domain.registry import judges_of
 from hyperagents.inputs import domain_packages, inherited, packages
 from hyperagents.inputs.datasets import LoadedDomain, load_domain, private_of
+from hyperagents.inputs.earlier_data import earlier_data
 from hyperagents.inputs.manifest import Manifest
 from hyperagents.inputs.privacy.private import Private
 from hyperagents.runtime.settings import SourceSettings
@@ -67,7 +68,8 @@ def read_data(manifest: Manifest, scratch: Path) -> Data:
     for index, asked in enumerate(spec.domains):
         if asked.requirements:
             installed[asked.name] = domain_packages.install_cached(asked, f"spec.domains[{index}]", settings, scratch)
-        domains.append(load_domain(spec, index, settings, scratch, ancestry, installed.get(asked.name)))
+        earlier = run_blocking(earlier_data(spec, index, store))
+        domains.append(load_domain(spec, index, settings, scratch, ancestry, installed.get(asked.name), earlier))
     data = Data(spec, settings, domains, installed, cautions)
     if not data.scored:
         fix = "add rows, or mark some as validation in the data or in the domain's options"
