@@ -91,7 +91,9 @@ def test_shuffled_rows_cost_nothing_and_new_rows_and_corrected_labels_only_their
         "other": 0,
     }
     trials = run.trials().to_pylist()
-    assert all(rows[int(each["task"]) - 1]["label"] == each["expected"] for each in trials)
+    chunks = (weeks.folder / "changed/data" / run.status.prepared.domains[0].digest).glob("*/*.jsonl")
+    tasks = [json.loads(line) for chunk in chunks for line in chunk.read_text().splitlines()]
+    assert sorted((t["task"], t["expected"]) for t in trials) == sorted((t["id"], t["hidden"]) for t in tasks)
     assert sum(bool(each["tokens"]) for each in trials) == 3
     assert run.read(verify_archive).faults == []
     cost = run.read(load_cost_with_drafts)
