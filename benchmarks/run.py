@@ -13,6 +13,7 @@ import on_cluster
 import overhead
 import search
 import successors
+import successor
 import trace_export
 import turn_cpu
 import verdict
@@ -35,6 +36,7 @@ LOCAL = {
     "memory": overhead.memory,
     "traces": trace_export.main,
     "edit": embedded.edit_start,
+    "successor": successor.main,
     "parallel": embedded.parallel_children,
     "gepa": against_gepa.main,
     "search": search.main,

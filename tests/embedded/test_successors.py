@@ -1,5 +1,6 @@
 """A run that continues an earlier one."""
 
+import contextlib
 import json
 import shutil
 
@@ -8,6 +9,8 @@ import yaml
 
 import hyperagents
 from hyperagents.archive import succession
+from hyperagents.archive.store import Bucket
+from hyperagents.client.cluster.kubectl import Kubectl
 from support.manifests import BUDGET, ROOT, TABLE, documents
 from support.provider import replying, serving
 
@@ -34,6 +37,7 @@ def test_a_run_of_any_format_is_continued_and_never_changed(workplace, version):
     run["spec"] |= {"continues": {"archive": "a"}, "generations": 0, "search": {}}
 
     objects = workplace.run([run, *others], out="b")
+    assert "It is the baseline Production" in " ".join(workplace.command("validate", "run.yaml").split())
     assert (objects.scores, origins(objects)) == ([0.5, 0.25], [1, 0])
     assert (objects.status["children"], objects.status["finished"], objects.status["outcomes"]) == (0, 0, {})
     assert "inherited: agent 0 of" in workplace.command("get", "b")
@@ -43,10 +47,55 @@ def test_a_run_of_any_format_is_continued_and_never_changed(workplace, version):
     assert files_in(earlier) == before
 
     shutil.rmtree(earlier)
+    if version == 3:  # the baseline stays as it was when the seed was scored
+        others[-1]["data"]["skill"] = "2"
+        again = workplace.run([run, *others], out="b").status
+        assert again["verdict"] == objects.status["verdict"]
+        assert "spec.agent.source has changed since the seed was scored" in again["notices"][0]
     assert "is whole" in workplace.command("verify", "b")
     (line,) = json.loads((workplace.out / "line.json").read_text())["runs"]
     (workplace.out / f"commits/{line['seed']}.bundle").unlink()
     assert "the seed of the earlier run" in workplace.command("verify", "b", code=1)
+
+
+def with_stored_run(workplace, archive="3"):
+    """A successor's documents, beside the stored run in `out`."""
+    shutil.unpack_archive(ROOT / f"tests/archives/{archive}.tar.gz", workplace.folder)
+    run, *others = yaml.safe_load_all((workplace.folder / "run.yaml").read_text())
+    run["spec"]["continues"] = {"archive": "out"}
+    return [run, *others]
+
+
+@pytest.mark.usefixtures("sandboxed")
+@pytest.mark.parametrize(
+    ("archive", "out", "said"),
+    [("3", "out", "which never changes; name a new folder"), ("1-halfway", "b", "let it finish")],
+)
+def test_a_successor_that_cannot_begin_writes_nothing(workplace, archive, out, said):
+    workplace.write(with_stored_run(workplace, archive))
+    before = files_in(workplace.folder)
+    assert said in " ".join(workplace.command("run", "run.yaml", "--out", out, code=2).split())
+    assert files_in(workplace.folder) == before
+
+
+def test_submit_uploads_the_earlier_run_once(workplace, monkeypatch):
+    sent, home = [], workplace.folder / "home"
+
+    def bucket(location):
+        (workplace.folder / location).mkdir(parents=True, exist_ok=True)
+        return Bucket(workplace.folder / location)
+
+    monkeypatch.setattr(Kubectl, "home", lambda _: "home")
+    monkeypatch.setattr(Kubectl, "store", lambda _: contextlib.nullcontext(bucket))
+    monkeypatch.setattr(Kubectl, "send", lambda _, verb, documents: sent.append(documents[0]["spec"]) or "")
+    run, *others = with_stored_run(workplace)
+    run["spec"]["agent"] = {"source": {"path": "gone"}}
+    workplace.write([run, *others])
+    first, second = (workplace.command("submit", "run.yaml") for _ in range(2))
+    assert ("Copying" in first, "Copying" in second, "no longer exists" in first) == (True, False, True)
+    (copy,) = home.iterdir()
+    assert [(each["continues"], each["agent"]) for each in sent] == [({"archive": f"home/{copy.name}"}, {})] * 2
+    assert "is whole" in workplace.command("verify", copy)
 
 
 def test_editors_remember_along_the_line_but_not_what_left_train(workplace, monkeypatch):
@@ -89,5 +138,5 @@ def test_editors_remember_along_the_line_but_not_what_left_train(workplace, monk
     prepared = third.status["prepared"]
     assert (prepared["added"], prepared["agentFolder"], "controls" in prepared) == (["editor.md"], "agent", False)
     assert prepared["inheritance"]["seed"]["credit"]["children"] == 4
-    assert "spec.agent.source no longer exists" in workplace.command("validate", "run.yaml")
+    assert "spec.agent.source no longer exists" in third.status["notices"][0]
     assert [each["name"] for each in json.loads((workplace.out / "line.json").read_text())["runs"]] == ["a", "b"]

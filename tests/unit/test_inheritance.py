@@ -74,6 +74,14 @@ def test_an_inherited_editor_does_not_take_the_place_of_the_seed():
     assert (world.play().outcomes, world.status.best.generation) == (["Scored"] * 4, 0)
 
 
+def test_a_successors_agents_are_restored_from_its_archive():
+    world = Successor(generations=2).play()
+    before, started = {index: each.status for index, each in world.generations.items()}, list(world.started)
+    world.generations.clear()
+    world.play()
+    assert ({index: each.status for index, each in world.generations.items()}, world.started) == (before, started)
+
+
 def test_edits_aim_at_other_tasks_than_in_the_earlier_run():
     def aim(earlier_children):
         (edit,) = Successor(earlier_children, search={"screening": {"tasks": 3}}).play().edits
