@@ -94,6 +94,7 @@ def test_a_successor_waits_for_the_earlier_run_and_says_what_holds_it_up():
     earlier, world = World(name="earlier"), World(continues={"run": "earlier"})
     earlier.location, world.find = "elsewhere", lambda *_: earlier
     earlier.reconcile()
+    world.gateway = True
     world.reconcile()
     assert (world.status.phase, world.status.condition("Waiting").reason) == ("Pending", "EarlierRunUnfinished")
     assert (world.gateway, world.started) == (False, [])

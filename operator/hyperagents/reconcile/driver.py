@@ -95,8 +95,7 @@ class Driver:
         if await self._restore_generations(observed, bucket):
             return True
         if run.spec.continues and not (run.status.prepared or run.spec.suspend or observed.jobs):
-            # Before the gateway starts, or a successor that waits could hold the place that the earlier run needs.
-            await open_earlier(run, partial(self._platform.find, run))
+            await self._require_earlier_run(run)
 
         changed, refusal = False, None
         for action in self._plan(await self._with_archive(observed, bucket)):
@@ -111,6 +110,14 @@ class Driver:
                 refusal = refusal or blocked.problem
         self._refusal = refusal
         return changed
+
+    async def _require_earlier_run(self, run: EvolutionRun) -> None:
+        """A successor that waits gives up its gateway, or it could hold the place that the earlier run needs."""
+        try:
+            await open_earlier(run, partial(self._platform.find, run))
+        except (BadInput, Blocked):
+            await self._platform.set_gateway(run, False)
+            raise
 
     async def _leave_legacy(self, run: EvolutionRun, observed: Observed, bucket: Bucket) -> None:
         """Once for each time that the search ends. It reads every agent."""
