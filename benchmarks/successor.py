@@ -48,8 +48,8 @@ async def grow(out: Path, agents: int) -> None:
             for record in (made[-1], scoring.but(metadata=scoring.metadata.but(name=f"scoring-{index}"))):
                 await bucket.put(layout.record(record), record.encode())
             parent = commit
-    status = objects.run.status.but(children=agents - 1, finished=agents - 1, best=Best(generation=agents - 1, score=0))
-    await bucket.put(layout.RUN, (run := objects.run.but(status=status)).encode())
+    ended = objects.run.status.but(children=agents - 1, finished=agents - 1, best=Best(generation=agents - 1, score=0))
+    await bucket.put(layout.RUN, (run := objects.run.but(status=ended)).encode())
     await store_legacy(RunObjects(run, made, []), bucket)
 
 
