@@ -12,8 +12,8 @@ import editor_verdict
 import on_cluster
 import overhead
 import search
+import successor_start
 import successors
-import successor
 import trace_export
 import turn_cpu
 import verdict
@@ -36,7 +36,7 @@ LOCAL = {
     "memory": overhead.memory,
     "traces": trace_export.main,
     "edit": embedded.edit_start,
-    "successor": successor.main,
+    "successor-start": successor_start.main,
     "parallel": embedded.parallel_children,
     "gepa": against_gepa.main,
     "search": search.main,

@@ -36,12 +36,13 @@ async def read_past(store: Store) -> Past:
 
 
 async def copy_past(source: Store, run: EvolutionRun, legacy: Legacy, target: Store) -> Past:
-    """Also copies the train tasks that it is about."""
+    """Also copies the train tasks that it is about, unless they came with the earlier data."""
     assert run.status.prepared
     past = await _past_through(source, run, legacy)
     for domain in run.status.prepared.searched if past.edits or past.notes else ():
         chunks = range(-(-domain.sizes["train"] // layout.TASKS_PER_CHUNK))
-        await copy_keys(source, [layout.tasks(domain.digest, "train", number) for number in chunks], target)
+        keys = {layout.tasks(domain.digest, "train", number) for number in chunks}
+        await copy_keys(source, keys - set(await target.keys(layout.data(domain.digest))), target)
     return past
 
 
