@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 
 import hyperagents
 from support.command import Workplace, until
@@ -86,3 +87,32 @@ def test_a_schedule_spends_once_for_each_change_and_resumes_what_stalled(workpla
     workplace.command(*weekly)
     assert sorted(each.name for each in runs.glob("desk*")) == ["desk-2", "desk-3", "desk-newest"]
     assert os.readlink(runs / "desk-newest") == "desk-3"
+
+
+def metric(row, answer):
+    return float(row["label"] in answer)
+
+
+def test_a_run_of_evolve_goes_on_after_it_was_moved_and_its_successor_outlives_it(workplace):
+    folder, usual = workplace.folder, {"generations": 1, "progress": False}
+    hyperagents.evolve("Route it.", tickets(1), "label", ["text"], metric, model="offline", out=folder / "x", **usual)
+    (folder / "x").rename(folder / "a")
+    first = hyperagents.load(folder / "a")
+    first.hint("Be brief.")
+    second = hyperagents.evolve(first, tickets(2), out=folder / "b", budget=5, generations=0, progress=False)
+    assert (second.prompt, second.spec.budget.usd, second.spec.steering.hints) == (first.prompt, 5, ["Be brief."])
+    assert ("w1train" in texts(second), "w2test" in texts(second), second.verdict.seed_score) == (True, True, 1)
+    assert hyperagents.evolve(first, tickets(2), out=folder / "b", progress=False).status == second.status
+    with pytest.raises(hyperagents.BadInput, match=r"out: .* holds a successor with other data"):
+        hyperagents.evolve(first, tickets(3), out=folder / "b")
+
+    shutil.rmtree(folder / "a")
+    shutil.rmtree(folder / "b/project")  # with the metric's code, as for an archive in a bucket
+    workplace.command("continue", "b", "--out", "c")
+    third = hyperagents.load(folder / "c")
+    assert ("w2test" in texts(third), third.verdict.seed_score, third.spec.budget.usd) == (True, 1, 5)
+    assert yaml.safe_load((folder / "c/project/run.yaml").read_text())["spec"]["continues"] == {"archive": "../../b"}
+    shutil.rmtree(folder / "b")
+    workplace.command("continue", "b", "--out", "c", "--generations", 1)
+    assert hyperagents.load(folder / "c").status.finished == 1
+    assert "there is no folder" in workplace.command("continue", "./typo", "--out", "c", code=2)

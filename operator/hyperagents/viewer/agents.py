@@ -3,6 +3,7 @@
 from hyperagents.api.base import SPLITS, Json
 from hyperagents.api.evaluation import SplitScore
 from hyperagents.api.generation import Generation
+from hyperagents.api.inheritance import Origin
 from hyperagents.client import family
 from hyperagents.client.run import Run
 from hyperagents.client.wording import ROUND_WORDS, edit_remarks, money, score_in_words, standing, visible
@@ -37,6 +38,12 @@ def standing_in(run: Run, agent: Generation) -> str:
     return standing(agent, is_at_rest=not agent.status.outcome and run.is_at_rest())
 
 
+def origin(run: Run, agent: Generation) -> Origin | None:
+    """Which agent it was in the run that this one continues."""
+    inheritance = run.status.prepared.inheritance if run.status.prepared else None
+    return inheritance.seed if inheritance and not agent.spec.index else agent.spec.inherited
+
+
 def tip(run: Run, agent: Generation) -> str:
     facts = [f"Agent {agent.spec.index}", STANDINGS[standing_in(run, agent)][0]]
     if agent.status.rank is not None:
@@ -45,6 +52,8 @@ def tip(run: Run, agent: Generation) -> str:
         facts.append("quarantined")
     if agent.status.changed_meta_agent:
         facts.append("changed its editor")
+    if came := origin(run, agent):
+        facts.append(f"inherited from {came.run}")
     return ", ".join(facts)
 
 
@@ -87,6 +96,7 @@ def agent_facts(run: Run) -> dict[int, Json]:
             "inheritsFrom": agent.status.inherits_from,
             "hinted": bool(agent.status.hinted),
             "added": agent.spec.added,
+            "inherited": came.in_words if (came := origin(run, agent)) else None,
             "quarantinedWith": barred.get(index),
             "spend": money(agent.status.spend),
             "scores": [

@@ -142,6 +142,20 @@ def spend(x_title: str, y_title: str, y_format: str) -> Json:
 
 
 @cache
+def line() -> Json:
+    """A row's `run` is its place in the line, its name and its day, since two runs may share both."""
+    labels = alt.Axis(labelExpr="slice(split(datum.value, '|'), 1)", labelAngle=0, labelOverlap=True, labelLimit=140)
+    x, y = alt.X("run:N", title=None, sort=None, axis=labels), _up("score", "Test score")
+    scores = _rows("scores")
+    dots = scores.mark_point(filled=True, opacity=1, size=130)
+    return _finished(
+        scores.mark_line(stroke=FAINT).encode(x, y, detail="run:N"),
+        scores.transform_filter("datum.kind == 'Best'").mark_line(stroke=BEST, strokeDash=[3, 4]).encode(x, y),
+        dots.encode(x, y, _keyed({"Seed": FAINT, "Best": BEST}, "circle"), tooltip="tip:N", description="tip:N"),
+    )
+
+
+@cache
 def runs(x_title: str, x_format: str) -> Json:
     colour = alt.Color("run:N", sort=None, legend=alt.Legend(columns=2, labelLimit=140))
     lines = _rows("best").mark_line(interpolate="step-after")

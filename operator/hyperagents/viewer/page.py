@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from hyperagents.api.base import Json
 from hyperagents.client.cost import load_cost
+from hyperagents.client.line import load_line
 from hyperagents.client.run import Run
 from hyperagents.viewer import vega
 from hyperagents.viewer.data.documents import select_documents
@@ -34,7 +35,8 @@ def may_replace(file: Path) -> bool:
 
 def render_page(run: Run, *, with_test: bool = False) -> str:
     """A saved page. Count a look at the test split before asking for its tasks."""
-    state = run_state(run, run.read(load_cost), run.has_engine()) | {"showsTest": with_test}
+    line = run.read(load_line) if run.spec.continues else []
+    state = run_state(run, run.read(load_cost), run.has_engine(), line) | {"showsTest": with_test}
     return _render("run.html", state, run.read(select_documents, with_test), name=run.name, is_live=False)
 
 

@@ -11,9 +11,10 @@ from hyperagents.api.spend import Spend
 from hyperagents.client import progress, wording
 from hyperagents.client.cost import agent_costs
 from hyperagents.client.family import best_lineage
+from hyperagents.client.line import RunInLine
 from hyperagents.client.run import Run
 from hyperagents.viewer import charts, tree_layout
-from hyperagents.viewer.agents import score_name, tip
+from hyperagents.viewer.agents import origin, score_name, tip
 from hyperagents.viewer.data.front import cost_front
 from hyperagents.viewer.data.splits import split_rows
 
@@ -22,7 +23,7 @@ MOST_BARS = 100
 LEAST_ROW, LEAST_COLUMN = 9, 14
 MOST_ROW, USUAL_TREE_HEIGHT = 40, 700
 LEAST_NUMBERED_ROW = 23
-DIAMONDS = "A diamond changed its editor."
+SHAPES = {"diamond": "A diamond changed its editor.", "square": "A square is inherited from the run before."}
 PALE = "A pale mark was evaluated on only some of the tasks."
 
 
@@ -40,7 +41,7 @@ class Plot:
         return {"title": self.title, "note": self.note, "leastWidth": self.least_width, "spec": spec}
 
 
-def all_plots(run: Run) -> dict[str, Plot]:
+def all_plots(run: Run, line: Sequence[RunInLine] = ()) -> dict[str, Plot]:
     """By name. A plot that would be empty is left out."""
     plots = {
         "by-child": _by_child(run),
@@ -49,6 +50,7 @@ def all_plots(run: Run) -> dict[str, Plot]:
         "tree": _tree(run),
         "splits": _splits(run),
         "spend": _spend(run),
+        "line": _line(line),
     }
     return {name: plot for name, plot in plots.items() if plot}
 
@@ -78,7 +80,7 @@ def _amount(spend: Spend, is_priced: bool) -> float:
 
 
 def _mark(run: Run, agent: Generation) -> Json:
-    shape = "diamond" if agent.status.changed_meta_agent else "circle"
+    shape = "square" if origin(run, agent) else "diamond" if agent.status.changed_meta_agent else "circle"
     mark = {"agent": agent.spec.index, "score": progress.shown_score(agent, run.objects), "shape": shape}
     return mark | {"estimated": agent.status.is_estimated, "tip": tip(run, agent)}
 
@@ -88,8 +90,8 @@ def _dot_size(agents: int) -> int:
 
 
 def _key(marks: Sequence[Json]) -> str:
-    diamonds = any(mark["shape"] == "diamond" for mark in marks)
-    return " ".join([DIAMONDS] * diamonds + [PALE] * any(mark["estimated"] for mark in marks))
+    shapes = {mark["shape"] for mark in marks}
+    return " ".join([said for shape, said in SHAPES.items() if shape in shapes] + [PALE] * any(mark["estimated"] for mark in marks))
 
 
 def _by_child(run: Run) -> Plot | None:
@@ -189,6 +191,18 @@ def _splits(run: Run) -> Plot | None:
     is_uneven = any(row.seed and row.seed.scored != row.best.scored for row in rows)
     note = "No line joins two scores that are on different tasks." if is_uneven else ""
     return Plot("Score by domain and split", charts.splits(best), {"scores": scores}, note, 36 * len(rows))
+
+
+def _line(line: Sequence[RunInLine]) -> Plot | None:
+    scores = []
+    for place, run in enumerate(line):
+        if (verdict := run.verdict) and verdict.difference is not None:
+            day = f"{run.finished_at:%Y-%m-%d}" if run.finished_at else ""
+            for kind, score in (("Seed", verdict.seed_score), ("Best", verdict.best_score)):
+                words = f"{kind} of {run.name}: {score:.3f}, on {verdict.tasks:,} test tasks"
+                scores.append({"run": f"{place}|{run.name}|{day}", "kind": kind, "score": score, "tip": words})
+    note = "Test sets differ between runs, so only the gap between a run's own two marks is a fair measure."
+    return Plot("Score over time", charts.line(), {"scores": scores}, note, 190) if scores else None
 
 
 def _spend(run: Run) -> Plot | None:

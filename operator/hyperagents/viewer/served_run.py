@@ -31,7 +31,7 @@ class ServedRun:
             run = self.source.refresh(at_once=has_ended)
             if self._drawn != (run, has_engine):
                 live = {"steering": steering_state(run, has_engine), "version": secrets.token_hex(8)}
-                self._state = run_state(run, self.source.cost(), has_engine) | live
+                self._state = run_state(run, self.source.cost(), has_engine, self.source.line()) | live
                 self._drawn = run, has_engine
             shows_test = self.shows_test
             return self._state | {"showsTest": shows_test, "version": f"{self._state['version']}-{shows_test:d}"}

@@ -1,6 +1,6 @@
 """What a page shows at one time: its parts as HTML, its plots, and the facts that its script needs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
 
@@ -12,6 +12,7 @@ from hyperagents.api.verdict import Verdict
 from hyperagents.client import cost as costs
 from hyperagents.client import family, progress, wording
 from hyperagents.client.editors import editor_rows
+from hyperagents.client.line import RunInLine
 from hyperagents.client.renewal import how_to_renew
 from hyperagents.client.restart import kept_manifest
 from hyperagents.client.run import Run
@@ -55,7 +56,7 @@ def current_verdict(run: Run) -> Verdict | None:
     return verdict if run.status.phase == "Succeeded" and verdict and not verdict.outdated else None
 
 
-def run_state(run: Run, cost: costs.Cost, has_engine: bool | None) -> Json:
+def run_state(run: Run, cost: costs.Cost, has_engine: bool | None, line: Sequence[RunInLine] = ()) -> Json:
     objects, status, now = run.objects, run.status, datetime.now(UTC)
     result, lineage = headline(run, has_engine), family.best_lineage(objects)
     is_stopped, facts = run.is_at_rest(), agents.agent_facts(run)
@@ -79,6 +80,7 @@ def run_state(run: Run, cost: costs.Cost, has_engine: bool | None) -> Json:
         best=objects.best,
         children_wanted=objects.children_wanted,
         lineage=lineage,
+        line=line,
         splits=split_rows(objects),
         editors=editor_rows(objects),
         best_editor=objects.agent(objects.best).status.editor if status.best else None,
@@ -92,12 +94,13 @@ def run_state(run: Run, cost: costs.Cost, has_engine: bool | None) -> Json:
     return {
         "title": f"{run.name}: {wording.result_in_words(verdict) if verdict else result}",
         "parts": parts,
-        "plots": {name: plot.wire() for name, plot in all_plots(run).items()},
+        "plots": {name: plot.wire() for name, plot in all_plots(run, line).items()},
         "agents": facts,
         "standings": agents.STANDINGS,
         "scoreName": agents.score_name(run),
         "best": objects.best if status.best else None,
         "lineage": lineage,
+        "continues": bool(run.spec.continues),
         "verdict": status.verdict and status.verdict.wire() | {"inWords": wording.result_in_words(status.verdict)},
         "sheets": [f"{domain}/{split}" for domain, split in sheets(objects)],
     }

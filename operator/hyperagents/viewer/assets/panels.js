@@ -89,7 +89,8 @@ function draftOf({ number, isKept, diff, result }) {
 }
 
 function editOf(index, agent, { why, notes, diff, drafts, transcript }) {
-  const unsaid = agent.added ? `A person added it, as ${agent.added}.` : "The editor gave no reason.";
+  const unmade = agent.inherited ? `It is ${agent.inherited}.` : agent.added && `A person added it, as ${agent.added}.`;
+  const unsaid = unmade || "The editor gave no reason.";
   const whole = listing("transcript", transcript, TRANSCRIPT_LINES, `logs RUN ${index}`);
   return [
     heading("Why"),
@@ -170,6 +171,7 @@ async function agentPanel(index) {
       state.best === index && tag("best", "Best"),
       agent.quarantinedWith !== null && tag("lost", "Quarantined"),
       agent.added && tag("meta", "Added by a person"),
+      agent.inherited && tag("meta", `Inherited: ${agent.inherited}`),
       agent.hinted && tag("meta", "Given a hint"),
       agent.changedMetaAgent && tag("meta", isEditorOnly ? "Changed only its editor" : "Changed its editor"),
       shared.length > 0 && !isEditorOnly && groups.slice(0, 2).map(([title, tone, tasks]) => tag(tasks.length ? tone : "", `${title} ${count(tasks.length)}`)),

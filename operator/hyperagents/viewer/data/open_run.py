@@ -12,6 +12,7 @@ from hyperagents.archive.objects import load_objects
 from hyperagents.archive.store import Bucket
 from hyperagents.client.blocking import run_blocking
 from hyperagents.client.cost import Cost, load_cost
+from hyperagents.client.line import RunInLine, load_line
 from hyperagents.client.locate import InArchive, RunLocation
 from hyperagents.client.run import Run, damage_as_bad_input, load_from
 from hyperagents.viewer.data.documents import Documents
@@ -58,6 +59,9 @@ class OpenRun:
 
     def cost(self) -> Cost:
         return self._read(lambda bucket: load_cost(self._run.objects, bucket))
+
+    def line(self) -> list[RunInLine]:
+        return self._read(lambda bucket: load_line(self._run.objects, bucket))
 
     def close(self) -> None:
         with self._opening:
