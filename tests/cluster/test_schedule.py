@@ -42,8 +42,9 @@ def weekly(cluster):
     cluster.kubectl("delete", "pod/traces", "pvc/traces", "--ignore-not-found", "--wait=false")
 
 
+@pytest.mark.in_process
 @pytest.mark.usefixtures("weekly")
-def test_two_jobs_at_once_make_one_successor_and_may_do_nothing_else(cluster):
+def test_two_jobs_at_once_make_one_successor_and_may_do_nothing_else(cluster, workplace):
     export(cluster, 1)
     run = run_document(
         "desk",
@@ -79,3 +80,10 @@ def test_two_jobs_at_once_make_one_successor_and_may_do_nothing_else(cluster):
         ["create", "job", "other", "--image=none"],
     ):
         assert "forbidden" in cluster.kubectl(*refused, account, check=False).stderr, refused
+
+    # A person may still make another successor, once, from a file of their own.
+    chat_logs.write(workplace.folder / "mine.jsonl", map(chat_logs.chat, range(100, 112)))
+    mine = ("continue", "desk", "-n", cluster.name, "--data", "mine.jsonl")
+    assert "a copy with its credentials masked is uploaded" in workplace.command(*mine)
+    assert "desk already has this successor" in workplace.command(*mine, code=4)
+    assert "Continues desk" in workplace.command("get", "desk-2", "-n", cluster.name)

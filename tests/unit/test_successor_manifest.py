@@ -110,6 +110,15 @@ def test_paths_lead_to_the_same_files_from_the_new_manifest(tmp_path, moved, hom
     assert "goes on with the archived tasks" in said[0]
 
 
+def test_a_moved_runs_own_manifest_still_leads_to_the_project_above_it(tmp_path):
+    (tmp_path / "shop").mkdir()
+    (moved := tmp_path / "kept/old/project").mkdir(parents=True)
+    (moved / "run.yaml").write_text(yaml.safe_dump(run_document()))
+    status = {"archive": str(tmp_path / "shop/out"), "localArguments": [str(tmp_path / "shop/out/project/run.yaml")]}
+    earlier = finished(InArchive(moved.parent), status, agent={"source": {"path": "../.."}})
+    assert drafted(earlier).agent.source.path == str(tmp_path / "shop")
+
+
 def test_the_same_request_keeps_a_users_edit_of_the_manifest(tmp_path):
     earlier, out = finished(InArchive("s3://bucket/run")), tmp_path / "next"
     path = write_successor(earlier, out, Request(), print).path

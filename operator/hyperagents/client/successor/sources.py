@@ -92,6 +92,8 @@ class Carrier:
             return None
         own = Path(source.path).expanduser()
         places = [own] if own.is_absolute() else [each.parent / own for each in self._manifest_places]
+        if set(own.parts) == {".."} and not self.given:
+            places.reverse()  # such a path exists at any depth, so where the run began counts first
         return next(filter(os.path.exists, (Path(os.path.normpath(each)) for each in places)), None)
 
     @cached_property
