@@ -42,6 +42,7 @@ def report(
         raise BadInput("--format is for the plots' files; add --plots DIR")
     console, loaded = open_console(), load(run, namespace)
     # Imported late, so that a mistyped run is refused at once.
+    from hyperagents.client.line import load_line
     from hyperagents.client.ship import summary
     from hyperagents.viewer import page, vega
     from hyperagents.viewer.actions import count_look
@@ -66,7 +67,7 @@ def report(
         size = out.write_bytes(text.encode())
     console.print(plain(f"Wrote {out} ({decimal(size)})."), soft_wrap=True)
     if plots:
-        drawn, note = all_plots(loaded), notice(loaded.spec)
+        drawn, note = all_plots(loaded, loaded.read(load_line)), notice(loaded.spec)
         as_file = vega.as_png if format == PlotFormat.PNG else vega.as_svg
         with _writing("--plots", plots):
             plots.mkdir(parents=True, exist_ok=True)

@@ -23,7 +23,7 @@ def run(
     Exits with 0 when it succeeded, 2 on bad input, 3 when it is stalled or suspended, and 1 when it failed.
     """
     from hyperagents.cli.terminal.console import open_console
-    from hyperagents.cli.terminal.embedded import exit_code, run_with_progress, suggest
+    from hyperagents.cli.terminal.embedded import exit_code, run_with_progress, suggest, suggest_shipping
     from hyperagents.cli.terminal.manifest import open_manifest
     from hyperagents.embedded.isolation import SandboxFlags
 
@@ -34,7 +34,5 @@ def run(
         suggest(console, "Write a report:", f"hyperagents report {folder}")
         export = f"hyperagents export {folder} --git {agents}"
         suggest(console, "See what the best agent changed:", export, f"git -C {agents} diff gen-0 best")
-        if ended.objects.has_better_task_agent:
-            flag = "" if ended.verdict and ended.verdict.convincing else " --unconvincing"
-            suggest(console, "Commit it to a new branch of yours:", f"hyperagents ship {folder} --repo .{flag}")
+        suggest_shipping(console, ended, folder)
     raise typer.Exit(exit_code(ended))

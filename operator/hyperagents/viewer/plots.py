@@ -91,7 +91,9 @@ def _dot_size(agents: int) -> int:
 
 def _key(marks: Sequence[Json]) -> str:
     shapes = {mark["shape"] for mark in marks}
-    return " ".join([said for shape, said in SHAPES.items() if shape in shapes] + [PALE] * any(mark["estimated"] for mark in marks))
+    return " ".join(
+        [said for shape, said in SHAPES.items() if shape in shapes] + [PALE] * any(mark["estimated"] for mark in marks)
+    )
 
 
 def _by_child(run: Run) -> Plot | None:

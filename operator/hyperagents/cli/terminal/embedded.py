@@ -33,6 +33,12 @@ def suggest(console: Console, purpose: str, *lines: str) -> None:
     console.print(plain("\n  ".join([f"\n{purpose}", *lines])), soft_wrap=True)
 
 
+def suggest_shipping(console: Console, ended: Run, folder: str) -> None:
+    if ended.objects.has_better_task_agent:
+        flag = "" if ended.verdict and ended.verdict.convincing else " --unconvincing"
+        suggest(console, "Commit it to a new branch of yours:", f"hyperagents ship {folder} --repo .{flag}")
+
+
 def exit_code(run: Run) -> int:
     if run.status.phase == "Failed":
         return exits.FAILED
