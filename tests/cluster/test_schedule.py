@@ -22,7 +22,9 @@ def export(cluster, week):
 
 def trigger(cluster, *names):
     """What each Job said, once all have succeeded."""
-    job = json.loads(cluster.kubectl("create", "job", "x", f"--from=cronjob/{NAME}", "--dry-run=client", "-ojson").stdout)
+    job = json.loads(
+        cluster.kubectl("create", "job", "x", f"--from=cronjob/{NAME}", "--dry-run=client", "-ojson").stdout
+    )
     cluster.apply([job | {"metadata": job["metadata"] | {"name": name}} for name in names])
     jobs = [f"job/{name}" for name in names]
     waited = cluster.kubectl("wait", *jobs, "--for=condition=Complete", "--timeout=240s", check=False)
