@@ -54,6 +54,8 @@ def test_a_schedule_spends_once_for_each_change_and_resumes_what_stalled(workpla
     weekly, table = ("continue", "runs/desk", "--newest"), workplace.folder / "table.csv"
     before = contents(runs / "desk")
     assert "Nothing has changed" in workplace.command(*weekly, code=4)
+    table.unlink()
+    assert "data is not read again" in workplace.command(*weekly, code=4)
     write_table(table, tickets(1)[::-1])
     assert "Nothing has changed" in workplace.command(*weekly, code=4)
 

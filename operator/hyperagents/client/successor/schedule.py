@@ -67,7 +67,10 @@ class FolderLine:
             raise NothingToDo(f"The line's newest run, {folder}, is still under way")
         if not newest or newest.status.phase != "Succeeded":
             return folder, self._unfinished(number, newest, request, say)
-        if not (force or _is_worthwhile(newest, request)):
+        notices = list[str]()
+        if not (force or _is_worthwhile(newest, request, notices.append)):
+            for notice in notices:  # such as that the data is no longer found
+                say(notice)
             raise NothingToDo(f"Nothing has changed since {folder}, so nothing is spent. --force continues it anyway")
         out = self.folder(number + 1)
         say(f"Continuing {folder} in {out}.")
@@ -98,8 +101,8 @@ class FolderLine:
                     return
 
 
-def _is_worthwhile(newest: Run, request: Request) -> bool:
+def _is_worthwhile(newest: Run, request: Request, say: Say) -> bool:
     with scratch_folder() as scratch:
-        draft_successor(newest, request, lambda _: None).write(scratch / MANIFEST, "next")
+        draft_successor(newest, request, say).write(scratch / MANIFEST, "next")
         manifest = load_manifest(scratch / MANIFEST)
         return has_news(newest, replace(manifest, secrets=request.manifest.secrets) if request.manifest else manifest)
