@@ -30,7 +30,10 @@ async def child_of(edit: Edit, edited: Tree) -> EditResult:
         what = "no editable file" if outside else "only protected files" if protected else "no file"
         who = "the added edit" if work.given else "the meta agent"
         return (await no_change(edit, f"{who} changed {what}")).but(dropped=dropped)
-    commit = history.commit(child, edit.start_commit, f"Generation {work.index}: a child of {work.parent}")
+    # A child outside the search must not get the commit of an agent that has the same files, made in the same second.
+    commit = history.commit(
+        child, edit.start_commit, f"Generation {work.outside_id or work.index}: a child of {work.parent}"
+    )
     module = spec.search.meta_agent.module
     changed = imports.has_changed(module, spec.command_for(module), edit.start, child)
     editor_paths = edit.prepared.editor_paths
