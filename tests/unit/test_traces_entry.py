@@ -67,7 +67,7 @@ def test_init_writes_the_recorded_prompt_beside_what_is_there(tmp_path):
     write_files(tmp_path, {"agent/notes.txt": "mine", "CLAUDE.md": "Run the tests."})
     prompt = 'Answer as {"text": "..."} for {domain}. Quote {message}.'
     spec, doubts = drafted(tmp_path, [chat(n, system=f"{prompt}\nToday is {n} May.", thumbs=1) for n in range(6)])
-    assert {file.name: file.read_text() for file in (tmp_path / "agent-2").iterdir()} == {"prompt.md": prompt}
+    assert {file.name: file.read_text() for file in (tmp_path / "agent-2").iterdir()} == {"prompt.md": f"{prompt}\n"}
     assert (spec.agent.source.path, spec.domains[0].options["feedback"]) == ("agent-2", "thumbs")
     assert "CLAUDE.md is taken not to be the traces' agent" in doubts
 

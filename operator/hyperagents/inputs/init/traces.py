@@ -117,7 +117,9 @@ def new_agent(home: Project, traces: FoundTraces, remarks: Remarks) -> FoundAgen
 
 def write_seed(agent: FoundAgent, traces: FoundTraces) -> None:
     agent.project.folder.mkdir()
-    (agent.project.folder / PROMPT).write_bytes((traces.prompt or PLAIN_PROMPT).encode(errors="replace"))
+    (agent.project.folder / PROMPT).write_bytes(
+        f"{(traces.prompt or PLAIN_PROMPT).rstrip()}\n".encode(errors="replace")
+    )
 
 
 def _has_prompt(agent: FoundAgent, prompt: str) -> bool:
