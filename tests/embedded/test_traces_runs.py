@@ -71,3 +71,36 @@ def test_the_editor_reads_the_rubric_the_calls_and_only_the_complaints_of_train(
     assert '"label": "[calls ' in briefing
     assert not re.search(r"gripe|lamp shop|reply \d+\.1", json.dumps(asked["clerk"]))
     assert run.prompt.strip() == "Look the order up."
+
+
+def test_a_successor_on_a_few_traces_hands_the_shipped_prompt_to_no_other_agent(tmp_path, provider):
+    def reply_to(request):
+        text = json.dumps(request["messages"])
+        if is_probe(request):
+            return None
+        if request["model"] == "editor":
+            prompt = "Be brief." if "Name the order" in text else "Name the order. Then stop."
+            return replying("stop", f'<file name="prompt.md">\n{prompt}\n</file>')
+        if request["model"] == "judge":
+            is_good = re.search(r"Order A1|reply \d*[02468]\.", text.rpartition("The answer to judge")[2])
+            return replying("stop", "CORRECT" if is_good else "INCORRECT")
+        is_right = "Name the order" in text or re.search(r"question \d*[147]\.", text)
+        return replying("stop", "Order A1." if is_right else "Hm.")
+
+    def recorded(numbers, prompt, day):
+        return [chat(n, system=f"{prompt}\nToday is {day} May.", thumbs=1 - n % 2) for n in numbers]
+
+    provider.fault_for = reply_to
+    models = {"model": "clerk", "meta_model": "editor", "judge_model": "judge"}
+    models = {argument: provider.model(name) for argument, name in models.items()}
+    limits = {"budget": {"tokens": 10**7}, "generations": 1, "progress": False}
+    old = recorded(range(12), SYSTEM, 1)
+    first = hyperagents.evolve(SYSTEM, old, out=tmp_path / "a", **models, **limits)
+    assert first.prompt.strip() == "Name the order. Then stop."
+    provider.requests.clear()
+    second = hyperagents.evolve(first, recorded((12, 13), first.prompt.strip(), 8), out=tmp_path / "b", **limits)
+    (domain,) = second.status.prepared.domains
+    assert "12 turns kept, 2 new" in domain.notes[0]
+    assert (sum(domain.sizes.values()), domain.fresh_test_tasks, second.verdict.test_looks) == (14, 1, 2)
+    sent = {each["messages"][0]["content"] for each in provider.requests if each["model"] == "clerk" and not is_probe(each)}
+    assert {" ".join(each.split()) for each in sent if "Be brief." in each} == {f"Be brief. Today is {day} May." for day in (1, 8)}

@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from hyperagents.api.base import AGENT_PATH_ANNOTATION, LOCAL_ONLY_LABEL, BadInput
+from hyperagents.api.base import GROUP
 from hyperagents.api.progress import Blocked
 from hyperagents.api.source import Source
 from hyperagents.api.spec import RunSpec
 from hyperagents.archive import layout, succession
+from hyperagents.archive.objects import load_run
 from hyperagents.archive.parts import put_file
 from hyperagents.archive.tree import Tree, entries_to_upload, write_tree
 from hyperagents.client.blocking import run_blocking
@@ -26,6 +28,7 @@ from hyperagents.domain.images import BadImage
 from hyperagents.inputs import mounts, other_agents, production, seed
 from hyperagents.inputs.agent_folder import from_source
 from hyperagents.inputs.datasets import load_domain
+from hyperagents.inputs.earlier_data import Earlier, in_own_archive
 from hyperagents.inputs.manifest import Manifest, all_documents, is_made_by_a_run
 from hyperagents.inputs.masked_data import masked_data
 from hyperagents.inputs.privacy.ignored import notices
@@ -106,8 +109,9 @@ def _local_sources(
     others = {field: source for field, source in sources.items() if field not in (*mounted, *agents)}
     paths = {field: fetch(source, field, settings, scratch).path for field, source in others.items()}
     packers: dict[str, Upload] = {}
-    copies = _masked_copies(spec, paths, settings, scratch)
-    datasets = _datasets(spec, copies, settings, scratch, say if agents or mounted else lambda _: None)
+    earlier = _earlier_data(spec, paths, kubectl)
+    copies = _masked_copies(spec, paths, earlier, settings, scratch)
+    datasets = _datasets(spec, copies, earlier, settings, scratch, say if agents or mounted else lambda _: None)
     for field, path in paths.items():
         if field in copies:
             say(f"In place of {field}, a copy with its credentials masked is uploaded.")
@@ -147,8 +151,21 @@ def secrets_in_cluster(kubectl: Kubectl, names: Iterable[str]) -> Iterator[dict[
             yield {key: base64.b64decode(text) for key, text in kubectl.get("secret", name).get("data", {}).items()}
 
 
+def _earlier_data(spec: RunSpec, paths: Mapping[str, Path], kubectl: Kubectl) -> dict[int, Earlier | None]:
+    """For a successor's local data, by its domain's index. Empty if the earlier run cannot be read from here yet."""
+    indexes = [index for index in range(len(spec.domains)) if f"spec.domains[{index}].data" in paths]
+    if not (spec.continues and indexes):
+        return {}
+    with contextlib.suppress(BadInput, Blocked), kubectl.store() as open_bucket:
+        named = spec.continues.run and kubectl.get(f"evolutionruns.{GROUP}", spec.continues.run)
+        if location := (named.get("status", {}).get("archive") if named else spec.continues.archive):
+            run = run_blocking(load_run(source := open_bucket(location)))
+            return {index: run_blocking(in_own_archive(source, run, spec, index)) for index in indexes}
+    return {}
+
+
 def _masked_copies(
-    spec: RunSpec, paths: Mapping[str, Path], settings: SourceSettings, scratch: Path
+    spec: RunSpec, paths: Mapping[str, Path], earlier: Mapping[int, Earlier | None], settings: SourceSettings, scratch: Path
 ) -> dict[str, Path]:
     """By the field of its data, the file that a domain wants uploaded in the data's place."""
     copies = {}
@@ -156,7 +173,7 @@ def _masked_copies(
         where, folder = f"spec.domains[{index}]", scratch / f"masked-{index}"
         if (field := f"{where}.data") in paths:
             folder.mkdir()
-            if (content := masked_data(domain, paths[field], where, settings, folder)) is not None:
+            if (content := masked_data(domain, paths[field], where, settings, folder, earlier.get(index))) is not None:
                 copies[field] = folder / "masked"
                 copies[field].touch()
                 copies[field].chmod(0o644)  # the upload's digest must not depend on the umask
@@ -165,7 +182,7 @@ def _masked_copies(
 
 
 def _datasets(
-    spec: RunSpec, copies: Mapping[str, Path], settings: SourceSettings, scratch: Path, say: Callable[[str], None]
+    spec: RunSpec, copies: Mapping[str, Path], earlier: Mapping[int, Earlier | None], settings: SourceSettings, scratch: Path, say: Callable[[str], None]
 ) -> dict[str, Dataset]:
     """By the field of its data, those of the domains that this machine can read. The prepare Job later checks all."""
     datasets, domains = {}, list(spec.domains)
@@ -177,7 +194,8 @@ def _datasets(
     for index, domain in enumerate(spec.domains):
         if all(source.is_local for source in (domain.data, domain.code, domain.task_list, domain.wheels) if source):
             try:
-                datasets[f"spec.domains[{index}].data"] = load_domain(spec, index, settings, scratch).dataset
+                loaded = load_domain(spec, index, settings, scratch, earlier=earlier.get(index))
+                datasets[f"spec.domains[{index}].data"] = loaded.dataset
                 continue
             except (BadInput, Blocked) as error:  # it may need the cluster's image, or a ConfigMap there
                 if isinstance(error.__context__, BadImage):  # the cluster would not get the files as they are here

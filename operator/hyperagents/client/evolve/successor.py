@@ -21,6 +21,7 @@ from hyperagents.client.successor.folder import write_successor
 from hyperagents.client.successor.request import Request
 from hyperagents.client.wording import visible
 from hyperagents.embedded.isolation import SandboxFlags
+from hyperagents.inputs.earlier_data import in_own_archive
 from hyperagents.inputs.init.traces import TRACES
 
 ARGUMENTS = {
@@ -86,5 +87,9 @@ def _with_data(request: Request, earlier: Run, data: Any) -> Request:
     options = (domain := earlier.spec.domains[0]).options
     inputs, user = options.get("inputs") or [], placeholders.lookalikes(options.get("user") or "")
     used = [*inputs, *user, (USUAL_OPTIONS | options)["label"]] if inputs or user else None
-    rows = masked(rows_as_files(data, None, None), domain) if _is_traces(domain) else rows_as_files(data, used, options)
+    if _is_traces(domain):
+        known = earlier.read(lambda objects, store: in_own_archive(store, objects.run, earlier.spec, 0))
+        rows = masked(rows_as_files(data, None, None), domain, known)
+    else:
+        rows = rows_as_files(data, used, options)
     return replace(request, data=Source(path=f"data/{ROWS}"), files={"data": rows})

@@ -11,8 +11,11 @@ from hyperagents.api.spec import DomainSpec, RunSpec
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store
 from hyperagents.client.run import Run
-from hyperagents.domain import Task
-from hyperagents.inputs.datasets import pack_code
+from hyperagents.domain import Dataset
+from hyperagents.inputs.datasets import load_domain, pack_code
+from hyperagents.inputs.earlier_data import Earlier, in_own_archive
+from hyperagents.records.ancestry import Ancestry
+from hyperagents.archive.ancestry import read_ancestry
 from hyperagents.inputs.manifest import Manifest
 from hyperagents.inputs.masked_data import masked_data
 from hyperagents.inputs.more_data import load_more
@@ -52,13 +55,17 @@ def _has_changed(earlier: Run, successor: Manifest, index: int) -> bool:
             raise BadInput(f"it cannot be told from here whether the data is new ({blocked}); {fix}") from None
         if data.identity == known.source or _is_empty(data.path):
             return False
-        # If the domain cannot read the data, the run says why. A schedule on a cluster may not read the archive.
         with suppress(BadInput, Blocked):
             (folder := scratch / "masked").mkdir()
             masked = masked_data(asked, data.path, where, settings, folder)
             if masked is not None and f"sha256:{hashlib.sha256(masked).hexdigest()}" == known.source:
                 return False
-            return earlier.read(_has_new_tasks, asked, data.path, scratch)
+        # If the domain cannot read the data, the run says why. A schedule on a cluster may not read the archive.
+        with suppress(BadInput, Blocked):
+            before, ancestry = earlier.read(_known, successor.run.spec, index)
+            (folder := scratch / "domain").mkdir()
+            after = load_domain(successor.run.spec, index, settings, folder, ancestry, earlier=before).dataset
+            return before is None or _essence(after) != _essence(before.dataset)
         return True
 
 
@@ -66,16 +73,11 @@ def _is_empty(path: Path) -> bool:
     return not any(each.stat().st_size for each in (path, *path.rglob("*")) if each.is_file())
 
 
-async def _has_new_tasks(objects: RunObjects, store: Store, asked: DomainSpec, data: Path, scratch: Path) -> bool:
-    """Another export of the same rows differs as a file, for example in its order. A corrected label counts as new."""
-    prepared = objects.run.status.prepared
-    assert prepared
-    domain = prepared.domain(asked.name)
-    (splits,) = await archived_tasks(store, prepared.but(domains=[domain]))
-    known = [task for tasks in splits.values() for task in tasks]
-    loaded, _ = await load_more(store, asked, domain, data, known[0], scratch)
-    return bool({_essence(task) for tasks in loaded.splits.values() for task in tasks} - set(map(_essence, known)))
+async def _known(objects: RunObjects, store: Store, spec: RunSpec, index: int) -> tuple[Earlier | None, Ancestry]:
+    return await in_own_archive(store, objects.run, spec, index), await read_ancestry(store)
 
 
-def _essence(task: Task) -> str:
-    return json.dumps([task.content, task.hidden], sort_keys=True)
+def _essence(dataset: Dataset) -> set[str]:
+    """Another export of the same rows differs as a file, for example in its order. A corrected label is news."""
+    tasks = (task for each in dataset.splits.values() for task in each)
+    return {json.dumps([task.content, task.hidden, task.complaint], sort_keys=True) for task in tasks}
