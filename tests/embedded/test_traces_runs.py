@@ -102,5 +102,9 @@ def test_a_successor_on_a_few_traces_hands_the_shipped_prompt_to_no_other_agent(
     (domain,) = second.status.prepared.domains
     assert "12 turns kept, 2 new" in domain.notes[0]
     assert (sum(domain.sizes.values()), domain.fresh_test_tasks, second.verdict.test_looks) == (14, 1, 2)
-    sent = {each["messages"][0]["content"] for each in provider.requests if each["model"] == "clerk" and not is_probe(each)}
-    assert {" ".join(each.split()) for each in sent if "Be brief." in each} == {f"Be brief. Today is {day} May." for day in (1, 8)}
+    sent = {
+        each["messages"][0]["content"] for each in provider.requests if each["model"] == "clerk" and not is_probe(each)
+    }
+    assert {" ".join(each.split()) for each in sent if "Be brief." in each} == {
+        f"Be brief. Today is {day} May." for day in (1, 8)
+    }

@@ -15,7 +15,9 @@ from hyperagents.inputs.sources import fetch
 from hyperagents.runtime.settings import SourceSettings
 
 
-def masked_data(spec: DomainSpec, data: Path, where: str, settings: SourceSettings, scratch: Path, earlier: Earlier | None = None) -> bytes | None:
+def masked_data(
+    spec: DomainSpec, data: Path, where: str, settings: SourceSettings, scratch: Path, earlier: Earlier | None = None
+) -> bytes | None:
     """None if the domain's data needs no masking, or if the domain's code cannot run on this machine."""
     if not spec.code:
         return masked_here(spec, None, data, where, earlier)
@@ -30,7 +32,9 @@ def masked_data(spec: DomainSpec, data: Path, where: str, settings: SourceSettin
     return own_process.call(packages, mask) if packages else mask()
 
 
-def masked_here(spec: DomainSpec, code: Path | None, data: Path, where: str, earlier: Earlier | None = None) -> bytes | None:
+def masked_here(
+    spec: DomainSpec, code: Path | None, data: Path, where: str, earlier: Earlier | None = None
+) -> bytes | None:
     """This process must have the domain's packages."""
     try:
         if domain_class(spec, code, where).masked_copy is Domain.masked_copy:

@@ -10,8 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from hyperagents.api.base import AGENT_PATH_ANNOTATION, LOCAL_ONLY_LABEL, BadInput
-from hyperagents.api.base import GROUP
+from hyperagents.api.base import AGENT_PATH_ANNOTATION, GROUP, LOCAL_ONLY_LABEL, BadInput
 from hyperagents.api.progress import Blocked
 from hyperagents.api.source import Source
 from hyperagents.api.spec import RunSpec
@@ -165,7 +164,11 @@ def _earlier_data(spec: RunSpec, paths: Mapping[str, Path], kubectl: Kubectl) ->
 
 
 def _masked_copies(
-    spec: RunSpec, paths: Mapping[str, Path], earlier: Mapping[int, Earlier | None], settings: SourceSettings, scratch: Path
+    spec: RunSpec,
+    paths: Mapping[str, Path],
+    earlier: Mapping[int, Earlier | None],
+    settings: SourceSettings,
+    scratch: Path,
 ) -> dict[str, Path]:
     """By the field of its data, the file that a domain wants uploaded in the data's place."""
     copies = {}
@@ -182,7 +185,12 @@ def _masked_copies(
 
 
 def _datasets(
-    spec: RunSpec, copies: Mapping[str, Path], earlier: Mapping[int, Earlier | None], settings: SourceSettings, scratch: Path, say: Callable[[str], None]
+    spec: RunSpec,
+    copies: Mapping[str, Path],
+    earlier: Mapping[int, Earlier | None],
+    settings: SourceSettings,
+    scratch: Path,
+    say: Callable[[str], None],
 ) -> dict[str, Dataset]:
     """By the field of its data, those of the domains that this machine can read. The prepare Job later checks all."""
     datasets, domains = {}, list(spec.domains)

@@ -7,20 +7,18 @@ from pathlib import Path
 
 from hyperagents.api.base import BadInput
 from hyperagents.api.progress import Blocked
-from hyperagents.api.spec import DomainSpec, RunSpec
+from hyperagents.api.spec import RunSpec
+from hyperagents.archive.ancestry import read_ancestry
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store
 from hyperagents.client.run import Run
 from hyperagents.domain import Dataset
 from hyperagents.inputs.datasets import load_domain, pack_code
 from hyperagents.inputs.earlier_data import Earlier, in_own_archive
-from hyperagents.records.ancestry import Ancestry
-from hyperagents.archive.ancestry import read_ancestry
 from hyperagents.inputs.manifest import Manifest
 from hyperagents.inputs.masked_data import masked_data
-from hyperagents.inputs.more_data import load_more
-from hyperagents.inputs.privacy.private import archived_tasks
 from hyperagents.inputs.sources import fetch
+from hyperagents.records.ancestry import Ancestry
 from hyperagents.runtime.scratch import scratch_folder
 
 
