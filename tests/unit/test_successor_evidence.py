@@ -28,7 +28,7 @@ def test_fresh_tasks_cannot_hide_a_loss_on_the_others():
 
 
 async def test_a_line_is_seldom_convincing_by_chance_and_still_finds_a_gain():
-    same, growing = await successors.line_of(100, 0, None), await successors.line_of(15, 15, 30, 5)
+    same, growing = await successors.line_of(100, 0, None, 10), await successors.line_of(15, 15, 30, 5)
     counted, forgotten = (
         successors.false_shares(same, 250, 0, is_binary=True, counts_looks=c)[0] for c in (True, False)
     )

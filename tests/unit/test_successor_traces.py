@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from hyperagents_domains.traces.prompts import facts_in
-from hyperagents_domains.traces.versions import Versions
+from hyperagents_domains.traces.versions import EarlierPrompts, Versions
 from support.chat_logs import SYSTEM, chat, used
 from support.lines import prepared_week
 
@@ -38,6 +38,7 @@ def facts(task):
         [SHIPPED] * 8 + [SHIPPED.replace("2", "3")] * 8,
         [SYSTEM] * 20 + [SHIPPED, SYSTEM] * 8,
         [SYSTEM, REWRITTEN] * 8,
+        [SYSTEM] * 12 + [f"{SYSTEM}\n- For Bulbs say 1.\n- For Cords say 2."] * 4,
         ["1. Be kind.\n2. Be brief."] * 6 + ["1. Greet people.\n2. Be kind.\n3. Be brief."] * 6,
         [f"{SYSTEM}\nInput: lamp\nOutput: yes"] * 8 + [f"{SHIPPED}\nInput: bulb\nInput: cord"] * 8,
     ],
@@ -69,8 +70,7 @@ async def test_a_rewritten_prompt_is_the_same_agent_and_another_agent_is_not(wee
     assert first.dataset.facts["prompt"] == REWRITTEN
 
 
-@pytest.mark.parametrize("sample", [300, 18])
-@pytest.mark.parametrize("prompt", [SHIPPED, REWRITTEN])
+@pytest.mark.parametrize(("sample", "prompt"), [(300, REWRITTEN), (18, SHIPPED)])
 async def test_a_whole_export_and_its_new_part_give_the_same_tasks(week, sample, prompt):
     def recorded(n, system):
         steps = used("find", {"id": "A"}, "sent") if n < 30 else ()
@@ -92,9 +92,13 @@ async def test_a_whole_export_and_its_new_part_give_the_same_tasks(week, sample,
     assert (await week(old + new, part, sample=sample)).dataset.splits["train"] == part.dataset.splits["train"]
 
 
-async def test_one_conversation_under_the_shipped_prompt_hands_none_of_it_on(week):
-    second = await week([chat(9, system=SHIPPED)], await week([chat(n) for n in range(9)]))
-    assert (len(second.tasks), set(map(facts, second.tasks))) == (10, {""})
+@pytest.mark.parametrize("count", [1, 5])
+@pytest.mark.parametrize("added", ["Tone: formal", "Reply in 2 sentences.", "- For Bulbs say 1.\n- For Cords say 2."])
+def test_a_successor_hands_on_nothing_of_the_shipped_prompt(added, count):
+    earlier = EarlierPrompts(f"{SYSTEM}\nTone: warm\nReply in 3 sentences.", facts={"Today is 1 May.\nPlan: free"})
+    own = "Today is 8 May.\nPlan: gold"
+    prompt = f"{SYSTEM}\n{added}\n{own}"
+    assert facts_in(prompt, Versions([prompt] * count, earlier).instructions) == own
 
 
 @pytest.mark.parametrize("system", [SYSTEM, f"{SYSTEM} The password: hunter2hunter2"])

@@ -53,7 +53,7 @@ class Versions:
     def __init__(self, prompts: Sequence[str], earlier: EarlierPrompts = NONE_EARLIER) -> None:
         """`prompts` has each conversation's, the oldest first."""
         self._prompts = [earlier.prompt] * (EARLIER_CONVERSATIONS if earlier.prompt else 0) + list(prompts)
-        self._earlier = earlier
+        self._earlier, self._own_count = earlier, len(prompts)
         texts = {prompt: frozenset(piece.strip() for piece in pieces_of(prompt)) for prompt in set(self._prompts)}
         self._texts = [texts[prompt] for prompt in self._prompts]
         self._places: dict[str, list[int]] = defaultdict(list)
@@ -127,7 +127,18 @@ class Versions:
     @cached_property
     def _sure_marks(self) -> set[str]:
         candidates = {text for text in self._places if not self._is_filled_in(text)}
-        return {text for text in candidates if self._has_a_period(text)} | self._replacements(candidates)
+        return (
+            {text for text in candidates if self._has_a_period(text)} | self._replacements(candidates) | self._shipped
+        )
+
+    @property
+    def _shipped(self) -> set[str]:
+        """In a successor, what all new prompts have and the earlier one lacked, unless it was a fact before."""
+        is_telling = self._own_count >= LEAST_CONVERSATIONS or not any(map(self._is_free_text, self._earlier_facts))
+        if not (self._earlier.prompt and self._own_count and is_telling):
+            return set()
+        new = frozenset.intersection(*self._texts[-self._own_count :]) - self._texts[0]
+        return {text for text in new if not (self._is_earlier_form(text) or self._is_changing_date(text))}
 
     @cached_property
     def _at_an_end(self) -> set[str]:
@@ -149,17 +160,26 @@ class Versions:
     def _is_free_text(self, text: str) -> bool:
         return not has_values(text) and not tells_the_date(text) and len(self._alike[_form(text)]) == 1
 
+    def _is_changing_date(self, text: str) -> bool:
+        return tells_the_date(text) or bool(DATE.search(text) and len(self._alike[_form(text)]) > 1)
+
+    def _lasts_to_the_end(self, text: str) -> bool:
+        places = self._places[text]
+        return len(places) >= LEAST_CONVERSATIONS and places[0] + len(places) == len(self._prompts)
+
     def _is_earlier_form(self, text: str) -> bool:
         return not self._alike[_form(text)].isdisjoint(self._earlier_facts)
 
     def _is_filled_in(self, text: str) -> bool:
         """`Reply in 2 sentences.` is not, if it took the place of `Reply in 3 sentences.` once and for all."""
-        if tells_the_date(text) or self._is_earlier_form(text):
+        if self._is_changing_date(text) or self._is_earlier_form(text):
             return True
         alike = self._alike[_form(text)]
         if len(alike) == 1 or len({_unnumbered(each) for each in alike}) == 1:
             return False
-        if len(alike) > MOST_REVISIONS or DATE.search(text) or FIELD.fullmatch(text):
+        if all(map(self._lasts_to_the_end, alike)):  # a list of like rules or examples, to which versions add
+            return False
+        if len(alike) > MOST_REVISIONS or FIELD.fullmatch(text):
             return True
         periods = sorted(self._places[each] for each in alike)
         are_apart = all(before[-1] < after[0] for before, after in pairwise(periods))
