@@ -20,7 +20,9 @@ POLICY = {
     "invoice": "Each invoice is under Orders.",
     "discount": "Students get a discount.",
 }
-ITEMS = [" ".join(each) for each in product(("red", "tall", "old", "glass", "brass"), ["lamp", "shade", "bulb", "stand"])]
+ITEMS = [
+    " ".join(each) for each in product(("red", "tall", "old", "glass", "brass"), ["lamp", "shade", "bulb", "stand"])
+]
 NO_HELP = "I cannot say."
 
 
