@@ -7,9 +7,11 @@ import pytest
 from hyperagents.api.generation import Generation, GenerationSpec, GenerationStatus
 from hyperagents.api.inheritance import EditorCredit, Inheritance, InheritedAgent, Origin
 from hyperagents.api.progress import Reason
-from hyperagents.archive import succession
+from hyperagents.archive import layout, legacy, succession
+from hyperagents.archive.history import History
 from hyperagents.archive.legacy import stamp_of
 from hyperagents.archive.line import read_line
+from hyperagents.archive.tree import File
 from hyperagents.client.cluster.prune import Archives
 from hyperagents.inputs.past import fitted
 from hyperagents.records.line import Line
@@ -123,6 +125,20 @@ def test_a_long_line_keeps_its_first_run_and_its_latest(monkeypatch):
         asyncio.run(succession._copy_line(world, world.run.but(metadata=world.run.metadata.but(name=name)), world))
     line: Line = asyncio.run(read_line(world))
     assert [each.name for each in line.runs] == ["a", "d", "e"]
+
+
+async def test_joined_bundles_hold_a_lineage_whose_edits_undo_each_other(tmp_path):
+    world, commits, text = World(), [], "".join(f"Rule {n}.\n" for n in range(200))
+    trees = [{"prompt.md": File((text + ending).encode())} for ending in ("", "a", "b", "a", "c", "a", "d")]
+    with History(tmp_path / "written") as history:
+        for tree in trees:
+            parent = commits[-1] if commits else None
+            commits.append(history.commit(tree, parent, ""))
+            await history.save(world, commits[-1], parent)
+    first, *others = map(layout.bundle, commits)
+    with History(tmp_path / "read") as history:
+        await history.load_bundles(world, [first, await legacy._join(world, others, world)], only_to_read=True)
+        assert list(map(history.tree, commits)) == trees
 
 
 def test_nothing_of_a_quarantined_agent_is_left_not_even_its_editor():

@@ -7,6 +7,7 @@ import os
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -43,11 +44,11 @@ class History:
         """Each commit's parent must come before it."""
         await self.load_bundles(store, [layout.bundle(commit) for commit in commits])
 
-    async def load_bundles(self, store: Store, keys: Sequence[str]) -> None:
+    async def load_bundles(self, store: Store, keys: Sequence[str], *, only_to_read: bool = False) -> None:
         bundles = await several(require(store, key) for key in keys)
         for number, (key, bundle) in enumerate(zip(keys, bundles, strict=True)):
             # The first may be large, so it stays packed. The others go one by one only to find a damaged one.
-            if number == 1 and self._unpack_together(bundles[1:]):
+            if number == 1 and self._unpack_together(bundles[1:], only_to_read):
                 return
             with tempfile.NamedTemporaryFile() as file:
                 file.write(bundle)
@@ -57,12 +58,19 @@ class History:
                 except GitCommandError:
                     raise Damaged(key) from None
 
-    def _unpack_together(self, bundles: Sequence[bytes]) -> bool:
+    def _unpack_together(self, bundles: Sequence[bytes], only_to_read: bool) -> bool:
         """Runs git once, however long the lineage is. False if a bundle is damaged."""
         if not (pack := joined_pack(bundles)):
             return False
         with tempfile.TemporaryFile() as stream:
             stream.write(pack)
+            if only_to_read:
+                # Far quicker than a file for each object. But an edit that undoes another puts an object into the
+                # pack twice, which git may refuse, now or when it writes.
+                with suppress(GitCommandError):
+                    stream.seek(0)
+                    self.git.index_pack("--stdin", "--fix-thin", istream=stream)
+                    return True
             stream.seek(0)
             try:
                 self.git.unpack_objects("-q", istream=stream)

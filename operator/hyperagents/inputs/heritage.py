@@ -46,7 +46,7 @@ async def read_inherited(store: Store) -> Inherited:
     agents = (*heritage.legacy.leaders, *heritage.legacy.editors)
     commits = {commit for each in agents for commit in (each.commit, each.editor_commit) if commit}
     with tempfile.TemporaryDirectory() as folder, History(Path(folder)) as history:
-        await history.load_bundles(store, heritage.legacy.history)
+        await history.load_bundles(store, heritage.legacy.history, only_to_read=True)
         return Inherited(heritage, {commit: history.tree(commit) for commit in commits})
 
 
