@@ -164,16 +164,19 @@ def play_with_upsets(world, draw):
 @pytest.mark.parametrize(("seed", "search"), list(enumerate(SEARCHES)))
 def test_a_pass_decides_as_it_would_on_an_inventory_made_afresh(seed, search, monkeypatch):
     world = CachedWorld(generations=10, parallelism=3, maxJobs=2, search=SEARCHES[search] | {"patience": 8})
+    passes = []
 
     def checked(observed):
         afresh = replace(observed, inventory=Inventory([*world.generations.values(), *world.evaluations.values()]))
         assert observed.inventory == afresh.inventory
         assert decisions(observed) == decisions(afresh)
+        passes.append(observed)
         return plan(observed)
 
     monkeypatch.setattr(driver, "plan", checked)
     play_with_upsets(world, random.Random(seed))
     assert (world.status.phase, world.status.prepared.revision) == ("Succeeded", 1)
+    assert len(passes) > 10
 
 
 def lines_run_by(work):

@@ -15,7 +15,6 @@ from hyperagents.embedded.platform import LocalPlatform, admitted
 from hyperagents.inputs.manifest import Manifest
 from hyperagents.reconcile import names
 from hyperagents.reconcile.driver import Driver
-from hyperagents.reconcile.plan import plan_evaluations
 from hyperagents.reconcile.revisions import with_seeds_files
 from hyperagents.reconcile.run import ATTEMPTS_BEFORE_STALL
 from hyperagents.reconcile.state import Observed
@@ -35,7 +34,7 @@ async def score_seed(
     Runs that use the same folder in turn share its ledger, and so one budget.
     """
     async with LocalPlatform(manifest, RunObjects(admitted(manifest.run), [], []), out, sandbox) as platform:
-        driver = Driver(platform, plan_evaluations)
+        driver = Driver(platform, searches=False)
         await _drive(driver, platform, lambda observed: not is_preparing(observed.run))
         run = platform.run
         prepared = run.status.prepared

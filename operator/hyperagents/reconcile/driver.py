@@ -1,6 +1,5 @@
 """Drives one run on a platform: observe, ask the reconcilers, carry out."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -23,7 +22,7 @@ from hyperagents.archive.succession import copy_from_other_runs, open_earlier
 from hyperagents.archive.trials import require_graded
 from hyperagents.reconcile import names
 from hyperagents.reconcile.conditions import in_phase, stalled
-from hyperagents.reconcile.plan import plan
+from hyperagents.reconcile.plan import plan, plan_evaluations
 from hyperagents.reconcile.platform import Platform, Stale
 from hyperagents.reconcile.queries import needed_trials
 from hyperagents.reconcile.state import (
@@ -47,8 +46,9 @@ from hyperagents.records.trial import Trial
 class Driver:
     """Holds only caches, so a new one can take over at any moment."""
 
-    def __init__(self, platform: Platform, plan: Callable[[Observed], list[Action]] = plan) -> None:
-        self._platform, self._plan = platform, plan
+    def __init__(self, platform: Platform, *, searches: bool = True) -> None:
+        """Without `searches`, it only prepares the run and carries out its Evaluations."""
+        self._platform, self._searches = platform, searches
         self._bucket: Bucket | None = None
         self._results: dict[str, JobResult] = {}
         self._trials: dict[TrialQuery, list[Trial]] = {}
@@ -98,7 +98,8 @@ class Driver:
             await self._require_earlier_run(run)
 
         changed, refusal = False, None
-        for action in self._plan(await self._with_archive(observed, bucket)):
+        decide = plan if self._searches else plan_evaluations
+        for action in decide(await self._with_archive(observed, bucket)):
             try:
                 if isinstance(action, WriteStatus) and isinstance(action.after, EvolutionRun):
                     await self._leave_legacy(action.after, observed, bucket)
