@@ -115,7 +115,9 @@ def test_three_weeks(tmp_path, provider, monkeypatch):
     provider.requests.clear()
     stored = {path: path.read_bytes() for path in week1.rglob("*") if path.is_file()}
     write(repo.folder / "new.jsonl", traces(3, shipped, list(POLICY)))
+    repo.write({"agent/prompt.md": shipped.replace("\n", "\r\n")})  # as a checkout on Windows has it
     command("continue", week1, "--out", week3 := tmp_path / "week3", "--data", "new.jsonl", "--model", "openai/clerk2")
+    repo.write({"agent/prompt.md": shipped})
     assert {request["model"] for request in provider.requests} == {"clerk2", "editor", "judge"}
     assert {path: path.read_bytes() for path in week1.rglob("*") if path.is_file()} == stored
     verdict = hyperagents.load(week3).verdict

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import stat
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -167,3 +168,8 @@ def write_tree(tree: Mapping[str, File], root: Path) -> None:
             path.chmod(0o755 if file.executable else 0o644)
     for relative, target in links_of(tree).items():  # links come last, so that nothing is written through one
         (root / relative).symlink_to(target)
+
+
+def without_style(content: bytes) -> bytes:
+    """Without the line endings, byte order mark and last newline, which `ship` keeps as the repository has them."""
+    return content if b"\0" in content else content.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n").removesuffix(b"\n")

@@ -13,7 +13,7 @@ from hyperagents.api.run import Prepared, PreparedAgent
 from hyperagents.api.spec import RunSpec
 from hyperagents.archive.history import History
 from hyperagents.archive.store import Store
-from hyperagents.archive.tree import Tree, digest_of
+from hyperagents.archive.tree import Tree, digest_of, without_style
 from hyperagents.inputs import text_agents
 from hyperagents.inputs.agent_folder import AgentFolder, from_source
 from hyperagents.inputs.privacy.private import Private
@@ -64,7 +64,7 @@ def read(spec: RunSpec, seed: Seed, private: Private, settings: SourceSettings, 
 
     def task_files(tree: Tree) -> dict[str, bytes]:
         files = without_editor(tree, seed.editor_paths)
-        return {path: file.content for path, file in files.items() if path not in not_in_trials}
+        return {path: without_style(file.content) for path, file in files.items() if path not in not_in_trials}
 
     theirs, ours = task_files(found.tree), task_files(seed.tree)
     # A user's folder may lack our own files, and those that are never read from it.

@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 from hyperagents.agents.paths import PROMPT_FILE, in_words
 from hyperagents.agents.prompt import PROMPT, TASK_AGENT
 from hyperagents.api.base import BadInput
-from hyperagents.archive.tree import File
+from hyperagents.archive.tree import File, without_style
 from hyperagents.client.ship.place import Place
 from hyperagents.client.ship.repository import SUBMODULE, Repository
 from hyperagents.client.ship.task_files import Version
@@ -268,7 +268,4 @@ def _same(first: File | None, second: File | None) -> bool:
     """But for modes, line endings, a byte order mark and a last newline."""
     if not (first and second):
         return first is second
-    contents = {
-        each.content if b"\0" in each.content else _plain(each.content).removesuffix(b"\n") for each in (first, second)
-    }
-    return first.is_link == second.is_link and len(contents) == 1
+    return first.is_link == second.is_link and without_style(first.content) == without_style(second.content)
