@@ -57,16 +57,17 @@ jobs:
           fi
           releases=$(gh release list --repo "$ARCHIVE_REPO" --exclude-drafts --limit 1 --json tagName --jq length)
           if [ "$releases" != 0 ]; then
-            mkdir "$RUNNER_TEMP/earlier"
-            gh release download --repo "$ARCHIVE_REPO" --pattern run.tar.gz --output - | tar -xzf - -C "$RUNNER_TEMP/earlier"
+            mkdir "$RUNNER_TEMP/agent"
+            gh release download --repo "$ARCHIVE_REPO" --pattern run.tar.gz --output - | tar -xzf - -C "$RUNNER_TEMP/agent"
           fi
       - name: Search
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
         run: |
-          if [ -d "$RUNNER_TEMP/earlier" ]; then
-            hyperagents continue "$RUNNER_TEMP/earlier" --data "$DATA" --out "$RUNNER_TEMP/run"
+          if [ -d "$RUNNER_TEMP/agent" ]; then
+            hyperagents continue "$RUNNER_TEMP/agent" --newest --data "$DATA" || test $? = 4 # nothing is new
+            if [ -d "$RUNNER_TEMP/agent-2" ]; then mv "$RUNNER_TEMP/agent-2" "$RUNNER_TEMP/run"; fi
           else
             hyperagents run "$MANIFEST" --out "$RUNNER_TEMP/run"
           fi
@@ -74,6 +75,7 @@ jobs:
         env:
           GH_TOKEN: ${{ secrets.ARCHIVE_TOKEN }}
         run: |
+          [ -d "$RUNNER_TEMP/run" ] || exit 0
           tar -czf "$RUNNER_TEMP/run.tar.gz" -C "$RUNNER_TEMP/run" .
           gh release create "run-$GITHUB_RUN_ID-$GITHUB_RUN_ATTEMPT" "$RUNNER_TEMP/run.tar.gz" --repo "$ARCHIVE_REPO" --latest --notes ""
           hyperagents report "$RUNNER_TEMP/run" --out "$RUNNER_TEMP/summary.md"
@@ -82,6 +84,7 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }} # for other workflows to run on the pull request by themselves, use a token of your own
         run: |
+          [ -d "$RUNNER_TEMP/run" ] || exit 0
           gh auth setup-git
           git config user.name "github-actions[bot]"
           git config user.email "41898282+github-actions[bot]@users.noreply.github.com"

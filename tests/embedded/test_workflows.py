@@ -91,3 +91,7 @@ def test_a_week_without_a_convincing_gain_is_kept_and_the_next_week_ships(repo, 
     assert {call.split()[0] for call in github.calls if " gh release " in call} == {"archive-token"}
     assert [call.split()[0] for call in github.calls if " gh pr create " in call] == ["job-token"]
     assert hyperagents.load(github.summary.with_name("run")).spec.continues
+    calls, requests = len(github.calls), provider.serial
+    assert github.run("weekly", **WEEKLY) == 0, github.log
+    assert ("Nothing has changed" in github.log, provider.serial) == (True, requests)
+    assert not [call for call in github.calls[calls:] if " create " in call]
