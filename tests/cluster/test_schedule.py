@@ -1,9 +1,10 @@
-"""manifests/weekly.yaml, as it is, continues a run on traces."""
+"""The sample CronJobs: one continues a run on traces, and the other ships a convincing gain."""
 
 import json
 import shlex
 
 import pytest
+import yaml
 
 from support import chat_logs
 from support.kube import REGISTRY, TAG
@@ -20,10 +21,10 @@ def export(cluster, week):
     cluster.fill_claim("traces", f"echo {shlex.quote(lines)} > week-{week}.jsonl")
 
 
-def trigger(cluster, *names):
+def trigger(cluster, *names, cronjob=NAME):
     """What each Job said, once all have succeeded."""
     job = json.loads(
-        cluster.kubectl("create", "job", "x", f"--from=cronjob/{NAME}", "--dry-run=client", "-ojson").stdout
+        cluster.kubectl("create", "job", "x", f"--from=cronjob/{cronjob}", "--dry-run=client", "-ojson").stdout
     )
     cluster.apply([job | {"metadata": job["metadata"] | {"name": name}} for name in names])
     jobs = [f"job/{name}" for name in names]
@@ -89,3 +90,68 @@ def test_two_jobs_at_once_make_one_successor_and_may_do_nothing_else(cluster, wo
     assert "a copy with its credentials masked is uploaded" in workplace.command(*mine)
     assert "desk already has this successor" in workplace.command(*mine, code=4)
     assert "Continues desk" in workplace.command("get", "desk-2", "-n", cluster.name)
+
+
+PROMPT = "Route this ticket.\n"
+SERVE_REPOSITORY = f"""
+git init -q -b main /tmp/desk && cd /tmp/desk && mkdir agent && printf {shlex.quote(PROMPT)} > agent/prompt.md
+git add . && git -c user.name=Ada -c user.email=ada@example.invalid commit -qm First
+exec git daemon --export-all --enable=receive-pack --base-path=/tmp
+"""
+
+
+@pytest.fixture
+def shipper(cluster, system):
+    """The sample with what its user must set, and a repository in a Pod."""
+    text = (ROOT / "manifests/weekly-ship.yaml").read_text().replace("value: desk", "value: router")
+    *own, store_access = yaml.safe_load_all(text)
+    store_access["metadata"]["namespace"], store_access["subjects"][0]["namespace"] = system.name, cluster.name
+    own[-1]["spec"]["suspend"] = True
+    pod = own[-1]["spec"]["jobTemplate"]["spec"]["template"]["spec"]
+    pod["containers"][0]["image"] = f"{REGISTRY}/worker:{TAG}"
+    daemon = {"command": ["sh", "-ec", SERVE_REPOSITORY], "env": [], "readinessProbe": {"tcpSocket": {"port": 9418}}}
+    daemon["readinessProbe"]["periodSeconds"] = 1
+    server = pod | {"containers": [pod["containers"][0] | daemon], "terminationGracePeriodSeconds": 0}
+    head = {"apiVersion": "v1", "metadata": {"name": "origin", "labels": {"app": "origin"}}}
+    own += [
+        head | {"kind": "Pod", "spec": server},
+        head | {"kind": "Service", "spec": {"selector": {"app": "origin"}, "ports": [{"port": 9418}]}},
+        {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "hyperagents-repository"}}
+        | {"stringData": {"url": "git://origin/desk"}},
+    ]
+    cluster.apply(own)
+    system.apply([store_access])
+    yield
+    cluster.kubectl("delete", "-f", "-", "--wait=false", stdin=yaml.safe_dump_all(own))
+
+
+@pytest.mark.usefixtures("shipper")
+def test_a_convincing_gain_is_pushed_once_by_a_job_that_can_start_nothing(cluster):
+    def in_origin(*arguments):
+        return cluster.kubectl("exec", "origin", "--", "git", "-C", "/tmp/desk", *arguments).stdout
+
+    teams = {"invoice": "billing", "delivery": "shipping", "password": "accounts"}
+    rows = "".join(f"my {word} {number},{team}\n" for number in range(30) for word, team in teams.items())
+    run = run_document(
+        "router",
+        generations=1,
+        models=dict.fromkeys(("meta", "task"), OFFLINE),
+        agent={"source": {"configMap": {"name": "router-agent"}}},
+        search={"metaAgent": {"method": "Reflection"}},
+        domain={"name": "tickets", "type": "labels", "options": {}, "stages": [{}]},
+    )
+    run["spec"]["domains"][0]["data"] = {"configMap": {"name": "router-rows", "key": "rows.csv"}}
+    files = {"router-agent": {"prompt.md": PROMPT}, "router-rows": {"rows.csv": f"text,label\n{rows}"}}
+    cluster.apply([*(config_map(name, each) for name, each in files.items()), run])
+    assert cluster.wait("router", "Succeeded")["verdict"]["convincing"]
+    cluster.kubectl("wait", "pod/origin", "--for=condition=Ready", "--timeout=120s")
+
+    trigger(cluster, "ship-a", cronjob="hyperagents-ship")
+    assert in_origin("diff", "--name-only", "main", "hyperagents/router").split() == ["agent/prompt.md"]
+    assert "The gain is convincing" in in_origin("log", "-1", "hyperagents/router")
+    assert "is pushed already" in trigger(cluster, "ship-b", cronjob="hyperagents-ship")[0]
+
+    account = f"--as=system:serviceaccount:{cluster.name}:hyperagents-ship"
+    for refused in (["get", "secret", "hyperagents-repository"], ["delete", "evolutionrun", "router"]):
+        assert "forbidden" in cluster.kubectl(*refused, account, check=False).stderr, refused
+    assert cluster.kubectl("auth", "can-i", "create", "evolutionruns", account, check=False).stdout.strip() == "no"

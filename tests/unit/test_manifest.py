@@ -58,15 +58,16 @@ def test_numbers_and_blanks_are_read_as_kubectl_reads_them(tmp_path):
     assert load(tmp_path, text.encode("utf-16")).run.spec.budget.tokens == 20_000_000
 
 
-SCHEDULE = ROOT / "manifests/weekly.yaml"
+SCHEDULES = [ROOT / "manifests/weekly.yaml", ROOT / "manifests/weekly-ship.yaml"]
 
 
-def test_the_sample_schedule_names_the_image_that_the_chart_runs():
+@pytest.mark.parametrize("path", SCHEDULES, ids=lambda p: p.name)
+def test_a_sample_schedule_names_the_image_that_the_chart_runs(path):
     chart, values = (yaml.safe_load((ROOT / f"charts/hyperagents/{n}.yaml").read_text()) for n in ("Chart", "values"))
-    assert f"image: {values['image']['registry']}/worker:{chart['appVersion']} " in SCHEDULE.read_text()
+    assert f"image: {values['image']['registry']}/worker:{chart['appVersion']} " in path.read_text()
 
 
-@pytest.mark.parametrize("path", sorted({*(ROOT / "manifests").rglob("*.yaml")} - {SCHEDULE}), ids=lambda p: p.name)
+@pytest.mark.parametrize("path", sorted({*(ROOT / "manifests").rglob("*.yaml")} - {*SCHEDULES}), ids=lambda p: p.name)
 def test_validate_accepts_each_sample_manifest(path):
     manifest = load_manifest(path)
     if any(source.path for source in manifest.run.spec.sources().values()):
