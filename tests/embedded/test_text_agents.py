@@ -85,7 +85,8 @@ def test_the_readmes_example_needs_no_sandbox_and_nothing_of_linux_and_obeys_no_
 
     provider.fault_for = answer
     model = provider.model("mock", price={"inputPerMillion": 0.1, "outputPerMillion": 0.1})
-    script = blocks("README.md")[0][2].replace('model = "offline"', f"model = {model}")
+    (script,) = (text for language, _, text in blocks("README.md") if language == "python")
+    script = script.replace('model = "offline"', f"model = {model}")
     script = re.sub(r"generations=\d+", "generations=1", script)
     # The notebook tests install pandas, and run the example with it.
     script = script.replace("import pandas as pd", "import csv").replace(

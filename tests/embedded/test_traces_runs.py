@@ -13,18 +13,37 @@ from support.chat_logs import SYSTEM, chat, used, write
 from support.conversations import calls
 from support.manifests import ROOT
 from support.provider import is_probe, replying
+from support.shipping import Repo, own_git_settings
+
+TUTORIAL = "docs/tutorials/traces.md"
 
 
-def test_the_tutorial_reaches_a_verdict_with_no_key_and_no_editing(tmp_path):
+def lines_of(page, language):
+    return [line for kind, _, text in tutorials.blocks(page) if kind == language for line in text.splitlines()]
+
+
+def test_the_tutorial_ships_twice_with_no_key_and_prints_what_it_says(tmp_path, monkeypatch):
+    own_git_settings(tmp_path / "home", monkeypatch)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     environment = {name: value for name, value in os.environ.items() if name not in map(key_variable, PROVIDERS)}
     environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    printed = tutorials.follow(tutorials.blocks("docs/tutorials/traces.md"), tmp_path, environment)
-    run = hyperagents.load(tmp_path / "desk/out")
-    assert (run.verdict.result, run.verdict.convincing) == ("Improved", False)
-    assert run.prompt.startswith("You work at the help desk of Lamplight")
-    assert "up approves; down rejects" in printed
-    assert "+- If the input mentions" in printed
+    printed = " ".join(tutorials.follow(tutorials.blocks(TUTORIAL), tmp_path, environment).split())
+    quoted = lines_of(TUTORIAL, "text")
+    assert "check exited with 1" in quoted
+    assert [line for line in quoted if line not in printed] == []
+    desk = Repo(tmp_path / "desk")
+    for week in ("week1", "week2"):
+        run = hyperagents.load(tmp_path / "runs" / week)
+        assert (run.verdict.result, run.verdict.convincing) == ("Improved", False)
+        assert run.prompt.startswith("You work at the help desk of Lamplight")
+        assert desk.file(week, "agent/prompt.md").decode() == run.prompt
+        assert desk.git("diff", "--name-only", f"{week}^", week).split() == ["agent/prompt.md"]
+    assert desk.git("rev-parse", "week2^") == desk.git("rev-parse", "week1")
+
+
+def test_the_readme_has_the_tutorials_commands():
+    commands = [line for line in lines_of("README.md", "sh") if not line.startswith("#")]
+    assert commands == [line for line in lines_of(TUTORIAL, "sh") if " show " not in line]
 
 
 def test_the_editor_reads_the_rubric_the_calls_and_only_the_complaints_of_train(tmp_path, provider):

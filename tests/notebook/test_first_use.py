@@ -55,7 +55,8 @@ def python(*arguments, folder, environment, stdin=None):
 
 
 def test_the_readme_as_a_script_that_ctrl_c_interrupts(installed, clone):
-    script, *commands = blocks("README.md")
+    (script,) = (each for each in blocks("README.md") if each[0] == "python")
+    commands = [each for each in blocks("docs/runs.md") if "hyperagents steer runs/tickets" in each[2]]
     assert len(script[2].splitlines()) <= 10
     (clone / "improve.py").write_text(script[2])
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
