@@ -16,6 +16,9 @@ env:
   # HyperAgents is on no package index. Give the address of your copy: git+https://HOST/OWNER/REPO@TAG, or a wheel.
   HYPERAGENTS_PACKAGE: ""
   MANIFEST: run.yaml
+  # If you use weekly.yaml, give the same OWNER/REPO. Rows then keep the splits of its latest run, so that no test row is
+  # scored or printed here as the data grows. The secret ARCHIVE_READ_TOKEN must be able to read its contents.
+  ARCHIVE_REPO: ""
 
 defaults:
   run:
@@ -38,14 +41,28 @@ jobs:
           sudo apt-get install -q -y bubblewrap
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       # If the manifest's data is not in the repository, fetch it here.
+      - name: Fetch the latest run
+        env:
+          GH_TOKEN: ${{ secrets.ARCHIVE_READ_TOKEN }}
+          IS_FORK: ${{ github.event.pull_request.head.repo.full_name != github.repository }}
+        run: |
+          # A fork has no model key either, so it scores nothing.
+          if [ -z "$ARCHIVE_REPO" ] || [ "$IS_FORK" = true ]; then exit 0; fi
+          : "${GH_TOKEN:?set the secret ARCHIVE_READ_TOKEN}"
+          releases=$(gh release list --repo "$ARCHIVE_REPO" --exclude-drafts --limit 1 --json tagName --jq length)
+          if [ "$releases" != 0 ]; then
+            mkdir "$RUNNER_TEMP/earlier"
+            gh release download --repo "$ARCHIVE_REPO" --pattern run.tar.gz --output - | tar -xzf - -C "$RUNNER_TEMP/earlier"
+          fi
       - name: Compare the agent with the base branch's
         env:
           # A fork gets no secrets. It passes if it leaves the agent alone, and otherwise has no result.
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
         run: |
-          code=0
-          hyperagents check "$MANIFEST" --baseline HEAD^1 --format markdown | tee -a "$GITHUB_STEP_SUMMARY" || code=$?
+          code=0 flags=(--baseline HEAD^1 --format markdown)
+          if [ -d "$RUNNER_TEMP/earlier" ]; then flags+=(--continues "$RUNNER_TEMP/earlier"); fi
+          hyperagents check "$MANIFEST" "${flags[@]}" | tee -a "$GITHUB_STEP_SUMMARY" || code=$?
           if [ "$code" -gt 1 ]; then
             echo "No result, and the log says why. To check a fork's agent, read it and push it to a branch here." >> "$GITHUB_STEP_SUMMARY"
           fi

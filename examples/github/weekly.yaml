@@ -22,7 +22,7 @@ env:
   DATA: traces.jsonl
   # An archive holds held-out rows and people's data, and must outlast a week, so neither a cache nor an artifact will do.
   # Each week's is a release of this private OWNER/REPO. It needs one commit, and the secret ARCHIVE_TOKEN must be able to
-  # write its contents.
+  # write its contents. Name it in check.yaml too.
   ARCHIVE_REPO: ""
 
 defaults:

@@ -3,9 +3,9 @@
 import pytest
 
 import hyperagents
-from support.checked import Repository, scripted, table
+from support.checked import Repository, number_in, scripted, table
 from support.command import git
-from support.provider import replying
+from support.provider import is_probe, replying
 from support.workflows import GitHub, workflow
 
 SETTINGS = {"HYPERAGENTS_PACKAGE": "/our/copy", "MANIFEST": "app/run.yaml"}
@@ -57,6 +57,31 @@ def test_a_pull_request_fails_if_it_harms_the_agent_or_cannot_be_checked(repo, g
     assert "| what is number 004 | even | odd |" in github.summary.read_text()
     assert github.run("check", "harm") != 0
     assert "HYPERAGENTS_PACKAGE: set it" in github.log
+
+
+def test_a_pull_request_is_not_checked_on_the_weekly_runs_test_rows_when_the_data_has_grown(repo, github, provider):
+    def rows(count):
+        return {"rows.csv": "".join(line.rpartition(",")[0] + "\n" for line in table(["-"] * count).splitlines())}
+
+    def asked(**settings):
+        provider.requests.clear()
+        assert github.run("check", **SETTINGS, **settings) == 0, github.log
+        return {number_in(each) for each in provider.requests if not is_probe(each)}
+
+    repo.spec["generations"], repo.spec["models"]["meta"] = 0, provider.model("meta")
+    repo.commit(rows(24))
+    repo.git("push", "origin", "main")
+    assert github.run("weekly", **WEEKLY) == 0, github.log
+    trials = hyperagents.load(github.summary.with_name("run")).trials().to_pylist()
+    test = {int(each["task"].rpartition("-")[2]) - 1 for each in trials if each["split"] == "test"}
+    repo.commit(rows(33) | {"agent/prompt.md": "Odd or even?"})
+    repo.git("push", "origin", "main")
+    assert asked() & test
+    kept = asked(ARCHIVE_REPO="us/archives", secrets={"ARCHIVE_READ_TOKEN": "read-token"})
+    assert (len(kept), kept & test) == (11, set())
+    assert github.run("check", ARCHIVE_REPO="us/archives", **SETTINGS) == 1
+    assert "set the secret ARCHIVE_READ_TOKEN" in github.log
+    assert "--continues: app is no run's folder" in repo.check("--continues", "app", code=2).err
 
 
 def test_the_weekly_job_spends_nothing_without_its_private_archive(repo, github, provider):

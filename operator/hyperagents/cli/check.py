@@ -31,6 +31,12 @@ def check(
     margin: Annotated[
         float | None, typer.Option(metavar="M", help="Fail unless the interval rules out a loss of M, such as 0.05.")
     ] = None,
+    continues: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="The latest run's folder. Rows keep its splits, so its test rows stay unseen."
+        ),
+    ] = None,
     format: Annotated[Format, typer.Option(help="How to print the result.")] = Format.TEXT,
     no_sandbox: NoSandbox = False,
     rootfs: Rootfs = None,
@@ -40,7 +46,7 @@ def check(
     Exits with 0 when it passes, 1 on a regression, 2 on bad input, and 3 when there is no result, as in an outage.
     """
     try:
-        code = _check(file, baseline, margin, format, no_sandbox, rootfs)
+        code = _check(file, baseline, margin, continues, format, no_sandbox, rootfs)
     except (Exception, SystemExit):  # Python would exit with 1, and a domain's code with any code
         _say(f"{traceback.format_exc()}error: the check itself failed, so there is no result")
         code = exits.STALLED
@@ -48,20 +54,27 @@ def check(
 
 
 def _check(
-    file: Path, baseline: str, margin: float | None, format: Format, no_sandbox: bool, rootfs: Path | None
+    file: Path,
+    baseline: str,
+    margin: float | None,
+    continues: Path | None,
+    format: Format,
+    no_sandbox: bool,
+    rootfs: Path | None,
 ) -> int:
     if not shutil.which("git"):
         return _error("git is not installed; install it", exits.STALLED)
     from hyperagents.api.base import BadInput
     from hyperagents.api.progress import Blocked
     from hyperagents.client.check import formats
-    from hyperagents.client.check.check import NoResult, check
+    from hyperagents.client.check.check import NoResult, check, continuing
     from hyperagents.embedded.isolation import SandboxFlags
     from hyperagents.inputs.manifest import load_manifest
 
     try:
         with _stdout_to_stderr():
-            found = check(load_manifest(file), baseline, margin, SandboxFlags(no_sandbox, rootfs), _say)
+            manifest = continuing(load_manifest(file), continues) if continues else load_manifest(file)
+            found = check(manifest, baseline, margin, SandboxFlags(no_sandbox, rootfs), _say)
     except BadInput as error:
         return _error(error, exits.BAD_INPUT)
     except Blocked as error:

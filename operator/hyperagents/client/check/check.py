@@ -5,11 +5,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from hyperagents.api.agent import ArchivedRun
 from hyperagents.api.base import BadInput
 from hyperagents.api.judges import SECOND_JUDGE
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.spec import OFFLINE
 from hyperagents.api.spend import Spend
+from hyperagents.api.steering import Steering
+from hyperagents.archive import layout
 from hyperagents.archive.journal import read_balance
 from hyperagents.archive.store import Bucket
 from hyperagents.client.blocking import cleaning_up_when_stopped, run_blocking
@@ -68,11 +71,20 @@ def check(manifest: Manifest, ref: str, margin: float | None, flags: SandboxFlag
         return _compared(found, scorer, before, after, say)
 
 
+def continuing(manifest: Manifest, earlier: Path) -> Manifest:
+    """As if `spec.continues` named that folder, so that its run's test rows are not scored."""
+    if not (earlier / layout.RUN).is_file():
+        raise BadInput(f"--continues: {earlier} is no run's folder; name the --out folder of the latest run")
+    spec = manifest.run.spec
+    spec = spec.but(continues=ArchivedRun(archive=str(earlier.resolve())), agent=spec.agent.but(from_run=None))
+    return replace(manifest, run=manifest.run.but(spec=spec))
+
+
 def _without_search(manifest: Manifest) -> Manifest:
-    """Without the parts that need another run, or a model that only the verdict uses."""
+    """Without the parts that need another run or name its agents, or a model that only the verdict uses."""
     spec = manifest.run.spec
     models = {role: model for role, model in spec.models.items() if role != SECOND_JUDGE}
-    spec = spec.but(models=models, search=spec.search.but(ensemble=None))
+    spec = spec.but(models=models, search=spec.search.but(ensemble=None), steering=Steering())
     return replace(manifest, run=manifest.run.but(spec=spec))
 
 

@@ -62,7 +62,10 @@ def read_data(manifest: Manifest, scratch: Path) -> Data:
         run_blocking(copy_from_other_runs(manifest.run, manifest.archive_of, store))
     elif spec.continues:
         spec = spec.but(continues=None)
-        cautions.append("spec.continues is no folder here, so the data was split afresh, and not as in that run")
+        fix = "give its folder with --continues"
+        cautions.append(
+            f"spec.continues is no folder here, so the data was split afresh, and not as in that run; {fix}"
+        )
     ancestry = run_blocking(inherited.ancestry_for(spec, store))
     domains, installed = [], {}
     for index, asked in enumerate(spec.domains):
