@@ -5,6 +5,7 @@ import io
 import re
 import shutil
 from functools import partial
+from unittest import mock
 
 import pytest
 from markdown_it import MarkdownIt
@@ -83,6 +84,12 @@ def test_one_line_is_shipped_as_one_line_and_nothing_else_is_touched(run, repo, 
         command("report out --out r.md")
     assert (tmp_path / "r.md").read_text().strip() == repo.message("better")
     assert "is not an earlier report" in command("report out --out repo/README.md", code=2)
+
+
+@pytest.mark.parametrize("error", [KeyError("oops"), OSError("oops")])
+def test_no_error_looks_like_a_week_without_a_gain(run, repo, command, monkeypatch, error):
+    monkeypatch.setattr("hyperagents.client.ship.branch.find_place", mock.Mock(side_effect=error))
+    assert "oops" in command("ship out --repo repo", code=2)
 
 
 def test_a_branch_is_never_moved(run, repo):
@@ -287,7 +294,7 @@ def test_a_successor_is_shipped_whole_whichever_seed_the_repository_holds(make, 
     assert "best agent of the run `week-1`" in repo.message("b")
 
 
-def test_the_message_has_the_verdict_and_no_task_and_nothing_live(make, new_repo):
+def test_the_message_has_the_verdict_and_no_task_and_nothing_live(make, new_repo, command):
     repo = new_repo(under("bot", CODE))
     hostile = "@octocat fixes #1 [skip ci] ![a](https://example.invalid/a) <b>\x1b[2J\n\nSigned-off-by: X"
     beaten = {"result": "Improved", "score": 0.6, "difference": 0.2, "low": 0.1, "high": 0.3, "cost": COST}
@@ -325,6 +332,9 @@ def test_the_message_has_the_verdict_and_no_task_and_nothing_live(make, new_repo
     assert "table_open" in kinds
     assert not [each for each in kinds if re.match("link|image|html|heading", each)]
     assert repo.git("log", "--all", "--format=%(trailers)") == ""
+    patch = command("export out --patch -")
+    assert "a tool call was not recorded" in patch
+    assert "Leeds" not in patch
 
 
 @pytest.mark.parametrize(

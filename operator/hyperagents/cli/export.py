@@ -40,6 +40,10 @@ def export(
     if patch and patch != STANDARD_OUTPUT and patch.exists():
         raise BadInput(f"--patch: {patch} exists; name a new file, or - for standard output")
     console, loaded, said = open_console(), load(run, namespace), []
+    changes = loaded.read(export_patch) if patch else b""
+    if patch and not changes:
+        seed = "is the earlier run's best" if loaded.spec.continues else "is the one that you gave"
+        raise BadInput(f"--patch: the best agent {seed}, so there is no patch")
     if git:
         agents = loaded.read(export_git, git)
         said.append(f"Exported {agents} agents. Try: git -C {shlex.quote(str(git))} diff gen-0 best")
@@ -49,8 +53,6 @@ def export(
     if mlflow:
         said.append(f"Logged it to the MLflow experiment {mlflow}, as the run {loaded.to_mlflow(mlflow)}.")
     if patch:
-        if not (changes := loaded.read(export_patch)):
-            raise BadInput("--patch: the best agent is the one that you gave, so there is no patch")
         if patch == STANDARD_OUTPUT:
             if console.is_terminal:
                 changes = plain(changes.decode(errors="replace")).plain.encode()

@@ -1,6 +1,8 @@
 """`hyperagents ship`."""
 
 import shlex
+import shutil
+import traceback
 from pathlib import Path
 from typing import Annotated
 
@@ -34,7 +36,38 @@ def ship(
 
     Exits with 0 when it is shipped or there is nothing to ship, 1 when it is not convincing, and 2 on any other error.
     """
+    try:
+        code = _ship(run, repo, agent, branch, path, pr, unconvincing, namespace)
+    except Exception as error:  # Python would exit with 1, which a schedule takes for a week without a gain
+        raise _as_bad_input(error) from None
+    raise typer.Exit(code)
+
+
+def _as_bad_input(error: Exception) -> Exception:
     from hyperagents.api.base import BadInput
+    from hyperagents.api.progress import Blocked
+    from hyperagents.client import full_tmpdir
+
+    if isinstance(error, BadInput | Blocked | OSError):
+        return BadInput(str(error))
+    if not shutil.which("git"):
+        return BadInput("git is not installed; install it")
+    if cause := full_tmpdir.explanation(error):
+        return BadInput(cause)
+    traceback.print_exception(error)
+    return BadInput("shipping itself failed; it is safe to repeat the command")
+
+
+def _ship(
+    run: str,
+    repo: Path,
+    agent: str,
+    branch: str | None,
+    path: str | None,
+    pr: bool,
+    unconvincing: bool,
+    namespace: str | None,
+) -> int:
     from hyperagents.cli.terminal.console import open_console, plain
     from hyperagents.cli.terminal.embedded import suggest
     from hyperagents.client.names import agent_named
@@ -48,9 +81,8 @@ def ship(
         shipped = loaded.read(shipping.ship, loaded.location, request)
     except shipping.NotConvincing as refusal:
         open_console(errors=True).print(plain(f"Not shipped: {refusal}.", "yellow"), soft_wrap=True)
-        raise typer.Exit(exits.FAILED) from None
-    except OSError as error:  # it would exit with 1, which a schedule takes for a week without a gain
-        raise BadInput(str(error)) from None
+        return exits.FAILED
     console.print(plain(str(shipped)), soft_wrap=True)
     if shipped.branch and not pr:
         suggest(console, "Read it:", shlex.join(["git", "-C", str(repo), "show", shipped.branch]))
+    return exits.SUCCEEDED

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from hyperagents.agents.prompt import EDITOR_PROMPT
 from hyperagents.api.base import SPLITS, BadInput, Json
+from hyperagents.api.controls import PRODUCTION
 from hyperagents.api.generation import Generation
 from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import research
@@ -18,6 +19,7 @@ from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store
 from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import File, Tree, text_files, write_tree
+from hyperagents.client.ship.summary import cautions_of, objections_of
 from hyperagents.records.orders import AgentSummary
 from hyperagents.search.policies import policy_of
 
@@ -75,18 +77,23 @@ async def export_patch(objects: RunObjects, store: Store) -> bytes:
         given = {path: file for path, file in seed.items() if path not in prepared.added}
         if EDITOR_PROMPT in prepared.added and best.get(EDITOR_PROMPT) == seed[EDITOR_PROMPT]:
             del best[EDITOR_PROMPT]  # any later run adds it again
+        against = prepared.agent_source or "the built-in seed"
+        if prepared.inheritance and prepared.inheritance.has_baseline:  # the user's folder is not the seed
+            (in_use,) = (each.commit for each in prepared.controls or () if each.name == PRODUCTION)
+            given, against = await load_tree(store, [in_use]), "spec.agent.source"
+        elif prepared.inheritance:
+            against = prepared.inheritance.seed.in_words
         trees = ({str(folder / path): file for path, file in tree.items()} for tree in (given, best))
         patch = history.diff(*(history.commit(tree, None, "") for tree in trees))
     if not patch:
         return b""
-    against = prepared.agent_source or "the built-in seed"
     head = f"Agent {objects.best} of the run {run.name}, against {against}\n\n"
     if run.status.phase == "Succeeded":
         head += f"{run.status.message}\n\n"
         if (verdict := run.status.verdict) and not verdict.outdated:
             # Keep each on one line, so that an agent's text cannot be mistaken for part of the patch.
-            doubts = [*verdict.about_judges, *(f"Not convincing: {each}" for each in verdict.objections)]
-            doubts += [f"Caution: {each}" for each in verdict.cautions]
+            doubts = [*verdict.about_judges, *(f"Not convincing: {each}" for each in objections_of(verdict))]
+            doubts += [f"Caution: {each}" for each in await cautions_of(objects, store, verdict)]
             head += "".join(f"{' '.join(each.split())}\n\n" for each in doubts)
     return head.encode() + patch
 

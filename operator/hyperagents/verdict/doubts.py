@@ -132,7 +132,7 @@ def _figures(found: Comparison, level: float) -> str:
 
 
 def _of_the_evidence(case: Case) -> Iterator[str]:
-    said = f"this is look {case.looks} at the test split, so `convincing` takes a {100 * case.level:.4g}% interval"
+    said = f"this is look {case.looks} at the test split, so to convince it takes a {100 * case.level:.4g}% interval"
     if not (case.agent and (fresh := _on_fresh_tasks(case, case.matches))):
         yield said
         return

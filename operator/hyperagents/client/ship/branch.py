@@ -60,7 +60,7 @@ async def ship(objects: RunObjects, store: Store, location: RunLocation, request
     remote = Remote(repository) if request.pr else None
     if not request.unconvincing and (against := doubts(objects, index)):
         if objects.agent(index).task_agent == 0 and verdict_of(objects, index):
-            return Shipped("Nothing to ship: no child's task agent beat the seed.")
+            return Shipped("Nothing to ship: no child's task agent beat the seed.", notices=_unmerged_seed(objects))
         raise NotConvincing(
             f"agent {index} is not convincing: {'; '.join(against)}. To ship it all the same, give --unconvincing"
         )
@@ -89,6 +89,14 @@ async def ship(objects: RunObjects, store: Store, location: RunLocation, request
     address = remote.open(name, files, message) if remote else None
     outcome += f", as commit {commit[:7]}. It changes {in_words(files)}."
     return Shipped(outcome, name, commit, files, _notices(merged), address)
+
+
+def _unmerged_seed(objects: RunObjects) -> list[str]:
+    prepared = objects.run.status.prepared
+    if not (prepared and (inheritance := prepared.inheritance) and inheritance.has_baseline):
+        return []
+    fix = "To take it, ship that run, or give --unconvincing"
+    return [f"The seed is {inheritance.seed.in_words}, and your agent differed from it when this run began. {fix}."]
 
 
 def _require_shippable(objects: RunObjects, location: RunLocation, index: int) -> None:

@@ -53,13 +53,34 @@ def doubts(objects: RunObjects, index: int) -> list[str]:
     """Why the agent is not convincing. Empty if it is."""
     status = objects.run.status
     if verdict := verdict_of(objects, index):
-        stated = [FAILED_CONTROL.sub(r"\1", each) for each in verdict.objections]
+        stated = objections_of(verdict)
         return [] if verdict.convincing else stated or ["an earlier release reached its verdict, with no controls"]
     if not status.verdict:
         return [f"agent {index} has no verdict yet, since the run is {status.phase}"]
     if status.verdict.outdated:
         return [f"the verdict is outdated: {status.verdict.outdated}"]
     return [f"agent {index} has no verdict, since the run tested agent {status.verdict.generation}"]
+
+
+def objections_of(verdict: Verdict) -> list[str]:
+    """Without a control's error, which may come from a test task."""
+    return [FAILED_CONTROL.sub(r"\1", each) for each in verdict.objections]
+
+
+async def cautions_of(objects: RunObjects, store: Store, verdict: Verdict) -> list[str]:
+    """Without what they quote of a task."""
+    hidden = await quoting(objects, store, _of_grades(verdict))
+    return [_without_quotes(each, hidden) for each in verdict.cautions]
+
+
+def _of_grades(verdict: Verdict | None) -> list[str]:
+    return [found[2] for each in (verdict.cautions if verdict else ()) if (found := OF_A_GRADE.match(each))]
+
+
+def _without_quotes(caution: str, hidden: Collection[str]) -> str:
+    if (found := OF_A_GRADE.match(caution)) and found[2] in hidden:
+        return f"{found[1]}, the domain gave a caution that quotes a task"
+    return SHARED_ANSWER.sub(r"\1 the same sentence\2", caution)
 
 
 def may_replace(file: Path) -> bool:
@@ -85,9 +106,8 @@ async def summary(objects: RunObjects, store: Store, index: int, merged: Merged,
     """The first line is a commit's subject."""
     verdict = verdict_of(objects, index)
     edits = [each for each in objects.ancestry(index)[1:] if not each.status.changed_only_editor]
-    of_grades = [found[2] for each in (verdict.cautions if verdict else ()) if (found := OF_A_GRADE.match(each))]
     written = [each.status.summary for each in edits[-MOST_EDITS:] if each.status.summary]
-    hidden = await quoting(objects, store, [*of_grades, *written])
+    hidden = await quoting(objects, store, [*_of_grades(verdict), *written])
     parts = _Summary(objects, index, verdict, merged, line, edits, hidden).parts()
     return "\n\n".join(filter(None, parts)) + "\n"
 
@@ -118,7 +138,7 @@ class _Summary:
             yield from _tables(verdict) if verdict.difference is not None else ()
             yield from _section("The judge", _bullets([each.message for each in verdict.judges or ()]))
             checks = {each.message for each in verdict.judges or ()}
-            cautions = [self._caution(each) for each in verdict.cautions if each not in checks]
+            cautions = [_without_quotes(each, self.hidden) for each in verdict.cautions if each not in checks]
             yield from _section("Cautions", _bullets(cautions))
         yield from _section("What changed", self._files())
         yield from (_remark(each, paths) for each, paths in self.merged.remarks.items() if each not in unmeasured)
@@ -148,11 +168,6 @@ class _Summary:
         if verdict and (phase := self.objects.run.status.phase) != "Succeeded":
             said.append(f"The run has gone on since this verdict, and is {phase}.")
         return " ".join(said)
-
-    def _caution(self, caution: str) -> str:
-        if (found := OF_A_GRADE.match(caution)) and found[2] in self.hidden:
-            return f"{found[1]}, the domain gave a caution that quotes a task"
-        return SHARED_ANSWER.sub(r"\1 the same sentence\2", caution)
 
     def _files(self) -> str:
         changes = list(self.merged.changes.items())
