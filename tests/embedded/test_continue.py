@@ -91,6 +91,15 @@ def test_a_schedule_spends_once_for_each_change_and_resumes_what_stalled(workpla
     assert os.readlink(runs / "desk-newest") == "desk-3"
 
 
+def test_a_successor_whose_data_is_refused_leaves_no_folder(workplace):
+    runs = first_run(workplace, generations=0)
+    (workplace.folder / "new.csv").write_text("text,team\nparcel,shipping\n")
+    said = workplace.command("continue", "runs/desk", "--out", "runs/next", "--data", "new.csv", code=2)
+    assert "new.csv has no column 'label'" in said
+    assert "give the data the earlier run's columns" in " ".join(said.split())
+    assert [each.name for each in runs.iterdir()] == ["desk"]
+
+
 def metric(row, answer):
     return float(row["label"] in answer)
 

@@ -30,6 +30,7 @@ from hyperagents_domains.labels.splits import (
     with_validation,
 )
 from hyperagents_domains.tables import SPLIT_COLUMN, FloatText, Row, Table, column_key, listed, read_splits
+from hyperagents_domains.tables.files import MissingColumn
 
 __all__ = ["Classification", "Labels", "LabelsOptions"]
 
@@ -116,7 +117,12 @@ class Labels(Classification):
         options.check()
         if self._has_only_a_rubric:
             _check_without_label(options)
-        table, fixed = read_splits(data, options.required_columns, options.reading)
+        try:
+            table, fixed = read_splits(data, options.required_columns, options.reading)
+        except MissingColumn as error:
+            if not self.earlier:
+                raise
+            raise BadInput(f"{error}. Or give the data the earlier run's columns") from None
         inputs = self._inputs(table)
         if self.earlier:
             inputs = self._earlier_inputs(self.earlier, table, inputs)

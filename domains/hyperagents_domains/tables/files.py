@@ -27,6 +27,10 @@ METADATA = ("dataset_info.json", "dataset_infos.json", "dataset_dict.json", "met
 AS_FOUND = Reading()
 
 
+class MissingColumn(BadInput):
+    pass
+
+
 def read_table(path: Path, required: Mapping[str, str], reading: Reading = AS_FOUND) -> Table:
     """`required` maps each column that must be there to the field that asks for it."""
     check_size(path, path.stat().st_size)
@@ -49,7 +53,7 @@ def read_table(path: Path, required: Mapping[str, str], reading: Reading = AS_FO
         if table.lacks_header:
             raise no_header(path, len(table.columns))
         fix = did_you_mean(name, list(table.columns.values()))
-        raise BadInput(f"{field}: {path.name} has no column {name!r}; {fix}")
+        raise MissingColumn(f"{field}: {path.name} has no column {name!r}; {fix}")
     return table
 
 

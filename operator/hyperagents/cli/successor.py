@@ -99,7 +99,7 @@ def _continue(
     from hyperagents.client.locate import InCluster, locate
     from hyperagents.client.run import load_from
     from hyperagents.client.successor.cluster import submit_successor
-    from hyperagents.client.successor.folder import outlives, resumed, write_successor
+    from hyperagents.client.successor.folder import outlives, resumed, undone_if_refused, write_successor
 
     def say(line: str) -> None:
         console.print(plain(line, "yellow"))
@@ -113,7 +113,8 @@ def _continue(
         return exits.SUCCEEDED
     if not out:
         raise BadInput("--out: name a new folder for the successor, or give --newest")
-    return _run(console, write_successor(load_from(location), out, request, say), out, flags)
+    with undone_if_refused(out):
+        return _run(console, write_successor(load_from(location), out, request, say), out, flags)
 
 
 def _continue_newest(

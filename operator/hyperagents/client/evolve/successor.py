@@ -17,7 +17,7 @@ from hyperagents.client.python_words import Words, evolve_words
 from hyperagents.client.run import Run, load_from
 from hyperagents.client.start import as_documents, run_to_end
 from hyperagents.client.successor.draft import data_source
-from hyperagents.client.successor.folder import write_successor
+from hyperagents.client.successor.folder import undone_if_refused, write_successor
 from hyperagents.client.successor.request import Request
 from hyperagents.client.wording import visible
 from hyperagents.embedded.isolation import SandboxFlags
@@ -64,7 +64,7 @@ def evolve_successor(
     earlier, notices = load_from(earlier.location), list[str]()
     names = evolve_words(request.model or "", request.meta_model, ROWS).names
     words = Words({**names, **ARGUMENTS})
-    with words.in_errors():
+    with words.in_errors(), undone_if_refused(out):
         request = replace(request, spec=as_documents({"spec": request.spec})[0]["spec"])
         manifest = write_successor(earlier, out, _with_data(request, earlier, data), notices.append)
         for notice in map(words.say, notices):

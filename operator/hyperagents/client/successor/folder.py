@@ -3,8 +3,9 @@
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,6 +37,21 @@ def unless_under_way() -> Iterator[None]:
         yield
     except FolderInUse:
         raise NothingToDo("That successor is already under way in another process") from None
+
+
+@contextmanager
+def undone_if_refused(out: Path) -> Iterator[None]:
+    """Bad data is found only once the successor has a folder. A new one is removed if nothing was done in it."""
+    out = out.expanduser().resolve()
+    is_new = not os.path.lexists(out)
+    try:
+        yield
+    except BadInput:
+        if is_new and (out / layout.RUN).exists():
+            with suppress(FolderInUse), claim(out):
+                if not ((status := load(out).status).prepared or status.spend.tokens):
+                    shutil.rmtree(out)
+        raise
 
 
 def write_successor(earlier: Run, out: Path, request: Request, say: Say) -> Manifest:
