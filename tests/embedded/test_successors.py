@@ -11,8 +11,11 @@ import hyperagents
 from hyperagents.archive import succession
 from hyperagents.archive.store import Bucket
 from hyperagents.client.cluster.kubectl import Kubectl
+from hyperagents.inputs.manifest import load_manifest
+from hyperagents.inputs.validate import validate
 from support.manifests import BUDGET, ROOT, TABLE, documents
 from support.provider import replying, serving
+from support.shipping import finished_run
 
 pytestmark = pytest.mark.in_process
 SEARCH = {"metaAgent": {"method": "Reflection"}, "editorSelection": "Gain"}
@@ -38,6 +41,8 @@ def test_a_run_of_any_format_is_continued_and_never_changed(workplace, version):
 
     objects = workplace.run([run, *others], out="b")
     assert "It is the baseline Production" in " ".join(workplace.command("validate", "run.yaml").split())
+    found = validate(load_manifest(workplace.folder / "run.yaml"), fetch=False)
+    assert (found.inherited, 2 * found.verdict.controls["Production"].tokens) == (1, found.verdict.tests.tokens)
     assert (objects.scores, origins(objects)) == ([0.5, 0.25], [1, 0])
     assert (objects.status["children"], objects.status["finished"], objects.status["outcomes"]) == (0, 0, {})
     assert "inherited: agent 0 of" in workplace.command("get", "b")
@@ -45,6 +50,10 @@ def test_a_run_of_any_format_is_continued_and_never_changed(workplace, version):
     assert "differs from the earlier run's best agent in" in workplace.output
     assert {c["name"]: c.get("score") for c in objects.status["verdict"]["controls"]}["Production"] == 0.25
     assert files_in(earlier) == before
+
+    assert "agent 1 was inherited, and is agent 0 of" in workplace.command("logs", "b", 1, code=2)
+    patch = workplace.command("export", "b", "--patch", "-")  # the user's folder has the first seed
+    assert ("against spec.agent.source" in patch, "\n-1\n" in patch, "\n+2\n" in patch) == (True, True, True)
 
     shutil.rmtree(earlier)
     if version == 3:  # the baseline stays as it was when the seed was scored
@@ -96,6 +105,31 @@ def test_submit_uploads_the_earlier_run_once(workplace, monkeypatch):
     (copy,) = home.iterdir()
     assert [(each["continues"], each["agent"]) for each in sent] == [({"archive": f"home/{copy.name}"}, {})] * 2
     assert "is whole" in workplace.command("verify", copy)
+
+
+def last_weeks_manifest(workplace, **changes):
+    """Its run is `a`, with three agents that differ, and it still names the first of them."""
+    edits = [{"prompt.md": f"{PROMPT} {mark}"} for mark in ("ONE", "TWO")]
+    finished_run(workplace.folder / "a", {"prompt.md": PROMPT}, *edits, **changes)
+    (workplace.folder / "agent").mkdir()
+    (workplace.folder / "agent/prompt.md").write_text(PROMPT)
+    manifest = documents(continues={"archive": "a"}, search=SEARCH, **changes)
+    manifest[0]["spec"]["agent"] = {"source": {"path": "agent"}}
+    return manifest
+
+
+@pytest.mark.parametrize(
+    ("steering", "said"),
+    [
+        ({"quarantine": [2]}, "spec.steering.quarantine: remove 2, which named agents of tickets"),
+        ({"add": [{"name": "mine", "parent": 1, "source": {"path": "agent"}}]}, "spec.steering.add: remove mine"),
+    ],
+)
+def test_steering_that_names_the_earlier_runs_agents_is_refused_before_anything_is_written(workplace, steering, said):
+    (workplace.folder / "run.yaml").write_text(yaml.safe_dump_all(last_weeks_manifest(workplace, steering=steering)))
+    for command in (["validate", "run.yaml"], ["run", "run.yaml", "--out", "b"]):
+        assert said in " ".join(workplace.command(*command, code=2).split())
+    assert not (workplace.folder / "b").exists()
 
 
 def test_editors_remember_along_the_line_but_not_what_left_train(workplace, monkeypatch):

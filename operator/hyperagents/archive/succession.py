@@ -1,11 +1,11 @@
 """Copies what a successor inherits from the run that it continues. That run's archive is only read."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 
 from hyperagents.api.base import AGENT_PATH_ANNOTATION, BadInput
 from hyperagents.api.progress import Blocked, Reason, shorten
 from hyperagents.api.run import EvolutionRun
+from hyperagents.api.steering import Steering
 from hyperagents.archive import layout
 from hyperagents.archive.earlier_data import copy_earlier_data
 from hyperagents.archive.legacy import stamp_of, sum_up
@@ -56,7 +56,6 @@ async def _copy_inherited(run: EvolutionRun, find: Find, source: Bucket, earlier
         agent_folder=_agent_folder(earlier),
         first_seed=line.runs[0].seed,
         past=await copy_past(source, earlier, legacy, target),
-        notices=list(_about_kept_steering(run, earlier)),
     )
     await target.put(layout.HERITAGE, heritage.encode())
 
@@ -80,6 +79,7 @@ async def open_earlier(run: EvolutionRun, find: Find) -> tuple[Bucket, Evolution
         raise BadInput(f"{FIELD}: the run {name} is {status.phase} ({shorten(status.message, 300)}); {fix}")
     if earlier.spec.agent.command and not run.spec.agent.command:
         raise other_command(earlier, FIELD)
+    _refuse_kept_steering(run.spec.steering, earlier)
     return source, earlier
 
 
@@ -131,13 +131,20 @@ def _agent_folder(earlier: EvolutionRun) -> str | None:
     return earlier.status.prepared.agent_folder if earlier.status.prepared else None
 
 
-def _about_kept_steering(run: EvolutionRun, earlier: EvolutionRun) -> Iterator[str]:
-    """A manifest that was copied from the earlier run may still name that run's agents."""
-    ours, theirs = run.spec.steering, earlier.spec.steering
-    if set(ours.quarantine) & set(theirs.quarantine):
-        yield (
-            f"spec.steering.quarantine now names agents of this run. Those that were quarantined in {earlier.name} "
-            "are not inherited anyway, so remove their numbers"
+def _refuse_kept_steering(ours: Steering, earlier: EvolutionRun) -> None:
+    """A manifest that was copied from the earlier run may still name its agents, whose numbers now mean others."""
+    theirs, problems = earlier.spec.steering, []
+    named = {*theirs.quarantine, *(act.agent for act in earlier.status.steered if act.kind == "Quarantine")}
+    if numbers := [str(each) for each in ours.quarantine if each in named]:
+        problems.append(
+            f"spec.steering.quarantine: remove {', '.join(numbers)}, which named agents of {earlier.name} and would "
+            "now exclude others. A quarantined agent is never inherited"
         )
-    if kept := [each.name for each in ours.add if each in theirs.add]:
-        yield f"spec.steering.add: {kept[0]} was added to {earlier.name} too. Its parent is now an agent of this run"
+    added = {(each.name, each.parent) for each in theirs.add}
+    if names := [each.name for each in ours.add if (each.name, each.parent) in added]:
+        problems.append(
+            f"spec.steering.add: remove {', '.join(names)}, which {earlier.name} has already scored. "
+            "To add an edit again, give it a new name and a parent in this run"
+        )
+    if problems:
+        raise BadInput(". ".join(problems))

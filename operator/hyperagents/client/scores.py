@@ -64,6 +64,11 @@ async def edit_transcript(objects: RunObjects, store: Store, index: int) -> str:
     agent = objects.agent(index)
     if not index:
         raise BadInput("the seed was not made by an edit; name a child, or a task with --task")
+    if origin := agent.spec.inherited:
+        fix = "read its edit in that run, or name a task with --task"
+        raise BadInput(f"agent {index} was inherited, and is {origin.in_words}; {fix}")
+    if agent.spec.added:
+        raise BadInput(f"agent {index} was made by a person, so its edit has no log; name a task with --task")
     if not (job := agent.status.edit.finished_job):
         raise BadInput(f"the edit that makes agent {index} has not ended ({agent.status.message or 'it is running'})")
     return (await store.get(layout.edit_transcript(job)) or b"").decode() or "The edit made no model call.\n"

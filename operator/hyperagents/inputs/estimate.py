@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hyperagents.api.base import Json
-from hyperagents.api.controls import FREE_CONTROLS, Control
+from hyperagents.api.controls import FREE_CONTROLS, PRODUCTION, Control
 from hyperagents.api.judges import JudgeCheck
 from hyperagents.api.spec import RunSpec
 from hyperagents.api.spend import Spend
@@ -101,8 +101,8 @@ def _tokens(spec: RunSpec, domain: LoadedDomain, inputs: Json) -> int:
     return text + sum(usual_tokens(model, image) for image in images_in(inputs))
 
 
-def plan_verdict(spec: RunSpec, loaded: Sequence[LoadedDomain]) -> VerdictPlan | None:
-    """None without a test split."""
+def plan_verdict(spec: RunSpec, loaded: Sequence[LoadedDomain], *, has_baseline: bool = False) -> VerdictPlan | None:
+    """None without a test split. With `has_baseline`, a successor's `agent.source` is tested too."""
     if not (tested := [each for each in loaded if each.prepared.sizes["test"]]):
         return None
     units = [
@@ -110,7 +110,7 @@ def plan_verdict(spec: RunSpec, loaded: Sequence[LoadedDomain]) -> VerdictPlan |
         for each in tested
     ]
     one_agent = sum((_cost_on_test(spec, each) for each in tested), Spend())
-    controls, warnings = {}, []
+    controls, warnings = {PRODUCTION: one_agent} if has_baseline else {}, []
     paid = [each for each in spec.verdict.controls if each.type not in FREE_CONTROLS]
     if any(each.prepared.judges for each in tested) and all(each.type != "Flattery" for each in paid):
         paid.append(Control(type="Flattery"))

@@ -77,6 +77,11 @@ async def save_agents(
     )
 
 
+def count_to_score(inherited: Inherited, spec: RunSpec, paths: EditorPaths, seed: Tree) -> int:
+    """How many agents besides the seed are scored again before any child is made."""
+    return sum(not left.origin.is_editor_only for left, _ in _others(inherited, spec, paths, seed))
+
+
 def _others(inherited: Inherited, spec: RunSpec, paths: EditorPaths, seed: Tree) -> Iterator[tuple[LeftAgent, Tree]]:
     if not policy_of(spec).keeps_archive:
         return

@@ -140,7 +140,7 @@ def _of_successor(inherited: heritage.Inherited, spec: RunSpec) -> Seed:
     earlier, best = inherited.heritage.prepared, inherited.files_of(inherited.best)
     seed = _of_other_run(best, inherited.best.commit, spec, earlier.editor_paths, heritage.FIELD)
     added = sorted(path for path in seed.tree if path in earlier.added or path not in best)
-    return replace(seed, added=added, notices=[*seed.notices, *inherited.heritage.notices], inherited=inherited)
+    return replace(seed, added=added, inherited=inherited)
 
 
 def _digest(tree: Tree) -> str:

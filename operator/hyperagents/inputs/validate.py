@@ -21,7 +21,7 @@ from hyperagents.domain.traits import asks_once
 from hyperagents.gateway.providers import pricing, vision
 from hyperagents.gateway.providers.models import check_model
 from hyperagents.gateway.providers.retirement import retirement_warning
-from hyperagents.inputs import inherited, mounts, other_agents, production, seed
+from hyperagents.inputs import heritage, inherited, mounts, other_agents, production, seed
 from hyperagents.inputs.agent_folder import from_source
 from hyperagents.inputs.datasets import LoadedDomain, load_domain, private_of, roles_that_see, select_code
 from hyperagents.inputs.earlier_data import earlier_data
@@ -86,6 +86,8 @@ class Findings:
     """The simulated users' part of `child`."""
     checking: Spend | None = None
     """About what it costs to check the judges against people's ratings."""
+    inherited: int | None = None
+    """For a successor, how many agents besides the seed are scored before any child is made."""
 
 
 def validate(manifest: Manifest, *, fetch: bool) -> Findings:
@@ -93,7 +95,7 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
     unread = [field for field, source in spec.sources().items() if not _can_read(source, manifest, fetch)]
     elsewhere = [field for field, other in spec.other_runs().items() if other.run or "://" in str(other.archive)]
     check_variables(spec.agent)
-    loaded, agent, about_source = [], None, list[str]()
+    loaded, agent, about_source, has_baseline = [], None, list[str](), False
     with scratch_folder() as folder:
         settings, store = manifest.mount_sources(folder / "mounts"), Bucket(folder)
         borrowed = None if elsewhere else asyncio.run(copy_from_other_runs(manifest.run, manifest.archive_of, store))
@@ -114,7 +116,8 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
             agent = asyncio.run(_checked_seed(manifest, borrowed, loaded, private, settings, folder))
             selections["the agent"] = agent.selection
             if spec.continues and spec.agent.source:
-                about_source = production.read(spec, agent, private, settings, folder).notices
+                in_use = production.read(spec, agent, private, settings, folder)
+                about_source, has_baseline = in_use.notices, bool(in_use.differing)
         elif production.is_gone(spec, manifest.folder):
             about_source = [production.GONE]
         elif spec.agent.source and seed.FIELD not in unread:
@@ -151,16 +154,22 @@ def validate(manifest: Manifest, *, fetch: bool) -> Findings:
     )
     child = scoring + pricing.cost_at(pricing.price(spec.models["meta"]), *edit_tokens(spec))
     checking = sum((checking_cost(spec, domain) for domain in loaded), Spend())
-    start = scoring + checking
+    others = None
+    if agent and agent.inherited:
+        others = heritage.count_to_score(agent.inherited, spec, agent.editor_paths, agent.tree)
+    start = sum([scoring] * (1 + (others or 0)), checking)
     limits = ((spec.budget.usd, start.usd, child.usd), (spec.budget.tokens, start.tokens, child.tokens))
     share = 1 - spec.budget.verdict_share
     bought = [max(0, int((limit * share - first) / each)) for limit, first, each in limits if limit and each]
     calls = max(usual_calls(each.domain) for each in loaded)
     affordable = min(bought, default=None)
-    turns, verdict = max(usual_turns(each.domain) for each in loaded), plan_verdict(spec, loaded)
+    turns, verdict = (
+        max(usual_turns(each.domain) for each in loaded),
+        plan_verdict(spec, loaded, has_baseline=has_baseline),
+    )
     users = sum((users_cost(spec, each, _planned(each, split)) for each in loaded for split in SEARCH_SPLITS), Spend())
     return Findings(
-        domains, unread, warnings, sent_to, child, affordable, verdict, calls, selected, turns, users, checking=checking
+        domains, unread, warnings, sent_to, child, affordable, verdict, calls, selected, turns, users, checking, others
     )
 
 

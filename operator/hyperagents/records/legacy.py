@@ -46,4 +46,3 @@ class Heritage(ApiModel):
     first_seed: str
     past: Past
     """Its positions are those of the earlier run's tasks. Editors see only what the prepare Job makes of it."""
-    notices: list[str] = []

@@ -65,6 +65,10 @@ def show_findings(console: Console, manifest: Manifest, findings: "Findings") ->
             console.print(plain(f"Checking the judge against people's ratings costs about {money(findings.checking)}."))
         if spec.search.screening:
             console.print(plain("That is for a child that is scored on every task. Screening stops most far sooner."))
+        if findings.inherited is not None:
+            agents = f"{findings.inherited} inherited {'agent' if findings.inherited == 1 else 'agents'}"
+            scored = f"The seed and {agents} are" if findings.inherited else "The seed is"
+            console.print(plain(f"{scored} scored first. Reused trials are free, so the run may cost less than this."))
         if findings.affordable is not None:
             style = "yellow" if findings.affordable < spec.generations else ""
             console.print(
