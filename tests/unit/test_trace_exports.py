@@ -95,7 +95,7 @@ def test_every_shape_of_request_gives_the_same_messages(body):
     assert request_in(body) == TOOL_USE
 
 
-@pytest.mark.parametrize("answer", ['{"answer": "no", "reason": "late"}', '["a", "b"]', '[{"type": "invoice"}]', "42"])
+@pytest.mark.parametrize("answer", ['{"answer": "no", "reason": "late"}', '["a", "b"]', '[{"type": "invoice"}]', '[{"role": "cook", "text": "Al"}]', "42"])
 def test_a_models_structured_answer_stays_whole(answer):
     assert model_reply_in(answer) == [agent(answer)]
 
@@ -366,3 +366,25 @@ def test_the_index_stores_only_numbers(tmp_path, monkeypatch):
     inserts = [line for line in stored if line.startswith("INSERT")]
     assert inserts
     assert not [line for line in inserts if "'" in line]
+
+
+def as_langfuse(name, messages):
+    return observation(name, messages, ANSWER, trace=name)
+
+
+def as_langsmith(name, messages):
+    run = {"id": name, "trace_id": name, "run_type": "llm"}
+    return run | {"inputs": {"messages": [messages]}, "outputs": agent(ANSWER)}
+
+
+@pytest.mark.parametrize("record", [as_langfuse, as_langsmith])
+@pytest.mark.parametrize(
+    "odd",
+    [{"role": "boss", "content": "No refunds."}, ["boss", "No refunds."], langchain("ChatMessage", role="boss", content="No.")],
+)
+def test_a_turn_with_an_unknown_role_is_skipped_and_counted(tmp_path, record, odd):
+    lines = [record("a", [system("Help."), odd, user("Hi")]), record("b", [langchain("ChatMessage", **user(QUESTION))])]
+    recordings, export = read(write_lines(tmp_path / "traces.jsonl", lines))
+    assert (outline(recordings), export.skipped) == ([[(QUESTION, ANSWER)]], {export_module.ODD_ROLE: 1})
+    with pytest.raises(BadInput, match="only 1 turns with a message whose role .*; rename those roles"):
+        read(write_lines(tmp_path / "traces.jsonl", lines[:1]))

@@ -10,6 +10,7 @@ from hyperagents.api.base import Json
 from hyperagents_domains.traces.entries import Rating, Span, earlier_reply_name
 from hyperagents_domains.traces.exchanges import Exchange, exchanges_of, said_in, split_at_question
 from hyperagents_domains.traces.files import MAX_DEPTH
+from hyperagents_domains.traces.formats.messages import OTHER_ROLE
 from hyperagents_domains.traces.recording import Recording, Turn
 from hyperagents_domains.traces.steps import history_of, trajectory_of
 from hyperagents_domains.traces.trace import NO_QUESTION, QUOTE_CHARACTERS, Trace
@@ -17,6 +18,7 @@ from hyperagents_domains.traces.trace import NO_QUESTION, QUOTE_CHARACTERS, Trac
 REPEATED = "repeated spans or lines"
 SIDE_CALLS = "side calls, such as guardrails, titles and sub-agents"
 UNATTACHED = "ratings of something other than a usable turn"
+ODD_ROLE = "turns with a message whose role is not system, user, assistant or tool"
 TOO_DEEP = f"turns with tool data nested more than {MAX_DEPTH} levels deep"
 # How many earlier messages are given back to a turn whose request left them out.
 MAX_RESTORED = 200
@@ -117,6 +119,9 @@ class _Turns:
         self._by_name: dict[str, int] = {}
 
     def add(self, exchange: Exchange, later: Sequence[Json]) -> None:
+        if any(each["role"] == OTHER_ROLE for call in exchange.calls for each in (*call.request, *call.reply)):
+            self._skipped[ODD_ROLE] += 1
+            return
         if exchange.question is None:
             self._skipped[NO_QUESTION] += 1
             return

@@ -13,7 +13,7 @@ from pathlib import Path
 from hyperagents.api.base import Json
 from hyperagents.domain import BadInput
 from hyperagents_domains.tables.table import listed
-from hyperagents_domains.traces.assembly import UNATTACHED, assemble
+from hyperagents_domains.traces.assembly import ODD_ROLE, UNATTACHED, assemble
 from hyperagents_domains.traces.entries import Format, Rating, Span
 from hyperagents_domains.traces.files import MAX_DEPTH, ExportFile
 from hyperagents_domains.traces.formats import langfuse, langsmith, openai, otel
@@ -149,6 +149,8 @@ class Export:
         if self.skipped[TOO_LARGE]:
             fix = "give each conversation a session id of its own, or none"
             return BadInput(f"data: {self.path.name} has only {listed(reasons)}; {fix}")
+        if self.skipped[ODD_ROLE]:
+            return BadInput(f"data: {self.path.name} has only {listed(reasons)}; rename those roles in the export")
         lacks_messages = self.skipped[NO_REPLY] or self.skipped[NO_QUESTION]
         fix = found.how_to_export_content if lacks_messages else "export a period in which the agent answered users"
         return BadInput(f"data: {self.path.name} has no turn that can be used, only {listed(reasons)}; {fix}")

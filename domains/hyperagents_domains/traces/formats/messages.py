@@ -16,7 +16,10 @@ ROLES = {
     **dict.fromkeys(("assistant", "ai", "model", "agent", "chatbot"), "assistant"),
     **dict.fromkeys(("tool", "function"), "tool"),
 }
+OTHER_ROLE = "other"
+"""Stands for a role that is none of those, so that a conversation shows that it has such a message."""
 SYSTEM_KEYS = ("system", "instructions", "system_instruction", "systemInstruction")
+CONTENT_KEYS = ("content", "parts", "contents", "blocks", "refusal", "text")
 CALL_TYPES = ("tool_call", "tool-call", "tool_use", "function_call", "custom_tool_call")
 RESULT_TYPES = ("tool_call_response", "tool-result", "tool-return", "tool_result", "function_call_output")
 REASONING_TYPES = ("reasoning", "thinking", "redacted_thinking")
@@ -155,9 +158,25 @@ def role_of(message: Json) -> str | None:
     name = message.get("role") or message.get("type")
     if name == "constructor" and isinstance(path := message.get("id"), list) and path:
         name = path[-1]
+    if name in ("chat", "generic", "ChatMessage", "ChatMessageChunk"):  # LangChain's message with a role of its own
+        name = _unwrapped(message).get("role")
     if not isinstance(name, str):
         return None
     return ROLES.get(name) or ROLES.get(name.strip().lower().removesuffix("chunk").removesuffix("message"))
+
+
+def _unwrapped(message: Json) -> Json:
+    """LangChain serializes a message's fields under one of two keys."""
+    return message if "content" in message else as_object(first(message, "kwargs", "data")) or message
+
+
+def _has_other_role(value: Any) -> bool:
+    if isinstance(value, list):
+        return len(value) == 2 and isinstance(value[0], str) and value[0] not in ROLES and bool(value[1])
+    if not isinstance(value, dict) or role_of(value):
+        return False
+    fields = _unwrapped(value)
+    return "role" in fields and bool(first(fields, *CONTENT_KEYS))
 
 
 def _messages(value: Any, role: str | None) -> list[Json]:
@@ -172,20 +191,21 @@ def _messages(value: Any, role: str | None) -> list[Json]:
                 isinstance(each, dict) and as_text(each.get("role")) in called
             ):  # LangChain.js gives a result its tool's name
                 each = each | {"role": "tool"}
-            messages += (found := _messages(each, role))
+            found = _messages(each, role)
+            messages += found or [{"role": OTHER_ROLE, "content": None}] * _has_other_role(each)
             called |= {call["function"]["name"] for message in found for call in message.get("tool_calls", ())} - {
                 *ROLES
             }
-        return messages
+        # Among no messages, an object with a `role` is the application's own data.
+        return messages if any(each["role"] != OTHER_ROLE for each in messages) else []
     if not isinstance(value, dict):
         return _from_parts(role, as_text(value), {}) if role else []
     if not (named := role_of(value)) and (_is_call(value) or value.get("type") in RESULT_TYPES):
         return _from_parts("assistant", [value], {})
     if not (role := named or role):
         return []
-    if "content" not in value:  # LangChain serializes a message's fields under one of these
-        value = as_object(first(value, "kwargs", "data")) or value
-    content = first(value, "content", "parts", "contents", "blocks", "refusal", "text")
+    value = _unwrapped(value)
+    content = first(value, *CONTENT_KEYS)
     return _from_parts(role, content, value)
 
 
