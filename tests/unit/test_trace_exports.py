@@ -10,7 +10,7 @@ import pytest
 
 from hyperagents.domain import BadInput
 from hyperagents_domains.traces import export as export_module
-from hyperagents_domains.traces import files, index
+from hyperagents_domains.traces import files, index, spool
 from hyperagents_domains.traces.export import Export, format_of, is_fine_tuning_file
 from hyperagents_domains.traces.formats.messages import model_reply_in, request_in
 from support.exports import (
@@ -282,6 +282,7 @@ SAVED = {
 @pytest.mark.parametrize("form", SAVED)
 def test_a_file_gives_the_same_however_it_was_saved(tmp_path, monkeypatch, form):
     monkeypatch.setattr(files, "BLOCK", 64)  # so that records and characters straddle blocks
+    monkeypatch.setattr(spool, "PAGE", 100)
     monkeypatch.setattr(export_module, "BATCH_BYTES", 3000)
     (tmp_path / "saved").write_bytes(SAVED[form])
     assert read(tmp_path / "saved")[0] == read(write_lines(tmp_path / "plain", ROWS))[0]
@@ -388,3 +389,25 @@ def test_a_turn_with_an_unknown_role_is_skipped_and_counted(tmp_path, record, od
     assert (outline(recordings), export.skipped) == ([[(QUESTION, ANSWER)]], {export_module.ODD_ROLE: 1})
     with pytest.raises(BadInput, match="only 1 turns with a message whose role .*; rename those roles"):
         read(write_lines(tmp_path / "traces.jsonl", lines[:1]))
+
+
+def test_gzipped_files_are_not_unzipped_again_for_each_batch(tmp_path, monkeypatch):
+    lines = [observation(f"g{n}", [user(f"Ask {n}")], ANSWER, trace=f"t{n}", sessionId=f"s{n % 10}") for n in range(40)]
+    plain = write_lines(tmp_path / "plain", lines)
+    (folder := tmp_path / "export").mkdir()
+    for name, part in (("a.gz", lines[:25]), ("b.gz", lines[25:])):
+        (folder / name).write_bytes(gzip.compress(write_lines(tmp_path / "part", part).read_bytes()))
+    opened, unzip = [], gzip.open
+    monkeypatch.setattr(gzip, "open", lambda path: opened.append(path.name) or unzip(path))
+    monkeypatch.setattr(export_module, "BATCH_BYTES", 1)
+    assert read(folder)[0] == read(plain)[0]
+    assert opened == ["a.gz", "b.gz"] * 3
+
+
+def test_the_temporary_copy_of_an_export_cannot_be_read(monkeypatch):
+    monkeypatch.setattr(spool.zlib, "compress", lambda page, level: page)
+    file = io.BytesIO()
+    monkeypatch.setattr(spool.tempfile, "TemporaryFile", lambda buffering: file)
+    spool.Spool().add(io.BytesIO(b"swordfish" * 100))
+    stored = file.getvalue()
+    assert (len(stored) >= 900, b"swordfish" in stored) == (True, False)

@@ -1,7 +1,7 @@
 """Reads an export of traces, in a file or a folder, as a stream of conversations.
 
 It reads the files twice. The first pass notes where each conversation's parts are, and the second reads them again
-for a few conversations at a time, so neither memory nor a temporary file ever holds the export's text.
+for a few conversations at a time, so memory never holds the export's text, and no temporary file holds it readably.
 """
 
 from collections import Counter
@@ -19,6 +19,7 @@ from hyperagents_domains.traces.files import MAX_DEPTH, ExportFile
 from hyperagents_domains.traces.formats import langfuse, langsmith, openai, otel
 from hyperagents_domains.traces.index import Conversation, Index, Place, key_of
 from hyperagents_domains.traces.recording import Recording
+from hyperagents_domains.traces.spool import Spool
 from hyperagents_domains.traces.trace import NO_CONTENT, NO_MODEL, NO_QUESTION, NO_REPLY
 
 # The first that recognizes an object reads it.
@@ -66,10 +67,10 @@ class Export:
         except OSError as error:
             raise BadInput(f"data: {error.filename} cannot be read ({error.strerror}); check its path") from None
         position = 0
-        with closing(Index()) as index:
+        with closing(Index()) as index, closing(Spool()) as spool:
             found = self._index(index)
             for batch in self._batches(index.conversations()):
-                for objects, ratings in self._read_again(batch, found):
+                for objects, ratings in self._read_again(batch, found, spool):
                     if recording := assemble(objects, ratings, position, self.skipped):
                         position += 1
                         yield recording
@@ -123,14 +124,14 @@ class Export:
                 batch, weight = [], 0
         yield batch
 
-    def _read_again(self, batch: Sequence[Conversation], found: Format) -> list[tuple[list[list[Span]], list[Rating]]]:
+    def _read_again(self, batch: Sequence[Conversation], found: Format, spool: Spool) -> list[tuple[list[list[Span]], list[Rating]]]:
         parts = [(list[list[Span]](), list[Rating]()) for _ in batch]
         owners: dict[int, list[int]] = {}
         for number, conversation in enumerate(batch):
             for key in conversation.keys:
                 owners.setdefault(key, []).append(number)
         for file, places in groupby(sorted({place for each in batch for place in each.places}), lambda each: each.file):
-            for record in self._files[file].read_again([place[1:] for place in places]):
+            for record in self._files[file].read_again([place[1:] for place in places], spool):
                 spans: dict[int, list[Span]] = {}
                 for entry in _entries(found, record, self._files[file].name):
                     for number in owners.get(key_of(entry), ()):

@@ -16,6 +16,7 @@ from hyperagents.api.base import Json
 from hyperagents.domain import BadInput
 from hyperagents.runtime.text import encoding_of
 from hyperagents_domains.tables.text import DELIMITERS
+from hyperagents_domains.traces.spool import Spool
 
 BLOCK = 2**20
 MAX_OBJECT_BYTES = 256 * 2**20
@@ -41,6 +42,7 @@ class ExportFile:
         self.path, self.name = path, name
         self._columns: list[str] = []
         self._delimiter = ","
+        self._in_spool: int | None = None
         self._encoding = "utf-8"
         with path.open("rb") as file:
             self._is_zipped = file.read(2) == b"\x1f\x8b"
@@ -54,20 +56,26 @@ class ExportFile:
             is_json = self._start[:1] in "{[`/#"  # JSON under a comment or a Markdown fence gets JSON's message
             yield from self._json_records(stream) if is_json else self._csv_records(stream)
 
-    def read_again(self, places: list[tuple[int, int]]) -> Iterator[Json]:
-        """The objects at these offsets and sizes, which must ascend: a zipped or recoded file only reads forwards."""
-        with self._opened() as stream:
-            position = 0
-            for offset, size in places:
-                if stream.seekable():
-                    position = stream.seek(offset)
-                while position < offset and (passed := stream.read(min(BLOCK, offset - position))):
-                    position += len(passed)
-                content, position = stream.read(size), offset + size
-                try:
-                    yield self._row(next(self._rows([content]))) if self._columns else _decoded(content)
-                except (ValueError, csv.Error):
-                    raise BadInput(f"data: {self.name} changed while it was read; use a copy of it") from None
+    def read_again(self, places: list[tuple[int, int]], spool: Spool) -> Iterator[Json]:
+        """The objects at these offsets and sizes. Every call must have the same spool."""
+        for content in self._contents(places, spool):
+            try:
+                yield self._row(next(self._rows([content]))) if self._columns else _decoded(content)
+            except (ValueError, csv.Error):
+                raise BadInput(f"data: {self.name} changed while it was read; use a copy of it") from None
+
+    def _contents(self, places: list[tuple[int, int]], spool: Spool) -> Iterator[bytes]:
+        if not self._is_zipped and self._encoding == "utf-8":
+            with self._opened() as stream:
+                for offset, size in places:
+                    stream.seek(offset)
+                    yield stream.read(size)
+            return
+        if self._in_spool is None:  # otherwise each call would unzip or recode the file from its start
+            with self._opened() as stream:
+                self._in_spool = spool.add(stream)
+        for offset, size in places:
+            yield spool.read(self._in_spool + offset, size)
 
     @contextmanager
     def _opened(self) -> Iterator[IO[bytes]]:
