@@ -108,3 +108,11 @@ def test_a_message_about_a_rating_masks_its_values(tmp_path):
         Traces(TracesOptions(feedback="rating")).load(path, 0)
     assert "secret" in str(raised.value)
     assert "ghp" not in str(raised.value)
+
+
+def test_a_password_is_masked_though_only_a_turn_outside_the_sample_names_it_as_one(tmp_path):
+    found = [chat(n, 2, steps=used("log_in", {"password": PASSWORD}, "Done.")) for n in range(30)]
+    for line in found:
+        line["messages"][1]["content"] = f"Log me in with {PASSWORD}"
+    copy = Traces(TracesOptions(sample=12)).masked_copy(write(tmp_path / "a.jsonl", found), 0)
+    assert (b"Log me in with [secret]" in copy, PASSWORD.encode() in copy) == (True, False)

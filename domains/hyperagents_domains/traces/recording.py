@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from hyperagents.api.base import Json
 from hyperagents.domain import Trajectory
@@ -31,3 +32,8 @@ class Recording:
     position: int
     """Its place among the export's conversations."""
     turns: Sequence[Turn]
+
+    @cached_property
+    def messages(self) -> list[Json]:
+        """Each turn's question, and all that the agent and its tools said to it."""
+        return [message for turn in self.turns for message in (*turn.before[-1:], *turn.reply.messages)]

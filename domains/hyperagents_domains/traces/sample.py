@@ -4,8 +4,10 @@ import hashlib
 import heapq
 import json
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from hyperagents.api.base import Json
 from hyperagents_domains.traces.ratings import Opinion, Standing
 from hyperagents_domains.traces.recording import Recording, Turn
 
@@ -21,6 +23,8 @@ class Drawn:
     """Sorts conversations from the oldest to the newest."""
     turn: Turn
     opinion: Opinion
+    whole: Sequence[Json]
+    """All of the conversation's messages. A turn that is not drawn may show that a word in this one is a password."""
 
 
 class Sample:
@@ -38,7 +42,8 @@ class Sample:
         heap, kept = self._heaps[opinion.standing], self._kept[opinion.standing]
         if rank in kept:
             return
-        kept[rank] = Drawn(recording.id, mark, (recording.started or 0, recording.position), turn, opinion)
+        age = recording.started or 0, recording.position
+        kept[rank] = Drawn(recording.id, mark, age, turn, opinion, recording.messages)
         heapq.heappush(heap, -rank)
         if len(heap) > self._size:
             del kept[-heapq.heappop(heap)]

@@ -98,7 +98,7 @@ class TurnReader:
     def _conversation(self, id: str, drawn: Sequence[Drawn]) -> Iterator[MaskedTurn]:
         drawn = sorted(drawn, key=lambda each: each.opinion.standing == "rejected")
         raw = list(map(self._as_json, drawn))
-        masked_id, *turns = self.masker.masked([id, *raw])
+        masked_id, _, *turns = self.masker.masked([id, drawn[0].whole, *raw])
         # With a digest of unmasked text, a reader of the masked text could check guesses of a password.
         has_secret = turns != raw
         if masked_id != id or (has_secret and DIGEST.fullmatch(id)):
