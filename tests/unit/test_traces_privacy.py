@@ -46,15 +46,16 @@ def submit(tmp_path, monkeypatch):
     for name in ("prompt.md", "docs/manual.md"):
         (project / name).write_text("Help the customer.")
 
-    def submit(roles=("meta", "task", "judge"), **options):
+    def submit(roles=("meta", "task", "judge"), fields=None, **options):
         domain = {"name": "traces", "data": {"path": "project/traces.jsonl"}, "options": {"sample": 12} | options}
         mounts = [{"name": "docs", "source": {"path": "project/docs"}}]
         (project / "task_agent.py").write_text("")
         agent = {"source": {"path": "project"}, "mounts": mounts}
-        document = run_document(domains=[domain], agent=agent, models=dict.fromkeys(roles, OFFLINE))
+        document = run_document(domains=[domain | (fields or {})], agent=agent, models=dict.fromkeys(roles, OFFLINE))
         (tmp_path / "run.yaml").write_text(yaml.safe_dump(document))
-        submit_manifest(load_manifest(tmp_path / "run.yaml"), None, lambda _: None)
+        submit_manifest(load_manifest(tmp_path / "run.yaml"), None, (said := []).append)
         (tmp_path / "sent.yaml").write_text(yaml.safe_dump_all(sent))
+        return said
 
     return submit
 
@@ -116,3 +117,22 @@ def test_a_password_is_masked_though_only_a_turn_outside_the_sample_names_it_as_
         line["messages"][1]["content"] = f"Log me in with {PASSWORD}"
     copy = Traces(TracesOptions(sample=12)).masked_copy(write(tmp_path / "a.jsonl", found), 0)
     assert (b"Log me in with [secret]" in copy, PASSWORD.encode() in copy) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"type": "trace"}, {"code": {"path": "masks.py"}, "data": {"path": "own.log"}}],
+    ids=["traces", "a domain that masks"],
+)
+def test_data_that_cannot_be_masked_here_is_not_uploaded(submit, tmp_path, fields):
+    (tmp_path / "masks.py").write_text("import only_in_the_image\n\nclass Own:\n    def masked_copy(self): ...")
+    (tmp_path / "own.log").write_text(KEY)
+    with pytest.raises(BadInput, match=r"data is not uploaded, since its domain cannot mask it here \(.*(only_in|'trace')"):
+        submit(fields=fields)
+    assert not uploads_in(tmp_path)
+
+
+def test_submit_says_when_it_cannot_ask_a_domain_whether_it_masks(submit, tmp_path):
+    (tmp_path / "own.log").write_text("A row.")
+    said = submit(fields={"type": "only_in_the_image", "data": {"path": "own.log"}})
+    assert "The data of traces is uploaded as it is, since its domain cannot be imported here to mask it." in said

@@ -28,8 +28,9 @@ from hyperagents.inputs import mounts, other_agents, production, seed
 from hyperagents.inputs.agent_folder import from_source
 from hyperagents.inputs.datasets import load_domain
 from hyperagents.inputs.earlier_data import Earlier, in_own_archive
+from hyperagents.inputs.init.traces import are_traces
 from hyperagents.inputs.manifest import Manifest, all_documents, is_made_by_a_run
-from hyperagents.inputs.masked_data import masked_data
+from hyperagents.inputs.masked_data import DomainUnavailable, masked_data, names_masked_copy
 from hyperagents.inputs.privacy.ignored import notices
 from hyperagents.inputs.privacy.keys import marks_of_run, secret_names
 from hyperagents.inputs.privacy.private import Private
@@ -109,7 +110,7 @@ def _local_sources(
     paths = {field: fetch(source, field, settings, scratch).path for field, source in others.items()}
     packers: dict[str, Upload] = {}
     earlier = _earlier_data(spec, paths, kubectl)
-    copies = _masked_copies(spec, paths, earlier, settings, scratch)
+    copies = _masked_copies(spec, paths, earlier, settings, scratch, say)
     datasets = _datasets(spec, copies, earlier, settings, scratch, say if agents or mounted else lambda _: None)
     for field, path in paths.items():
         if field in copies:
@@ -169,6 +170,7 @@ def _masked_copies(
     earlier: Mapping[int, Earlier | None],
     settings: SourceSettings,
     scratch: Path,
+    say: Callable[[str], None],
 ) -> dict[str, Path]:
     """By the field of its data, the file that a domain wants uploaded in the data's place."""
     copies = {}
@@ -176,7 +178,16 @@ def _masked_copies(
         where, folder = f"spec.domains[{index}]", scratch / f"masked-{index}"
         if (field := f"{where}.data") in paths:
             folder.mkdir()
-            if (content := masked_data(domain, paths[field], where, settings, folder, earlier.get(index))) is not None:
+            try:
+                content = masked_data(domain, paths[field], where, settings, folder, earlier.get(index))
+            except DomainUnavailable as error:
+                (folder := folder / "text").mkdir()
+                if names_masked_copy(domain, where, settings, folder) or are_traces(paths[field]):
+                    fix = "make the domain work on this machine, or give the data as a volume or an address"
+                    raise BadInput(f"{field} is not uploaded, since its domain cannot mask it here ({error}); {fix}") from None
+                say(f"The data of {domain.name} is uploaded as it is, since its domain cannot be imported here to mask it.")
+                continue
+            if content is not None:
                 copies[field] = folder / "masked"
                 copies[field].touch()
                 copies[field].chmod(0o644)  # the upload's digest must not depend on the umask
