@@ -164,7 +164,12 @@ def test_each_earlier_trial_serves_one_copy_of_its_row():
     present = {("train", 0): a._replace(label="corrected"), ("train", 1): b, ("train", 2): b._replace(copy=1)}
     assert pair_up(present, [a, b]) == {("train", 0): a, ("train", 1): b}
     assert pair_up({("train", 0): a, ("test", 0): moved}, [moved]) == {("test", 0): moved}
-    assert pair_up({("train", 0): a, ("train", 1): a._replace(row="new")}, [moved]) == {("train", 0): moved}
+    assert pair_up({("test", 0): moved, ("test", 1): moved._replace(row="new")}, [a]) == {("test", 0): a}
+
+
+def test_a_held_out_trial_is_never_reused_where_editors_read_it():
+    own = Slot("r", 0, "train", "a")
+    assert pair_up({("train", 0): own}, [own._replace(split=split) for split in ("validation", "test")]) == {}
 
 
 async def test_unused_trials_are_carried_within_bounds_and_other_agents_are_not_read(tmp_path, monkeypatch):

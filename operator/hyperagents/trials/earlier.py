@@ -89,14 +89,17 @@ class EarlierTrials:
 
 
 def pair_up(present: Mapping[Place, Slot], earlier: Collection[Slot]) -> dict[Place, Slot]:
-    """Gives each earlier trial to one task at most: its own if that is unchanged, or else another with its row."""
+    """Gives each earlier trial to one task at most: its own if that is unchanged, or else another with its row.
+
+    Editors read train trials, so a train task never gets a held-out one, whose sandbox had seen other held-out tasks.
+    """
     pairs = {place: slot for place, slot in present.items() if slot in earlier}
     left = defaultdict[str, list[Slot]](list)
     for slot in sorted({*earlier} - {*pairs.values()}):
         left[slot.row].append(slot)
     for may_move in (False, True):
         for place, own in present.items():
-            fitting = (slot for slot in left[own.row] if may_move or slot.split == own.split)
+            fitting = (slot for slot in left[own.row] if (may_move and own.split != "train") or slot.split == own.split)
             if place not in pairs and (other := next(fitting, None)):
                 left[own.row].remove(other)
                 pairs[place] = other
