@@ -15,7 +15,7 @@ from hyperagents.domain import AgentFailure, RatedAnswer
 from hyperagents.records.media import in_words
 from hyperagents.records.trial_faults import DomainFailure
 from hyperagents.trials.grading import MOST_KEPT_CHARACTERS, Grading, as_text, failed
-from hyperagents.trials.judge_replies import StoredReplies
+from hyperagents.trials.judge_replies import StoredReplies, model_identity
 from hyperagents.trials.rated import encode, unit_numbers
 from hyperagents.trials.runner import side_by_side
 from hyperagents.verdict.agreement import Graded, agreement_of
@@ -83,8 +83,7 @@ def _name(grading: Grading, role: str, rated: Sequence[RatedAnswer]) -> str:
     """Changes with all that could change a grade, so that only then the answers are graded and paid for again."""
     prepared, asked = grading.prepared, grading.spec.domain(grading.prepared.name)
     roles = [role] if role == SECOND_JUDGE else [role, *grading.domain.judges]
-    decisive = {"name", "api_base", "parameters", "max_output_tokens"}
-    models = [grading.spec.models[each].model_dump(include=decisive) for each in roles]
+    models = [model_identity(grading.spec.models[each]) for each in roles]
     parts = [prepared.digest, prepared.code, asked.type, asked.options, asked.requirements, models]
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode() + encode(rated)).hexdigest()[:16]
 
