@@ -411,3 +411,32 @@ def test_the_temporary_copy_of_an_export_cannot_be_read(monkeypatch):
     spool.Spool().add(io.BytesIO(b"swordfish" * 100))
     stored = file.getvalue()
     assert (len(stored) >= 900, b"swordfish" in stored) == (True, False)
+
+
+LOG = "Hi,Hello.,s1,1\nAnd?,No.,s1,0\n"
+HEADER = "question,response,session_id,thumbs\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Question,Response,Session ID,thumbs\n" + LOG,
+        "question,answer,session_id,thumbs\n" + LOG,
+        (HEADER + LOG).replace("\n", "\r"),
+        ("Chats in March,,,\n,,,\n" + HEADER + LOG).replace(",", ";"),
+        "# exported on 1 May, by Ann\n" + HEADER + LOG,
+        "#," + HEADER + ",Hi,Hello.,s1,1\n,And?,No.,s1,0\n",
+    ],
+)
+def test_a_flat_log_from_a_spreadsheet_is_not_taken_for_a_table_of_right_answers(tmp_path, content):
+    (path := tmp_path / "log.csv").write_bytes(content.encode())
+    [recording], _ = read(path)
+    assert (format_of(path), recording.id) == ("OpenAI chat", "s1")
+    assert outline([recording]) == [[("Hi", "Hello."), ("And?", "No.")]]
+    assert list(map(ratings_of, recording.turns)) == [[("thumbs", 1)], [("thumbs", 0)]]
+
+
+@pytest.mark.parametrize("header", ["Question,Answer,Topic,Level", "Question,Response,Answer,Thumbs"])
+def test_a_table_with_right_answers_is_no_log(tmp_path, header):
+    (tmp_path / "rows.csv").write_text(f"{header}\n{LOG}")
+    assert format_of(tmp_path / "rows.csv") is None

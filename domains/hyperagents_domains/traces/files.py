@@ -23,6 +23,7 @@ MAX_OBJECT_BYTES = 256 * 2**20
 MAX_DEPTH = 100
 # Read as Latin-1. Joined files have a byte order mark or an array's brackets between their objects.
 BETWEEN_OBJECTS = re.compile(r"(?:[ \t\r\n,\[\]\x1a]+|\xef\xbb\xbf)*")
+COMMENT = re.compile(r"#(?![,;|\t])")  # `#` alone is a column's name
 # A text that was cut in the middle of an emoji keeps half of its pair of escapes, which UTF-8 cannot hold.
 SURROGATES = re.compile(rb"\\ud[89ab][0-9a-f]{2}\\+ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 
@@ -43,17 +44,22 @@ class ExportFile:
         self._columns: list[str] = []
         self._delimiter = ","
         self._in_spool: int | None = None
-        self._encoding = "utf-8"
+        self._encoding, self._is_recoded = "utf-8", False
         with path.open("rb") as file:
             self._is_zipped = file.read(2) == b"\x1f\x8b"
         with self._opened() as stream:
             start = stream.read(BLOCK)
         self._encoding = _encoding_of(start)
         self._start = start.decode(self._encoding, "replace").lstrip("\ufeff \t\r\n")[:4096]
+        # Excel on a Mac may end lines with a carriage return alone.
+        self._newline = None if "\r" in self._start and b"\n" not in start else ""
+        self._is_recoded = self._encoding != "utf-8" or self._newline is None
 
     def records(self) -> Iterator[Record]:
         with self._opened() as stream:
-            is_json = self._start[:1] in "{[`/#"  # JSON under a comment or a Markdown fence gets JSON's message
+            # JSON under a comment or a Markdown fence gets JSON's message.
+            first = next((line for line in self._start.splitlines() if line and not COMMENT.match(line)), "")
+            is_json = first.lstrip()[:1] in "{[`/"
             yield from self._json_records(stream) if is_json else self._csv_records(stream)
 
     def read_again(self, places: list[tuple[int, int]], spool: Spool) -> Iterator[Json]:
@@ -65,7 +71,7 @@ class ExportFile:
                 raise BadInput(f"data: {self.name} changed while it was read; use a copy of it") from None
 
     def _contents(self, places: list[tuple[int, int]], spool: Spool) -> Iterator[bytes]:
-        if not self._is_zipped and self._encoding == "utf-8":
+        if not (self._is_zipped or self._is_recoded):
             with self._opened() as stream:
                 for offset, size in places:
                     stream.seek(offset)
@@ -82,7 +88,7 @@ class ExportFile:
         try:
             with gzip.open(self.path) if self._is_zipped else self.path.open("rb") as file:
                 stream = cast(IO[bytes], file)
-                yield stream if self._encoding == "utf-8" else _in_utf8(stream, self._encoding)
+                yield _in_utf8(stream, self._encoding, self._newline) if self._is_recoded else stream
         except (EOFError, zlib.error, gzip.BadGzipFile):
             raise BadInput(f"data: {self.name} is a gzip file that is cut off or damaged; download it again") from None
         except UnicodeError:
@@ -127,7 +133,8 @@ class ExportFile:
             at, line = end, line + content.count("\n")
 
     def _csv_records(self, stream: IO[bytes]) -> Iterator[Record]:
-        self._delimiter = max(DELIMITERS, key=self._start.partition("\n")[0].count)
+        top = re.split(r"\r\n?|\n", self._start)
+        self._delimiter = max(DELIMITERS, key=next((line for line in top if not _is_above_header(line)), "").count)
         self._columns, offset, end, line, next_line = [], 0, 0, 1, 1
 
         def lines() -> Iterator[bytes]:
@@ -140,8 +147,8 @@ class ExportFile:
 
         try:
             for cells in self._rows(lines()):
-                # Excel's first line may only name the delimiter.
-                if not any(cell.strip(" \x1a") for cell in cells) or (line == 1 and cells[0].startswith("sep=")):
+                is_above = not self._columns and _is_above_header(self._delimiter.join(cells))
+                if is_above or not any(cell.strip(" \x1a") for cell in cells):
                     pass
                 elif not self._columns:
                     self._columns = [cell.strip() for cell in cells]
@@ -181,14 +188,20 @@ class ExportFile:
         )
 
 
+def _is_above_header(line: str) -> bool:
+    """A title, a comment, or Excel's line that names the delimiter."""
+    cells = re.split(f"[{''.join(DELIMITERS)}]", line)
+    return bool(COMMENT.match(line)) or sum(bool(cell.strip()) for cell in cells) < 2
+
+
 def _may_go_on(error: json.JSONDecodeError) -> bool:
     """Whether the fault may only be that the text ends, perhaps within a word such as `false` or an escape."""
     rest = error.doc[error.pos : error.pos + 11]
     return error.msg.startswith("Unterminated string") or (len(rest) <= 10 and not rest.startswith(("}", "]")))
 
 
-def _in_utf8(stream: IO[bytes], encoding: str) -> IO[bytes]:
-    text = io.TextIOWrapper(stream, encoding, newline="")
+def _in_utf8(stream: IO[bytes], encoding: str, newline: str | None) -> IO[bytes]:
+    text = io.TextIOWrapper(stream, encoding, newline=newline)
 
     class Recoded(io.RawIOBase):
         rest = b""

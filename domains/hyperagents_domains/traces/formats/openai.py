@@ -55,12 +55,23 @@ def recognizes(line: Json) -> bool:
 
 
 def _unflattened(line: Json) -> Json:
-    question, reply = first(line, *QUESTION), first(line, *REPLY)
-    if "messages" in line or not (isinstance(question, str) and isinstance(reply, str)):
+    if "messages" in line:
+        return line
+    row = {_column(key): value for key, value in line.items()}
+    # Beside a reply, `answer` is the right one.
+    replies = REPLY if row.keys() & REPLY else ("answer",)
+    question, reply = first(row, *QUESTION), first(row, *replies)
+    if not (isinstance(question, str) and isinstance(reply, str)):
         return line
     messages = [{"role": "user", "content": question}, {"role": "assistant", "content": reply}]
-    others = {key: value for key, value in line.items() if key not in (*QUESTION, *REPLY, *SYSTEM)}
-    return others | {"system": first(line, *SYSTEM), "messages": messages}
+    others = {key: value for key, value in row.items() if key not in (*QUESTION, *replies, *SYSTEM)}
+    return others | {"system": first(row, *SYSTEM), "messages": messages}
+
+
+def _column(header: str) -> str:
+    """A spreadsheet has `Session ID` for `session_id`. A rating keeps its name."""
+    plain = "_".join(header.casefold().split())
+    return plain if plain in NOT_RATINGS or plain in (*QUESTION, *REPLY, *SYSTEM, "answer") else header
 
 
 def is_table(lines: Sequence[Json]) -> bool:
