@@ -95,7 +95,16 @@ def test_every_shape_of_request_gives_the_same_messages(body):
     assert request_in(body) == TOOL_USE
 
 
-@pytest.mark.parametrize("answer", ['{"answer": "no", "reason": "late"}', '["a", "b"]', '[{"type": "invoice"}]', '[{"role": "cook", "text": "Al"}]', "42"])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        '{"answer": "no", "reason": "late"}',
+        '["a", "b"]',
+        '[{"type": "invoice"}]',
+        '[{"role": "cook", "text": "Al"}]',
+        "42",
+    ],
+)
 def test_a_models_structured_answer_stays_whole(answer):
     assert model_reply_in(answer) == [agent(answer)]
 
@@ -381,13 +390,17 @@ def as_langsmith(name, messages):
 @pytest.mark.parametrize("record", [as_langfuse, as_langsmith])
 @pytest.mark.parametrize(
     "odd",
-    [{"role": "boss", "content": "No refunds."}, ["boss", "No refunds."], langchain("ChatMessage", role="boss", content="No.")],
+    [
+        {"role": "boss", "content": "No refunds."},
+        ["boss", "No refunds."],
+        langchain("ChatMessage", role="boss", content="No."),
+    ],
 )
 def test_a_turn_with_an_unknown_role_is_skipped_and_counted(tmp_path, record, odd):
     lines = [record("a", [system("Help."), odd, user("Hi")]), record("b", [langchain("ChatMessage", **user(QUESTION))])]
     recordings, export = read(write_lines(tmp_path / "traces.jsonl", lines))
     assert (outline(recordings), export.skipped) == ([[(QUESTION, ANSWER)]], {export_module.ODD_ROLE: 1})
-    with pytest.raises(BadInput, match="only 1 turns with a message whose role .*; rename those roles"):
+    with pytest.raises(BadInput, match=r"only 1 turns with a message whose role .*; rename those roles"):
         read(write_lines(tmp_path / "traces.jsonl", lines[:1]))
 
 
@@ -436,7 +449,9 @@ def test_a_flat_log_from_a_spreadsheet_is_not_taken_for_a_table_of_right_answers
     assert list(map(ratings_of, recording.turns)) == [[("thumbs", 1)], [("thumbs", 0)]]
 
 
-@pytest.mark.parametrize("header", ["Question,Answer,Topic,Level", "Question,Response,Answer,Thumbs"])
+@pytest.mark.parametrize(
+    "header", ["Question,Answer,Topic,Votes", "Question,Response,Answer,Thumbs", "input,output,operating_system,level"]
+)
 def test_a_table_with_right_answers_is_no_log(tmp_path, header):
     (tmp_path / "rows.csv").write_text(f"{header}\n{LOG}")
     assert format_of(tmp_path / "rows.csv") is None

@@ -127,7 +127,9 @@ def test_a_password_is_masked_though_only_a_turn_outside_the_sample_names_it_as_
 def test_data_that_cannot_be_masked_here_is_not_uploaded(submit, tmp_path, fields):
     (tmp_path / "masks.py").write_text("import only_in_the_image\n\nclass Own:\n    def masked_copy(self): ...")
     (tmp_path / "own.log").write_text(KEY)
-    with pytest.raises(BadInput, match=r"data is not uploaded, since its domain cannot mask it here \(.*(only_in|'trace')"):
+    with pytest.raises(
+        BadInput, match=r"data is not uploaded, since its domain cannot mask it here \(.*(only_in|'trace')"
+    ):
         submit(fields=fields)
     assert not uploads_in(tmp_path)
 
@@ -135,4 +137,4 @@ def test_data_that_cannot_be_masked_here_is_not_uploaded(submit, tmp_path, field
 def test_submit_says_when_it_cannot_ask_a_domain_whether_it_masks(submit, tmp_path):
     (tmp_path / "own.log").write_text("A row.")
     said = submit(fields={"type": "only_in_the_image", "data": {"path": "own.log"}})
-    assert "The data of traces is uploaded as it is, since its domain cannot be imported here to mask it." in said
+    assert "The data of traces is uploaded as it is, since its domain cannot run here to mask it." in said

@@ -124,7 +124,9 @@ class Export:
                 batch, weight = [], 0
         yield batch
 
-    def _read_again(self, batch: Sequence[Conversation], found: Format, spool: Spool) -> list[tuple[list[list[Span]], list[Rating]]]:
+    def _read_again(
+        self, batch: Sequence[Conversation], found: Format, spool: Spool
+    ) -> list[tuple[list[list[Span]], list[Rating]]]:
         parts = [(list[list[Span]](), list[Rating]()) for _ in batch]
         owners: dict[int, list[int]] = {}
         for number, conversation in enumerate(batch):

@@ -44,7 +44,11 @@ def masked_data(
 def names_masked_copy(spec: DomainSpec, where: str, settings: SourceSettings, scratch: Path) -> bool:
     """For a domain that cannot be imported: whether the text of its code, if that is here, shows that it masks."""
     with suppress(BadInput, Blocked):
-        if spec.code and spec.code.is_local and (code := unpack_code(_code_of(spec, where, settings, scratch), scratch)):
+        if (
+            spec.code
+            and spec.code.is_local
+            and (code := unpack_code(_code_of(spec, where, settings, scratch), scratch))
+        ):
             return any(Domain.masked_copy.__name__.encode() in each.read_bytes() for each in code.rglob("*.py"))
     return False
 

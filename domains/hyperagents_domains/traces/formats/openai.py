@@ -41,7 +41,8 @@ NOT_RATINGS = {
     *("id", "custom_id", "request_id", "model", "system", "temperature", "top_p", "max_tokens", "stream", "usage"),
     *("role", "content", "name", "weight", "refusal", "reasoning", "reasoning_content", "function_call", "type"),
 }
-RATING_NAME = re.compile("thumb|rating|feedback|vote|liked|helpful|csat", re.IGNORECASE)
+RATING_NAME = re.compile("thumb|(?-i:(?<![a-z])rating|Rating|RATING)|feedback|vote|liked|helpful|csat", re.IGNORECASE)
+THUMBS = re.compile("thumb", re.IGNORECASE)
 LABEL_NAME = re.compile(
     "(.*[_ ])?(labels?|answers?|ideal|targets?|references?|gold|truth|class|category|intent|solution)"
     "|expected.*|output",
@@ -76,10 +77,12 @@ def _column(header: str) -> str:
 
 def is_table(lines: Sequence[Json]) -> bool:
     """Whether these lines are rather a table's rows, with a conversation in one column and its label in another."""
+    # A column `answer` nearly always has right answers, even beside votes or feedback.
+    rating = THUMBS if any("answer" in map(_column, line) for line in lines) else RATING_NAME
     is_flat, lines = any(_unflattened(line) is not line for line in lines), list(map(_unflattened, lines))
     keys = {key for line in lines for key in line}
     # Only a rating shows that a flat table's replies are not its right answers.
-    if any(LABEL_NAME.fullmatch(key) for key in keys) or (is_flat and not any(map(RATING_NAME.search, keys))):
+    if any(LABEL_NAME.fullmatch(key) for key in keys) or (is_flat and not any(map(rating.search, keys))):
         return True
     answered = [line for line in lines if model_reply_in(first(line, *RESPONSE)) or _transcript(line)[1]]
     if 2 * len(answered) < len(lines):

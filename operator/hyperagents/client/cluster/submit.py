@@ -184,8 +184,10 @@ def _masked_copies(
                 (folder := folder / "text").mkdir()
                 if names_masked_copy(domain, where, settings, folder) or are_traces(paths[field]):
                     fix = "make the domain work on this machine, or give the data as a volume or an address"
-                    raise BadInput(f"{field} is not uploaded, since its domain cannot mask it here ({error}); {fix}") from None
-                say(f"The data of {domain.name} is uploaded as it is, since its domain cannot be imported here to mask it.")
+                    raise BadInput(
+                        f"{field} is not uploaded, since its domain cannot mask it here ({error}); {fix}"
+                    ) from None
+                say(f"The data of {domain.name} is uploaded as it is, since its domain cannot run here to mask it.")
                 continue
             if content is not None:
                 copies[field] = folder / "masked"
