@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from hyperagents.api.spec import DomainSpec
 from hyperagents.client.evolve.rows import as_json_lines
 from hyperagents.domain.registry import make_domain
 from hyperagents.inputs.init.traces import are_traces, controls_for
+from hyperagents.runtime.scratch import scratch_folder
 
 READING_OPTIONS = ("files", "sheet", "encoding", "columns")
 TABLE_OPTIONS = ("label", "inputs", "scorer", "chat", "columns")
@@ -83,8 +83,8 @@ def controls_of_traces(data: Any, options: Json) -> Sequence[str]:
     """An address is fetched only by the run, so no control is known to apply to it."""
     if isinstance(data, str | os.PathLike):
         return controls_for(path, options) if os.path.exists(path := Path(data).expanduser()) else []
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder) / "rows.jsonl").write_bytes(trace_lines(data))
+    with scratch_folder() as folder:
+        (path := folder / "rows.jsonl").write_bytes(trace_lines(data))
         return controls_for(path, options)
 
 
@@ -95,6 +95,6 @@ def _are_rows_of_traces(data: Any) -> bool:
         lines = trace_lines(data)
     except BadInput:  # such as a table with images
         return False
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder) / "rows.jsonl").write_bytes(lines)
+    with scratch_folder() as folder:
+        (path := folder / "rows.jsonl").write_bytes(lines)
         return are_traces(path)
