@@ -1,5 +1,6 @@
 """`ship`, with real git. `gh` is a script, and every remote is a folder."""
 
+import asyncio
 import csv
 import io
 import re
@@ -13,6 +14,8 @@ from markdown_it import MarkdownIt
 import hyperagents
 from hyperagents import BadInput
 from hyperagents.agents.built_in import shipped
+from hyperagents.archive.history import History
+from hyperagents.archive.store import Bucket
 from hyperagents.archive.tree import File
 from support.command import QuickWorkplace
 from support.manifests import ANSWERS, BUDGET, ROOT, TABLE
@@ -292,6 +295,36 @@ def test_a_successor_is_shipped_whole_whichever_seed_the_repository_holds(make, 
     held = repo.git("ls-tree", "--name-only", "b:bot").split()
     assert {path: repo.file("b", f"bot/{path}").decode() for path in held} == seeds[2] | best
     assert "best agent of the run `week-1`" in repo.message("b")
+
+
+@pytest.mark.parametrize("result", ["Improved", "Inconclusive"])
+def test_a_conflicting_edit_by_hand_is_replaced_only_if_the_agent_beat_that_very_edit(make, new_repo, tmp_path, result):
+    by_hand = PROMPT.replace("Route it.", "Send it on.")
+    with History(tmp_path / "history") as history:
+        commit = history.commit({"prompt.md": File(by_hand.encode())}, None, "")
+        inheritance = {"seed": {"run": "week-0", "index": 1}, "first_seed": commit, "has_baseline": True}
+        controls = [{"name": "Production", "request": "", "commit": commit, "tree": ""}]
+        run = make(
+            *({"prompt.md": each} for each in (PROMPT, BETTER)),
+            prepared={"inheritance": inheritance, "controls": controls},
+            verdict={"controls": [{"name": "Production", "type": "Agent", "result": result}]},
+        )
+        asyncio.run(history.save(Bucket(tmp_path / "out"), commit, None))
+    repo = new_repo({"bot/prompt.md": by_hand})
+    if result == "Improved":
+        branch = run.ship(repo).branch
+        assert repo.file(branch, "bot/prompt.md").decode() == BETTER
+        assert "replaces your edits in: `bot/prompt.md`" in repo.message(branch)
+        repo.commit({"bot/prompt.md": by_hand.replace("on.", "along.")})
+    with pytest.raises(BadInput, match="conflict with the repository's"):
+        run.ship(repo, "later")
+
+
+def test_a_week_without_a_gain_says_that_the_seed_was_never_merged(make, repo):
+    inheritance = {"seed": {"run": "week-0", "index": 1}, "first_seed": "0", "has_baseline": True}
+    run = make({"prompt.md": BETTER}, prepared={"inheritance": inheritance}, verdict={"convincing": False})
+    shipped = run.ship(repo)
+    assert (shipped.branch, "The seed is agent 1 of week-0, and your agent differed" in str(shipped)) == (None, True)
 
 
 def test_the_message_has_the_verdict_and_no_task_and_nothing_live(make, new_repo, command):

@@ -49,6 +49,7 @@ def test_a_run_of_any_format_is_continued_and_never_changed(workplace, version):
     # The manifest still names the folder that the earlier run began with.
     assert "differs from the earlier run's best agent in" in workplace.output
     assert {c["name"]: c.get("score") for c in objects.status["verdict"]["controls"]}["Production"] == 0.25
+    assert any("no paid control ran" in each for each in objects.status["verdict"]["cautions"])
     assert files_in(earlier) == before
 
     assert "agent 1 was inherited, and is agent 0 of" in workplace.command("logs", "b", 1, code=2)

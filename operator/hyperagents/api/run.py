@@ -8,6 +8,7 @@ from pydantic import Field
 from hyperagents.api.agent import ArchivedAgent
 from hyperagents.api.base import ApiModel, Condition, Resource, Rule, Split
 from hyperagents.api.container import ContainerSummary
+from hyperagents.api.controls import PRODUCTION
 from hyperagents.api.inheritance import Inheritance
 from hyperagents.api.judges import JudgeCheck
 from hyperagents.api.limits import Limits
@@ -216,6 +217,12 @@ class Prepared(ApiModel):
             return False
         is_built_in = not (spec.agent.source or spec.agent.from_run or spec.continues)
         return is_built_in or f"{spec.search.meta_agent.module}.py" in self.added
+
+    @property
+    def production(self) -> PreparedAgent | None:
+        """A successor's `agent.source`, if it differs from the seed."""
+        has_baseline = self.inheritance and self.inheritance.has_baseline
+        return next((each for each in self.controls or () if has_baseline and each.name == PRODUCTION), None)
 
     def domain(self, name: str) -> PreparedDomain:
         return next(domain for domain in self.domains if domain.name == name)

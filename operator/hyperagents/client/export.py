@@ -10,7 +10,6 @@ from pathlib import Path, PurePosixPath
 
 from hyperagents.agents.prompt import EDITOR_PROMPT
 from hyperagents.api.base import SPLITS, BadInput, Json
-from hyperagents.api.controls import PRODUCTION
 from hyperagents.api.generation import Generation
 from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import research
@@ -78,9 +77,8 @@ async def export_patch(objects: RunObjects, store: Store) -> bytes:
         if EDITOR_PROMPT in prepared.added and best.get(EDITOR_PROMPT) == seed[EDITOR_PROMPT]:
             del best[EDITOR_PROMPT]  # any later run adds it again
         against = prepared.agent_source or "the built-in seed"
-        if prepared.inheritance and prepared.inheritance.has_baseline:  # the user's folder is not the seed
-            (in_use,) = (each.commit for each in prepared.controls or () if each.name == PRODUCTION)
-            given, against = await load_tree(store, [in_use]), "spec.agent.source"
+        if prepared.production:
+            given, against = await load_tree(store, [prepared.production.commit]), "spec.agent.source"
         elif prepared.inheritance:
             against = prepared.inheritance.seed.in_words
         trees = ({str(folder / path): file for path, file in tree.items()} for tree in (given, best))

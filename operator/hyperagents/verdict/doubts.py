@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from hyperagents.api.controls import FREE_CONTROLS, Control
+from hyperagents.api.controls import FREE_CONTROLS, PRODUCTION, Control
 from hyperagents.api.evaluation import Quoted, ScoreTable
 from hyperagents.api.run import PreparedDomain
 from hyperagents.api.spec import RunSpec
@@ -132,11 +132,13 @@ def _figures(found: Comparison, level: float) -> str:
 
 
 def _of_the_evidence(case: Case) -> Iterator[str]:
-    said = f"this is look {case.looks} at the test split, so to convince it takes a {100 * case.level:.4g}% interval"
+    said = (
+        f"this is look {case.looks} at the test split, so a gain needs a {100 * case.level:.4g}% interval to convince"
+    )
     if not (case.agent and (fresh := _on_fresh_tasks(case, case.matches))):
         yield said
         return
-    yield f"{said}, or else a gain that the fresh test tasks also show alone"
+    yield f"{said}, unless the fresh test tasks also show it alone"
     tasks = "the 1 fresh test task" if fresh.tasks == 1 else f"the {fresh.tasks:,} fresh test tasks"
     figures = f"at look {case.own_looks}: {_figures(fresh, level_at_look(case.own_looks))}"
     if compare(case.matches, case.level).result != "Improved" and _holds_on_fresh_tasks(case, case.matches):
@@ -238,7 +240,8 @@ def _faults(case: Case) -> Iterator[str]:
 
 
 def _of_the_method(case: Case) -> Iterator[str]:
-    if not any(each.matches and each.control.type not in (*FREE_CONTROLS, "Flattery") for each in case.contests):
+    ran = (each.control for each in case.contests if each.matches and each.control.title != PRODUCTION)
+    if all(each.type in (*FREE_CONTROLS, "Flattery") for each in ran):
         rival, control = "a few-shot prompt or a majority vote", "FewShot and Vote"
         if not case.has_answers_in_words:
             rival, control = "an agent of your own", "it with type Agent"

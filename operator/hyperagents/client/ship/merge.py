@@ -32,6 +32,7 @@ class Remark(StrEnum):
 
     DIFFERS = "The branch differs from the agent that was measured, because the repository has other changes in"
     OLDER = "The repository held an older agent than the seed, so the commit includes earlier runs' changes in"
+    REPLACED = "The agent beat your version as Production and conflicts with it, so the commit replaces your edits in"
     UNCOMMITTED = "The agent was measured with changes that you had not committed, so the commit includes those in"
     IGNORED_ADDED = "Added although git ignores them, because the agent needs them"
     IGNORED = "The branch differs from the agent that was measured, because git ignores"
@@ -213,6 +214,10 @@ class Merger:
                 content = ours.content if _same(base, theirs) else None
         else:
             content = self._merged_text(path, *versions)
+        if content is None and _same(self.versions.beaten.get(path), theirs):
+            # No later successor would have those edits either, so every one would conflict.
+            self._say(Remark.REPLACED, path)
+            return self._merged_file(path, theirs, ours, theirs)
         if content is None:
             self.conflicts.append(self.place.of(path))
             return theirs

@@ -132,7 +132,7 @@ class _Summary:
             yield "**Not convincing**"
             yield _bullets(against)
         yield self._opening()
-        unmeasured = (Remark.DIFFERS, Remark.OLDER, Remark.IGNORED, Remark.GUARDED)
+        unmeasured = (Remark.DIFFERS, Remark.OLDER, Remark.REPLACED, Remark.IGNORED, Remark.GUARDED)
         yield from (_remark(each, paths) for each, paths in self.merged.remarks.items() if each in unmeasured)
         if verdict:
             yield from _tables(verdict) if verdict.difference is not None else ()

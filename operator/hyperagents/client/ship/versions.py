@@ -8,12 +8,13 @@ from pathlib import Path
 from hyperagents.agents.built_in import shipped
 from hyperagents.agents.prompt import EXAMPLES, PROMPT
 from hyperagents.api.base import BadInput
+from hyperagents.api.controls import PRODUCTION
 from hyperagents.archive import layout
-from hyperagents.archive.history import History
+from hyperagents.archive.history import History, load_tree
 from hyperagents.archive.line import read_line
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store, require
-from hyperagents.archive.tree import BadTree, check_tree
+from hyperagents.archive.tree import BadTree, Tree, check_tree
 from hyperagents.client.ship.task_files import Version, version_of
 from hyperagents.inputs.editor_paths import KIT
 from hyperagents.records.line import Line
@@ -27,6 +28,8 @@ class Versions:
     ours: frozenset[str]
     """The paths that the product added."""
     line: Line
+    beaten: Tree
+    """The files of the control Production, if this agent beat it."""
 
     def held_back(self, base: Version) -> list[str]:
         """The files that the search changed and that are not the task agent's, but for the product's own."""
@@ -55,7 +58,15 @@ async def load_versions(objects: RunObjects, store: Store, index: int) -> Versio
     if may_be_built_in and any(path.startswith(f"{KIT}/") for path in seeds[-1].keys() - ours):
         ours |= shipped().keys()
     versions = [version_of(tree, spec, prepared.editor_paths, ours, seeds[-1]) for tree in (agent, *seeds)]
-    return Versions(versions[0], versions[1:], frozenset(ours), line)
+    return Versions(versions[0], versions[1:], frozenset(ours), line, await _beaten(objects, store, index))
+
+
+async def _beaten(objects: RunObjects, store: Store, index: int) -> Tree:
+    verdict, prepared = objects.run.status.verdict, objects.run.status.prepared
+    if not (prepared and prepared.production and verdict and verdict.generation == index and not verdict.outdated):
+        return {}
+    has_won = any((each.name, each.result) == (PRODUCTION, "Improved") for each in verdict.controls)
+    return await load_tree(store, [prepared.production.commit]) if has_won else {}
 
 
 async def _root_of(store: Store, commit: str) -> str:
