@@ -2534,6 +2534,18 @@ spec:
                         disagreements:
                           type: string
                           description: The file in the archive that lists the answers on which the judge and people differ.
+                        spend:
+                          type: object
+                          properties:
+                            usd:
+                              type: number
+                              description: US dollars.
+                              default: 0
+                            tokens:
+                              type: integer
+                              description: Input and output tokens together.
+                              default: 0
+                          description: What the check cost.
                         message:
                           type: string
                           description: The result in words.
@@ -3114,6 +3126,18 @@ spec:
                                 type: string
                                 description: The file in the archive that lists the answers on which the judge and people
                                   differ.
+                              spend:
+                                type: object
+                                properties:
+                                  usd:
+                                    type: number
+                                    description: US dollars.
+                                    default: 0
+                                  tokens:
+                                    type: integer
+                                    description: Input and output tokens together.
+                                    default: 0
+                                description: What the check cost.
                               message:
                                 type: string
                                 description: The result in words.

@@ -139,6 +139,8 @@ def test_the_commands_and_the_page_tell_of_the_check(workplace, provider):
     checked = workplace.command("domain", "check", "run.yaml")
     assert "36 of 36 empty answers get no marks" in checked
     workplace.run(documents)
+    purposes = json.loads(workplace.command("cost", "out", "-o", "json"))["byPurpose"]
+    assert (purposes["judges"]["tokens"] > 0, purposes["other"]["tokens"]) == (True, 0)
     workplace.command("report", "out", "--out", "page.html")
     for said in (checked, workplace.output, (workplace.folder / "page.html").read_text()):
         assert "its agreement with people is 1.00 (95% interval" in " ".join(said.split())

@@ -31,6 +31,7 @@ def test_the_tutorial_ships_twice_with_no_key_and_prints_what_it_says(tmp_path, 
     quoted = lines_of(TUTORIAL, "text")
     assert "check exited with 1" in quoted
     assert [line for line in quoted if line not in printed] == []
+    assert all(f"hyperagents ship runs/{week} --repo desk --unconvincing" in printed for week in ("week1", "week2"))
     desk = Repo(tmp_path / "desk")
     for week in ("week1", "week2"):
         run = hyperagents.load(tmp_path / "runs" / week)

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from hyperagents.api.base import ApiModel
+from hyperagents.api.spend import Spend
 
 JUDGE, SECOND_JUDGE = "judge", "secondJudge"
 CheckResult = Literal["Agrees", "TooSmall", "NoBetterThanChance", "Unchecked"]
@@ -32,5 +33,7 @@ class JudgeCheck(ApiModel):
     """How many answers that people rejected were graded."""
     disagreements: str | None = None
     """The file in the archive that lists the answers on which the judge and people differ."""
+    spend: Spend | None = None
+    """What the check cost."""
     message: str = ""
     """The result in words."""

@@ -34,5 +34,5 @@ def run(
         suggest(console, "Write a report:", f"hyperagents report {folder}")
         export = f"hyperagents export {folder} --git {agents}"
         suggest(console, "See what the best agent changed:", export, f"git -C {agents} diff gen-0 best")
-        suggest_shipping(console, ended, folder)
+        suggest_shipping(console, ended, folder, file)
     raise typer.Exit(exit_code(ended))

@@ -147,9 +147,10 @@ def _refuse_local_flags(request: "Request", flags: "SandboxFlags") -> None:
 
 def _run(console: "Console", manifest: "Manifest", out: Path, flags: "SandboxFlags") -> int:
     from hyperagents.cli.terminal.embedded import exit_code, run_with_progress, suggest, suggest_shipping
+    from hyperagents.client.successor.folder import manifest_in
 
     ended = run_with_progress(console, manifest, out, flags)
     if ended.status.phase == "Succeeded":
         suggest(console, "See the line of runs:", f"hyperagents report {shlex.quote(str(out))}")
-        suggest_shipping(console, ended, shlex.quote(str(out)))
+        suggest_shipping(console, ended, shlex.quote(str(out)), manifest_in(out))
     return exit_code(ended)

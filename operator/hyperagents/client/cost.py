@@ -25,6 +25,7 @@ PURPOSES = {
     "controls": "Controls",
     "evaluations": "Your Evaluations",
     "probes": "Trying the models",
+    "judges": "Checking the judge",
     "other": "Unfinished or killed Jobs",
 }
 
@@ -100,6 +101,8 @@ async def load_cost(objects: RunObjects, store: Store) -> Cost:
         "evaluations": _sum(spend for each, spend in spends if each.purpose == "evaluation"),
         "probes": ledger.probes,
     }
+    if checks := objects.run.status.prepared and objects.run.status.prepared.judges:
+        purposes["judges"] = _sum(check.spend for check in checks if check.spend)
     rest = ledger.spent - _sum(purposes.values())
     purposes["other"] = rest.but(usd=max(0, rest.usd)) if rest.tokens > 0 else Spend()
     by_role = dict.fromkeys(objects.run.spec.models, Spend()) | ledger.by_role

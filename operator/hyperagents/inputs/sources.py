@@ -90,10 +90,13 @@ def place_in_repository(source: Source | None, settings: SourceSettings) -> str 
     return path_in_repository(folder) if folder.is_dir() else None
 
 
-def path_in_repository(path: Path) -> str | None:
+def repository_of(path: Path) -> Path | None:
     path = path.resolve()
-    top = next((each for each in (path, *path.parents) if os.path.exists(each / ".git")), None)
-    return str(path.relative_to(top)) if top else None
+    return next((each for each in (path, *path.parents) if os.path.exists(each / ".git")), None)
+
+
+def path_in_repository(path: Path) -> str | None:
+    return str(path.resolve().relative_to(top)) if (top := repository_of(path)) else None
 
 
 def uploaded(digest: str, scratch: Path) -> Path:

@@ -9,9 +9,11 @@ from dataclasses import dataclass, replace
 from hyperagents.api.base import ApiModel
 from hyperagents.api.judges import SECOND_JUDGE, JudgeCheck
 from hyperagents.api.progress import Blocked, Reason, shorten
+from hyperagents.api.spend import Spend
 from hyperagents.archive import layout
 from hyperagents.archive.store import read
 from hyperagents.domain import AgentFailure, RatedAnswer
+from hyperagents.records.call import Call, total_spend
 from hyperagents.records.media import in_words
 from hyperagents.records.trial_faults import DomainFailure
 from hyperagents.trials.grading import MOST_KEPT_CHARACTERS, Grading, as_text, failed
@@ -29,6 +31,7 @@ SHOWN_DISPUTES, SHOWN_CHARACTERS = 3, 60
 class _Mark(ApiModel):
     score: float
     feedback: str
+    spend: Spend = Spend()
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class _Dispute:
     def as_line(self) -> str:
         rated = self.rated
         row = {"task": rated.task.id, "inputs": in_words(rated.task.inputs), "answer": rated.answer}
-        row |= {"isApproved": rated.is_approved, "comment": rated.comment} | self.mark.wire()
+        row |= {"isApproved": rated.is_approved, "comment": rated.comment} | self.mark.model_dump(exclude={"spend"})
         return json.dumps(row, ensure_ascii=False) + "\n"
 
 
@@ -61,6 +64,7 @@ async def check_judge(
     found, approved = agreement_of(list(graded.values())), sum(each.is_approved for each in graded.values())
     check = check.but(result=found.result, agreement=found.estimate, low=found.low, high=found.high)
     check = check.but(approved=approved, rejected=len(graded) - approved)
+    check = check.but(spend=sum((each.spend for each in marks.values()), Spend()))
     ungraded = len(rated) - len(graded)
     check = check.but(message=check_in_words(check) + (f"; it failed to grade {ungraded:,} more" if ungraded else ""))
     disputes = [_Dispute(rated[n], marks[n]) for n, each in graded.items() if each.is_disputed]
@@ -96,11 +100,15 @@ async def _marks(grading: Grading, name: str, rated: Sequence[RatedAnswer]) -> d
     async def mark(number: int, each: RatedAnswer) -> _Mark:
         if stored := await read(store, key := layout.rated_grade(name, number), _Mark):
             return stored
+        calls: list[Call] = []
         try:
-            grade = await grading.grade(each.task, "rated", each.answer, None, [], trajectory=lambda: each.trajectory)
+            grade = await grading.grade(
+                each.task, "rated", each.answer, None, calls, trajectory=lambda: each.trajectory
+            )
         except AgentFailure as error:
             grade = failed(str(error))
-        made = _Mark(score=float(grade.score), feedback=shorten(grade.feedback, MOST_KEPT_CHARACTERS))
+        feedback = shorten(grade.feedback, MOST_KEPT_CHARACTERS)
+        made = _Mark(score=float(grade.score), feedback=feedback, spend=total_spend(calls))
         await store.put(key, made.encode())
         return made
 

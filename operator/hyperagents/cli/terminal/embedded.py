@@ -1,6 +1,8 @@
 """An embedded run with live progress, for `run`, `continue` and `demo`."""
 
 import contextlib
+import os
+import shlex
 from pathlib import Path
 
 from rich.console import Console
@@ -13,6 +15,7 @@ from hyperagents.client.embedded import run_manifest, users_evaluations
 from hyperagents.client.run import Run
 from hyperagents.embedded.isolation import SandboxFlags
 from hyperagents.inputs.manifest import Manifest
+from hyperagents.inputs.sources import repository_of
 
 
 def run_with_progress(console: Console, manifest: Manifest, out: Path, flags: SandboxFlags) -> Run:
@@ -33,10 +36,13 @@ def suggest(console: Console, purpose: str, *lines: str) -> None:
     console.print(plain("\n  ".join([f"\n{purpose}", *lines])), soft_wrap=True)
 
 
-def suggest_shipping(console: Console, ended: Run, folder: str) -> None:
+def suggest_shipping(console: Console, ended: Run, folder: str, manifest: Path) -> None:
     if ended.objects.has_better_task_agent:
+        source = ended.spec.agent.source
+        top = source and source.path and repository_of(manifest.parent / os.path.expanduser(source.path))
+        repo = shlex.quote(os.path.relpath(top)) if top else "."
         flag = "" if ended.verdict and ended.verdict.convincing else " --unconvincing"
-        suggest(console, "Commit it to a new branch of yours:", f"hyperagents ship {folder} --repo .{flag}")
+        suggest(console, "Commit it to a new branch of yours:", f"hyperagents ship {folder} --repo {repo}{flag}")
 
 
 def exit_code(run: Run) -> int:
