@@ -7,13 +7,16 @@ import pytest
 from hyperagents.api.generation import Generation, GenerationSpec, GenerationStatus
 from hyperagents.api.inheritance import EditorCredit, Inheritance, InheritedAgent, Origin
 from hyperagents.api.progress import Reason
+from hyperagents.api.run import EvolutionRun
 from hyperagents.archive import layout, legacy, succession
+from hyperagents.archive.earlier_data import under_our_names
 from hyperagents.archive.history import History
 from hyperagents.archive.legacy import stamp_of
 from hyperagents.archive.line import read_line
 from hyperagents.archive.tree import File
 from hyperagents.client.cluster.prune import Archives
 from hyperagents.inputs.past import fitted
+from hyperagents.records.ancestry import Ancestor, Ancestry, KnownTable
 from hyperagents.records.line import Line
 from hyperagents.records.orders import EditOrder, Memo, Tried
 from hyperagents.records.past import Past, PastEdit, PastNote, PastScore
@@ -22,6 +25,9 @@ from hyperagents.search.inventory import Inventory
 from hyperagents.search.legacy import left_by
 from hyperagents.search.paper import Paper
 from hyperagents.search.policy import Population
+from hyperagents.verdict.known_rows import KnownRows
+from hyperagents.verdict.units import group_links
+from support.manifests import run_document
 from support.world import World
 
 PROVEN = EditorCredit(version="proven", children=20, gained=15, paid=10)
@@ -173,3 +179,21 @@ def test_editors_are_told_only_of_tasks_that_are_in_train_now():
 def test_prune_keeps_the_earlier_archive_until_its_successor_has_begun(status, kept):
     run = {"spec": {"continues": {"archive": "home/a"}}, "status": status}
     assert Archives("home", None, lambda: [run])._in_use() == kept
+
+
+def test_a_quote_is_found_in_a_script_without_spaces():
+    held_out = [Task("t", {"text": "快递员把我的包裹留在了雨里"}, "label")]
+    past = Past(notes=[PastNote(index=1, text=text) for text in ("提示说包裹留在了雨里是物流问题", "退款归财务")])
+    assert [each.text for each in fitted(past, {}, {}, held_out)[0].notes] == ["退款归财务"]
+
+
+def test_a_renamed_domain_still_knows_the_groups_that_were_learned_from():
+    def spec(name):
+        return EvolutionRun.model_validate(run_document(domain={"name": name, "type": "traces"})).spec
+
+    turn = Task("1", {"text": "a later turn"}, group="conversation")
+    table = KnownTable(domain="old", rows={}, groups={"train": group_links(turn)})
+    ancestry = under_our_names(
+        Ancestry(ancestors=[Ancestor(run="a", looks=1, tables=[table])]), spec("new"), spec("old")
+    )
+    assert KnownRows(ancestry, "new").learned([turn], []) == [True]

@@ -4,6 +4,7 @@ from hyperagents.api.run import EvolutionRun
 from hyperagents.api.spec import DomainSpec, RunSpec
 from hyperagents.archive import layout
 from hyperagents.archive.store import Store, copy_keys
+from hyperagents.records.ancestry import Ancestry
 from hyperagents.records.earlier_data import EarlierData, EarlierDomain
 
 
@@ -27,6 +28,16 @@ async def earlier_domain(source: Store, earlier: EvolutionRun, spec: RunSpec, ou
         return None
     attached = [key.rpartition("/")[2] for key in await source.keys(layout.attachment(prepared.digest, ""))]
     return EarlierDomain(prepared=prepared, options=theirs.options, attachments=attached)
+
+
+def under_our_names(ancestry: Ancestry, spec: RunSpec, earlier: RunSpec) -> Ancestry:
+    """Groups are known by their domain's name, so a domain that was renamed must take its record along."""
+    names = {theirs.name: ours.name for ours in spec.domains if (theirs := _counterpart(ours, spec, earlier))}
+    ancestors = [
+        each.but(tables=[table.but(domain=names.get(table.domain, table.domain)) for table in each.tables])
+        for each in ancestry.ancestors
+    ]
+    return ancestry.but(ancestors=ancestors)
 
 
 def _counterpart(ours: DomainSpec, spec: RunSpec, earlier: RunSpec) -> DomainSpec | None:

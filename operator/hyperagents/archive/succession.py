@@ -7,7 +7,7 @@ from hyperagents.api.progress import Blocked, Reason, shorten
 from hyperagents.api.run import EvolutionRun
 from hyperagents.api.steering import Steering
 from hyperagents.archive import layout
-from hyperagents.archive.earlier_data import copy_earlier_data
+from hyperagents.archive.earlier_data import copy_earlier_data, under_our_names
 from hyperagents.archive.legacy import stamp_of, sum_up
 from hyperagents.archive.line import read_line
 from hyperagents.archive.lineage import Find, ancestry_through, copy_borrowed, other_command
@@ -44,7 +44,8 @@ async def _copy_inherited(run: EvolutionRun, find: Find, source: Bucket, earlier
     assert earlier.status.prepared
     earlier, legacy = await _copy_legacy(source, earlier, target)
     line = await _copy_line(source, earlier, target)
-    await target.put(layout.ANCESTRY, (await ancestry_through(find, source, earlier, FIELD)).encode())
+    ancestry = await ancestry_through(find, source, earlier, FIELD)
+    await target.put(layout.ANCESTRY, under_our_names(ancestry, run.spec, earlier.spec).encode())
     await copy_earlier_data(source, earlier, run.spec, target)
     assert earlier.status.prepared
     agents = [earlier.status.prepared.seed_commit, *(each.commit for each in (*legacy.editors, *legacy.leaders))]

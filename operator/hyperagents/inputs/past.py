@@ -5,9 +5,7 @@ a person's hint gave away. A task that was reworded is not found.
 """
 
 import json
-import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any
 
 from hyperagents.api.run import Prepared, PreparedDomain
 from hyperagents.archive import layout
@@ -18,6 +16,7 @@ from hyperagents.records.legacy import Heritage
 from hyperagents.records.orders import Memo
 from hyperagents.records.past import Past, PastEdit
 from hyperagents.records.task import Task
+from hyperagents.runtime.words import strings_in, words_in
 
 # Fewer words in a row, or a whole text that is shorter, could be the same by chance.
 QUOTE_WORDS, LEAST_QUOTE_CHARACTERS = 5, 10
@@ -76,7 +75,7 @@ def _text_of(edit: PastEdit) -> str:
 
 def _quoting(texts: Collection[str], others: Iterable[Task], train: Iterable[Task]) -> set[str]:
     """The texts that have a phrase of one of the other tasks, which no train task has."""
-    phrases = {text: set(_all_phrases(_words(text))) for text in texts}
+    phrases = {text: set(_all_phrases(words_in(text))) for text in texts}
     said = set[str]().union(*phrases.values())
     quotes = {phrase for words in _words_of(others) for phrase in _long_phrases(words) if phrase in said}
     for words in _words_of(train) if quotes else ():
@@ -93,20 +92,11 @@ def _all_phrases(words: Sequence[str]) -> Iterator[str]:
 
 
 def _long_phrases(words: Sequence[str]) -> Iterator[str]:
-    return (each for each in _phrases(words, min(QUOTE_WORDS, len(words))) if len(each) >= LEAST_QUOTE_CHARACTERS)
+    if len(words) >= QUOTE_WORDS:
+        yield from _phrases(words, QUOTE_WORDS)
+    elif len(whole := " ".join(words)) >= LEAST_QUOTE_CHARACTERS:
+        yield whole
 
 
-def _words_of(tasks: Iterable[Task]) -> Iterator[list[str]]:
-    return (_words(text) for task in tasks for text in _strings([task.content, task.hidden, task.complaint]))
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _strings(each)
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())
+def _words_of(tasks: Iterable[Task]) -> Iterator[Sequence[str]]:
+    return (words_in(text) for task in tasks for text in strings_in([task.content, task.hidden, task.complaint]))

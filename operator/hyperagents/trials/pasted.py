@@ -13,6 +13,7 @@ from hyperagents.archive.tasks import read_tasks
 from hyperagents.archive.tree import Tree
 from hyperagents.records.media import format_of, images_in
 from hyperagents.records.task import Task
+from hyperagents.runtime.words import strings_in
 
 # Less than this could stand in a prompt by chance. A part of a long input is enough to find it.
 LEAST_PASTED_CHARACTERS, MOST_PASTED_CHARACTERS = 10, 120
@@ -47,7 +48,7 @@ def find_quoted(
     now, before = _changed_words(agent, seed)
     known = {text for task in train for text in _texts(task.content)}
     sought = [_sought(own) for task in tests if (own := set(_texts(task.content)) - known)]
-    in_train = " ".join(_words(text) for task in train for text in _strings(task.content))
+    in_train = " ".join(_words(text) for task in train for text in strings_in(task.content))
     innocent = f"{before}| {in_train} "
 
     def count(words: str) -> int:
@@ -75,19 +76,11 @@ def _words_in(content: bytes) -> str:
 
 
 def _texts(value: Any) -> Iterator[str]:
-    for words in map(_words, _strings(value)):
+    for words in map(_words, strings_in(value)):
         if len(words) >= LEAST_PASTED_CHARACTERS:
             # From its middle, since a template may give all tasks the same start and end.
             start = max(0, (len(words) - MOST_PASTED_CHARACTERS) // 2)
             yield words[start : start + MOST_PASTED_CHARACTERS]
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _strings(each)
 
 
 def _words(text: str) -> str:

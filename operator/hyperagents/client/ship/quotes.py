@@ -9,11 +9,9 @@ from hyperagents.api.base import SPLITS
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Store
 from hyperagents.archive.tasks import read_tasks
+from hyperagents.runtime.words import WORD, words_in
 
 PHRASE_WORDS, LEAST_IDENTIFIER_LENGTH, TASKS_AT_ONCE = 5, 3, 5000
-# Thai, Japanese and Chinese put no spaces between words, so each character counts as one.
-UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"
-WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 # These give a task away however short they are: a quotation, and an email address.
 TELLING = re.compile(r"""(?<!\w)["'“‘`]([^"'“‘`”’\n]+ [^"'“‘`”’\n]+)["'”’`]|(\S+@\S+)""")  # noqa: RUF001
 Words = tuple[str, ...]
@@ -27,7 +25,7 @@ async def quoting(objects: RunObjects, store: Store, texts: Collection[str]) -> 
         for mark in filter(None, _marks(text)):
             marks[mark[0]][mark].add(text)
         for length in range(2, PHRASE_WORDS):
-            for run in _runs(_words(text), length):
+            for run in _runs(words_in(text), length):
                 short[run].add(text)
     lengths = {first: set(map(len, each)) for first, each in marks.items()}
     for domain in prepared.domains if prepared and texts else ():
@@ -37,7 +35,7 @@ async def quoting(objects: RunObjects, store: Store, texts: Collection[str]) -> 
                 values = {
                     each for task in tasks.values() for each in _texts([task.content, task.hidden, task.complaint])
                 }
-                for words in map(_words, values):
+                for words in map(words_in, values):
                     found.update(short.get(words, ()))
                     for position, word in enumerate(words):
                         for length in lengths.get(word, ()):
@@ -46,19 +44,15 @@ async def quoting(objects: RunObjects, store: Store, texts: Collection[str]) -> 
 
 
 def _marks(text: str) -> Iterator[Words]:
-    words = _words(text)
+    words = words_in(text)
     yield from _runs(words, PHRASE_WORDS)
     yield from ((word,) for word in words if len(word) >= LEAST_IDENTIFIER_LENGTH and re.search(r"\d", word))
-    yield from (_words("".join(each)) for each in TELLING.findall(text))
-    yield from (_words(f"{a} {b}") for a, b in pairwise(WORD.findall(text)) if a.istitle() and b.istitle())
+    yield from (words_in("".join(each)) for each in TELLING.findall(text))
+    yield from (words_in(f"{a} {b}") for a, b in pairwise(WORD.findall(text)) if a.istitle() and b.istitle())
 
 
 def _runs(words: Words, length: int) -> Iterator[Words]:
     return (words[start : start + length] for start in range(len(words) - length + 1))
-
-
-def _words(text: str) -> Words:
-    return tuple(WORD.findall(text.casefold()))
 
 
 def _texts(value: object) -> Iterator[str]:
