@@ -80,7 +80,7 @@ def write_program(workplace):
 
 
 def is_scoring_a_child(out):
-    agents = [folder for folder in out.glob("trials/*") if any(folder.glob("*/*/*/*.jsonl"))]
+    agents = [folder for folder in out.glob("trials/*") if any(folder.glob("search/*/*/*.jsonl"))]  # not a draft's
     return len(agents) > 1
 
 

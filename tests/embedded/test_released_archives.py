@@ -66,12 +66,13 @@ def test_it_reads_as_it_did_and_reading_changes_nothing(workplace, name):
     assert contents(workplace.out) == before
 
 
-def assert_went_on(workplace, seen, children):
+def assert_went_on(workplace, name, seen, children):
     """Nothing that was stored is lost or done again, and nothing that was spent is forgotten."""
     run = hyperagents.load(workplace.out)
     agents = run.agents().to_pylist()
     assert run.status.phase == "Succeeded"
-    assert {model.max_output_tokens for model in run.spec.models.values()} == {4096}
+    limit = 4096 if name.startswith("0.2.0") else None  # later releases store one only if the user set it
+    assert {model.max_output_tokens for model in run.spec.models.values()} == {limit}
     assert [agent["outcome"] is not None for agent in agents] == [True] * (children + 1)
     assert [agent["commit"] for agent in agents[:2]] == [seen["agents"][index]["commit"] for index in "01"]
     # A trial's seconds tell it from a second attempt at the same task.
@@ -89,7 +90,7 @@ def test_a_manifests_run_goes_on_to_the_end(workplace, name):
     seen = unpack(workplace, name)
     assert (seen["status"]["phase"], seen["agents"]["1"]["outcome"]) == ("Running", None)
     workplace.command("run", "run.yaml", "--out", "out")
-    run = assert_went_on(workplace, seen, children=2)
+    run = assert_went_on(workplace, name, seen, children=2)
     assert run.agents()["score"].to_pylist() == [0.25, 0.5, 0.75]
     assert (run.verdict.generation, run.verdict.seed_score, run.verdict.best_score) == (2, 0.25, 0.75)
     evaluations = Objects(json.loads(workplace.command("get", "out", "-o", "json"))).evaluations
@@ -105,10 +106,13 @@ def test_the_program_that_called_evolve_goes_on_to_the_end(workplace, name):
     children = 3 if is_finished else 2
     with contextlib.chdir(workplace.folder), mock.patch.object(sys, "argv", ["program.py", str(children)]):
         returned = runpy.run_path("program.py", run_name="__main__")["run"]
-    run = assert_went_on(workplace, seen, children)
+    run = assert_went_on(workplace, name, seen, children)
     assert returned.verdict == run.verdict
     assert run.best.score > seen["agents"]["0"]["score"]
     assert run.prompt.startswith("Which team should get this ticket")
+    if not name.startswith("0.2.0"):
+        assert run.status.prepared.is_text
+        return
     # It began with code in a sandbox, and keeps that code and its editor.
     assert run.status.prepared.is_text is None
     newest = max(each["agent"] for each in run.agents().to_pylist() if each["commit"])
