@@ -23,7 +23,7 @@ demo: $(READY) ## Evolve an agent on this machine, with no cluster or key
 	@$(BIN)/hyperagents demo
 
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 4
-SLOW_NAMES := any_fault check continue conversation_runs conversing_agents domain_requirements drafts editor_turns editors_shown editors_view eval_code_editors images installed judges misbehaving recorded_traces released_files reuse shipping successors three_weeks traces_runs whose_fault workflows
+SLOW_NAMES := any_fault check continue conversation_runs conversing_agents domain_requirements drafts editor_turns editors_shown editors_view eval_code_editors images installed judges misbehaving polyglot recorded_traces registry_limits released_files reuse shipping successors three_weeks traces_runs whose_fault workflows
 SLOW_TESTS := $(SLOW_NAMES:%=tests/embedded/test_%.py)
 
 test: $(READY) ## Run the tests that need no cluster, but for the slowest
