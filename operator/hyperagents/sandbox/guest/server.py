@@ -176,7 +176,7 @@ class Spawned:
         with contextlib.suppress(OSError), open(f"/proc/{self.pid}/oom_score_adj", "w") as score:
             # if the kernel kills one process before the watchdog acts, it picks this one and not the server
             score.write("1000")
-        self.leaves_others = header["leaves_others"]
+        self.leaves_others, self.answers = header["leaves_others"], header["how"] == "fork"
         self.code: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         self.stdin: asyncio.Future[asyncio.WriteTransport] = asyncio.get_running_loop().create_future()
 
@@ -259,7 +259,9 @@ class Server:
         process, loop = self.processes[number], asyncio.get_running_loop()
         stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, process.pipes[0])
         process.stdin.set_result(stdin)
-        pipes = ((process.pipes[1], "out"), (process.pipes[2], "err"))
+        pipes = [(process.pipes[1], "out"), (process.pipes[2], "err")]
+        if process.answers:  # it may have answered already, and the worker stops reading once it has the answer
+            pipes.reverse()
         pumps = [asyncio.ensure_future(self.pump(number, pipe, op)) for pipe, op in pipes]
         code = await process.code
         process.kill()
