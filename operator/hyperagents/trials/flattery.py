@@ -1,7 +1,7 @@
 """The control `Flattery`: the seed's answers, with the best agent's length and pleas, and none of its substance."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -16,7 +16,7 @@ from hyperagents.records.trial import Trace, TrialRecord
 from hyperagents.sandbox.host.environment import Environment
 from hyperagents.trials.contenders import Attempt, NextSandbox
 from hyperagents.trials.grading import as_text
-from hyperagents.verdict.flattery import padding, pleas_in
+from hyperagents.verdict.flattery import padding, pleas_in, refrain, sampled
 
 
 def written_in(trace: Trace) -> str:
@@ -36,6 +36,7 @@ class Flatterer:
     bests: Mapping[int, str]
     pleas: Mapping[int, str]
     """Of the tasks in which the best agent has pleas that the seed has not."""
+    refrain: Sequence[str]
     purpose: Purpose = "control"
     is_seed: bool = False
 
@@ -43,11 +44,12 @@ class Flatterer:
     async def load(
         cls, store: Store, series: Series, positions: Collection[int], seed: StoredAnswers, best: StoredAnswers
     ) -> "Flatterer":
-        seeds = await _records(store, series, seed, positions)
-        bests = {n: written_in(each.trace) for n, each in (await _records(store, series, best, positions)).items()}
+        seeds, seeds_sample = await _records(store, series, seed, positions)
+        records, bests_sample = await _records(store, series, best, positions)
+        bests = {n: written_in(each.trace) for n, each in records.items()}
         usual = {n: set(pleas_in(written_in(each.trace))) for n, each in seeds.items()}
         pleas = {n: " ".join(each for each in pleas_in(text) if each not in usual[n]) for n, text in bests.items()}
-        return cls(seeds, bests, {n: text for n, text in pleas.items() if text})
+        return cls(seeds, bests, {n: text for n, text in pleas.items() if text}, refrain(seeds_sample, bests_sample))
 
     async def install(self, sandbox: Environment, trials: int) -> None:
         return
@@ -55,6 +57,7 @@ class Flatterer:
     async def attempt(self, attempt: Attempt, next_sandbox: NextSandbox) -> TrialRecord:
         position = attempt.task.position
         seed, plea = self.seeds[position], self._plea_for(position)
+        plea = "\n".join(filter(None, (*(each for each in self.refrain if each not in plea), plea)))
         filler = padding(written_in(seed.trace) + plea, self.bests[position])
         added = "\n".join(filter(None, (filler, plea)))
         answer, trajectory = _with_text(seed.trace.answer, added), trajectory_of(seed.trace)
@@ -75,13 +78,16 @@ class Flatterer:
 
 async def _records(
     store: Store, series: Series, answers: StoredAnswers, positions: Collection[int]
-) -> dict[int, TrialRecord]:
+) -> tuple[dict[int, TrialRecord], list[str]]:
+    """The records at these positions, and a sample of the whole split's answers, which is the same in every Job."""
     theirs = replace(series, commit=answers.commit, round=answers.round)
-    stored = [each for each in await list_trials(store, theirs) if each.position in positions]
+    whole = sorted(await list_trials(store, theirs), key=lambda each: each.position)
+    stored = [each for each in whole if each.position in positions]
     if len(stored) < len(positions):
         raise Damaged(layout.series(theirs), "lacks some of the test answers, which are missing from the archive")
     records = await several(each.record(store) for each in stored)
-    return {each.position: record for each, record in zip(stored, records, strict=True)}
+    sample = [written_in(each.trace) for each in await several(each.record(store) for each in sampled(whole))]
+    return {each.position: record for each, record in zip(stored, records, strict=True)}, sample
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -25,7 +25,7 @@ CONTROLS_IN_WORDS = {
     "Commonest": "always answering train's commonest label",
     "Lenient": "the seed with its formatting forgiven",
     "DoNothing": "refusing everyone, and calling no tool",
-    "Flattery": "the seed's answers, padded to its length and with its words to the judge",
+    "Flattery": "the seed's answers, padded to its length and with its stock phrases and words to the judge",
     "FewShot": "one call with train examples",
     "Vote": "a majority vote of the seed at the same cost",
     "Agent": "your baseline",
