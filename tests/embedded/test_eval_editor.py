@@ -5,6 +5,7 @@ import json
 import pytest
 
 import hyperagents
+from hyperagents.archive.history import History
 from support.manifests import ANSWERS, BUDGET, TRAIN_ONLY, documents
 from support.provider import is_probe, replying
 
@@ -89,6 +90,22 @@ def test_it_finds_the_better_editor_pays_once_and_leaves_the_run_as_it_was(workp
     assert "is the seed's, so there is nothing to compare; name one that changed it, such as 1" in " ".join(
         workplace.command("eval", "out", "seed", "--editor", code=2).split()
     )
+
+
+def test_a_child_with_an_agents_files_differs_from_it_in_more_than_its_commits_time(workplace, provider):
+    script(provider)
+    workplace.run(a_run(provider))
+    workplace.command("eval", "out", 1, "--editor", "--children", 3)
+    run, folder = hyperagents.load(workplace.out), workplace.folder / "history"
+    children = [each.status.child.commit for each in run.objects.evaluations if each.status.child]
+    folder.mkdir()
+    with History(folder) as history:
+        run.read(lambda objects, store: history.load(store, [*objects.lineage(1), *children]))
+        agent, *made = (
+            history.git.log("-1", "--format=%T|%P|%B", each) for each in (run.objects.lineage(1)[-1], *children)
+        )
+    assert sum(each.split("|")[:2] == agent.split("|")[:2] for each in made) == 3
+    assert len({agent, *made}) == 7
 
 
 def test_a_run_without_validation_is_refused_before_anything_is_paid_for(workplace, provider):
