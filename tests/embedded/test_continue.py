@@ -97,6 +97,9 @@ def test_a_successor_whose_data_is_refused_leaves_no_folder(workplace):
     said = workplace.command("continue", "runs/desk", "--out", "runs/next", "--data", "new.csv", code=2)
     assert "new.csv has no column 'label'" in said
     assert "give the data the earlier run's columns" in " ".join(said.split())
+    (workplace.folder / "new.csv").write_text("")
+    said = workplace.command("continue", "runs/desk", "--out", "runs/next", "--data", "new.csv", code=2)
+    assert "error: --data: new.csv is empty" in said
     assert [each.name for each in runs.iterdir()] == ["desk"]
 
 

@@ -56,6 +56,7 @@ def continue_run(
     """
     from hyperagents.api.base import BadInput
     from hyperagents.cli.terminal.console import open_console, plain
+    from hyperagents.client.python_words import Words
     from hyperagents.client.successor.draft import data_source
     from hyperagents.client.successor.folder import unless_under_way
     from hyperagents.client.successor.request import NothingToDo, Request, Unfinished
@@ -87,6 +88,10 @@ def continue_run(
     except (NothingToDo, Unfinished) as why:
         console.print(plain(f"{why}.", "yellow"), soft_wrap=True)
         code = exits.STALLED if isinstance(why, Unfinished) else exits.NOTHING_TO_DO
+    except BadInput as error:
+        if data is None or domain:  # with several domains, the field says whose data is meant
+            raise
+        raise BadInput(Words({"spec.domains[0].data": "--data"}).say(str(error))) from None
     raise typer.Exit(code)
 
 
