@@ -230,6 +230,13 @@ def test_a_vote_runs_if_the_model_drops_its_temperature_of_0():
     assert controls_of(world.play())["Vote"].message == "7 samples a task"
 
 
+def test_a_vote_that_could_only_tie_says_that_it_has_one_sample():
+    world = learner(verdict={"controls": [{"type": "Vote"}]})
+    world.tokens = lambda index: (100, 200)[index]
+    vote = controls_of(world.play())["Vote"]
+    assert (vote.message, vote.cost.tokens) == ("1 sample a task", world.status.verdict.seed_cost.tokens)
+
+
 @pytest.mark.parametrize(
     ("preference", "best"), [(None, 2), ({"maxTokens": 500}, 1), ({"perThousandTokens": 0.2}, 1), ({"maxTokens": 1}, 0)]
 )

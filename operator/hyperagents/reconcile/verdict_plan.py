@@ -132,7 +132,8 @@ class VerdictPlan:
             else:
                 return None
         voted = [match for match in self.matches or () if control.type == "Vote" and match.domain not in missing]
-        samples = " or ".join(map(str, sorted({vote_samples(match) for match in voted})))
+        taken = {count if count >= LEAST_VOTERS else 1 for count in map(vote_samples, voted)}
+        samples = " or ".join(map(str, sorted(taken)))
         remark = samples and f"{samples} {'sample' if samples == '1' else 'samples'} a task"
         return Contest(control, matches, missing, remark, is_unfinished)
 
