@@ -202,7 +202,9 @@ def test_a_later_look_leaves_the_stored_verdict_as_it_is():
     assert world.play().status.verdict == before.but(test_looks=2)
 
 
-@pytest.mark.parametrize(("tokens", "samples", "jobs"), [(90, 1, 0), (200, 2, 0), (703, 7, 1), (10**6, 64, 1)])
+@pytest.mark.parametrize(
+    ("tokens", "samples", "jobs"), [(90, 1, 0), (200, 1, 0), (300, 3, 1), (703, 7, 1), (10**6, 64, 1)]
+)
 def test_a_vote_costs_what_the_best_agent_does(tokens, samples, jobs):
     world = learner(verdict={"controls": [{"type": "Vote"}]})
     world.tokens = lambda index: (100, tokens)[index]
