@@ -17,8 +17,6 @@ from hyperagents.verdict.controls import Contest, free_contest, vote_samples, wh
 from hyperagents.verdict.flattery import is_judged, may_flatter
 
 UNPAID = "the budget cannot pay for it; raise the budget, and it runs"
-# A tie goes to the first sample, so a vote with fewer samples just repeats the seed's answer.
-LEAST_VOTERS = 3
 
 
 def _is_control(evaluation: Evaluation) -> bool:
@@ -132,8 +130,7 @@ class VerdictPlan:
             else:
                 return None
         voted = [match for match in self.matches or () if control.type == "Vote" and match.domain not in missing]
-        taken = {count if count >= LEAST_VOTERS else 1 for count in map(vote_samples, voted)}
-        samples = " or ".join(map(str, sorted(taken)))
+        samples = " or ".join(map(str, sorted({vote_samples(match) for match in voted})))
         remark = samples and f"{samples} {'sample' if samples == '1' else 'samples'} a task"
         return Contest(control, matches, missing, remark, is_unfinished)
 
@@ -149,7 +146,7 @@ class VerdictPlan:
     def _control_evaluation(self, control: Control, match: Match) -> Evaluation | None:
         """The Evaluation that scores this control. None if there is nothing to run."""
         samples = vote_samples(match) if control.type == "Vote" else 1
-        if control.type == "Vote" and (samples < LEAST_VOTERS or self._why_inapplicable(control, match)):
+        if control.type == "Vote" and (samples == 1 or self._why_inapplicable(control, match)):
             return None
         if control.type == "Flattery" and not self._may_flatter(match):
             return None

@@ -19,6 +19,8 @@ NOT_FREE = {
 }
 # If the best agent costs only a few percent more than n samples, the vote still gets n samples.
 SLACK = 0.05
+# A tie goes to the first sample, so a vote with fewer samples just repeats the seed's answer.
+LEAST_VOTERS = 3
 
 
 @dataclass(frozen=True)
@@ -93,9 +95,10 @@ def _why_not_free(type: ControlType, match: Match) -> str:
 
 
 def vote_samples(match: Match) -> int:
-    """How many of the seed's answers cost as much as one answer of the best agent."""
+    """How many of the seed's answers cost as much as one answer of the best agent. 1 if too few to vote."""
     ratio = cost_ratio(compare([match])) or 1
-    return max(1, min(MOST_SAMPLES, math.ceil(ratio - SLACK)))
+    samples = min(MOST_SAMPLES, math.ceil(ratio - SLACK))
+    return samples if samples >= LEAST_VOTERS else 1
 
 
 def why_no_contest(tries: Tries) -> str | None:
