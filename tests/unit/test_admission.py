@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from hyperagents.api.base import BadInput
 from hyperagents.api.run import EvolutionRun
-from hyperagents.api.spec import as_number
+from hyperagents.api.sandbox import as_number
 from hyperagents.cluster.admission import GRIDLOCK, STUCK, Admission, Applicant
 from hyperagents.cluster.claims import Claim, check_claim, claim_of, edits_hold_rationed_gpus, limits_of, most_jobs
 from hyperagents.cluster.job_manifest import job_manifest

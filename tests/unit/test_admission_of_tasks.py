@@ -6,7 +6,7 @@ import pytest
 
 from hyperagents.api.base import BadInput
 from hyperagents.api.container import Container, TaskContainers
-from hyperagents.api.spec import as_number
+from hyperagents.api.sandbox import as_number
 from hyperagents.cluster.claims import basis_of, check_claim, check_task_gpus, claim_of, most_jobs
 from hyperagents.cluster.settings import OperatorSettings
 from hyperagents.cluster.task_job import any_job

@@ -12,8 +12,8 @@ from pydantic_core import ErrorDetails
 from hyperagents.api.agent import REQUIREMENT
 from hyperagents.api.base import BadInput
 from hyperagents.api.container import HOST
+from hyperagents.api.sandbox import QUANTITY
 from hyperagents.api.service import ADDRESS, ALLOWED
-from hyperagents.api.spec import QUANTITY
 
 M = TypeVar("M", bound=BaseModel)
 Location = Sequence[int | str]

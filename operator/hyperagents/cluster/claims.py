@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from hyperagents.api.base import BadInput, Json
 from hyperagents.api.run import EvolutionRun
-from hyperagents.api.spec import Resources, SandboxSpec, as_number
+from hyperagents.api.sandbox import Resources, SandboxSpec, as_number
 from hyperagents.cluster.job_manifest import sandbox_resources
 from hyperagents.cluster.settings import NamespaceCeilings, OperatorSettings
 from hyperagents.records.orders import Order, sandbox_of

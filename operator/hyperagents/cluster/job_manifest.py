@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hyperagents.api.base import Json
 from hyperagents.api.run import EvolutionRun
-from hyperagents.api.spec import DEFAULT_SANDBOX, Resources, SandboxSpec, in_bytes
+from hyperagents.api.sandbox import DEFAULT_SANDBOX, Resources, SandboxSpec, in_bytes
 from hyperagents.cluster import pods
 from hyperagents.cluster.pod_options import with_devices
 from hyperagents.cluster.settings import USUAL_GPU, OperatorSettings

@@ -1,7 +1,7 @@
 """Adds to a Pod's manifest the administrator's options, the sandbox's devices, and hints for its runtime."""
 
 from hyperagents.api.base import Json
-from hyperagents.api.spec import SandboxSpec
+from hyperagents.api.sandbox import SandboxSpec
 from hyperagents.cluster import pods
 from hyperagents.cluster.settings import OperatorSettings, PodOptions
 

@@ -6,8 +6,9 @@ from urllib.parse import urlsplit
 from hyperagents.api.base import ApiModel, BadInput, Json
 from hyperagents.api.container import ports_of
 from hyperagents.api.run import EvolutionRun
+from hyperagents.api.sandbox import SandboxSpec
 from hyperagents.api.source import KeyRef
-from hyperagents.api.spec import RunSpec, SandboxSpec
+from hyperagents.api.spec import RunSpec
 
 USUAL_GPU = "nvidia.com/gpu"
 ANY_NAMESPACE = "ANY_NAMESPACE"

@@ -16,7 +16,7 @@ from hyperagents.api.evaluation import Evaluation
 from hyperagents.api.generation import Generation
 from hyperagents.api.progress import Blocked, Reason
 from hyperagents.api.run import EvolutionRun
-from hyperagents.api.spec import SandboxSpec
+from hyperagents.api.sandbox import SandboxSpec
 from hyperagents.archive.objects import RunObjects
 from hyperagents.archive.store import Bucket
 from hyperagents.embedded.workers import GRACE_SECONDS, Worker

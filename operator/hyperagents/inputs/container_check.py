@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from hyperagents.api.container import Container, TaskContainers
 from hyperagents.api.progress import Blocked, Reason
-from hyperagents.api.spec import SandboxSpec
+from hyperagents.api.sandbox import SandboxSpec
 from hyperagents.domain import Dataset, Grade, Task
 from hyperagents.inputs import task_images
 from hyperagents.records.orders import sandbox_of

@@ -19,7 +19,8 @@ from hyperagents.api.container import (
     TaskContainers,
 )
 from hyperagents.api.progress import Blocked, Reason
-from hyperagents.api.spec import DomainSpec, as_number
+from hyperagents.api.sandbox import as_number
+from hyperagents.api.spec import DomainSpec
 from hyperagents.archive import layout
 from hyperagents.archive.containers import ContainerTable, save_containers
 from hyperagents.archive.store import Store

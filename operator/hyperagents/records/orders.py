@@ -13,7 +13,8 @@ from hyperagents.api.generation import Generation, Outcome, Screen
 from hyperagents.api.progress import Problem
 from hyperagents.api.rounds import Answerer, Purpose
 from hyperagents.api.run import GraderSettings, Prepared, PreparedDomain
-from hyperagents.api.spec import DEFAULT_SANDBOX, Resources, RunSpec, SandboxSpec, in_bytes
+from hyperagents.api.sandbox import DEFAULT_SANDBOX, Resources, SandboxSpec, in_bytes
+from hyperagents.api.spec import RunSpec
 from hyperagents.api.spend import Spend
 
 # How many of the latest edits, and of their notes, an editor is told of.

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from hyperagents.api.base import ApiModel
-from hyperagents.api.spec import SandboxSpec, in_bytes
+from hyperagents.api.sandbox import SandboxSpec, in_bytes
 
 SETTINGS_VARIABLE = "HYPERAGENTS_SETTINGS"
 TOKEN_VARIABLE = "HYPERAGENTS_TOKEN"
