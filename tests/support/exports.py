@@ -1,5 +1,7 @@
 """Builders for exports of traces."""
 
+import csv
+import io
 import json
 from itertools import count
 
@@ -57,3 +59,15 @@ def outline(recordings):
 
 def ratings_of(turn):
     return [(rating.name, rating.value) for rating in turn.ratings]
+
+
+def as_csv(rows):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({k: json.dumps(v) if isinstance(v, dict | list) else v for k, v in row.items()} for row in rows)
+    return text.getvalue()
+
+
+QUESTION, ANSWER = "Où est ma commande? 📦", 'It left today.\nIts name is "A1".'
+CHAT = [user(QUESTION), agent(ANSWER)]
